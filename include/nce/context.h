@@ -1,0 +1,64 @@
+/* The context: settings shared by all calls, and the message of the last failure. */
+#ifndef NCE_CONTEXT_H
+#define NCE_CONTEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define NCE_API extern "C" __attribute__((visibility("default")))
+#else
+#define NCE_API __attribute__((visibility("default")))
+#endif
+
+/* Not converging is part of a result, never a status. */
+typedef enum nce_status {
+    NCE_OK = 0,
+    NCE_ERROR_USAGE,    /* options that are out of range or do not go together */
+    NCE_ERROR_INPUT,    /* data that cannot be used */
+    NCE_ERROR_SYSTEM,   /* a file that cannot be read or written */
+    NCE_ERROR_MEMORY,   /* an allocation failed */
+    NCE_ERROR_NUMERIC,  /* a computation broke down */
+    NCE_ERROR_CANCELLED /* the progress callback asked to stop */
+} nce_status;
+
+/* One context serves one call at a time. Separate contexts share nothing. */
+typedef struct nce_context nce_context;
+
+/* Called often, on the calling thread, with the share of `stage` that is done, from 0 to 1.
+ * Return false to cancel. */
+typedef bool (*nce_progress_fn)(void *user, const char *stage, double done);
+
+/* NULL if memory is short. */
+NCE_API nce_context *nce_context_new(void);
+NCE_API void nce_context_free(nce_context *self);
+
+/* The default seed is 1. */
+NCE_API void nce_context_set_seed(nce_context *self, uint64_t seed);
+/* 0, the default, takes OpenMP's count. The count never changes a result. */
+NCE_API void nce_context_set_threads(nce_context *self, size_t threads);
+NCE_API void nce_context_set_progress(nce_context *self, nce_progress_fn progress, void *user);
+/* "avx512", "avx2", "neon" or "plain". The default is the fastest that the processor can run. */
+NCE_API nce_status nce_context_set_kernels(nce_context *self, const char *name);
+
+/* Why the last call that failed did so. */
+NCE_API const char *nce_context_message(const nce_context *self);
+
+/* For code built on this API, such as file readers: record a failure, or report progress. */
+NCE_API void nce_context_set_message(nce_context *self, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+NCE_API nce_status nce_context_progress(nce_context *self, const char *stage, double done);
+
+/* Sets the message, and is `status`. */
+#define NCE_FAIL(context, status, ...) (nce_context_set_message(context, __VA_ARGS__), (status))
+
+/* Returns from the calling function with any status but NCE_OK. */
+#define NCE_TRY(call)                                                                              \
+    do {                                                                                           \
+        const nce_status nce_tried = (call);                                                       \
+        if (nce_tried != NCE_OK)                                                                   \
+            return nce_tried;                                                                      \
+    } while (0)
+
+#endif

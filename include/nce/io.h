@@ -1,0 +1,39 @@
+/* libnce-io: tables, heads and models in files. docs/files.md describes the formats. */
+#ifndef NCE_IO_H
+#define NCE_IO_H
+
+#include <nce/result.h>
+#include <nce/table.h>
+#include <stdio.h>
+
+/* Reads .npy, .npz, .safetensors or delimited text, by its content. "FILE:name" picks an array, and
+ * "-" is standard input. `encoding` is that of text; NULL means UTF-8. */
+NCE_API nce_status nce_read_table(nce_context *context, const char *path, const char *encoding,
+                                  nce_table **table);
+/* The same for a list of labels. `rows`, the number expected or else 0, tells whether the first
+ * line of text is a header. */
+NCE_API nce_status nce_read_labels(nce_context *context, const char *path, const char *encoding,
+                                   size_t rows, nce_table **table);
+/* Reads "weight" and "bias", or with "FILE:fc", "fc.weight" and "fc.bias". A head may lack a bias,
+ * which is then NULL. */
+NCE_API nce_status nce_read_head(nce_context *context, const char *path, nce_table **weight,
+                                 nce_table **bias);
+NCE_API nce_status nce_read_model(nce_context *context, const char *path, nce_result **fit);
+
+/* A file that appears whole, when it is committed, or not at all. "-" is standard output. */
+typedef struct nce_output nce_output;
+
+NCE_API nce_status nce_output_open(nce_context *context, const char *path, nce_output **output);
+NCE_API FILE *nce_output_stream(const nce_output *self);
+/* Reports any failed write. Flush several outputs before committing one, to get all or none. */
+NCE_API nce_status nce_output_flush(nce_context *context, nce_output *self);
+NCE_API nce_status nce_output_commit(nce_context *context, nce_output *self);
+/* Discards what was not committed. */
+NCE_API void nce_output_free(nce_output *self);
+
+NCE_API nce_status nce_write_model(nce_context *context, const nce_result *fit, FILE *stream);
+/* CSV: log_density where asked for and present, then cluster,p0,p1,... where there are clusters. */
+NCE_API nce_status nce_write_prediction(nce_context *context, const nce_result *prediction,
+                                        bool with_density, FILE *stream);
+
+#endif

@@ -1,0 +1,126 @@
+#include "core/context.h"
+
+#include "kernels/kernels.h"
+
+#include <cblas.h>
+#include <omp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_THREADS = 1024 };
+
+nce_context *nce_context_new(void)
+{
+    nce_context *self = calloc(1, sizeof *self);
+    if (self) {
+        self->seed = 1;
+        self->kernels = nce_kernels_available(0);
+    }
+    return self;
+}
+
+void nce_context_free(nce_context *self)
+{
+    free(self);
+}
+
+void nce_context_set_seed(nce_context *self, uint64_t seed)
+{
+    self->seed = seed;
+}
+
+void nce_context_set_threads(nce_context *self, size_t threads)
+{
+    self->requested_threads = nce_min(threads, MAX_THREADS);
+}
+
+void nce_context_set_progress(nce_context *self, nce_progress_fn progress, void *user)
+{
+    self->progress = progress;
+    self->progress_user = user;
+}
+
+nce_status nce_context_set_kernels(nce_context *self, const char *name)
+{
+    for (size_t i = 0; nce_kernels_available(i); i++)
+        if (strcmp(nce_kernels_available(i)->name, name) == 0) {
+            self->kernels = nce_kernels_available(i);
+            return NCE_OK;
+        }
+    return NCE_FAIL(self, NCE_ERROR_USAGE,
+                    "this processor has no kernels called '%s'; its fastest are '%s'", name,
+                    nce_kernels_available(0)->name);
+}
+
+const char *nce_context_message(const nce_context *self)
+{
+    return self->message;
+}
+
+void nce_context_set_message(nce_context *self, const char *format, ...)
+{
+    char text[sizeof self->message]; /* an argument may be the message itself */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    memcpy(self->message, text, strlen(text) + 1);
+}
+
+nce_status nce_context_progress(nce_context *self, const char *stage, double done)
+{
+    self->stage = stage;
+    self->done = done;
+    if (self->progress && !self->progress(self->progress_user, stage, done))
+        return NCE_FAIL(self, NCE_ERROR_CANCELLED, "cancelled");
+    return NCE_OK;
+}
+
+/* BLAS must not start threads, since their number would change its sums. Its OpenMP flavour
+ * follows the calling thread's OpenMP count; its pthread flavour has a count of its own. */
+nce_status nce_call_begin(nce_context *self)
+{
+    self->outer_openmp_threads = omp_get_max_threads();
+    self->threads =
+        self->requested_threads ? self->requested_threads : (size_t)self->outer_openmp_threads;
+    omp_set_num_threads(1);
+    if (openblas_get_parallel() == OPENBLAS_THREAD) {
+        self->outer_blas_threads = openblas_get_num_threads();
+        openblas_set_num_threads(1);
+    }
+    self->stage = "starting";
+    self->done = 0;
+    return nce_result_new(self, &self->result);
+}
+
+nce_status nce_call_end(nce_context *self, nce_status status, nce_result **result)
+{
+    nce_memory_release(self, NULL);
+    free(self->workspace);
+    self->workspace = NULL;
+    self->workspace_bytes = 0;
+
+    /* A child forked while OpenMP's idle threads exist would wait for them forever. */
+    omp_pause_resource_all(omp_pause_soft);
+    omp_set_num_threads(self->outer_openmp_threads);
+    if (openblas_get_parallel() == OPENBLAS_THREAD)
+        openblas_set_num_threads(self->outer_blas_threads);
+
+    *result = status == NCE_OK ? self->result : NULL;
+    if (status != NCE_OK)
+        nce_result_free(self->result);
+    self->result = NULL;
+    return status;
+}
+
+nce_status nce_warn(nce_context *self, const char *format, ...)
+{
+    char text[sizeof self->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    return nce_result_add_text(self, self->result, "warnings", text);
+}

@@ -1,0 +1,75 @@
+/* The inside of a context, and the memory of the call that it is serving. */
+#ifndef NCE_CORE_CONTEXT_H
+#define NCE_CORE_CONTEXT_H
+
+#include <nce/result.h>
+
+typedef struct nce_allocation nce_allocation;
+
+struct nce_context {
+    uint64_t seed;
+    size_t requested_threads;
+    const struct nce_kernels *kernels;
+    nce_progress_fn progress;
+    void *progress_user;
+    char message[1024];
+
+    /* The running call. */
+    size_t threads;
+    const char *stage;
+    double done;
+    nce_result *result;     /* what it will return */
+    nce_allocation *newest; /* of a stack of allocations, all freed when the call ends */
+    void *workspace;        /* the engine's, kept from one job to the next */
+    size_t workspace_bytes;
+    int outer_openmp_threads, outer_blas_threads;
+};
+
+/* Every public task runs between these. The first makes context->result. The second frees the
+ * call's memory, hands the result over if `status` is NCE_OK, and returns `status`. */
+nce_status nce_call_begin(nce_context *self);
+nce_status nce_call_end(nce_context *self, nce_status status, nce_result **result);
+
+/* Zeroed, aligned to a cache line, and freed when the call ends. NULL sets the message. */
+void *nce_allocate(nce_context *self, size_t count, size_t size);
+/* Frees early all that was allocated since the mark. */
+nce_allocation *nce_memory_mark(const nce_context *self);
+void nce_memory_release(nce_context *self, nce_allocation *mark);
+
+/* Points `pointer` at `count` new elements, or returns from the calling function. */
+#define NCE_NEW(context, pointer, count)                                                           \
+    do {                                                                                           \
+        (pointer) = nce_allocate(context, count, sizeof *(pointer));                               \
+        if (!(pointer))                                                                            \
+            return NCE_ERROR_MEMORY;                                                               \
+    } while (0)
+
+/* A formatted string in the call's memory; NULL sets the message. */
+char *nce_format(nce_context *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Sets *text to a formatted string, or returns from the calling function. */
+#define NCE_FORMAT(context, text, ...)                                                             \
+    do {                                                                                           \
+        if ((*(text) = nce_format(context, __VA_ARGS__)) == NULL)                                  \
+            return NCE_ERROR_MEMORY;                                                               \
+    } while (0)
+
+/* Splits at commas and trims each part. */
+nce_status nce_split(nce_context *self, const char *list, const char ***parts, size_t *count);
+/* Adds to the result's warnings. */
+nce_status nce_warn(nce_context *self, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+#define NCE_LENGTH(array) (sizeof(array) / sizeof *(array))
+
+static inline size_t nce_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t nce_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+#endif

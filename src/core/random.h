@@ -1,0 +1,32 @@
+/* Random streams keyed by seed, purpose and row, so that no order of work can change them. */
+#ifndef NCE_CORE_RANDOM_H
+#define NCE_CORE_RANDOM_H
+
+#include "core/context.h"
+
+/* The values are part of every seeded result: add at the end. */
+typedef enum nce_purpose {
+    NCE_RANDOM_NOISE,
+    NCE_RANDOM_START,
+    NCE_RANDOM_KMEANS,
+    NCE_RANDOM_AXES,
+    NCE_RANDOM_SUBSET
+} nce_purpose;
+
+typedef struct nce_random {
+    uint64_t seed, row;
+    uint32_t purpose, position;
+    uint32_t words[4];
+    unsigned unread;
+    bool has_spare;
+    double spare;
+} nce_random;
+
+nce_random nce_random_stream(uint64_t seed, nce_purpose purpose, uint64_t row);
+/* Strictly between 0 and 1. */
+double nce_random_uniform(nce_random *self);
+double nce_random_normal(nce_random *self);
+/* Draws `count` of the numbers under `total` without replacement, in rising order. */
+void nce_random_subset(nce_random *self, size_t total, size_t count, size_t *chosen);
+
+#endif

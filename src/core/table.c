@@ -1,0 +1,227 @@
+#include "core/table.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+size_t nce_type_size(nce_type type)
+{
+    static const size_t sizes[] = {
+        [NCE_FLOAT64] = 8,
+        [NCE_FLOAT32] = 4,
+        [NCE_FLOAT16] = 2,
+        [NCE_BFLOAT16] = 2,
+        [NCE_LONG_DOUBLE] = sizeof(long double),
+        [NCE_INT8] = 1,
+        [NCE_INT16] = 2,
+        [NCE_INT32] = 4,
+        [NCE_INT64] = 8,
+        [NCE_UINT8] = 1,
+        [NCE_UINT16] = 2,
+        [NCE_UINT32] = 4,
+        [NCE_UINT64] = 8,
+    };
+    return (size_t)type < sizeof sizes / sizeof *sizes ? sizes[type] : 0;
+}
+
+static nce_status out_of_memory(nce_context *context, const char *name)
+{
+    return NCE_FAIL(context, NCE_ERROR_MEMORY, "%s: out of memory", name);
+}
+
+nce_status nce_table_new(nce_context *context, const char *name, const void *values, nce_type type,
+                         size_t rows, size_t columns, nce_table **table)
+{
+    *table = NULL;
+    const size_t size = nce_type_size(type);
+    if (size == 0)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "%s: %d is not a type", name, (int)type);
+    nce_table *self = malloc(sizeof *self);
+    char *copy = strdup(name);
+    if (!self || !copy) {
+        free(self);
+        free(copy);
+        return out_of_memory(context, name);
+    }
+    *self = (nce_table){.name = copy,
+                        .values = values,
+                        .type = type,
+                        .rows = rows,
+                        .cols = columns,
+                        .row_stride = (ptrdiff_t)(columns * size),
+                        .col_stride = (ptrdiff_t)size};
+    *table = self;
+    return NCE_OK;
+}
+
+static void free_levels(nce_column *column)
+{
+    for (size_t i = 0; i < column->level_count; i++)
+        free(column->levels[i]);
+    free(column->levels);
+    free(column->problem);
+    *column = (nce_column){.name = column->name};
+}
+
+void nce_table_free(nce_table *self)
+{
+    if (!self)
+        return;
+    for (size_t j = 0; self->columns && j < self->cols; j++) {
+        free_levels(&self->columns[j]);
+        free(self->columns[j].name);
+    }
+    if (self->release)
+        self->release(self->owner);
+    free(self->columns);
+    free(self->name);
+    free(self);
+}
+
+void nce_table_set_strides(nce_table *self, ptrdiff_t row, ptrdiff_t column)
+{
+    self->row_stride = row;
+    self->col_stride = column;
+}
+
+void nce_table_set_swapped(nce_table *self, bool swapped)
+{
+    self->swapped = swapped;
+}
+
+void nce_table_set_owner(nce_table *self, void (*release)(void *owner), void *owner)
+{
+    self->release = release;
+    self->owner = owner;
+}
+
+static nce_status describe_columns(nce_context *context, nce_table *self)
+{
+    if (!self->columns)
+        self->columns = calloc(self->cols + 1, sizeof *self->columns);
+    return self->columns ? NCE_OK : out_of_memory(context, self->name);
+}
+
+nce_status nce_table_set_column_names(nce_context *context, nce_table *self,
+                                      const char *const *names)
+{
+    NCE_TRY(describe_columns(context, self));
+    for (size_t j = 0; j < self->cols; j++) {
+        free(self->columns[j].name);
+        self->columns[j].name = strdup(names[j]);
+        if (!self->columns[j].name)
+            return out_of_memory(context, self->name);
+    }
+    return NCE_OK;
+}
+
+nce_status nce_table_set_levels(nce_context *context, nce_table *self, size_t column,
+                                const char *const *levels, size_t count, const char *problem)
+{
+    if (column >= self->cols)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "%s has no column %zu", self->name, column);
+    NCE_TRY(describe_columns(context, self));
+    nce_column *target = &self->columns[column];
+    free_levels(target);
+    target->levels = calloc(count + 1, sizeof *target->levels);
+    target->problem = problem ? strdup(problem) : NULL;
+    if (!target->levels || (problem && !target->problem))
+        return out_of_memory(context, self->name);
+    for (; target->level_count < count; target->level_count++) {
+        target->levels[target->level_count] = strdup(levels[target->level_count]);
+        if (!target->levels[target->level_count])
+            return out_of_memory(context, self->name);
+    }
+    return NCE_OK;
+}
+
+const char *nce_table_name(const nce_table *self)
+{
+    return self->name;
+}
+
+size_t nce_table_rows(const nce_table *self)
+{
+    return self->rows;
+}
+
+size_t nce_table_columns(const nce_table *self)
+{
+    return self->cols;
+}
+
+const char *nce_table_column_name(const nce_table *self, size_t column)
+{
+    return self->columns ? self->columns[column].name : NULL;
+}
+
+static double from_half(uint16_t half)
+{
+    const int exponent = half >> 10 & 31, fraction = half & 1023;
+    double value = fraction ? NAN : INFINITY;
+    if (exponent < 31)
+        value = exponent ? (1024 + fraction) * 0x1p-25 * (1 << exponent) : fraction * 0x1p-24;
+    return half >> 15 ? -value : value;
+}
+
+double nce_table_value(const nce_table *self, size_t row, size_t column)
+{
+    const char *cell = nce_table_cell(self, row, column);
+    union {
+        char bytes[sizeof(long double)];
+        long double extended;
+        double f64;
+        float f32;
+        int64_t i64;
+        int32_t i32;
+        int16_t i16;
+        int8_t i8;
+        uint64_t u64;
+        uint32_t u32;
+        uint16_t u16;
+        uint8_t u8;
+    } v = {{0}};
+    const size_t size = nce_type_size(self->type);
+    if (self->swapped)
+        for (size_t i = 0; i < size; i++)
+            v.bytes[i] = cell[size - 1 - i];
+    else if (size == sizeof v.f64) /* constant sizes compile to one load */
+        memcpy(v.bytes, cell, sizeof v.f64);
+    else if (size == sizeof v.f32)
+        memcpy(v.bytes, cell, sizeof v.f32);
+    else
+        memcpy(v.bytes, cell, size);
+
+    switch (self->type) {
+    case NCE_FLOAT64: return v.f64;
+    case NCE_FLOAT32: return v.f32;
+    case NCE_FLOAT16: return from_half(v.u16);
+    case NCE_BFLOAT16: v.u32 = (uint32_t)v.u16 << 16; return v.f32;
+    case NCE_LONG_DOUBLE: return (double)v.extended;
+    case NCE_INT8: return v.i8;
+    case NCE_INT16: return v.i16;
+    case NCE_INT32: return v.i32;
+    case NCE_INT64: return (double)v.i64;
+    case NCE_UINT8: return v.u8;
+    case NCE_UINT16: return v.u16;
+    case NCE_UINT32: return v.u32;
+    case NCE_UINT64: return (double)v.u64;
+    }
+    return NAN;
+}
+
+const char *nce_table_text(const nce_table *self, size_t row, size_t column)
+{
+    if (!nce_table_is_text(self, column))
+        return NULL;
+    const double level = nce_table_value(self, row, column);
+    const nce_column *text = &self->columns[column];
+    return level >= 0 && level < (double)text->level_count ? text->levels[(size_t)level] : NULL;
+}
+
+bool nce_table_is_packed(const nce_table *self, nce_type type)
+{
+    const ptrdiff_t size = (ptrdiff_t)nce_type_size(type);
+    return self->type == type && !self->swapped && self->col_stride == size &&
+           self->row_stride % size == 0 && (intptr_t)self->values % size == 0;
+}

@@ -1,0 +1,54 @@
+/* The inside of a table. */
+#ifndef NCE_CORE_TABLE_H
+#define NCE_CORE_TABLE_H
+
+#include "core/context.h"
+
+#include <nce/table.h>
+
+typedef struct nce_column {
+    char *name;
+    char **levels; /* NULL for numbers */
+    size_t level_count;
+    char *problem;
+} nce_column;
+
+struct nce_table {
+    char *name;
+    const char *values;
+    nce_type type;
+    bool swapped;
+    size_t rows, cols;
+    ptrdiff_t row_stride, col_stride;
+    nce_column *columns; /* NULL until one gets a name or levels */
+    void (*release)(void *owner);
+    void *owner;
+};
+
+static inline const char *nce_table_cell(const nce_table *self, size_t row, size_t column)
+{
+    return self->values + (ptrdiff_t)row * self->row_stride + (ptrdiff_t)column * self->col_stride;
+}
+
+static inline bool nce_table_is_text(const nce_table *self, size_t column)
+{
+    return self->columns && self->columns[column].levels;
+}
+
+/* Whether each row is an aligned array of `type` that a kernel can read in place. */
+bool nce_table_is_packed(const nce_table *self, nce_type type);
+
+enum { NCE_LABEL_ROOM = 24 };
+
+/* A column's name, or else its default name, which is written in `room`. */
+const char *nce_table_label(const nce_table *self, size_t column, char room[NCE_LABEL_ROOM]);
+bool nce_is_default_column_name(const char *name);
+/* Finds a column by its label, in any letter case if none matches exactly. */
+nce_status nce_table_find(nce_context *context, const nce_table *self, const char *name,
+                          size_t *column);
+nce_status nce_table_require_rows(nce_context *context, const nce_table *self);
+nce_status nce_table_require_numbers(nce_context *context, const nce_table *self, size_t column);
+nce_status nce_table_require_finite(nce_context *context, const nce_table *self, size_t row,
+                                    size_t column);
+
+#endif

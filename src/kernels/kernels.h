@@ -1,0 +1,73 @@
+/* Vector loops. Each is written once and compiled for every instruction set. */
+#ifndef NCE_KERNELS_H
+#define NCE_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Lengths that kernels vectorize over are padded to this, the floats in the widest vector. */
+enum { NCE_LANES = 16, NCE_CACHE_LINE = 64 };
+
+static inline size_t nce_padded(size_t count)
+{
+    return (count + NCE_LANES - 1) / NCE_LANES * NCE_LANES;
+}
+
+/* Memory that the next block will need. Products fetch it while they compute. */
+typedef struct nce_prefetch {
+    const char *next, *end;
+} nce_prefetch;
+
+/* A product of row-major matrices. a and b are both float or both double; c is m × n. */
+typedef struct nce_product {
+    size_t m, n, k;
+    const void *a, *b;
+    double *c;
+    size_t lda, ldb, ldc;
+    bool add;            /* add to c instead of setting it */
+    nce_prefetch *ahead; /* may be NULL */
+} nce_product;
+
+typedef struct nce_products {
+    /* c = a bᵀ, where a is m × k, b is n × k, and k is padded. */
+    void (*inner)(const nce_product *product);
+    /* c = a b, where a is m × k, b is k × n, and b's rows can be read up to the padded n. */
+    void (*combine)(const nce_product *product);
+} nce_products;
+
+typedef struct nce_kernels {
+    const char *name;
+    const nce_products *floats, *doubles;
+
+    /* out = (in − centre) · scale, for any n. */
+    void (*centre_floats)(float *out, const float *in, const float *centre, float scale, size_t n);
+    void (*centre_halves)(float *out, const uint16_t *in, const float *centre, float scale,
+                          size_t n);
+
+    /* From here on, n is padded. */
+
+    /* Rounds to float, and flushes to zero what would slow a product down as a subnormal. */
+    void (*narrow)(float *out, const double *in, size_t n);
+    double (*squared_norm)(const float *in, size_t n);
+    double (*sum)(const double *in, size_t n);
+    void (*shift)(double *values, double amount, size_t n);
+    void (*multiply)(double *out, const double *a, const double *b, size_t n);
+    /* out += a · b */
+    void (*multiply_add)(double *out, const double *a, const double *b, size_t n);
+    /* out = scale · Σ_j |in[j]|, over the rows of the count × n matrix `in`. */
+    void (*sum_magnitudes)(double *out, const double *in, double scale, size_t count, size_t n);
+    /* out = scale · weight · sign(in) */
+    void (*weigh_signs)(double *out, const double *in, const double *weight, double scale,
+                        size_t n);
+    /* Turns each column of the count × n matrix into its softmax, and gives its log-sum-exp. */
+    void (*softmax)(double *terms, double *log_sum, size_t count, size_t n);
+    /* Returns scale · Σ softplus(sign · (value − offset)), and replaces each value by the
+     * derivative of that sum. */
+    double (*logistic)(double *value, const double *offset, double sign, double scale, size_t n);
+} nce_kernels;
+
+/* The variants that this processor can run, fastest first; NULL past the last. */
+const nce_kernels *nce_kernels_available(size_t index);
+
+#endif

@@ -1,0 +1,79 @@
+/* The vector types of one variant. The build defines NCE_VARIANT and NCE_VECTOR_BYTES. */
+#ifndef NCE_VECTOR_H
+#define NCE_VECTOR_H
+
+#include "kernels/kernels.h"
+
+#include <string.h>
+
+#define NCE_PASTE(a, b) a##b
+#define NCE_JOIN(a, b) NCE_PASTE(a, b)
+#define NCE_QUOTE(a) #a
+#define NCE_STRING(a) NCE_QUOTE(a)
+#define NCE_IN_VARIANT(prefix) NCE_JOIN(prefix, NCE_VARIANT)
+#define NCE_INLINE static inline __attribute__((always_inline))
+
+typedef double doubles __attribute__((vector_size(NCE_VECTOR_BYTES)));
+typedef float floats __attribute__((vector_size(NCE_VECTOR_BYTES)));
+typedef uint64_t bits __attribute__((vector_size(NCE_VECTOR_BYTES)));
+
+enum { DOUBLES = NCE_VECTOR_BYTES / sizeof(double), FLOATS = NCE_VECTOR_BYTES / sizeof(float) };
+
+extern const nce_products NCE_IN_VARIANT(nce_float_products_);
+extern const nce_products NCE_IN_VARIANT(nce_double_products_);
+
+NCE_INLINE doubles load(const double *from)
+{
+    doubles v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+NCE_INLINE void store(double *to, doubles v)
+{
+    memcpy(to, &v, sizeof v);
+}
+
+NCE_INLINE doubles splat(double value)
+{
+    return value - (doubles){0};
+}
+
+NCE_INLINE doubles choose(bits mask, doubles yes, doubles no)
+{
+    return (doubles)((mask & (bits)yes) | (~mask & (bits)no));
+}
+
+NCE_INLINE doubles magnitude(doubles v)
+{
+    return (doubles)((bits)v & ~(bits)splat(-0.0));
+}
+
+NCE_INLINE double sum_lanes(doubles v)
+{
+    double total = 0;
+    for (int i = 0; i < DOUBLES; i++)
+        total += v[i];
+    return total;
+}
+
+/* Defines `name` as a function of libm on each lane: SLEEF's at that accuracy, if there is one. */
+#ifdef NCE_SLEEF_SET
+#include <sleef.h>
+#define NCE_DEFINE_FUNCTION(name, function, accuracy)                                              \
+    NCE_INLINE doubles name(doubles v)                                                             \
+    {                                                                                              \
+        return NCE_JOIN(NCE_JOIN(Sleef_##function, NCE_SLEEF_WIDTH),                               \
+                        NCE_JOIN(_##accuracy, NCE_SLEEF_SET))(v);                                  \
+    }
+#else
+#define NCE_DEFINE_FUNCTION(name, function, accuracy)                                              \
+    NCE_INLINE doubles name(doubles v)                                                             \
+    {                                                                                              \
+        for (int i = 0; i < DOUBLES; i++)                                                          \
+            v[i] = function(v[i]);                                                                 \
+        return v;                                                                                  \
+    }
+#endif
+
+#endif
