@@ -1,0 +1,144 @@
+#include "engine/block.h"
+
+#include <string.h>
+
+nce_status nce_directions_new(nce_context *context, const double *values, size_t capacity,
+                              size_t cols, nce_directions *self)
+{
+    *self = (nce_directions){.cols = cols};
+    NCE_NEW(context, self->floats, capacity * (nce_padded(cols) + NCE_LANES));
+    if (values)
+        nce_directions_set(self, values, capacity, cols);
+    return NCE_OK;
+}
+
+static size_t float_stride(const nce_directions *self)
+{
+    return nce_padded(self->cols) | NCE_LANES;
+}
+
+void nce_directions_set(nce_directions *self, const double *values, size_t count, size_t stride)
+{
+    self->values = values;
+    self->count = count;
+    self->stride = stride;
+    for (size_t k = 0; k < count; k++)
+        for (size_t j = 0; j < self->cols; j++)
+            self->floats[k * float_stride(self) + j] = (float)values[k * stride + j];
+}
+
+nce_status nce_lines_new(nce_context *context, const double *values, size_t count, size_t cols,
+                         nce_lines *self)
+{
+    NCE_NEW(context, self->bias, count);
+    NCE_TRY(nce_directions_new(context, NULL, count, cols, &self->directions));
+    nce_directions_set(&self->directions, values, count, cols + 1);
+    for (size_t k = 0; k < count; k++)
+        self->bias[k] = values[k * (cols + 1) + cols];
+    return NCE_OK;
+}
+
+void nce_block_project(const nce_block *self, const nce_directions *directions, const double *bias,
+                       double *out)
+{
+    nce_product product = {.m = directions->count,
+                           .n = self->padded,
+                           .k = directions->cols,
+                           .a = directions->floats,
+                           .lda = float_stride(directions),
+                           .b = self->values,
+                           .ldb = self->stride,
+                           .c = out,
+                           .ldc = self->padded,
+                           .ahead = self->ahead};
+    if (self->source->layout == NCE_FEATURES) {
+        product.k = nce_padded(product.k);
+        self->kernels->floats->inner(&product);
+    } else if (self->source->layout == NCE_FLOAT_COLUMNS) {
+        self->kernels->floats->combine(&product);
+    } else {
+        product.a = directions->values;
+        product.lda = directions->stride;
+        self->kernels->doubles->combine(&product);
+    }
+    for (size_t k = 0; bias && k < directions->count; k++)
+        self->kernels->shift(out + k * self->padded, bias[k], self->padded);
+}
+
+void nce_block_accumulate(const nce_block *self, const double *weights, size_t count, double *sums,
+                          size_t stride)
+{
+    nce_product product = {.m = count,
+                           .n = self->source->cols,
+                           .k = self->padded,
+                           .a = weights,
+                           .lda = self->padded,
+                           .b = self->values,
+                           .ldb = self->stride,
+                           .c = sums,
+                           .ldc = stride,
+                           .add = true,
+                           .ahead = self->ahead};
+    if (self->source->layout == NCE_COLUMNS) {
+        self->kernels->doubles->inner(&product);
+        return;
+    }
+    self->kernels->narrow(self->narrowed, weights, count * self->padded);
+    product.a = self->narrowed;
+    if (self->source->layout == NCE_FEATURES)
+        self->kernels->floats->combine(&product);
+    else
+        self->kernels->floats->inner(&product);
+}
+
+void nce_block_add_gram(const nce_block *self, const double *v, size_t count, const double *weights,
+                        double *spare, double *sums, size_t stride)
+{
+    const size_t n = self->padded, panel = count < 128 ? 12 : 48;
+    for (size_t first = 0; first < count; first += panel) {
+        const size_t rows = nce_min(panel, count - first);
+        for (size_t j = 0; j < rows; j++)
+            self->kernels->multiply(spare + j * n, v + (first + j) * n, weights, n);
+        nce_source room;
+        const nce_block leading = nce_block_of_vectors(self, v, first + rows, &room);
+        nce_block_accumulate(&leading, spare, rows, sums + first * stride, stride);
+    }
+}
+
+void nce_block_squared_norms(const nce_block *self, double *out)
+{
+    const size_t cols = self->source->cols;
+    const float *floats = self->values;
+    if (self->source->layout == NCE_FEATURES) {
+        for (size_t i = 0; i < self->padded; i++)
+            out[i] = self->kernels->squared_norm(floats + i * self->stride, nce_padded(cols));
+        return;
+    }
+    memset(out, 0, self->padded * sizeof *out);
+    for (size_t j = 0; j < cols; j++)
+        for (size_t i = 0; i < self->padded; i++) {
+            const double value = self->source->layout == NCE_COLUMNS ? nce_block_column(self, j)[i]
+                                                                     : floats[j * self->stride + i];
+            out[i] += value * value;
+        }
+}
+
+void nce_block_pad(const nce_block *self, double *vectors, size_t count, double value)
+{
+    for (size_t i = self->rows; i < self->padded; i++)
+        for (size_t k = 0; k < count; k++)
+            vectors[k * self->padded + i] = value;
+}
+
+nce_block nce_block_of_vectors(const nce_block *self, const double *vectors, size_t cols,
+                               nce_source *source)
+{
+    *source = *self->source;
+    source->layout = NCE_COLUMNS;
+    source->cols = cols;
+    nce_block block = *self;
+    block.source = source;
+    block.values = vectors;
+    block.stride = self->padded;
+    return block;
+}

@@ -1,0 +1,53 @@
+/* The products that jobs need of a block, whatever its layout. */
+#ifndef NCE_ENGINE_BLOCK_H
+#define NCE_ENGINE_BLOCK_H
+
+#include "engine/source.h"
+
+/* A matrix whose rows are directions in the space of a source's rows, kept in both precisions. */
+typedef struct nce_directions {
+    size_t count, cols, stride;
+    const double *values;
+    float *floats;
+} nce_directions;
+
+/* Makes room for `capacity` directions, and sets them if `values` (capacity × cols) is given. */
+nce_status nce_directions_new(nce_context *context, const double *values, size_t capacity,
+                              size_t cols, nce_directions *self);
+/* `values` is kept, not copied. */
+void nce_directions_set(nce_directions *self, const double *values, size_t count, size_t stride);
+
+/* Affine functions of a row. A line is cols + 1 numbers: a direction, then a bias. */
+typedef struct nce_lines {
+    nce_directions directions;
+    double *bias;
+} nce_lines;
+
+/* `values` is kept, not copied. */
+nce_status nce_lines_new(nce_context *context, const double *values, size_t count, size_t cols,
+                         nce_lines *self);
+
+/* out[k][i] = direction k · row i + bias[k]. `bias` may be NULL. */
+void nce_block_project(const nce_block *self, const nce_directions *directions, const double *bias,
+                       double *out);
+/* sums[k · stride + j] += Σ_i weights[k][i] · row i's value j. Padding must have no weight. */
+void nce_block_accumulate(const nce_block *self, const double *weights, size_t count, double *sums,
+                          size_t stride);
+/* Adds Σ_i weights[i] · v_i v_iᵀ to the lower triangle of `sums`, and spoils the rest of that
+ * square. v has `count` vectors, and so has `spare`. */
+void nce_block_add_gram(const nce_block *self, const double *v, size_t count, const double *weights,
+                        double *spare, double *sums, size_t stride);
+void nce_block_squared_norms(const nce_block *self, double *out);
+/* Sets the padding of `count` vectors. */
+void nce_block_pad(const nce_block *self, double *vectors, size_t count, double value);
+/* The same rows as `self`, described by other values: `cols` vectors. `source` is its room. */
+nce_block nce_block_of_vectors(const nce_block *self, const double *vectors, size_t cols,
+                               nce_source *source);
+
+/* Only for NCE_COLUMNS. */
+static inline const double *nce_block_column(const nce_block *self, size_t column)
+{
+    return (const double *)self->values + column * self->stride;
+}
+
+#endif

@@ -1,0 +1,121 @@
+/* The rows are cut into chunks by their number alone. A thread sums a chunk block by block, and
+ * the chunks are added in order. */
+#include "engine/engine.h"
+
+#include "core/linalg.h"
+
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNKS = 96, LEAST_CHUNK_ROWS = 512 };
+
+typedef struct plan {
+    const nce_job *job;
+    const nce_source *sources;
+    size_t chunk_rows, chunks;
+    size_t sums_bytes, scratch_bytes, thread_bytes; /* a thread's memory, and its first parts */
+} plan;
+
+static size_t round_up(size_t count, size_t unit)
+{
+    return (count + unit - 1) / unit * unit;
+}
+
+static size_t rows_per_chunk(const plan *self, const nce_source *source)
+{
+    return round_up(self->chunk_rows, nce_source_block_rows(source));
+}
+
+static size_t chunks_in(const plan *self, const nce_source *source)
+{
+    const size_t rows = rows_per_chunk(self, source);
+    return (source->rows + rows - 1) / rows;
+}
+
+static plan make_plan(const nce_job *job, const nce_source *sources, size_t count)
+{
+    size_t rows = 0, block_rows = 0, buffer_bytes = 0;
+    for (size_t s = 0; s < count; s++) {
+        rows += sources[s].rows;
+        block_rows = nce_max(block_rows, nce_source_block_rows(&sources[s]));
+        buffer_bytes = nce_max(buffer_bytes, nce_source_buffer_bytes(&sources[s]));
+    }
+    plan self = {.job = job,
+                 .sources = sources,
+                 .chunk_rows = nce_max(rows / CHUNKS, LEAST_CHUNK_ROWS),
+                 .sums_bytes = nce_padded(job->sums) * sizeof(double),
+                 .scratch_bytes = job->scratch * block_rows * sizeof(double)};
+    for (size_t s = 0; s < count; s++)
+        self.chunks += chunks_in(&self, &sources[s]);
+    const size_t page = 4096; /* apart, so that no thread prefetches another's lines */
+    self.thread_bytes =
+        round_up(self.sums_bytes + self.scratch_bytes * 3 / 2 + buffer_bytes, page) + page;
+    return self;
+}
+
+static void run_chunk(const plan *self, const nce_kernels *kernels, size_t chunk, char *memory)
+{
+    const nce_source *source = self->sources;
+    for (; chunk >= chunks_in(self, source); source++)
+        chunk -= chunks_in(self, source);
+    const size_t rows = rows_per_chunk(self, source), step = nce_source_block_rows(source);
+    const size_t end = nce_min((chunk + 1) * rows, source->rows);
+
+    char *scratch = memory + self->sums_bytes, *narrowed = scratch + self->scratch_bytes;
+    nce_prefetch ahead;
+    nce_block block = {.source = source,
+                       .kernels = kernels,
+                       .ahead = &ahead,
+                       .scratch = (double *)scratch,
+                       .narrowed = (float *)narrowed};
+    memset(memory, 0, self->sums_bytes);
+    for (block.first = chunk * rows; block.first < end; block.first += step) {
+        block.rows = nce_min(step, end - block.first);
+        block.padded = nce_padded(block.rows);
+        nce_source_read(source, narrowed + self->scratch_bytes / 2, &block);
+        self->job->run(self->job->arguments, &block, (double *)memory);
+    }
+}
+
+static nce_status reserve(nce_context *context, size_t bytes)
+{
+    if (bytes <= context->workspace_bytes)
+        return NCE_OK;
+    free(context->workspace);
+    context->workspace = aligned_alloc(NCE_CACHE_LINE, bytes);
+    context->workspace_bytes = context->workspace ? bytes : 0;
+    if (!context->workspace)
+        return NCE_FAIL(context, NCE_ERROR_MEMORY, "out of memory: could not get %.3g MB",
+                        (double)bytes / 1e6);
+    return NCE_OK;
+}
+
+nce_status nce_run(nce_context *context, const nce_job *job, const nce_source *sources,
+                   size_t count, double *sums)
+{
+    const plan self = make_plan(job, sources, count);
+    const size_t threads = self.chunks > 1 ? context->threads : 1;
+    NCE_TRY(reserve(context, threads * self.thread_bytes));
+    for (size_t i = 0; i < job->sums; i++)
+        sums[i] = 0;
+
+    _Atomic nce_status status = NCE_OK;
+#pragma omp parallel num_threads((int)threads)
+    {
+        omp_set_num_threads(1); /* or BLAS would start threads of its own in a team of one */
+        const size_t thread = (size_t)omp_get_thread_num();
+        char *memory = (char *)context->workspace + thread * self.thread_bytes;
+#pragma omp for schedule(dynamic) ordered nowait
+        for (size_t chunk = 0; chunk < self.chunks; chunk++) {
+            if (thread == 0 && status == NCE_OK)
+                status = nce_context_progress(context, context->stage, context->done);
+            if (status != NCE_OK)
+                continue;
+            run_chunk(&self, context->kernels, chunk, memory);
+#pragma omp ordered
+            nce_add_scaled(sums, 1, (const double *)memory, job->sums);
+        }
+    }
+    return status;
+}

@@ -1,0 +1,186 @@
+#include "engine/source.h"
+
+#include "core/random.h"
+
+#include <string.h>
+
+/* A block and a job's vectors should fit the first cache; wide features, the second. */
+enum { BLOCK_ROWS = 256, FEATURE_BLOCK_BYTES = 400000 };
+
+/* An odd number of cache lines, so that successive rows fall into different cache sets. */
+static size_t staggered(size_t count)
+{
+    return nce_padded(count) | NCE_LANES;
+}
+
+static size_t value_size(nce_layout layout)
+{
+    return layout == NCE_COLUMNS ? sizeof(double) : sizeof(float);
+}
+
+nce_status nce_source_new(nce_context *context, nce_layout layout, size_t rows, size_t cols,
+                          nce_source *self)
+{
+    *self = (nce_source){
+        .rows = rows, .cols = cols, .layout = layout, .stride = staggered(rows), .weight = 1};
+    self->values = nce_allocate(context, self->stride, cols * value_size(layout));
+    return self->values ? NCE_OK : NCE_ERROR_MEMORY;
+}
+
+nce_source nce_source_of_table(const nce_table *table, nce_layout layout, const float *centre,
+                               float scale)
+{
+    return (nce_source){.rows = table->rows,
+                        .cols = table->cols,
+                        .layout = layout,
+                        .table = table,
+                        .centre = centre,
+                        .scale = scale,
+                        .weight = 1};
+}
+
+/* `kept` holds rows of the source, and becomes its subset of the table. */
+static void keep(nce_source *self, size_t *kept, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        kept[i] = nce_source_table_row(self, kept[i]);
+    self->subset = kept;
+    self->rows = count;
+}
+
+nce_status nce_source_sample(nce_context *context, nce_source *self, size_t most, uint64_t stream)
+{
+    if (self->rows <= most)
+        return NCE_OK;
+    size_t *kept;
+    NCE_NEW(context, kept, most);
+    nce_random random = nce_random_stream(context->seed, NCE_RANDOM_SUBSET, stream);
+    nce_random_subset(&random, self->rows, most, kept);
+    self->weight *= (double)self->rows / (double)most;
+    keep(self, kept, most);
+    return NCE_OK;
+}
+
+nce_status nce_source_select(nce_context *context, nce_source *self, const bool *wanted)
+{
+    size_t *kept, count = 0;
+    NCE_NEW(context, kept, self->rows);
+    for (size_t i = 0; i < self->rows; i++)
+        if (wanted[i])
+            kept[count++] = i;
+    keep(self, kept, count);
+    return NCE_OK;
+}
+
+double nce_source_mass(const nce_source *sources, size_t count)
+{
+    double mass = 0;
+    for (size_t s = 0; s < count; s++)
+        mass += sources[s].weight * (double)sources[s].rows;
+    return mass;
+}
+
+static double value_at(const nce_source *self, size_t row, size_t column)
+{
+    if (self->table) {
+        const double value = nce_table_value(self->table, nce_source_table_row(self, row), column);
+        return (value - self->centre[column]) * self->scale;
+    }
+    const size_t index = column * self->stride + row;
+    return self->layout == NCE_COLUMNS ? ((const double *)self->values)[index]
+                                       : ((const float *)self->values)[index];
+}
+
+void nce_source_range(const nce_source *self, size_t column, double *low, double *high)
+{
+    const double *values = nce_source_column(self, column);
+    *low = *high = values[0];
+    for (size_t i = 1; i < self->rows; i++) {
+        *low = values[i] < *low ? values[i] : *low;
+        *high = values[i] > *high ? values[i] : *high;
+    }
+}
+
+void nce_source_row(const nce_source *self, size_t row, double *values)
+{
+    for (size_t j = 0; j < self->cols; j++)
+        values[j] = value_at(self, row, j);
+}
+
+void nce_source_write(const nce_source *self, const nce_block *block, const double *vectors)
+{
+    const size_t n = block->padded;
+    for (size_t j = 0; j < self->cols; j++) {
+        const size_t index = j * self->stride + block->first;
+        if (self->layout == NCE_COLUMNS)
+            memcpy((double *)self->values + index, vectors + j * n, n * sizeof *vectors);
+        else
+            block->kernels->narrow((float *)self->values + index, vectors + j * n, n);
+    }
+}
+
+size_t nce_source_block_rows(const nce_source *self)
+{
+    if (self->layout != NCE_FEATURES)
+        return BLOCK_ROWS;
+    const size_t fitting = FEATURE_BLOCK_BYTES / (staggered(self->cols) * sizeof(float));
+    return nce_min(BLOCK_ROWS, nce_max(NCE_LANES, fitting / NCE_LANES * NCE_LANES));
+}
+
+size_t nce_source_buffer_bytes(const nce_source *self)
+{
+    if (!self->table)
+        return 0;
+    return nce_source_block_rows(self) * staggered(self->cols) * value_size(self->layout);
+}
+
+static void read_feature_row(const nce_source *self, const nce_kernels *kernels, size_t row,
+                             float *out)
+{
+    const void *in = nce_table_cell(self->table, nce_source_table_row(self, row), 0);
+    if (nce_table_is_packed(self->table, NCE_FLOAT32))
+        kernels->centre_floats(out, in, self->centre, self->scale, self->cols);
+    else if (nce_table_is_packed(self->table, NCE_FLOAT16))
+        kernels->centre_halves(out, in, self->centre, self->scale, self->cols);
+    else
+        for (size_t j = 0; j < self->cols; j++)
+            out[j] = (float)value_at(self, row, j);
+    memset(out + self->cols, 0, (nce_padded(self->cols) - self->cols) * sizeof *out);
+}
+
+static void read_features(const nce_source *self, float *buffer, nce_block *block)
+{
+    block->stride = staggered(self->cols);
+    for (size_t i = 0; i < block->padded; i++)
+        read_feature_row(self, block->kernels, block->first + nce_min(i, block->rows - 1),
+                         buffer + i * block->stride);
+
+    const size_t next = block->first + block->rows;
+    if (!self->subset && next < self->rows && self->table->row_stride > self->table->col_stride) {
+        block->ahead->next = nce_table_cell(self->table, next, 0);
+        block->ahead->end = nce_table_cell(self->table, nce_min(next + block->rows, self->rows), 0);
+    }
+}
+
+static void read_columns(const nce_source *self, double *buffer, nce_block *block)
+{
+    block->stride = block->padded;
+    for (size_t j = 0; j < self->cols; j++)
+        for (size_t i = 0; i < block->padded; i++)
+            buffer[j * block->stride + i] =
+                value_at(self, block->first + nce_min(i, block->rows - 1), j);
+}
+
+void nce_source_read(const nce_source *self, void *buffer, nce_block *block)
+{
+    *block->ahead = (nce_prefetch){0};
+    block->values = buffer;
+    if (!self->table) {
+        block->values = (const char *)self->values + block->first * value_size(self->layout);
+        block->stride = self->stride;
+    } else if (self->layout == NCE_FEATURES) {
+        read_features(self, buffer, block);
+    } else {
+        read_columns(self, buffer, block);
+    }
+}

@@ -1,0 +1,82 @@
+/* A source of rows, and the blocks in which jobs see them. */
+#ifndef NCE_ENGINE_SOURCE_H
+#define NCE_ENGINE_SOURCE_H
+
+#include "core/table.h"
+#include "kernels/kernels.h"
+
+typedef enum nce_layout {
+    NCE_COLUMNS,       /* doubles, column by column */
+    NCE_FLOAT_COLUMNS, /* floats, column by column */
+    NCE_FEATURES       /* floats, row by row, with zeros up to the padded width */
+} nce_layout;
+
+typedef struct nce_source {
+    size_t rows, cols;
+    nce_layout layout;
+
+    /* The rows are stored by column, */
+    void *values;
+    size_t stride;
+    /* or else read from a table, as (value − centre) · scale. */
+    const nce_table *table;
+    const size_t *subset; /* NULL for all rows */
+    const float *centre;
+    float scale;
+
+    /* What estimators need. */
+    bool is_data;
+    double weight;        /* the number of rows that each one stands for */
+    double *offset;       /* log n + log ν, padded */
+    const size_t *labels; /* classes, for the softmax */
+} nce_source;
+
+/* A job's matrices have `padded` columns, one for each row of the block; we call each row of such
+ * a matrix a vector. Past `rows` the block holds finite values that must not count. */
+typedef struct nce_block {
+    const nce_source *source;
+    const nce_kernels *kernels;
+    size_t first, rows, padded;
+    const void *values;
+    size_t stride;
+    nce_prefetch *ahead;
+    double *scratch; /* as many vectors as the job asked for */
+    float *narrowed; /* as many again, for nce_block_accumulate */
+} nce_block;
+
+/* Zeroed, stored rows. */
+nce_status nce_source_new(nce_context *context, nce_layout layout, size_t rows, size_t cols,
+                          nce_source *self);
+nce_source nce_source_of_table(const nce_table *table, nce_layout layout, const float *centre,
+                               float scale);
+/* Narrows a source that reads a table to a random `most` of its rows, if it has more, and raises
+ * its weight to match. Each `stream` gives another sample. */
+nce_status nce_source_sample(nce_context *context, nce_source *self, size_t most, uint64_t stream);
+/* Narrows a source that reads a table to the rows that are `wanted`. */
+nce_status nce_source_select(nce_context *context, nce_source *self, const bool *wanted);
+
+static inline size_t nce_source_table_row(const nce_source *self, size_t row)
+{
+    return self->subset ? self->subset[row] : row;
+}
+
+/* Only for rows stored as NCE_COLUMNS. */
+static inline double *nce_source_column(const nce_source *self, size_t column)
+{
+    return (double *)self->values + column * self->stride;
+}
+
+/* The rows of all the sources, with their weights. */
+double nce_source_mass(const nce_source *sources, size_t count);
+/* The least and the greatest value of a stored column. */
+void nce_source_range(const nce_source *self, size_t column, double *low, double *high);
+void nce_source_row(const nce_source *self, size_t row, double *values);
+/* Stores the block's rows of `vectors` as the columns of `self`. */
+void nce_source_write(const nce_source *self, const nce_block *block, const double *vectors);
+
+/* For the engine: the rows in a full block, the bytes that reading one needs, and reading it. */
+size_t nce_source_block_rows(const nce_source *self);
+size_t nce_source_buffer_bytes(const nce_source *self);
+void nce_source_read(const nce_source *self, void *buffer, nce_block *block);
+
+#endif

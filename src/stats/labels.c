@@ -1,0 +1,44 @@
+#include "stats/labels.h"
+
+#include "core/linalg.h"
+
+#include <stdlib.h>
+
+nce_status nce_labels_read(nce_context *context, const nce_table *table, size_t rows,
+                           const char *owner, nce_labels *self)
+{
+    if (table->rows != rows || table->cols != 1)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s is %zu x %zu, but should be one column with a label for each of the "
+                        "%zu rows of %s",
+                        table->name, table->rows, table->cols, rows, owner);
+    *self = (nce_labels){0};
+    NCE_NEW(context, self->values, rows);
+    NCE_NEW(context, self->classes, rows);
+    for (size_t i = 0; i < rows; i++) {
+        NCE_TRY(nce_table_require_finite(context, table, i, 0));
+        self->values[i] = nce_table_value(table, i, 0);
+    }
+    qsort(self->values, rows, sizeof *self->values, nce_compare_doubles);
+    for (size_t i = 0; i < rows; i++)
+        if (i == 0 || self->values[i] != self->values[self->count - 1])
+            self->values[self->count++] = self->values[i];
+
+    NCE_NEW(context, self->sizes, self->count);
+    for (size_t i = 0; i < rows; i++) {
+        const double value = nce_table_value(table, i, 0);
+        const double *found =
+            bsearch(&value, self->values, self->count, sizeof value, nce_compare_doubles);
+        self->classes[i] = (size_t)(found - self->values);
+        self->sizes[self->classes[i]] += 1;
+    }
+    return NCE_OK;
+}
+
+const char *nce_label_text(nce_context *context, const nce_table *table, double value)
+{
+    if (table && nce_table_is_text(table, 0) && value >= 0 &&
+        value < (double)table->columns->level_count)
+        return table->columns->levels[(size_t)value];
+    return nce_format(context, "%.15g", value);
+}
