@@ -1,0 +1,23 @@
+/* An estimator turns a model's outputs into a loss, and into the weights of its gradient. */
+#ifndef NCE_ESTIMATORS_ESTIMATOR_H
+#define NCE_ESTIMATORS_ESTIMATOR_H
+
+#include "engine/block.h"
+
+typedef struct nce_estimator {
+    const char *name;
+    /* Returns the block's loss for one parameter set, and replaces each of its `outputs` vectors
+     * by the loss's derivative. `work` holds outputs + 2 vectors. */
+    double (*weigh)(const nce_block *block, double *values, size_t outputs, double *work);
+} nce_estimator;
+
+/* Noise-contrastive estimation. Sources need `offset` and `is_data`. */
+extern const nce_estimator nce_contrastive;
+/* Its least loss where the model cannot tell data from noise. */
+double nce_chance_loss(double data, double noise);
+
+/* Multinomial logistic regression. Sources need `labels`. An `offset` is the fixed logit of one
+ * more class, whose label is `outputs`. */
+extern const nce_estimator nce_multinomial;
+
+#endif

@@ -1,0 +1,113 @@
+#include "estimators/problem.h"
+
+#include "optim/lbfgs.h"
+
+#include <math.h>
+#include <string.h>
+
+double nce_problem_penalty(const nce_problem *self, const double *theta)
+{
+    double penalty = 0;
+    for (size_t j = 0; self->ridge && j < self->model->size; j++)
+        penalty += self->ridge[j] * theta[j] * theta[j];
+    return penalty;
+}
+
+/* All three steps run for all sets while the block is in cache. */
+static void evaluate_block(const void *arguments, const nce_block *block, double *sums)
+{
+    const nce_problem *self = arguments;
+    const nce_model *model = self->model;
+    const size_t per_set = model->outputs * block->padded;
+    double *values = block->scratch, *work = values + model->sets * per_set;
+    double *spare = work + model->sets * model->work * block->padded;
+    model->family->forward(model, block, work, values);
+    for (size_t s = 0; s < model->sets; s++)
+        sums[s] += self->estimator->weigh(block, values + s * per_set, model->outputs, spare);
+    model->family->gradient(model, block, work, values, sums + model->sets);
+}
+
+nce_status nce_problem_evaluate(nce_context *context, const nce_problem *self, const double *theta,
+                                size_t sets, double *sums)
+{
+    nce_model *model = self->model;
+    const size_t size = model->size;
+    nce_model_load(model, theta, sets, size);
+    const nce_job job = {evaluate_block, self, .sums = sets * (1 + size),
+                         .scratch = sets * (model->outputs + model->work) + model->outputs + 2};
+    NCE_TRY(nce_run(context, &job, self->sources, self->count, sums));
+    for (size_t s = 0; self->ridge && s < sets; s++) {
+        sums[s] += nce_problem_penalty(self, theta + s * size);
+        for (size_t j = 0; j < size; j++)
+            sums[sets + s * size + j] += 2 * self->ridge[j] * theta[s * size + j];
+    }
+    return NCE_OK;
+}
+
+static size_t leader(const nce_lbfgs *runs, size_t starts)
+{
+    size_t best = 0;
+    for (size_t s = 1; s < starts; s++)
+        if (runs[s].value < runs[best].value)
+            best = s;
+    return best;
+}
+
+/* Lists the runs that should go on, and gathers their trial points. */
+static size_t gather(nce_lbfgs *runs, size_t starts, nce_stopping stopping, nce_lbfgs **active,
+                     double *trials)
+{
+    const size_t best = leader(runs, starts), size = runs->size;
+    size_t count = 0;
+    for (size_t s = 0; s < starts; s++) {
+        if (runs[s].stalled || runs[s].evaluations >= stopping.evaluations ||
+            runs[s].decrement < (s == best ? stopping.fine : stopping.rough))
+            continue;
+        memcpy(trials + count * size, runs[s].trial, size * sizeof *trials);
+        active[count++] = &runs[s];
+    }
+    return count;
+}
+
+static nce_status advance(nce_context *context, const nce_problem *self, nce_lbfgs *runs,
+                          size_t starts, nce_stopping stopping)
+{
+    const size_t size = self->model->size;
+    nce_lbfgs **active;
+    double *trials, *sums;
+    NCE_NEW(context, active, starts);
+    NCE_NEW(context, trials, starts * size);
+    NCE_NEW(context, sums, starts * (1 + size));
+    for (size_t count; (count = gather(runs, starts, stopping, active, trials)) > 0;) {
+        NCE_TRY(nce_problem_evaluate(context, self, trials, count, sums));
+        for (size_t a = 0; a < count; a++)
+            nce_lbfgs_step(active[a], sums[a], sums + count + a * size);
+    }
+    return NCE_OK;
+}
+
+nce_status nce_problem_minimize(nce_context *context, const nce_problem *self, double *theta,
+                                size_t starts, nce_stopping stopping, nce_minimum *best)
+{
+    const size_t size = self->model->size;
+    NCE_NEW(context, best->values, starts);
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_lbfgs *runs;
+    NCE_NEW(context, runs, starts);
+    for (size_t s = 0; s < starts; s++)
+        NCE_TRY(nce_lbfgs_new(context, size, theta + s * size, self->scales, &runs[s]));
+    NCE_TRY(advance(context, self, runs, starts, stopping));
+
+    for (size_t s = 0; s < starts; s++) {
+        memcpy(theta + s * size, runs[s].x, size * sizeof *theta);
+        best->values[s] = runs[s].value;
+    }
+    const size_t winner = leader(runs, starts);
+    best->theta = theta + winner * size;
+    best->loss = runs[winner].value - nce_problem_penalty(self, best->theta);
+    best->decrement = runs[winner].decrement;
+    nce_memory_release(context, mark);
+    if (!isfinite(best->loss))
+        return NCE_FAIL(context, NCE_ERROR_NUMERIC, "the loss is not finite at the start values");
+    return NCE_OK;
+}

@@ -1,0 +1,43 @@
+/* A problem: a model, an estimator and rows. Evaluating it is the central job, and minimizing it
+ * is the one training loop. */
+#ifndef NCE_ESTIMATORS_PROBLEM_H
+#define NCE_ESTIMATORS_PROBLEM_H
+
+#include "estimators/estimator.h"
+#include "models/model.h"
+
+typedef struct nce_problem {
+    nce_model *model;
+    const nce_estimator *estimator;
+    const nce_source *sources;
+    size_t count;
+    const double *ridge;  /* adds ridge[j] · θ[j]²; may be NULL */
+    const double *scales; /* as nce_lbfgs takes them */
+} nce_problem;
+
+double nce_problem_penalty(const nce_problem *self, const double *theta);
+/* Gives the penalized loss of each of the `sets` rows of `theta`, followed by their gradients. */
+nce_status nce_problem_evaluate(nce_context *context, const nce_problem *self, const double *theta,
+                                size_t sets, double *sums);
+
+/* Every start runs until its estimate of gᵀH⁻¹g is under `rough`, and the best until `fine`. */
+typedef struct nce_stopping {
+    double rough, fine;
+    size_t evaluations;
+} nce_stopping;
+
+typedef struct nce_minimum {
+    double *theta;
+    double loss;      /* without the penalty */
+    double decrement; /* the estimate of gᵀH⁻¹g */
+    double *values;   /* the penalized loss of each start */
+} nce_minimum;
+
+/* Advances all starts together, and leaves in `theta` where each ended. `best` points into it. */
+nce_status nce_problem_minimize(nce_context *context, const nce_problem *self, double *theta,
+                                size_t starts, nce_stopping stopping, nce_minimum *best);
+
+/* A fit has converged when gᵀH⁻¹g is under this. */
+#define NCE_CONVERGED 0.01
+
+#endif

@@ -1,0 +1,78 @@
+/* A Hessian costs many gradients, so each serves for as many steps as it is good for. */
+#include "inference/polish.h"
+
+#include "core/linalg.h"
+#include "inference/information.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_HESSIANS = 60, MOST_STEPS = 12 };
+static const double EXACT = 1e-13, CLOSE = 1e-4; /* values of gᵀH⁻¹g */
+
+typedef struct descent {
+    const nce_problem *problem;
+    double *theta, *sums; /* the loss there, then its gradient */
+    double *trial, *trial_sums;
+    double damping;
+} descent;
+
+/* Tries one step, and adapts the damping as Levenberg and Marquardt do. */
+static nce_status try_step(nce_context *context, descent *self, const nce_newton *newton,
+                           bool *taken)
+{
+    const size_t m = newton->size;
+    const double gain = nce_newton_step(newton, self->sums + 1, self->damping, self->trial);
+    nce_add_scaled(self->trial, 1, self->theta, m);
+    NCE_TRY(nce_problem_evaluate(context, self->problem, self->trial, 1, self->trial_sums));
+    const double rounding = 1e-13 * fabs(self->sums[0]);
+    *taken = self->trial_sums[0] <= self->sums[0] - gain / 10 + rounding &&
+             isfinite(nce_dot(self->trial_sums, self->trial_sums, m + 1));
+    self->damping = *taken ? self->damping / 10 : fmax(1e-6, self->damping * 10);
+    if (*taken) {
+        memcpy(self->theta, self->trial, m * sizeof *self->theta);
+        memcpy(self->sums, self->trial_sums, (m + 1) * sizeof *self->sums);
+    }
+    return NCE_OK;
+}
+
+/* Steps while each step cuts the decrement to under a quarter. */
+static nce_status descend(nce_context *context, descent *self, const nce_newton *newton,
+                          double *decrement)
+{
+    bool moved = false;
+    for (size_t step = 0; step<MOST_STEPS && * decrement> EXACT; step++) {
+        bool taken;
+        NCE_TRY(try_step(context, self, newton, &taken));
+        const double before = *decrement;
+        *decrement = nce_newton_step(newton, self->sums + 1, 0, self->trial);
+        moved |= taken;
+        if (moved && *decrement > before / 4)
+            break;
+    }
+    return NCE_OK;
+}
+
+nce_status nce_polish(nce_context *context, const nce_problem *problem, nce_minimum *minimum,
+                      nce_newton *curvature)
+{
+    const size_t m = problem->model->size;
+    descent self = {.problem = problem, .theta = minimum->theta};
+    double *hessian;
+    NCE_NEW(context, self.sums, m + 1);
+    NCE_NEW(context, self.trial, m);
+    NCE_NEW(context, self.trial_sums, m + 1);
+    NCE_NEW(context, hessian, m * m);
+    NCE_TRY(nce_problem_evaluate(context, problem, self.theta, 1, self.sums));
+    for (size_t round = 0; round < MOST_HESSIANS; round++) {
+        NCE_TRY(nce_hessian(context, problem, self.theta, hessian));
+        NCE_TRY(nce_newton_new(context, hessian, m, curvature));
+        minimum->decrement = nce_newton_step(curvature, self.sums + 1, 0, self.trial);
+        const double before = self.sums[0];
+        NCE_TRY(descend(context, &self, curvature, &minimum->decrement));
+        if (before - self.sums[0] < CLOSE)
+            break;
+    }
+    minimum->loss = self.sums[0] - nce_problem_penalty(problem, self.theta);
+    return NCE_OK;
+}

@@ -1,0 +1,94 @@
+/* Independent Laplace sources of unit variance: log p̃ = −√2 Σ_i |Σ_j B[i,j] x_j|. */
+#include "core/linalg.h"
+#include "models/model.h"
+
+#include <math.h>
+
+static size_t sources_of(const nce_model *self)
+{
+    return self->size / self->cols;
+}
+
+/* The work of a set is its sources, and as much again for their weighted signs. */
+static nce_status create(nce_context *context, nce_model *self)
+{
+    (void)context;
+    self->size = self->reported = self->cols * self->cols;
+    self->work = 2 * sources_of(self);
+    return NCE_OK;
+}
+
+static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
+{
+    const size_t n = block->padded, count = sources_of(self);
+    for (size_t s = 0; s < self->sets; s++, work += count * n) {
+        const nce_directions unmixing = {count, self->cols, self->cols,
+                                         self->theta + s * self->stride, NULL};
+        nce_block_project(block, &unmixing, NULL, work);
+        block->kernels->sum_magnitudes(out + s * n, work, -M_SQRT2, count, n);
+    }
+}
+
+static void gradient(const nce_model *self, const nce_block *block, double *work,
+                     const double *weights, double *gradient)
+{
+    const size_t n = block->padded, count = sources_of(self);
+    double *signs = work + self->sets * count * n;
+    for (size_t s = 0; s < self->sets; s++) {
+        for (size_t i = 0; i < count; i++)
+            block->kernels->weigh_signs(signs + i * n, work + (s * count + i) * n, weights + s * n,
+                                        -M_SQRT2, n);
+        nce_block_accumulate(block, signs, count, gradient + s * self->stride, self->cols);
+    }
+}
+
+static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
+{
+    const size_t n = block->padded, count = sources_of(self);
+    for (size_t s = 0; s < self->sets; s++)
+        for (size_t i = 0; i < count; i++)
+            for (size_t j = 0; j < self->cols; j++)
+                block->kernels->weigh_signs(scores + (s * self->stride + i * self->cols + j) * n,
+                                            work + (s * count + i) * n, nce_block_column(block, j),
+                                            -M_SQRT2, n);
+}
+
+/* On whitened rows the answer is near a rotation. */
+static nce_status start(nce_context *context, const nce_model *self, nce_random *random,
+                        double *theta)
+{
+    for (size_t i = 0; i < self->size; i++)
+        theta[i] = nce_random_normal(random);
+    return nce_orthonormalize(context, theta, self->cols, self->cols);
+}
+
+static nce_status name_parameters(nce_context *context, const nce_model *self,
+                                  const char *const *columns, const char **names)
+{
+    (void)columns;
+    for (size_t i = 0; i < self->size; i++)
+        NCE_FORMAT(context, names + i, "B[%zu,%zu]", i / self->cols, i % self->cols);
+    return NCE_OK;
+}
+
+static nce_status to_user(nce_context *context, const nce_model *self, const nce_frame *frame,
+                          const double *theta, double *reported)
+{
+    (void)context;
+    nce_multiply(reported, theta, frame->matrix, sources_of(self), self->cols, self->cols);
+    reported[self->reported] = 0;
+    return NCE_OK;
+}
+
+const nce_family nce_ica = {
+    .name = "ica",
+    .coordinates = NCE_WHITENED_ABOUT_ZERO,
+    .kinked = true,
+    .create = create,
+    .forward = forward,
+    .gradient = gradient,
+    .scores = scores,
+    .start = start,
+    .name_parameters = name_parameters,
+    .to_user = to_user,
+};

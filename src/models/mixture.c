@@ -1,0 +1,143 @@
+/* The work holds, for every component of every set, its posterior; then as many weights; then the
+ * component's own work. */
+#include "models/mixture.h"
+
+#include <string.h>
+
+static const nce_model *component_of(const nce_model *self)
+{
+    return self->state;
+}
+
+static size_t components(const nce_model *self)
+{
+    return self->size / (component_of(self)->size + 1);
+}
+
+static double *component_work(const nce_model *self, const nce_block *block, double *work)
+{
+    return work + 2 * component_of(self)->sets * block->padded;
+}
+
+static void prepare(nce_model *self)
+{
+    nce_model *component = self->state;
+    nce_model_load(component, self->theta, self->sets * components(self), component->size + 1);
+}
+
+static void logits_forward(const nce_model *self, const nce_block *block, double *work, double *out)
+{
+    const nce_model *part = component_of(self);
+    const size_t n = block->padded;
+    part->family->forward(part, block, component_work(self, block, work), out);
+    for (size_t c = 0; c < part->sets; c++)
+        block->kernels->shift(out + c * n, self->theta[c * part->stride + part->size], n);
+}
+
+static void logits_gradient(const nce_model *self, const nce_block *block, double *work,
+                            const double *weights, double *gradient)
+{
+    const nce_model *part = component_of(self);
+    const size_t n = block->padded;
+    part->family->gradient(part, block, component_work(self, block, work), weights, gradient);
+    for (size_t c = 0; c < part->sets; c++)
+        gradient[c * part->stride + part->size] += block->kernels->sum(weights + c * n, n);
+}
+
+static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
+{
+    const size_t n = block->padded, k = components(self);
+    logits_forward(self, block, work, k == 1 ? out : work);
+    for (size_t s = 0; k > 1 && s < self->sets; s++)
+        block->kernels->softmax(work + s * k * n, out + s * n, k, n);
+}
+
+/* Shares each row's weight among the components by its posterior. */
+static const double *share(const nce_model *self, const nce_block *block, double *work,
+                           const double *weights)
+{
+    const size_t n = block->padded, k = components(self);
+    if (k == 1)
+        return weights;
+    double *shares = work + self->sets * k * n;
+    for (size_t c = 0; c < self->sets * k; c++)
+        block->kernels->multiply(shares + c * n, work + c * n, weights + c / k * n, n);
+    return shares;
+}
+
+static void gradient(const nce_model *self, const nce_block *block, double *work,
+                     const double *weights, double *gradient)
+{
+    logits_gradient(self, block, work, share(self, block, work, weights), gradient);
+}
+
+static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
+{
+    const nce_model *part = component_of(self);
+    const size_t n = block->padded;
+    part->family->scores(part, block, component_work(self, block, work), scores);
+    for (size_t c = 0; c < part->sets; c++) {
+        double *own = scores + c * part->stride * n;
+        for (size_t i = 0; i < n; i++)
+            own[part->size * n + i] = 1;
+        for (size_t j = 0; components(self) > 1 && j < part->stride; j++)
+            block->kernels->multiply(own + j * n, own + j * n, work + c * n, n);
+    }
+}
+
+/* With posterior r and component scores s, ∂² log p = Σ_k r_k (∂²_k + s_k s_kᵀ) − (r s)(r s)ᵀ. */
+void nce_mixture_add_hessian(const nce_model *self, const nce_block *block, double *work,
+                             const double *scores, const double *first, double *second,
+                             double *spare, double *hessian)
+{
+    const nce_model *part = component_of(self);
+    const size_t n = block->padded, k = components(self), m = self->size;
+    const bool pooled = k > 1 && !part->family->kinked;
+    for (size_t i = 0; pooled && i < n; i++)
+        second[i] -= first[i];
+    nce_block_add_gram(block, scores, m, second, spare, hessian, m);
+    for (size_t c = 0; pooled && c < k; c++) {
+        const size_t at = c * part->stride;
+        for (size_t i = 0; i < n; i++)
+            second[i] = work[c * n + i] > 0 ? first[i] / work[c * n + i] : 0;
+        nce_block_add_gram(block, scores + at * n, part->stride, second, spare,
+                           hessian + at * m + at, m);
+    }
+    if (part->family->curvature)
+        part->family->curvature(part, block, component_work(self, block, work),
+                                share(self, block, work, first), hessian);
+}
+
+static const nce_family mixture = {
+    .name = "mixture",
+    .prepare = prepare,
+    .forward = forward,
+    .gradient = gradient,
+    .scores = scores,
+};
+
+static const nce_family logits = {
+    .name = "logits",
+    .prepare = prepare,
+    .forward = logits_forward,
+    .gradient = logits_gradient,
+};
+
+nce_model nce_mixture_of(nce_model *component, size_t k)
+{
+    return (nce_model){.family = &mixture,
+                       .cols = component->cols,
+                       .size = k * (component->size + 1),
+                       .outputs = 1,
+                       .work = k * (component->work + 2),
+                       .capacity = component->capacity / k,
+                       .state = component};
+}
+
+nce_model nce_logits_of(nce_model *component, size_t k)
+{
+    nce_model self = nce_mixture_of(component, k);
+    self.family = &logits;
+    self.outputs = k;
+    return self;
+}

@@ -1,0 +1,44 @@
+/* The Gaussian with the data's mean and covariance. */
+#include "noise/noise.h"
+#include "stats/frame.h"
+
+#include <math.h>
+#include <string.h>
+
+static nce_status fit(nce_context *context, const nce_source *data, nce_noise *self)
+{
+    nce_frame *frame;
+    NCE_NEW(context, frame, 1);
+    self->state = frame;
+    self->work = self->cols;
+    NCE_TRY(nce_frame_fit(context, data, NCE_WHITENED, frame));
+    if (frame->dependent < frame->cols)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "Gaussian noise needs columns that are linearly independent");
+    return NCE_OK;
+}
+
+static void draw(const nce_noise *self, nce_random *random, double *row)
+{
+    const nce_frame *frame = self->state;
+    const size_t d = self->cols;
+    memcpy(row, frame->centre, d * sizeof *row);
+    for (size_t j = 0; j < d; j++) {
+        const double z = nce_random_normal(random);
+        for (size_t i = j; i < d; i++)
+            row[i] += frame->inverse[i * d + j] * z;
+    }
+}
+
+static void log_density(const nce_noise *self, const nce_block *block, double *work, double *out)
+{
+    const nce_frame *frame = self->state;
+    nce_source room;
+    const nce_block whitened = nce_frame_block(frame, block, work, &room);
+    nce_block_squared_norms(&whitened, out);
+    const double constant = frame->log_determinant - (double)self->cols * log(2 * M_PI) / 2;
+    for (size_t i = 0; i < block->padded; i++)
+        out[i] = constant - out[i] / 2;
+}
+
+const nce_noise_family nce_gaussian_noise = {"gaussian", fit, draw, log_density};

@@ -1,0 +1,80 @@
+#include "noise/noise.h"
+
+#include <math.h>
+#include <string.h>
+
+static const nce_noise_family *const families[] = {&nce_gaussian_noise, &nce_uniform_noise};
+
+nce_status nce_noise_fit(nce_context *context, const char *name, const nce_source *data,
+                         nce_noise *self)
+{
+    const char *known = "";
+    for (size_t i = 0; i < NCE_LENGTH(families); i++) {
+        *self = (nce_noise){.family = families[i], .cols = data->cols};
+        if (strcmp(families[i]->name, name) == 0)
+            return families[i]->fit(context, data, self);
+        NCE_FORMAT(context, &known, "%s%s%s", known, i ? ", " : "", families[i]->name);
+    }
+    return NCE_FAIL(context, NCE_ERROR_USAGE, "there is no noise '%s'; the noises are %s", name,
+                    known);
+}
+
+typedef struct drawing {
+    const nce_noise *noise;
+    uint64_t seed, stream;
+} drawing;
+
+static void draw_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const drawing *self = arguments;
+    double *row = block->scratch;
+    for (size_t i = block->first; i < block->first + block->padded; i++) {
+        nce_random random = nce_random_stream(self->seed, NCE_RANDOM_NOISE, self->stream << 48 | i);
+        self->noise->family->draw(self->noise, &random, row);
+        for (size_t j = 0; j < self->noise->cols; j++)
+            nce_source_column(block->source, j)[i] = row[j];
+    }
+}
+
+nce_status nce_noise_draw(nce_context *context, const nce_noise *self, size_t rows, uint64_t stream,
+                          nce_source *drawn)
+{
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows, self->cols, drawn));
+    const drawing pass = {self, context->seed, stream};
+    const nce_job job = {draw_block, &pass, .scratch = self->cols};
+    return nce_run(context, &job, drawn, 1, NULL);
+}
+
+typedef struct blend {
+    const nce_noise *noises;
+    size_t count;
+    const nce_source *sources;
+} blend;
+
+static void offset_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const blend *self = arguments;
+    const size_t n = block->padded;
+    double *terms = block->scratch, *work = terms + self->count * n;
+    for (size_t l = 0; l < self->count; l++) {
+        const double ratio =
+            nce_source_mass(self->sources + l + 1, 1) / nce_source_mass(self->sources, 1);
+        self->noises[l].family->log_density(&self->noises[l], block, work, terms + l * n);
+        block->kernels->shift(terms + l * n, log(ratio), n);
+    }
+    block->kernels->softmax(terms, block->source->offset + block->first, self->count, n);
+}
+
+nce_status nce_noise_set_offsets(nce_context *context, const nce_noise *noises, size_t count,
+                                 nce_source *sources)
+{
+    const blend pass = {noises, count, sources};
+    nce_job job = {offset_block, &pass, .scratch = count};
+    for (size_t l = 0; l < count; l++)
+        job.scratch = nce_max(job.scratch, count + noises[l].work);
+    for (size_t s = 0; s <= count; s++)
+        NCE_NEW(context, sources[s].offset, nce_padded(sources[s].rows));
+    return nce_run(context, &job, sources, count + 1, NULL);
+}

@@ -1,0 +1,37 @@
+/* A noise: a density that is fitted to the data, and can be both drawn from and evaluated. */
+#ifndef NCE_NOISE_NOISE_H
+#define NCE_NOISE_NOISE_H
+
+#include "core/random.h"
+#include "engine/engine.h"
+
+typedef struct nce_noise nce_noise;
+
+/* All three work in the data's own units. */
+typedef struct nce_noise_family {
+    const char *name;
+    nce_status (*fit)(nce_context *context, const nce_source *data, nce_noise *self);
+    void (*draw)(const nce_noise *self, nce_random *random, double *row);
+    void (*log_density)(const nce_noise *self, const nce_block *block, double *work, double *out);
+} nce_noise_family;
+
+struct nce_noise {
+    const nce_noise_family *family;
+    size_t cols, work; /* `work` counts vectors */
+    void *state;
+};
+
+extern const nce_noise_family nce_gaussian_noise, nce_uniform_noise;
+
+/* The error lists the names. */
+nce_status nce_noise_fit(nce_context *context, const char *name, const nce_source *data,
+                         nce_noise *self);
+/* Each `stream` gives other rows. */
+nce_status nce_noise_draw(nce_context *context, const nce_noise *self, size_t rows, uint64_t stream,
+                          nce_source *drawn);
+/* sources[0] is the data, and sources[l + 1] was drawn from noises[l]. Gives every row the offset
+ * log Σ_l M_l n_l / N, which is all that several noises change (2019, Theorem 2). */
+nce_status nce_noise_set_offsets(nce_context *context, const nce_noise *noises, size_t count,
+                                 nce_source *sources);
+
+#endif
