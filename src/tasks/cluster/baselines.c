@@ -1,0 +1,72 @@
+/* The poster's baselines, which need no head: k-means, and Gaussian mixtures started from it. */
+#include "core/linalg.h"
+#include "stats/gmm.h"
+#include "tasks/cluster/clustering.h"
+
+#include <math.h>
+#include <string.h>
+
+nce_status nce_kmeans_checked(nce_context *context, const nce_clustering *self,
+                              const nce_source *source, size_t k, nce_kmeans *kmeans)
+{
+    NCE_TRY(nce_kmeans_fit(context, source, k, self->options->restarts, kmeans));
+    if (kmeans->crowded)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has too few distinct rows for %zu clusters",
+                        source->table->name, k);
+    return NCE_OK;
+}
+
+static nce_status nearest_centres(nce_context *context, const nce_kmeans *kmeans, double scale,
+                                  nce_clusters *clusters)
+{
+    const size_t cols = kmeans->cols;
+    NCE_NEW(context, clusters->lines, kmeans->k * (cols + 1));
+    for (size_t c = 0; c < kmeans->k; c++) {
+        double *line = clusters->lines + c * (cols + 1);
+        memcpy(line, kmeans->centres + (kmeans->best * kmeans->k + c) * cols, cols * sizeof *line);
+        line[cols] = -nce_dot(line, line, cols) / 2;
+    }
+    clusters->objective = kmeans->inertia[kmeans->best] / (scale * scale);
+    clusters->converged = kmeans->converged;
+    return NCE_OK;
+}
+
+/* EM runs in double: the variance of a unit that is off in one cluster would drown in float. */
+static nce_status gaussians(nce_context *context, const nce_clustering *self,
+                            const nce_kmeans *kmeans, nce_clusters *clusters, double *criterion)
+{
+    nce_source data = self->sources[NCE_DATA], stored;
+    data.layout = NCE_COLUMNS;
+    const size_t size = kmeans->k * nce_clusters_width(clusters, self->cols);
+    NCE_NEW(context, clusters->lines, size);
+    nce_allocation *mark = nce_memory_mark(context);
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, data.rows, data.cols, &stored));
+    NCE_TRY(nce_transform(context, &data, NULL, &stored));
+
+    const nce_shape shape = strcmp(self->options->method, "gmm-iso") ? NCE_DIAGONAL : NCE_ISOTROPIC;
+    nce_gmm gmm;
+    NCE_TRY(nce_gmm_fit(context, &stored, kmeans, shape, 1e-6 * 16 / (double)data.cols, &gmm));
+    memcpy(clusters->lines, gmm.natural, size * sizeof *gmm.natural);
+    nce_memory_release(context, mark);
+
+    const double rows = (double)data.rows;
+    clusters->objective = -gmm.log_likelihood - rows * (double)data.cols * log((double)data.scale);
+    clusters->converged = gmm.converged;
+    *criterion = clusters->objective + (double)nce_gmm_parameters(&gmm) * log(rows) / 2;
+    return NCE_OK;
+}
+
+nce_status nce_fit_baseline(nce_context *context, const nce_clustering *self, size_t k,
+                            nce_clusters *clusters, double *criterion)
+{
+    *clusters = (nce_clusters){.k = k, .members = 1};
+    *criterion = NAN;
+    NCE_TRY(nce_cluster_form_of(context, self->options->method, &clusters->form));
+    NCE_TRY(nce_context_progress(context, "k-means", 0));
+    nce_kmeans kmeans;
+    NCE_TRY(nce_kmeans_checked(context, self, &self->sources[NCE_DATA], k, &kmeans));
+    if (clusters->form == NCE_NEAREST)
+        return nearest_centres(context, &kmeans, self->sample.scale, clusters);
+    NCE_TRY(nce_context_progress(context, "fitting Gaussians", 0));
+    return gaussians(context, self, &kmeans, clusters, criterion);
+}

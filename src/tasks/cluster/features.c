@@ -1,0 +1,108 @@
+/* Checks the features, and finds their centre, scale and principal axes. */
+#include "tasks/cluster/clustering.h"
+
+#include <math.h>
+
+enum { SAMPLE_ROWS = 5000, REFERENCE_ROWS = 25000, MOST_AXES = 128 };
+
+static void flag_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    bool *flags = *(bool *const *)arguments + block->first;
+    nce_block_squared_norms(block, block->scratch);
+    for (size_t i = 0; i < block->rows; i++)
+        flags[i] = !isfinite(block->scratch[i]);
+}
+
+static nce_status refuse_row(nce_context *context, const nce_table *features, size_t row)
+{
+    for (size_t j = 0; j < features->cols; j++)
+        NCE_TRY(nce_table_require_finite(context, features, row, j));
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "%s: row %zu has values too large for single precision; rescale the features",
+                    features->name, row + 1);
+}
+
+nce_status nce_features_check(nce_context *context, const nce_table *features)
+{
+    NCE_TRY(nce_table_require_rows(context, features));
+    for (size_t j = 0; j < features->cols; j++)
+        NCE_TRY(nce_table_require_numbers(context, features, j));
+    nce_allocation *mark = nce_memory_mark(context);
+    float *zeros;
+    bool *flags;
+    NCE_NEW(context, zeros, features->cols);
+    NCE_NEW(context, flags, features->rows);
+    const nce_source source = nce_source_of_table(features, NCE_FEATURES, zeros, 1);
+    const nce_job job = {flag_block, &flags, .scratch = 1};
+    NCE_TRY(nce_run(context, &job, &source, 1, NULL));
+    for (size_t i = 0; i < features->rows; i++)
+        if (flags[i])
+            return refuse_row(context, features, i);
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+static nce_status check_reference(nce_context *context, const nce_table *features,
+                                  const nce_table *reference)
+{
+    if (reference->cols != features->cols)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s is %zu x %zu and %s is %zu x %zu: the data and the reference must have "
+                        "the same features, one to a column",
+                        features->name, features->rows, features->cols, reference->name,
+                        reference->rows, reference->cols);
+    return nce_features_check(context, reference);
+}
+
+/* Sets the centre that the samples share, and their scale. */
+static nce_status standardize(nce_context *context, nce_source *samples, size_t count,
+                              float *centre)
+{
+    double *mean, mean_square;
+    NCE_NEW(context, mean, samples->cols);
+    NCE_TRY(nce_mean(context, samples, count, mean, &mean_square));
+    for (size_t j = 0; j < samples->cols; j++)
+        centre[j] = (float)mean[j];
+    const double before = mean_square;
+    NCE_TRY(nce_mean(context, samples, count, mean, &mean_square));
+    if (!(mean_square > fmax(1e-11 * before, 1e-30)))
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s: the rows are all the same, to single precision", samples->table->name);
+    for (size_t s = 0; s < count; s++)
+        samples[s].scale = (float)sqrt(16 / mean_square);
+    return NCE_OK;
+}
+
+nce_status nce_clustering_open(nce_context *context, const nce_cluster_options *options,
+                               const nce_table *features, nce_clustering *self)
+{
+    *self = (nce_clustering){.options = options, .cols = features->cols, .count = 2};
+    NCE_TRY(nce_context_progress(context, "reading the features", 0));
+    NCE_TRY(nce_features_check(context, features));
+    if (options->reference)
+        NCE_TRY(check_reference(context, features, options->reference));
+
+    const nce_table *tables[] = {features, options->reference ? options->reference : features};
+    const size_t distinct = options->reference ? 2 : 1;
+    nce_source samples[2];
+    float *centre;
+    NCE_NEW(context, centre, self->cols);
+    for (size_t s = 0; s < distinct; s++) {
+        samples[s] = nce_source_of_table(tables[s], NCE_FEATURES, centre, 1);
+        NCE_TRY(nce_source_sample(context, &samples[s], SAMPLE_ROWS, s));
+    }
+    NCE_TRY(standardize(context, samples, distinct, centre));
+    self->sample = samples[NCE_DATA];
+    for (size_t s = 0; s < 2; s++)
+        self->sources[s] = nce_source_of_table(tables[s], NCE_FEATURES, centre, samples->scale);
+    self->sources[NCE_DATA].is_data = true;
+
+    const bool low_rank = options->rank != NCE_RANK_FULL;
+    if (low_rank)
+        NCE_TRY(nce_source_sample(context, &self->sources[NCE_REFERENCE],
+                                  nce_max(REFERENCE_ROWS, features->rows), 2));
+    NCE_TRY(nce_context_progress(context, "finding principal axes", 0));
+    const size_t wanted = options->rank == NCE_RANK_AUTO ? MOST_AXES : low_rank ? options->rank : 0;
+    return nce_principal_axes(context, samples, distinct, nce_max(wanted, 8), &self->axes);
+}

@@ -1,0 +1,104 @@
+/* Assigns rows by a saved clustering. */
+#include "tasks/predict.h"
+
+#include "tasks/cluster/clustering.h"
+
+#include <math.h>
+#include <string.h>
+
+static nce_status load_clusters(nce_context *context, const nce_result *fit, size_t cols,
+                                nce_clusters *clusters)
+{
+    const char *method;
+    const double *lines;
+    const size_t count = nce_result_rows(fit, "lines");
+    NCE_TRY(nce_saved_text(context, fit, "method", 0, &method));
+    if (nce_cluster_form_of(context, method, &clusters->form) != NCE_OK)
+        return NCE_ERROR_INPUT;
+    NCE_TRY(nce_saved_count(context, fit, "k", count, &clusters->k));
+    clusters->members = clusters->form == NCE_SOFTMAXES ? count / clusters->k : 1;
+    NCE_TRY(nce_saved_values(context, fit, "lines", clusters->members * clusters->k,
+                             nce_clusters_width(clusters, cols), &lines));
+    clusters->lines = (double *)lines;
+    return NCE_OK;
+}
+
+/* Leaves `features` as the data if its columns are the model's, and else makes it a copy. */
+static nce_status arrange(nce_context *context, const nce_result *fit, size_t cols,
+                          nce_table *features)
+{
+    size_t *columns;
+    NCE_TRY(nce_saved_columns(context, fit, features, cols, &columns));
+    bool same = features->cols == cols;
+    for (size_t j = 0; j < cols; j++)
+        same &= columns[j] == j;
+    if (same)
+        return NCE_OK;
+    double *values;
+    NCE_NEW(context, values, features->rows * cols);
+    for (size_t i = 0; i < features->rows; i++)
+        for (size_t j = 0; j < cols; j++) {
+            NCE_TRY(nce_table_require_finite(context, features, i, columns[j]));
+            values[i * cols + j] = nce_table_value(features, i, columns[j]);
+        }
+    *features = (nce_table){.name = features->name,
+                            .values = (char *)values,
+                            .type = NCE_FLOAT64,
+                            .rows = features->rows,
+                            .cols = cols,
+                            .col_stride = sizeof *values,
+                            .row_stride = (ptrdiff_t)(cols * sizeof *values)};
+    return NCE_OK;
+}
+
+static nce_status open_rows(nce_context *context, const nce_result *fit, const nce_table *features,
+                            nce_source *source)
+{
+    float *centre;
+    const double *saved, *scale;
+    NCE_NEW(context, centre, features->cols);
+    NCE_TRY(nce_saved_values(context, fit, "centre", features->cols, 1, &saved));
+    NCE_TRY(nce_saved_values(context, fit, "scale", 1, 1, &scale));
+    for (size_t j = 0; j < features->cols; j++)
+        centre[j] = (float)saved[j];
+    *source = nce_source_of_table(features, NCE_FEATURES, centre, (float)*scale);
+    return nce_features_check(context, features);
+}
+
+static nce_status place_rows(nce_context *context, const nce_result *fit, const nce_source *source)
+{
+    const double *view;
+    nce_source places;
+    NCE_TRY(nce_saved_values(context, fit, "view", 2, source->cols + 1, &view));
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, source->rows, 2, &places));
+    NCE_TRY(nce_transform(context, source, view, &places));
+    NCE_TRY(nce_result_set_vector(context, context->result, "view_x", nce_source_column(&places, 0),
+                                  source->rows));
+    return nce_result_set_vector(context, context->result, "view_y", nce_source_column(&places, 1),
+                                 source->rows);
+}
+
+nce_status nce_predict_clusters(nce_context *context, const nce_result *fit, const nce_table *data)
+{
+    const size_t cols = nce_result_rows(fit, "centre"), rows = data->rows;
+    nce_clusters clusters = {0};
+    nce_table features = *data;
+    nce_source source;
+    NCE_TRY(load_clusters(context, fit, cols, &clusters));
+    NCE_TRY(arrange(context, fit, cols, &features));
+    NCE_TRY(open_rows(context, fit, &features, &source));
+
+    double *posterior, *log_density;
+    NCE_NEW(context, posterior, rows * clusters.k);
+    NCE_NEW(context, log_density, rows);
+    NCE_TRY(nce_clusters_posterior(context, &clusters, &source, posterior, log_density));
+    if (clusters.form == NCE_GAUSSIANS) {
+        for (size_t i = 0; i < rows; i++)
+            log_density[i] += (double)cols * log((double)source.scale);
+        NCE_TRY(nce_set_log_density(context, log_density, rows));
+    }
+    NCE_TRY(nce_set_posterior(context, posterior, rows, clusters.k));
+    if (clusters.form == NCE_NEAREST)
+        NCE_TRY(nce_result_set_number(context, context->result, "estimated_errors", NAN));
+    return place_rows(context, fit, &source);
+}

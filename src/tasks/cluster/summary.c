@@ -1,0 +1,162 @@
+/* What a clustering reports and saves. */
+#include "core/linalg.h"
+#include "stats/labels.h"
+#include "tasks/cluster/clustering.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { NEAREST_CLASSES = 3, VIEW_AXES = 2 };
+
+static nce_status count_clusters(nce_context *context, const nce_clustering *self,
+                                 nce_clusters *clusters)
+{
+    const size_t k = clusters->k, rows = self->sources->rows;
+    double *posterior, *tallies, *sorted;
+    size_t *order;
+    NCE_NEW(context, posterior, rows * k);
+    NCE_NEW(context, tallies, 2 * k);
+    NCE_NEW(context, sorted, 2 * k);
+    NCE_NEW(context, order, k);
+    NCE_TRY(nce_clusters_posterior(context, clusters, self->sources, posterior, NULL));
+    for (size_t i = 0; i < rows; i++) {
+        const size_t best = nce_argmax(posterior + i * k, k);
+        tallies[best] += 1;
+        tallies[k + best] += clusters->form == NCE_NEAREST ? NAN : 1 - posterior[i * k + best];
+    }
+    nce_order_descending(tallies, k, order);
+    for (size_t m = 0; m < clusters->members; m++)
+        NCE_TRY(nce_clusters_reorder(context, clusters, self->cols, m, order));
+
+    double errors = 0;
+    for (size_t c = 0; c < k; c++) {
+        sorted[c] = tallies[order[c]];
+        errors += sorted[k + c] = tallies[k + order[c]];
+    }
+    if (sorted[k - 1] == 0)
+        NCE_TRY(nce_warn(context, "no row falls in the last cluster: try fewer clusters"));
+    NCE_TRY(nce_result_set_vector(context, context->result, "sizes", sorted, k));
+    NCE_TRY(nce_result_set_vector(context, context->result, "cluster_errors", sorted + k, k));
+    return nce_result_set_number(context, context->result, "estimated_errors", errors);
+}
+
+/* The classes with the highest mean posterior in each cluster. */
+static nce_status name_clusters(nce_context *context, const nce_clustering *self, size_t k,
+                                const double *posterior)
+{
+    const size_t classes = self->head.classes, top = nce_min(NEAREST_CLASSES, classes);
+    const nce_table *labels = self->options->labels;
+    double *means, *shares;
+    size_t *order;
+    NCE_NEW(context, means, classes);
+    NCE_NEW(context, shares, k * top);
+    NCE_NEW(context, order, classes);
+    for (size_t c = 0; c < k; c++) {
+        double total = 1e-300;
+        for (size_t l = 0; l < classes; l++) {
+            means[l] = 0;
+            for (size_t i = 0; i < self->sample.rows; i++)
+                means[l] += posterior[i * k + c] * nce_source_column(&self->classes, l)[i];
+            total += means[l];
+        }
+        nce_order_descending(means, classes, order);
+        for (size_t t = 0; t < top; t++) {
+            shares[c * top + t] = means[order[t]] / total;
+            const char *name = nce_label_text(context, labels, self->head.labels[order[t]]);
+            NCE_TRY(name ? nce_result_add_text(context, context->result, "nearest_classes", name)
+                         : NCE_ERROR_MEMORY);
+        }
+    }
+    return nce_result_set_matrix(context, context->result, "nearest_shares", shares, k, top);
+}
+
+/* A direction for each cluster, less their mean: its mean logit's, or else that of its centre. */
+static nce_status contrast(nce_context *context, const nce_clustering *self,
+                           const nce_clusters *clusters, const double *posterior, double *lines)
+{
+    const size_t k = clusters->k, width = self->cols + 1;
+    double *row, *sizes;
+    NCE_NEW(context, row, width);
+    NCE_NEW(context, sizes, k);
+    for (size_t l = 0; clusters->form != NCE_GAUSSIANS && l < clusters->members * k; l++)
+        nce_add_scaled(lines + l % k * width, 1, clusters->lines + l * width, self->cols);
+    for (size_t i = 0; clusters->form == NCE_GAUSSIANS && i < self->sample.rows; i++) {
+        nce_source_row(&self->sample, i, row);
+        const size_t c = nce_argmax(posterior + i * k, k);
+        sizes[c] += 1;
+        nce_scale(lines + c * width, 1 - 1 / sizes[c], width);
+        nce_add_scaled(lines + c * width, 1 / sizes[c], row, width);
+    }
+    nce_centre_rows(lines, k, width);
+    return NCE_OK;
+}
+
+/* The plane of the plot: where the clusters' contrasts vary most. Two clusters have one contrast,
+ * so a principal axis that is not much like it stands beside it. */
+static nce_status find_view(nce_context *context, const nce_clustering *self,
+                            const nce_clusters *clusters, const double *posterior)
+{
+    const size_t k = clusters->k, width = self->cols + 1;
+    double *lines, *covariance, *variances, *view;
+    NCE_NEW(context, lines, k * width);
+    NCE_NEW(context, covariance, k * k);
+    NCE_NEW(context, variances, k);
+    NCE_NEW(context, view, VIEW_AXES * width);
+    NCE_TRY(contrast(context, self, clusters, posterior, lines));
+    nce_source scores;
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, self->sample.rows, k, &scores));
+    NCE_TRY(nce_transform(context, &self->sample, lines, &scores));
+    NCE_TRY(nce_covariance(context, &scores, variances, covariance));
+    NCE_TRY(nce_eigen(context, covariance, k, variances));
+
+    const size_t contrasts = nce_min(VIEW_AXES, k - 1);
+    nce_multiply(view, covariance, lines, contrasts, k, width);
+    for (size_t v = contrasts; v < nce_min(VIEW_AXES, self->axes.count); v++) {
+        const double *axis = self->axes.directions + (k == 1 ? v : 0) * self->cols;
+        const double *next = axis + self->cols;
+        if (k == 2 && fabs(nce_dot(axis, view, self->cols)) > fabs(nce_dot(next, view, self->cols)))
+            axis = next;
+        memcpy(view + v * width, axis, self->cols * sizeof *view);
+    }
+    return nce_result_set_matrix(context, context->result, "view", view, VIEW_AXES, width);
+}
+
+static nce_status save_rule(nce_context *context, const nce_clustering *self,
+                            const nce_clusters *clusters)
+{
+    nce_result *result = context->result;
+    const nce_table *features = self->sample.table;
+    double *centre;
+    NCE_NEW(context, centre, self->cols);
+    for (size_t j = 0; j < self->cols; j++) {
+        centre[j] = self->sample.centre[j];
+        if (nce_table_column_name(features, j))
+            NCE_TRY(nce_result_add_text(context, result, "columns",
+                                        nce_table_column_name(features, j)));
+    }
+    NCE_TRY(nce_result_set_vector(context, result, "centre", centre, self->cols));
+    NCE_TRY(nce_result_set_number(context, result, "scale", self->sample.scale));
+    return nce_result_set_matrix(context, result, "lines", clusters->lines,
+                                 clusters->members * clusters->k,
+                                 nce_clusters_width(clusters, self->cols));
+}
+
+nce_status nce_clustering_summarize(nce_context *context, const nce_clustering *self,
+                                    nce_clusters *clusters)
+{
+    nce_result *result = context->result;
+    NCE_TRY(nce_context_progress(context, "assigning the rows", 0));
+    NCE_TRY(nce_result_set_number(context, result, "k", (double)clusters->k));
+    NCE_TRY(nce_result_set_number(context, result, "rows", (double)self->sources->rows));
+    NCE_TRY(nce_result_set_number(context, result, "objective", clusters->objective));
+    NCE_TRY(nce_result_set_number(context, result, "converged", clusters->converged));
+    NCE_TRY(count_clusters(context, self, clusters));
+
+    double *posterior;
+    NCE_NEW(context, posterior, self->sample.rows * clusters->k);
+    NCE_TRY(nce_clusters_posterior(context, clusters, &self->sample, posterior, NULL));
+    if (self->head.classes)
+        NCE_TRY(name_clusters(context, self, clusters->k, posterior));
+    NCE_TRY(find_view(context, self, clusters, posterior));
+    return save_rule(context, self, clusters);
+}

@@ -1,0 +1,113 @@
+#include "tasks/predict.h"
+
+#include "core/linalg.h"
+
+#include <math.h>
+#include <nce/nce.h>
+#include <string.h>
+
+static nce_status damaged(nce_context *context, const char *name)
+{
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "the model is damaged: its entry '%s' is missing or does not fit the others",
+                    name);
+}
+
+nce_status nce_saved_values(nce_context *context, const nce_result *fit, const char *name,
+                            size_t rows, size_t cols, const double **values)
+{
+    *values = nce_result_values(fit, name);
+    if (!*values || rows == 0 || nce_result_rows(fit, name) != rows ||
+        nce_result_columns(fit, name) != cols)
+        return damaged(context, name);
+    for (size_t i = 0; i < rows * cols; i++)
+        if (!isfinite((*values)[i]))
+            return damaged(context, name);
+    return NCE_OK;
+}
+
+nce_status nce_saved_text(nce_context *context, const nce_result *fit, const char *name,
+                          size_t index, const char **text)
+{
+    *text = nce_result_text(fit, name, index);
+    return *text ? NCE_OK : damaged(context, name);
+}
+
+nce_status nce_saved_count(nce_context *context, const nce_result *fit, const char *name,
+                           size_t most, size_t *count)
+{
+    const double value = nce_result_number(fit, name);
+    if (!(value >= 1 && value <= (double)most && value == floor(value)))
+        return damaged(context, name);
+    *count = (size_t)value;
+    return NCE_OK;
+}
+
+nce_status nce_saved_columns(nce_context *context, const nce_result *fit, const nce_table *data,
+                             size_t cols, size_t **columns)
+{
+    NCE_TRY(nce_table_require_rows(context, data));
+    const bool named = nce_result_kind(fit, "columns") != NCE_ABSENT;
+    const char *name = named ? nce_result_text(fit, "columns", 0) : NULL;
+    const bool numbered = name && nce_is_default_column_name(name) &&
+                          nce_result_number(fit, "table_columns") == (double)data->cols;
+    const bool by_name = named && (nce_table_column_name(data, 0) || numbered);
+    if (!by_name && data->cols != cols)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has %zu columns, and the model needs %zu",
+                        data->name, data->cols, cols);
+    NCE_NEW(context, *columns, cols);
+    for (size_t j = 0; j < cols; j++) {
+        (*columns)[j] = j;
+        if (by_name) {
+            NCE_TRY(nce_saved_text(context, fit, "columns", j, &name));
+            NCE_TRY(nce_table_find(context, data, name, &(*columns)[j]));
+        }
+        NCE_TRY(nce_table_require_numbers(context, data, (*columns)[j]));
+    }
+    return NCE_OK;
+}
+
+nce_status nce_set_posterior(nce_context *context, const double *posterior, size_t rows, size_t k)
+{
+    double *clusters, errors = 0;
+    NCE_NEW(context, clusters, rows);
+    for (size_t i = 0; i < rows; i++) {
+        const size_t best = nce_argmax(posterior + i * k, k);
+        clusters[i] = isnan(posterior[i * k]) ? NAN : (double)best;
+        errors += isnan(clusters[i]) ? 0 : 1 - posterior[i * k + best];
+    }
+    NCE_TRY(nce_result_set_number(context, context->result, "estimated_errors", errors));
+    NCE_TRY(nce_result_set_vector(context, context->result, "cluster", clusters, rows));
+    return nce_result_set_matrix(context, context->result, "posterior", posterior, rows, k);
+}
+
+nce_status nce_set_log_density(nce_context *context, const double *log_density, size_t rows)
+{
+    double total = 0, count = 0;
+    for (size_t i = 0; i < rows; i++)
+        if (!isnan(log_density[i])) {
+            total += log_density[i];
+            count += 1;
+        }
+    NCE_TRY(nce_result_set_number(context, context->result, "mean_log_density", total / count));
+    return nce_result_set_vector(context, context->result, "log_density", log_density, rows);
+}
+
+static nce_status predict(nce_context *context, const nce_result *fit, const nce_table *data)
+{
+    const char *task;
+    NCE_TRY(nce_saved_text(context, fit, "task", 0, &task));
+    NCE_TRY(nce_context_progress(context, "predicting", 0));
+    if (strcmp(task, "cluster") == 0)
+        return nce_predict_clusters(context, fit, data);
+    if (strcmp(task, "fit") == 0)
+        return nce_predict_density(context, fit, data);
+    return damaged(context, "task");
+}
+
+nce_status nce_predict(nce_context *context, const nce_result *fit, const nce_table *data,
+                       nce_result **prediction)
+{
+    NCE_TRY(nce_call_begin(context));
+    return nce_call_end(context, predict(context, fit, data), prediction);
+}

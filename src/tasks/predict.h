@@ -1,0 +1,26 @@
+/* Applying a saved fit. A fit may come from a file, so every entry is checked before use. */
+#ifndef NCE_TASKS_PREDICT_H
+#define NCE_TASKS_PREDICT_H
+
+#include "core/table.h"
+
+nce_status nce_predict_clusters(nce_context *context, const nce_result *fit, const nce_table *data);
+nce_status nce_predict_density(nce_context *context, const nce_result *fit, const nce_table *data);
+
+/* Each fails unless the entry is there, finite, and of that shape. */
+nce_status nce_saved_values(nce_context *context, const nce_result *fit, const char *name,
+                            size_t rows, size_t cols, const double **values);
+nce_status nce_saved_text(nce_context *context, const nce_result *fit, const char *name,
+                          size_t index, const char **text);
+/* A whole number from 1 to `most`. */
+nce_status nce_saved_count(nce_context *context, const nce_result *fit, const char *name,
+                           size_t most, size_t *count);
+
+/* Finds the fit's `cols` columns in the data: by name where both have names, else by position. */
+nce_status nce_saved_columns(nce_context *context, const nce_result *fit, const nce_table *data,
+                             size_t cols, size_t **columns);
+/* These set the result's entries, and their summaries. A row that was left out is NaN. */
+nce_status nce_set_posterior(nce_context *context, const double *posterior, size_t rows, size_t k);
+nce_status nce_set_log_density(nce_context *context, const double *log_density, size_t rows);
+
+#endif
