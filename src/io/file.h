@@ -1,0 +1,58 @@
+/* An input file in memory, and what its readers share. */
+#ifndef NCE_IO_FILE_H
+#define NCE_IO_FILE_H
+
+#include <nce/io.h>
+
+typedef struct nce_file {
+    char *path;   /* as messages give it */
+    char *member; /* what followed a colon, or NULL */
+    char *bytes;
+    size_t size;
+    bool mapped;
+    size_t users;
+} nce_file;
+
+nce_status nce_file_open(nce_context *context, const char *path, nce_file **file);
+/* A file of that name with room for `size` bytes. */
+nce_status nce_file_new(nce_context *context, const char *path, size_t size, nce_file **file);
+/* Drops one user, and frees the file after the last. */
+void nce_file_release(void *file);
+bool nce_file_has(const nce_file *self, size_t offset, const char *magic);
+nce_status nce_out_of_memory(nce_context *context, const char *path);
+
+enum { NCE_MOST_AXES = 32 };
+
+typedef struct nce_array {
+    nce_type type;
+    bool swapped, by_column;
+    size_t axes, shape[NCE_MOST_AXES];
+    size_t begin, end; /* of the bytes in the file that it may take */
+} nce_array;
+
+/* Checks the array against its bytes, and makes a table that keeps the file alive. */
+nce_status nce_array_table(nce_context *context, nce_file *file, const char *name,
+                           const nce_array *array, nce_table **table);
+
+/* A file of named arrays. */
+typedef struct nce_archive nce_archive;
+struct nce_archive {
+    nce_file *file;
+    void *handle;
+    const char **names;
+    size_t count;
+    nce_status (*read)(nce_context *context, const nce_archive *self, size_t index,
+                       const char *name, nce_table **table);
+    void (*close)(nce_archive *self);
+};
+
+/* After a failure too, `close` must be called if it is set. */
+nce_status nce_npz_open(nce_context *context, nce_archive *self);
+nce_status nce_safetensors_open(nce_context *context, nce_archive *self);
+
+nce_status nce_npy_read(nce_context *context, nce_file *file, nce_table **table);
+/* `labels` is the number of rows expected of a list of labels, and else 0. */
+nce_status nce_text_read(nce_context *context, const nce_file *file, const char *encoding,
+                         size_t labels, nce_table **table);
+
+#endif

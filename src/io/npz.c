@@ -1,0 +1,78 @@
+/* NumPy's .npz: a zip file of .npy files. */
+#include "file.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zip.h>
+
+enum { DEFLATE_BEST_RATIO = 1032 };
+
+static nce_status unpack(nce_context *context, zip_t *zip, size_t index, nce_file *member)
+{
+    zip_file_t *stream = zip_fopen_index(zip, index, 0);
+    if (!stream)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: %s", member->path, zip_strerror(zip));
+    char extra; /* only a read past the end checks the sum */
+    nce_status status = NCE_OK;
+    if (zip_fread(stream, member->bytes, member->size) != (zip_int64_t)member->size ||
+        zip_fread(stream, &extra, 1) != 0)
+        status = NCE_FAIL(context, NCE_ERROR_INPUT, "%s is truncated or damaged (%s)", member->path,
+                          zip_file_strerror(stream));
+    zip_fclose(stream);
+    return status;
+}
+
+static nce_status read_member(nce_context *context, const nce_archive *self, size_t index,
+                              const char *name, nce_table **table)
+{
+    zip_stat_t about;
+    if (zip_stat_index(self->handle, index, 0, &about) != 0 || about.size == 0 ||
+        about.size / DEFLATE_BEST_RATIO > self->file->size)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is damaged: its size cannot be right", name);
+    nce_file *member;
+    nce_status status = nce_file_new(context, name, about.size, &member);
+    if (status == NCE_OK)
+        status = unpack(context, self->handle, index, member);
+    if (status == NCE_OK)
+        status = nce_npy_read(context, member, table);
+    nce_file_release(member);
+    return status;
+}
+
+static void close_zip(nce_archive *self)
+{
+    for (size_t i = 0; i < self->count; i++)
+        free((char *)self->names[i]);
+    free(self->names);
+    zip_discard(self->handle);
+}
+
+nce_status nce_npz_open(nce_context *context, nce_archive *self)
+{
+    const char *path = self->file->path;
+    if (!self->file->mapped)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: an .npz file cannot come through a pipe",
+                        path);
+    self->handle = zip_open(path, ZIP_RDONLY, NULL);
+    if (!self->handle)
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s is truncated or damaged: it begins as an .npz file, but does not end as one", path);
+    self->read = read_member;
+    self->close = close_zip;
+    const size_t count = (size_t)zip_get_num_entries(self->handle, 0);
+    self->names = calloc(count + 1, sizeof *self->names);
+    for (; self->names && self->count < count; self->count++) {
+        const char *name = zip_get_name(self->handle, self->count, 0);
+        const char *suffix = name ? strrchr(name, '.') : NULL;
+        if (!suffix || strcmp(suffix, ".npy") != 0)
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "%s is a zip file, but not an .npz file. Save a PyTorch checkpoint as "
+                            ".safetensors, and a spreadsheet as .csv",
+                            path);
+        self->names[self->count] = strndup(name, (size_t)(suffix - name));
+        if (!self->names[self->count])
+            break;
+    }
+    return self->names && self->count == count ? NCE_OK : nce_out_of_memory(context, path);
+}
