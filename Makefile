@@ -1,0 +1,53 @@
+# A front to CMake. Each target first installs the Debian packages that it lacks.
+BUILD ?= build
+VENV := build/venv
+JOBS := $(shell nproc)
+PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libopenblas-openmp-dev liblapacke-dev \
+	libsleef-dev librandom123-dev libcsv-dev libjansson-dev libzip-dev libpopt-dev libcairo2-dev \
+	fonts-dejavu-core
+C_FILES = $(shell find include src cli tests bench examples -name '*.[ch]')
+
+.PHONY: all demo test sanitize lint format bench clean developer
+
+all:
+	@scripts/need $(PACKAGES)
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
+	@cmake --build $(BUILD)
+
+demo: all
+	@examples/demo.sh $(BUILD)/nce $(BUILD)/demo.png
+
+developer:
+	@scripts/need $(PACKAGES) libcmocka-dev python3-venv
+	@$(MAKE) --no-print-directory all $(VENV)/tests CMAKE_FLAGS="-DNCE_TESTS=ON -DNCE_WERROR=ON $(CMAKE_FLAGS)"
+
+test: developer
+	ctest --test-dir $(BUILD) --output-on-failure
+	NCE_BUILD=$(BUILD) $(VENV)/bin/pytest
+
+sanitize:
+	@$(MAKE) --no-print-directory test BUILD=build-sanitize CMAKE_FLAGS=-DNCE_SANITIZE=ON
+
+lint: developer
+	@scripts/need clang-format clang-tidy libomp-dev
+	@clang-format --dry-run --Werror $(C_FILES)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy -p $(BUILD) --quiet
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+
+format: $(VENV)/tests
+	@clang-format -i $(C_FILES)
+	@$(VENV)/bin/ruff format
+
+bench: developer $(VENV)/bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python -m bench $(BUILD) $(ONLY)
+
+$(VENV)/%: %/requirements.txt
+	@echo "Installing $< with pip, into $(VENV)"
+	@test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	@$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+clean:
+	rm -rf build build-sanitize

@@ -1,0 +1,191 @@
+/* nce cluster */
+#include "plot/plots.h"
+#include "report.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct poptOption options[] = {
+    VALUE_OPTION("clusters", 'k', OPTION_K, "K", "the number of clusters, or a range such as 1..6"),
+    VALUE_OPTION("head", 0, OPTION_HEAD, "FILE", "the network's last layer"),
+    VALUE_OPTION("reference", 0, OPTION_REFERENCE, "FILE",
+                 "features of rows like its training set"),
+    VALUE_OPTION("reference-labels", 0, OPTION_REFERENCE_LABELS, "FILE", "their classes"),
+    VALUE_OPTION("class-names", 0, OPTION_CLASS_NAMES, "FILE", "a name for each row of the head"),
+    VALUE_OPTION("truth", 0, OPTION_TRUTH, "FILE", "true labels, to count the errors"),
+    VALUE_OPTION("method", 0, OPTION_METHOD, "NAME", "nce, gmm-diag, gmm-iso or kmeans (nce)"),
+    VALUE_OPTION("rank", 0, OPTION_RANK, "R", "auto, full or a number of axes (auto)"),
+    VALUE_OPTION("ridge", 0, OPTION_RIDGE, "L", "the penalty (0.5, and 0 at full rank)"),
+    VALUE_OPTION("restarts", 0, OPTION_RESTARTS, "R", "the number of starts (10)"),
+    FLAG_OPTION("no-novel-classes", 0, OPTION_NO_NOVEL_CLASSES, "add no classes to the head"),
+    VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "save the model"),
+    VALUE_OPTION("assignments", 0, OPTION_ASSIGNMENTS, "FILE", "save each row's cluster as CSV"),
+    VALUE_OPTION("plot", 0, OPTION_PLOT, "FILE", "draw the clusters as .png or .svg"),
+    POPT_TABLEEND,
+};
+
+static nce_status configure(const run *self, nce_cluster_options *settings)
+{
+    const char *rank = self->options[OPTION_RANK];
+    size_t least = 0, most = 0;
+    uint64_t restarts = 0, axes = NCE_RANK_AUTO;
+    double ridge = NAN;
+    if (!self->options[OPTION_K])
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                        "give the number of clusters, as -k 2 or -k 1..6");
+    NCE_TRY(parse_range(self, OPTION_K, "-k", &least, &most));
+    NCE_TRY(parse_count(self, OPTION_RESTARTS, "--restarts", 1, &restarts));
+    NCE_TRY(parse_number(self, OPTION_RIDGE, "--ridge", &ridge));
+    if (rank && strcmp(rank, "full") == 0)
+        axes = NCE_RANK_FULL;
+    else if (rank && strcmp(rank, "auto") != 0)
+        NCE_TRY(parse_count(self, OPTION_RANK, "--rank, unless auto or full,", 1, &axes));
+    nce_cluster_set_k(settings, least, most);
+    nce_cluster_set_rank(settings, axes);
+    nce_cluster_set_novel_classes(settings, !self->options[OPTION_NO_NOVEL_CLASSES]);
+    if (restarts)
+        nce_cluster_set_restarts(settings, restarts);
+    if (!isnan(ridge))
+        nce_cluster_set_ridge(settings, ridge);
+    if (self->options[OPTION_METHOD])
+        nce_cluster_set_method(settings, self->options[OPTION_METHOD]);
+    return NCE_OK;
+}
+
+static nce_status read_class_names(run *self)
+{
+    if (!self->options[OPTION_CLASS_NAMES])
+        return NCE_OK;
+    if (!self->weight)
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "--class-names needs --head");
+    NCE_TRY(
+        read_labels(self, OPTION_CLASS_NAMES, nce_table_rows(self->weight), &self->class_names));
+    if (nce_table_rows(self->class_names) != nce_table_rows(self->weight))
+        return NCE_FAIL(self->context, NCE_ERROR_INPUT,
+                        "%s has %zu names, but the head has %zu classes",
+                        nce_table_name(self->class_names), nce_table_rows(self->class_names),
+                        nce_table_rows(self->weight));
+    return NCE_OK;
+}
+
+static nce_status fit(run *self, nce_cluster_options *settings)
+{
+    NCE_TRY(configure(self, settings));
+    NCE_TRY(read_table(self, self->arguments[0], &self->data));
+    NCE_TRY(read_table(self, self->options[OPTION_REFERENCE], &self->reference));
+    NCE_TRY(read_labels(self, OPTION_REFERENCE_LABELS,
+                        self->reference ? nce_table_rows(self->reference) : 0, &self->labels));
+    NCE_TRY(read_truth(self));
+    if (self->options[OPTION_HEAD])
+        NCE_TRY(
+            nce_read_head(self->context, self->options[OPTION_HEAD], &self->weight, &self->bias));
+    NCE_TRY(read_class_names(self));
+    nce_cluster_set_reference(settings, self->reference, self->labels);
+    nce_cluster_set_head(settings, self->weight, self->bias);
+    return nce_cluster(self->context, settings, self->data, &self->fit);
+}
+
+/* The label of one of "nearest_classes", or its name in the last column of --class-names. */
+static const char *class_name(const run *self, size_t index)
+{
+    const char *label = nce_result_text(self->fit, "nearest_classes", index), *name = NULL;
+    if (self->class_names)
+        name = nce_table_text(self->class_names, strtoul(label, NULL, 10),
+                              nce_table_columns(self->class_names) - 1);
+    return name ? name : label;
+}
+
+static json_t *cluster_report(const run *self, size_t cluster)
+{
+    const size_t top = nce_result_columns(self->fit, "nearest_shares");
+    json_t *classes = json_array();
+    for (size_t i = cluster * top; i < (cluster + 1) * top; i++)
+        json_array_append_new(
+            classes,
+            json_pack("{s:s, s:s, s:o}", "class", nce_result_text(self->fit, "nearest_classes", i),
+                      "name", class_name(self, i), "share",
+                      json_number(nce_result_values(self->fit, "nearest_shares")[i])));
+    return json_pack("{s:o, s:o, s:o}", "size",
+                     json_whole(nce_result_values(self->fit, "sizes")[cluster]), "estimated_errors",
+                     json_number(nce_result_values(self->fit, "cluster_errors")[cluster]),
+                     "nearest_classes", classes);
+}
+
+static json_t *report(const run *self)
+{
+    const nce_result *result = self->fit;
+    const size_t k = nce_result_rows(result, "sizes");
+    json_t *object = json_object(), *clusters = json_array();
+    add_text(object, result, "method");
+    add_whole(object, result, "k");
+    add_whole(object, result, "rows");
+    json_object_set_new(object, "sizes", json_wholes(nce_result_values(result, "sizes"), k));
+    add_number(object, result, "estimated_errors");
+    add_confusion(self, object);
+    for (size_t c = 0; c < k; c++)
+        json_array_append_new(clusters, cluster_report(self, c));
+    json_object_set_new(object, "clusters", clusters);
+    add_number(object, result, "objective");
+    json_object_set_new(
+        object, "ranks",
+        json_wholes(nce_result_values(result, "ranks"), nce_result_rows(result, "ranks")));
+    add_whole(object, result, "novel_classes");
+    add_choices(self, object);
+    return object;
+}
+
+static void print_cluster(const run *self, size_t cluster)
+{
+    const size_t top = nce_result_columns(self->fit, "nearest_shares");
+    const double errors = nce_result_values(self->fit, "cluster_errors")[cluster];
+    printf("%7zu %9.0f", cluster, nce_result_values(self->fit, "sizes")[cluster]);
+    if (!isnan(errors))
+        printf(" %14.1f", errors);
+    for (size_t i = cluster * top; i < (cluster + 1) * top; i++) {
+        const double share = nce_result_values(self->fit, "nearest_shares")[i];
+        if (i > cluster * top && share < 0.005)
+            break;
+        fputs(i > cluster * top ? ", " : "  ", stdout);
+        print_padded(class_name(self, i), 0);
+        printf(" (%.0f%%)", 100 * share);
+    }
+    putchar('\n');
+}
+
+static void print(const run *self)
+{
+    const nce_result *result = self->fit;
+    const size_t k = nce_result_rows(result, "sizes");
+    const double rows = nce_result_number(result, "rows"),
+                 errors = nce_result_number(result, "estimated_errors");
+    printf("%.0f rows of %zu features in %zu cluster%s, by %s\n", rows,
+           nce_table_columns(self->data), k, k == 1 ? "" : "s",
+           nce_result_text(result, "method", 0));
+    print_choices(self);
+    printf("\ncluster      rows%s%s\n", isnan(errors) ? "" : "  likely errors",
+           nce_result_rows(result, "nearest_shares") ? "  nearest classes" : "");
+    for (size_t c = 0; c < k; c++)
+        print_cluster(self, c);
+    if (!isnan(errors))
+        printf("\nEstimated errors: %.1f (%.1f%% of the rows)\n", errors, 100 * errors / rows);
+    print_confusion(self);
+}
+
+static nce_status execute(run *self)
+{
+    nce_cluster_options *settings = nce_cluster_options_new();
+    if (!settings)
+        return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
+    const nce_status status = fit(self, settings);
+    nce_cluster_options_free(settings);
+    NCE_TRY(status);
+    if (self->truth || self->options[OPTION_ASSIGNMENTS] || self->options[OPTION_PLOT])
+        NCE_TRY(predict_rows(self));
+    NCE_TRY(write_fit(self));
+    NCE_TRY(plot_clusters(self));
+    return finish(self, self->fit, report(self), print);
+}
+
+const command cluster_command = {"cluster", "FEATURES -k K", "cluster a network's features", 1, 1,
+                                 options,   execute};

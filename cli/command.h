@@ -1,0 +1,101 @@
+/* What the commands share: their options, what they hold, and their outputs. */
+#ifndef NCE_CLI_COMMAND_H
+#define NCE_CLI_COMMAND_H
+
+#include <nce/io.h>
+#include <nce/nce.h>
+#include <popt.h>
+
+/* Every option is taken as a string: popt would read 010 as 8, and an empty number as 0. */
+typedef enum option {
+    OPTION_HELP = 1,
+    OPTION_JSON,
+    OPTION_QUIET,
+    OPTION_SEED,
+    OPTION_THREADS,
+    OPTION_DEVICE,
+    OPTION_ENCODING,
+    OPTION_OUTPUT,
+    OPTION_ASSIGNMENTS,
+    OPTION_PLOT,
+    OPTION_K,
+    OPTION_METHOD,
+    OPTION_RESTARTS,
+    OPTION_RIDGE,
+    OPTION_TRUTH,
+    OPTION_REFERENCE,
+    OPTION_REFERENCE_LABELS,
+    OPTION_HEAD,
+    OPTION_CLASS_NAMES,
+    OPTION_RANK,
+    OPTION_NO_NOVEL_CLASSES,
+    OPTION_MODEL,
+    OPTION_COLUMNS,
+    OPTION_NOISE,
+    OPTION_NU,
+    OPTION_NOISE_FILE,
+    OPTION_NOISE_LOG_DENSITY,
+    OPTION_COUNT
+} option;
+
+#define VALUE_OPTION(name, letter, id, value, help)                                                \
+    {                                                                                              \
+        name, letter, POPT_ARG_STRING, NULL, id, help, value                                       \
+    }
+#define FLAG_OPTION(name, letter, id, help)                                                        \
+    {                                                                                              \
+        name, letter, POPT_ARG_NONE, NULL, id, help, NULL                                          \
+    }
+
+/* One run of a command. All that it points to is freed when the run ends. */
+typedef struct run {
+    nce_context *context;
+    char *options[OPTION_COUNT]; /* NULL if not given; a flag is "" */
+    const char **arguments;
+    size_t argument_count;
+
+    nce_table *data, *truth, *reference, *labels, *weight, *bias, *class_names, *noise;
+    nce_result *fit, *prediction, *confusion;
+    nce_output *outputs[OPTION_COUNT];
+    bool converged;
+    bool takes_stdout; /* an output goes there, so the report does not */
+} run;
+
+typedef struct command {
+    const char *name, *arguments, *summary;
+    size_t least_arguments, most_arguments;
+    const struct poptOption *options;
+    nce_status (*execute)(run *self);
+} command;
+
+extern const command cluster_command, fit_command, predict_command, info_command;
+
+/* values.c: each leaves its result alone if the option was not given. */
+nce_status parse_count(const run *self, option id, const char *name, uint64_t least,
+                       uint64_t *value);
+nce_status parse_number(const run *self, option id, const char *name, double *value);
+nce_status parse_range(const run *self, option id, const char *name, size_t *least, size_t *most);
+
+/* files.c */
+nce_status read_table(const run *self, const char *path, nce_table **table);
+/* Does nothing if the option was not given. */
+nce_status read_labels(const run *self, option id, size_t rows, nce_table **table);
+/* Reads --truth, if given, and checks it against the data. */
+nce_status read_truth(run *self);
+/* Applies the fit to the data, and compares the clusters with the truth, if there is one. */
+nce_status predict_rows(run *self);
+/* Fails now, not after the work, if an output cannot be written or would replace an input. */
+nce_status check_outputs(run *self);
+/* `stream` is NULL if the option was not given. */
+nce_status open_output(run *self, option id, FILE **stream);
+/* Writes the model and the assignments, where they were asked for. */
+nce_status write_fit(run *self);
+nce_status commit_outputs(run *self);
+
+/* progress.c: shows progress on a terminal, and turns Ctrl-C into a cancelled call. */
+void start_progress(nce_context *context, bool shown);
+void clear_progress(void);
+/* Dies of the signal that cancelled the run, if one did. */
+void pass_on_signal(void);
+
+#endif

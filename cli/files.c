@@ -1,0 +1,147 @@
+/* The files of a run. Its outputs appear together, after all are written. */
+#include "command.h"
+#include "plot/canvas.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const option outputs[] = {OPTION_OUTPUT, OPTION_ASSIGNMENTS, OPTION_PLOT};
+static const option inputs[] = {OPTION_TRUTH, OPTION_REFERENCE,   OPTION_REFERENCE_LABELS,
+                                OPTION_HEAD,  OPTION_CLASS_NAMES, OPTION_NOISE_FILE};
+
+nce_status read_table(const run *self, const char *path, nce_table **table)
+{
+    return path ? nce_read_table(self->context, path, self->options[OPTION_ENCODING], table)
+                : NCE_OK;
+}
+
+nce_status read_labels(const run *self, option id, size_t rows, nce_table **table)
+{
+    if (!self->options[id])
+        return NCE_OK;
+    return nce_read_labels(self->context, self->options[id], self->options[OPTION_ENCODING], rows,
+                           table);
+}
+
+nce_status read_truth(run *self)
+{
+    const size_t rows = nce_table_rows(self->data);
+    NCE_TRY(read_labels(self, OPTION_TRUTH, rows, &self->truth));
+    if (self->truth && (nce_table_rows(self->truth) != rows || nce_table_columns(self->truth) != 1))
+        return NCE_FAIL(self->context, NCE_ERROR_INPUT,
+                        "%s is %zu x %zu, but the truth should be %zu x 1, as %s has %zu rows",
+                        nce_table_name(self->truth), nce_table_rows(self->truth),
+                        nce_table_columns(self->truth), rows, nce_table_name(self->data), rows);
+    return NCE_OK;
+}
+
+nce_status predict_rows(run *self)
+{
+    NCE_TRY(nce_predict(self->context, self->fit, self->data, &self->prediction));
+    return self->truth
+               ? nce_confusion(self->context, self->prediction, self->truth, &self->confusion)
+               : NCE_OK;
+}
+
+/* `other` may end in :name. */
+static bool is_same_file(const struct stat *target, const char *other)
+{
+    struct stat about;
+    if (!other)
+        return false;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", other);
+    char *colon = strrchr(path, ':');
+    if (colon && stat(path, &about) != 0)
+        *colon = '\0';
+    return stat(path, &about) == 0 && about.st_dev == target->st_dev &&
+           about.st_ino == target->st_ino;
+}
+
+static bool is_input(const run *self, const struct stat *target)
+{
+    bool found = false;
+    for (size_t i = 0; i < self->argument_count; i++)
+        found |= is_same_file(target, self->arguments[i]);
+    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
+        found |= is_same_file(target, self->options[inputs[i]]);
+    return found;
+}
+
+static const char *without_dot(const char *path)
+{
+    return strncmp(path, "./", 2) == 0 ? path + 2 : path;
+}
+
+static nce_status check_output(run *self, size_t index)
+{
+    const char *path = self->options[outputs[index]];
+    for (size_t i = 0; i < index; i++)
+        if (self->options[outputs[i]] &&
+            !strcmp(without_dot(self->options[outputs[i]]), without_dot(path)))
+            return NCE_FAIL(self->context, NCE_ERROR_USAGE, "two outputs cannot both go to %s",
+                            path);
+    if (strcmp(path, "-") == 0) {
+        if (self->options[OPTION_JSON])
+            return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                            "--json needs standard output for itself");
+        self->takes_stdout = true;
+    }
+    struct stat about;
+    const bool exists = stat(path, &about) == 0;
+    if (exists && S_ISREG(about.st_mode) && is_input(self, &about))
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                        "%s is an input, and cannot be an output too", path);
+    if (exists && S_ISFIFO(about.st_mode))
+        return NCE_OK; /* its reader would take a trial for the end */
+    nce_output *trial;
+    NCE_TRY(nce_output_open(self->context, path, &trial));
+    nce_output_free(trial);
+    return NCE_OK;
+}
+
+nce_status check_outputs(run *self)
+{
+    const char *plot = self->options[OPTION_PLOT];
+    if (plot && !canvas_knows(plot))
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                        "--plot takes a .png or .svg file, not '%s'", plot);
+    for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++)
+        if (self->options[outputs[i]])
+            NCE_TRY(check_output(self, i));
+    return NCE_OK;
+}
+
+nce_status open_output(run *self, option id, FILE **stream)
+{
+    *stream = NULL;
+    if (!self->options[id])
+        return NCE_OK;
+    NCE_TRY(nce_output_open(self->context, self->options[id], &self->outputs[id]));
+    *stream = nce_output_stream(self->outputs[id]);
+    return NCE_OK;
+}
+
+nce_status write_fit(run *self)
+{
+    FILE *stream;
+    NCE_TRY(open_output(self, OPTION_OUTPUT, &stream));
+    if (stream)
+        NCE_TRY(nce_write_model(self->context, self->fit, stream));
+    NCE_TRY(open_output(self, OPTION_ASSIGNMENTS, &stream));
+    return stream ? nce_write_prediction(self->context, self->prediction, false, stream) : NCE_OK;
+}
+
+nce_status commit_outputs(run *self)
+{
+    for (size_t id = 0; id < OPTION_COUNT; id++)
+        if (self->outputs[id])
+            NCE_TRY(nce_output_flush(self->context, self->outputs[id]));
+    NCE_TRY(nce_context_progress(self->context, "writing", 1));
+    for (size_t id = 0; id < OPTION_COUNT; id++)
+        if (self->outputs[id])
+            NCE_TRY(nce_output_commit(self->context, self->outputs[id]));
+    return NCE_OK;
+}

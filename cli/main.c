@@ -1,0 +1,137 @@
+/* Finds the command, parses its options, runs it, and turns its status into an exit status. */
+#include "report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DONE, FAILED, MISUSED, NOT_CONVERGED };
+
+static const command *const commands[] = {&cluster_command, &fit_command, &predict_command,
+                                          &info_command, NULL};
+
+static const struct poptOption shared_options[] = {
+    FLAG_OPTION("json", 0, OPTION_JSON, "print the report as one JSON object"),
+    FLAG_OPTION("quiet", 'q', OPTION_QUIET, "print no text report and no progress"),
+    VALUE_OPTION("seed", 0, OPTION_SEED, "N", "the random seed (1)"),
+    VALUE_OPTION("threads", 0, OPTION_THREADS, "N", "the number of threads (all cores)"),
+    VALUE_OPTION("device", 0, OPTION_DEVICE, "cpu", "where to compute"),
+    VALUE_OPTION("encoding", 0, OPTION_ENCODING, "NAME", "the encoding of text files (UTF-8)"),
+    FLAG_OPTION("help", 'h', OPTION_HELP, "show this help"),
+    POPT_TABLEEND,
+};
+
+static void print_commands(FILE *stream)
+{
+    fputs("Fits and clusters with models whose normalizing constant is unknown.\n\n", stream);
+    for (const command *const *c = commands; *c; c++)
+        fprintf(stream, "  nce %-8s %-16s %s\n", (*c)->name, (*c)->arguments, (*c)->summary);
+    fputs("\n'nce COMMAND --help' lists a command's options.\n", stream);
+}
+
+static nce_status parse(run *self, poptContext parser)
+{
+    int id;
+    while ((id = poptGetNextOpt(parser)) > 0) {
+        char *value = poptGetOptArg(parser);
+        free(self->options[id]);
+        self->options[id] = value ? value : strdup("");
+    }
+    if (id != -1)
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "%s: %s", poptBadOption(parser, 0),
+                        poptStrerror(id));
+    self->arguments = poptGetArgs(parser);
+    while (self->arguments && self->arguments[self->argument_count])
+        self->argument_count++;
+    return NCE_OK;
+}
+
+static nce_status configure(run *self)
+{
+    uint64_t seed = 1, threads = 0;
+    const char *device = self->options[OPTION_DEVICE], *kernels = getenv("NCE_KERNELS");
+    NCE_TRY(parse_count(self, OPTION_SEED, "--seed", 0, &seed));
+    NCE_TRY(parse_count(self, OPTION_THREADS, "--threads", 1, &threads));
+    nce_context_set_seed(self->context, seed);
+    nce_context_set_threads(self->context, threads);
+    if (device && strcmp(device, "cpu") != 0)
+        return NCE_FAIL(self->context, strcmp(device, "cuda") ? NCE_ERROR_USAGE : NCE_ERROR_SYSTEM,
+                        "this build has no device '%s'; it computes on the cpu", device);
+    start_progress(self->context, !self->options[OPTION_QUIET]);
+    return kernels && *kernels ? nce_context_set_kernels(self->context, kernels) : NCE_OK;
+}
+
+static nce_status execute(run *self, const command *chosen, poptContext parser)
+{
+    NCE_TRY(parse(self, parser));
+    if (self->options[OPTION_HELP]) {
+        char usage[128];
+        snprintf(usage, sizeof usage, "%s %s [OPTION...]", chosen->name, chosen->arguments);
+        poptSetOtherOptionHelp(parser, usage);
+        poptPrintHelp(parser, stdout, 0);
+        return NCE_OK;
+    }
+    if (self->argument_count < chosen->least_arguments ||
+        self->argument_count > chosen->most_arguments)
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "the form is: nce %s %s [OPTION...]",
+                        chosen->name, chosen->arguments);
+    NCE_TRY(configure(self));
+    NCE_TRY(check_outputs(self));
+    return chosen->execute(self);
+}
+
+static void release(run *self)
+{
+    nce_table *tables[] = {self->data,   self->truth, self->reference,   self->labels,
+                           self->weight, self->bias,  self->class_names, self->noise};
+    for (size_t t = 0; t < sizeof tables / sizeof(nce_table *); t++)
+        nce_table_free(tables[t]);
+    nce_result_free(self->fit);
+    nce_result_free(self->prediction);
+    nce_result_free(self->confusion);
+    for (size_t id = 0; id < OPTION_COUNT; id++) {
+        nce_output_free(self->outputs[id]);
+        free(self->options[id]);
+    }
+    nce_context_free(self->context);
+}
+
+static int run_command(const command *chosen, int count, const char **words)
+{
+    const struct poptOption options[] = {
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)chosen->options, 0, chosen->summary, NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)shared_options, 0, "on every command", NULL},
+        POPT_TABLEEND,
+    };
+    run self = {.context = nce_context_new(), .converged = true};
+    if (!self.context)
+        return FAILED;
+    poptContext parser = poptGetContext("nce", count, words, options, 0);
+    const nce_status status = execute(&self, chosen, parser);
+    clear_progress();
+    if (status != NCE_OK)
+        print_message("nce", nce_context_message(self.context));
+    if (status == NCE_ERROR_USAGE)
+        fprintf(stderr, "See 'nce %s --help'.\n", chosen->name);
+    release(&self);
+    poptFreeContext(parser);
+    pass_on_signal();
+    if (status == NCE_OK)
+        return self.converged ? DONE : NOT_CONVERGED;
+    return status == NCE_ERROR_USAGE ? MISUSED : FAILED;
+}
+
+int main(int count, const char **words)
+{
+    const char *name = count > 1 ? words[1] : "";
+    name = strcmp(name, "--version") == 0 ? "info" : name;
+    for (const command *const *c = commands; *c; c++)
+        if (strcmp((*c)->name, name) == 0) {
+            words[1] = "nce";
+            return run_command(*c, count - 1, words + 1);
+        }
+    const bool asked = !strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help");
+    if (!asked && count > 1)
+        fprintf(stderr, "nce: there is no command '%s'\n\n", name);
+    print_commands(asked ? stdout : stderr);
+    return asked ? DONE : MISUSED;
+}

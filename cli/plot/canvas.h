@@ -1,0 +1,43 @@
+/* A picture, as PNG or SVG, with the few marks that our plots are made of. Sizes are in points. */
+#ifndef NCE_CLI_CANVAS_H
+#define NCE_CLI_CANVAS_H
+
+#include <cairo.h>
+#include <nce/context.h>
+#include <stdio.h>
+
+typedef struct canvas {
+    cairo_surface_t *surface;
+    cairo_t *pen;
+    FILE *stream;
+} canvas;
+
+/* A rectangle of the canvas, and the values at its sides. */
+typedef struct panel {
+    double left, top, width, height;
+    double x_low, x_high, y_low, y_high;
+} panel;
+
+typedef enum anchor { AT_START, AT_MIDDLE, AT_END } anchor;
+
+bool canvas_knows(const char *path);
+canvas canvas_open(const char *path, FILE *stream, double width, double height);
+nce_status canvas_close(nce_context *context, canvas *self);
+
+/* The colour of a series, safe for colour-blind readers. */
+void canvas_colour(const canvas *self, size_t series, double opacity);
+void canvas_grey(const canvas *self, double level);
+void canvas_text(const canvas *self, double x, double y, anchor where, double size,
+                 const char *format, ...) __attribute__((format(printf, 6, 7)));
+/* Adds a circle to the path. */
+void canvas_circle(const canvas *self, double x, double y, double radius);
+
+/* The range of the values that are not NaN, with a margin. */
+void find_range(const double *values, size_t count, size_t stride, double *low, double *high);
+double panel_x(const panel *self, double value);
+double panel_y(const panel *self, double value);
+/* The frame and its labels, with ticks at round values if `ticked`. */
+void panel_axes(const canvas *picture, const panel *self, const char *x_label, const char *y_label,
+                bool ticked);
+
+#endif

@@ -1,0 +1,117 @@
+/* The rows in the plane that parts the clusters best, and beside it, how sure their assignments
+ * are. */
+#include "canvas.h"
+#include "plots.h"
+
+#include <math.h>
+
+enum { MOST_POINTS = 20000, MOST_LISTED = 12, BINS = 10 };
+static const double SURE = 0.8;
+
+typedef struct points {
+    size_t rows, k;
+    const double *x, *y, *cluster, *posterior;
+} points;
+
+static double confidence(const points *self, size_t row)
+{
+    return self->posterior[row * self->k + (size_t)self->cluster[row]];
+}
+
+static void draw_rows(const canvas *picture, const panel *area, const points *self, bool doubtful)
+{
+    const double radius = self->rows > 6000 ? 1.2 : 1.9;
+    for (size_t i = 0; i < self->rows; i += 1 + self->rows / MOST_POINTS) {
+        if ((confidence(self, i) < SURE) != doubtful)
+            continue;
+        canvas_colour(picture, (size_t)self->cluster[i], doubtful ? 1 : 0.45);
+        canvas_circle(picture, panel_x(area, self->x[i]), panel_y(area, self->y[i]), radius);
+        cairo_fill_preserve(picture->pen);
+        canvas_grey(picture, 0);
+        doubtful ? cairo_stroke(picture->pen) : cairo_new_path(picture->pen);
+    }
+}
+
+static void draw_legend(const canvas *picture, const points *self, double left, double top)
+{
+    size_t sizes[MOST_LISTED] = {0}, doubtful = 0;
+    for (size_t i = 0; i < self->rows; i++) {
+        if (self->cluster[i] < MOST_LISTED)
+            sizes[(size_t)self->cluster[i]]++;
+        doubtful += confidence(self, i) < SURE;
+    }
+    for (size_t c = 0; c < self->k && c < MOST_LISTED; c++) {
+        canvas_colour(picture, c, 1);
+        canvas_circle(picture, left, top, 3.5);
+        cairo_fill(picture->pen);
+        canvas_text(picture, left + 10, top, AT_START, 9, "cluster %zu: %zu rows", c, sizes[c]);
+        top += 13;
+    }
+    canvas_grey(picture, 0);
+    canvas_circle(picture, left, top, 3);
+    cairo_stroke(picture->pen);
+    canvas_text(picture, left + 10, top, AT_START, 9, "doubtful (posterior < %g): %zu", SURE,
+                doubtful);
+}
+
+static void draw_confidence(const canvas *picture, panel area, const points *self)
+{
+    double counts[BINS] = {0};
+    area.x_low = self->k == 2 ? 0.5 : 0;
+    area.x_high = 1;
+    for (size_t i = 0; i < self->rows; i++) {
+        const double place = (confidence(self, i) - area.x_low) / (1 - area.x_low);
+        counts[(size_t)fmax(0, fmin(BINS - 1, place * BINS))] += 100 / (double)self->rows;
+    }
+    area.y_high = 110;
+    for (int b = 0; b < BINS; b++) {
+        const double left = area.left + area.width * b / BINS, top = panel_y(&area, counts[b]);
+        canvas_grey(picture, 0.55);
+        cairo_rectangle(picture->pen, left + 0.5, top, area.width / BINS - 1,
+                        panel_y(&area, 0) - top);
+        cairo_fill(picture->pen);
+        if (counts[b] >= 0.05)
+            canvas_text(picture, left + area.width / BINS / 2, top - 6, AT_MIDDLE, 6.5, "%.2g",
+                        fmin(counts[b], 99));
+    }
+    panel_axes(picture, &area, "posterior of a row's cluster", "% of rows", true);
+}
+
+nce_status plot_clusters(run *self)
+{
+    const nce_result *rows = self->prediction;
+    FILE *stream;
+    NCE_TRY(open_output(self, OPTION_PLOT, &stream));
+    if (!stream)
+        return NCE_OK;
+    const points all = {nce_result_rows(rows, "cluster"),   nce_result_columns(rows, "posterior"),
+                        nce_result_values(rows, "view_x"),  nce_result_values(rows, "view_y"),
+                        nce_result_values(rows, "cluster"), nce_result_values(rows, "posterior")};
+    if (!all.x)
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "--plot needs a model from nce cluster");
+
+    canvas picture = canvas_open(self->options[OPTION_PLOT], stream, 720, 440);
+    panel area = {.left = 30, .top = 40, .width = 440, .height = 365};
+    find_range(all.x, all.rows, 1, &area.x_low, &area.x_high);
+    find_range(all.y, all.rows, 1, &area.y_low, &area.y_high);
+    draw_rows(&picture, &area, &all, false);
+    draw_rows(&picture, &area, &all, true);
+    panel_axes(&picture, &area,
+               all.k > 1 ? "first contrast between the clusters" : "first principal axis",
+               all.k > 2 ? "second contrast" : "a principal axis", false);
+    draw_legend(&picture, &all, 495, 46);
+
+    const char *method = nce_result_text(self->fit, "method", 0);
+    const double errors = nce_result_number(rows, "estimated_errors");
+    if (isnan(errors)) {
+        canvas_text(&picture, area.left, 20, AT_START, 13, "%zu rows, clustered by %s", all.rows,
+                    method);
+    } else {
+        canvas_text(&picture, area.left, 20, AT_START, 13,
+                    "%zu rows, clustered by %s: about %.0f are in the wrong cluster", all.rows,
+                    method, errors);
+        draw_confidence(&picture, (panel){.left = 532, .top = 245, .width = 172, .height = 160},
+                        &all);
+    }
+    return canvas_close(self->context, &picture);
+}

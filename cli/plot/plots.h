@@ -1,0 +1,10 @@
+/* The plots. Each does nothing unless --plot was given. */
+#ifndef NCE_CLI_PLOTS_H
+#define NCE_CLI_PLOTS_H
+
+#include "../command.h"
+
+/* Needs the run's prediction. */
+nce_status plot_clusters(run *self);
+
+#endif

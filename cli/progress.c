@@ -1,0 +1,66 @@
+#include "command.h"
+
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+static const double PATIENCE = 2,
+                    PAUSE = 0.1; /* seconds before the first line, and between lines */
+
+static volatile sig_atomic_t caught;
+static struct {
+    bool enabled, visible;
+    double start, due;
+} line;
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static void catch_signal(int number)
+{
+    caught = number;
+}
+
+static bool show(void *user, const char *stage, double done)
+{
+    (void)user;
+    if (line.enabled && now() >= line.due) {
+        line.due = now() + PAUSE;
+        line.visible = true;
+        fprintf(stderr, "\r%.0f s: %s", now() - line.start, stage);
+        if (done > 0)
+            fprintf(stderr, ", %.0f%%", 100 * done);
+        fputs("\033[K", stderr);
+    }
+    return !caught;
+}
+
+/* A second signal of the same kind ends the process at once. */
+void start_progress(nce_context *context, bool shown)
+{
+    line.enabled = shown && isatty(STDERR_FILENO);
+    line.start = now();
+    line.due = line.start + PATIENCE;
+    nce_context_set_progress(context, show, NULL);
+    const struct sigaction action = {.sa_handler = catch_signal, .sa_flags = (int)SA_RESETHAND};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    signal(SIGXFSZ, SIG_IGN); /* so that a size limit is a failed write */
+}
+
+void clear_progress(void)
+{
+    if (line.visible)
+        fputs("\r\033[K", stderr);
+    line.visible = false;
+}
+
+void pass_on_signal(void)
+{
+    if (caught)
+        raise(caught);
+}

@@ -1,0 +1,37 @@
+/* The parts of reports that the commands share, as JSON and as text. */
+#ifndef NCE_CLI_REPORT_H
+#define NCE_CLI_REPORT_H
+
+#include "command.h"
+
+#include <jansson.h>
+
+/* A value that does not exist becomes null. */
+json_t *json_number(double value);
+json_t *json_whole(double value);
+json_t *json_wholes(const double *values, size_t count);
+json_t *json_texts(const nce_result *result, const char *name);
+/* Each copies an entry of the result into the report, under the same name. */
+void add_number(json_t *report, const nce_result *result, const char *name);
+void add_whole(json_t *report, const nce_result *result, const char *name);
+void add_text(json_t *report, const nce_result *result, const char *name);
+
+/* The confusion table and the table of numbers of clusters, where the run has them. */
+void add_confusion(const run *self, json_t *report);
+void print_confusion(const run *self);
+void add_choices(const run *self, json_t *report);
+void print_choices(const run *self);
+
+/* Widths count the characters of UTF-8 text. */
+int text_width(const char *text);
+int widest_text(const nce_result *result, const char *name, int least);
+void print_padded(const char *text, int width);
+/* On standard error. */
+void print_message(const char *kind, const char *text);
+
+/* Commits the outputs. Then prints the JSON report, which it frees, or else calls `print`. The
+ * warnings and the verdict on convergence are those of `result`. */
+nce_status finish(run *self, const nce_result *result, json_t *report,
+                  void (*print)(const run *self));
+
+#endif

@@ -1,0 +1,10 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# test_NAME.c checks the inside of the library, and test_NAME.py the command.
+file(GLOB c_tests CONFIGURE_DEPENDS test_*.c)
+foreach(source ${c_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source} support.c)
+  target_link_libraries(${name} PRIVATE nce_internals PkgConfig::CMOCKA)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

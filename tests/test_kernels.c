@@ -1,0 +1,172 @@
+/* Every variant that this processor can run, the plain one too, against scalar formulas. */
+#include "support.h"
+
+#define FOR_EACH_VARIANT(k) for (size_t v = 0; ((k) = nce_kernels_available(v)) != NULL; v++)
+
+enum { N = 1040 };
+
+static float *as_floats(double *values, size_t count)
+{
+    float *floats = (float *)new_doubles(count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = floats[i] = (float)values[i];
+    return floats;
+}
+
+static void check_product(const nce_kernels *kernels, nce_product p, bool inner, bool single)
+{
+    p.lda = p.k + 3;
+    p.ldb = nce_padded(inner ? p.k : p.n) + 16;
+    p.ldc = p.n + 1;
+    const size_t b_count = (inner ? p.n : p.k) * p.ldb;
+    double *a = new_normals(p.m * p.lda, 1), *b = new_normals(b_count, 1);
+    const double *before = new_normals(p.m * p.ldc, 1);
+    p.a = single ? (void *)as_floats(a, p.m * p.lda) : a;
+    p.b = single ? (void *)as_floats(b, b_count) : b;
+    p.c = memcpy(new_doubles(p.m * p.ldc), before, p.m * p.ldc * sizeof *before);
+    const nce_products *products = single ? kernels->floats : kernels->doubles;
+    (inner ? products->inner : products->combine)(&p);
+    for (size_t i = 0; i < p.m; i++) {
+        for (size_t j = 0; j < p.n; j++) {
+            double expected = p.add ? before[i * p.ldc + j] : 0;
+            for (size_t k = 0; k < p.k; k++)
+                expected += a[i * p.lda + k] * (inner ? b[j * p.ldb + k] : b[k * p.ldb + j]);
+            assert_close(p.c[i * p.ldc + j], expected, single ? 2e-4 : 1e-12);
+        }
+        assert_close(p.c[i * p.ldc + p.n], before[i * p.ldc + p.n], 0);
+    }
+}
+
+static void products_match_triple_loops(void **state)
+{
+    (void)state;
+    static const size_t shapes[][3] = {{1, 1, 16},  {2, 3, 32},     {3, 128, 256}, {4, 16, 16},
+                                       {7, 67, 48}, {20, 48, 2064}, {70, 130, 32}, {5, 256, 16}};
+    const nce_kernels *kernels;
+    FOR_EACH_VARIANT (kernels)
+        for (size_t s = 0; s < NCE_LENGTH(shapes); s++)
+            for (unsigned form = 0; form < 8; form++) {
+                const nce_product p = {shapes[s][0], shapes[s][1], shapes[s][2], .add = form & 4};
+                check_product(kernels, p, form & 1, form & 2);
+            }
+}
+
+static void logistic_matches_libm(void **state)
+{
+    (void)state;
+    const nce_kernels *kernels;
+    FOR_EACH_VARIANT (kernels)
+        for (int sign = -1; sign <= 1; sign += 2) {
+            double *values = new_normals(N, 10), *offset = new_normals(N, 1), slopes[N], loss = 0;
+            values[0] = 800, values[1] = -800, values[2] = -sign * (double)INFINITY,
+            values[3] = offset[3];
+            for (size_t i = 0; i < N; i++) {
+                const double t = sign * (values[i] - offset[i]);
+                loss += fmax(t, 0) + log1p(exp(-fabs(t)));
+                slopes[i] = 3 * sign / (1 + exp(-t));
+            }
+            assert_close(kernels->logistic(values, offset, sign, 3, N), 3 * loss, 1e-14);
+            for (size_t i = 0; i < N; i++)
+                assert_close(i < 3 ? values[i] : values[i] / slopes[i], i < 3 ? slopes[i] : 1,
+                             1e-14);
+            values[5] = NAN;
+            assert_true(isnan(kernels->logistic(values, offset, sign, 1, N)));
+        }
+}
+
+static void softmax_matches_libm(void **state)
+{
+    (void)state;
+    const nce_kernels *kernels;
+    FOR_EACH_VARIANT (kernels) {
+        double *terms = new_normals(3 * (size_t)N, 30), before[3][N], log_sum[N];
+        terms[0] = -INFINITY, terms[1] = 5000;
+        memcpy(before, terms, sizeof before);
+        kernels->softmax(terms, log_sum, 3, N);
+        for (size_t i = 0; i < N; i++) {
+            const double top = fmax(before[0][i], fmax(before[1][i], before[2][i]));
+            const double total =
+                exp(before[0][i] - top) + exp(before[1][i] - top) + exp(before[2][i] - top);
+            assert_close(log_sum[i], top + log(total), 1e-14);
+            for (size_t j = 0; j < 3; j++)
+                assert_close(terms[j * N + i], exp(before[j][i] - top) / total, 1e-14);
+        }
+    }
+}
+
+static void every_half_is_widened_exactly(void **state)
+{
+    (void)state;
+    static uint16_t halves[65536];
+    static float zeros[65536], out[65536];
+    for (size_t h = 0; h < 65536; h++)
+        halves[h] = (uint16_t)h;
+    const nce_kernels *kernels;
+    FOR_EACH_VARIANT (kernels) {
+        kernels->centre_halves(out, halves, zeros, 1, 65536);
+        for (int h = 0; h < 65536; h++) {
+            const int exponent = h >> 10 & 31, fraction = h & 1023;
+            const double size =
+                exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+            if (exponent == 31)
+                assert_true(fraction ? isnan(out[h]) : isinf(out[h]));
+            else
+                assert_close(out[h], h >> 15 ? -size : size, 0);
+        }
+    }
+}
+
+static void float_loops_match_their_formulas(void **state)
+{
+    (void)state;
+    const nce_kernels *kernels;
+    FOR_EACH_VARIANT (kernels) {
+        double *a = new_normals(N, 1), *b = new_normals(N, 1), squares = 0;
+        const float *a_floats = as_floats(a, N), *b_floats = as_floats(b, N);
+        float centred[N], narrowed[N];
+        kernels->centre_floats(centred, a_floats, b_floats, 2, N - 3);
+        kernels->narrow(narrowed, a, N);
+        for (size_t i = 0; i < N; i++) {
+            squares += a[i] * a[i];
+            assert_close(narrowed[i], a[i], 0);
+            if (i < N - 3)
+                assert_close(centred[i], 2 * (a[i] - b[i]), 1e-6);
+        }
+        assert_close(kernels->squared_norm(a_floats, N), squares, 1e-6);
+    }
+}
+
+static void double_loops_match_their_formulas(void **state)
+{
+    (void)state;
+    const nce_kernels *kernels;
+    FOR_EACH_VARIANT (kernels) {
+        const double *a = new_normals(2 * (size_t)N, 1), *b = a + N;
+        double sums[N], magnitudes[N], signs[N], total = 0;
+        kernels->multiply(sums, a, a, N);
+        kernels->multiply_add(sums, a, b, N);
+        kernels->shift(sums, 7, N);
+        kernels->sum_magnitudes(magnitudes, a, -2, 2, N);
+        kernels->weigh_signs(signs, a, b, 3, N);
+        for (size_t i = 0; i < N; i++) {
+            total += a[i];
+            assert_close(sums[i], a[i] * a[i] + a[i] * b[i] + 7, 1e-15);
+            assert_close(magnitudes[i], -2 * (fabs(a[i]) + fabs(b[i])), 1e-15);
+            assert_close(signs[i], a[i] < 0 ? -3 * b[i] : 3 * b[i], 0);
+        }
+        assert_close(kernels->sum(a, N), total, 1e-13);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(products_match_triple_loops),
+        TEST(logistic_matches_libm),
+        TEST(softmax_matches_libm),
+        TEST(every_half_is_widened_exactly),
+        TEST(float_loops_match_their_formulas),
+        TEST(double_loops_match_their_formulas),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
