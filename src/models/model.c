@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-static const nce_family *const families[] = {&nce_gaussian, &nce_ica, &nce_linear};
+const nce_family *const nce_families[] = {&nce_gaussian, &nce_ica, &nce_linear, NULL};
 
 nce_status nce_family_named(nce_context *context, const char *name, const nce_family **family)
 {
     const char *known = "";
-    for (size_t i = 0; i < NCE_LENGTH(families); i++) {
-        *family = families[i];
-        if (strcmp(families[i]->name, name) == 0)
+    for (size_t i = 0; nce_families[i]; i++) {
+        *family = nce_families[i];
+        if (strcmp(nce_families[i]->name, name) == 0)
             return NCE_OK;
-        NCE_FORMAT(context, &known, "%s%s%s", known, i ? ", " : "", families[i]->name);
+        NCE_FORMAT(context, &known, "%s%s%s", known, i ? ", " : "", nce_families[i]->name);
     }
     return NCE_FAIL(context, NCE_ERROR_USAGE, "there is no model '%s'; the models are %s", name,
                     known);

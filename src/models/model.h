@@ -57,6 +57,8 @@ struct nce_model {
 };
 
 extern const nce_family nce_gaussian, nce_ica, nce_linear;
+/* The catalogue, up to a NULL. */
+extern const nce_family *const nce_families[];
 
 /* The error lists the names. */
 nce_status nce_family_named(nce_context *context, const char *name, const nce_family **family);

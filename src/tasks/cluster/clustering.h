@@ -93,6 +93,10 @@ nce_status nce_clusters_posterior(nce_context *context, const nce_clusters *self
 nce_status nce_clusters_reorder(nce_context *context, nce_clusters *self, size_t cols,
                                 size_t member, const size_t *order);
 
+/* view.c: saves the plane of the plot, given the posterior on the sample. */
+nce_status nce_find_view(nce_context *context, const nce_clustering *self,
+                         const nce_clusters *clusters, const double *posterior);
+
 /* summary.c: sorts the clusters by size, and fills the result. */
 nce_status nce_clustering_summarize(nce_context *context, const nce_clustering *self,
                                     nce_clusters *clusters);

@@ -4,9 +4,8 @@
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { NEAREST_CLASSES = 3, VIEW_AXES = 2 };
+enum { NEAREST_CLASSES = 3 };
 
 static nce_status count_clusters(nce_context *context, const nce_clustering *self,
                                  nce_clusters *clusters)
@@ -70,57 +69,6 @@ static nce_status name_clusters(nce_context *context, const nce_clustering *self
     return nce_result_set_matrix(context, context->result, "nearest_shares", shares, k, top);
 }
 
-/* A direction for each cluster, less their mean: its mean logit's, or else that of its centre. */
-static nce_status contrast(nce_context *context, const nce_clustering *self,
-                           const nce_clusters *clusters, const double *posterior, double *lines)
-{
-    const size_t k = clusters->k, width = self->cols + 1;
-    double *row, *sizes;
-    NCE_NEW(context, row, width);
-    NCE_NEW(context, sizes, k);
-    for (size_t l = 0; clusters->form != NCE_GAUSSIANS && l < clusters->members * k; l++)
-        nce_add_scaled(lines + l % k * width, 1, clusters->lines + l * width, self->cols);
-    for (size_t i = 0; clusters->form == NCE_GAUSSIANS && i < self->sample.rows; i++) {
-        nce_source_row(&self->sample, i, row);
-        const size_t c = nce_argmax(posterior + i * k, k);
-        sizes[c] += 1;
-        nce_scale(lines + c * width, 1 - 1 / sizes[c], width);
-        nce_add_scaled(lines + c * width, 1 / sizes[c], row, width);
-    }
-    nce_centre_rows(lines, k, width);
-    return NCE_OK;
-}
-
-/* The plane of the plot: where the clusters' contrasts vary most. Two clusters have one contrast,
- * so a principal axis that is not much like it stands beside it. */
-static nce_status find_view(nce_context *context, const nce_clustering *self,
-                            const nce_clusters *clusters, const double *posterior)
-{
-    const size_t k = clusters->k, width = self->cols + 1;
-    double *lines, *covariance, *variances, *view;
-    NCE_NEW(context, lines, k * width);
-    NCE_NEW(context, covariance, k * k);
-    NCE_NEW(context, variances, k);
-    NCE_NEW(context, view, VIEW_AXES * width);
-    NCE_TRY(contrast(context, self, clusters, posterior, lines));
-    nce_source scores;
-    NCE_TRY(nce_source_new(context, NCE_COLUMNS, self->sample.rows, k, &scores));
-    NCE_TRY(nce_transform(context, &self->sample, lines, &scores));
-    NCE_TRY(nce_covariance(context, &scores, variances, covariance));
-    NCE_TRY(nce_eigen(context, covariance, k, variances));
-
-    const size_t contrasts = nce_min(VIEW_AXES, k - 1);
-    nce_multiply(view, covariance, lines, contrasts, k, width);
-    for (size_t v = contrasts; v < nce_min(VIEW_AXES, self->axes.count); v++) {
-        const double *axis = self->axes.directions + (k == 1 ? v : 0) * self->cols;
-        const double *next = axis + self->cols;
-        if (k == 2 && fabs(nce_dot(axis, view, self->cols)) > fabs(nce_dot(next, view, self->cols)))
-            axis = next;
-        memcpy(view + v * width, axis, self->cols * sizeof *view);
-    }
-    return nce_result_set_matrix(context, context->result, "view", view, VIEW_AXES, width);
-}
-
 static nce_status save_rule(nce_context *context, const nce_clustering *self,
                             const nce_clusters *clusters)
 {
@@ -157,6 +105,6 @@ nce_status nce_clustering_summarize(nce_context *context, const nce_clustering *
     NCE_TRY(nce_clusters_posterior(context, clusters, &self->sample, posterior, NULL));
     if (self->head.classes)
         NCE_TRY(name_clusters(context, self, clusters->k, posterior));
-    NCE_TRY(find_view(context, self, clusters, posterior));
+    NCE_TRY(nce_find_view(context, self, clusters, posterior));
     return save_rule(context, self, clusters);
 }
