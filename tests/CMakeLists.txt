@@ -8,3 +8,6 @@ foreach(source ${c_tests})
   target_link_libraries(${name} PRIVATE nce_internals PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_executable(dump_table dump_table.c)
+target_link_libraries(dump_table PRIVATE nce-io PkgConfig::FORMATS)

@@ -1,0 +1,88 @@
+"""What every command promises: exit statuses, whole outputs, progress."""
+
+import json
+import os
+import pty
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import NCE, refusal, report, run, save
+
+
+@pytest.fixture
+def fit(rng):
+    return ["fit", save("x.npy", rng.normal(size=(100, 2))), "--model", "gaussian"]
+
+
+def test_info_names_the_kernels_and_the_blas():
+    result = report("info", env={**os.environ, "NCE_KERNELS": "plain"})
+    assert result["kernels"] == "plain"
+    assert "OpenBLAS" in result["blas"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["", "fits", "fit", "fit x.npy", "fit x.npy --model gausian", "cluster x.npy -k 0", "info -x"],
+)
+def test_wrong_usage(fit, words):
+    assert refusal(*words.split(), status=2)
+
+
+@pytest.mark.parametrize("option", ["--seed=", "--seed=-1", "--nu=0", "--nu=nan", "--threads=0"])
+def test_wrong_values(fit, option):
+    assert option.split("=")[0] in refusal(*fit, option, status=2)
+
+
+def test_a_missing_file():
+    assert "nowhere.csv" in refusal("fit", "nowhere.csv", "--model", "gaussian")
+
+
+def test_an_input_is_never_replaced(fit):
+    before = Path("x.npy").read_bytes()
+    assert "x.npy" in refusal(*fit, "-o", "./x.npy", status=2)
+    assert Path("x.npy").read_bytes() == before
+
+
+def test_a_failed_write_leaves_every_output_as_it_was(network):
+    Path("m.json").write_text("old")
+    before = sorted(os.listdir())
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40000, 40000))
+
+    command = [*network.command, "-k3", "-o", "m.json", "--assignments", "a.csv"]
+    assert "a.csv" in run(*command, status=1, preexec_fn=limit).stderr
+    assert Path("m.json").read_text() == "old"
+    assert sorted(os.listdir()) == before
+
+
+def test_damaged_models_are_refused(fit):
+    run(*fit, "-o", "m.json")
+    text = Path("m.json").read_text()
+    model = json.loads(text)
+    assert model["format"] == 1
+    for damaged, cause in [
+        (text[:100], "truncated"),
+        (json.dumps({**model, "format": 2}), "later release"),
+        (json.dumps({**model, "theta": [[1, 2]]}), "theta"),
+    ]:
+        Path("m.json").write_text(damaged)
+        message = refusal("predict", "m.json", "x.npy")
+        assert "m.json" in message
+        assert cause in message
+
+
+def test_long_work_shows_progress_and_stops_on_an_interrupt(rng):
+    terminal, other_end = pty.openpty()
+    save("x.npy", rng.laplace(size=(100000, 30)))
+    command = [NCE, "fit", "x.npy", "--model", "ica", "--restarts", "200", "-o", "m.json"]
+    with subprocess.Popen(command, stderr=other_end) as process:
+        os.close(other_end)
+        assert b" s: " in os.read(terminal, 100)
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == -signal.SIGINT
+    os.close(terminal)
+    assert os.listdir() == ["x.npy"]
