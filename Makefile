@@ -41,6 +41,7 @@ format: $(VENV)/tests
 	@$(VENV)/bin/ruff format
 
 bench: developer $(VENV)/bench
+	@scripts/need time g++ python3-dev
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python -m bench $(BUILD) $(ONLY)
 
 $(VENV)/%: %/requirements.txt

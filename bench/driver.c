@@ -1,0 +1,78 @@
+/* Times one loss and gradient of the central job, on arrays that driver.py holds. */
+#include "estimators/problem.h"
+#include "models/mixture.h"
+
+#include <math.h>
+#include <omp.h>
+#include <string.h>
+
+typedef struct work {
+    const char *model;
+    const void *values; /* the data, then the noise, row by row */
+    const double *offsets, *theta;
+    size_t data_rows, noise_rows, cols, value_size, k, starts, threads;
+    double *sums; /* each start's loss, then the gradients */
+} work;
+
+/* Floats are read in place, as nce cluster does; doubles are stored by column, as nce fit does. */
+static nce_status open_source(nce_context *context, const work *self, bool is_data,
+                              nce_table **table, nce_source *source)
+{
+    const size_t first = is_data ? 0 : self->data_rows;
+    const size_t rows = is_data ? self->data_rows : self->noise_rows;
+    const bool single = self->value_size == sizeof(float);
+    float *centre;
+    NCE_NEW(context, centre, self->cols);
+    NCE_TRY(nce_table_new(context, "rows",
+                          (const char *)self->values + first * self->cols * self->value_size,
+                          single ? NCE_FLOAT32 : NCE_FLOAT64, rows, self->cols, table));
+    *source = nce_source_of_table(*table, single ? NCE_FEATURES : NCE_COLUMNS, centre, 1);
+    if (!single) {
+        const nce_source mapped = *source;
+        NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows, self->cols, source));
+        NCE_TRY(nce_transform(context, &mapped, NULL, source));
+    }
+    source->is_data = is_data;
+    NCE_NEW(context, source->offset, nce_padded(rows));
+    memcpy(source->offset, self->offsets + first, rows * sizeof(double));
+    return NCE_OK;
+}
+
+static nce_status time_work(nce_context *context, const work *self, nce_table **tables,
+                            double *seconds)
+{
+    nce_source sources[2];
+    const nce_family *family;
+    nce_model component;
+    NCE_TRY(open_source(context, self, true, &tables[0], &sources[0]));
+    NCE_TRY(open_source(context, self, false, &tables[1], &sources[1]));
+    NCE_TRY(nce_family_named(context, self->model, &family));
+    NCE_TRY(nce_model_new(context, family, self->cols, self->k * self->starts, &component));
+    nce_model mixture = nce_mixture_of(&component, self->k);
+    const nce_problem problem = {&mixture, &nce_contrastive, sources, 2};
+    *seconds = INFINITY;
+    for (const double end = omp_get_wtime() + 1.5; omp_get_wtime() < end;) {
+        const double start = omp_get_wtime();
+        NCE_TRY(nce_problem_evaluate(context, &problem, self->theta, self->starts, self->sums));
+        *seconds = fmin(*seconds, omp_get_wtime() - start);
+    }
+    return NCE_OK;
+}
+
+/* The least of the times, or NaN after a failure. */
+NCE_API double bench_evaluate(const work *self)
+{
+    nce_context *context = nce_context_new();
+    nce_table *tables[2] = {0};
+    nce_result *result = NULL;
+    double seconds = NAN;
+    nce_context_set_threads(context, self->threads);
+    if (nce_call_begin(context) == NCE_OK)
+        nce_call_end(context, time_work(context, self, tables, &seconds), &result);
+    seconds = result ? seconds : NAN;
+    nce_result_free(result);
+    nce_table_free(tables[0]);
+    nce_table_free(tables[1]);
+    nce_context_free(context);
+    return seconds;
+}

@@ -1,0 +1,58 @@
+/* What this host can do at best. Each function returns its seconds. */
+#include <nce/context.h>
+#include <omp.h>
+#include <string.h>
+
+#if defined(__AVX512F__)
+enum { BYTES = 64 };
+#elif defined(__AVX__)
+enum { BYTES = 32 };
+#else
+enum { BYTES = 16 };
+#endif
+typedef float floats __attribute__((vector_size(BYTES)));
+enum { LANES = BYTES / sizeof(float), STREAMS = 4, CHAINS = 12 };
+
+/* Sums the values, in several streams a thread, since one does not fill the memory bus. */
+NCE_API double bench_read(const float *values, size_t count, int threads, double *total)
+{
+    const double start = omp_get_wtime();
+    const size_t run = count / LANES / STREAMS;
+    double sum = 0;
+#pragma omp parallel num_threads(threads) reduction(+ : sum)
+    {
+        floats sums[STREAMS] = {{0}}, v;
+#pragma omp for
+        for (size_t i = 0; i < run; i++)
+            for (size_t s = 0; s < STREAMS; s++) {
+                memcpy(&v, values + (s * run + i) * LANES, sizeof v);
+                sums[s] += v;
+            }
+        for (size_t s = 0; s < STREAMS; s++)
+            sum += sums[s][0];
+    }
+    *total = sum;
+    return omp_get_wtime() - start;
+}
+
+/* Does `operations` multiplications and additions of floats, in registers. */
+NCE_API double bench_compute(double operations, float factor, int threads, double *total)
+{
+    const double start = omp_get_wtime();
+    const size_t steps = (size_t)(operations / (2.0 * LANES * CHAINS * threads));
+    double sum = 0;
+#pragma omp parallel num_threads(threads) reduction(+ : sum)
+    {
+        floats chains[CHAINS];
+        for (size_t c = 0; c < CHAINS; c++)
+            chains[c] = (floats){1, 2, 3, 4} * (float)c;
+        for (size_t i = 0; i < steps; i++)
+            for (size_t c = 0; c < CHAINS; c++)
+                chains[c] = chains[c] * factor + factor;
+        for (size_t c = 0; c < CHAINS; c++)
+            for (size_t lane = 0; lane < LANES; lane++)
+                sum += chains[c][lane];
+    }
+    *total = sum;
+    return omp_get_wtime() - start;
+}

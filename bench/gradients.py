@@ -1,0 +1,62 @@
+"""One loss and gradient, against the peers and the floor."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from bench.driver import THREADS, Host, Problem
+from bench.peers import LogDensity, time_jax, time_torch
+
+
+def compare(
+    host: Host,
+    title: str,
+    problem: Problem,
+    log_density: LogDensity,
+    operations: float,
+    torch: bool,
+) -> None:
+    """Each peer gets the better of the two layouts, and must agree with our gradient."""
+    seconds, sums = host.evaluate(problem)
+    alone, same = host.evaluate(problem, threads=1)
+    print(
+        f"  {title}: {1000 * seconds:.2f} ms, "
+        f"{seconds / host.floor(problem.rows, operations):.2f} x the floor; {THREADS} threads are "
+        f"{alone / seconds:.2f} x as fast as 1, with "
+        f"{'the same' if sums.tobytes() == same.tobytes() else 'DIFFERENT'} bytes"
+    )
+    peers = {"JAX": [time_jax(problem, log_density, layout) for layout in (False, True)]}
+    for name, compiled in [("PyTorch", False), ("torch.compile", True)] if torch else []:
+        peers[name] = [time_torch(problem, log_density, by, compiled) for by in (False, True)]
+    ours = sums[len(problem.theta) :]
+    for name, runs in peers.items():
+        best, gradient = min(runs, key=lambda run: run[0])
+        np.testing.assert_allclose(gradient.ravel(), ours, atol=1e-3 * np.abs(ours).max())
+        print(f"    {best / seconds:5.1f} x as fast as {name} ({1000 * best:.1f} ms)", flush=True)
+
+
+def cluster(host: Host) -> None:
+    def log_density(module: Any, theta: Any, x: Any) -> Any:
+        lines = theta.reshape(-1, theta.shape[2])
+        logits = (x.T @ lines[:, :-1].T + lines[:, -1]).reshape(-1, *theta.shape[:2])
+        return jax.nn.logsumexp(logits, 2).T
+
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((211_125, 2048), np.float32)
+    for starts in (1, 10):
+        theta = rng.normal(0, 0.02, (starts, 2, 2049))
+        problem = Problem("linear", rows, 25_000, rng.normal(size=len(rows)), theta)
+        title = f"211,125 x 2,048 float32, K = 2, {starts} start{'s' * (starts > 1)}"
+        compare(host, title, problem, log_density, 4 * rows.size * 2 * starts, torch=False)
+
+
+def ica(host: Host) -> None:
+    def log_density(module: Any, theta: Any, x: Any) -> Any:
+        return theta[0, 0, 16] - 2**0.5 * module.abs(theta[0, 0, :16].reshape(4, 4) @ x).sum(0)
+
+    rng = np.random.default_rng(0)
+    rows = rng.laplace(size=(2_000_000, 4))
+    offsets, theta = rng.normal(-5, 1, len(rows)), rng.normal(0, 0.5, (1, 1, 17))
+    problem = Problem("ica", rows, 1_000_000, offsets, theta)
+    compare(host, "2,000,000 x 4 float64", problem, log_density, 4 * rows.size * 4, torch=True)
