@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from bench.driver import THREADS, Host, Problem
+from bench.driver import THREADS, Array, Host, Problem
 from bench.peers import LogDensity, time_jax, time_torch
 
 
@@ -36,6 +36,12 @@ def compare(
         print(f"    {best / seconds:5.1f} x as fast as {name} ({1000 * best:.1f} ms)", flush=True)
 
 
+def aligned(shape: tuple[int, int]) -> Array:
+    """Floats that start on a cache line, as those of a mapped .npy file and of JAX do."""
+    room = np.empty(shape[0] * shape[1] + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][: shape[0] * shape[1]].reshape(shape)
+
+
 def cluster(host: Host) -> None:
     def log_density(module: Any, theta: Any, x: Any) -> Any:
         lines = theta.reshape(-1, theta.shape[2])
@@ -43,7 +49,8 @@ def cluster(host: Host) -> None:
         return jax.nn.logsumexp(logits, 2).T
 
     rng = np.random.default_rng(0)
-    rows = rng.standard_normal((211_125, 2048), np.float32)
+    rows = aligned((211_125, 2048))
+    rng.standard_normal(dtype=np.float32, out=rows)
     for starts in (1, 10):
         theta = rng.normal(0, 0.02, (starts, 2, 2049))
         problem = Problem("linear", rows, 25_000, rng.normal(size=len(rows)), theta)

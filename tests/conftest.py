@@ -20,12 +20,12 @@ class Network:
     The data are three of the classes. Their files are in the working folder."""
 
     def __init__(self, rng):
-        self.means = rng.normal(size=(6, 20)) * 0.65
+        self.means = rng.normal(size=(6, 16)) * 0.75
         self.weight, self.bias = self.means, -(self.means**2).sum(1) / 2
         self.truth = np.repeat([0, 1, 2], [700, 500, 300])
         self.labels = np.arange(3000) % 6
         self.data, self.reference = (
-            (self.means[classes] + rng.normal(size=(len(classes), 20))).astype("f4")
+            (self.means[classes] + rng.normal(size=(len(classes), 16))).astype("f4")
             for classes in (self.truth, self.labels)
         )
         logits = self.data @ self.weight[:3].T + self.bias[:3] + np.log([7, 5, 3])

@@ -161,7 +161,7 @@ def test_nan_is_placed(network):
 
 def test_bad_heads(network):
     np.savez("head", weight=network.weight.T, bias=network.bias)
-    assert "head.npz:weight is 20 x 6 and data.npy is 1500 x 20" in refusal(*network.command, "-k2")
+    assert "head.npz:weight is 16 x 6 and data.npy is 1500 x 16" in refusal(*network.command, "-k2")
     np.savez("head", weight=network.weight, bias=network.bias[:5])
     assert "one bias a class" in refusal(*network.command, "-k2")
     np.savez("head", weight=network.weight, bias=network.bias * np.nan)

@@ -13,7 +13,8 @@ static float *as_floats(double *values, size_t count)
     return floats;
 }
 
-static void check_product(const nce_kernels *kernels, nce_product p, bool inner, bool single)
+static void check_product(const nce_kernels *kernels, nce_product p, bool inner, bool single,
+                          bool centred)
 {
     p.lda = p.k + 3;
     p.ldb = nce_padded(inner ? p.k : p.n) + 16;
@@ -23,6 +24,7 @@ static void check_product(const nce_kernels *kernels, nce_product p, bool inner,
     const double *before = new_normals(p.m * p.ldc, 1);
     p.a = single ? (void *)as_floats(a, p.m * p.lda) : a;
     p.b = single ? (void *)as_floats(b, b_count) : b;
+    p.centre = centred ? p.b : NULL;
     p.c = memcpy(new_doubles(p.m * p.ldc), before, p.m * p.ldc * sizeof *before);
     const nce_products *products = single ? kernels->floats : kernels->doubles;
     (inner ? products->inner : products->combine)(&p);
@@ -30,7 +32,8 @@ static void check_product(const nce_kernels *kernels, nce_product p, bool inner,
         for (size_t j = 0; j < p.n; j++) {
             double expected = p.add ? before[i * p.ldc + j] : 0;
             for (size_t k = 0; k < p.k; k++)
-                expected += a[i * p.lda + k] * (inner ? b[j * p.ldb + k] : b[k * p.ldb + j]);
+                expected += a[i * p.lda + k] * (inner ? b[j * p.ldb + k] - centred * b[k]
+                                                      : b[k * p.ldb + j] - centred * b[j]);
             assert_close(p.c[i * p.ldc + j], expected, single ? 2e-4 : 1e-12);
         }
         assert_close(p.c[i * p.ldc + p.n], before[i * p.ldc + p.n], 0);
@@ -45,9 +48,9 @@ static void products_match_triple_loops(void **state)
     const nce_kernels *kernels;
     FOR_EACH_VARIANT (kernels)
         for (size_t s = 0; s < NCE_LENGTH(shapes); s++)
-            for (unsigned form = 0; form < 8; form++) {
+            for (unsigned form = 0; form < 16; form++) {
                 const nce_product p = {shapes[s][0], shapes[s][1], shapes[s][2], .add = form & 4};
-                check_product(kernels, p, form & 1, form & 2);
+                check_product(kernels, p, form & 1, form & 2, form & 8);
             }
 }
 
@@ -125,14 +128,14 @@ static void float_loops_match_their_formulas(void **state)
         const float *a_floats = as_floats(a, N), *b_floats = as_floats(b, N);
         float centred[N], narrowed[N];
         kernels->centre_floats(centred, a_floats, b_floats, 2, N - 3);
-        kernels->narrow(narrowed, a, N);
+        kernels->narrow(narrowed, a, 2, N);
         for (size_t i = 0; i < N; i++) {
-            squares += a[i] * a[i];
-            assert_close(narrowed[i], a[i], 0);
+            squares += 4 * pow(a[i] - b[i], 2);
+            assert_close(narrowed[i], 2 * a[i], 0);
             if (i < N - 3)
                 assert_close(centred[i], 2 * (a[i] - b[i]), 1e-6);
         }
-        assert_close(kernels->squared_norm(a_floats, N), squares, 1e-6);
+        assert_close(kernels->squared_norm(a_floats, b_floats, 2, N), squares, 1e-6);
     }
 }
 

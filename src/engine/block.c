@@ -1,5 +1,7 @@
 #include "engine/block.h"
 
+#include "core/linalg.h"
+
 #include <string.h>
 
 nce_status nce_directions_new(nce_context *context, const double *values, size_t capacity,
@@ -50,6 +52,7 @@ void nce_block_project(const nce_block *self, const nce_directions *directions, 
                            .ldb = self->stride,
                            .c = out,
                            .ldc = self->padded,
+                           .centre = self->centre,
                            .ahead = self->ahead};
     if (self->source->layout == NCE_FEATURES) {
         product.k = nce_padded(product.k);
@@ -61,6 +64,8 @@ void nce_block_project(const nce_block *self, const nce_directions *directions, 
         product.lda = directions->stride;
         self->kernels->doubles->combine(&product);
     }
+    if (self->centre)
+        nce_scale(out, self->source->scale, directions->count * self->padded);
     for (size_t k = 0; bias && k < directions->count; k++)
         self->kernels->shift(out + k * self->padded, bias[k], self->padded);
 }
@@ -78,12 +83,14 @@ void nce_block_accumulate(const nce_block *self, const double *weights, size_t c
                            .c = sums,
                            .ldc = stride,
                            .add = true,
+                           .centre = self->centre,
                            .ahead = self->ahead};
     if (self->source->layout == NCE_COLUMNS) {
         self->kernels->doubles->inner(&product);
         return;
     }
-    self->kernels->narrow(self->narrowed, weights, count * self->padded);
+    self->kernels->narrow(self->narrowed, weights, self->centre ? self->source->scale : 1,
+                          count * self->padded);
     product.a = self->narrowed;
     if (self->source->layout == NCE_FEATURES)
         self->kernels->floats->combine(&product);
@@ -111,7 +118,9 @@ void nce_block_squared_norms(const nce_block *self, double *out)
     const float *floats = self->values;
     if (self->source->layout == NCE_FEATURES) {
         for (size_t i = 0; i < self->padded; i++)
-            out[i] = self->kernels->squared_norm(floats + i * self->stride, nce_padded(cols));
+            out[i] = self->kernels->squared_norm(floats + i * self->stride, self->centre,
+                                                 self->centre ? self->source->scale : 1,
+                                                 nce_padded(cols));
         return;
     }
     memset(out, 0, self->padded * sizeof *out);
@@ -139,6 +148,7 @@ nce_block nce_block_of_vectors(const nce_block *self, const double *vectors, siz
     nce_block block = *self;
     block.source = source;
     block.values = vectors;
+    block.centre = NULL;
     block.stride = self->padded;
     return block;
 }

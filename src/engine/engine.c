@@ -5,6 +5,7 @@
 #include "core/linalg.h"
 
 #include <omp.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +15,8 @@ typedef struct plan {
     const nce_job *job;
     const nce_source *sources;
     size_t chunk_rows, chunks;
-    size_t sums_bytes, scratch_bytes, thread_bytes; /* a thread's memory, and its first parts */
+    size_t sums_bytes;                  /* of one chunk */
+    size_t scratch_bytes, thread_bytes; /* a thread's memory, and its first part */
 } plan;
 
 static size_t round_up(size_t count, size_t unit)
@@ -44,17 +46,17 @@ static plan make_plan(const nce_job *job, const nce_source *sources, size_t coun
     plan self = {.job = job,
                  .sources = sources,
                  .chunk_rows = nce_max(rows / CHUNKS, LEAST_CHUNK_ROWS),
-                 .sums_bytes = nce_padded(job->sums) * sizeof(double),
+                 .sums_bytes = (nce_padded(job->sums) + NCE_LANES) * sizeof(double),
                  .scratch_bytes = job->scratch * block_rows * sizeof(double)};
     for (size_t s = 0; s < count; s++)
         self.chunks += chunks_in(&self, &sources[s]);
     const size_t page = 4096; /* apart, so that no thread prefetches another's lines */
-    self.thread_bytes =
-        round_up(self.sums_bytes + self.scratch_bytes * 3 / 2 + buffer_bytes, page) + page;
+    self.thread_bytes = round_up(self.scratch_bytes * 3 / 2 + buffer_bytes, page) + page;
     return self;
 }
 
-static void run_chunk(const plan *self, const nce_kernels *kernels, size_t chunk, char *memory)
+static void run_chunk(const plan *self, const nce_kernels *kernels, size_t chunk, char *scratch,
+                      double *sums)
 {
     const nce_source *source = self->sources;
     for (; chunk >= chunks_in(self, source); source++)
@@ -62,19 +64,19 @@ static void run_chunk(const plan *self, const nce_kernels *kernels, size_t chunk
     const size_t rows = rows_per_chunk(self, source), step = nce_source_block_rows(source);
     const size_t end = nce_min((chunk + 1) * rows, source->rows);
 
-    char *scratch = memory + self->sums_bytes, *narrowed = scratch + self->scratch_bytes;
+    char *narrowed = scratch + self->scratch_bytes;
     nce_prefetch ahead;
     nce_block block = {.source = source,
                        .kernels = kernels,
                        .ahead = &ahead,
                        .scratch = (double *)scratch,
                        .narrowed = (float *)narrowed};
-    memset(memory, 0, self->sums_bytes);
+    memset(sums, 0, self->sums_bytes);
     for (block.first = chunk * rows; block.first < end; block.first += step) {
         block.rows = nce_min(step, end - block.first);
         block.padded = nce_padded(block.rows);
         nce_source_read(source, narrowed + self->scratch_bytes / 2, &block);
-        self->job->run(self->job->arguments, &block, (double *)memory);
+        self->job->run(self->job->arguments, &block, sums);
     }
 }
 
@@ -91,31 +93,63 @@ static nce_status reserve(nce_context *context, size_t bytes)
     return NCE_OK;
 }
 
+/* Chunks' sums wait here for their turn, so that a thread need not wait for a slower one. */
+typedef struct queue {
+    char *memory;
+    size_t slots;
+    _Atomic size_t taken, merged;
+    bool done[2 * CHUNKS];
+    omp_lock_t lock;
+    _Atomic nce_status status;
+} queue;
+
+static double *slot_of(const plan *self, const queue *waiting, size_t chunk)
+{
+    return (double *)(waiting->memory + chunk % waiting->slots * self->sums_bytes);
+}
+
+static void merge(const plan *self, queue *waiting, size_t chunk, double *sums)
+{
+    omp_set_lock(&waiting->lock);
+    waiting->done[chunk % waiting->slots] = true;
+    for (; waiting->done[waiting->merged % waiting->slots]; waiting->merged++) {
+        waiting->done[waiting->merged % waiting->slots] = false;
+        nce_add_scaled(sums, 1, slot_of(self, waiting, waiting->merged), self->job->sums);
+    }
+    omp_unset_lock(&waiting->lock);
+}
+
+static void work(nce_context *context, const plan *self, queue *waiting, double *sums)
+{
+    omp_set_num_threads(1); /* or BLAS would start threads of its own in a team of one */
+    const size_t thread = (size_t)omp_get_thread_num();
+    char *scratch = (char *)context->workspace + thread * self->thread_bytes;
+    for (;;) {
+        if (thread == 0)
+            waiting->status = nce_context_progress(context, context->stage, context->done);
+        const size_t chunk = waiting->status == NCE_OK ? waiting->taken++ : self->chunks;
+        if (chunk >= self->chunks)
+            return;
+        while (chunk >= waiting->merged + waiting->slots)
+            sched_yield();
+        run_chunk(self, context->kernels, chunk, scratch, slot_of(self, waiting, chunk));
+        merge(self, waiting, chunk, sums);
+    }
+}
+
 nce_status nce_run(nce_context *context, const nce_job *job, const nce_source *sources,
                    size_t count, double *sums)
 {
     const plan self = make_plan(job, sources, count);
-    const size_t threads = self.chunks > 1 ? context->threads : 1;
-    NCE_TRY(reserve(context, threads * self.thread_bytes));
+    const size_t threads = self.chunks > 1 ? nce_min(context->threads, CHUNKS) : 1;
+    queue waiting = {.slots = threads == 1 ? 1 : 2 * threads};
+    NCE_TRY(reserve(context, threads * self.thread_bytes + waiting.slots * self.sums_bytes));
+    waiting.memory = (char *)context->workspace + threads * self.thread_bytes;
     for (size_t i = 0; i < job->sums; i++)
         sums[i] = 0;
-
-    _Atomic nce_status status = NCE_OK;
+    omp_init_lock(&waiting.lock);
 #pragma omp parallel num_threads((int)threads)
-    {
-        omp_set_num_threads(1); /* or BLAS would start threads of its own in a team of one */
-        const size_t thread = (size_t)omp_get_thread_num();
-        char *memory = (char *)context->workspace + thread * self.thread_bytes;
-#pragma omp for schedule(dynamic) ordered nowait
-        for (size_t chunk = 0; chunk < self.chunks; chunk++) {
-            if (thread == 0 && status == NCE_OK)
-                status = nce_context_progress(context, context->stage, context->done);
-            if (status != NCE_OK)
-                continue;
-            run_chunk(&self, context->kernels, chunk, memory);
-#pragma omp ordered
-            nce_add_scaled(sums, 1, (const double *)memory, job->sums);
-        }
-    }
-    return status;
+    work(context, &self, &waiting, sums);
+    omp_destroy_lock(&waiting.lock);
+    return waiting.status;
 }

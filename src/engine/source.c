@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* A block and a job's vectors should fit the first cache; wide features, the second. */
-enum { BLOCK_ROWS = 256, FEATURE_BLOCK_BYTES = 400000 };
+enum { BLOCK_ROWS = 128, FEW_COLUMNS = 16, FEATURE_BLOCK_BYTES = 540000 };
 
 /* An odd number of cache lines, so that successive rows fall into different cache sets. */
 static size_t staggered(size_t count)
@@ -115,7 +115,7 @@ void nce_source_write(const nce_source *self, const nce_block *block, const doub
         if (self->layout == NCE_COLUMNS)
             memcpy((double *)self->values + index, vectors + j * n, n * sizeof *vectors);
         else
-            block->kernels->narrow((float *)self->values + index, vectors + j * n, n);
+            block->kernels->narrow((float *)self->values + index, vectors + j * n, 1, n);
     }
 }
 
@@ -148,14 +148,28 @@ static void read_feature_row(const nce_source *self, const nce_kernels *kernels,
     memset(out + self->cols, 0, (nce_padded(self->cols) - self->cols) * sizeof *out);
 }
 
+/* Floats in whole vectors need no copy: the products centre them as they read. */
+static bool is_usable_in_place(const nce_source *self, const nce_block *block)
+{
+    return !self->subset && nce_table_is_packed(self->table, NCE_FLOAT32) &&
+           self->table->row_stride > 0 && self->cols % NCE_LANES == 0 &&
+           block->rows == block->padded;
+}
+
 static void read_features(const nce_source *self, float *buffer, nce_block *block)
 {
-    block->stride = staggered(self->cols);
-    for (size_t i = 0; i < block->padded; i++)
-        read_feature_row(self, block->kernels, block->first + nce_min(i, block->rows - 1),
-                         buffer + i * block->stride);
-
-    const size_t next = block->first + block->rows;
+    size_t next = block->first + block->rows; /* the first row to fetch during the job */
+    if (is_usable_in_place(self, block)) {
+        block->values = nce_table_cell(self->table, block->first, 0);
+        block->stride = (size_t)self->table->row_stride / sizeof(float);
+        block->centre = self->centre;
+        next -= block->rows / 2 - NCE_LANES / 2;
+    } else {
+        block->stride = staggered(self->cols);
+        for (size_t i = 0; i < block->padded; i++)
+            read_feature_row(self, block->kernels, block->first + nce_min(i, block->rows - 1),
+                             buffer + i * block->stride);
+    }
     if (!self->subset && next < self->rows && self->table->row_stride > self->table->col_stride) {
         block->ahead->next = nce_table_cell(self->table, next, 0);
         block->ahead->end = nce_table_cell(self->table, nce_min(next + block->rows, self->rows), 0);
@@ -171,13 +185,30 @@ static void read_columns(const nce_source *self, double *buffer, nce_block *bloc
                 value_at(self, block->first + nce_min(i, block->rows - 1), j);
 }
 
+/* A job leaves each column after a few lines, too soon for the processor to see the pattern. */
+static inline __attribute__((always_inline)) void fetch_next_columns(const nce_source *self,
+                                                                     const nce_block *block)
+{
+    const size_t next = block->first + BLOCK_ROWS;
+    if (self->layout != NCE_COLUMNS || self->cols > FEW_COLUMNS || next + BLOCK_ROWS > self->rows)
+        return;
+    for (size_t i = next; i < next + BLOCK_ROWS; i += NCE_CACHE_LINE / sizeof(double)) {
+        for (size_t j = 0; j < self->cols; j++)
+            __builtin_prefetch(nce_source_column(self, j) + i, 0, 2);
+        if (self->offset)
+            __builtin_prefetch(self->offset + i, 0, 2);
+    }
+}
+
 void nce_source_read(const nce_source *self, void *buffer, nce_block *block)
 {
     *block->ahead = (nce_prefetch){0};
     block->values = buffer;
+    block->centre = NULL;
     if (!self->table) {
         block->values = (const char *)self->values + block->first * value_size(self->layout);
         block->stride = self->stride;
+        fetch_next_columns(self, block);
     } else if (self->layout == NCE_FEATURES) {
         read_features(self, buffer, block);
     } else {

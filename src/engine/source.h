@@ -39,6 +39,7 @@ typedef struct nce_block {
     size_t first, rows, padded;
     const void *values;
     size_t stride;
+    const float *centre; /* not NULL if `values` is the table's own, not yet centred or scaled */
     nce_prefetch *ahead;
     double *scratch; /* as many vectors as the job asked for */
     float *narrowed; /* as many again, for nce_block_accumulate */

@@ -17,6 +17,7 @@ static inline size_t nce_padded(size_t count)
 /* Memory that the next block will need. Products fetch it while they compute. */
 typedef struct nce_prefetch {
     const char *next, *end;
+    size_t pace; /* bytes for each step of the running product */
 } nce_prefetch;
 
 /* A product of row-major matrices. a and b are both float or both double; c is m × n. */
@@ -26,6 +27,7 @@ typedef struct nce_product {
     double *c;
     size_t lda, ldb, ldc;
     bool add;            /* add to c instead of setting it */
+    const void *centre;  /* if not NULL, a row that is subtracted from each of b's */
     nce_prefetch *ahead; /* may be NULL */
 } nce_product;
 
@@ -47,9 +49,11 @@ typedef struct nce_kernels {
 
     /* From here on, n is padded. */
 
-    /* Rounds to float, and flushes to zero what would slow a product down as a subnormal. */
-    void (*narrow)(float *out, const double *in, size_t n);
-    double (*squared_norm)(const float *in, size_t n);
+    /* Rounds in · scale to float, and flushes to zero what would slow a product down as a
+     * subnormal. */
+    void (*narrow)(float *out, const double *in, double scale, size_t n);
+    /* |(in − centre) · scale|². `centre` may be NULL. */
+    double (*squared_norm)(const float *in, const float *centre, float scale, size_t n);
     double (*sum)(const double *in, size_t n);
     void (*shift)(double *values, double amount, size_t n);
     void (*multiply)(double *out, const double *a, const double *b, size_t n);

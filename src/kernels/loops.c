@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-NCE_DEFINE_FUNCTION(logarithm, log, u35)
+/* In SLEEF 3.5.1 for AVX-512, the less exact u35 takes 25 times as long. */
+NCE_DEFINE_FUNCTION(logarithm, log, u10)
 
 /* exp(x) for x ≤ 0, to a relative 1e-15. It is zero below −300, so that products of two results
  * are never subnormal. With x = n log 2 + r, it sums the Taylor series of exp(r) up to r¹². */
@@ -51,22 +52,25 @@ static void centre_halves(float *restrict out, const uint16_t *in, const float *
         out[i] = (widen_half(in[i]) - centre[i]) * scale;
 }
 
-static void narrow(float *restrict out, const double *in, size_t n)
+static void narrow(float *restrict out, const double *in, double scale, size_t n)
 {
     for (size_t i = 0; i < n; i += DOUBLES) {
-        doubles v = load(in + i);
+        doubles v = load(in + i) * scale;
         v = (doubles)((bits)v & ~(bits)(magnitude(v) < 1e-25));
         for (size_t j = 0; j < DOUBLES; j++)
             out[i + j] = (float)v[j];
     }
 }
 
-static double squared_norm(const float *in, size_t n)
+static double squared_norm(const float *in, const float *centre, float scale, size_t n)
 {
     floats squares = {0};
     for (size_t i = 0; i < n; i += FLOATS) {
-        floats v;
+        floats v, middle = {0};
         memcpy(&v, in + i, sizeof v);
+        if (centre)
+            memcpy(&middle, centre + i, sizeof middle);
+        v = (v - middle) * scale;
         squares += v * v;
     }
     double total = 0;
