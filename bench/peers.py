@@ -18,7 +18,8 @@ jax.config.update("jax_enable_x64", True)
 
 
 def least_time(function: Callable[[], Array]) -> Timed:
-    result, times, end = function(), [], perf_counter() + 2
+    result, end = function(), perf_counter() + 2
+    times: list[float] = []
     while len(times) < 3 or perf_counter() < end:
         start = perf_counter()
         function()

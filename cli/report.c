@@ -67,7 +67,7 @@ void add_choices(const run *self, json_t *report)
     const double *choices = nce_result_values(self->fit, "choices");
     const size_t width = nce_result_columns(self->fit, "choices");
     json_t *list = choices ? json_array() : json_null();
-    for (size_t i = 0; i < nce_result_rows(self->fit, "choices"); i++)
+    for (size_t i = 0; choices && i < nce_result_rows(self->fit, "choices"); i++)
         json_array_append_new(list, json_pack("{s:o, s:o}", "k", json_whole(choices[i * width]),
                                               "criterion", json_number(choices[i * width + 1])));
     json_object_set_new(report, "choices", list);

@@ -88,7 +88,7 @@ static void a_forked_child_can_work(void **state)
     const pid_t child = fork();
     if (child == 0) {
         alarm(60);
-        _exit(fit_gaussian(values, 100));
+        _exit(fit_gaussian(values, 100) != NCE_OK);
     }
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);

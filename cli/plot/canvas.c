@@ -86,7 +86,7 @@ void canvas_text(const canvas *self, double x, double y, anchor where, double si
     cairo_set_font_size(self->pen, size);
     cairo_text_extents(self->pen, text, &extents);
     canvas_grey(self, 0.15);
-    cairo_move_to(self->pen, x - extents.x_advance * where / 2, y + 0.36 * size);
+    cairo_move_to(self->pen, x - extents.x_advance * (int)where / 2, y + 0.36 * size);
     cairo_show_text(self->pen, text);
     cairo_new_path(self->pen);
 }

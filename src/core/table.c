@@ -222,6 +222,6 @@ const char *nce_table_text(const nce_table *self, size_t row, size_t column)
 bool nce_table_is_packed(const nce_table *self, nce_type type)
 {
     const ptrdiff_t size = (ptrdiff_t)nce_type_size(type);
-    return self->type == type && !self->swapped && self->col_stride == size &&
+    return size > 0 && self->type == type && !self->swapped && self->col_stride == size &&
            self->row_stride % size == 0 && (intptr_t)self->values % size == 0;
 }

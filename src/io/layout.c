@@ -91,8 +91,9 @@ static nce_status check_rows(nce_context *context, const nce_sheet *sheet,
         const nce_record *record = &sheet->records[r];
         if (record->count < self->width || record->used > self->width)
             return NCE_FAIL(context, NCE_ERROR_INPUT,
-                            "%s: line %zu has %zu cells, but the table has %zu columns",
-                            sheet->path, record->line, record->count, self->width);
+                            "%s: line %zu has %zu cell%s, but the table has %zu columns",
+                            sheet->path, record->line, record->count, record->count == 1 ? "" : "s",
+                            self->width);
     }
     return NCE_OK;
 }

@@ -36,7 +36,7 @@ static void posterior_block(const void *arguments, const nce_block *block, doubl
     (void)sums;
     const assigning *self = arguments;
     const nce_clusters *clusters = self->clusters;
-    const size_t k = clusters->k, n = block->padded, lines = clusters->members * k;
+    const size_t k = clusters->k, n = block->padded;
     double *log_sum = block->scratch, *terms = log_sum + n;
     if (clusters->form == NCE_GAUSSIANS) {
         const nce_gmm gmm = {.k = k, .cols = block->source->cols, .natural = clusters->lines};
@@ -51,8 +51,9 @@ static void posterior_block(const void *arguments, const nce_block *block, doubl
     for (size_t i = 0; i < block->rows; i++) {
         double *row = self->posterior + (block->first + i) * k;
         memset(row, 0, k * sizeof *row);
-        for (size_t line = 0; line < lines; line++)
-            row[line % k] += terms[line * n + i];
+        for (size_t m = 0; m < clusters->members; m++)
+            for (size_t c = 0; c < k; c++)
+                row[c] += terms[(m * k + c) * n + i];
         const size_t best = nce_argmax(row, k);
         for (size_t c = 0; c < k; c++)
             row[c] = clusters->form == NCE_NEAREST ? c == best : row[c] / (double)clusters->members;

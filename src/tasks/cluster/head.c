@@ -194,7 +194,7 @@ static nce_status adapt_head(nce_context *context, nce_clustering *self)
 nce_status nce_head_prepare(nce_context *context, nce_clustering *self)
 {
     const nce_cluster_options *options = self->options;
-    nce_labels labels;
+    nce_labels labels = {0};
     if (options->labels)
         NCE_TRY(nce_labels_read(context, options->labels, options->reference->rows,
                                 options->reference->name, &labels));
