@@ -23,10 +23,10 @@ developer:
 
 test: developer
 	ctest --test-dir $(BUILD) --output-on-failure
-	NCE_BUILD=$(BUILD) $(VENV)/bin/pytest
+	NCE_BUILD=$(BUILD) $(VENV)/bin/pytest $(PYTEST_FLAGS)
 
 sanitize:
-	@$(MAKE) --no-print-directory test BUILD=build-sanitize CMAKE_FLAGS=-DNCE_SANITIZE=ON
+	@$(MAKE) --no-print-directory test BUILD=build-sanitize CMAKE_FLAGS=-DNCE_SANITIZE=ON PYTEST_FLAGS="-m 'not slow'"
 
 lint: developer
 	@scripts/need clang-format clang-tidy libomp-dev

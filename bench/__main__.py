@@ -1,14 +1,18 @@
 """Usage: python -m bench BUILD [NAME...]"""
 
+import os
 import sys
 from pathlib import Path
 
-from bench import commands, gradients
+from bench import commands, gradients, tables
 from bench.driver import Host
 
 BENCHMARKS = {
     "cluster-gradient": gradients.cluster,
     "ica-gradient": gradients.ica,
+    "formula-gradient": gradients.formulas,
+    "tables": tables.times,
+    "senate": tables.senate,
     "poster": commands.poster,
     "scaling": commands.scaling,
 }
@@ -19,4 +23,7 @@ if not set(names) <= set(BENCHMARKS):
 host = Host(Path(sys.argv[1]).resolve())
 for name in names:
     print(f"\n{name}", flush=True)
-    BENCHMARKS[name](host)
+    if name in ("tables", "senate", "poster") and "NCE_TEST_DATA" not in os.environ:
+        print("  skipped: NCE_TEST_DATA is not set")
+    else:
+        BENCHMARKS[name](host)

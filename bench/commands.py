@@ -46,8 +46,6 @@ def fastest(host: Host, *words: object) -> Run:
 
 
 def poster(host: Host) -> None:
-    if "NCE_TEST_DATA" not in os.environ:
-        return print("  skipped: NCE_TEST_DATA is not set")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         command = write_pets(folder, 25_000, 186_125)

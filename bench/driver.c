@@ -7,8 +7,8 @@
 #include <string.h>
 
 typedef struct work {
-    const char *model;
-    const void *values; /* the data, then the noise, row by row */
+    const char *model, *parameters; /* with parameters, the model is a formula in x and y */
+    const void *values;             /* the data, then the noise, row by row */
     const double *offsets, *theta;
     size_t data_rows, noise_rows, cols, value_size, k, starts, threads;
     double *sums; /* each start's loss, then the gradients */
@@ -38,16 +38,28 @@ static nce_status open_source(nce_context *context, const work *self, bool is_da
     return NCE_OK;
 }
 
+static nce_status define(nce_context *context, const work *self, nce_definition *definition)
+{
+    *definition = (nce_definition){&nce_formula, self->cols};
+    if (!*self->parameters)
+        return nce_family_named(context, self->model, &definition->family);
+    NCE_TRY(nce_graph_new(context, &definition->graph));
+    NCE_TRY(nce_parse_parameters(context, self->parameters, NULL, &definition->parameters));
+    const nce_scope scope = {definition->graph, &definition->parameters, (const char *[]){"x", "y"},
+                             self->cols};
+    return nce_parse_formula(context, &scope, "the formula", self->model, &definition->root);
+}
+
 static nce_status time_work(nce_context *context, const work *self, nce_table **tables,
                             double *seconds)
 {
     nce_source sources[2];
-    const nce_family *family;
+    nce_definition definition;
     nce_model component;
     NCE_TRY(open_source(context, self, true, &tables[0], &sources[0]));
     NCE_TRY(open_source(context, self, false, &tables[1], &sources[1]));
-    NCE_TRY(nce_family_named(context, self->model, &family));
-    NCE_TRY(nce_model_new(context, family, self->cols, self->k * self->starts, &component));
+    NCE_TRY(define(context, self, &definition));
+    NCE_TRY(nce_model_new(context, &definition, self->k * self->starts, &component));
     nce_model mixture = nce_mixture_of(&component, self->k);
     const nce_problem problem = {&mixture, &nce_contrastive, sources, 2};
     *seconds = INFINITY;

@@ -21,6 +21,7 @@ THREADS = len(os.sched_getaffinity(0))
 class Work(ctypes.Structure):
     _fields_ = [
         ("model", c_char_p),
+        ("parameters", c_char_p),
         *((name, c_void_p) for name in ("values", "offsets", "theta")),
         *((name, c_size_t) for name in "data_rows noise_rows cols size k starts threads".split()),
         ("sums", c_void_p),
@@ -34,6 +35,7 @@ class Problem:
     data_rows: int
     offsets: Array
     theta: Array  # starts x components x (parameters, then c)
+    parameters: str = ""  # of a formula
 
 
 @dataclass
@@ -69,6 +71,7 @@ class Host:
         sums = np.zeros(len(theta) + theta.size)
         work = Work(
             problem.model.encode(),
+            problem.parameters.encode(),
             *(array.ctypes.data for array in (rows, problem.offsets, theta)),
             *(problem.data_rows, len(rows) - problem.data_rows, rows.shape[1], rows.itemsize),
             *(theta.shape[1], len(theta), threads, sums.ctypes.data),

@@ -67,3 +67,21 @@ def ica(host: Host) -> None:
     offsets, theta = rng.normal(-5, 1, len(rows)), rng.normal(0, 0.5, (1, 1, 17))
     problem = Problem("ica", rows, 1_000_000, offsets, theta)
     compare(host, "2,000,000 x 4 float64", problem, log_density, 4 * rows.size * 4, torch=True)
+
+
+def formulas(host: Host) -> None:
+    def gamma(m: Any, t: Any, x: Any) -> Any:
+        return (t[0, 0, 0] - 1) * m.log(x[0]) - t[0, 0, 1] * x[0] + t[0, 0, 2]
+
+    def coupled(m: Any, t: Any, x: Any) -> Any:
+        a, b, s, c = t[0, 0]
+        return a * m.cos(x[0] - b * x[1]) - m.log1p((x[1] / s) ** 2) + c
+
+    rng = np.random.default_rng(0)
+    for formula, parameters, cols, log_density in [
+        ("(a-1)*log(x) - b*x", "a=0,b=0", 1, gamma),
+        ("a*cos(x - b*y) - log1p((y/s)^2)", "a=0,b=0,s=0", 2, coupled),
+    ]:
+        rows, theta = rng.gamma(2, 1, (2_000_000, cols)), rng.uniform(1, 2, (1, 1, cols + 2))
+        problem = Problem(formula, rows, 1_000_000, rng.normal(size=len(rows)), theta, parameters)
+        compare(host, f"{formula}, 2,000,000 rows", problem, log_density, 0, torch=False)

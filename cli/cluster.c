@@ -83,16 +83,24 @@ static nce_status fit(run *self, nce_cluster_options *settings)
     NCE_TRY(read_class_names(self));
     nce_cluster_set_reference(settings, self->reference, self->labels);
     nce_cluster_set_head(settings, self->weight, self->bias);
-    return nce_cluster(self->context, settings, self->data, &self->fit);
+    NCE_TRY(nce_cluster(self->context, settings, self->data, &self->fit));
+    if (!self->class_names || nce_table_columns(self->class_names) > 1 ||
+        !nce_table_column_name(self->class_names, 0))
+        return NCE_OK;
+    char warning[1024];
+    snprintf(warning, sizeof warning,
+             "%s has a line too many, so its first, '%.60s', is taken as a header",
+             nce_table_name(self->class_names), nce_table_column_name(self->class_names, 0));
+    return nce_result_add_text(self->context, self->fit, "warnings", warning);
 }
 
-/* The label of one of "nearest_classes", or its name in the last column of --class-names. */
+/* The label of one of "nearest_classes", or its name in the last column of words in --class-names.
+ */
 static const char *class_name(const run *self, size_t index)
 {
     const char *label = nce_result_text(self->fit, "nearest_classes", index), *name = NULL;
-    if (self->class_names)
-        name = nce_table_text(self->class_names, strtoul(label, NULL, 10),
-                              nce_table_columns(self->class_names) - 1);
+    for (size_t j = self->class_names ? nce_table_columns(self->class_names) : 0; !name && j-- > 0;)
+        name = nce_table_text(self->class_names, strtoul(label, NULL, 10), j);
     return name ? name : label;
 }
 

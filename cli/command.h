@@ -35,8 +35,21 @@ typedef enum option {
     OPTION_NU,
     OPTION_NOISE_FILE,
     OPTION_NOISE_LOG_DENSITY,
+    OPTION_LOGP,
+    OPTION_PARAMS,
+    OPTION_BOUNDS,
+    OPTION_DOMAIN,
+    OPTION_INSIDE,
+    OPTION_WEIGHTS,
+    OPTION_UNITS,
+    OPTION_SE,
+    OPTION_LEVEL,
+    OPTION_COVARIANCE,
+    OPTION_ROWS,
     OPTION_COUNT
 } option;
+
+enum { MOST_MODELS = 64 };
 
 #define VALUE_OPTION(name, letter, id, value, help)                                                \
     {                                                                                              \
@@ -56,6 +69,8 @@ typedef struct run {
 
     nce_table *data, *truth, *reference, *labels, *weight, *bias, *class_names, *noise;
     nce_result *fit, *prediction, *confusion;
+    nce_result *models[MOST_MODELS], *noise_fits[MOST_MODELS];
+    nce_fit_options *settings[MOST_MODELS];
     nce_output *outputs[OPTION_COUNT];
     bool converged;
     bool takes_stdout; /* an output goes there, so the report does not */
@@ -68,7 +83,13 @@ typedef struct command {
     nce_status (*execute)(run *self);
 } command;
 
-extern const command cluster_command, fit_command, predict_command, info_command;
+extern const command cluster_command, fit_command, predict_command, sample_command, compare_command,
+    info_command;
+
+/* fit.c: the options that compare has too. */
+extern const struct poptOption fitting_options[];
+nce_status configure_rows(run *self, nce_fit_options *settings);
+nce_status configure_noise(run *self, nce_fit_options *settings);
 
 /* values.c: each leaves its result alone if the option was not given. */
 nce_status parse_count(const run *self, option id, const char *name, uint64_t least,
@@ -84,6 +105,10 @@ nce_status read_labels(const run *self, option id, size_t rows, nce_table **tabl
 nce_status read_truth(run *self);
 /* Applies the fit to the data, and compares the clusters with the truth, if there is one. */
 nce_status predict_rows(run *self);
+/* Puts a model file's name before the message of bad input, and returns the status. */
+nce_status blame_model(const run *self, const char *path, nce_status status);
+/* Fails if an output would replace this file. */
+nce_status refuse_as_output(const run *self, const char *path);
 /* Fails now, not after the work, if an output cannot be written or would replace an input. */
 nce_status check_outputs(run *self);
 /* `stream` is NULL if the option was not given. */
@@ -95,6 +120,7 @@ nce_status commit_outputs(run *self);
 /* progress.c: shows progress on a terminal, and turns Ctrl-C into a cancelled call. */
 void start_progress(nce_context *context, bool shown);
 void clear_progress(void);
+bool was_signalled(void);
 /* Dies of the signal that cancelled the run, if one did. */
 void pass_on_signal(void);
 

@@ -45,6 +45,14 @@ nce_status predict_rows(run *self)
                : NCE_OK;
 }
 
+nce_status blame_model(const run *self, const char *path, nce_status status)
+{
+    if (status != NCE_ERROR_INPUT)
+        return status;
+    return NCE_FAIL(self->context, status, "cannot use %s: %s", path,
+                    nce_context_message(self->context));
+}
+
 /* `other` may end in :name. */
 static bool is_same_file(const struct stat *target, const char *other)
 {
@@ -60,41 +68,45 @@ static bool is_same_file(const struct stat *target, const char *other)
            about.st_ino == target->st_ino;
 }
 
-static bool is_input(const run *self, const struct stat *target)
+nce_status refuse_as_output(const run *self, const char *path)
 {
-    bool found = false;
-    for (size_t i = 0; i < self->argument_count; i++)
-        found |= is_same_file(target, self->arguments[i]);
-    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
-        found |= is_same_file(target, self->options[inputs[i]]);
-    return found;
+    struct stat about;
+    for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++) {
+        const char *output = self->options[outputs[i]];
+        if (output && stat(output, &about) == 0 && S_ISREG(about.st_mode) &&
+            is_same_file(&about, path))
+            return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                            "%s is an input, and cannot be an output too", output);
+    }
+    return NCE_OK;
 }
 
-static const char *without_dot(const char *path)
+/* Whether two paths, which need not exist yet, have one name in one folder. */
+static bool is_same_place(const char *first, const char *second)
 {
-    return strncmp(path, "./", 2) == 0 ? path + 2 : path;
+    char folders[2][PATH_MAX];
+    struct stat about;
+    snprintf(folders[0], PATH_MAX, "%.*s.", (int)(basename(first) - first), first);
+    snprintf(folders[1], PATH_MAX, "%.*s.", (int)(basename(second) - second), second);
+    return strcmp(basename(first), basename(second)) == 0 && stat(folders[0], &about) == 0 &&
+           is_same_file(&about, folders[1]);
 }
 
 static nce_status check_output(run *self, size_t index)
 {
     const char *path = self->options[outputs[index]];
     for (size_t i = 0; i < index; i++)
-        if (self->options[outputs[i]] &&
-            !strcmp(without_dot(self->options[outputs[i]]), without_dot(path)))
+        if (self->options[outputs[i]] && is_same_place(self->options[outputs[i]], path))
             return NCE_FAIL(self->context, NCE_ERROR_USAGE, "two outputs cannot both go to %s",
                             path);
-    if (strcmp(path, "-") == 0) {
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
         if (self->options[OPTION_JSON])
             return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                             "--json needs standard output for itself");
         self->takes_stdout = true;
     }
     struct stat about;
-    const bool exists = stat(path, &about) == 0;
-    if (exists && S_ISREG(about.st_mode) && is_input(self, &about))
-        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
-                        "%s is an input, and cannot be an output too", path);
-    if (exists && S_ISFIFO(about.st_mode))
+    if (stat(path, &about) == 0 && S_ISFIFO(about.st_mode))
         return NCE_OK; /* its reader would take a trial for the end */
     nce_output *trial;
     NCE_TRY(nce_output_open(self->context, path, &trial));
@@ -108,6 +120,10 @@ nce_status check_outputs(run *self)
     if (plot && !canvas_knows(plot))
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "--plot takes a .png or .svg file, not '%s'", plot);
+    for (size_t i = 0; i < self->argument_count; i++)
+        NCE_TRY(refuse_as_output(self, self->arguments[i]));
+    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
+        NCE_TRY(refuse_as_output(self, self->options[inputs[i]]));
     for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++)
         if (self->options[outputs[i]])
             NCE_TRY(check_output(self, i));

@@ -1,125 +1,136 @@
 /* nce fit */
+#include "plot/plots.h"
 #include "report.h"
 
 #include <math.h>
 #include <string.h>
 
-static const struct poptOption options[] = {
-    VALUE_OPTION("model", 0, OPTION_MODEL, "NAME", "gaussian, ica or linear"),
-    VALUE_OPTION("columns", 0, OPTION_COLUMNS, "A,B", "the columns to model (all with numbers)"),
-    VALUE_OPTION("method", 0, OPTION_METHOD, "nce", "the estimator"),
-    VALUE_OPTION("noise", 0, OPTION_NOISE, "NAMES", "gaussian, uniform, or both (gaussian)"),
+const struct poptOption fitting_options[] = {
+    VALUE_OPTION("columns", 0, OPTION_COLUMNS, "A,B", "the columns to model"),
+    VALUE_OPTION("weights", 0, OPTION_WEIGHTS, "COLUMN", "each row's frequency"),
+    VALUE_OPTION("noise", 0, OPTION_NOISE, "NAMES",
+                 "auto, gaussian, uniform, gmm, ica or saved fits (auto)"),
     VALUE_OPTION("nu", 0, OPTION_NU, "RATIO", "noise rows for each data row (automatic)"),
     VALUE_OPTION("noise-file", 0, OPTION_NOISE_FILE, "FILE", "your own noise rows"),
     VALUE_OPTION("noise-log-density", 0, OPTION_NOISE_LOG_DENSITY, "COLUMN",
                  "their log density, in both files"),
     VALUE_OPTION("restarts", 0, OPTION_RESTARTS, "R", "the number of starts (automatic)"),
-    VALUE_OPTION("ridge", 0, OPTION_RIDGE, "L", "the penalty on squared parameters (0)"),
-    VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "save the model"),
     POPT_TABLEEND,
 };
 
-static nce_status check(const run *self)
+static const struct poptOption options[] = {
+    VALUE_OPTION("model", 0, OPTION_MODEL, "NAME",
+                 "gaussian, ica, ising, rbm, vmf, fisher-bingham, torus or linear"),
+    VALUE_OPTION("logp", 0, OPTION_LOGP, "FORMULA", "or a log density without its Z"),
+    VALUE_OPTION("params", 0, OPTION_PARAMS, "a=1,b=0", "its parameters, with start values"),
+    VALUE_OPTION("bounds", 0, OPTION_BOUNDS, "a>0", "bounds on them"),
+    VALUE_OPTION("domain", 0, OPTION_DOMAIN, "D",
+                 "real, positive, LOW..HIGH, circle, binary, count or sphere; also x=D,y=D"),
+    VALUE_OPTION("inside", 0, OPTION_INSIDE, "CONDITION", "the region where the density lives"),
+    VALUE_OPTION("units", 0, OPTION_UNITS, "N", "ICA's sources, or an RBM's hidden units"),
+    VALUE_OPTION("components", 'k', OPTION_K, "K", "a mixture's size, or a range such as 1..6"),
+    VALUE_OPTION("method", 0, OPTION_METHOD, "nce", "the estimator"),
+    VALUE_OPTION("ridge", 0, OPTION_RIDGE, "L", "the penalty on squared parameters"),
+    VALUE_OPTION("se", 0, OPTION_SE, "KIND", "sandwich or theorem3 (sandwich)"),
+    VALUE_OPTION("level", 0, OPTION_LEVEL, "P", "the intervals' level (0.95)"),
+    FLAG_OPTION("covariance", 0, OPTION_COVARIANCE, "report the covariance matrix"),
+    VALUE_OPTION("truth", 0, OPTION_TRUTH, "FILE", "true labels, to count a mixture's errors"),
+    VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "save the model"),
+    VALUE_OPTION("assignments", 0, OPTION_ASSIGNMENTS, "FILE", "save each row's component as CSV"),
+    VALUE_OPTION("plot", 0, OPTION_PLOT, "FILE", "draw the fit as .png or .svg"),
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)fitting_options, 0, NULL, NULL},
+    POPT_TABLEEND,
+};
+
+/* An entry of --noise with a dot or a slash in it is a saved fit. The names stay in the option. */
+static nce_status read_noise_fits(run *self, nce_fit_options *settings)
 {
-    char *const *given = self->options;
-    if (!given[OPTION_MODEL])
-        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "give a model, such as --model gaussian");
-    if (given[OPTION_METHOD] && strcmp(given[OPTION_METHOD], "nce") != 0)
-        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
-                        "there is no method '%s'; the method is nce", given[OPTION_METHOD]);
-    if (!given[OPTION_NOISE_FILE] != !given[OPTION_NOISE_LOG_DENSITY])
-        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
-                        "--noise-file and --noise-log-density go together");
+    char *names = self->options[OPTION_NOISE], *end = names;
+    size_t count = 0;
+    for (char *rest = names, *name; (name = strsep(&rest, ",")) != NULL;) {
+        if (!strpbrk(name, "./")) {
+            const size_t length = strlen(name);
+            end += end > names ? (*end = ',') != 0 : 0;
+            end = (char *)memmove(end, name, length + 1) + length;
+        } else if (count == MOST_MODELS) {
+            return NCE_FAIL(self->context, NCE_ERROR_USAGE, "--noise takes at most %d saved fits",
+                            MOST_MODELS);
+        } else {
+            NCE_TRY(refuse_as_output(self, name));
+            NCE_TRY(nce_read_model(self->context, name, &self->noise_fits[count++]));
+        }
+    }
+    nce_fit_set_noise(settings, count && end == names ? NULL : names);
+    nce_fit_set_noise_fits(settings, (const nce_result *const *)self->noise_fits, count);
     return NCE_OK;
 }
 
-static nce_status fit(run *self, nce_fit_options *settings)
+nce_status configure_noise(run *self, nce_fit_options *settings)
 {
-    uint64_t restarts = 0;
-    double ratio = 0, ridge = 0;
-    NCE_TRY(check(self));
-    NCE_TRY(parse_count(self, OPTION_RESTARTS, "--restarts", 1, &restarts));
+    double ratio = 0;
     NCE_TRY(parse_number(self, OPTION_NU, "--nu", &ratio));
-    NCE_TRY(parse_number(self, OPTION_RIDGE, "--ridge", &ridge));
     if (self->options[OPTION_NU] && ratio == 0)
         return NCE_FAIL(self->context, NCE_ERROR_USAGE, "--nu must be above 0");
-    NCE_TRY(read_table(self, self->arguments[0], &self->data));
     NCE_TRY(read_table(self, self->options[OPTION_NOISE_FILE], &self->noise));
-    nce_fit_set_model(settings, self->options[OPTION_MODEL]);
-    nce_fit_set_columns(settings, self->options[OPTION_COLUMNS]);
-    nce_fit_set_noise(settings, self->options[OPTION_NOISE]);
     nce_fit_set_noise_ratio(settings, ratio);
     nce_fit_set_noise_rows(settings, self->noise, self->options[OPTION_NOISE_LOG_DENSITY]);
+    return read_noise_fits(self, settings);
+}
+
+nce_status configure_rows(run *self, nce_fit_options *settings)
+{
+    uint64_t restarts = 0;
+    NCE_TRY(parse_count(self, OPTION_RESTARTS, "--restarts", 1, &restarts));
     nce_fit_set_restarts(settings, restarts);
+    nce_fit_set_columns(settings, self->options[OPTION_COLUMNS]);
+    if (self->options[OPTION_WEIGHTS])
+        nce_fit_set_weights(settings, self->options[OPTION_WEIGHTS]);
+    return NCE_OK;
+}
+
+static nce_status configure_model(run *self, nce_fit_options *settings)
+{
+    char *const *given = self->options;
+    size_t least = 1, most = 1;
+    uint64_t units = 0;
+    double ridge = NAN, level = 0.95;
+    NCE_TRY(parse_range(self, OPTION_K, "-k", &least, &most));
+    NCE_TRY(parse_count(self, OPTION_UNITS, "--units", 1, &units));
+    NCE_TRY(parse_number(self, OPTION_RIDGE, "--ridge", &ridge));
+    NCE_TRY(parse_number(self, OPTION_LEVEL, "--level", &level));
+    if (given[OPTION_METHOD] && strcmp(given[OPTION_METHOD], "nce") != 0)
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                        "there is no method '%s'; the method is nce", given[OPTION_METHOD]);
+    if (most == 1 && (given[OPTION_ASSIGNMENTS] || given[OPTION_TRUTH]))
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                        "--assignments and --truth need a mixture, such as -k 2");
+    nce_fit_set_model(settings, given[OPTION_MODEL]);
+    nce_fit_set_formula(settings, given[OPTION_LOGP], given[OPTION_PARAMS]);
+    nce_fit_set_bounds(settings, given[OPTION_BOUNDS]);
+    nce_fit_set_domain(settings, given[OPTION_DOMAIN], given[OPTION_INSIDE]);
+    nce_fit_set_units(settings, units);
+    nce_fit_set_k(settings, least, most);
     nce_fit_set_ridge(settings, ridge);
-    return nce_fit(self->context, settings, self->data, &self->fit);
-}
-
-static json_t *parameters(const nce_result *result)
-{
-    const double *estimates = nce_result_values(result, "estimates");
-    const double *errors = nce_result_values(result, "standard_errors");
-    json_t *list = json_array();
-    for (size_t q = 0; q < nce_result_rows(result, "parameters"); q++)
-        json_array_append_new(
-            list, json_pack("{s:s, s:o, s:o}", "name", nce_result_text(result, "parameters", q),
-                            "estimate", json_number(estimates[q]), "se", json_number(errors[q])));
-    return list;
-}
-
-static json_t *report(const run *self)
-{
-    const nce_result *result = self->fit;
-    json_t *object = json_object();
-    add_text(object, result, "model");
-    add_whole(object, result, "k");
-    add_whole(object, result, "rows");
-    json_object_set_new(object, "noise", json_texts(result, "noise"));
-    add_whole(object, result, "noise_rows");
-    add_number(object, result, "objective");
-    add_number(object, result, "log_z");
-    add_number(object, result, "log_z_se");
-    json_object_set_new(object, "parameters", parameters(result));
-    return object;
-}
-
-static void print_estimate(const char *name, int width, double estimate, double error)
-{
-    print_padded(name, width);
-    isnan(estimate) ? printf(" %12s", "NA") : printf(" %12.6g", estimate);
-    isnan(error) ? printf(" %12s\n", "NA") : printf(" %12.4g\n", error);
-}
-
-static void print(const run *self)
-{
-    const nce_result *result = self->fit;
-    const int width = widest_text(result, "parameters", 5);
-    printf("Model: %s, on %.0f rows\nNoise: ", nce_result_text(result, "model", 0),
-           nce_result_number(result, "rows"));
-    for (size_t l = 0; nce_result_text(result, "noise", l); l++)
-        printf("%s, ", nce_result_text(result, "noise", l));
-    printf("%.0f rows\n\n%*s %12s %12s\n", nce_result_number(result, "noise_rows"), width, "",
-           "Estimate", "Std. Error");
-    for (size_t q = 0; q < nce_result_rows(result, "parameters"); q++)
-        print_estimate(nce_result_text(result, "parameters", q), width,
-                       nce_result_values(result, "estimates")[q],
-                       nce_result_values(result, "standard_errors")[q]);
-    putchar('\n');
-    print_estimate("log Z", width, nce_result_number(result, "log_z"),
-                   nce_result_number(result, "log_z_se"));
-    printf("\nObjective: %.4f\n", nce_result_number(result, "objective"));
+    nce_fit_set_errors(settings, given[OPTION_SE], level, given[OPTION_COVARIANCE] != NULL);
+    return NCE_OK;
 }
 
 static nce_status execute(run *self)
 {
-    nce_fit_options *settings = nce_fit_options_new();
+    nce_fit_options *settings = self->settings[0] = nce_fit_options_new();
     if (!settings)
         return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
-    const nce_status status = fit(self, settings);
-    nce_fit_options_free(settings);
-    NCE_TRY(status);
+    NCE_TRY(configure_model(self, settings));
+    NCE_TRY(configure_rows(self, settings));
+    NCE_TRY(configure_noise(self, settings));
+    NCE_TRY(read_table(self, self->arguments[0], &self->data));
+    NCE_TRY(read_truth(self));
+    NCE_TRY(nce_fit(self->context, settings, self->data, &self->fit));
+    if (self->truth || self->options[OPTION_ASSIGNMENTS] || nce_result_number(self->fit, "k") > 1)
+        NCE_TRY(predict_rows(self));
     NCE_TRY(write_fit(self));
-    return finish(self, self->fit, report(self), print);
+    NCE_TRY(plot_fit(self));
+    return finish(self, self->fit, summary_as_json(self), print_summary);
 }
 
 const command fit_command = {"fit",   "DATA", "fit a density whose Z is unknown", 1, 1,

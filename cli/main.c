@@ -6,8 +6,9 @@
 
 enum { DONE, FAILED, MISUSED, NOT_CONVERGED };
 
-static const command *const commands[] = {&cluster_command, &fit_command, &predict_command,
-                                          &info_command, NULL};
+static const command *const commands[] = {
+    &cluster_command, &fit_command, &predict_command, &sample_command, &compare_command,
+    &info_command,    NULL};
 
 static const struct poptOption shared_options[] = {
     FLAG_OPTION("json", 0, OPTION_JSON, "print the report as one JSON object"),
@@ -88,6 +89,11 @@ static void release(run *self)
     nce_result_free(self->fit);
     nce_result_free(self->prediction);
     nce_result_free(self->confusion);
+    for (size_t m = 0; m < MOST_MODELS; m++) {
+        nce_result_free(self->models[m]);
+        nce_result_free(self->noise_fits[m]);
+        nce_fit_options_free(self->settings[m]);
+    }
     for (size_t id = 0; id < OPTION_COUNT; id++) {
         nce_output_free(self->outputs[id]);
         free(self->options[id]);
@@ -108,7 +114,7 @@ static int run_command(const command *chosen, int count, const char **words)
     poptContext parser = poptGetContext("nce", count, words, options, 0);
     const nce_status status = execute(&self, chosen, parser);
     clear_progress();
-    if (status != NCE_OK)
+    if (status != NCE_OK && !was_signalled())
         print_message("nce", nce_context_message(self.context));
     if (status == NCE_ERROR_USAGE)
         fprintf(stderr, "See 'nce %s --help'.\n", chosen->name);

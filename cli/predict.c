@@ -40,11 +40,7 @@ static nce_status execute(run *self)
     NCE_TRY(nce_read_model(self->context, self->arguments[0], &self->fit));
     NCE_TRY(read_table(self, self->arguments[1], &self->data));
     NCE_TRY(read_truth(self));
-    const nce_status status = predict_rows(self);
-    if (status == NCE_ERROR_INPUT)
-        return NCE_FAIL(self->context, status, "cannot apply %s: %s", self->arguments[0],
-                        nce_context_message(self->context));
-    NCE_TRY(status);
+    NCE_TRY(blame_model(self, self->arguments[0], predict_rows(self)));
     NCE_TRY(plot_clusters(self));
 
     FILE *stream;

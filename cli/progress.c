@@ -49,6 +49,9 @@ void start_progress(nce_context *context, bool shown)
     const struct sigaction action = {.sa_handler = catch_signal, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    signal(SIGPIPE, catch_signal);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* unless nohup has set it */
+        sigaction(SIGHUP, &action, NULL);
     signal(SIGXFSZ, SIG_IGN); /* so that a size limit is a failed write */
 }
 
@@ -59,8 +62,13 @@ void clear_progress(void)
     line.visible = false;
 }
 
+bool was_signalled(void)
+{
+    return caught != 0;
+}
+
 void pass_on_signal(void)
 {
-    if (caught)
+    if (caught && signal(caught, SIG_DFL) != SIG_ERR)
         raise(caught);
 }

@@ -11,7 +11,8 @@ json_t *json_number(double value)
 
 json_t *json_whole(double value)
 {
-    return fabs(value) < 0x1p53 ? json_integer((json_int_t)value) : json_null();
+    return fabs(value) < 0x1p53 && value == floor(value) ? json_integer((json_int_t)value)
+                                                         : json_number(value);
 }
 
 json_t *json_wholes(const double *values, size_t count)
@@ -71,6 +72,16 @@ void add_choices(const run *self, json_t *report)
         json_array_append_new(list, json_pack("{s:o, s:o}", "k", json_whole(choices[i * width]),
                                               "criterion", json_number(choices[i * width + 1])));
     json_object_set_new(report, "choices", list);
+}
+
+void print_number(double value, int width, int digits)
+{
+    isnan(value) ? printf(" %*s", width, "NA") : printf(" %*.*g", width, digits, value);
+}
+
+void print_decimals(double value, int width)
+{
+    isnan(value) ? printf(" %*s", width, "NA") : printf(" %*.2f", width, value);
 }
 
 int text_width(const char *text)
@@ -135,9 +146,14 @@ void print_choices(const run *self)
     const size_t width = nce_result_columns(self->fit, "choices");
     if (choices)
         printf("\n%4s %14s\n", "k", "criterion");
-    for (size_t i = 0; choices && i < nce_result_rows(self->fit, "choices"); i++)
-        printf("%4.0f %14.2f%s\n", choices[i * width], choices[i * width + 1],
-               choices[i * width] == nce_result_number(self->fit, "k") ? "  <- lowest" : "");
+    for (size_t i = 0; choices && i < nce_result_rows(self->fit, "choices"); i++) {
+        const double k = choices[i * width], criterion = choices[i * width + 1];
+        printf("%4.0f", k);
+        print_decimals(criterion, 14);
+        puts(k == nce_result_number(self->fit, "k") ? "  <- lowest"
+             : isnan(criterion)                     ? "  (a component collapsed)"
+                                                    : "");
+    }
 }
 
 static nce_status print_report(run *self, const nce_result *result, json_t *report,

@@ -22,6 +22,13 @@ void print_confusion(const run *self);
 void add_choices(const run *self, json_t *report);
 void print_choices(const run *self);
 
+/* summary.c: the report of a fit. */
+json_t *summary_as_json(const run *self);
+void print_summary(const run *self);
+
+/* After a space, with that many digits or with two decimals; NA for NaN. */
+void print_number(double value, int width, int digits);
+void print_decimals(double value, int width);
 /* Widths count the characters of UTF-8 text. */
 int text_width(const char *text);
 int widest_text(const nce_result *result, const char *name, int least);

@@ -1,7 +1,7 @@
 # Compiles the kernels once for each instruction set, into `kernel_objects`. `sleef` is the suffix
 # of SLEEF's functions for that set; further arguments are compiler flags.
 function(add_kernels variant bytes sleef)
-  add_library(loops_${variant} OBJECT src/kernels/loops.c)
+  add_library(loops_${variant} OBJECT src/kernels/loops.c src/kernels/operations.c)
   if(sleef)
     math(EXPR lanes "${bytes} / 8")
     target_compile_definitions(loops_${variant} PRIVATE NCE_SLEEF_WIDTH=d${lanes} NCE_SLEEF_SET=${sleef})

@@ -8,7 +8,7 @@ from scipy.special import logsumexp, softmax
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
-from support import NCE, ROOT, read_csv, refusal, report, run, save, shared, warns
+from support import NCE, ROOT, read_csv, refusal, report, run, save, save_csv, shared, warns
 
 
 def real_task(name, k):
@@ -184,3 +184,25 @@ def test_the_demo():
     assert errors < min(int(row[0]) for row in table.values())
     assert 1 / 3 < estimate / errors < 3
     assert Path("demo.png").stat().st_size > 0
+
+
+def test_a_reference_with_its_columns_in_another_order(network):
+    names = [f"f{j}" for j in range(16)]
+    save_csv("data.csv", **dict(zip(names, network.data.T, strict=True)))
+    save_csv("reference.csv", **dict(zip(names[::-1], network.reference.T[::-1], strict=True)))
+    message = refusal("cluster", "data.csv", "-k3", "--head=head.npz", "--reference=reference.csv")
+    assert "column 1 is 'f0' in data.csv, and 'f15' in reference.csv" in message
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("tench, Tinca\nshark\ncat, tabby, tom\nd\ne, f\ng, h\n", ["tench, Tinca", "shark"]),
+        ("name,index\n" + "".join(f"c{i},{i}\n" for i in range(6)), ["c0", "c1"]),
+        ("jet\n747\nc\nd\ne\nf\n", ["jet", "747"]),
+    ],
+)
+def test_class_names(network, text, names):
+    Path("names.txt").write_text(text)
+    result = report(*network.command, "-k3", "--class-names", "names.txt")
+    assert [c["nearest_classes"][0]["name"] for c in result["clusters"][:2]] == names

@@ -86,3 +86,17 @@ def test_long_work_shows_progress_and_stops_on_an_interrupt(rng):
         assert process.wait() == -signal.SIGINT
     os.close(terminal)
     assert os.listdir() == ["x.npy"]
+
+
+def test_two_outputs_cannot_share_a_file(network):
+    outputs = ["-o", "out.txt", "--assignments", Path("out.txt").resolve()]
+    assert "both" in refusal(*network.command, "-k3", *outputs, status=2)
+
+
+def test_a_closed_pipe_leaves_no_part_of_a_file(network):
+    before = sorted(os.listdir())
+    command = [NCE, *network.command, "-k3", "--assignments", "-", "-o", "m.json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == -signal.SIGPIPE
+    assert sorted(os.listdir()) == before

@@ -1,6 +1,8 @@
 /* Every variant that this processor can run, the plain one too, against scalar formulas. */
 #include "support.h"
 
+#include "core/linalg.h"
+
 #define FOR_EACH_VARIANT(k) for (size_t v = 0; ((k) = nce_kernels_available(v)) != NULL; v++)
 
 enum { N = 1040 };
@@ -68,12 +70,80 @@ static void logistic_matches_libm(void **state)
                 loss += fmax(t, 0) + log1p(exp(-fabs(t)));
                 slopes[i] = 3 * sign / (1 + exp(-t));
             }
-            assert_close(kernels->logistic(values, offset, sign, 3, N), 3 * loss, 1e-14);
+            assert_close(kernels->logistic(values, offset, NULL, sign, 3, N), 3 * loss, 1e-14);
             for (size_t i = 0; i < N; i++)
                 assert_close(i < 3 ? values[i] : values[i] / slopes[i], i < 3 ? slopes[i] : 1,
                              1e-14);
             values[5] = NAN;
-            assert_true(isnan(kernels->logistic(values, offset, sign, 1, N)));
+            assert_true(isnan(kernels->logistic(values, offset, NULL, sign, 1, N)));
+        }
+}
+
+static void logistic_takes_counts(void **state)
+{
+    (void)state;
+    const nce_kernels *kernels;
+    FOR_EACH_VARIANT (kernels) {
+        const double *t = new_normals(N, 3), *counts = new_normals(N, 1);
+        double *values = memcpy(new_doubles(N), t, N * sizeof *t), loss = 0;
+        const double total = kernels->logistic(values, new_doubles(N), counts, 1, 1, N);
+        for (size_t i = 0; i < N; i++) {
+            loss += counts[i] * log1p(exp(t[i]));
+            assert_close(values[i], counts[i] / (1 + exp(-t[i])), 1e-14);
+        }
+        assert_close(total, loss, 1e-13);
+    }
+}
+
+static double by_libm(nce_operation operation, double a, double b)
+{
+    const double h = 1e-3 * fabs(a), up = lgamma(a + h), down = lgamma(a - h);
+    const double values[] = {a + b,
+                             a - b,
+                             a * b,
+                             a / b,
+                             pow(a, b),
+                             fmin(a, b),
+                             fmax(a, b),
+                             a < b,
+                             a <= b,
+                             a * b,
+                             exp(a),
+                             log(a),
+                             log1p(a),
+                             sqrt(a),
+                             fabs(a),
+                             copysign(1, a),
+                             sin(a),
+                             cos(a),
+                             tanh(a),
+                             cosh(a),
+                             sinh(a),
+                             log1p(exp(a)),
+                             1 / (1 + exp(-a)),
+                             lgamma(a),
+                             (up - down) / (2 * h),
+                             (up + down - 2 * lgamma(a)) / (h * h),
+                             a};
+    return values[operation];
+}
+
+static void operations_match_libm(void **state)
+{
+    (void)state;
+    const nce_kernels *kernels;
+    FOR_EACH_VARIANT (kernels)
+        for (nce_operation operation = NCE_ADD; operation <= NCE_FINITE; operation++) {
+            double *a = new_normals(N, 5), *b = new_normals(N, 2), out[N];
+            const bool gamma = operation >= NCE_LGAMMA && operation <= NCE_TRIGAMMA;
+            for (size_t i = 0; gamma && i < N; i++)
+                a[i] = exp(a[i]);
+            kernels->apply(operation, out, nce_vector(a), nce_vector(b), N);
+            for (size_t i = 0; i < N; i++) {
+                const double expected = by_libm(operation, a[i], b[i]);
+                if (!isnan(expected) || !isnan(out[i]))
+                    assert_close(out[i], expected, gamma && operation != NCE_LGAMMA ? 2e-6 : 1e-13);
+            }
         }
 }
 
@@ -158,6 +228,7 @@ static void double_loops_match_their_formulas(void **state)
             assert_close(signs[i], a[i] < 0 ? -3 * b[i] : 3 * b[i], 0);
         }
         assert_close(kernels->sum(a, N), total, 1e-13);
+        assert_close(kernels->dot(a, b, N), nce_dot(a, b, N), 1e-13);
     }
 }
 
@@ -166,6 +237,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(products_match_triple_loops),
         TEST(logistic_matches_libm),
+        TEST(logistic_takes_counts),
+        TEST(operations_match_libm),
         TEST(softmax_matches_libm),
         TEST(every_half_is_widened_exactly),
         TEST(float_loops_match_their_formulas),

@@ -14,14 +14,17 @@ typedef struct example {
     double *theta;
 } example;
 
-static void set_up(example *self, const nce_family *family, size_t k)
+static void set_up(example *self, nce_definition definition, size_t k)
 {
-    assert_ok(nce_model_new(context, family, COLS, SETS * k, &self->component));
+    assert_ok(nce_model_new(context, &definition, SETS * k, &self->component));
     self->model = nce_mixture_of(&self->component, k);
     self->sources[0] = new_normal_rows(301, COLS);
     self->sources[1] = new_normal_rows(270, COLS);
     self->sources[0].is_data = true;
     self->sources[1].weight = 2.5;
+    self->sources[0].counts = new_doubles(self->sources[0].stride);
+    for (size_t i = 0; i < self->sources[0].rows; i++)
+        self->sources[0].counts[i] = (double)(i % 4);
     self->theta = new_normals(SETS * self->model.size, 0.3);
     self->problem = (nce_problem){&self->model, &nce_contrastive, self->sources, 2,
                                   .ridge = new_normals(self->model.size, 1)};
@@ -58,7 +61,7 @@ static void check_hessian(example *self)
     const size_t m = self->model.size;
     double *hessian = new_doubles(m * m);
     assert_ok(nce_hessian(context, &self->problem, self->theta, hessian));
-    for (size_t j = 0; !self->component.family->kinked && j < m; j++) {
+    for (size_t j = 0; !self->component.kinked && j < m; j++) {
         const double *expected = difference(self, self->theta, j) + 1;
         for (size_t i = 0; i < m; i++)
             assert_close(hessian[j * m + i], expected[i], 1e-5);
@@ -92,25 +95,76 @@ static void check_scores(example *self)
         assert_close(sums[m + j], sums[j], 1e-11);
 }
 
-static void every_model_alone_and_mixed(void **state)
+static void check_alone_and_mixed(nce_definition definition)
+{
+    for (size_t k = 1; k <= 3; k += 2) {
+        print_message("%s, k = %zu\n", definition.family->name, k);
+        example self;
+        set_up(&self, definition, k);
+        check_gradient(&self);
+        check_hessian(&self);
+        check_scores(&self);
+    }
+}
+
+static void the_catalogue(void **state)
 {
     (void)state;
     for (const nce_family *const *family = nce_families; *family; family++)
-        for (size_t k = 1; k <= 3; k += 2) {
-            print_message("%s, k = %zu\n", (*family)->name, k);
-            example self;
-            set_up(&self, *family, k);
-            check_gradient(&self);
-            check_hessian(&self);
-            check_scores(&self);
-        }
+        check_alone_and_mixed((nce_definition){*family, COLS});
+    check_alone_and_mixed((nce_definition){&nce_ica, COLS, .units = 5});
+    check_alone_and_mixed((nce_definition){&nce_rbm, COLS, .units = 3});
+}
+
+static void formulas_with_every_operation(void **state)
+{
+    (void)state;
+    static const char *const formulas[] = {
+        "a*x + b*y^2 - z",
+        "-(x - a)^2 / (2 + b)^3 + a*a*b",
+        "exp(a*x) / (1 + exp(b*y))",
+        "log(1 + (a*x)^2) + log1p(b^2*y^2) + sqrt(1 + (z - a*b)^2)",
+        "sin(a*x + b) * cos(b*y) + tanh(a - z) - cosh(b*x)",
+        "softplus(a*x - b) + lgamma(2 + a + y^2)",
+        "(x^2)^(2 + a) / 50 - (2 + b)^y + (1 + y^2*a^2)^b",
+        "max(0, x)^(3 + a) / 9 + b",
+        "-abs(x - a) + min(a*y, b, z) + max(a, b*x)",
+    };
+    for (size_t f = 0; f < NCE_LENGTH(formulas); f++) {
+        nce_definition definition = {&nce_formula, COLS};
+        assert_ok(nce_graph_new(context, &definition.graph));
+        assert_ok(nce_parse_parameters(context, "a=0,b=0", NULL, &definition.parameters));
+        const nce_scope scope = {definition.graph, &definition.parameters,
+                                 (const char *[]){"x", "y", "z"}, COLS};
+        assert_ok(nce_parse_formula(context, &scope, "it", formulas[f], &definition.root));
+        check_alone_and_mixed(definition);
+    }
+}
+
+static void wave(void *user, const double *theta, const double *columns, size_t stride, size_t rows,
+                 double *log_density, double *scores)
+{
+    (void)user;
+    for (size_t i = 0; i < rows; i++) {
+        const double x = columns[stride + i];
+        log_density[i] = theta[0] * (scores[i] = sin(theta[1] * x));
+        scores[rows + i] = theta[0] * x * cos(theta[1] * x);
+    }
+}
+
+static void a_function(void **state)
+{
+    (void)state;
+    nce_definition definition = {&nce_function, COLS, .function = wave};
+    assert_ok(nce_parse_parameters(context, "a=0,b=0", NULL, &definition.parameters));
+    check_alone_and_mixed(definition);
 }
 
 static void the_multinomial_loss(void **state)
 {
     (void)state;
     example self;
-    set_up(&self, &nce_linear, 4);
+    set_up(&self, (nce_definition){&nce_linear, COLS}, 4);
     self.model = nce_logits_of(&self.component, 4);
     self.problem.estimator = &nce_multinomial;
     static size_t labels[301];
@@ -122,7 +176,7 @@ static void the_multinomial_loss(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TEST(every_model_alone_and_mixed),
-                                       TEST(the_multinomial_loss)};
+    const struct CMUnitTest tests[] = {TEST(the_catalogue), TEST(formulas_with_every_operation),
+                                       TEST(a_function), TEST(the_multinomial_loss)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

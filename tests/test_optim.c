@@ -6,11 +6,11 @@
 
 typedef double (*objective)(const double *x, double *gradient);
 
-static nce_lbfgs minimize(objective function, const double start[2])
+static nce_lbfgs minimize(objective function, const double start[2], nce_bounds bounds)
 {
     static const double scales[] = {1, 1};
     nce_lbfgs run;
-    assert_ok(nce_lbfgs_new(context, 2, start, scales, &run));
+    assert_ok(nce_lbfgs_new(context, 2, start, scales, bounds, &run));
     while (!run.stalled && run.decrement > 1e-18 && run.evaluations < 500) {
         double gradient[2];
         const double value = function(run.trial, gradient);
@@ -30,10 +30,19 @@ static double rosenbrock(const double *x, double *gradient)
 static void lbfgs_follows_a_valley(void **state)
 {
     (void)state;
-    const nce_lbfgs run = minimize(rosenbrock, (double[]){-1.2, 1});
+    const nce_lbfgs run = minimize(rosenbrock, (double[]){-1.2, 1}, (nce_bounds){0});
     assert_close(run.x[0], 1, 1e-7);
     assert_close(run.x[1], 1, 1e-7);
     assert_in_range(run.evaluations, 1, 100);
+}
+
+static void lbfgs_stops_at_a_bound(void **state)
+{
+    (void)state;
+    const nce_bounds bounds = {(double[]){-2, 0.1}, (double[]){0.5, INFINITY}};
+    const nce_lbfgs run = minimize(rosenbrock, (double[]){0.2, 1}, bounds);
+    assert_close(run.x[0], 0.5, 0);
+    assert_close(run.x[1], 0.25, 1e-7);
 }
 
 /* NaN unless both are positive; least at (0.001, 2). */
@@ -47,7 +56,7 @@ static double barrier(const double *x, double *gradient)
 static void lbfgs_steps_back_from_nan(void **state)
 {
     (void)state;
-    const nce_lbfgs run = minimize(barrier, (double[]){0.5, 0.5});
+    const nce_lbfgs run = minimize(barrier, (double[]){0.5, 0.5}, (nce_bounds){0});
     assert_close(run.x[0] * 1000, 1, 1e-6);
     assert_close(run.x[1], 2, 1e-6);
 }
@@ -92,9 +101,8 @@ static void matching_equals_enumeration(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(lbfgs_follows_a_valley),
-        TEST(lbfgs_steps_back_from_nan),
-        TEST(newton_knows_its_flat_directions),
+        TEST(lbfgs_follows_a_valley),      TEST(lbfgs_stops_at_a_bound),
+        TEST(lbfgs_steps_back_from_nan),   TEST(newton_knows_its_flat_directions),
         TEST(matching_equals_enumeration),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

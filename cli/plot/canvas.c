@@ -97,12 +97,28 @@ void canvas_circle(const canvas *self, double x, double y, double radius)
     cairo_arc(self->pen, x, y, radius, 0, 2 * M_PI);
 }
 
-void find_range(const double *values, size_t count, size_t stride, double *low, double *high)
+bool is_drawn(size_t row, size_t rows, size_t most)
 {
-    *low = *high = NAN;
-    for (size_t i = 0; i < count; i++) {
-        *low = fmin(*low, values[i * stride]);
-        *high = fmax(*high, values[i * stride]);
+    return fmod((double)row * 0.6180339887498949, 1) * (double)rows <= (double)most;
+}
+
+/* Each round leaves out what is over six deviations from the mean of the last. */
+void find_range(const double *values, size_t count, double *low, double *high)
+{
+    double mean = 0, reach = INFINITY;
+    for (int round = 0; round < 4; round++) {
+        double kept = 0, sum = 0, squares = 0;
+        *low = *high = NAN;
+        for (size_t i = 0; i < count; i++)
+            if (fabs(values[i] - mean) <= reach) {
+                *low = fmin(*low, values[i]);
+                *high = fmax(*high, values[i]);
+                kept += 1;
+                sum += values[i] - mean;
+                squares += pow(values[i] - mean, 2);
+            }
+        mean += sum / kept;
+        reach = 6 * sqrt(fmax(0, squares / kept - pow(sum / kept, 2))) + 1e-9 * fabs(mean);
     }
     const double margin = *high > *low ? 0.05 * (*high - *low) : 1;
     *low -= margin;

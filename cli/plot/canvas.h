@@ -32,8 +32,10 @@ void canvas_text(const canvas *self, double x, double y, anchor where, double si
 /* Adds a circle to the path. */
 void canvas_circle(const canvas *self, double x, double y, double radius);
 
-/* The range of the values that are not NaN, with a margin. */
-void find_range(const double *values, size_t count, size_t stride, double *low, double *high);
+/* Picks about `most` of the rows, in no pattern that the rows could share. */
+bool is_drawn(size_t row, size_t rows, size_t most);
+/* The range of the values without far outliers, with a margin. */
+void find_range(const double *values, size_t count, double *low, double *high);
 double panel_x(const panel *self, double value);
 double panel_y(const panel *self, double value);
 /* The frame and its labels, with ticks at round values if `ticked`. */

@@ -21,11 +21,12 @@ static double confidence(const points *self, size_t row)
 static void draw_rows(const canvas *picture, const panel *area, const points *self, bool doubtful)
 {
     const double radius = self->rows > 6000 ? 1.2 : 1.9;
-    for (size_t i = 0; i < self->rows; i += 1 + self->rows / MOST_POINTS) {
-        if ((confidence(self, i) < SURE) != doubtful)
+    for (size_t i = 0; i < self->rows; i++) {
+        if ((confidence(self, i) < SURE) != doubtful || !is_drawn(i, self->rows, MOST_POINTS))
             continue;
         canvas_colour(picture, (size_t)self->cluster[i], doubtful ? 1 : 0.45);
-        canvas_circle(picture, panel_x(area, self->x[i]), panel_y(area, self->y[i]), radius);
+        canvas_circle(picture, panel_x(area, fmin(area->x_high, fmax(area->x_low, self->x[i]))),
+                      panel_y(area, fmin(area->y_high, fmax(area->y_low, self->y[i]))), radius);
         cairo_fill_preserve(picture->pen);
         canvas_grey(picture, 0);
         doubtful ? cairo_stroke(picture->pen) : cairo_new_path(picture->pen);
@@ -45,6 +46,11 @@ static void draw_legend(const canvas *picture, const points *self, double left, 
         canvas_circle(picture, left, top, 3.5);
         cairo_fill(picture->pen);
         canvas_text(picture, left + 10, top, AT_START, 9, "cluster %zu: %zu rows", c, sizes[c]);
+        top += 13;
+    }
+    if (self->k > MOST_LISTED) {
+        canvas_text(picture, left + 10, top, AT_START, 9, "and %zu more, in the same colours",
+                    self->k - MOST_LISTED);
         top += 13;
     }
     canvas_grey(picture, 0);
@@ -71,8 +77,8 @@ static void draw_confidence(const canvas *picture, panel area, const points *sel
                         panel_y(&area, 0) - top);
         cairo_fill(picture->pen);
         if (counts[b] >= 0.05)
-            canvas_text(picture, left + area.width / BINS / 2, top - 6, AT_MIDDLE, 6.5, "%.2g",
-                        fmin(counts[b], 99));
+            canvas_text(picture, left + area.width / BINS / 2, top - 6, AT_MIDDLE, 6.5, "%.*g",
+                        counts[b] < 99 ? 2 : 3, counts[b]);
     }
     panel_axes(picture, &area, "posterior of a row's cluster", "% of rows", true);
 }
@@ -92,8 +98,8 @@ nce_status plot_clusters(run *self)
 
     canvas picture = canvas_open(self->options[OPTION_PLOT], stream, 720, 440);
     panel area = {.left = 30, .top = 40, .width = 440, .height = 365};
-    find_range(all.x, all.rows, 1, &area.x_low, &area.x_high);
-    find_range(all.y, all.rows, 1, &area.y_low, &area.y_high);
+    find_range(all.x, all.rows, &area.x_low, &area.x_high);
+    find_range(all.y, all.rows, &area.y_low, &area.y_high);
     draw_rows(&picture, &area, &all, false);
     draw_rows(&picture, &area, &all, true);
     panel_axes(&picture, &area,

@@ -6,5 +6,7 @@
 
 /* Needs the run's prediction. */
 nce_status plot_clusters(run *self);
+/* A mixture needs that too. */
+nce_status plot_fit(run *self);
 
 #endif

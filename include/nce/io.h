@@ -36,4 +36,7 @@ NCE_API nce_status nce_write_model(nce_context *context, const nce_result *fit, 
 NCE_API nce_status nce_write_prediction(nce_context *context, const nce_result *prediction,
                                         bool with_density, FILE *stream);
 
+/* CSV, with the columns' names. */
+NCE_API nce_status nce_write_sample(nce_context *context, const nce_result *sample, FILE *stream);
+
 #endif

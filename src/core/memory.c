@@ -3,10 +3,7 @@
 
 #include "kernels/kernels.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct nce_allocation {
     nce_allocation *older;
@@ -42,35 +39,4 @@ void nce_memory_release(nce_context *self, nce_allocation *mark)
         free(self->newest);
         self->newest = older;
     }
-}
-
-char *nce_format(nce_context *self, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *text = nce_allocate(self, size, 1);
-    if (text) {
-        va_start(arguments, format);
-        vsnprintf(text, size, format, arguments);
-        va_end(arguments);
-    }
-    return text;
-}
-
-nce_status nce_split(nce_context *self, const char *list, const char ***parts, size_t *count)
-{
-    char *rest = nce_format(self, "%s", list);
-    if (!rest)
-        return NCE_ERROR_MEMORY;
-    NCE_NEW(self, *parts, strlen(list) + 1);
-    for (*count = 0; rest; ++*count) {
-        char *part = strsep(&rest, ",");
-        part += strspn(part, " ");
-        for (char *end = part + strlen(part); end > part && end[-1] == ' '; end--)
-            end[-1] = '\0';
-        (*parts)[*count] = part;
-    }
-    return NCE_OK;
 }

@@ -36,6 +36,18 @@ double nce_random_normal(nce_random *self)
     return radius * cos(angle);
 }
 
+size_t nce_random_index(nce_random *self, const double *weights, size_t count)
+{
+    double point = 0;
+    for (size_t i = 0; i < count; i++)
+        point += weights[i];
+    point *= nce_random_uniform(self);
+    size_t index = 0;
+    for (; index + 1 < count && point > weights[index]; index++)
+        point -= weights[index];
+    return index;
+}
+
 void nce_random_subset(nce_random *self, size_t total, size_t count, size_t *chosen)
 {
     for (size_t i = 0, taken = 0; taken < count; i++)

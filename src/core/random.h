@@ -10,7 +10,11 @@ typedef enum nce_purpose {
     NCE_RANDOM_START,
     NCE_RANDOM_KMEANS,
     NCE_RANDOM_AXES,
-    NCE_RANDOM_SUBSET
+    NCE_RANDOM_SUBSET,
+    NCE_RANDOM_PARTITION,
+    NCE_RANDOM_SAMPLE,
+    NCE_RANDOM_CHAIN,
+    NCE_RANDOM_PROBE
 } nce_purpose;
 
 typedef struct nce_random {
@@ -26,6 +30,8 @@ nce_random nce_random_stream(uint64_t seed, nce_purpose purpose, uint64_t row);
 /* Strictly between 0 and 1. */
 double nce_random_uniform(nce_random *self);
 double nce_random_normal(nce_random *self);
+/* An index, with chances in proportion to the weights. */
+size_t nce_random_index(nce_random *self, const double *weights, size_t count);
 /* Draws `count` of the numbers under `total` without replacement, in rising order. */
 void nce_random_subset(nce_random *self, size_t total, size_t count, size_t *chosen);
 

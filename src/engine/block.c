@@ -132,6 +132,26 @@ void nce_block_squared_norms(const nce_block *self, double *out)
         }
 }
 
+void nce_block_weights(const nce_block *self, double *out)
+{
+    const double *counts = self->source->counts, weight = self->source->weight;
+    for (size_t i = 0; i < self->rows; i++)
+        out[i] = counts ? weight * counts[self->first + i] : weight;
+    nce_block_pad(self, out, 1, 0);
+}
+
+void nce_block_map(const nce_block *self, nce_operation operation, double *out, const double *in)
+{
+    self->kernels->apply(operation, out, nce_vector(in), nce_vector(in), self->padded);
+}
+
+void nce_block_map_with(const nce_block *self, nce_operation operation, double *out,
+                        const double *in, double number)
+{
+    double room[NCE_LANES];
+    self->kernels->apply(operation, out, nce_vector(in), nce_repeated(number, room), self->padded);
+}
+
 void nce_block_pad(const nce_block *self, double *vectors, size_t count, double value)
 {
     for (size_t i = self->rows; i < self->padded; i++)

@@ -38,6 +38,12 @@ void nce_block_accumulate(const nce_block *self, const double *weights, size_t c
 void nce_block_add_gram(const nce_block *self, const double *v, size_t count, const double *weights,
                         double *spare, double *sums, size_t stride);
 void nce_block_squared_norms(const nce_block *self, double *out);
+/* The number of rows that each stands for: zero in the padding. */
+void nce_block_weights(const nce_block *self, double *out);
+/* An operation on each value of a vector, alone or with one number. */
+void nce_block_map(const nce_block *self, nce_operation operation, double *out, const double *in);
+void nce_block_map_with(const nce_block *self, nce_operation operation, double *out,
+                        const double *in, double number);
 /* Sets the padding of `count` vectors. */
 void nce_block_pad(const nce_block *self, double *vectors, size_t count, double value);
 /* The same rows as `self`, described by other values: `cols` vectors. `source` is its room. */

@@ -27,6 +27,8 @@ typedef struct nce_source {
     /* What estimators need. */
     bool is_data;
     double weight;        /* the number of rows that each one stands for */
+    double *counts;       /* frequencies that multiply it, padded; may be NULL */
+    double unseen;        /* rows that were drawn outside the model's domain, and cost nothing */
     double *offset;       /* log n + log ν, padded */
     const size_t *labels; /* classes, for the softmax */
 } nce_source;
@@ -56,6 +58,13 @@ nce_status nce_source_sample(nce_context *context, nce_source *self, size_t most
 /* Narrows a source that reads a table to the rows that are `wanted`. */
 nce_status nce_source_select(nce_context *context, nce_source *self, const bool *wanted);
 
+/* Copies some rows of stored NCE_COLUMNS, with their counts and offsets. */
+nce_status nce_source_gather(nce_context *context, const nce_source *self, const size_t *rows,
+                             size_t count, nce_source *copy);
+/* The same for a random `most` of the rows; or, if there are no more, the source itself. */
+nce_status nce_source_thin(nce_context *context, const nce_source *self, size_t most,
+                           nce_source *copy);
+
 static inline size_t nce_source_table_row(const nce_source *self, size_t row)
 {
     return self->subset ? self->subset[row] : row;
@@ -67,7 +76,7 @@ static inline double *nce_source_column(const nce_source *self, size_t column)
     return (double *)self->values + column * self->stride;
 }
 
-/* The rows of all the sources, with their weights. */
+/* The rows of all the sources, with their weights and counts, and those unseen. */
 double nce_source_mass(const nce_source *sources, size_t count);
 /* The least and the greatest value of a stored column. */
 void nce_source_range(const nce_source *self, size_t column, double *low, double *high);

@@ -7,21 +7,21 @@ static double weigh(const nce_block *block, double *values, size_t outputs, doub
 {
     const nce_source *source = block->source;
     const size_t n = block->padded, *labels = source->labels + block->first;
-    double *log_sum = work, *terms = work + n, loss = 0;
+    double *log_sum = work, *weights = work + n, *terms = weights + n, loss = 0;
+    nce_block_weights(block, weights);
     memcpy(terms, values, outputs * n * sizeof *terms);
     if (source->offset)
         memcpy(terms + outputs * n, source->offset + block->first, n * sizeof *terms);
     for (size_t i = 0; i < block->rows; i++)
-        loss -= terms[labels[i] * n + i];
+        loss -= weights[i] * terms[labels[i] * n + i];
     block->kernels->softmax(terms, log_sum, outputs + (source->offset != NULL), n);
     for (size_t i = 0; i < block->rows; i++) {
-        loss += log_sum[i];
+        loss += weights[i] * log_sum[i];
         terms[labels[i] * n + i] -= 1;
     }
-    for (size_t i = 0; i < outputs * n; i++)
-        values[i] = source->weight * terms[i];
-    nce_block_pad(block, values, outputs, 0);
-    return source->weight * loss;
+    for (size_t c = 0; c < outputs; c++)
+        block->kernels->multiply(values + c * n, terms + c * n, weights, n);
+    return loss;
 }
 
 const nce_estimator nce_multinomial = {"multinomial", weigh};

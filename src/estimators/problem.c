@@ -34,7 +34,7 @@ nce_status nce_problem_evaluate(nce_context *context, const nce_problem *self, c
     const size_t size = model->size;
     nce_model_load(model, theta, sets, size);
     const nce_job job = {evaluate_block, self, .sums = sets * (1 + size),
-                         .scratch = sets * (model->outputs + model->work) + model->outputs + 2};
+                         .scratch = sets * (model->outputs + model->work) + model->outputs + 3};
     NCE_TRY(nce_run(context, &job, self->sources, self->count, sums));
     for (size_t s = 0; self->ridge && s < sets; s++) {
         sums[s] += nce_problem_penalty(self, theta + s * size);
@@ -95,7 +95,8 @@ nce_status nce_problem_minimize(nce_context *context, const nce_problem *self, d
     nce_lbfgs *runs;
     NCE_NEW(context, runs, starts);
     for (size_t s = 0; s < starts; s++)
-        NCE_TRY(nce_lbfgs_new(context, size, theta + s * size, self->scales, &runs[s]));
+        NCE_TRY(
+            nce_lbfgs_new(context, size, theta + s * size, self->scales, self->bounds, &runs[s]));
     NCE_TRY(advance(context, self, runs, starts, stopping));
 
     for (size_t s = 0; s < starts; s++) {

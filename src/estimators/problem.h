@@ -5,14 +5,16 @@
 
 #include "estimators/estimator.h"
 #include "models/model.h"
+#include "optim/bounds.h"
 
 typedef struct nce_problem {
     nce_model *model;
     const nce_estimator *estimator;
     const nce_source *sources;
     size_t count;
-    const double *ridge;  /* adds ridge[j] · θ[j]²; may be NULL */
-    const double *scales; /* as nce_lbfgs takes them */
+    const double *ridge; /* adds ridge[j] · θ[j]²; may be NULL */
+    double *scales;      /* as nce_lbfgs takes them */
+    nce_bounds bounds;
 } nce_problem;
 
 double nce_problem_penalty(const nce_problem *self, const double *theta);

@@ -8,22 +8,25 @@
 
 /* What both jobs know of a block's rows. */
 typedef struct derivatives {
-    double *first, *second; /* of a row's loss in G, for the row's whole weight */
-    double *work, *scores, *spare;
+    double *weights, *first; /* the derivative of a row's loss in log p, for its whole weight */
+    double *second, *work, *scores, *spare;
 } derivatives;
 
+/* The scores have room for a posterior after them. */
 static size_t scratch_for(const nce_model *model)
 {
-    return 2 + model->work + 2 * model->size + 1;
+    return 3 + model->work + 2 * (model->size + nce_mixture_count(model)) + 4;
 }
 
 static derivatives differentiate(const nce_problem *problem, const nce_block *block)
 {
     const nce_model *model = problem->model;
     const size_t n = block->padded;
-    derivatives self = {block->scratch, block->scratch + n, .work = block->scratch + 2 * n};
+    derivatives self = {block->scratch, block->scratch + n, block->scratch + 2 * n,
+                        block->scratch + 3 * n};
     self.scores = self.work + model->work * n;
-    self.spare = self.scores + model->size * n;
+    self.spare = self.scores + (model->size + nce_mixture_count(model)) * n;
+    nce_block_weights(block, self.weights);
     model->family->forward(model, block, self.work, self.first);
     problem->estimator->weigh(block, self.first, 1, self.spare);
     model->family->scores(model, block, self.work, self.scores);
@@ -34,8 +37,7 @@ static void hessian_block(const void *arguments, const nce_block *block, double 
 {
     const nce_problem *problem = arguments;
     const derivatives rows = differentiate(problem, block);
-    for (size_t i = 0; i < block->padded; i++) /* h (1 − h) */
-        rows.second[i] = fabs(rows.first[i]) * (1 - fabs(rows.first[i]) / block->source->weight);
+    problem->estimator->curve(block, rows.weights, rows.first, rows.second);
     nce_mixture_add_hessian(problem->model, block, rows.work, rows.scores, rows.first, rows.second,
                             rows.spare, hessian);
 }
@@ -53,38 +55,63 @@ nce_status nce_hessian(nce_context *context, const nce_problem *problem, const d
     return NCE_OK;
 }
 
-/* The sums are the outer products, then the gradient. */
+/* The sums are the outer products, the total, and each component's total of the scores. */
 static void variance_block(const void *arguments, const nce_block *block, double *sums)
 {
     const nce_problem *problem = arguments;
-    const size_t m = problem->model->size;
+    const size_t n = block->padded, m = problem->model->size, k = nce_mixture_count(problem->model);
+    const size_t side = m + k;
     const derivatives rows = differentiate(problem, block);
-    for (size_t i = 0; i < block->padded; i++)
-        rows.second[i] = rows.first[i] * rows.first[i] / block->source->weight;
-    nce_block_add_gram(block, rows.scores, m, rows.second, rows.spare, sums, m);
+    double *posterior = rows.scores + m * n;
+    for (size_t i = 0; i < k * n; i++)
+        posterior[i] = block->source->is_data && k > 1 ? rows.work[i] : 0;
     nce_source room;
-    const nce_block scores = nce_block_of_vectors(block, rows.scores, m, &room);
-    nce_block_accumulate(&scores, rows.first, 1, sums + m * m, 0);
+    const nce_block scores = nce_block_of_vectors(block, rows.scores, side, &room);
+    if (block->source->is_data) {
+        for (size_t c = 0; c < k; c++)
+            block->kernels->multiply(rows.spare + c * n, posterior + c * n, rows.weights, n);
+        nce_block_accumulate(&scores, rows.spare, k, sums + (side + 1) * side, side);
+    }
+    for (size_t i = 0; i < n; i++)
+        rows.first[i] = rows.weights[i] > 0 ? rows.first[i] / rows.weights[i] : 0;
+    for (size_t j = 0; j < m; j++)
+        block->kernels->multiply(rows.scores + j * n, rows.scores + j * n, rows.first, n);
+    nce_block_add_gram(block, rows.scores, side, rows.weights, rows.spare, sums, side);
+    nce_block_accumulate(&scores, rows.weights, 1, sums + side * side, 0);
 }
 
-nce_status nce_gradient_variance(nce_context *context, const nce_problem *problem,
-                                 const double *theta, double *variance)
+/* With scores s, the posterior r_c has the derivative (s within component c) − r_c s. */
+static void find_slopes(const double *totals, size_t m, size_t k, double mass, double *slopes)
 {
-    const size_t m = problem->model->size;
+    for (size_t c = 0; c < k; c++)
+        for (size_t j = 0; j < m; j++) {
+            slopes[c * m + j] -= totals[c * (m + k) + j] / mass;
+            slopes[j * k / m * m + j] += totals[c * (m + k) + j] / mass;
+        }
+}
+
+nce_status nce_row_variance(nce_context *context, const nce_problem *problem, const double *theta,
+                            double *variance, double *slopes)
+{
+    const size_t m = problem->model->size, k = nce_mixture_count(problem->model), side = m + k;
     nce_model_load(problem->model, theta, 1, m);
-    const nce_job job = {variance_block, problem, m * m + m, scratch_for(problem->model)};
+    const nce_job job = {variance_block, problem, (side + 1 + k) * side,
+                         scratch_for(problem->model)};
     nce_allocation *mark = nce_memory_mark(context);
     double *sums;
     NCE_NEW(context, sums, job.sums);
-    memset(variance, 0, m * m * sizeof *variance);
-    for (size_t s = 0; s < problem->count; s++) {
-        NCE_TRY(nce_run(context, &job, problem->sources + s, 1, sums));
-        const double *gradient = sums + m * m, mass = nce_source_mass(problem->sources + s, 1);
-        nce_add_scaled(variance, 1, sums, m * m);
-        for (size_t j = 0; j < m; j++)
-            nce_add_scaled(variance + j * m, -gradient[j] / mass, gradient, m);
+    memset(variance, 0, side * side * sizeof *variance);
+    memset(slopes, 0, k * m * sizeof *slopes);
+    for (const nce_source *source = problem->sources; source < problem->sources + problem->count;
+         source++) {
+        NCE_TRY(nce_run(context, &job, source, 1, sums));
+        const double *total = sums + side * side, mass = nce_source_mass(source, 1);
+        nce_add_scaled(variance, 1, sums, side * side);
+        for (size_t j = 0; j < side; j++)
+            nce_add_scaled(variance + j * side, -total[j] / mass, total, side);
+        find_slopes(total + side, m, k, mass, slopes);
     }
-    nce_mirror_lower(variance, m);
+    nce_mirror_lower(variance, side);
     nce_memory_release(context, mark);
     return NCE_OK;
 }

@@ -1,4 +1,4 @@
-/* The second-order quantities of NCE, for a mixture with one parameter set. */
+/* The second-order quantities of a loss, for a mixture with one parameter set. */
 #ifndef NCE_INFERENCE_INFORMATION_H
 #define NCE_INFERENCE_INFORMATION_H
 
@@ -7,8 +7,11 @@
 /* The Hessian H of the penalized loss. Where the model has kinks, only its Gauss-Newton part. */
 nce_status nce_hessian(nce_context *context, const nce_problem *problem, const double *theta,
                        double *hessian);
-/* V: the sum of the outer products of the rows' gradients, centred within each source. */
-nce_status nce_gradient_variance(nce_context *context, const nce_problem *problem,
-                                 const double *theta, double *variance);
+
+/* Each row gives its gradient, followed by its posterior if it is data: m + k numbers.
+ * `variance` is V, the sum of their outer products, centred within each source.
+ * `slopes` (k × m) is the derivative of the data's mean posterior. */
+nce_status nce_row_variance(nce_context *context, const nce_problem *problem, const double *theta,
+                            double *variance, double *slopes);
 
 #endif

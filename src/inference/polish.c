@@ -22,11 +22,15 @@ static nce_status try_step(nce_context *context, descent *self, const nce_newton
                            bool *taken)
 {
     const size_t m = newton->size;
-    const double gain = nce_newton_step(newton, self->sums + 1, self->damping, self->trial);
+    nce_newton_step(newton, self->sums + 1, self->damping, self->trial);
     nce_add_scaled(self->trial, 1, self->theta, m);
+    nce_bounds_clamp(self->problem->bounds, self->trial, m);
+    double gain = 0;
+    for (size_t j = 0; j < m; j++)
+        gain += self->sums[1 + j] * (self->theta[j] - self->trial[j]);
     NCE_TRY(nce_problem_evaluate(context, self->problem, self->trial, 1, self->trial_sums));
     const double rounding = 1e-13 * fabs(self->sums[0]);
-    *taken = self->trial_sums[0] <= self->sums[0] - gain / 10 + rounding &&
+    *taken = self->trial_sums[0] <= self->sums[0] - fabs(gain) / 10 + rounding &&
              isfinite(nce_dot(self->trial_sums, self->trial_sums, m + 1));
     self->damping = *taken ? self->damping / 10 : fmax(1e-6, self->damping * 10);
     if (*taken) {
@@ -41,7 +45,7 @@ static nce_status descend(nce_context *context, descent *self, const nce_newton 
                           double *decrement)
 {
     bool moved = false;
-    for (size_t step = 0; step<MOST_STEPS && * decrement> EXACT; step++) {
+    for (size_t step = 0; *decrement > EXACT && step < MOST_STEPS; step++) {
         bool taken;
         NCE_TRY(try_step(context, self, newton, &taken));
         const double before = *decrement;
@@ -51,6 +55,15 @@ static nce_status descend(nce_context *context, descent *self, const nce_newton 
             break;
     }
     return NCE_OK;
+}
+
+/* A parameter that presses on its bound becomes a flat direction, which steps leave alone. */
+static void hold_at_bounds(const descent *self, size_t m, double *hessian)
+{
+    for (size_t j = 0; j < m; j++)
+        if (nce_bounds_block(self->problem->bounds, j, self->theta[j], -self->sums[1 + j]))
+            for (size_t i = 0; i < m; i++)
+                hessian[i * m + j] = hessian[j * m + i] = 0;
 }
 
 nce_status nce_polish(nce_context *context, const nce_problem *problem, nce_minimum *minimum,
@@ -66,6 +79,7 @@ nce_status nce_polish(nce_context *context, const nce_problem *problem, nce_mini
     NCE_TRY(nce_problem_evaluate(context, problem, self.theta, 1, self.sums));
     for (size_t round = 0; round < MOST_HESSIANS; round++) {
         NCE_TRY(nce_hessian(context, problem, self.theta, hessian));
+        hold_at_bounds(&self, m, hessian);
         NCE_TRY(nce_newton_new(context, hessian, m, curvature));
         minimum->decrement = nce_newton_step(curvature, self.sums + 1, 0, self.trial);
         const double before = self.sums[0];

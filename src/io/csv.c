@@ -3,6 +3,7 @@
 
 #include <locale.h>
 #include <math.h>
+#include <string.h>
 
 static void write_value(FILE *stream, double value, char end)
 {
@@ -37,18 +38,59 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
     return NCE_OK;
 }
 
+/* A spreadsheet would run a name that starts like a formula, so that gets an apostrophe. */
+static void write_name(FILE *stream, const char *name, char end)
+{
+    const bool active = *name && strchr("=+-@\t\r", *name),
+               quoted = active || strpbrk(name, ",;|#\" \t\r\n");
+    fputs(active ? "\"'" : quoted ? "\"" : "", stream);
+    for (; *name; name++)
+        *name == '"' ? fputs("\"\"", stream) : fputc(*name, stream);
+    fprintf(stream, "%s%c", quoted ? "\"" : "", end);
+}
+
+static nce_status write_sample(nce_context *context, const nce_result *sample, const double *values,
+                               FILE *stream)
+{
+    const size_t rows = nce_result_rows(sample, "values"),
+                 cols = nce_result_rows(sample, "columns");
+    for (size_t j = 0; j < cols; j++)
+        write_name(stream, nce_result_text(sample, "columns", j), j + 1 < cols ? ',' : '\n');
+    for (size_t i = 0; i < rows; i++) {
+        for (size_t j = 0; j < cols; j++)
+            fprintf(stream, "%.15g%c", *values++, j + 1 < cols ? ',' : '\n');
+        NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));
+    }
+    return NCE_OK;
+}
+
+typedef nce_status writer(nce_context *context, const nce_result *result, const double *values,
+                          FILE *stream);
+
+static nce_status in_plain_locale(nce_context *context, writer *write, const nce_result *result,
+                                  const double *values, FILE *stream)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!plain)
+        return nce_out_of_memory(context, "the output");
+    locale_t before = uselocale(plain);
+    const nce_status status = write(context, result, values, stream);
+    uselocale(before);
+    freelocale(plain);
+    return status;
+}
+
 nce_status nce_write_prediction(nce_context *context, const nce_result *prediction,
                                 bool with_density, FILE *stream)
 {
     const double *density = with_density ? nce_result_values(prediction, "log_density") : NULL;
     if (!density && !nce_result_values(prediction, "cluster"))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "this model has no clusters to assign rows to");
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain)
-        return nce_out_of_memory(context, "the prediction");
-    locale_t before = uselocale(plain);
-    const nce_status status = write_prediction(context, prediction, density, stream);
-    uselocale(before);
-    freelocale(plain);
-    return status;
+    return in_plain_locale(context, write_prediction, prediction, density, stream);
+}
+
+nce_status nce_write_sample(nce_context *context, const nce_result *sample, FILE *stream)
+{
+    return in_plain_locale(context, write_sample, sample, nce_result_values(sample, "values"),
+                           stream);
 }

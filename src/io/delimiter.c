@@ -26,11 +26,15 @@ static bool is_cut_decimals(const nce_sheet *sheet)
     return sheet->delimiter == ',' && sheet->records->count == 1 && !counting;
 }
 
-static double score(const nce_sheet *sheet, locale_t plain)
+static double score(const nce_sheet *sheet, size_t labels, locale_t plain)
 {
     const size_t usual = nce_sheet_usual_count(sheet);
     if (usual < 2 || is_cut_decimals(sheet))
         return 0;
+    for (size_t r = 1; labels && r < sheet->count;
+         r++) /* names with commas in them are one column */
+        if (sheet->records[r].count != usual)
+            return 0;
     double total = 0;
     for (size_t r = 0; r < sheet->count; r++)
         for (size_t j = 0; j < usual && sheet->records[r].count == usual; j++)
@@ -46,7 +50,8 @@ nce_status nce_choose_delimiter(nce_context *context, const char *path, const ch
     for (const char *candidate = labels ? "\t;," : "\t;,| "; *candidate; candidate++) {
         nce_sheet sheet;
         const nce_status status = nce_sheet_cut(context, path, text, *candidate, 100, &sheet);
-        const double fit = sheet.count ? score(&sheet, plain) : 0; /* a bad quote may come later */
+        const double fit =
+            sheet.count ? score(&sheet, labels, plain) : 0; /* a bad quote may come later */
         nce_sheet_free(&sheet);
         if (status != NCE_OK && status != NCE_ERROR_INPUT)
             return status;

@@ -117,6 +117,15 @@ static void skip_index_columns(nce_placement *self)
     }
 }
 
+/* A word above nothing but numbers is a header, even where it would make up a list of labels. */
+static bool has_more_words(const nce_sheet *sheet, size_t width, locale_t plain)
+{
+    for (size_t r = 1; width == 1 && r < sheet->count; r++)
+        if (!nce_cell_is_number(nce_sheet_cell(sheet, r, 0), plain))
+            return true;
+    return false;
+}
+
 nce_status nce_find_layout(nce_context *context, const nce_sheet *sheet, size_t labels,
                            locale_t plain, nce_sheet *comment, nce_placement *layout)
 {
@@ -129,7 +138,8 @@ nce_status nce_find_layout(nce_context *context, const nce_sheet *sheet, size_t 
         layout->first_row = layout->first_column = 1;
     } else if (is_numbered_header(sheet, width, labels)) {
         layout->first_row = 1;
-    } else if (sheet->count != labels || numbers < sheet->count) { /* words could be a header */
+    } else if (sheet->count != labels ||
+               (numbers < sheet->count && !has_more_words(sheet, width, plain))) {
         find_header(sheet, numbers, layout);
         if (!layout->header_sheet && sheet->comment)
             NCE_TRY(find_commented_header(context, sheet, plain, comment, layout));

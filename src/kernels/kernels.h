@@ -38,6 +38,55 @@ typedef struct nce_products {
     void (*combine)(const nce_product *product);
 } nce_products;
 
+typedef enum nce_operation {
+    NCE_ADD,
+    NCE_SUBTRACT,
+    NCE_MULTIPLY,
+    NCE_DIVIDE,
+    NCE_POWER,
+    NCE_MIN,
+    NCE_MAX,
+    NCE_LESS,    /* 1 or 0 */
+    NCE_AT_MOST, /* 1 or 0 */
+    NCE_GUARD,   /* a product that is 0 where the first factor is, whatever the second */
+    /* The rest take one operand. */
+    NCE_EXP,
+    NCE_LOG,
+    NCE_LOG1P,
+    NCE_SQRT,
+    NCE_ABS,
+    NCE_SIGN,
+    NCE_SIN,
+    NCE_COS,
+    NCE_TANH,
+    NCE_COSH,
+    NCE_SINH,
+    NCE_SOFTPLUS,
+    NCE_SIGMOID,
+    NCE_LGAMMA, /* infinite from 0 down */
+    NCE_DIGAMMA,
+    NCE_TRIGAMMA,
+    NCE_FINITE /* 0 in place of NaN, and of what could not be squared */
+} nce_operation;
+
+/* A vector, or with a step of 0, NCE_LANES copies of one number. */
+typedef struct nce_operand {
+    const double *values;
+    size_t step;
+} nce_operand;
+
+static inline nce_operand nce_vector(const double *values)
+{
+    return (nce_operand){values, 1};
+}
+
+static inline nce_operand nce_repeated(double value, double room[NCE_LANES])
+{
+    for (size_t i = 0; i < NCE_LANES; i++)
+        room[i] = value;
+    return (nce_operand){room, 0};
+}
+
 typedef struct nce_kernels {
     const char *name;
     const nce_products *floats, *doubles;
@@ -55,6 +104,9 @@ typedef struct nce_kernels {
     /* |(in − centre) · scale|². `centre` may be NULL. */
     double (*squared_norm)(const float *in, const float *centre, float scale, size_t n);
     double (*sum)(const double *in, size_t n);
+    double (*dot)(const double *a, const double *b, size_t n);
+    void (*apply)(nce_operation operation, double *out, nce_operand left, nce_operand right,
+                  size_t n);
     void (*shift)(double *values, double amount, size_t n);
     void (*multiply)(double *out, const double *a, const double *b, size_t n);
     /* out += a · b */
@@ -66,9 +118,10 @@ typedef struct nce_kernels {
                         size_t n);
     /* Turns each column of the count × n matrix into its softmax, and gives its log-sum-exp. */
     void (*softmax)(double *terms, double *log_sum, size_t count, size_t n);
-    /* Returns scale · Σ softplus(sign · (value − offset)), and replaces each value by the
-     * derivative of that sum. */
-    double (*logistic)(double *value, const double *offset, double sign, double scale, size_t n);
+    /* Returns scale · Σ count · softplus(sign · (value − offset)), and replaces each value by the
+     * derivative of that sum. `counts` may be NULL. */
+    double (*logistic)(double *value, const double *offset, const double *counts, double sign,
+                       double scale, size_t n);
 } nce_kernels;
 
 /* The variants that this processor can run, fastest first; NULL past the last. */

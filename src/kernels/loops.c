@@ -89,6 +89,16 @@ static double sum(const double *in, size_t n)
     return sum_lanes(first + second);
 }
 
+static double dot(const double *a, const double *b, size_t n)
+{
+    doubles first = {0}, second = {0};
+    for (size_t i = 0; i < n; i += (size_t)2 * DOUBLES) {
+        first += load(a + i) * load(b + i);
+        second += load(a + i + DOUBLES) * load(b + i + DOUBLES);
+    }
+    return sum_lanes(first + second);
+}
+
 static void shift(double *values, double amount, size_t n)
 {
     for (size_t i = 0; i < n; i += DOUBLES)
@@ -162,8 +172,9 @@ static void softmax(double *terms, double *log_sum, size_t count, size_t n)
 }
 
 /* softplus(t) = max(t, 0) + log(1 + e^−|t|). The factors 1 + e^−|t| lie in [1, 2], so hundreds of
- * them multiply without overflow and share one logarithm. */
-static double logistic(double *value, const double *offset, double sign, double scale, size_t n)
+ * them multiply without overflow and share one logarithm, unless each has its own count. */
+static double logistic(double *value, const double *offset, const double *counts, double sign,
+                       double scale, size_t n)
 {
     enum { RUN = 512 };
     doubles loss = {0};
@@ -179,9 +190,16 @@ static double logistic(double *value, const double *offset, double sign, double 
         for (size_t i = 0; i < count; i += DOUBLES) {
             const doubles t = load(run + i), tail = load(tails + i), factor = tail + 1.0;
             const bits positive = (bits)(t > 0.0);
-            loss += (doubles)(positive & (bits)t);
-            product *= factor;
-            store(run + i, choose(positive, splat(1), tail) * (sign * scale) / factor);
+            doubles slope = choose(positive, splat(1), tail) * (sign * scale) / factor;
+            if (counts) {
+                loss +=
+                    ((doubles)(positive & (bits)t) + logarithm(factor)) * load(counts + first + i);
+                slope *= load(counts + first + i);
+            } else {
+                loss += (doubles)(positive & (bits)t);
+                product *= factor;
+            }
+            store(run + i, slope);
         }
         loss += logarithm(product);
     }
@@ -197,6 +215,8 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .narrow = narrow,
     .squared_norm = squared_norm,
     .sum = sum,
+    .dot = dot,
+    .apply = NCE_IN_VARIANT(nce_apply_),
     .shift = shift,
     .multiply = multiply,
     .multiply_add = multiply_add,

@@ -58,7 +58,7 @@ NCE_INLINE size_t lines_a_step(shape tile)
 /* Spreads the block over two such products, since most jobs project and then accumulate. */
 NCE_INLINE void set_pace(const nce_product *p)
 {
-    if (p->ahead)
+    if (p->ahead && p->m)
         p->ahead->pace = sizeof(real) * WIDE * REALS / (2 * ((p->m + TALL - 1) / TALL));
 }
 

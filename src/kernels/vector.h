@@ -22,6 +22,9 @@ enum { DOUBLES = NCE_VECTOR_BYTES / sizeof(double), FLOATS = NCE_VECTOR_BYTES / 
 extern const nce_products NCE_IN_VARIANT(nce_float_products_);
 extern const nce_products NCE_IN_VARIANT(nce_double_products_);
 
+void NCE_IN_VARIANT(nce_apply_)(nce_operation operation, double *out, nce_operand left,
+                                nce_operand right, size_t n);
+
 NCE_INLINE doubles load(const double *from)
 {
     doubles v;

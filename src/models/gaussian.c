@@ -1,6 +1,7 @@
 /* log p̃ = −½ (x − μ)ᵀ Λ (x − μ), fitted in its natural parameters, where the loss is convex. */
 #include "core/linalg.h"
 #include "models/quadratic.h"
+#include "stats/distributions.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,16 +14,15 @@ static size_t with_diagonal(size_t column, size_t cols)
 
 static nce_status create(nce_context *context, nce_model *self)
 {
-    return nce_quadratic_create(context, self, with_diagonal);
+    return nce_quadratic_create(context, self, self->cols, with_diagonal);
 }
 
-static nce_status start(nce_context *context, const nce_model *self, nce_random *random,
-                        double *theta)
+static double match(const nce_model *self, const double *means, double *theta, double *spare)
 {
-    (void)context, (void)random;
-    for (size_t i = 0; i < self->cols; i++)
-        theta[nce_quadratic_index(self, i, i)] = -0.5;
-    return NCE_OK;
+    const size_t d = self->cols;
+    return nce_normal_of_moments(d, means, 0, spare)
+               ? nce_normal_natural(d, spare, theta, spare + d * (d + 1))
+               : NAN;
 }
 
 static nce_status name_parameters(nce_context *context, const nce_model *self,
@@ -45,6 +45,31 @@ static void unpack_precision(const nce_model *self, const double *theta, double 
                 -(i == j ? 2 : 1) * theta[nce_quadratic_index(self, i, j)];
 }
 
+/* With Λ = L Lᵀ, the covariance has the root L⁻ᵀ. */
+static double exact(const nce_model *self, const double *theta, double *normal)
+{
+    const size_t d = self->cols;
+    double *lower = normal + d * (d + 1);
+    unpack_precision(self, theta, lower);
+    if (nce_cholesky(lower, d, 0) < d)
+        return NAN;
+    memcpy(normal, theta, d * sizeof *normal);
+    nce_cholesky_solve(lower, d, normal);
+    nce_invert_lower(lower, d);
+    double log_z = (nce_dot(theta, normal, d) + (double)d * log(2 * M_PI)) / 2;
+    for (size_t i = 0; i < d; i++) {
+        log_z += log(lower[i * d + i]);
+        for (size_t j = 0; j < d; j++)
+            normal[d + i * d + j] = lower[j * d + i];
+    }
+    return log_z;
+}
+
+static void draw(const nce_model *self, const double *normal, nce_random *random, double *row)
+{
+    nce_normal_draw(self->cols, normal, random, row);
+}
+
 /* Where Λ is not positive definite, there is no mean and no Z. */
 static nce_status to_user(nce_context *context, const nce_model *self, const nce_frame *frame,
                           const double *theta, double *reported)
@@ -54,20 +79,16 @@ static nce_status to_user(nce_context *context, const nce_model *self, const nce
     NCE_NEW(context, precision, d * d);
     NCE_NEW(context, half, d * d);
     NCE_NEW(context, whole, d * d);
-    NCE_NEW(context, mean, d);
+    NCE_NEW(context, mean, nce_sampler_size(self));
     unpack_precision(self, theta, precision);
     nce_multiply(half, precision, frame->matrix, d, d, d);
     nce_multiply_at(whole, frame->matrix, half, d, d, d);
     for (size_t i = 0, next = d; i < d; next += d - i, i++)
         memcpy(reported + next, whole + i * d + i, (d - i) * sizeof *whole);
 
-    const bool proper = nce_cholesky(precision, d, 0) == d;
-    for (size_t i = 0; i < d; i++)
-        mean[i] = proper ? theta[i] : NAN;
-    if (proper)
-        nce_cholesky_solve(precision, d, mean);
-    for (size_t i = 0; i < d; i++)
-        reported[i] = frame->centre[i] + nce_dot(frame->inverse + i * d, mean, d);
+    if (isnan(exact(self, theta, mean)))
+        nce_scale(mean, NAN, d);
+    nce_frame_leave(frame, mean, reported);
     reported[self->reported] = -nce_dot(theta, mean, d) / 2;
     return NCE_OK;
 }
@@ -77,10 +98,13 @@ const nce_family nce_gaussian = {
     .coordinates = NCE_WHITENED,
     .convex = true,
     .create = create,
+    .prepare = nce_quadratic_prepare,
     .forward = nce_quadratic_forward,
     .gradient = nce_quadratic_gradient,
     .scores = nce_quadratic_scores,
-    .start = start,
+    .exact = exact,
+    .draw = draw,
+    .match = match,
     .name_parameters = name_parameters,
     .to_user = to_user,
 };

@@ -3,6 +3,7 @@
 #include "models/model.h"
 
 #include <math.h>
+#include <string.h>
 
 static size_t sources_of(const nce_model *self)
 {
@@ -12,8 +13,11 @@ static size_t sources_of(const nce_model *self)
 /* The work of a set is its sources, and as much again for their weighted signs. */
 static nce_status create(nce_context *context, nce_model *self)
 {
-    (void)context;
-    self->size = self->reported = self->cols * self->cols;
+    const size_t units = self->definition.units;
+    if (units && units < self->cols)
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "ICA of %zu columns needs at least as many sources", self->cols);
+    self->size = self->reported = nce_max(units, self->cols) * self->cols;
     self->work = 2 * sources_of(self);
     return NCE_OK;
 }
@@ -53,13 +57,46 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
                                             -M_SQRT2, n);
 }
 
-/* On whitened rows the answer is near a rotation. */
-static nce_status start(nce_context *context, const nce_model *self, nce_random *random,
-                        double *theta)
+/* The sampler is the mixing matrix. With more sources than columns there is no closed form. */
+static double exact(const nce_model *self, const double *theta, double *mixing)
 {
+    const size_t d = self->cols;
+    if (sources_of(self) > d)
+        return NAN;
+    double *gram = mixing + d * d, log_z = (double)d * M_LN2 / 2;
+    nce_multiply_at(gram, theta, theta, d, d, d);
+    if (nce_cholesky(gram, d, 0) < d)
+        return NAN;
+    memcpy(mixing, theta, d * d * sizeof *mixing);
+    for (size_t i = 0; i < d; i++) { /* row i becomes column i of B⁻¹ = (BᵀB)⁻¹ Bᵀ */
+        nce_cholesky_solve(gram, d, mixing + i * d);
+        log_z -= log(gram[i * d + i]);
+    }
+    return log_z;
+}
+
+static void draw(const nce_model *self, const double *mixing, nce_random *random, double *row)
+{
+    memset(row, 0, self->cols * sizeof *row);
+    for (size_t i = 0; i < self->cols; i++) {
+        const double u = 2 * nce_random_uniform(random) - 1;
+        nce_add_scaled(row, copysign(log(fabs(u)), u) / M_SQRT2, mixing + i * self->cols,
+                       self->cols);
+    }
+}
+
+/* On whitened rows the answer is near a rotation, or near a share of several. */
+static nce_status start(nce_context *context, const nce_model *self, size_t attempt,
+                        nce_random *random, double *theta)
+{
+    (void)attempt;
+    const size_t d = self->cols, count = sources_of(self);
     for (size_t i = 0; i < self->size; i++)
         theta[i] = nce_random_normal(random);
-    return nce_orthonormalize(context, theta, self->cols, self->cols);
+    for (size_t first = 0; first < count; first += d)
+        NCE_TRY(nce_orthonormalize(context, theta + first * d, nce_min(d, count - first), d));
+    nce_scale(theta, (double)d / (double)count, self->size);
+    return NCE_OK;
 }
 
 static nce_status name_parameters(nce_context *context, const nce_model *self,
@@ -88,6 +125,8 @@ const nce_family nce_ica = {
     .forward = forward,
     .gradient = gradient,
     .scores = scores,
+    .exact = exact,
+    .draw = draw,
     .start = start,
     .name_parameters = name_parameters,
     .to_user = to_user,

@@ -4,30 +4,31 @@
 
 #include <string.h>
 
-static const nce_model *component_of(const nce_model *self)
+const nce_model *nce_mixture_component(const nce_model *self)
 {
     return self->state;
 }
 
-static size_t components(const nce_model *self)
+size_t nce_mixture_count(const nce_model *self)
 {
-    return self->size / (component_of(self)->size + 1);
+    return self->size / (nce_mixture_component(self)->size + 1);
 }
 
 static double *component_work(const nce_model *self, const nce_block *block, double *work)
 {
-    return work + 2 * component_of(self)->sets * block->padded;
+    return work + 2 * nce_mixture_component(self)->sets * block->padded;
 }
 
 static void prepare(nce_model *self)
 {
     nce_model *component = self->state;
-    nce_model_load(component, self->theta, self->sets * components(self), component->size + 1);
+    nce_model_load(component, self->theta, self->sets * nce_mixture_count(self),
+                   component->size + 1);
 }
 
 static void logits_forward(const nce_model *self, const nce_block *block, double *work, double *out)
 {
-    const nce_model *part = component_of(self);
+    const nce_model *part = nce_mixture_component(self);
     const size_t n = block->padded;
     part->family->forward(part, block, component_work(self, block, work), out);
     for (size_t c = 0; c < part->sets; c++)
@@ -37,7 +38,7 @@ static void logits_forward(const nce_model *self, const nce_block *block, double
 static void logits_gradient(const nce_model *self, const nce_block *block, double *work,
                             const double *weights, double *gradient)
 {
-    const nce_model *part = component_of(self);
+    const nce_model *part = nce_mixture_component(self);
     const size_t n = block->padded;
     part->family->gradient(part, block, component_work(self, block, work), weights, gradient);
     for (size_t c = 0; c < part->sets; c++)
@@ -46,7 +47,7 @@ static void logits_gradient(const nce_model *self, const nce_block *block, doubl
 
 static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
 {
-    const size_t n = block->padded, k = components(self);
+    const size_t n = block->padded, k = nce_mixture_count(self);
     logits_forward(self, block, work, k == 1 ? out : work);
     for (size_t s = 0; k > 1 && s < self->sets; s++)
         block->kernels->softmax(work + s * k * n, out + s * n, k, n);
@@ -56,7 +57,7 @@ static void forward(const nce_model *self, const nce_block *block, double *work,
 static const double *share(const nce_model *self, const nce_block *block, double *work,
                            const double *weights)
 {
-    const size_t n = block->padded, k = components(self);
+    const size_t n = block->padded, k = nce_mixture_count(self);
     if (k == 1)
         return weights;
     double *shares = work + self->sets * k * n;
@@ -73,14 +74,14 @@ static void gradient(const nce_model *self, const nce_block *block, double *work
 
 static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
 {
-    const nce_model *part = component_of(self);
+    const nce_model *part = nce_mixture_component(self);
     const size_t n = block->padded;
     part->family->scores(part, block, component_work(self, block, work), scores);
     for (size_t c = 0; c < part->sets; c++) {
         double *own = scores + c * part->stride * n;
         for (size_t i = 0; i < n; i++)
             own[part->size * n + i] = 1;
-        for (size_t j = 0; components(self) > 1 && j < part->stride; j++)
+        for (size_t j = 0; nce_mixture_count(self) > 1 && j < part->stride; j++)
             block->kernels->multiply(own + j * n, own + j * n, work + c * n, n);
     }
 }
@@ -90,9 +91,9 @@ void nce_mixture_add_hessian(const nce_model *self, const nce_block *block, doub
                              const double *scores, const double *first, double *second,
                              double *spare, double *hessian)
 {
-    const nce_model *part = component_of(self);
-    const size_t n = block->padded, k = components(self), m = self->size;
-    const bool pooled = k > 1 && !part->family->kinked;
+    const nce_model *part = nce_mixture_component(self);
+    const size_t n = block->padded, k = nce_mixture_count(self), m = self->size;
+    const bool pooled = k > 1 && !part->kinked;
     for (size_t i = 0; pooled && i < n; i++)
         second[i] -= first[i];
     nce_block_add_gram(block, scores, m, second, spare, hessian, m);
@@ -103,7 +104,7 @@ void nce_mixture_add_hessian(const nce_model *self, const nce_block *block, doub
         nce_block_add_gram(block, scores + at * n, part->stride, second, spare,
                            hessian + at * m + at, m);
     }
-    if (part->family->curvature)
+    if (part->family->curvature && !part->convex && !part->kinked)
         part->family->curvature(part, block, component_work(self, block, work),
                                 share(self, block, work, first), hessian);
 }
@@ -129,6 +130,7 @@ nce_model nce_mixture_of(nce_model *component, size_t k)
                        .cols = component->cols,
                        .size = k * (component->size + 1),
                        .outputs = 1,
+                       .kinked = component->kinked,
                        .work = k * (component->work + 2),
                        .capacity = component->capacity / k,
                        .state = component};

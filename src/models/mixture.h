@@ -11,6 +11,9 @@ nce_model nce_mixture_of(nce_model *component, size_t k);
 /* The same parameters, with the k terms as separate outputs: the logits of a classifier. */
 nce_model nce_logits_of(nce_model *component, size_t k);
 
+const nce_model *nce_mixture_component(const nce_model *self);
+size_t nce_mixture_count(const nce_model *self);
+
 /* Adds the Hessian of Σ_i loss_i(log p_i) to a lower triangle, for one set whose `work` and
  * `scores` are at hand. `first` and `second` are each loss's derivatives; `second` is spoiled.
  * `spare` holds size + 1 vectors. */

@@ -1,8 +1,11 @@
 #include "models/model.h"
 
+#include <math.h>
 #include <string.h>
 
-const nce_family *const nce_families[] = {&nce_gaussian, &nce_ica, &nce_linear, NULL};
+const nce_family *const nce_families[] = {&nce_gaussian, &nce_ica,    &nce_ising,
+                                          &nce_rbm,      &nce_vmf,    &nce_fisher_bingham,
+                                          &nce_torus,    &nce_linear, NULL};
 
 nce_status nce_family_named(nce_context *context, const char *name, const nce_family **family)
 {
@@ -17,10 +20,17 @@ nce_status nce_family_named(nce_context *context, const char *name, const nce_fa
                     known);
 }
 
-nce_status nce_model_new(nce_context *context, const nce_family *family, size_t cols,
-                         size_t capacity, nce_model *self)
+nce_status nce_model_new(nce_context *context, const nce_definition *definition, size_t capacity,
+                         nce_model *self)
 {
-    *self = (nce_model){.family = family, .cols = cols, .capacity = capacity, .outputs = 1};
+    const nce_family *family = definition->family;
+    *self = (nce_model){.family = family,
+                        .definition = *definition,
+                        .cols = definition->cols,
+                        .capacity = capacity,
+                        .outputs = 1,
+                        .convex = family->convex,
+                        .kinked = family->kinked};
     return family->create(context, self);
 }
 
@@ -31,4 +41,26 @@ void nce_model_load(nce_model *self, const double *theta, size_t sets, size_t st
     self->stride = stride;
     if (self->family->prepare)
         self->family->prepare(self);
+}
+
+/* Later attempts scale each value, which keeps its sign, and move a zero to either side. */
+nce_status nce_start_near_given(nce_context *context, const nce_model *self, size_t attempt,
+                                nce_random *random, double *theta)
+{
+    (void)context;
+    const nce_parameters *given = &self->definition.parameters;
+    for (size_t j = 0; j < given->count; j++) {
+        const double z = attempt ? nce_random_normal(random) : 0;
+        const double value = given->start[j] == 0 ? z : given->start[j] * exp(z / 2);
+        theta[j] = value >= given->lower[j] && value <= given->upper[j] ? value : given->start[j];
+    }
+    return NCE_OK;
+}
+
+nce_status nce_name_as_given(nce_context *context, const nce_model *self,
+                             const char *const *columns, const char **names)
+{
+    (void)context, (void)columns;
+    memcpy(names, self->definition.parameters.names, self->size * sizeof *names);
+    return NCE_OK;
 }

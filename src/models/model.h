@@ -6,15 +6,20 @@
 #define NCE_MODELS_MODEL_H
 
 #include "core/random.h"
+#include "models/formula/parse.h"
 #include "stats/frame.h"
+
+#include <nce/fit.h>
 
 typedef struct nce_model nce_model;
 
 typedef struct nce_family {
     const char *name;
+    const char *domain; /* the one that it implies; NULL if the user may choose */
     nce_coordinates coordinates;
     bool convex; /* log p̃ is linear in θ, so one start is enough */
     bool kinked; /* log p̃ has no second derivatives */
+    bool shrunk; /* with many parameters for its rows, it gets a ridge */
 
     /* Sets the sizes and the state, given `cols` and `capacity`. */
     nce_status (*create)(nce_context *context, nce_model *self);
@@ -32,39 +37,76 @@ typedef struct nce_family {
     void (*curvature)(const nce_model *self, const nce_block *block, double *work,
                       const double *weights, double *hessian);
 
-    /* Start values for rows in the model's coordinates. NULL leaves zeros. */
-    nce_status (*start)(nce_context *context, const nce_model *self, nce_random *random,
-                        double *theta);
+    /* The rest is optional, but for the names. Here log Z is in the model's coordinates, over its
+     * whole domain, and NaN if there is none. A sampler or spare has nce_sampler_size numbers. */
+
+    /* Gives log Z, and what `draw` needs. */
+    double (*exact)(const nce_model *self, const double *theta, double *sampler);
+    void (*draw)(const nce_model *self, const double *sampler, nce_random *random, double *row);
+    /* Maximum likelihood in closed form, from the means of the scores. Gives log Z. */
+    double (*match)(const nce_model *self, const double *means, double *theta, double *spare);
+
+    /* Start values. The first attempt is 0, and θ holds zeros. */
+    nce_status (*start)(nce_context *context, const nce_model *self, size_t attempt,
+                        nce_random *random, double *theta);
     /* Names the reported parameters. */
     nce_status (*name_parameters)(nce_context *context, const nce_model *self,
                                   const char *const *columns, const char **names);
     /* Gives the reported parameters, in the user's units, and after them the constant by which the
-     * user's log p̃ exceeds that of θ. */
+     * user's log p̃ exceeds that of θ. NULL reports θ. */
     nce_status (*to_user)(nce_context *context, const nce_model *self, const nce_frame *frame,
                           const double *theta, double *reported);
 } nce_family;
 
+/* All that it takes to make a model. */
+typedef struct nce_definition {
+    const nce_family *family;
+    size_t cols;
+    size_t units; /* ICA's sources or an RBM's hidden units; 0 for the usual number */
+
+    /* A user's model is a formula, or else a function. */
+    nce_parameters parameters;
+    nce_graph *graph;
+    size_t root;
+    nce_density_fn function;
+    void *user;
+} nce_definition;
+
 struct nce_model {
     const nce_family *family;
+    nce_definition definition;
     size_t cols;
     size_t size, reported; /* parameters in a set, and in the report */
     size_t outputs, work;  /* vectors for each set */
     size_t capacity;       /* the most sets that may be loaded */
+    bool convex, kinked;   /* as the family's, unless `create` knows better */
     void *state;
 
     const double *theta;
     size_t sets, stride;
 };
 
-extern const nce_family nce_gaussian, nce_ica, nce_linear;
+extern const nce_family nce_gaussian, nce_ica, nce_ising, nce_rbm, nce_vmf, nce_fisher_bingham,
+    nce_torus, nce_linear, nce_formula, nce_function;
 /* The catalogue, up to a NULL. */
 extern const nce_family *const nce_families[];
 
+static inline size_t nce_sampler_size(const nce_model *self)
+{
+    return self->cols * (2 * self->cols + 1);
+}
+
 /* The error lists the names. */
 nce_status nce_family_named(nce_context *context, const char *name, const nce_family **family);
-nce_status nce_model_new(nce_context *context, const nce_family *family, size_t cols,
-                         size_t capacity, nce_model *self);
+nce_status nce_model_new(nce_context *context, const nce_definition *definition, size_t capacity,
+                         nce_model *self);
 /* `theta` is kept, not copied. */
 void nce_model_load(nce_model *self, const double *theta, size_t sets, size_t stride);
+
+/* The operations of models whose parameters the user names. */
+nce_status nce_start_near_given(nce_context *context, const nce_model *self, size_t attempt,
+                                nce_random *random, double *theta);
+nce_status nce_name_as_given(nce_context *context, const nce_model *self,
+                             const char *const *columns, const char **names);
 
 #endif

@@ -1,81 +1,116 @@
+/* A is padded to a square, and multiplied a few rows at a time, as far as those rows reach. */
 #include "models/quadratic.h"
+
+#include "core/linalg.h"
 
 #include <string.h>
 
-/* The state is where each row of A begins in θ, and where the last ends. */
-nce_status nce_quadratic_create(nce_context *context, nce_model *self,
-                                size_t (*length)(size_t column, size_t cols))
+enum { PANEL = 10 };
+
+typedef struct quadratic {
+    size_t width;
+    size_t *begins;  /* where each row of A begins in θ, and where the last ends */
+    double *squares; /* A, for each set */
+} quadratic;
+
+nce_status nce_quadratic_create(nce_context *context, nce_model *self, size_t width,
+                                size_t (*length)(size_t i, size_t width))
 {
-    size_t *begins;
-    NCE_NEW(context, begins, self->cols + 1);
-    begins[0] = self->cols;
-    for (size_t i = 0; i < self->cols; i++)
-        begins[i + 1] = begins[i] + length(i, self->cols);
-    self->state = begins;
-    self->size = self->reported = begins[self->cols];
-    self->work = 1;
+    quadratic *state;
+    NCE_NEW(context, state, 1);
+    NCE_NEW(context, state->begins, width + 1);
+    NCE_NEW(context, state->squares, self->capacity * width * width);
+    state->width = state->begins[0] = width;
+    for (size_t i = 0; i < width; i++)
+        state->begins[i + 1] = state->begins[i] + length(i, width);
+    self->state = state;
+    self->size = self->reported = state->begins[width];
+    self->work = PANEL + width;
     return NCE_OK;
 }
 
 size_t nce_quadratic_index(const nce_model *self, size_t i, size_t j)
 {
-    return ((const size_t *)self->state)[i] + j;
+    return ((const quadratic *)self->state)->begins[i] + j;
 }
 
-static size_t row_length(const nce_model *self, size_t i)
+static size_t row_length(const quadratic *state, size_t i)
 {
-    return nce_quadratic_index(self, i + 1, 0) - nce_quadratic_index(self, i, 0);
+    return state->begins[i + 1] - state->begins[i];
 }
 
-static void project(const nce_model *self, const nce_block *block, size_t first, size_t count,
-                    double *out)
+static size_t reach(const quadratic *state, size_t first, size_t count)
 {
-    const nce_directions rows = {self->sets, count, self->stride, self->theta + first, NULL};
-    nce_block_project(block, &rows, NULL, out);
+    size_t longest = 0;
+    for (size_t i = first; i < first + count; i++)
+        longest = nce_max(longest, row_length(state, i));
+    return longest;
+}
+
+void nce_quadratic_prepare(nce_model *self)
+{
+    const quadratic *state = self->state;
+    for (size_t s = 0; s < self->sets; s++)
+        for (size_t i = 0; i < state->width; i++)
+            memcpy(state->squares + (s * state->width + i) * state->width,
+                   self->theta + s * self->stride + state->begins[i],
+                   row_length(state, i) * sizeof(double));
 }
 
 void nce_quadratic_forward(const nce_model *self, const nce_block *block, double *work, double *out)
 {
-    const size_t n = block->padded;
-    project(self, block, 0, self->cols, out);
-    for (size_t i = 0; i < self->cols; i++) {
-        if (row_length(self, i) == 0)
-            continue;
-        project(self, block, nce_quadratic_index(self, i, 0), row_length(self, i), work);
-        for (size_t s = 0; s < self->sets; s++)
-            block->kernels->multiply_add(out + s * n, work + s * n, nce_block_column(block, i), n);
-    }
+    const quadratic *state = self->state;
+    const size_t n = block->padded, d = state->width;
+    nce_block_project(block, &(nce_directions){self->sets, d, self->stride, self->theta}, NULL,
+                      out);
+    for (size_t s = 0; self->size > d && s < self->sets; s++)
+        for (size_t first = 0; first < d; first += PANEL) {
+            const size_t count = nce_min(PANEL, d - first);
+            const nce_directions rows = {count, reach(state, first, count), d,
+                                         state->squares + (s * d + first) * d};
+            nce_block_project(block, &rows, NULL, work);
+            for (size_t i = 0; i < count; i++)
+                block->kernels->multiply_add(out + s * n, work + i * n,
+                                             nce_block_column(block, first + i), n);
+        }
 }
 
 void nce_quadratic_gradient(const nce_model *self, const nce_block *block, double *work,
                             const double *weights, double *gradient)
 {
-    const size_t n = block->padded;
+    const quadratic *state = self->state;
+    const size_t n = block->padded, d = state->width;
+    double *sums = work + PANEL * n;
     nce_block_accumulate(block, weights, self->sets, gradient, self->stride);
     nce_source leading = *block->source;
     nce_block factors = *block;
     factors.source = &leading;
-    for (size_t i = 0; i < self->cols; i++) {
-        leading.cols = row_length(self, i);
-        if (leading.cols == 0)
-            continue;
-        for (size_t s = 0; s < self->sets; s++)
-            block->kernels->multiply(work + s * n, weights + s * n, nce_block_column(block, i), n);
-        nce_block_accumulate(&factors, work, self->sets, gradient + nce_quadratic_index(self, i, 0),
-                             self->stride);
-    }
+    for (size_t s = 0; self->size > d && s < self->sets; s++)
+        for (size_t first = 0; first < d; first += PANEL) {
+            const size_t count = nce_min(PANEL, d - first);
+            leading.cols = reach(state, first, count);
+            for (size_t i = 0; i < count; i++)
+                block->kernels->multiply(work + i * n, weights + s * n,
+                                         nce_block_column(block, first + i), n);
+            memset(sums, 0, count * leading.cols * sizeof *sums);
+            nce_block_accumulate(&factors, work, count, sums, leading.cols);
+            for (size_t i = 0; i < count; i++)
+                nce_add_scaled(gradient + s * self->stride + state->begins[first + i], 1,
+                               sums + i * leading.cols, row_length(state, first + i));
+        }
 }
 
 void nce_quadratic_scores(const nce_model *self, const nce_block *block, double *work,
                           double *scores)
 {
     (void)work;
+    const quadratic *state = self->state;
     const size_t n = block->padded;
-    for (size_t i = 0; i < self->cols; i++) {
+    for (size_t i = 0; i < state->width; i++) {
         const double *column = nce_block_column(block, i);
         memcpy(scores + i * n, column, n * sizeof *scores);
-        for (size_t j = 0; j < row_length(self, i); j++)
-            block->kernels->multiply(scores + nce_quadratic_index(self, i, j) * n, column,
+        for (size_t j = 0; j < row_length(state, i); j++)
+            block->kernels->multiply(scores + (state->begins[i] + j) * n, column,
                                      nce_block_column(block, j), n);
     }
     for (size_t s = 1; s < self->sets; s++)

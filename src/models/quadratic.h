@@ -5,12 +5,13 @@
 
 #include "models/model.h"
 
-/* `length` says how many columns each column is multiplied by. */
-nce_status nce_quadratic_create(nce_context *context, nce_model *self,
-                                size_t (*length)(size_t column, size_t cols));
+/* x has `width` values, and `length` says how many each is multiplied by. */
+nce_status nce_quadratic_create(nce_context *context, nce_model *self, size_t width,
+                                size_t (*length)(size_t i, size_t width));
 /* Where A_ij is in θ. */
 size_t nce_quadratic_index(const nce_model *self, size_t i, size_t j);
 
+void nce_quadratic_prepare(nce_model *self);
 void nce_quadratic_forward(const nce_model *self, const nce_block *block, double *work,
                            double *out);
 void nce_quadratic_gradient(const nce_model *self, const nce_block *block, double *work,

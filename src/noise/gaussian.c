@@ -1,9 +1,7 @@
-/* The Gaussian with the data's mean and covariance. */
+/* The Gaussian with the data's mean and covariance. Its state is the frame that whitens them. */
 #include "noise/noise.h"
-#include "stats/frame.h"
 
 #include <math.h>
-#include <string.h>
 
 static nce_status fit(nce_context *context, const nce_source *data, nce_noise *self)
 {
@@ -20,14 +18,9 @@ static nce_status fit(nce_context *context, const nce_source *data, nce_noise *s
 
 static void draw(const nce_noise *self, nce_random *random, double *row)
 {
-    const nce_frame *frame = self->state;
-    const size_t d = self->cols;
-    memcpy(row, frame->centre, d * sizeof *row);
-    for (size_t j = 0; j < d; j++) {
-        const double z = nce_random_normal(random);
-        for (size_t i = j; i < d; i++)
-            row[i] += frame->inverse[i * d + j] * z;
-    }
+    for (size_t j = 0; j < self->cols; j++)
+        row[j] = nce_random_normal(random);
+    nce_frame_leave(self->state, row, row);
 }
 
 static void log_density(const nce_noise *self, const nce_block *block, double *work, double *out)
@@ -41,4 +34,4 @@ static void log_density(const nce_noise *self, const nce_block *block, double *w
         out[i] = constant - out[i] / 2;
 }
 
-const nce_noise_family nce_gaussian_noise = {"gaussian", fit, draw, log_density};
+const nce_noise_family nce_gaussian_noise = {"gaussian", fit, NULL, draw, log_density};

@@ -3,20 +3,43 @@
 #include <math.h>
 #include <string.h>
 
-static const nce_noise_family *const families[] = {&nce_gaussian_noise, &nce_uniform_noise};
+static const nce_noise_family *const families[] = {&nce_gaussian_noise, &nce_uniform_noise,
+                                                   &nce_gmm_noise};
 
-nce_status nce_noise_fit(nce_context *context, const char *name, const nce_source *data,
-                         nce_noise *self)
+nce_status nce_noise_named(nce_context *context, const char *name, const nce_space *space,
+                           nce_noise *self)
 {
-    const char *known = "";
+    *self = (nce_noise){.space = space, .cols = space->cols};
+    if (strcmp(name, "auto") == 0)
+        self->family =
+            nce_space_is_all(space, nce_is_binary) ? &nce_chain_noise : &nce_learned_noise;
+    const char *known = "auto";
     for (size_t i = 0; i < NCE_LENGTH(families); i++) {
-        *self = (nce_noise){.family = families[i], .cols = data->cols};
-        if (strcmp(families[i]->name, name) == 0)
-            return families[i]->fit(context, data, self);
-        NCE_FORMAT(context, &known, "%s%s%s", known, i ? ", " : "", families[i]->name);
+        self->family = strcmp(families[i]->name, name) ? self->family : families[i];
+        NCE_FORMAT(context, &known, "%s, %s", known, families[i]->name);
     }
-    return NCE_FAIL(context, NCE_ERROR_USAGE, "there is no noise '%s'; the noises are %s", name,
-                    known);
+    if (!self->family)
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "there is no noise '%s'; the noises are %s, ica and saved fits", name,
+                        known);
+    if ((self->family == &nce_gaussian_noise || self->family == &nce_gmm_noise) &&
+        !nce_space_is_all(space, nce_is_linear))
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "%s noise needs real, positive or bounded columns; use auto or uniform",
+                        name);
+    return NCE_OK;
+}
+
+nce_status nce_noise_fit(nce_context *context, const nce_source *data, nce_noise *self)
+{
+    NCE_TRY(self->family->fit(context, data, self));
+    return self->family->open ? self->family->open(context, self) : NCE_OK;
+}
+
+nce_status nce_noise_damaged(nce_context *context)
+{
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "the model is damaged: its entry 'proposal' does not fit the others");
 }
 
 typedef struct drawing {
@@ -42,7 +65,7 @@ nce_status nce_noise_draw(nce_context *context, const nce_noise *self, size_t ro
 {
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows, self->cols, drawn));
     const drawing pass = {self, context->seed, stream};
-    const nce_job job = {draw_block, &pass, .scratch = self->cols};
+    const nce_job job = {draw_block, &pass, .scratch = self->cols + self->work};
     return nce_run(context, &job, drawn, 1, NULL);
 }
 

@@ -11,10 +11,11 @@ enum { MEMORY = NCE_LBFGS_MEMORY, MOST_TRIES = 25 };
 static const double SUFFICIENT = 1e-4, FLATTENED = 0.9, ROUNDING = 1e-7;
 
 nce_status nce_lbfgs_new(nce_context *context, size_t size, const double *start,
-                         const double *scales, nce_lbfgs *self)
+                         const double *scales, nce_bounds bounds, nce_lbfgs *self)
 {
     *self = (nce_lbfgs){.size = size,
                         .scales = scales,
+                        .bounds = bounds,
                         .value = INFINITY,
                         .decrement = INFINITY,
                         .recent = {INFINITY, INFINITY, INFINITY}};
@@ -42,7 +43,10 @@ static void find_direction(nce_lbfgs *self)
 {
     const size_t n = self->size;
     double *d = self->direction, shares[MEMORY];
-    memcpy(d, self->gradient, n * sizeof *d);
+    for (size_t j = 0; j < n; j++)
+        d[j] = nce_bounds_block(self->bounds, j, self->x[j], -self->gradient[j])
+                   ? 0
+                   : self->gradient[j];
     for (size_t age = 0; age < self->pairs; age++) {
         const size_t i = (self->newest + MEMORY - age) % MEMORY;
         shares[age] = nce_dot(self->steps + i * n, d, n) / self->curvatures[i];
@@ -59,7 +63,11 @@ static void find_direction(nce_lbfgs *self)
         const double back = nce_dot(self->changes + i * n, d, n) / self->curvatures[i];
         nce_add_scaled(d, shares[age] - back, self->steps + i * n, n);
     }
-    nce_scale(d, -1, n);
+    for (size_t j = 0; j < n; j++) {
+        const bool held = nce_bounds_block(self->bounds, j, self->x[j], -self->gradient[j]) ||
+                          nce_bounds_block(self->bounds, j, self->x[j], -d[j]);
+        d[j] = held ? 0 : -d[j];
+    }
 }
 
 static void begin_search(nce_lbfgs *self)
@@ -68,6 +76,8 @@ static void begin_search(nce_lbfgs *self)
     self->slope = nce_dot(self->direction, self->gradient, self->size);
     self->length =
         self->pairs ? 1 : fmin(1, 1 / sqrt(nce_dot(self->direction, self->direction, self->size)));
+    self->farthest = nce_bounds_reach(self->bounds, self->x, self->direction, self->size);
+    self->length = fmin(self->length, self->farthest);
     self->shortest = 0;
     self->longest = INFINITY;
     self->tries = 0;
@@ -87,7 +97,8 @@ static void remember(nce_lbfgs *self, const double *gradient)
         return;
     for (size_t j = 0; j < n; j++) {
         self->steps[slot * n + j] = self->length * self->direction[j];
-        self->changes[slot * n + j] = gradient[j] - self->gradient[j];
+        const bool held = self->direction[j] == 0 && self->bounds.lower;
+        self->changes[slot * n + j] = held ? 0 : gradient[j] - self->gradient[j];
     }
     self->curvatures[slot] = curvature;
     self->newest = slot;
@@ -129,14 +140,16 @@ static void search(nce_lbfgs *self, double value, const double *gradient)
     const bool lower = rise <= SUFFICIENT * self->length * self->slope;
     const bool level = rise <= ROUNDING * fabs(self->value) && slope <= -FLATTENED * self->slope;
     const bool last = ++self->tries == MOST_TRIES;
-    if (((lower || level) && slope >= FLATTENED * self->slope) || (lower && last)) {
+    if (((lower || level) && slope >= FLATTENED * self->slope) || (lower && last) ||
+        ((lower || level) && self->length == self->farthest)) {
         remember(self, gradient);
         accept(self, value, gradient);
     } else if (last) {
         give_up_search(self);
     } else if (lower || level) {
         self->shortest = self->length;
-        self->length = isinf(self->longest) ? 4 * self->length : (self->length + self->longest) / 2;
+        self->length = isinf(self->longest) ? fmin(4 * self->length, self->farthest)
+                                            : (self->length + self->longest) / 2;
     } else {
         self->longest = self->length;
         self->length = shorter(self, value);
@@ -154,4 +167,5 @@ void nce_lbfgs_step(nce_lbfgs *self, double value, const double *gradient)
     memcpy(self->trial, self->x, self->size * sizeof *self->x);
     if (!self->stalled)
         nce_add_scaled(self->trial, self->length, self->direction, self->size);
+    nce_bounds_clamp(self->bounds, self->trial, self->size);
 }

@@ -2,7 +2,7 @@
 #ifndef NCE_OPTIM_LBFGS_H
 #define NCE_OPTIM_LBFGS_H
 
-#include "core/context.h"
+#include "optim/bounds.h"
 
 enum { NCE_LBFGS_MEMORY = 20 };
 
@@ -15,14 +15,15 @@ typedef struct nce_lbfgs {
 
     size_t size, pairs, newest, tries;
     const double *scales;
+    nce_bounds bounds;
     double *gradient, *direction, *steps, *changes;
     double curvatures[NCE_LBFGS_MEMORY], recent[3];
-    double length, slope, shortest, longest;
+    double length, slope, shortest, longest, farthest;
 } nce_lbfgs;
 
 /* `scales` guesses the inverse Hessian's diagonal, up to a factor; a zero fixes its parameter. */
 nce_status nce_lbfgs_new(nce_context *context, size_t size, const double *start,
-                         const double *scales, nce_lbfgs *self);
+                         const double *scales, nce_bounds bounds, nce_lbfgs *self);
 /* Takes the value and gradient at `trial`, which need not be finite, and moves `trial`. */
 void nce_lbfgs_step(nce_lbfgs *self, double value, const double *gradient);
 

@@ -14,6 +14,32 @@ static void make_diagonal(nce_frame *self, const double *covariance, bool standa
         self->inverse[j * d + j] = standardized ? sqrt(covariance[j * d + j]) : 1;
 }
 
+static void make_spins(nce_frame *self, const nce_source *source)
+{
+    for (size_t j = 0; j < self->cols; j++) {
+        double low, high;
+        nce_source_range(source, j, &low, &high);
+        self->centre[j] = (low + high) / 2;
+        self->inverse[j * self->cols + j] = (high - low) / 2;
+    }
+}
+
+void nce_frame_invert(nce_frame *self, const double *from, double *to)
+{
+    const size_t d = self->cols;
+    memcpy(to, from, d * d * sizeof *to);
+    nce_invert_lower(to, d);
+    self->log_determinant = 0;
+    for (size_t j = 0; j < d; j++)
+        self->log_determinant += log(self->matrix[j * d + j]);
+}
+
+void nce_frame_leave(const nce_frame *self, const double *z, double *x)
+{
+    for (size_t j = self->cols; j-- > 0;)
+        x[j] = self->centre[j] + nce_dot(self->inverse + j * self->cols, z, j + 1);
+}
+
 nce_status nce_frame_fit(nce_context *context, const nce_source *source,
                          nce_coordinates coordinates, nce_frame *self)
 {
@@ -31,15 +57,13 @@ nce_status nce_frame_fit(nce_context *context, const nce_source *source,
 
     memcpy(self->inverse, covariance, d * d * sizeof *covariance);
     self->dependent = nce_cholesky(self->inverse, d, 1e-12);
-    if (coordinates == NCE_RAW || coordinates == NCE_STANDARDIZED)
+    if (coordinates < NCE_WHITENED)
         make_diagonal(self, covariance, coordinates == NCE_STANDARDIZED);
     else if (self->dependent < d)
         return NCE_OK;
-    memcpy(self->matrix, self->inverse, d * d * sizeof *self->matrix);
-    nce_invert_lower(self->matrix, d);
-    self->log_determinant = 0;
-    for (size_t j = 0; j < d; j++)
-        self->log_determinant += log(self->matrix[j * d + j]);
+    if (coordinates == NCE_SPINS)
+        make_spins(self, source);
+    nce_frame_invert(self, self->inverse, self->matrix);
     return NCE_OK;
 }
 

@@ -48,14 +48,6 @@ static void seed_block(const void *arguments, const nce_block *block, double *to
     }
 }
 
-static size_t draw_row(const double *weights, size_t rows, double point)
-{
-    size_t row = 0;
-    for (; row + 1 < rows && point > weights[row]; row++)
-        point -= weights[row];
-    return row;
-}
-
 /* Each seed is a row, drawn in proportion to its squared distance from the seeds so far. */
 static nce_status seed(nce_context *context, const nce_source *source, pass *self)
 {
@@ -69,9 +61,8 @@ static nce_status seed(nce_context *context, const nce_source *source, pass *sel
     for (size_t c = 0; c < kmeans->k; c++) {
         for (size_t s = 0; s < kmeans->starts; s++) {
             nce_random random = nce_random_stream(context->seed, NCE_RANDOM_KMEANS, s << 32 | c);
-            const double u = nce_random_uniform(&random);
-            const size_t row = c == 0 ? (size_t)(u * (double)rows)
-                                      : draw_row(self->distances + s * rows, rows, u * totals[s]);
+            const size_t row = c == 0 ? (size_t)(nce_random_uniform(&random) * (double)rows)
+                                      : nce_random_index(&random, self->distances + s * rows, rows);
             nce_source_row(source, row, kmeans->centres + (s * kmeans->k + c) * kmeans->cols);
             kmeans->crowded |= c > 0 && totals[s] == 0;
         }

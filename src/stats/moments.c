@@ -5,17 +5,11 @@
 
 #include <string.h>
 
-static void row_weights(const nce_block *block, double *weights)
-{
-    for (size_t i = 0; i < block->padded; i++)
-        weights[i] = i < block->rows ? block->source->weight : 0;
-}
-
 static void sum_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)arguments;
     double *weights = block->scratch, *norms = weights + block->padded;
-    row_weights(block, weights);
+    nce_block_weights(block, weights);
     nce_block_accumulate(block, weights, 1, sums + 1, 0);
     nce_block_squared_norms(block, norms);
     sums[0] += nce_dot(weights, norms, block->rows);
@@ -38,7 +32,7 @@ static void covariance_block(const void *mean, const nce_block *block, double *s
 {
     const size_t cols = block->source->cols, n = block->padded;
     double *centred = block->scratch, *spare = centred + cols * n, *weights = spare + cols * n;
-    row_weights(block, weights);
+    nce_block_weights(block, weights);
     for (size_t j = 0; j < cols; j++) {
         memcpy(centred + j * n, nce_block_column(block, j), n * sizeof *centred);
         block->kernels->shift(centred + j * n, -((const double *)mean)[j], n);

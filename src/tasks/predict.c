@@ -6,7 +6,7 @@
 #include <nce/nce.h>
 #include <string.h>
 
-static nce_status damaged(nce_context *context, const char *name)
+nce_status nce_saved_damaged(nce_context *context, const char *name)
 {
     return NCE_FAIL(context, NCE_ERROR_INPUT,
                     "the model is damaged: its entry '%s' is missing or does not fit the others",
@@ -19,10 +19,10 @@ nce_status nce_saved_values(nce_context *context, const nce_result *fit, const c
     *values = nce_result_values(fit, name);
     if (!*values || rows == 0 || nce_result_rows(fit, name) != rows ||
         nce_result_columns(fit, name) != cols)
-        return damaged(context, name);
+        return nce_saved_damaged(context, name);
     for (size_t i = 0; i < rows * cols; i++)
         if (!isfinite((*values)[i]))
-            return damaged(context, name);
+            return nce_saved_damaged(context, name);
     return NCE_OK;
 }
 
@@ -30,7 +30,7 @@ nce_status nce_saved_text(nce_context *context, const nce_result *fit, const cha
                           size_t index, const char **text)
 {
     *text = nce_result_text(fit, name, index);
-    return *text ? NCE_OK : damaged(context, name);
+    return *text ? NCE_OK : nce_saved_damaged(context, name);
 }
 
 nce_status nce_saved_count(nce_context *context, const nce_result *fit, const char *name,
@@ -38,7 +38,7 @@ nce_status nce_saved_count(nce_context *context, const nce_result *fit, const ch
 {
     const double value = nce_result_number(fit, name);
     if (!(value >= 1 && value <= (double)most && value == floor(value)))
-        return damaged(context, name);
+        return nce_saved_damaged(context, name);
     *count = (size_t)value;
     return NCE_OK;
 }
@@ -102,7 +102,7 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
         return nce_predict_clusters(context, fit, data);
     if (strcmp(task, "fit") == 0)
         return nce_predict_density(context, fit, data);
-    return damaged(context, "task");
+    return nce_saved_damaged(context, "task");
 }
 
 nce_status nce_predict(nce_context *context, const nce_result *fit, const nce_table *data,

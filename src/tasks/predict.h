@@ -7,6 +7,7 @@
 nce_status nce_predict_clusters(nce_context *context, const nce_result *fit, const nce_table *data);
 nce_status nce_predict_density(nce_context *context, const nce_result *fit, const nce_table *data);
 
+nce_status nce_saved_damaged(nce_context *context, const char *name);
 /* Each fails unless the entry is there, finite, and of that shape. */
 nce_status nce_saved_values(nce_context *context, const nce_result *fit, const char *name,
                             size_t rows, size_t cols, const double **values);

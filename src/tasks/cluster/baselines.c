@@ -43,15 +43,17 @@ static nce_status gaussians(nce_context *context, const nce_clustering *self,
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, data.rows, data.cols, &stored));
     NCE_TRY(nce_transform(context, &data, NULL, &stored));
 
-    const nce_shape shape = strcmp(self->options->method, "gmm-iso") ? NCE_DIAGONAL : NCE_ISOTROPIC;
-    nce_gmm gmm;
-    NCE_TRY(nce_gmm_fit(context, &stored, kmeans, shape, 1e-6 * 16 / (double)data.cols, &gmm));
-    memcpy(clusters->lines, gmm.natural, size * sizeof *gmm.natural);
-    nce_memory_release(context, mark);
-
+    const nce_gmm gmm = {kmeans->k, data.cols, strcmp(self->options->method, "gmm-iso") == 0,
+                         .least_variance = 1e-6 * 16 / (double)data.cols};
+    const nce_em em = nce_gmm_em(&gmm);
+    nce_em_fits fits;
+    NCE_TRY(nce_em_fit(context, &em, &stored, kmeans->labels, kmeans->starts, &fits));
+    memcpy(clusters->lines, fits.natural + fits.best * size, size * sizeof *fits.natural);
     const double rows = (double)data.rows;
-    clusters->objective = -gmm.log_likelihood - rows * (double)data.cols * log((double)data.scale);
-    clusters->converged = gmm.converged;
+    clusters->objective =
+        -fits.log_likelihood[fits.best] - rows * (double)data.cols * log((double)data.scale);
+    clusters->converged = fits.converged[fits.best];
+    nce_memory_release(context, mark);
     *criterion = clusters->objective + (double)nce_gmm_parameters(&gmm) * log(rows) / 2;
     return NCE_OK;
 }

@@ -5,6 +5,7 @@
 #include <math.h>
 
 enum { MOST_CLUSTERS = 1000, MOST_RESTARTS = 1000, CHOICE_RANK = 8, ROWS_PER_PARAMETER = 8 };
+static const double NEAR_TIE = 10; /* nats */
 
 static nce_status check_options(nce_context *context, const nce_cluster_options *options,
                                 const nce_table *features, nce_cluster_form form)
@@ -50,6 +51,10 @@ static nce_status choose(nce_context *context, const nce_cluster_options *option
     if (*k == options->most_k)
         NCE_TRY(nce_warn(context, "the best number of clusters, %zu, is the largest that was tried",
                          *k));
+    for (size_t c = options->least_k; c <= options->most_k; c++)
+        if (c != *k && criteria[c] < criteria[*k] + NEAR_TIE)
+            NCE_TRY(
+                nce_warn(context, "%zu clusters fit about as well as %zu: look at both", c, *k));
     return nce_result_set_matrix(context, context->result, "choices", table, count, 2);
 }
 
@@ -89,7 +94,7 @@ static nce_status choose_k(nce_context *context, const nce_clustering *self, nce
     size_t k;
     NCE_TRY(choose(context, options, criteria, &k));
     *best = kmeans[k];
-    if (options->most_k > 1 && criteria[1] <= criteria[k])
+    if (k > 1 && criteria[1] <= criteria[k])
         return nce_warn(context,
                         "one cluster describes these rows as well as several: there may be "
                         "no clusters, whatever the estimated errors say");

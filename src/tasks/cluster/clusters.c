@@ -22,7 +22,7 @@ nce_status nce_cluster_form_of(nce_context *context, const char *method, nce_clu
 
 size_t nce_clusters_width(const nce_clusters *self, size_t cols)
 {
-    return self->form == NCE_GAUSSIANS ? nce_gmm_width(&(nce_gmm){.cols = cols}) : cols + 1;
+    return self->form == NCE_GAUSSIANS ? nce_gmm_em(&(nce_gmm){.cols = cols}).width : cols + 1;
 }
 
 typedef struct assigning {
@@ -39,8 +39,9 @@ static void posterior_block(const void *arguments, const nce_block *block, doubl
     const size_t k = clusters->k, n = block->padded;
     double *log_sum = block->scratch, *terms = log_sum + n;
     if (clusters->form == NCE_GAUSSIANS) {
-        const nce_gmm gmm = {.k = k, .cols = block->source->cols, .natural = clusters->lines};
-        nce_gmm_posterior(&gmm, block, terms + k * n, terms, log_sum);
+        const nce_gmm gmm = {.k = k, .cols = block->source->cols};
+        const nce_em em = nce_gmm_em(&gmm);
+        nce_em_posterior(&em, clusters->lines, block, terms + k * n, terms, log_sum);
         if (self->log_density)
             memcpy(self->log_density + block->first, log_sum, block->rows * sizeof *log_sum);
     } else {

@@ -130,7 +130,7 @@ static nce_status fit_member(nce_context *context, const nce_clustering *self, d
 {
     const size_t k = columns->k, cols = columns->anchors + rank, width = self->cols + 1;
     nce_model linear;
-    NCE_TRY(nce_model_new(context, &nce_linear, cols, STARTS * k, &linear));
+    NCE_TRY(nce_model_new(context, &(nce_definition){&nce_linear, cols}, STARTS * k, &linear));
     nce_model mixture = nce_mixture_of(&linear, k);
     double *theta, *ridge, *scales;
     NCE_NEW(context, theta, STARTS * mixture.size);
@@ -212,7 +212,8 @@ nce_status nce_fit_at_full_rank(nce_context *context, const nce_clustering *self
     const size_t k = kmeans->k, starts = kmeans->starts;
     NCE_TRY(new_clusters(context, k, 1, self->cols, clusters));
     nce_model linear;
-    NCE_TRY(nce_model_new(context, &nce_linear, self->cols, starts * k, &linear));
+    NCE_TRY(
+        nce_model_new(context, &(nce_definition){&nce_linear, self->cols}, starts * k, &linear));
     nce_model mixture = nce_mixture_of(&linear, k);
     double *theta, *ridge, *scales;
     NCE_NEW(context, theta, starts * mixture.size);

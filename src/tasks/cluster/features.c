@@ -2,6 +2,7 @@
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
+#include <strings.h>
 
 enum { SAMPLE_ROWS = 5000, REFERENCE_ROWS = 25000, MOST_AXES = 128 };
 
@@ -52,6 +53,15 @@ static nce_status check_reference(nce_context *context, const nce_table *feature
                         "the same features, one to a column",
                         features->name, features->rows, features->cols, reference->name,
                         reference->rows, reference->cols);
+    const bool named = nce_table_column_name(features, 0) && nce_table_column_name(reference, 0);
+    for (size_t j = 0; named && j < features->cols; j++)
+        if (strcasecmp(nce_table_column_name(features, j), nce_table_column_name(reference, j)) !=
+            0)
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "column %zu is '%s' in %s, and '%s' in %s: the data and the reference "
+                            "must have the same features, in one order",
+                            j + 1, nce_table_column_name(features, j), features->name,
+                            nce_table_column_name(reference, j), reference->name);
     return nce_features_check(context, reference);
 }
 

@@ -35,13 +35,19 @@ static nce_status check_head(nce_context *context, const nce_clustering *self)
         if (bias)
             NCE_TRY(nce_table_require_finite(context, bias, l, 0));
     }
-    return NCE_OK;
+    return bias ? NCE_OK
+                : nce_warn(context, "%s has no bias beside it, so the biases are zero",
+                           weight->name);
 }
 
 static nce_status check_labels(nce_context *context, const nce_cluster_options *options,
                                const nce_labels *labels)
 {
-    NCE_TRY(nce_table_require_numbers(context, options->labels, 0));
+    if (nce_table_is_text(options->labels, 0) || labels->count < 2)
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s holds %s, but with a head the labels must be two or more of its row numbers",
+            options->labels->name, labels->count < 2 ? "one class" : "words");
     for (size_t i = 0; i < options->labels->rows; i++) {
         const double label = labels->values[labels->classes[i]];
         if (label < 0 || label >= (double)options->weight->rows || label != floor(label))
@@ -82,7 +88,8 @@ nce_status nce_head_fit(nce_context *context, const nce_source *sources, size_t 
     NCE_TRY(nce_context_progress(context, "fitting the head", 0));
     nce_allocation *mark = nce_memory_mark(context);
     nce_model linear;
-    NCE_TRY(nce_model_new(context, &nce_linear, sources->cols, classes, &linear));
+    NCE_TRY(
+        nce_model_new(context, &(nce_definition){&nce_linear, sources->cols}, classes, &linear));
     nce_model logits = nce_logits_of(&linear, classes);
     double *ridge, *scales;
     NCE_NEW(context, ridge, logits.size);

@@ -6,6 +6,7 @@
 #include <math.h>
 
 enum { NEAREST_CLASSES = 3 };
+static const double DOUBTFUL = 0.2;
 
 static nce_status count_clusters(nce_context *context, const nce_clustering *self,
                                  nce_clusters *clusters)
@@ -28,12 +29,19 @@ static nce_status count_clusters(nce_context *context, const nce_clustering *sel
         NCE_TRY(nce_clusters_reorder(context, clusters, self->cols, m, order));
 
     double errors = 0;
+    size_t empty = 0;
     for (size_t c = 0; c < k; c++) {
+        empty += tallies[c] == 0;
         sorted[c] = tallies[order[c]];
         errors += sorted[k + c] = tallies[k + order[c]];
     }
-    if (sorted[k - 1] == 0)
-        NCE_TRY(nce_warn(context, "no row falls in the last cluster: try fewer clusters"));
+    if (empty)
+        NCE_TRY(nce_warn(context, "no row falls in %zu of the %zu clusters: try fewer", empty, k));
+    if (errors > DOUBTFUL * (double)rows)
+        NCE_TRY(nce_warn(context,
+                         "the clusters overlap so much that %.0f%% of the rows are likely wrong: "
+                         "try fewer clusters, and check that the head is that of the features",
+                         100 * errors / (double)rows));
     NCE_TRY(nce_result_set_vector(context, context->result, "sizes", sorted, k));
     NCE_TRY(nce_result_set_vector(context, context->result, "cluster_errors", sorted + k, k));
     return nce_result_set_number(context, context->result, "estimated_errors", errors);

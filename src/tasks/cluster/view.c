@@ -63,7 +63,7 @@ static double overlap(const scatter *self, const double *plane)
     double image[AXES * MOST_SEARCHED], spread[AXES * AXES], total = 0;
     nce_multiply(image, plane, self->within, AXES, k, k);
     nce_multiply_bt(spread, image, plane, AXES, k, AXES);
-    if (nce_cholesky(spread, AXES, 0.1) < AXES)
+    if (nce_cholesky(spread, AXES, 0.7) < AXES)
         return INFINITY;
     nce_multiply_bt(image, self->means, plane, k, k, AXES);
     for (size_t a = 0; a < k; a++)

@@ -2,95 +2,158 @@
 #include "tasks/fit/fitting.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { MOST_RESTARTS = 1000, MOST_COLUMNS = 2000, MOST_PARAMETERS = 6000 };
+enum { MOST_COLUMNS = 2000, MOST_PARAMETERS = 50000 };
 
-static nce_status check_options(nce_context *context, const nce_fit_options *options)
+static nce_status count_parameters(nce_context *context, nce_fitting *self)
 {
-    if (!options->model)
-        return NCE_FAIL(context, NCE_ERROR_USAGE, "a fit needs a model");
-    if (options->noise_rows && (options->noise || options->noise_ratio != 0))
-        return NCE_FAIL(context, NCE_ERROR_USAGE,
-                        "your own noise rows cannot be joined with a named noise or a noise ratio");
-    if (options->noise_rows && !options->noise_log_density)
-        return NCE_FAIL(context, NCE_ERROR_USAGE,
-                        "your own noise rows need the name of their log density's column");
-    if (!(options->noise_ratio >= 0) || !(options->ridge >= 0) || isinf(options->ridge))
-        return NCE_FAIL(context, NCE_ERROR_USAGE,
-                        "the noise ratio and the ridge must be finite, and not negative");
-    if (options->restarts > MOST_RESTARTS)
-        return NCE_FAIL(context, NCE_ERROR_USAGE, "restarts must be from 1 to %d", MOST_RESTARTS);
-    return NCE_OK;
-}
-
-static nce_status count_parameters(nce_context *context, const nce_fitting *self, size_t *count)
-{
-    nce_model model;
-    if (self->cols > MOST_COLUMNS)
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has %zu columns to model; the limit is %d",
-                        self->table->name, self->cols, MOST_COLUMNS);
-    NCE_TRY(nce_model_new(context, self->family, self->cols, 1, &model));
-    *count = model.size + 1;
-    if (*count > MOST_PARAMETERS)
+    const nce_definition *definition = &self->density.definition;
+    if (definition->cols > MOST_COLUMNS)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "%s: this model of %zu columns is too large, with %zu parameters; the "
-                        "limit is %d",
-                        self->table->name, self->cols, *count, MOST_PARAMETERS);
+                        "%s: a model of %zu columns is too large; the limit is %d",
+                        self->table->name, definition->cols, MOST_COLUMNS);
+    nce_model model;
+    NCE_TRY(nce_model_new(context, definition, 1, &model));
+    const size_t k = self->options->most_k;
+    self->size = model.size;
+    self->plan = (nce_noise_plan){&self->density.space, k * (model.size + 1), k > 1 ? k + 2 : 1};
+    if (self->plan.parameters > MOST_PARAMETERS)
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s: this model of %zu columns is too large, with %zu parameters; the limit is %d",
+            self->table->name, definition->cols, self->plan.parameters, MOST_PARAMETERS);
     return NCE_OK;
 }
 
-static nce_status choose_frame(nce_context *context, nce_fitting *self, const nce_source *data)
+static nce_status choose_frame(nce_context *context, nce_fitting *self)
 {
-    for (size_t j = 0; j < self->cols; j++) {
-        double low, high;
-        nce_source_range(data, j, &low, &high);
-        if (low == high)
-            return NCE_FAIL(context, NCE_ERROR_INPUT,
-                            "%s: column '%s' is constant, at %g; leave it out", self->table->name,
-                            self->columns[j], low);
-        if (fmax(-low, high) > 1e100 || high - low < 1e-100)
-            return NCE_FAIL(context, NCE_ERROR_INPUT,
-                            "%s: column '%s' runs from %g to %g; rescale it", self->table->name,
-                            self->columns[j], low, high);
-    }
-    NCE_TRY(nce_frame_fit(context, data, self->family->coordinates, &self->frame));
-    const bool whitened = self->family->coordinates >= NCE_WHITENED;
-    if (self->frame.dependent == self->cols || (!whitened && self->options->noise_rows))
+    nce_density *density = &self->density;
+    const nce_coordinates coordinates = density->definition.family->coordinates;
+    NCE_TRY(nce_frame_fit(context, &self->data, coordinates, &density->frame));
+    const bool needs_volume =
+        coordinates >= NCE_WHITENED ||
+        (!self->options->noise_rows && nce_space_is_all(&density->space, nce_is_linear));
+    if (density->frame.dependent == self->data.cols || !needs_volume)
         return NCE_OK;
-    if (data->rows <= self->cols)
+    if (self->data.rows <= self->data.cols)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has %zu rows, too few for %zu columns",
-                        self->table->name, data->rows, self->cols);
+                        self->table->name, self->data.rows, self->data.cols);
     return NCE_FAIL(context, NCE_ERROR_INPUT,
                     "%s: column '%s' is a linear function of the columns before it, so the rows "
                     "have no density; leave it out",
-                    self->table->name, self->columns[self->frame.dependent]);
+                    self->table->name, density->columns[density->frame.dependent]);
 }
 
-static nce_status fit(nce_context *context, const nce_fit_options *options, const nce_table *table)
+static nce_status take_order(nce_context *context, const nce_density *order, nce_fitting *self)
 {
-    nce_fitting self = {.options = options, .table = table};
-    nce_source data;
-    size_t parameters;
-    NCE_TRY(check_options(context, options));
-    NCE_TRY(nce_family_named(context, options->model, &self.family));
-    NCE_TRY(nce_result_set_text(context, context->result, "task", "fit"));
-    NCE_TRY(nce_result_set_text(context, context->result, "model", options->model));
-    NCE_TRY(nce_choose_columns(context, &self));
-    NCE_TRY(count_parameters(context, &self, &parameters));
-    NCE_TRY(nce_store_rows(context, &self, table, &data));
-    NCE_TRY(choose_frame(context, &self, &data));
-    NCE_TRY(nce_add_noise(context, &self, &data, parameters));
-    for (size_t s = 0; s < self.count; s++)
-        NCE_TRY(nce_frame_apply(context, &self.frame, &self.sources[s]));
+    const size_t cols = self->density.definition.cols;
+    size_t matches = 0;
+    for (size_t i = 0; i < cols; i++)
+        for (size_t j = 0; j < order->space.cols; j++)
+            matches += strcmp(self->density.columns[i], order->columns[j]) == 0;
+    if (matches != cols || cols != order->space.cols)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "it does not model the same columns as the first");
+    self->density.columns = order->columns;
+    return NCE_OK;
+}
 
-    nce_estimate estimate;
-    NCE_TRY(nce_solve(context, &self, 1, &estimate));
-    return nce_report_fit(context, &self, &estimate);
+nce_status nce_fitting_open(nce_context *context, const nce_fit_options *options,
+                            const nce_table *table, const nce_density *order, nce_fitting *self)
+{
+    *self = (nce_fitting){options, table, .ridge = options->ridge};
+    NCE_TRY(nce_check_fit_options(context, options));
+    NCE_TRY(nce_choose_columns(context, self));
+    if (order)
+        NCE_TRY(take_order(context, order, self));
+    NCE_TRY(nce_define(context, options, &self->density));
+    NCE_TRY(count_parameters(context, self));
+    NCE_TRY(nce_read_data(context, self));
+    return choose_frame(context, self);
+}
+
+static nce_status mark_distinct(nce_context *context, nce_fitting *self)
+{
+    NCE_TRY(nce_mark_distinct(context, &self->data, &self->distinct));
+    double distinct = 0;
+    for (size_t i = 0; i < self->data.rows; i++)
+        distinct += self->distinct[i] > 0;
+    if (distinct < (double)self->options->least_k)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s has %.0f distinct rows, too few for %zu components", self->table->name,
+                        distinct, self->options->least_k);
+    return NCE_OK;
+}
+
+/* Every k meets the same noise, and pays (m / 2) log N. */
+static nce_status choose_k(nce_context *context, const nce_fitting *self, nce_estimate *best)
+{
+    const size_t least = self->options->least_k, count = self->options->most_k - least + 1;
+    double *table, lowest = INFINITY;
+    NCE_NEW(context, table, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        nce_estimate estimate;
+        NCE_TRY(nce_context_progress(context, "fitting", (double)i / (double)count));
+        NCE_TRY(nce_solve(context, self, least + i, &estimate));
+        const double penalty =
+            (double)estimate.problem.model->size * log(nce_source_mass(&self->data, 1)) / 2;
+        table[2 * i] = (double)estimate.k;
+        table[2 * i + 1] = estimate.minimum.theta ? estimate.minimum.loss + penalty : NAN;
+        if (table[2 * i + 1] < lowest) {
+            lowest = table[2 * i + 1];
+            *best = estimate;
+        }
+    }
+    if (isinf(lowest))
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s: from every start, a component collapsed onto too few distinct rows. "
+                        "Try fewer components, more restarts or a ridge",
+                        self->table->name);
+    if (count > 1 && best->k == self->options->most_k)
+        NCE_TRY(nce_warn(
+            context, "the best number of components, %zu, is the largest that was tried", best->k));
+    return count > 1 ? nce_result_set_matrix(context, context->result, "choices", table, count, 2)
+                     : NCE_OK;
+}
+
+nce_status nce_fitting_run(nce_context *context, nce_fitting *self)
+{
+    nce_density *density = &self->density;
+    NCE_TRY(nce_result_set_text(context, context->result, "task", "fit"));
+    if (self->options->most_k > 1)
+        NCE_TRY(mark_distinct(context, self));
+    if (isnan(self->ridge))
+        NCE_TRY(nce_choose_ridge(context, self));
+    NCE_TRY(nce_add_noise(context, self));
+    nce_estimate estimate = {0};
+    NCE_TRY(choose_k(context, self, &estimate));
+
+    density->k = estimate.k;
+    density->theta = estimate.minimum.theta;
+    NCE_NEW(context, density->weights, density->k);
+    for (size_t c = 0; c < density->k; c++)
+        density->weights[c] =
+            density->k > 1 ? estimate.survey.rows[c] / nce_source_mass(&self->data, 1) : 1;
+    NCE_TRY(nce_report_fit(context, self, &estimate));
+    return nce_save_density(context, self);
+}
+
+nce_status nce_fitting_run_apart(nce_context *context, nce_fitting *self, nce_result **fit)
+{
+    nce_result *outer = context->result;
+    NCE_TRY(nce_result_new(context, fit));
+    context->result = *fit;
+    const nce_status status = nce_fitting_run(context, self);
+    context->result = outer;
+    return status;
 }
 
 nce_status nce_fit(nce_context *context, const nce_fit_options *options, const nce_table *data,
-                   nce_result **result)
+                   nce_result **fit)
 {
+    nce_fitting self;
     NCE_TRY(nce_call_begin(context));
-    return nce_call_end(context, fit(context, options, data), result);
+    const nce_status status = nce_fitting_open(context, options, data, NULL, &self);
+    return nce_call_end(context, status == NCE_OK ? nce_fitting_run(context, &self) : status, fit);
 }

@@ -1,10 +1,14 @@
 #include "tasks/fit/fitting.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 nce_fit_options *nce_fit_options_new(void)
 {
-    return calloc(1, sizeof(nce_fit_options));
+    nce_fit_options *self = malloc(sizeof *self);
+    if (self)
+        *self = (nce_fit_options){.least_k = 1, .most_k = 1, .ridge = NAN, .level = 0.95};
+    return self;
 }
 
 void nce_fit_options_free(nce_fit_options *self)
@@ -17,14 +21,61 @@ void nce_fit_set_model(nce_fit_options *self, const char *name)
     self->model = name;
 }
 
+void nce_fit_set_formula(nce_fit_options *self, const char *formula, const char *parameters)
+{
+    self->formula = formula;
+    self->parameters = parameters;
+}
+
+void nce_fit_set_function(nce_fit_options *self, nce_density_fn function, void *user,
+                          const char *parameters)
+{
+    self->function = function;
+    self->user = user;
+    self->parameters = parameters;
+}
+
+void nce_fit_set_bounds(nce_fit_options *self, const char *bounds)
+{
+    self->bounds = bounds;
+}
+
+void nce_fit_set_units(nce_fit_options *self, size_t units)
+{
+    self->units = units;
+}
+
+void nce_fit_set_k(nce_fit_options *self, size_t least, size_t most)
+{
+    self->least_k = least;
+    self->most_k = most;
+}
+
 void nce_fit_set_columns(nce_fit_options *self, const char *names)
 {
     self->columns = names;
 }
 
+void nce_fit_set_weights(nce_fit_options *self, const char *column)
+{
+    self->weights = column;
+}
+
+void nce_fit_set_domain(nce_fit_options *self, const char *domain, const char *inside)
+{
+    self->domain = domain;
+    self->inside = inside;
+}
+
 void nce_fit_set_noise(nce_fit_options *self, const char *names)
 {
     self->noise = names;
+}
+
+void nce_fit_set_noise_fits(nce_fit_options *self, const nce_result *const *fits, size_t count)
+{
+    self->noise_fits = fits;
+    self->noise_fit_count = count;
 }
 
 void nce_fit_set_noise_ratio(nce_fit_options *self, double ratio)
@@ -46,4 +97,11 @@ void nce_fit_set_restarts(nce_fit_options *self, size_t restarts)
 void nce_fit_set_ridge(nce_fit_options *self, double ridge)
 {
     self->ridge = ridge;
+}
+
+void nce_fit_set_errors(nce_fit_options *self, const char *kind, double level, bool covariance)
+{
+    self->errors = kind;
+    self->level = level;
+    self->covariance = covariance;
 }

@@ -1,65 +1,72 @@
-/* The log density of rows under a saved fit. */
+/* The log density and posterior of rows under a saved fit. */
 #include "tasks/predict.h"
 
-#include "models/mixture.h"
+#include "core/linalg.h"
 #include "tasks/fit/fitting.h"
 
 #include <math.h>
+#include <string.h>
 
-typedef struct predicting {
-    nce_model component, mixture;
-    nce_frame frame;
-    size_t *kept;
-    double *log_density;
-} predicting;
-
-static nce_status load(nce_context *context, const nce_result *fit, predicting *self)
+/* Spins may be 0 and 1 in one file, and −1 and 1 in another. */
+static void recode_spins(const nce_density *density, const nce_source *rows)
 {
-    const size_t cols = nce_result_rows(fit, "centre");
-    const char *name;
-    const nce_family *family;
-    const double *centre, *transform, *theta;
-    size_t k;
-    NCE_TRY(nce_saved_text(context, fit, "model", 0, &name));
-    if (nce_family_named(context, name, &family) != NCE_OK)
-        return NCE_ERROR_INPUT;
-    NCE_TRY(nce_saved_values(context, fit, "centre", cols, 1, &centre));
-    NCE_TRY(nce_saved_values(context, fit, "transform", cols, cols, &transform));
-    NCE_TRY(nce_saved_count(context, fit, "k", nce_result_rows(fit, "theta"), &k));
-    NCE_TRY(nce_model_new(context, family, cols, k, &self->component));
-    NCE_TRY(nce_saved_values(context, fit, "theta", k, self->component.size + 1, &theta));
-    self->frame =
-        (nce_frame){.cols = cols, .centre = (double *)centre, .matrix = (double *)transform};
-    self->mixture = nce_mixture_of(&self->component, k);
-    nce_model_load(&self->mixture, theta, 1, self->mixture.size);
-    return NCE_OK;
+    for (size_t j = 0; density->definition.family->coordinates == NCE_SPINS && j < rows->cols;
+         j++) {
+        const nce_domain *domain = &density->space.domains[j];
+        double *x = nce_source_column(rows, j), low, high;
+        nce_source_range(rows, j, &low, &high);
+        if (domain->high == 1 && (domain->low == 0 || domain->low == -1) && low == -1 - domain->low)
+            for (size_t i = 0; i < rows->rows; i++)
+                x[i] = x[i] == low ? domain->low : x[i] == domain->low ? NAN : x[i];
+    }
 }
 
-static void predict_block(const void *arguments, const nce_block *block, double *sums)
+/* Moves each row's `width` values to its place among all the table's rows; the others get NaN. */
+static void spread(double *values, size_t width, const size_t *kept, size_t count, size_t rows)
 {
-    (void)sums;
-    const predicting *self = arguments;
-    double *out = block->scratch, *work = out + block->padded;
-    self->mixture.family->forward(&self->mixture, block, work, out);
-    for (size_t i = 0; i < block->rows; i++)
-        self->log_density[self->kept[block->first + i]] = out[i];
+    for (size_t i = rows; i-- > 0;)
+        if (count && kept[count - 1] == i)
+            memmove(values + i * width, values + --count * width, width * sizeof *values);
+        else
+            nce_scale(values + i * width, NAN, width);
+}
+
+static nce_status warn(nce_context *context, const nce_result *fit, const nce_table *data,
+                       const double *log_density, size_t rows)
+{
+    size_t outside = 0;
+    for (size_t i = 0; i < rows; i++)
+        outside += isfinite(log_density[i]) ? 0 : 1;
+    if (outside == rows)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: no row is within the model's domain",
+                        data->name);
+    if (outside)
+        NCE_TRY(nce_warn(context,
+                         "%s: %zu rows are outside the model's domain, where its density is zero",
+                         data->name, outside));
+    if (isnan(nce_result_number(fit, "log_z")))
+        NCE_TRY(nce_warn(context, "the model has no log Z, so its log density is not normalized"));
+    return NCE_OK;
 }
 
 nce_status nce_predict_density(nce_context *context, const nce_result *fit, const nce_table *data)
 {
-    predicting self;
-    size_t *columns;
+    nce_density density;
+    size_t *columns, *kept;
     nce_source rows;
-    NCE_TRY(load(context, fit, &self));
-    NCE_TRY(nce_saved_columns(context, fit, data, self.frame.cols, &columns));
-    NCE_TRY(nce_store_complete_rows(context, data, columns, self.frame.cols, &rows, &self.kept));
-    NCE_TRY(nce_frame_apply(context, &self.frame, &rows));
-    NCE_NEW(context, self.log_density, data->rows);
-    for (size_t i = 0; i < data->rows; i++)
-        self.log_density[i] = NAN;
-    const nce_job job = {predict_block, &self, .scratch = 1 + self.mixture.work};
-    NCE_TRY(nce_run(context, &job, &rows, 1, NULL));
-    if (isnan(nce_result_number(fit, "log_z")))
-        NCE_TRY(nce_warn(context, "the model has no log Z, so its log density is not normalized"));
-    return nce_set_log_density(context, self.log_density, data->rows);
+    double *log_density, *posterior;
+    NCE_TRY(nce_load_density(context, fit, &density));
+    NCE_TRY(nce_saved_columns(context, fit, data, density.space.cols, &columns));
+    NCE_TRY(nce_store_complete_rows(context, data, columns, density.space.cols, &rows, &kept));
+    nce_space_tidy(&density.space, &rows);
+    recode_spins(&density, &rows);
+    NCE_NEW(context, log_density, data->rows);
+    NCE_NEW(context, posterior, data->rows * density.k);
+    NCE_TRY(nce_density_apply(context, &density, &rows, log_density, posterior));
+    NCE_TRY(warn(context, fit, data, log_density, rows.rows));
+    spread(log_density, 1, kept, rows.rows, data->rows);
+    spread(posterior, density.k, kept, rows.rows, data->rows);
+    if (density.k > 1 || nce_result_rows(fit, "choices"))
+        NCE_TRY(nce_set_posterior(context, posterior, data->rows, density.k));
+    return nce_set_log_density(context, log_density, data->rows);
 }

@@ -1,128 +1,118 @@
-/* The estimates in the user's units, with standard errors by the sandwich and the delta method. */
-#include "core/linalg.h"
-#include "inference/information.h"
+/* The entries of a fit's result that people read. */
 #include "tasks/fit/fitting.h"
 
 #include <math.h>
-#include <string.h>
 
-/* Gives the reported parameters, then log Z. */
-static nce_status quantities(nce_context *context, const nce_fitting *self,
-                             const nce_estimate *estimate, const double *theta, double *out)
+/* The z with that chance of |Z| < z. Newton's method cannot overshoot, as erf is concave. */
+static double normal_width(double level)
 {
-    const nce_model *model = &estimate->component;
-    nce_allocation *mark = nce_memory_mark(context);
-    NCE_TRY(self->family->to_user(context, model, &self->frame, theta, out));
-    nce_memory_release(context, mark);
-    out[model->reported] -= theta[model->size];
-    return NCE_OK;
+    double z = 0;
+    for (int step = 0; step < 100; step++)
+        z += (level - erf(z / M_SQRT2)) * exp(z * z / 2) * sqrt(M_PI / 2);
+    return z;
 }
 
-/* By central differences: the maps are smooth, and θ is of order one. */
-static nce_status differentiate(nce_context *context, const nce_fitting *self,
-                                const nce_estimate *estimate, size_t count, double *jacobian)
+/* Sets `cols` of each component's quantities, from `first` on: value + sigmas · error. */
+static nce_status set_part(nce_context *context, const char *name, const nce_quantities *all,
+                           const double *values, double sigmas, size_t k, size_t first, size_t cols)
 {
-    const size_t m = estimate->mixture.size;
-    double *theta, *above, *below;
-    NCE_NEW(context, theta, m);
-    NCE_NEW(context, above, count);
-    NCE_NEW(context, below, count);
-    memcpy(theta, estimate->minimum.theta, m * sizeof *theta);
-    for (size_t j = 0; j < m; j++) {
-        const double at = theta[j], step = 1e-5 * fmax(1, fabs(at));
-        theta[j] = at + step;
-        NCE_TRY(quantities(context, self, estimate, theta, above));
-        theta[j] = at - step;
-        NCE_TRY(quantities(context, self, estimate, theta, below));
-        theta[j] = at;
-        for (size_t q = 0; q < count; q++)
-            jacobian[q * m + j] = (above[q] - below[q]) / (2 * step);
+    double *part;
+    NCE_NEW(context, part, k * cols);
+    for (size_t i = 0; i < k * cols; i++) {
+        const size_t q = i / cols * all->width + first + i % cols;
+        part[i] = values[q] + (sigmas != 0 ? sigmas * all->errors[q] : 0);
     }
+    return first + cols > all->width - 2
+               ? nce_result_set_vector(context, context->result, name, part, k)
+               : nce_result_set_matrix(context, context->result, name, part, k, cols);
+}
+
+static nce_status set_covariance(nce_context *context, const nce_quantities *all, size_t k)
+{
+    const size_t r = all->width - 2, side = k * r;
+    double *part;
+    NCE_NEW(context, part, side * side);
+    for (size_t i = 0; i < side; i++)
+        for (size_t j = 0; j < side; j++)
+            part[i * side + j] = all->covariance[(i / r * all->width + i % r) * k * all->width +
+                                                 j / r * all->width + j % r];
+    return nce_result_set_matrix(context, context->result, "covariance", part, side, side);
+}
+
+static nce_status set_estimates(nce_context *context, const nce_fitting *self,
+                                const nce_quantities *all)
+{
+    const size_t k = self->density.k, r = all->width - 2;
+    const double z = normal_width(self->options->level);
+    NCE_TRY(set_part(context, "estimates", all, all->values, 0, k, 0, r));
+    NCE_TRY(set_part(context, "standard_errors", all, all->errors, 0, k, 0, r));
+    NCE_TRY(set_part(context, "lower", all, all->values, -z, k, 0, r));
+    NCE_TRY(set_part(context, "upper", all, all->values, z, k, 0, r));
+    if (k > 1) {
+        NCE_TRY(set_part(context, "component_log_z", all, all->values, 0, k, r, 1));
+        NCE_TRY(set_part(context, "component_log_z_se", all, all->errors, 0, k, r, 1));
+        NCE_TRY(set_part(context, "weight_se", all, all->errors, 0, k, r + 1, 1));
+    }
+    return self->options->covariance && all->covariance ? set_covariance(context, all, k) : NCE_OK;
+}
+
+static nce_status set_noise(nce_context *context, const nce_fitting *self)
+{
+    const nce_fit_options *options = self->options;
+    const char **names, *usual = options->noise_rows ? "file" : "auto";
+    size_t named = 0;
+    if (options->noise || !options->noise_fit_count)
+        NCE_TRY(nce_split(context, options->noise ? options->noise : usual, &names, &named));
+    for (size_t l = 0; l + 1 < self->count; l++)
+        NCE_TRY(
+            nce_result_add_text(context, context->result, "noise", l < named ? names[l] : "fit"));
     return NCE_OK;
 }
 
-static nce_status standard_errors(nce_context *context, const nce_fitting *self,
-                                  const nce_estimate *estimate, size_t count, double *errors)
+static nce_status set_numbers(nce_context *context, const nce_fitting *self,
+                              const nce_estimate *estimate, const nce_quantities *all, bool proper)
 {
-    const size_t m = estimate->mixture.size;
-    double *jacobian, *square, *influence, *spread;
-    NCE_NEW(context, jacobian, count * m);
-    NCE_NEW(context, square, m * m);
-    NCE_NEW(context, influence, count * m);
-    NCE_NEW(context, spread, count * m);
-    NCE_TRY(differentiate(context, self, estimate, count, jacobian));
-    NCE_TRY(nce_newton_inverse(context, &estimate->curvature, square));
-    nce_multiply(influence, jacobian, square, count, m, m);
-    NCE_TRY(nce_gradient_variance(context, &estimate->problem, estimate->minimum.theta, square));
-    nce_multiply(spread, influence, square, count, m, m);
-    for (size_t q = 0; q < count; q++)
-        errors[q] = nce_newton_is_loose(&estimate->curvature, jacobian + q * m)
-                        ? NAN
-                        : sqrt(nce_dot(spread + q * m, influence + q * m, m));
+    const size_t r = all->width - 2;
+    const struct {
+        const char *name;
+        double value;
+    } numbers[] = {
+        {"log_z", estimate->k > 1 && proper ? 0 : all->values[r]},
+        {"log_z_se", estimate->k > 1 && proper ? 0 : all->errors[r]},
+        {"log_likelihood", proper ? estimate->survey.log_likelihood : NAN},
+        {"log_likelihood_se", proper ? all->likelihood_error : NAN},
+        {"objective", estimate->minimum.loss},
+        {"ncic1", all->ncic1},
+        {"ncic2", all->ncic2},
+        {"free_parameters", (double)estimate->problem.model->size - 1},
+        {"converged", estimate->converged},
+        {"rows", nce_source_mass(&self->data, 1)},
+        {"noise_rows", nce_noise_rows(self)},
+        {"level", self->options->level},
+    };
+    for (size_t i = 0; i < NCE_LENGTH(numbers); i++)
+        NCE_TRY(nce_result_set_number(context, context->result, numbers[i].name, numbers[i].value));
     return NCE_OK;
-}
-
-static nce_status diagnose(nce_context *context, const nce_fitting *self,
-                           const nce_estimate *estimate, double *log_z)
-{
-    const double data = nce_source_mass(self->sources, 1);
-    const double noise = nce_source_mass(self->sources + 1, self->count - 1);
-    if (!estimate->converged)
-        NCE_TRY(nce_warn(context, "the fit did not converge: try more restarts or a ridge"));
-    if (estimate->minimum.loss < 0.05 * nce_chance_loss(data, noise))
-        NCE_TRY(nce_warn(context, "the data and the noise are separable, so the estimates mean "
-                                  "little: try noise that is more like the data, or a ridge"));
-    if (estimate->curvature.rank < estimate->curvature.size)
-        NCE_TRY(nce_warn(context, "some parameters are not identified, and have no standard error: "
-                                  "leave out columns that repeat others, or try a ridge"));
-    if (self->family == &nce_linear && !self->options->noise_rows)
-        *log_z = NAN;
-    if (isnan(*log_z))
-        NCE_TRY(nce_warn(context, "the fitted density cannot be normalized, so there is no log Z"));
-    return NCE_OK;
-}
-
-static nce_status save_model(nce_context *context, const nce_fitting *self,
-                             const nce_estimate *estimate)
-{
-    nce_result *result = context->result;
-    for (size_t j = 0; j < self->cols; j++)
-        NCE_TRY(nce_result_add_text(context, result, "columns", self->columns[j]));
-    NCE_TRY(nce_result_set_number(context, result, "table_columns", (double)self->table->cols));
-    NCE_TRY(nce_result_set_vector(context, result, "centre", self->frame.centre, self->cols));
-    NCE_TRY(nce_result_set_matrix(context, result, "transform", self->frame.matrix, self->cols,
-                                  self->cols));
-    return nce_result_set_matrix(context, result, "theta", estimate->minimum.theta, estimate->k,
-                                 estimate->component.size + 1);
 }
 
 nce_status nce_report_fit(nce_context *context, const nce_fitting *self,
                           const nce_estimate *estimate)
 {
-    nce_result *result = context->result;
-    const size_t count = estimate->component.reported;
-    double *values, *errors;
+    const nce_model *part = nce_mixture_component(estimate->problem.model);
     const char **names;
-    NCE_NEW(context, values, count + 1);
-    NCE_NEW(context, errors, count + 1);
-    NCE_NEW(context, names, count);
+    nce_quantities all;
+    bool proper;
+    NCE_NEW(context, names, part->reported);
+    NCE_TRY(part->family->name_parameters(context, part, self->density.columns, names));
+    for (size_t q = 0; q < part->reported; q++)
+        NCE_TRY(nce_result_add_text(context, context->result, "parameters", names[q]));
     NCE_TRY(nce_context_progress(context, "finding standard errors", 0));
-    NCE_TRY(quantities(context, self, estimate, estimate->minimum.theta, values));
-    NCE_TRY(standard_errors(context, self, estimate, count + 1, errors));
-    NCE_TRY(diagnose(context, self, estimate, &values[count]));
-    NCE_TRY(self->family->name_parameters(context, &estimate->component, self->columns, names));
-    for (size_t q = 0; q < count; q++)
-        NCE_TRY(nce_result_add_text(context, result, "parameters", names[q]));
-    NCE_TRY(nce_result_set_matrix(context, result, "estimates", values, 1, count));
-    NCE_TRY(nce_result_set_matrix(context, result, "standard_errors", errors, 1, count));
-    NCE_TRY(nce_result_set_number(context, result, "log_z", values[count]));
-    NCE_TRY(nce_result_set_number(context, result, "log_z_se",
-                                  isnan(values[count]) ? NAN : errors[count]));
-    NCE_TRY(nce_result_set_number(context, result, "k", (double)estimate->k));
-    NCE_TRY(nce_result_set_number(context, result, "objective", estimate->minimum.loss));
-    NCE_TRY(nce_result_set_number(context, result, "converged", estimate->converged));
-    NCE_TRY(nce_result_set_number(context, result, "rows", (double)self->sources->rows));
-    NCE_TRY(nce_result_set_number(context, result, "noise_rows",
-                                  nce_source_mass(self->sources + 1, self->count - 1)));
-    return save_model(context, self, estimate);
+    NCE_TRY(nce_find_quantities(context, self, estimate, &all));
+    NCE_TRY(nce_diagnose(context, self, estimate, &all, names, &proper));
+    for (size_t c = 0; !proper && c < estimate->k; c++)
+        all.values[c * all.width + part->reported] = all.errors[c * all.width + part->reported] =
+            NAN;
+    NCE_TRY(set_estimates(context, self, &all));
+    NCE_TRY(set_noise(context, self));
+    return set_numbers(context, self, estimate, &all, proper);
 }

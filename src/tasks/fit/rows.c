@@ -2,61 +2,6 @@
 #include "tasks/fit/fitting.h"
 
 #include <math.h>
-#include <string.h>
-
-static nce_status add_column(nce_context *context, nce_fitting *self, size_t column)
-{
-    char room[NCE_LABEL_ROOM];
-    const char *name = nce_table_label(self->table, column, room);
-    for (size_t j = 0; j < self->cols; j++)
-        if (strcmp(self->columns[j], name) == 0)
-            return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: column '%s' comes twice",
-                            self->table->name, name);
-    NCE_FORMAT(context, &self->columns[self->cols++], "%s", name);
-    return NCE_OK;
-}
-
-/* Columns of pure text are labels. One that mixes text with numbers is a mistake, found later. */
-static nce_status add_numeric_columns(nce_context *context, nce_fitting *self, size_t skipped)
-{
-    const nce_table *table = self->table;
-    char room[NCE_LABEL_ROOM];
-    for (size_t j = 0; j < table->cols; j++) {
-        if (nce_table_is_text(table, j) && !table->columns[j].problem)
-            NCE_TRY(nce_warn(context, "column '%s' holds text, and is left out",
-                             nce_table_label(table, j, room)));
-        else if (j != skipped)
-            NCE_TRY(add_column(context, self, j));
-    }
-    if (self->cols == 0)
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has no column of numbers to model",
-                        table->name);
-    return NCE_OK;
-}
-
-nce_status nce_choose_columns(nce_context *context, nce_fitting *self)
-{
-    const nce_fit_options *options = self->options;
-    size_t density = SIZE_MAX, count, column;
-    NCE_TRY(nce_table_require_rows(context, self->table));
-    NCE_NEW(context, self->columns, self->table->cols);
-    if (options->noise_rows)
-        NCE_TRY(nce_table_find(context, self->table, options->noise_log_density, &density));
-    if (!options->columns)
-        return add_numeric_columns(context, self, density);
-
-    const char **names;
-    NCE_TRY(nce_split(context, options->columns, &names, &count));
-    for (size_t j = 0; j < count; j++) {
-        NCE_TRY(nce_table_find(context, self->table, names[j], &column));
-        if (column == density)
-            return NCE_FAIL(context, NCE_ERROR_USAGE,
-                            "column '%s' is the noise's log density, and cannot be modelled",
-                            names[j]);
-        NCE_TRY(add_column(context, self, column));
-    }
-    return NCE_OK;
-}
 
 static nce_status list_complete_rows(nce_context *context, const nce_table *table,
                                      const size_t *columns, size_t cols, size_t *kept,
@@ -96,22 +41,138 @@ nce_status nce_store_complete_rows(nce_context *context, const nce_table *table,
     return NCE_OK;
 }
 
-nce_status nce_store_rows(nce_context *context, const nce_fitting *self, const nce_table *table,
-                          nce_source *source)
+/* The model's columns, then the noise's log density and the frequencies, where they are named. */
+static nce_status store_rows(nce_context *context, const nce_fitting *self, const nce_table *table,
+                             const char *weights, nce_source *source, size_t **kept)
 {
-    const char *density = self->options->noise_rows ? self->options->noise_log_density : NULL;
-    const size_t cols = self->cols + (density != NULL);
-    size_t *columns, *kept;
+    const char *density = self->options->noise_log_density;
+    const size_t own = self->density.space.cols, cols = own + !!density + !!weights;
+    size_t *columns;
     NCE_TRY(nce_table_require_rows(context, table));
     NCE_NEW(context, columns, cols);
     for (size_t j = 0; j < cols; j++) {
-        NCE_TRY(nce_table_find(context, table, j < self->cols ? self->columns[j] : density,
-                               &columns[j]));
+        const char *name = j < own               ? self->density.columns[j]
+                           : j == own && density ? density
+                                                 : weights;
+        NCE_TRY(nce_table_find(context, table, name, &columns[j]));
         NCE_TRY(nce_table_require_numbers(context, table, columns[j]));
     }
-    NCE_TRY(nce_store_complete_rows(context, table, columns, cols, source, &kept));
-    source->cols = self->cols;
-    if (density)
-        source->offset = nce_source_column(source, self->cols);
+    NCE_TRY(nce_store_complete_rows(context, table, columns, cols, source, kept));
+    source->cols = own;
+    source->offset = density ? nce_source_column(source, own) : NULL;
+    source->counts = weights ? nce_source_column(source, cols - 1) : NULL;
     return NCE_OK;
+}
+
+nce_status nce_read_noise(nce_context *context, const nce_fitting *self, nce_source *source)
+{
+    size_t *kept;
+    NCE_TRY(store_rows(context, self, self->options->noise_rows, NULL, source, &kept));
+    nce_space_tidy(&self->density.space, source);
+    return NCE_OK;
+}
+
+/* Rows with a frequency of zero are dropped. */
+static nce_status check_frequencies(nce_context *context, nce_fitting *self)
+{
+    size_t *rows, count = 0;
+    NCE_NEW(context, rows, self->data.rows);
+    for (size_t i = 0; i < self->data.rows; i++) {
+        const double frequency = self->data.counts[i];
+        if (frequency < 0 || frequency > 1e15)
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "%s: row %zu has the weight %g, which is no frequency",
+                            self->table->name, self->kept[i] + 1, frequency);
+        self->kept[count] = self->kept[i];
+        rows[count] = i;
+        count += frequency > 0;
+    }
+    if (count == 0)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: every weight is zero", self->table->name);
+    NCE_TRY(nce_source_gather(context, &self->data, rows, count, &self->data));
+    if (nce_source_mass(&self->data, 1) < 0.999 * (double)count)
+        return nce_warn(context,
+                        "the weights are frequencies, but average under 1: the standard "
+                        "errors are those of %g rows",
+                        nce_source_mass(&self->data, 1));
+    return NCE_OK;
+}
+
+/* The data fix a binary column's two values, and whether angles run from 0 or from −π. */
+static nce_status settle_domain(nce_context *context, nce_fitting *self, size_t column)
+{
+    const char *name = self->density.columns[column];
+    nce_domain *domain = &self->density.space.domains[column];
+    double low, high;
+    nce_source_range(&self->data, column, &low, &high);
+    if (low == high && domain->kind != NCE_SPHERE)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s: column '%s' is constant, at %g; leave it out", self->table->name, name,
+                        low);
+    if (domain->kind != NCE_SPHERE && (fmax(-low, high) > 1e100 || high - low < 1e-100))
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: column '%s' runs from %g to %g; rescale it",
+                        self->table->name, name, low, high);
+    if (domain->kind == NCE_BINARY)
+        *domain = (nce_domain){NCE_BINARY, low, high};
+    if (domain->kind == NCE_CIRCLE && low < 0)
+        *domain = (nce_domain){NCE_CIRCLE, -M_PI, M_PI};
+    if (domain->kind == NCE_CIRCLE && fmax(-low, high) > 2 * M_PI + 0.01)
+        return nce_warn(context,
+                        "column '%s' runs from %g to %g, and is taken as radians modulo 2π: "
+                        "if it holds degrees, convert it",
+                        name, low, high);
+    return NCE_OK;
+}
+
+static nce_status refuse_row(nce_context *context, const nce_fitting *self, size_t row)
+{
+    const nce_space *space = &self->density.space;
+    const char *file = self->table->name;
+    const size_t number = self->kept[row] + 1;
+    double square = 0;
+    for (size_t j = 0; j < space->cols; j++) {
+        const nce_domain *domain = &space->domains[j];
+        const double value = nce_source_column(&self->data, j)[row];
+        square += value * value;
+        if (nce_domain_holds(domain, value))
+            continue;
+        if (domain->kind == NCE_BINARY)
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "%s: row %zu, column '%s', is %g, outside its domain: a binary column "
+                            "has two values, here %g and %g",
+                            file, number, self->density.columns[j], value, domain->low,
+                            domain->high);
+        const char *text = nce_domain_text(context, domain);
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s: row %zu, column '%s', is %.15g, outside its domain, %s%s", file,
+                        number, self->density.columns[j], value, text ? text : "",
+                        value == 0 && domain->kind == NCE_POSITIVE ? " (0..inf allows zero)" : "");
+    }
+    if (space->domains->kind == NCE_SPHERE && fabs(square - 1) > 1e-9)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s: row %zu has length %g in the model's %zu columns, outside the domain: "
+                        "a sphere needs unit vectors. "
+                        "Name its columns with --columns, or divide each row by its length",
+                        file, number, sqrt(square), space->cols);
+    return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: row %zu is outside the region '%s'", file,
+                    number, self->options->inside);
+}
+
+nce_status nce_read_data(nce_context *context, nce_fitting *self)
+{
+    NCE_TRY(
+        store_rows(context, self, self->table, self->options->weights, &self->data, &self->kept));
+    self->data.is_data = true;
+    NCE_TRY(nce_result_set_number(context, context->result, "rows_left_out",
+                                  (double)(self->table->rows - self->data.rows)));
+    if (self->data.counts)
+        NCE_TRY(check_frequencies(context, self));
+    for (size_t j = 0; j < self->data.cols; j++)
+        NCE_TRY(settle_domain(context, self, j));
+    nce_space_tidy(&self->density.space, &self->data);
+    size_t *within, count, row = 0;
+    NCE_TRY(nce_space_find(context, &self->density.space, &self->data, &within, &count));
+    while (row < count && within[row] == row)
+        row++;
+    return count == self->data.rows ? NCE_OK : refuse_row(context, self, row);
 }

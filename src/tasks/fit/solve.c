@@ -1,117 +1,166 @@
-/* Finds the estimate. The starts compete on a little of the noise, and the best goes on to all. */
+/* Finds the estimate: the best of the rough minima that has not collapsed, refined on all the
+ * noise. */
 #include "core/linalg.h"
-#include "models/mixture.h"
 #include "tasks/fit/fitting.h"
 
 #include <math.h>
 #include <string.h>
 
-static nce_status set_up(nce_context *context, const nce_fitting *self, size_t starts,
-                         nce_estimate *estimate)
+enum { MOST_FINALISTS = 3, MOST_TRIED = 8 };
+/* In nats: the same minimum, about the same, and too close to call on a little noise. */
+static const double SAME = 0.02, ALIKE = 0.5, CLOSE = 2;
+
+/* What the small components of a mixture cost in the choice among its minima: a few rows that
+ * happen to lie in a plane can outbid a real structure. It is infinite if one has collapsed: onto
+ * fewer distinct rows than it needs, mostly onto copies of one row, or into a spike that no noise
+ * row can see. */
+static double handicap(const nce_fitting *self, size_t k, const nce_survey *survey)
 {
-    NCE_TRY(nce_model_new(context, self->family, self->cols, starts * estimate->k,
-                          &estimate->component));
-    estimate->mixture = nce_mixture_of(&estimate->component, estimate->k);
-    double *ridge, *scales;
-    NCE_NEW(context, ridge, estimate->mixture.size);
-    NCE_NEW(context, scales, estimate->mixture.size);
-    for (size_t j = 0; j < estimate->mixture.size; j++) {
-        ridge[j] = (j + 1) % (estimate->component.size + 1) ? self->options->ridge : 0;
-        scales[j] = 1;
+    if (k == 1 || nce_space_is_all(&self->density.space, nce_is_discrete))
+        return 0;
+    const double needed = (double)nce_min(self->size, self->data.cols + 1) + 1;
+    const double seen = survey->seen / nce_source_mass(&self->data, 1);
+    double total = 0;
+    for (size_t c = 0; c < k; c++) {
+        if (!(survey->distinct_rows[c] > needed - 0.5 &&
+              pow(survey->rows[c], 2) > 1.5 * survey->squares[c] &&
+              survey->seen_rows[c] > 0.1 * seen * survey->rows[c]))
+            return INFINITY;
+        total += (double)self->size * pow(needed / survey->distinct_rows[c], 2);
     }
-    estimate->problem = (nce_problem){
-        &estimate->mixture, &nce_contrastive, self->sources, self->count, ridge, scales};
+    return total;
+}
+
+static nce_status survey(nce_context *context, const nce_fitting *self, nce_estimate *estimate)
+{
+    return nce_survey_data(context, estimate->problem.model, estimate->minimum.theta, self->sources,
+                           self->distinct, &estimate->survey);
+}
+
+/* Puts the largest component first. */
+static nce_status sort_components(nce_context *context, nce_estimate *estimate, bool *moved)
+{
+    const size_t k = estimate->k, m = estimate->problem.model->size, width = m / k;
+    size_t *order;
+    double *sorted;
+    NCE_NEW(context, order, k);
+    NCE_NEW(context, sorted, m);
+    nce_order_descending(estimate->survey.rows, k, order);
+    *moved = false;
+    for (size_t c = 0; c < k; c++) {
+        memcpy(sorted + c * width, estimate->minimum.theta + order[c] * width,
+               width * sizeof *sorted);
+        *moved |= order[c] != c;
+    }
+    estimate->minimum.theta = sorted;
     return NCE_OK;
 }
 
-/* Sums G over the data, for each set. */
-static void level_block(const void *arguments, const nce_block *block, double *sums)
+static nce_status refine(nce_context *context, const nce_fitting *self, nce_estimate *estimate)
 {
-    const nce_model *model = arguments;
-    const size_t n = block->padded;
-    model->family->forward(model, block, block->scratch + model->sets * n, block->scratch);
-    for (size_t s = 0; s < model->sets; s++)
-        for (size_t i = 0; i < block->rows; i++)
-            sums[s] += block->scratch[s * n + i] - block->source->offset[block->first + i];
-}
-
-static void raise_normalizers(const nce_estimate *estimate, double *theta, double amount)
-{
-    const size_t size = estimate->component.size;
-    for (size_t c = 0; c < estimate->k; c++)
-        theta[c * (size + 1) + size] += amount;
-}
-
-/* Each start's c gives the model the noise's mean log density on the data. */
-static nce_status set_starts(nce_context *context, const nce_fitting *self, nce_estimate *estimate,
-                             size_t starts, double *theta)
-{
-    nce_model *model = &estimate->mixture;
-    for (size_t c = 0; self->family->start && c < starts * estimate->k; c++) {
-        nce_random random = nce_random_stream(context->seed, NCE_RANDOM_START, c);
-        NCE_TRY(self->family->start(context, &estimate->component, &random,
-                                    theta + c * (estimate->component.size + 1)));
+    const nce_problem *problem = &estimate->problem;
+    NCE_TRY(survey(context, self, estimate));
+    for (size_t round = 0; round < 3; round++) {
+        bool moved;
+        NCE_TRY(sort_components(context, estimate, &moved));
+        if (round > 0 && !moved)
+            break;
+        if (problem->model->size <= NCE_MOST_FOR_HESSIAN)
+            NCE_TRY(nce_polish(context, problem, &estimate->minimum, &estimate->curvature));
+        else
+            NCE_TRY(nce_problem_minimize(context, problem, estimate->minimum.theta, 1,
+                                         (nce_stopping){1e-3, 1e-3, 3000}, &estimate->minimum));
+        NCE_TRY(survey(context, self, estimate));
     }
-    double *levels;
-    NCE_NEW(context, levels, starts);
-    nce_model_load(model, theta, starts, model->size);
-    const nce_job job = {level_block, model, .sums = starts, .scratch = starts * (1 + model->work)};
-    NCE_TRY(nce_run(context, &job, self->sources, 1, levels));
-    const double data = (double)self->sources->rows;
-    const double log_ratio = log(nce_source_mass(self->sources + 1, self->count - 1) / data);
-    for (size_t s = 0; s < starts; s++)
-        raise_normalizers(estimate, theta + s * model->size, -levels[s] / data - log_ratio);
-    return NCE_OK;
-}
-
-/* Keeping a share of each noise changes ν, which comes to the same as a change in every c. */
-static nce_status compete(nce_context *context, const nce_fitting *self, nce_estimate *estimate,
-                          size_t starts, double *theta)
-{
-    const double noise = nce_source_mass(self->sources + 1, self->count - 1);
-    const double enough =
-        fmax(5000, fmax(2 * (double)self->sources->rows, 50 * (double)estimate->mixture.size));
-    const double share = self->options->noise_rows ? 1 : fmin(1, enough / noise);
-    nce_source *sources;
-    NCE_NEW(context, sources, self->count);
-    memcpy(sources, self->sources, self->count * sizeof *sources);
-    for (size_t s = 1; s < self->count; s++)
-        sources[s].rows = (size_t)ceil(share * (double)sources[s].rows);
-    nce_problem problem = estimate->problem;
-    problem.sources = sources;
-
-    for (size_t s = 0; s < starts; s++)
-        raise_normalizers(estimate, theta + s * estimate->mixture.size, -log(share));
-    NCE_TRY(nce_problem_minimize(context, &problem, theta, starts, (nce_stopping){1e-2, 1e-4, 500},
-                                 &estimate->minimum));
-    raise_normalizers(estimate, estimate->minimum.theta, log(share));
     return NCE_OK;
 }
 
 /* At a kinked minimum, about one row for each parameter sits on a kink and leaves a gradient. */
-static double tolerance(const nce_fitting *self, const nce_estimate *estimate)
+static double tolerance(const nce_fitting *self, const nce_model *mixture)
 {
-    if (!self->family->kinked)
-        return NCE_CONVERGED;
-    const double data = nce_source_mass(self->sources, 1);
-    const double noise = nce_source_mass(self->sources + 1, self->count - 1);
-    return fmax(0.1, 10 * (double)(estimate->mixture.size * self->cols) / fmin(data, noise));
+    const double rows = fmin((double)self->data.rows, nce_noise_rows(self));
+    return mixture->kinked ? fmax(0.1, 10 * (double)(mixture->size * mixture->cols) / rows)
+                           : NCE_CONVERGED;
+}
+
+/* Adds each start's handicap to its value, and negates that, for sorting. */
+static nce_status score_starts(nce_context *context, const nce_fitting *self,
+                               nce_estimate *estimate, double *theta, double *values)
+{
+    for (size_t s = 0; s < estimate->starts; s++) {
+        estimate->minimum.theta = theta + s * estimate->problem.model->size;
+        if (estimate->k > 1 && isfinite(values[s])) {
+            NCE_TRY(survey(context, self, estimate));
+            values[s] += handicap(self, estimate->k, &estimate->survey);
+        }
+        values[s] = isfinite(values[s]) ? -values[s] : -INFINITY;
+    }
+    estimate->minimum.theta = NULL;
+    return NCE_OK;
+}
+
+static nce_status refine_best(nce_context *context, const nce_fitting *self, double *theta,
+                              const double *scores, const size_t *order, nce_estimate *best)
+{
+    const size_t finalists = self->density.definition.family->match ? 1 : MOST_FINALISTS;
+    double lowest = INFINITY, leading = NAN, last = INFINITY;
+    for (size_t i = 0, tried = 0, sound = 0;
+         i < best->starts && tried < MOST_TRIED && sound < finalists; i++) {
+        const double score = scores[order[i]];
+        if (isinf(score) || score < leading - CLOSE)
+            break;
+        if (score > last - (best->problem.model->kinked ? ALIKE : SAME))
+            continue;
+        nce_estimate trial = *best;
+        trial.minimum.theta = theta + order[i] * best->problem.model->size;
+        NCE_TRY(refine(context, self, &trial));
+        const double value = trial.minimum.loss +
+                             nce_problem_penalty(&trial.problem, trial.minimum.theta) +
+                             handicap(self, trial.k, &trial.survey);
+        last = score;
+        tried++;
+        sound += isfinite(value);
+        if (!(value < lowest))
+            continue;
+        *best = trial;
+        lowest = value;
+        leading = isnan(leading) ? score : leading;
+        best->agreeing = 0;
+        for (size_t s = 0; s < best->starts; s++)
+            best->agreeing += fabs(scores[s] - score) < ALIKE;
+    }
+    return NCE_OK;
+}
+
+static nce_status count_starts(nce_context *context, const nce_fitting *self, size_t k,
+                               size_t *starts)
+{
+    nce_model component;
+    NCE_TRY(nce_model_new(context, &self->density.definition, 1, &component));
+    const size_t usual = k > 1 ? (component.family->match ? 60 : 12) : 5;
+    *starts = k == 1 && component.convex ? 1
+              : self->options->restarts  ? self->options->restarts
+                                         : usual;
+    return NCE_OK;
 }
 
 nce_status nce_solve(nce_context *context, const nce_fitting *self, size_t k,
                      nce_estimate *estimate)
 {
-    const size_t usual = self->family->convex && k == 1 ? 1 : 5;
-    const size_t starts = self->options->restarts ? self->options->restarts : usual;
     *estimate = (nce_estimate){.k = k};
-    NCE_TRY(set_up(context, self, starts, estimate));
-    double *theta;
-    NCE_NEW(context, theta, starts * estimate->mixture.size);
-    NCE_TRY(nce_context_progress(context, "fitting", 0));
-    NCE_TRY(set_starts(context, self, estimate, starts, theta));
-    NCE_TRY(compete(context, self, estimate, starts, theta));
-    NCE_TRY(nce_context_progress(context, "fitting", 0.5));
-    NCE_TRY(nce_polish(context, &estimate->problem, &estimate->minimum, &estimate->curvature));
-    estimate->converged = estimate->minimum.decrement < tolerance(self, estimate);
+    NCE_TRY(count_starts(context, self, k, &estimate->starts));
+    NCE_TRY(nce_set_up_problem(context, self, k, estimate->starts, &estimate->problem));
+    if (k > self->data.rows)
+        return NCE_OK;
+    double *theta, *values;
+    size_t *order;
+    NCE_NEW(context, theta, estimate->starts * estimate->problem.model->size);
+    NCE_NEW(context, values, estimate->starts);
+    NCE_NEW(context, order, estimate->starts);
+    NCE_TRY(nce_explore(context, self, estimate, theta, values));
+    NCE_TRY(score_starts(context, self, estimate, theta, values));
+    nce_order_descending(values, estimate->starts, order);
+    NCE_TRY(refine_best(context, self, theta, values, order, estimate));
+    estimate->converged = estimate->minimum.decrement < tolerance(self, estimate->problem.model);
     return NCE_OK;
 }

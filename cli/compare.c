@@ -1,0 +1,106 @@
+/* nce compare */
+#include "report.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct poptOption options[] = {
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)fitting_options, 0, NULL, NULL},
+    POPT_TABLEEND,
+};
+
+static double measure(const run *self, const char *name, size_t model)
+{
+    return nce_result_values(self->fit, name)[model];
+}
+
+/* By NCIC1; past the last if none has one. */
+static size_t best_model(const run *self)
+{
+    size_t best = self->argument_count;
+    for (size_t m = 0; m + 1 < self->argument_count; m++)
+        if (measure(self, "ncic1", m) < (best < m ? measure(self, "ncic1", best) : INFINITY))
+            best = m;
+    return best;
+}
+
+static json_t *report(const run *self)
+{
+    static const char *const numbers[] = {"objective",         "ncic1", "ncic2", "log_likelihood",
+                                          "log_likelihood_se", "log_z", NULL};
+    json_t *object = json_object(), *models = json_array();
+    for (size_t m = 0; m + 1 < self->argument_count; m++) {
+        json_t *model = json_pack("{s:o?, s:o, s:o}", "model", json_string(self->arguments[m + 1]),
+                                  "k", json_whole(measure(self, "k", m)), "free_parameters",
+                                  json_whole(measure(self, "free_parameters", m)));
+        for (const char *const *name = numbers; *name; name++)
+            json_object_set_new(model, *name, json_number(measure(self, *name, m)));
+        json_array_append_new(models, model);
+    }
+    add_whole(object, self->fit, "rows");
+    json_object_set_new(object, "models", models);
+    json_object_set_new(object, "best",
+                        best_model(self) < self->argument_count
+                            ? json_whole((double)best_model(self))
+                            : json_null());
+    return object;
+}
+
+static void print(const run *self)
+{
+    static const char *const numbers[] = {"log_likelihood", "log_likelihood_se", "ncic1", "ncic2",
+                                          NULL};
+    const size_t best = best_model(self);
+    int width = 5;
+    for (size_t m = 1; m < self->argument_count; m++)
+        width = text_width(self->arguments[m]) > width ? text_width(self->arguments[m]) : width;
+    printf("%.15g rows, and one noise sample. The lowest NCIC is best.\n\n   %-*s %10s %14s %14s "
+           "%14s %14s %14s\n",
+           nce_result_number(self->fit, "rows"), width, "model", "parameters", "log-likelihood",
+           "its error", "NCIC1", "NCIC2", "over the best");
+    for (size_t m = 0; m + 1 < self->argument_count; m++) {
+        printf("%2zu ", m + 1);
+        print_padded(self->arguments[m + 1], width);
+        printf(" %10.0f", measure(self, "free_parameters", m));
+        for (const char *const *name = numbers; *name; name++)
+            print_decimals(measure(self, *name, m), 14);
+        print_decimals(best < self->argument_count
+                           ? measure(self, "ncic1", m) - measure(self, "ncic1", best)
+                           : NAN,
+                       14);
+        putchar('\n');
+    }
+}
+
+/* A word that names no file, and has no dot or slash, is a built-in model. */
+static nce_status configure_model(run *self, size_t index)
+{
+    const char *word = self->arguments[index + 1];
+    nce_fit_options *settings = self->settings[index] = nce_fit_options_new();
+    if (!settings)
+        return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
+    nce_fit_set_model(settings, word);
+    if (strpbrk(word, "./") || access(word, F_OK) == 0) {
+        NCE_TRY(nce_read_model(self->context, word, &self->models[index]));
+        NCE_TRY(blame_model(self, word,
+                            nce_fit_set_like(self->context, settings, self->models[index])));
+    }
+    return configure_rows(self, settings);
+}
+
+static nce_status execute(run *self)
+{
+    const size_t count = self->argument_count - 1;
+    for (size_t m = 0; m < count; m++)
+        NCE_TRY(configure_model(self, m));
+    NCE_TRY(configure_noise(self, self->settings[0]));
+    NCE_TRY(read_table(self, self->arguments[0], &self->data));
+    NCE_TRY(nce_compare(self->context, (const nce_fit_options *const *)self->settings, count,
+                        self->data, &self->fit));
+    return finish(self, self->fit, report(self), print);
+}
+
+const command compare_command = {
+    "compare", "DATA MODEL...", "refit models on one noise, and rank them", 2, 1 + MOST_MODELS,
+    options,   execute};

@@ -1,0 +1,140 @@
+/* Picks the plot of a fit, and gives it the data and the density. */
+#include "scene.h"
+#include "plots.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *scene_name(const scene *self, size_t column)
+{
+    return nce_result_text(self->fit, "columns", column);
+}
+
+bool scene_is(const scene *self, size_t column, const char *domain)
+{
+    return strcmp(nce_result_text(self->fit, "domains", column), domain) == 0;
+}
+
+double scene_weight(const scene *self, size_t row)
+{
+    double weight =
+        self->weights == SIZE_MAX ? 1 : nce_table_value(self->run->data, row, self->weights);
+    for (size_t j = 0; j < self->cols && j < MOST_SHOWN; j++)
+        weight = isnan(nce_table_value(self->run->data, row, self->columns[j])) ? 0 : weight;
+    return weight > 0 ? weight : 0;
+}
+
+double scene_value(const scene *self, size_t row, size_t column)
+{
+    const double middle = nce_result_values(self->fit, "limits")[2 * column] + M_PI;
+    const double value = scene_weight(self, row) > 0
+                             ? nce_table_value(self->run->data, row, self->columns[column])
+                             : NAN;
+    return scene_is(self, column, "circle") ? middle + remainder(value - middle, 2 * M_PI) : value;
+}
+
+void scene_range(const scene *self, size_t column, double *low, double *high)
+{
+    const double *limits = nce_result_values(self->fit, "limits") + 2 * column;
+    double ends[2] = {NAN, NAN};
+    for (size_t i = 0; i < self->rows; i++) {
+        ends[0] = fmin(ends[0], scene_value(self, i, column));
+        ends[1] = fmax(ends[1], scene_value(self, i, column));
+    }
+    const double margin = scene_is(self, column, "circle") ? INFINITY : 0.12 * (ends[1] - ends[0]);
+    *low = fmax(limits[0], ends[0] - margin);
+    *high = fmin(limits[1], ends[1] + margin);
+}
+
+nce_status scene_grid(scene *self, size_t points)
+{
+    self->grid = calloc(points, self->cols * sizeof *self->grid);
+    return self->grid ? NCE_OK : NCE_FAIL(self->run->context, NCE_ERROR_MEMORY, "out of memory");
+}
+
+nce_status scene_evaluate(scene *self, size_t points)
+{
+    nce_context *context = self->run->context;
+    const char *names[MOST_SHOWN];
+    nce_table *table;
+    for (size_t j = 0; j < self->cols; j++)
+        names[j] = scene_name(self, j);
+    NCE_TRY(
+        nce_table_new(context, "the plot", self->grid, NCE_FLOAT64, points, self->cols, &table));
+    nce_status status = nce_table_set_column_names(context, table, names);
+    status = status == NCE_OK ? nce_predict(context, self->fit, table, &self->model) : status;
+    nce_table_free(table);
+    return status;
+}
+
+void scene_dot(const scene *self, size_t row, double x, double y)
+{
+    const double cluster =
+        self->k > 1 ? nce_result_values(self->run->prediction, "cluster")[row] : 0;
+    if (isnan(x + y + cluster) || !is_drawn(row, self->rows, 5000))
+        return;
+    canvas_colour(&self->picture, (size_t)cluster, self->rows > 1500 ? 0.45 : 0.85);
+    canvas_circle(&self->picture, x, y, self->rows > 1500 ? 1.1 : 1.9);
+    cairo_fill(self->picture.pen);
+}
+
+/* The fit names its columns as the table does, or by their numbers. */
+static size_t find_column(const nce_table *table, const char *name)
+{
+    if (!nce_table_column_name(table, 0))
+        return strtoul(name + 1, NULL, 10);
+    size_t found = 0;
+    for (size_t j = 0; j < nce_table_columns(table); j++)
+        if (strcasecmp(nce_table_column_name(table, j), name) == 0 &&
+            strcmp(nce_table_column_name(table, found), name) != 0)
+            found = j;
+    return found;
+}
+
+static nce_status draw(scene *self)
+{
+    const char *model = nce_result_text(self->fit, "model", 0);
+    const bool sphere = scene_is(self, 0, "sphere");
+    bool smooth = !sphere;
+    for (size_t j = 0; j < self->cols; j++)
+        smooth &= !scene_is(self, j, "binary") && !scene_is(self, j, "count");
+    if (strcmp(model, "ising") == 0 && self->cols > 1)
+        return draw_couplings(self);
+    if ((self->cols == 1 && scene_is(self, 0, "circle")) || (self->cols == 2 && sphere))
+        return draw_ring(self);
+    if (self->cols == 1)
+        return draw_curve(self);
+    if (self->cols == 2 && smooth)
+        return draw_plane(self);
+    return self->cols == 3 && sphere ? draw_sphere(self) : draw_pairs(self);
+}
+
+nce_status plot_fit(run *self)
+{
+    FILE *stream;
+    NCE_TRY(open_output(self, OPTION_PLOT, &stream));
+    if (!stream)
+        return NCE_OK;
+    const char *weights = nce_result_text(self->fit, "weights_column", 0),
+               *formula = self->options[OPTION_LOGP];
+    scene view = {self,
+                  self->fit,
+                  nce_table_rows(self->data),
+                  nce_result_rows(self->fit, "columns"),
+                  (size_t)nce_result_number(self->fit, "k"),
+                  .weights = weights ? find_column(self->data, weights) : SIZE_MAX};
+    for (size_t j = 0; j < view.cols && j < MOST_SHOWN; j++)
+        view.columns[j] = find_column(self->data, scene_name(&view, j));
+    view.picture = canvas_open(self->options[OPTION_PLOT], stream, 600, 520);
+    const char *model =
+        formula ? (strlen(formula) < 50 ? formula : "the formula") : self->options[OPTION_MODEL];
+    if (view.k > 1)
+        canvas_text(&view.picture, 60, 20, AT_START, 13, "%zu components of %s", view.k, model);
+    else
+        canvas_text(&view.picture, 60, 20, AT_START, 13, "%s", model);
+    const nce_status status = draw(&view), closed = canvas_close(self->context, &view.picture);
+    nce_result_free(view.model);
+    free(view.grid);
+    return status == NCE_OK ? closed : status;
+}

@@ -1,0 +1,40 @@
+/* What the plots of a fit share. */
+#ifndef NCE_CLI_SCENE_H
+#define NCE_CLI_SCENE_H
+
+#include "../command.h"
+#include "canvas.h"
+
+enum { MOST_SHOWN = 4 };
+
+typedef struct scene {
+    run *run;
+    const nce_result *fit;
+    size_t rows, cols, k;
+    size_t columns[MOST_SHOWN], weights; /* in the table; `weights` is SIZE_MAX if there are none */
+    nce_result *model;                   /* its density on a grid, or a sample */
+    double *grid;
+    canvas picture;
+} scene;
+
+const char *scene_name(const scene *self, size_t column);
+bool scene_is(const scene *self, size_t column, const char *domain);
+/* NaN in a row that the fit left out. Angles are within their range. */
+double scene_value(const scene *self, size_t row, size_t column);
+double scene_weight(const scene *self, size_t row);
+/* The data's range with a margin, within the domain. */
+void scene_range(const scene *self, size_t column, double *low, double *high);
+/* Makes room in `grid` for that many points, and then gives `model` the density at them. */
+nce_status scene_grid(scene *self, size_t points);
+nce_status scene_evaluate(scene *self, size_t points);
+/* A row of the data, in its component's colour. */
+void scene_dot(const scene *self, size_t row, double x, double y);
+
+nce_status draw_curve(scene *self);
+nce_status draw_ring(scene *self);
+nce_status draw_plane(scene *self);
+nce_status draw_sphere(scene *self);
+nce_status draw_pairs(scene *self);
+nce_status draw_couplings(scene *self);
+
+#endif

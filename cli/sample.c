@@ -1,0 +1,35 @@
+/* nce sample */
+#include "report.h"
+
+static const struct poptOption options[] = {
+    VALUE_OPTION("rows", 'n', OPTION_ROWS, "ROWS", "how many rows to draw (1000)"),
+    VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "the CSV file to write (standard output)"),
+    POPT_TABLEEND,
+};
+
+static void print(const run *self)
+{
+    printf("Rows: %zu\nSampler: %s\n", nce_result_rows(self->prediction, "values"),
+           nce_result_text(self->prediction, "sampler", 0));
+}
+
+static nce_status execute(run *self)
+{
+    uint64_t rows = 1000;
+    FILE *stream;
+    NCE_TRY(parse_count(self, OPTION_ROWS, "-n", 1, &rows));
+    NCE_TRY(nce_read_model(self->context, self->arguments[0], &self->fit));
+    NCE_TRY(blame_model(self, self->arguments[0],
+                        nce_sample(self->context, self->fit, rows, &self->prediction)));
+    NCE_TRY(open_output(self, OPTION_OUTPUT, &stream));
+    if (!stream && self->options[OPTION_JSON])
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "with --json, give -o for the rows");
+    self->takes_stdout |= !stream;
+    NCE_TRY(nce_write_sample(self->context, self->prediction, stream ? stream : stdout));
+    json_t *report = json_pack("{s:o}", "rows", json_whole((double)rows));
+    add_text(report, self->prediction, "sampler");
+    return finish(self, self->prediction, report, print);
+}
+
+const command sample_command = {"sample", "MODEL", "draw rows from a saved fit", 1, 1,
+                                options,  execute};

@@ -1,0 +1,20 @@
+/* The covariance of a mixture's m parameters and k weights. The weights are the data's mean
+ * posterior, an equation that is stacked onto the gradient's. */
+#ifndef NCE_INFERENCE_COVARIANCE_H
+#define NCE_INFERENCE_COVARIANCE_H
+
+#include "estimators/problem.h"
+#include "optim/newton.h"
+
+typedef struct nce_covariances {
+    double *sandwich; /* H⁻¹ V H⁻¹, with the weights: its side is m + k */
+    double *inverse;  /* H⁻¹, with the same side and zeros for the weights */
+    double trace;     /* of V H⁻¹ */
+    double level;     /* eᵀ V e, where e marks every c */
+} nce_covariances;
+
+nce_status nce_find_covariances(nce_context *context, const nce_problem *problem,
+                                const double *theta, const nce_newton *curvature,
+                                nce_covariances *self);
+
+#endif

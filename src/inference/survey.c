@@ -1,0 +1,81 @@
+#include "inference/survey.h"
+
+#include <stdlib.h>
+
+enum { LIKELIHOOD, SEEN, UNSEEN, TOTALS };
+
+typedef struct pass {
+    const nce_model *mixture;
+    const double *distinct;
+} pass;
+
+static void survey_block(const void *arguments, const nce_block *block, double *sums)
+{
+    const pass *self = arguments;
+    const nce_kernels *kernels = block->kernels;
+    const size_t n = block->padded, k = nce_mixture_count(self->mixture);
+    double *weights = block->scratch, *seen = weights + n, *posterior = seen + n;
+    self->mixture->family->forward(self->mixture, block, posterior, seen);
+    nce_block_weights(block, weights);
+    sums[LIKELIHOOD] += kernels->dot(weights, seen, n);
+    for (size_t i = 0; i < n; i++) {
+        seen[i] = block->source->offset[block->first + i] - seen[i];
+        posterior[i] = k == 1 ? 1 : posterior[i];
+    }
+    nce_block_map(block, NCE_SIGMOID, seen, seen);
+    for (size_t i = 0; i < n; i++) {
+        sums[UNSEEN] += seen[i] < 0.01 ? weights[i] : 0;
+        sums[SEEN] += seen[i] *= weights[i];
+    }
+    for (size_t c = 0; c < k; c++, posterior += n) {
+        sums[TOTALS + c] += kernels->dot(posterior, weights, n);
+        for (size_t i = 0; self->distinct && i < block->rows; i++) {
+            const double copies = self->distinct[block->first + i];
+            sums[TOTALS + k + c] += copies > 0 ? posterior[i] : 0;
+            sums[TOTALS + 3 * k + c] += copies * copies * posterior[i] * posterior[i];
+        }
+        sums[TOTALS + 2 * k + c] += kernels->dot(posterior, seen, n);
+    }
+}
+
+nce_status nce_survey_data(nce_context *context, nce_model *mixture, const double *theta,
+                           const nce_source *data, const double *distinct, nce_survey *self)
+{
+    const size_t k = nce_mixture_count(mixture);
+    double *sums;
+    NCE_NEW(context, sums, TOTALS + 4 * k);
+    nce_model_load(mixture, theta, 1, mixture->size);
+    const nce_job job = {survey_block, &(pass){mixture, distinct}, TOTALS + 4 * k,
+                         2 + mixture->work};
+    NCE_TRY(nce_run(context, &job, data, 1, sums));
+    double *each = sums + TOTALS;
+    *self = (nce_survey){sums[LIKELIHOOD], sums[SEEN],   sums[UNSEEN], each,
+                         each + k,         each + 2 * k, each + 3 * k};
+    return NCE_OK;
+}
+
+static int compare_rows(const void *first, const void *second, void *source)
+{
+    for (size_t j = 0; j < ((const nce_source *)source)->cols; j++) {
+        const double *x = nce_source_column(source, j);
+        const double a = x[*(const size_t *)first], b = x[*(const size_t *)second];
+        if (a != b)
+            return a < b ? -1 : 1;
+    }
+    return 0;
+}
+
+nce_status nce_mark_distinct(nce_context *context, const nce_source *data, double **distinct)
+{
+    size_t *order;
+    NCE_NEW(context, *distinct, nce_padded(data->rows));
+    NCE_NEW(context, order, data->rows);
+    for (size_t i = 0; i < data->rows; i++)
+        order[i] = i;
+    qsort_r(order, data->rows, sizeof *order, compare_rows, (void *)data);
+    for (size_t i = 0, first = order[0]; i < data->rows; i++) {
+        first = compare_rows(order + i, &first, (void *)data) ? order[i] : first;
+        (*distinct)[first] += data->counts ? data->counts[order[i]] : 1;
+    }
+    return NCE_OK;
+}

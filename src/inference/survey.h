@@ -1,0 +1,22 @@
+/* How a mixture with one parameter set sits on the data. */
+#ifndef NCE_INFERENCE_SURVEY_H
+#define NCE_INFERENCE_SURVEY_H
+
+#include "models/mixture.h"
+
+/* A data row counts in the gradient by 1 − h, which is near 0 where the noise is far thinner than
+ * the model. We call that how much of the row is seen. */
+typedef struct nce_survey {
+    double log_likelihood; /* by the estimated Z */
+    double seen, unseen;   /* the rows' total of 1 − h, and the rows under 0.01 */
+    /* For each component, the total posterior of: */
+    double *rows, *distinct_rows, *seen_rows;
+    double *squares; /* and the sum of its squares, with equal rows taken as one */
+} nce_survey;
+
+/* `distinct` gives the first of equal rows their number, and the others 0. It may be NULL. */
+nce_status nce_survey_data(nce_context *context, nce_model *mixture, const double *theta,
+                           const nce_source *data, const double *distinct, nce_survey *self);
+nce_status nce_mark_distinct(nce_context *context, const nce_source *data, double **distinct);
+
+#endif

@@ -1,0 +1,119 @@
+/* The elementwise operations of formulas. */
+#include "kernels/vector.h"
+
+#include <math.h>
+
+NCE_DEFINE_FUNCTION(exponential, exp, u10)
+NCE_DEFINE_FUNCTION(logarithm, log, u10)
+NCE_DEFINE_FUNCTION(logarithm_of_one_plus, log1p, u10)
+NCE_DEFINE_FUNCTION(sine, sin, u35)
+NCE_DEFINE_FUNCTION(cosine, cos, u35)
+NCE_DEFINE_FUNCTION(hyperbolic_tangent, tanh, u35)
+NCE_DEFINE_FUNCTION(hyperbolic_cosine, cosh, u35)
+NCE_DEFINE_FUNCTION(hyperbolic_sine, sinh, u35)
+
+NCE_INLINE doubles power(doubles a, doubles b)
+{
+#ifdef NCE_SLEEF_SET
+    return NCE_JOIN(NCE_JOIN(Sleef_pow, NCE_SLEEF_WIDTH), NCE_JOIN(_u10, NCE_SLEEF_SET))(a, b);
+#else
+    for (int i = 0; i < DOUBLES; i++)
+        a[i] = pow(a[i], b[i]);
+    return a;
+#endif
+}
+
+NCE_INLINE doubles root(doubles a)
+{
+    for (int i = 0; i < DOUBLES; i++)
+        a[i] = sqrt(a[i]);
+    return a;
+}
+
+NCE_INLINE doubles only(bits mask, doubles a)
+{
+    return (doubles)(mask & (bits)a);
+}
+
+/* The gamma functions use Stirling's series at x + SHIFT, and step back by Γ(x + 1) = x Γ(x). */
+enum { SHIFT = 12 };
+
+NCE_INLINE doubles log_gamma(doubles x)
+{
+    const doubles y = x + (double)SHIFT, r = 1.0 / y, q = r * r;
+    doubles product = splat(1); /* of ratios, so that it cannot overflow */
+    for (int i = 0; i < SHIFT; i++)
+        product *= (x + (double)i) * r;
+    const doubles series =
+        r * (1.0 / 12 - q * (1.0 / 360 - q * (1.0 / 1260 - q * (1.0 / 1680 - q * (1.0 / 1188)))));
+    const doubles result =
+        (x - 0.5) * logarithm(y) - y + 0.918938533204672742 + series - logarithm(product);
+    return choose((bits)(x <= 0.0), splat(INFINITY), result);
+}
+
+NCE_INLINE doubles digamma(doubles x)
+{
+    const doubles y = x + (double)SHIFT, r = 1.0 / y, q = r * r;
+    doubles result =
+        logarithm(y) - r / 2.0 -
+        q * (1.0 / 12 - q * (1.0 / 120 - q * (1.0 / 252 - q * (1.0 / 240 - q * (1.0 / 132)))));
+    for (int i = 0; i < SHIFT; i++)
+        result -= 1.0 / (x + (double)i);
+    return result;
+}
+
+NCE_INLINE doubles trigamma(doubles x)
+{
+    const doubles r = 1.0 / (x + (double)SHIFT), q = r * r;
+    doubles result =
+        r + q / 2.0 +
+        r * q * (1.0 / 6 - q * (1.0 / 30 - q * (1.0 / 42 - q * (1.0 / 30 - q * (5.0 / 66)))));
+    for (int i = 0; i < SHIFT; i++)
+        result += 1.0 / ((x + (double)i) * (x + (double)i));
+    return result;
+}
+
+#define CASE(operation, expression)                                                                \
+    case operation:                                                                                \
+        for (size_t i = 0; i < n; i += DOUBLES) {                                                  \
+            const doubles a = load(left.values + i * left.step);                                   \
+            const doubles b = load(right.values + i * right.step);                                 \
+            (void)b;                                                                               \
+            store(out + i, expression);                                                            \
+        }                                                                                          \
+        break
+
+void NCE_IN_VARIANT(nce_apply_)(nce_operation operation, double *out, nce_operand left,
+                                nce_operand right, size_t n)
+{
+    switch (operation) {
+        CASE(NCE_ADD, a + b);
+        CASE(NCE_SUBTRACT, a - b);
+        CASE(NCE_MULTIPLY, (a * b));
+        CASE(NCE_DIVIDE, a / b);
+        CASE(NCE_POWER, power(a, b));
+        CASE(NCE_MIN, choose((bits)(a < b) | (bits)(a != a), a, b));
+        CASE(NCE_MAX, choose((bits)(a > b) | (bits)(a != a), a, b));
+        CASE(NCE_LESS, only((bits)(a < b), splat(1)));
+        CASE(NCE_AT_MOST, only((bits)(a <= b), splat(1)));
+        CASE(NCE_GUARD, only((bits)(a != 0.0), (a * b)));
+        CASE(NCE_EXP, exponential(a));
+        CASE(NCE_LOG, logarithm(a));
+        CASE(NCE_LOG1P, logarithm_of_one_plus(a));
+        CASE(NCE_SQRT, root(a));
+        CASE(NCE_ABS, magnitude(a));
+        CASE(NCE_SIGN, only((bits)(a > 0.0), splat(1)) - only((bits)(a < 0.0), splat(1)));
+        CASE(NCE_SIN, sine(a));
+        CASE(NCE_COS, cosine(a));
+        CASE(NCE_TANH, hyperbolic_tangent(a));
+        CASE(NCE_COSH, hyperbolic_cosine(a));
+        CASE(NCE_SINH, hyperbolic_sine(a));
+        CASE(NCE_SOFTPLUS,
+             only((bits)(a > 0.0), a) + logarithm_of_one_plus(exponential(-magnitude(a))));
+        CASE(NCE_SIGMOID, 1.0 / (1.0 + exponential(-a)));
+        CASE(NCE_LGAMMA, log_gamma(a));
+        CASE(NCE_DIGAMMA, digamma(a));
+        CASE(NCE_TRIGAMMA, trigamma(a));
+        CASE(NCE_FINITE, only((bits)(magnitude(a) < 1e150), a));
+    }
+}

@@ -1,0 +1,35 @@
+/* A model with all that places it among the user's columns, and its estimate once there is one. */
+#ifndef NCE_MODELS_DENSITY_H
+#define NCE_MODELS_DENSITY_H
+
+#include "models/mixture.h"
+#include "models/space.h"
+
+typedef struct nce_density {
+    nce_definition definition;
+    const char **columns;
+    nce_space space;
+    nce_frame frame;
+
+    size_t k;
+    double *theta;   /* of the mixture, whose c makes it a density in the user's units */
+    double *weights; /* of the components */
+} nce_density;
+
+/* Whether the space is the whole of that on which the family's closed forms hold. */
+bool nce_density_is_whole(const nce_density *self);
+/* Makes a mixture with room for `sets` sets, and loads the estimate if there is one. */
+nce_status nce_density_model(nce_context *context, const nce_density *self, size_t sets,
+                             nce_model **mixture);
+
+/* The log density of rows in the user's units: −∞ outside the space. With several components it
+ * leaves their posterior at the start of `work`, which holds nce_density_work vectors. */
+void nce_density_forward(const nce_density *self, const nce_model *mixture, const nce_block *block,
+                         double *work, double *out);
+size_t nce_density_work(const nce_density *self, const nce_model *mixture);
+
+/* The same for all stored rows. `posterior`, rows × k, may be NULL. */
+nce_status nce_density_apply(nce_context *context, const nce_density *self, const nce_source *rows,
+                             double *log_density, double *posterior);
+
+#endif

@@ -1,0 +1,127 @@
+/* Domains and regions as text. */
+#include "models/formula/parse.h"
+#include "models/space.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+static const struct {
+    const char *name;
+    nce_domain domain;
+} named[] = {
+    {"real", {NCE_INTERVAL, -INFINITY, INFINITY}}, {"positive", {NCE_POSITIVE, 0, INFINITY}},
+    {"circle", {NCE_CIRCLE, 0, 2 * M_PI}},         {"binary", {NCE_BINARY, 0, 1}},
+    {"count", {NCE_COUNT, 0, INFINITY}},           {"sphere", {NCE_SPHERE, -1, 1}},
+};
+
+const char *nce_domain_text(nce_context *context, const nce_domain *self)
+{
+    if (self->kind == NCE_INTERVAL && !nce_is_real_line(self))
+        return nce_format(context, "%.15g..%.15g", self->low, self->high);
+    return named[self->kind].name;
+}
+
+static nce_status parse_end(nce_context *context, nce_graph *graph, const char *text, double *value)
+{
+    const char *end;
+    size_t node;
+    *value = nce_read_number(text, &end);
+    if (end > text && !end[strspn(end, " ")])
+        return NCE_OK;
+    NCE_TRY(nce_parse_formula(context, &(nce_scope){graph}, "the domain", text, &node));
+    *value = graph->nodes[node].value;
+    return NCE_OK;
+}
+
+static nce_status parse_domain(nce_context *context, nce_graph *graph, const char *text,
+                               nce_domain *self)
+{
+    for (size_t i = 0; i < NCE_LENGTH(named); i++) {
+        *self = named[i].domain;
+        if (strcmp(named[i].name, text) == 0)
+            return NCE_OK;
+    }
+    const char *dots = strstr(text, ".."), *low;
+    if (!dots)
+        return NCE_FAIL(
+            context, NCE_ERROR_USAGE,
+            "there is no domain '%s'; the domains are real, positive, LOW..HIGH, circle, "
+            "binary, count and sphere",
+            text);
+    self->kind = NCE_INTERVAL;
+    NCE_FORMAT(context, &low, "%.*s", (int)(dots - text), text);
+    NCE_TRY(parse_end(context, graph, low, &self->low));
+    NCE_TRY(parse_end(context, graph, dots + 2, &self->high));
+    if (!(self->low < self->high))
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "the domain '%s' is empty", text);
+    return NCE_OK;
+}
+
+/* "NAME=DOMAIN" is for one column, and a bare domain for those that no entry names. */
+static nce_status apply_entry(nce_context *context, nce_graph *graph, const char *entry,
+                              const char *const *columns, bool *set, nce_space *self)
+{
+    const char *equals = strrchr(entry, '='), *name = entry + (*entry == '`');
+    size_t length = equals ? (size_t)(equals - name) : 0, matches = 0;
+    while (length && strchr("` ", name[length - 1]))
+        length--;
+    nce_domain domain;
+    NCE_TRY(parse_domain(context, graph, equals ? equals + 1 + strspn(equals + 1, " ") : entry,
+                         &domain));
+    for (int loosely = 0; loosely < 2 && !matches; loosely++)
+        for (size_t j = 0; j < self->cols; j++)
+            if (equals ? !(loosely ? strncasecmp : strncmp)(columns[j], name, length) &&
+                             !columns[j][length]
+                       : !set[j]) {
+                self->domains[j] = domain;
+                set[j] = equals != NULL;
+                matches++;
+            }
+    if (equals && !matches)
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "the domain names '%.*s', which is not a column of the model", (int)length,
+                        name);
+    return NCE_OK;
+}
+
+static nce_status compile_region(nce_context *context, const nce_scope *scope, const char *text,
+                                 nce_space *self)
+{
+    nce_comparison *conditions;
+    size_t count;
+    NCE_TRY(nce_parse_conditions(context, scope, "the region", text, &conditions, &count));
+    self->root = NCE_ONE;
+    for (const nce_comparison *c = conditions; c < conditions + count; c++)
+        self->root =
+            nce_graph_binary(scope->graph, NCE_MULTIPLY, self->root,
+                             nce_graph_binary(scope->graph, c->operation, c->left, c->right));
+    NCE_NEW(context, self->inside, 1);
+    NCE_TRY(
+        nce_program_new(context, scope->graph, &(nce_stage){&self->root, 1}, 1, 1, self->inside));
+    nce_program_load(self->inside, NULL, 0);
+    return NCE_OK;
+}
+
+nce_status nce_space_parse(nce_context *context, const char *domains, const char *inside,
+                           const char *const *columns, size_t cols, nce_space *self)
+{
+    *self = (nce_space){.cols = cols};
+    nce_scope scope = {.columns = columns, .cols = cols};
+    const char **entries;
+    bool *set;
+    size_t count, spherical = 0;
+    NCE_NEW(context, self->domains, cols);
+    NCE_NEW(context, set, cols);
+    NCE_TRY(nce_graph_new(context, &scope.graph));
+    NCE_TRY(nce_split(context, domains ? domains : "real", &entries, &count));
+    NCE_TRY(apply_entry(context, scope.graph, "real", columns, set, self));
+    for (size_t e = 0; e < count; e++)
+        NCE_TRY(apply_entry(context, scope.graph, entries[e], columns, set, self));
+    for (size_t j = 0; j < cols; j++)
+        spherical += self->domains[j].kind == NCE_SPHERE;
+    if (spherical && (spherical < cols || cols < 2))
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "a sphere takes all the model's columns, and needs two or more");
+    return inside ? compile_region(context, &scope, inside, self) : NCE_OK;
+}

@@ -1,0 +1,135 @@
+/* A user's formula as a model. Where a derivative is not finite the density is zero or has a cusp,
+ * and it counts as zero. */
+#include "models/formula/program.h"
+#include "models/model.h"
+
+enum { VALUE, FIRST, SECOND, STAGES };
+
+typedef struct compiled {
+    nce_program program;
+    size_t *first, *second; /* the nodes of the derivatives */
+} compiled;
+
+static bool has_kink(const nce_program *program)
+{
+    for (size_t s = 0; s < program->lengths[VALUE]; s++) {
+        const nce_node *node = &program->graph->nodes[program->steps[VALUE][s]];
+        if (node->on_parameters && (node->operation == NCE_ABS || node->operation == NCE_MIN ||
+                                    node->operation == NCE_MAX))
+            return true;
+    }
+    return false;
+}
+
+/* The work of a set is the program's, and one vector more. */
+static nce_status create(nce_context *context, nce_model *self)
+{
+    nce_graph *graph = self->definition.graph;
+    const size_t m = self->size = self->reported = self->definition.parameters.count;
+    const size_t *root = &self->definition.root;
+    compiled *code;
+    NCE_NEW(context, code, 1);
+    NCE_NEW(context, code->first, m);
+    NCE_NEW(context, code->second, m * m);
+
+    NCE_TRY(nce_graph_gradient(context, graph, *root, NCE_PARAMETER, m, code->first));
+
+    self->convex = true;
+    for (size_t j = 0; j < m; j++) {
+        NCE_TRY(nce_graph_gradient(context, graph, code->first[j], NCE_PARAMETER, m,
+                                   code->second + j * m));
+        self->convex &= !graph->nodes[code->first[j]].on_parameters;
+    }
+    const nce_stage stages[] = {{root, 1}, {code->first, m}, {code->second, m * m}};
+    NCE_TRY(nce_program_new(context, graph, stages, STAGES, self->capacity, &code->program));
+    self->state = code;
+    self->work = code->program.work + 1;
+    self->kinked = has_kink(&code->program);
+    return NCE_OK;
+}
+
+static void prepare(nce_model *self)
+{
+    const compiled *code = self->state;
+    for (size_t s = 0; s < self->sets; s++)
+        nce_program_load(&code->program, self->theta + s * self->stride, s);
+}
+
+static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
+{
+    const compiled *code = self->state;
+    double zero[NCE_LANES];
+    for (size_t s = 0; s < self->sets; s++) {
+        nce_program_run(&code->program, VALUE, block, work, s);
+        block->kernels->apply(
+            NCE_ADD, out + s * block->padded,
+            nce_program_result(&code->program, self->definition.root, block, work, s),
+            nce_repeated(0, zero), block->padded);
+    }
+}
+
+static void copy_finite(const nce_model *self, const nce_block *block, const double *work,
+                        size_t node, size_t set, double *out)
+{
+    const compiled *code = self->state;
+    const nce_operand result = nce_program_result(&code->program, node, block, work, set);
+    block->kernels->apply(NCE_FINITE, out, result, result, block->padded);
+}
+
+static double weighted_sum(const nce_model *self, const nce_block *block, double *work, size_t node,
+                           size_t set, const double *weights)
+{
+    double *spare = work + self->sets * (self->work - 1) * block->padded;
+    copy_finite(self, block, work, node, set, spare);
+    return block->kernels->dot(spare, weights + set * block->padded, block->padded);
+}
+
+static void gradient(const nce_model *self, const nce_block *block, double *work,
+                     const double *weights, double *gradient)
+{
+    const compiled *code = self->state;
+    for (size_t s = 0; s < self->sets; s++) {
+        nce_program_run(&code->program, FIRST, block, work, s);
+        for (size_t j = 0; j < self->size; j++)
+            gradient[s * self->stride + j] +=
+                weighted_sum(self, block, work, code->first[j], s, weights);
+    }
+}
+
+static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
+{
+    const compiled *code = self->state;
+    for (size_t s = 0; s < self->sets; s++) {
+        nce_program_run(&code->program, FIRST, block, work, s);
+        for (size_t j = 0; j < self->size; j++)
+            copy_finite(self, block, work, code->first[j], s,
+                        scores + (s * self->stride + j) * block->padded);
+    }
+}
+
+static void curvature(const nce_model *self, const nce_block *block, double *work,
+                      const double *weights, double *hessian)
+{
+    const compiled *code = self->state;
+    const size_t m = self->size, side = self->sets * self->stride;
+    for (size_t s = 0; s < self->sets; s++, hessian += self->stride * (side + 1)) {
+        nce_program_run(&code->program, SECOND, block, work, s);
+        for (size_t i = 0; i < m; i++)
+            for (size_t j = 0; j <= i; j++)
+                if (code->second[i * m + j] != NCE_ZERO)
+                    hessian[i * side + j] +=
+                        weighted_sum(self, block, work, code->second[i * m + j], s, weights);
+    }
+}
+
+const nce_family nce_formula = {
+    .name = "formula",
+    .create = create,
+    .prepare = prepare,
+    .forward = forward,
+    .gradient = gradient,
+    .scores = scores,
+    .curvature = curvature,
+    .start = nce_start_near_given,
+    .name_parameters = nce_name_as_given,
+};

@@ -1,0 +1,106 @@
+/* Reverse-mode differentiation. A derivative is more nodes, so it can be differentiated again. */
+#include "models/formula/graph.h"
+
+static size_t times(nce_graph *g, size_t a, size_t b)
+{
+    return nce_graph_binary(g, NCE_MULTIPLY, a, b);
+}
+
+static size_t minus(nce_graph *g, size_t a, size_t b)
+{
+    return nce_graph_binary(g, NCE_SUBTRACT, a, b);
+}
+
+static size_t over(nce_graph *g, size_t a, size_t b)
+{
+    return nce_graph_binary(g, NCE_DIVIDE, a, b);
+}
+
+/* The derivative of node `at` in its first operand. */
+static size_t in_first(nce_graph *g, size_t at)
+{
+    const size_t a = g->nodes[at].a, b = g->nodes[at].b;
+    switch (g->nodes[at].operation) {
+    case NCE_ADD:
+    case NCE_SUBTRACT: return NCE_ONE;
+    case NCE_MULTIPLY:
+    case NCE_GUARD: return b;
+    case NCE_DIVIDE: return over(g, NCE_ONE, b);
+    case NCE_POWER: return times(g, b, nce_graph_binary(g, NCE_POWER, a, minus(g, b, NCE_ONE)));
+    case NCE_MIN: return nce_graph_binary(g, NCE_AT_MOST, a, b);
+    case NCE_MAX: return nce_graph_binary(g, NCE_AT_MOST, b, a);
+    case NCE_EXP: return at;
+    case NCE_LOG: return over(g, NCE_ONE, a);
+    case NCE_LOG1P: return over(g, NCE_ONE, nce_graph_binary(g, NCE_ADD, NCE_ONE, a));
+    case NCE_SQRT: return over(g, nce_graph_constant(g, 0.5), at);
+    case NCE_ABS: return nce_graph_unary(g, NCE_SIGN, a);
+    case NCE_SIN: return nce_graph_unary(g, NCE_COS, a);
+    case NCE_COS: return minus(g, NCE_ZERO, nce_graph_unary(g, NCE_SIN, a));
+    case NCE_TANH: return minus(g, NCE_ONE, times(g, at, at));
+    case NCE_COSH: return nce_graph_unary(g, NCE_SINH, a);
+    case NCE_SINH: return nce_graph_unary(g, NCE_COSH, a);
+    case NCE_SOFTPLUS: return nce_graph_unary(g, NCE_SIGMOID, a);
+    case NCE_SIGMOID: return times(g, at, minus(g, NCE_ONE, at));
+    case NCE_LGAMMA: return nce_graph_unary(g, NCE_DIGAMMA, a);
+    case NCE_DIGAMMA: return nce_graph_unary(g, NCE_TRIGAMMA, a);
+    default: return NCE_ZERO; /* steps, and what only a third derivative would meet */
+    }
+}
+
+static size_t in_second(nce_graph *g, size_t at)
+{
+    const size_t a = g->nodes[at].a, b = g->nodes[at].b;
+    switch (g->nodes[at].operation) {
+    case NCE_ADD: return NCE_ONE;
+    case NCE_SUBTRACT: return nce_graph_constant(g, -1);
+    case NCE_MULTIPLY:
+    case NCE_GUARD: return a;
+    case NCE_DIVIDE: return times(g, at, over(g, nce_graph_constant(g, -1), b));
+    case NCE_POWER: return nce_graph_binary(g, NCE_GUARD, at, nce_graph_unary(g, NCE_LOG, a));
+    case NCE_MIN: return nce_graph_binary(g, NCE_LESS, b, a);
+    case NCE_MAX: return nce_graph_binary(g, NCE_LESS, a, b);
+    default: return NCE_ZERO;
+    }
+}
+
+/* Where one factor is zero the other may be infinite, as log x is in the derivative of x^a at 0. */
+static void pass_back(nce_graph *g, size_t adjoint, size_t factor, size_t *total)
+{
+    const bool guarded = g->nodes[factor].on_parameters && !g->nodes[adjoint].on_parameters;
+    const size_t product = guarded ? nce_graph_binary(g, NCE_GUARD, factor, adjoint)
+                                   : nce_graph_binary(g, NCE_GUARD, adjoint, factor);
+    *total = nce_graph_binary(g, NCE_ADD, *total, product);
+}
+
+static bool depends(const nce_graph *g, size_t node, nce_node_kind kind)
+{
+    return kind == NCE_PARAMETER ? g->nodes[node].on_parameters : g->nodes[node].on_columns;
+}
+
+nce_status nce_graph_gradient(nce_context *context, nce_graph *self, size_t root,
+                              nce_node_kind kind, size_t count, size_t *derivatives)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    size_t *adjoints;
+    NCE_NEW(context, adjoints, root + 1);
+    adjoints[root] = NCE_ONE;
+    for (size_t j = 0; j < count; j++)
+        derivatives[j] = NCE_ZERO;
+    for (size_t at = root; at > NCE_ONE; at--) {
+        const nce_node node = self->nodes[at];
+        if (node.kind == kind)
+            derivatives[node.a] = adjoints[at];
+        if (node.kind != NCE_OPERATION || adjoints[at] == NCE_ZERO)
+            continue;
+        if (depends(self, node.a, kind))
+            pass_back(self, adjoints[at], in_first(self, at), &adjoints[node.a]);
+        if (depends(self, node.b, kind))
+            pass_back(self, adjoints[at], in_second(self, at), &adjoints[node.b]);
+    }
+    nce_memory_release(context, mark);
+    if (self->full)
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "the formula is too large: with its derivatives it has over %d operations",
+                        NCE_MOST_NODES);
+    return NCE_OK;
+}

@@ -1,0 +1,97 @@
+#include "models/formula/graph.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BUCKET_BITS = 18, MOST_MULTIPLIED = 64 };
+
+static size_t intern(nce_graph *self, nce_node node)
+{
+    uint64_t hash;
+    memcpy(&hash, &node.value, sizeof hash);
+    hash = (hash ^ node.a << 36 ^ node.b << 12 ^ node.operation << 2 ^ node.kind) *
+           0x9e3779b97f4a7c15U;
+    size_t at = hash >> (64 - BUCKET_BITS);
+    for (; self->buckets[at]; at = (at + 1) % (1U << BUCKET_BITS)) {
+        const nce_node *other = &self->nodes[self->buckets[at] - 1];
+        if (other->kind == node.kind && other->operation == node.operation && other->a == node.a &&
+            other->b == node.b && other->value == node.value)
+            return self->buckets[at] - 1;
+    }
+    self->full |= self->count == NCE_MOST_NODES;
+    if (self->full)
+        return NCE_ZERO;
+    self->nodes[self->count++] = node;
+    self->buckets[at] = (uint32_t)self->count;
+    return self->count - 1;
+}
+
+nce_status nce_graph_new(nce_context *context, nce_graph **self)
+{
+    NCE_NEW(context, *self, 1);
+    NCE_NEW(context, (*self)->nodes, NCE_MOST_NODES);
+    NCE_NEW(context, (*self)->buckets, 1U << BUCKET_BITS);
+    (*self)->kernels = context->kernels;
+    nce_graph_constant(*self, 0);
+    nce_graph_constant(*self, 1);
+    return NCE_OK;
+}
+
+size_t nce_graph_constant(nce_graph *self, double value)
+{
+    return intern(self, (nce_node){NCE_CONSTANT, .value = value + 0.0});
+}
+
+size_t nce_graph_variable(nce_graph *self, nce_node_kind kind, size_t index)
+{
+    return intern(self, (nce_node){kind, .a = index, .on_parameters = kind == NCE_PARAMETER,
+                                   .on_columns = kind == NCE_COLUMN});
+}
+
+static size_t fold(nce_graph *self, nce_operation operation, double a, double b)
+{
+    double left[NCE_LANES], right[NCE_LANES];
+    self->kernels->apply(operation, left, nce_repeated(a, left), nce_repeated(b, right), NCE_LANES);
+    return nce_graph_constant(self, left[0]);
+}
+
+static size_t multiplied_out(nce_graph *self, size_t base, int exponent)
+{
+    if (exponent < 0)
+        return nce_graph_binary(self, NCE_DIVIDE, NCE_ONE, multiplied_out(self, base, -exponent));
+    if (exponent == 0)
+        return NCE_ONE;
+    const size_t half = multiplied_out(self, base, exponent / 2);
+    return nce_graph_binary(self, NCE_MULTIPLY, nce_graph_binary(self, NCE_MULTIPLY, half, half),
+                            exponent % 2 ? base : NCE_ONE);
+}
+
+size_t nce_graph_binary(nce_graph *self, nce_operation operation, size_t a, size_t b)
+{
+    const nce_node left = self->nodes[a], right = self->nodes[b];
+    const bool product = operation == NCE_MULTIPLY || operation == NCE_GUARD;
+    if (left.kind == NCE_CONSTANT && right.kind == NCE_CONSTANT)
+        return fold(self, operation, left.value, right.value);
+    if (product && (a == NCE_ZERO || b == NCE_ZERO))
+        return NCE_ZERO;
+    if ((operation == NCE_ADD && a == NCE_ZERO) || (product && a == NCE_ONE))
+        return b;
+    if (((operation == NCE_ADD || operation == NCE_SUBTRACT) && b == NCE_ZERO) ||
+        ((product || operation == NCE_DIVIDE) && b == NCE_ONE))
+        return a;
+    if (operation == NCE_POWER && right.kind == NCE_CONSTANT &&
+        fabs(right.value) <= MOST_MULTIPLIED && right.value == floor(right.value))
+        return multiplied_out(self, a, (int)right.value);
+    if (operation == NCE_DIVIDE && left.on_columns &&
+        !right.on_columns) /* divide once, not by row */
+        return nce_graph_binary(self, NCE_MULTIPLY, a,
+                                nce_graph_binary(self, NCE_DIVIDE, NCE_ONE, b));
+    return intern(self, (nce_node){NCE_OPERATION, operation, a, b, 0,
+                                   left.on_parameters || right.on_parameters,
+                                   left.on_columns || right.on_columns});
+}
+
+size_t nce_graph_unary(nce_graph *self, nce_operation operation, size_t a)
+{
+    return nce_graph_binary(self, operation, a, a);
+}

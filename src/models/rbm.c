@@ -1,0 +1,143 @@
+/* The restricted Boltzmann machine, summed over its hidden spins:
+ * log p̃ = a · s + Σ_k log 2cosh(W_k · s + b_k). θ holds a, then W_k and b_k for each k. */
+#include "core/linalg.h"
+#include "models/model.h"
+
+#include <math.h>
+#include <string.h>
+
+static size_t hidden_units(const nce_model *self)
+{
+    return (self->size - self->cols) / (self->cols + 1);
+}
+
+/* The work holds each unit's tanh. After all sets' come spare vectors: the spins and a 1, and as
+ * many again, and one for each unit. */
+static nce_status create(nce_context *context, nce_model *self)
+{
+    (void)context;
+    const size_t units =
+        self->definition.units ? self->definition.units : nce_max(1, self->cols / 3);
+    self->size = self->reported = self->cols + units * (self->cols + 1);
+    self->work = 2 * units + 2 * (self->cols + 1);
+    return NCE_OK;
+}
+
+static double *spare_of(const nce_model *self, const nce_block *block, double *work)
+{
+    return work + self->sets * hidden_units(self) * block->padded;
+}
+
+static nce_block inputs_of(const nce_model *self, const nce_block *block, double *work,
+                           nce_source *room)
+{
+    return nce_block_of_vectors(block, spare_of(self, block, work), self->cols + 1, room);
+}
+
+static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
+{
+    const size_t n = block->padded, d = self->cols, units = hidden_units(self);
+    double *spins = spare_of(self, block, work), *spare = spins + (d + 1) * n;
+    for (size_t j = 0; j < d; j++)
+        memcpy(spins + j * n, nce_block_column(block, j), n * sizeof *spins);
+    for (size_t i = 0; i < n; i++)
+        spins[d * n + i] = 1;
+    nce_source room;
+    const nce_block inputs = inputs_of(self, block, work, &room);
+    nce_block_project(block, &(nce_directions){self->sets, d, self->stride, self->theta}, NULL,
+                      out);
+    for (size_t s = 0; s < self->sets; s++) {
+        const nce_directions lines = {units, d + 1, d + 1, self->theta + s * self->stride + d};
+        double *unit = work + s * units * n;
+        nce_block_project(&inputs, &lines, NULL, unit);
+        for (size_t k = 0; k < units; k++, unit += n) { /* the softmax of u and −u gives both */
+            for (size_t i = 0; i < n; i++)
+                spare[n + i] = -(spare[i] = unit[i]);
+            block->kernels->softmax(spare, unit, 2, n);
+            for (size_t i = 0; i < n; i++) {
+                out[s * n + i] += unit[i];
+                unit[i] = spare[i] - spare[n + i];
+            }
+        }
+    }
+}
+
+static void gradient(const nce_model *self, const nce_block *block, double *work,
+                     const double *weights, double *gradient)
+{
+    const size_t n = block->padded, d = self->cols, units = hidden_units(self);
+    double *spare = spare_of(self, block, work) + (d + 1) * n;
+    nce_source room;
+    const nce_block inputs = inputs_of(self, block, work, &room);
+    nce_block_accumulate(block, weights, self->sets, gradient, self->stride);
+    for (size_t s = 0; s < self->sets; s++) {
+        for (size_t k = 0; k < units; k++)
+            block->kernels->multiply(spare + k * n, work + (s * units + k) * n, weights + s * n, n);
+        nce_block_accumulate(&inputs, spare, units, gradient + s * self->stride + d, d + 1);
+    }
+}
+
+static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
+{
+    const size_t n = block->padded, d = self->cols, units = hidden_units(self);
+    const double *spins = spare_of(self, block, work);
+    for (size_t s = 0; s < self->sets; s++, scores += self->stride * n) {
+        memcpy(scores, spins, d * n * sizeof *scores);
+        for (size_t k = 0; k < units; k++)
+            for (size_t j = 0; j <= d; j++)
+                block->kernels->multiply(scores + (d + k * (d + 1) + j) * n,
+                                         work + (s * units + k) * n, spins + j * n, n);
+    }
+}
+
+static void curvature(const nce_model *self, const nce_block *block, double *work,
+                      const double *weights, double *hessian)
+{
+    const size_t n = block->padded, d = self->cols, units = hidden_units(self);
+    const size_t side = self->sets * self->stride;
+    double *spins = spare_of(self, block, work), *bend = spins + (d + 1) * n;
+    for (size_t s = 0; s < self->sets; s++)
+        for (size_t k = 0; k < units; k++) {
+            const double *slope = work + (s * units + k) * n;
+            for (size_t i = 0; i < n; i++)
+                bend[i] = weights[s * n + i] * (1 - slope[i] * slope[i]);
+            nce_block_add_gram(block, spins, d + 1, bend, bend + n,
+                               hessian + (s * self->stride + d + k * (d + 1)) * (side + 1), side);
+        }
+}
+
+static nce_status start(nce_context *context, const nce_model *self, size_t attempt,
+                        nce_random *random, double *theta)
+{
+    (void)context, (void)attempt;
+    for (size_t j = self->cols; j < self->size; j++)
+        theta[j] = 0.5 * nce_random_normal(random) / sqrt((double)self->cols);
+    return NCE_OK;
+}
+
+static nce_status name_parameters(nce_context *context, const nce_model *self,
+                                  const char *const *columns, const char **names)
+{
+    for (size_t j = 0; j < self->cols; j++)
+        NCE_FORMAT(context, names++, "a[%s]", columns[j]);
+    for (size_t k = 0; k < hidden_units(self); k++) {
+        for (size_t j = 0; j < self->cols; j++)
+            NCE_FORMAT(context, names++, "W[%zu,%s]", k, columns[j]);
+        NCE_FORMAT(context, names++, "b[%zu]", k);
+    }
+    return NCE_OK;
+}
+
+const nce_family nce_rbm = {
+    .name = "rbm",
+    .domain = "binary",
+    .coordinates = NCE_SPINS,
+    .shrunk = true,
+    .create = create,
+    .forward = forward,
+    .gradient = gradient,
+    .scores = scores,
+    .curvature = curvature,
+    .start = start,
+    .name_parameters = name_parameters,
+};

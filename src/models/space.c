@@ -1,0 +1,105 @@
+#include "models/space.h"
+
+#include <math.h>
+
+/* Coordinates that were rounded to two decimals are this near to a unit vector. */
+static const double NEARLY_UNIT = 0.01;
+
+bool nce_is_real_line(const nce_domain *self)
+{
+    return self->kind == NCE_INTERVAL && isinf(self->low) && isinf(self->high);
+}
+
+bool nce_space_is_all(const nce_space *self, bool (*test)(const nce_domain *domain))
+{
+    bool all = true;
+    for (size_t j = 0; j < self->cols; j++)
+        all &= test(&self->domains[j]);
+    return all;
+}
+
+bool nce_domain_holds(const nce_domain *self, double value)
+{
+    switch (self->kind) {
+    case NCE_POSITIVE: return value > 0 && value < INFINITY;
+    case NCE_BINARY: return value == self->low || value == self->high;
+    case NCE_COUNT: return value >= 0 && value < 0x1p53 && value == floor(value);
+    case NCE_SPHERE: return true;
+    default: return value >= self->low && value <= self->high && isfinite(value);
+    }
+}
+
+static void normalize(const nce_source *source, size_t row)
+{
+    double square = 0;
+    for (size_t j = 0; j < source->cols; j++)
+        square += pow(nce_source_column(source, j)[row], 2);
+    for (size_t j = 0; fabs(sqrt(square) - 1) < NEARLY_UNIT && j < source->cols; j++)
+        nce_source_column(source, j)[row] /= sqrt(square);
+}
+
+void nce_space_tidy(const nce_space *self, const nce_source *source)
+{
+    const size_t rows = nce_padded(source->rows);
+    for (size_t i = 0; self->domains->kind == NCE_SPHERE && i < rows; i++)
+        normalize(source, i);
+    for (size_t j = 0; j < self->cols; j++) {
+        const nce_domain *domain = &self->domains[j];
+        double *x = nce_source_column(source, j);
+        for (size_t i = 0; domain->kind == NCE_CIRCLE && i < rows; i++)
+            if (!nce_domain_holds(domain, x[i]))
+                x[i] = domain->low + M_PI + remainder(x[i] - domain->low - M_PI, 2 * M_PI);
+    }
+}
+
+size_t nce_space_work(const nce_space *self)
+{
+    return self->inside ? self->inside->work : 0;
+}
+
+void nce_space_test(const nce_space *self, const nce_block *block, double *work, double *within)
+{
+    const size_t n = block->padded;
+    const bool sphere = self->domains->kind == NCE_SPHERE;
+    if (sphere)
+        nce_block_squared_norms(block, within);
+    for (size_t i = 0; i < n; i++)
+        within[i] = !sphere || fabs(within[i] - 1) < 1e-9;
+    for (size_t j = 0; j < self->cols; j++) {
+        const double *x = nce_block_column(block, j);
+        for (size_t i = 0; i < n; i++)
+            within[i] *= nce_domain_holds(&self->domains[j], x[i]);
+    }
+    if (self->inside) {
+        nce_program_run(self->inside, 0, block, work, 0);
+        block->kernels->apply(NCE_MULTIPLY, within, nce_vector(within),
+                              nce_program_result(self->inside, self->root, block, work, 0), n);
+    }
+}
+
+typedef struct search {
+    const nce_space *space;
+    size_t *rows;
+} search;
+
+static void test_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const search *self = arguments;
+    nce_space_test(self->space, block, block->scratch + block->padded, block->scratch);
+    for (size_t i = 0; i < block->rows; i++)
+        self->rows[block->first + i] = block->scratch[i] != 0;
+}
+
+nce_status nce_space_find(nce_context *context, const nce_space *self, const nce_source *source,
+                          size_t **rows, size_t *count)
+{
+    NCE_NEW(context, *rows, source->rows);
+    const nce_job job = {test_block, &(search){self, *rows}, .scratch = 1 + nce_space_work(self)};
+    NCE_TRY(nce_run(context, &job, source, 1, NULL));
+    *count = 0;
+    for (size_t i = 0; i < source->rows; i++)
+        if ((*rows)[i])
+            (*rows)[(*count)++] = i;
+    return NCE_OK;
+}

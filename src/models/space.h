@@ -1,0 +1,66 @@
+/* Where a density lives: a domain for each column, and perhaps a region inside them. */
+#ifndef NCE_MODELS_SPACE_H
+#define NCE_MODELS_SPACE_H
+
+#include "engine/engine.h"
+#include "models/formula/program.h"
+
+/* The real line is an interval. A sphere takes all the columns. */
+typedef enum nce_domain_kind {
+    NCE_INTERVAL,
+    NCE_POSITIVE,
+    NCE_CIRCLE,
+    NCE_BINARY,
+    NCE_COUNT,
+    NCE_SPHERE
+} nce_domain_kind;
+
+typedef struct nce_domain {
+    nce_domain_kind kind;
+    double low, high; /* its ends, which may be infinite; or a binary column's two values */
+} nce_domain;
+
+typedef struct nce_space {
+    size_t cols;
+    nce_domain *domains;
+    nce_program *inside; /* NULL if there is no region */
+    size_t root;
+} nce_space;
+
+static inline bool nce_is_linear(const nce_domain *self)
+{
+    return self->kind == NCE_INTERVAL || self->kind == NCE_POSITIVE;
+}
+
+static inline bool nce_is_discrete(const nce_domain *self)
+{
+    return self->kind == NCE_BINARY || self->kind == NCE_COUNT;
+}
+
+static inline bool nce_is_binary(const nce_domain *self)
+{
+    return self->kind == NCE_BINARY;
+}
+
+bool nce_is_real_line(const nce_domain *self);
+bool nce_space_is_all(const nce_space *self, bool (*test)(const nce_domain *domain));
+
+/* domains.c. `domains` and `inside` are as the user writes them, or NULL. The two values of a
+ * binary column and the start of a circle are left for the data to settle. */
+nce_status nce_space_parse(nce_context *context, const char *domains, const char *inside,
+                           const char *const *columns, size_t cols, nce_space *self);
+/* NULL sets the message. */
+const char *nce_domain_text(nce_context *context, const nce_domain *self);
+
+/* space.c */
+bool nce_domain_holds(const nce_domain *self, double value);
+/* Brings a stored row's angles into their range, and a nearly unit vector onto the sphere. */
+void nce_space_tidy(const nce_space *self, const nce_source *source);
+/* Sets the vector `within` to 1 or 0. `work` holds nce_space_work vectors. */
+void nce_space_test(const nce_space *self, const nce_block *block, double *work, double *within);
+size_t nce_space_work(const nce_space *self);
+/* Lists the stored rows that are within the space. */
+nce_status nce_space_find(nce_context *context, const nce_space *self, const nce_source *source,
+                          size_t **rows, size_t *count);
+
+#endif

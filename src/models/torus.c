@@ -1,0 +1,89 @@
+/* log p̃ = Σ_i (a_i cos x_i + b_i sin x_i), plus for each pair of angles the four products of a
+ * cosine or sine of each. It is quadratic in (cos x_0, sin x_0, cos x_1, ...), which the work
+ * holds. */
+#include "models/quadratic.h"
+
+#include <string.h>
+
+static size_t earlier_angles(size_t i, size_t width)
+{
+    (void)width;
+    return i / 2 * 2;
+}
+
+static nce_status create(nce_context *context, nce_model *self)
+{
+    NCE_TRY(nce_quadratic_create(context, self, 2 * self->cols, earlier_angles));
+    self->work += 2 * self->cols;
+    return NCE_OK;
+}
+
+static double *rest_of(const nce_model *self, const nce_block *block, double *work)
+{
+    return work + 2 * self->cols * block->padded;
+}
+
+static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
+{
+    for (size_t i = 0; i < 2 * self->cols; i++)
+        nce_block_map(block, i % 2 ? NCE_SIN : NCE_COS, work + i * block->padded,
+                      nce_block_column(block, i / 2));
+    nce_source room;
+    const nce_block waves = nce_block_of_vectors(block, work, 2 * self->cols, &room);
+    nce_quadratic_forward(self, &waves, rest_of(self, block, work), out);
+}
+
+static void gradient(const nce_model *self, const nce_block *block, double *work,
+                     const double *weights, double *gradient)
+{
+    nce_source room;
+    const nce_block waves = nce_block_of_vectors(block, work, 2 * self->cols, &room);
+    nce_quadratic_gradient(self, &waves, rest_of(self, block, work), weights, gradient);
+}
+
+static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
+{
+    nce_source room;
+    const nce_block waves = nce_block_of_vectors(block, work, 2 * self->cols, &room);
+    nce_quadratic_scores(self, &waves, rest_of(self, block, work), scores);
+}
+
+static nce_status name_parameters(nce_context *context, const nce_model *self,
+                                  const char *const *columns, const char **names)
+{
+    for (size_t i = 0; i < 2 * self->cols; i++)
+        NCE_FORMAT(context, names++, "%c[%s]", "ab"[i % 2], columns[i / 2]);
+    for (size_t i = 0; i < self->cols; i++)
+        for (size_t j = i + 1; j < self->cols; j++)
+            for (size_t t = 0; t < 4; t++)
+                NCE_FORMAT(context, names++, "%c%c[%s,%s]", "cs"[t / 2], "cs"[t % 2], columns[i],
+                           columns[j]);
+    return NCE_OK;
+}
+
+static nce_status to_user(nce_context *context, const nce_model *self, const nce_frame *frame,
+                          const double *theta, double *reported)
+{
+    (void)context, (void)frame;
+    memcpy(reported, theta, 2 * self->cols * sizeof *theta);
+    reported += 2 * self->cols;
+    for (size_t i = 0; i < self->cols; i++)
+        for (size_t j = i + 1; j < self->cols; j++)
+            for (size_t t = 0; t < 4; t++)
+                *reported++ = theta[nce_quadratic_index(self, 2 * j + t % 2, 2 * i + t / 2)];
+    *reported = 0;
+    return NCE_OK;
+}
+
+const nce_family nce_torus = {
+    .name = "torus",
+    .domain = "circle",
+    .convex = true,
+    .create = create,
+    .prepare = nce_quadratic_prepare,
+    .forward = forward,
+    .gradient = gradient,
+    .scores = scores,
+    .name_parameters = name_parameters,
+    .to_user = to_user,
+};

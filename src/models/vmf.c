@@ -1,0 +1,80 @@
+/* The von Mises-Fisher density: log p̃ = κ μ · x on the sphere, fitted as η = κ μ. */
+#include "core/linalg.h"
+#include "models/quadratic.h"
+#include "stats/distributions.h"
+
+#include <math.h>
+#include <string.h>
+
+static size_t none(size_t i, size_t width)
+{
+    (void)i, (void)width;
+    return 0;
+}
+
+static nce_status create(nce_context *context, nce_model *self)
+{
+    NCE_TRY(nce_quadratic_create(context, self, self->cols, none));
+    self->reported = 1 + self->cols;
+    return NCE_OK;
+}
+
+static double length(const nce_model *self, const double *vector)
+{
+    return sqrt(nce_dot(vector, vector, self->cols));
+}
+
+static double exact(const nce_model *self, const double *theta, double *eta)
+{
+    memcpy(eta, theta, self->cols * sizeof *eta);
+    return nce_direction_log_z(self->cols, length(self, theta));
+}
+
+static void draw(const nce_model *self, const double *eta, nce_random *random, double *row)
+{
+    nce_direction_draw(self->cols, eta, random, row);
+}
+
+static double match(const nce_model *self, const double *means, double *theta, double *spare)
+{
+    const double resultant = length(self, means),
+                 kappa = nce_direction_kappa(self->cols, resultant);
+    for (size_t j = 0; j < self->cols; j++)
+        theta[j] = resultant > 0 ? means[j] * kappa / resultant : 0;
+    return resultant < 1 - 1e-10 ? exact(self, theta, spare) : NAN;
+}
+
+static nce_status name_parameters(nce_context *context, const nce_model *self,
+                                  const char *const *columns, const char **names)
+{
+    *names++ = "kappa";
+    for (size_t j = 0; j < self->cols; j++)
+        NCE_FORMAT(context, names++, "mu[%s]", columns[j]);
+    return NCE_OK;
+}
+
+static nce_status to_user(nce_context *context, const nce_model *self, const nce_frame *frame,
+                          const double *theta, double *reported)
+{
+    (void)context, (void)frame;
+    reported[0] = length(self, theta);
+    for (size_t j = 0; j < self->cols; j++)
+        reported[1 + j] = theta[j] / reported[0];
+    reported[self->reported] = 0;
+    return NCE_OK;
+}
+
+const nce_family nce_vmf = {
+    .name = "vmf",
+    .domain = "sphere",
+    .convex = true,
+    .create = create,
+    .forward = nce_quadratic_forward,
+    .gradient = nce_quadratic_gradient,
+    .scores = nce_quadratic_scores,
+    .exact = exact,
+    .draw = draw,
+    .match = match,
+    .name_parameters = name_parameters,
+    .to_user = to_user,
+};

@@ -1,0 +1,212 @@
+#include "noise/coding.h"
+
+#include "stats/distributions.h"
+#include "stats/moments.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A value on an end is coded as if it were this far inside, relative to the end's size. */
+static const double EDGE = 1e-15;
+
+static size_t count_kinds(const nce_space *space, size_t *width)
+{
+    size_t linear = 0;
+    *width = space->cols;
+    for (size_t j = 0; j < space->cols; j++) {
+        linear += nce_is_linear(&space->domains[j]);
+        *width += space->domains[j].kind == NCE_CIRCLE;
+    }
+    return linear;
+}
+
+size_t nce_coding_size(const nce_space *space)
+{
+    size_t width;
+    const size_t linear = count_kinds(space, &width);
+    return linear * (linear + 1) + 2 * space->cols;
+}
+
+nce_status nce_coding_open(nce_context *context, const nce_space *space, double *values,
+                           nce_coding *self)
+{
+    *self = (nce_coding){space, .scales = values, .shapes = values + space->cols};
+    const size_t d = self->frame.cols = count_kinds(space, &self->width);
+    self->frame.centre = values + 2 * space->cols;
+    self->frame.matrix = self->frame.centre + d;
+    NCE_NEW(context, self->frame.inverse, d * d);
+    if (d)
+        nce_frame_invert(&self->frame, self->frame.matrix, self->frame.inverse);
+    return NCE_OK;
+}
+
+/* z = log(x − low) − log(high − x), with only the ends that exist. */
+static void straighten(const nce_domain *domain, const nce_block *block, const double *x, double *z,
+                       double *log_factor, double *spare)
+{
+    const size_t n = block->padded;
+    const double width = domain->high - domain->low;
+    const double ends[] = {domain->low, domain->high};
+    for (size_t i = 0; i < n; i++) {
+        z[i] = nce_is_real_line(domain) ? x[i] : 0;
+    }
+    if (isfinite(width))
+        block->kernels->shift(log_factor, log(width), n);
+    for (size_t e = 0; e < 2; e++) {
+        if (isinf(ends[e]))
+            continue;
+        const double sign = e ? -1 : 1,
+                     least = domain->kind == NCE_POSITIVE
+                                 ? 0
+                                 : EDGE * fmax(fabs(ends[e]), isfinite(width) ? width : 1e-15);
+        for (size_t i = 0; i < n; i++)
+            spare[i] = sign * (x[i] - ends[e]) > least ? sign * (x[i] - ends[e]) : least;
+        nce_block_map(block, NCE_LOG, spare, spare);
+        for (size_t i = 0; i < n; i++) {
+            z[i] += sign * spare[i];
+            log_factor[i] -= spare[i];
+        }
+    }
+}
+
+static double bend(const nce_domain *domain, double z)
+{
+    if (isinf(domain->low))
+        return isinf(domain->high) ? z : domain->high - exp(-z);
+    if (isinf(domain->high))
+        return domain->low + exp(z);
+    return fmin(domain->high, domain->low + (domain->high - domain->low) / (1 + exp(-z)));
+}
+
+/* Adds log Γ(x + r) − log Γ(r) − log x!. */
+static void add_coefficient(const nce_block *block, const double *x, double shape,
+                            double *log_factor, double *spare)
+{
+    for (int term = 0; term < 2; term++) {
+        nce_block_map_with(block, NCE_ADD, spare, x, term ? 1 : shape);
+        nce_block_map(block, NCE_LGAMMA, spare, spare);
+        block->kernels->apply(term ? NCE_SUBTRACT : NCE_ADD, log_factor, nce_vector(log_factor),
+                              nce_vector(spare), block->padded);
+    }
+    block->kernels->shift(log_factor, -nce_log_gamma(shape), block->padded);
+}
+
+void nce_encode(const nce_coding *self, const nce_block *block, double *coded, double *log_factor,
+                double *spare)
+{
+    const size_t n = block->padded;
+    double *straight = spare + n, *other = coded + self->frame.cols * n;
+    for (size_t i = 0; i < n; i++)
+        log_factor[i] = self->frame.log_determinant;
+    for (size_t j = 0; j < self->space->cols; j++) {
+        const nce_domain *domain = &self->space->domains[j];
+        const double *x = nce_block_column(block, j);
+        if (nce_is_linear(domain)) {
+            straighten(domain, block, x, straight, log_factor, spare);
+            straight += n;
+            continue;
+        }
+        if (domain->kind == NCE_CIRCLE) {
+            nce_block_map(block, NCE_COS, other, x);
+            nce_block_map(block, NCE_SIN, other += n, x);
+        } else {
+            for (size_t i = 0; i < n; i++)
+                other[i] =
+                    domain->kind == NCE_BINARY ? x[i] == domain->high : x[i] / self->scales[j];
+        }
+        if (domain->kind == NCE_COUNT)
+            add_coefficient(block, x, self->shapes[j], log_factor, spare);
+        other += n;
+    }
+    nce_source room, framed;
+    const nce_block linear = nce_block_of_vectors(block, spare + n, self->frame.cols, &room);
+    nce_frame_block(&self->frame, &linear, coded, &framed);
+}
+
+void nce_decode(const nce_coding *self, double *coded, double *row)
+{
+    nce_frame_leave(&self->frame, coded, coded);
+    const double *other = coded + self->frame.cols;
+    for (size_t j = 0; j < self->space->cols; j++) {
+        const nce_domain *domain = &self->space->domains[j];
+        if (nce_is_linear(domain)) {
+            row[j] = bend(domain, *coded++);
+        } else if (domain->kind == NCE_CIRCLE) {
+            const double angle = atan2(other[1], other[0]);
+            row[j] = angle < domain->low ? angle + 2 * M_PI : angle;
+            other += 2;
+        } else if (domain->kind == NCE_BINARY) {
+            row[j] = *other++ > 0.5 ? domain->high : domain->low;
+        } else {
+            row[j] = domain->kind == NCE_COUNT ? round(*other++ * self->scales[j]) : *other++;
+        }
+    }
+}
+
+typedef struct storing {
+    const nce_coding *coding;
+    const nce_source *coded;
+} storing;
+
+static void store_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const storing *self = arguments;
+    double *log_factor = block->scratch + self->coding->width * block->padded;
+    nce_encode(self->coding, block, block->scratch, log_factor, log_factor + block->padded);
+    nce_source_write(self->coded, block, block->scratch);
+}
+
+static nce_status store(nce_context *context, const nce_coding *self, const nce_source *data,
+                        const nce_source *coded)
+{
+    const nce_job job = {store_block, &(storing){self, coded}, .scratch = 2 * self->width + 2};
+    return nce_run(context, &job, data, 1, NULL);
+}
+
+/* The negative binomial gets half as much variance again as the data, or as a Poisson. */
+static nce_status measure_counts(nce_context *context, const nce_source *data, nce_coding *self)
+{
+    for (size_t j = 0; j < data->cols; j++) {
+        self->scales[j] = self->shapes[j] = 1;
+        if (self->space->domains[j].kind != NCE_COUNT)
+            continue;
+        nce_source column = *data;
+        column.cols = 1;
+        column.values = nce_source_column(data, j);
+        double mean, variance;
+        NCE_TRY(nce_covariance(context, &column, &mean, &variance));
+        mean = fmax(mean, 0.01);
+        self->scales[j] = sqrt(1.5 * fmax(variance, mean));
+        self->shapes[j] = mean * mean / (pow(self->scales[j], 2) - mean);
+    }
+    return NCE_OK;
+}
+
+nce_status nce_coding_fit(nce_context *context, const nce_space *space, const nce_source *data,
+                          nce_coordinates coordinates, double *values, nce_coding *self,
+                          nce_source *coded)
+{
+    size_t width;
+    const size_t d = count_kinds(space, &width);
+    for (size_t j = 0; j < d; j++)
+        values[2 * space->cols + d + j * (d + 1)] = 1;
+    NCE_TRY(nce_coding_open(context, space, values, self));
+    NCE_TRY(measure_counts(context, data, self));
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, data->rows, width, coded));
+    coded->counts = data->counts;
+    NCE_TRY(store(context, self, data, coded));
+    if (d == 0)
+        return NCE_OK;
+
+    nce_source linear = *coded;
+    nce_frame frame;
+    linear.cols = d;
+    NCE_TRY(nce_frame_fit(context, &linear, coordinates, &frame));
+    if (frame.dependent < d)
+        NCE_TRY(nce_frame_fit(context, &linear, NCE_STANDARDIZED, &frame));
+    memcpy(self->frame.centre, frame.centre, d * sizeof *values);
+    memcpy(self->frame.matrix, frame.matrix, d * d * sizeof *values);
+    nce_frame_invert(&self->frame, self->frame.matrix, self->frame.inverse);
+    return store(context, self, data, coded);
+}

@@ -1,0 +1,34 @@
+/* EM for mixtures of an exponential family. Both steps are products with its statistics. */
+#ifndef NCE_STATS_EM_H
+#define NCE_STATS_EM_H
+
+#include "engine/engine.h"
+
+/* A component has the log density natural · (statistics, 1), its weight included. */
+typedef struct nce_em {
+    size_t k, width; /* the width counts the 1 */
+    const void *family;
+    void (*statistics)(const void *family, const nce_block *block, double *out);
+    /* Given the means of the statistics, sets all but the last of `natural`. Returns their log Z,
+     * or NaN if the component has collapsed. */
+    double (*maximize)(const void *family, const double *means, double *natural);
+    double settled; /* the gain at which to stop, in nats a row */
+    size_t iterations;
+} nce_em;
+
+typedef struct nce_em_fits {
+    size_t best;
+    double *natural;        /* starts × k × width */
+    double *means;          /* shaped alike: the statistics' means, then the weight */
+    double *log_likelihood; /* −∞ where a component collapsed */
+    bool *converged;
+} nce_em_fits;
+
+/* Advances all starts together. Each is a label for every row. */
+nce_status nce_em_fit(nce_context *context, const nce_em *self, const nce_source *source,
+                      const size_t *labels, size_t starts, nce_em_fits *fits);
+/* The posterior (k vectors) and log density of a block. `work` holds `width` vectors. */
+void nce_em_posterior(const nce_em *self, const double *natural, const nce_block *block,
+                      double *work, double *posterior, double *log_density);
+
+#endif

@@ -1,0 +1,124 @@
+/* Which of a table's columns a fit models. */
+#include "tasks/fit/fitting.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Whether the column holds the frequencies or the noise's log density. */
+static nce_status is_reserved(nce_context *context, const nce_fitting *self, size_t column,
+                              bool *reserved)
+{
+    const char *names[] = {self->options->weights, self->options->noise_log_density};
+    *reserved = false;
+    for (size_t i = 0, found; i < NCE_LENGTH(names); i++)
+        if (names[i]) {
+            NCE_TRY(nce_table_find(context, self->table, names[i], &found));
+            *reserved |= found == column;
+        }
+    return NCE_OK;
+}
+
+static nce_status add_column(nce_context *context, nce_fitting *self, size_t column)
+{
+    char room[NCE_LABEL_ROOM];
+    const char *name = nce_table_label(self->table, column, room);
+    size_t *cols = &self->density.definition.cols;
+    bool reserved;
+    NCE_TRY(is_reserved(context, self, column, &reserved));
+    if (reserved)
+        return NCE_FAIL(
+            context, NCE_ERROR_USAGE,
+            "column '%s' holds the weights or the noise's log density, and cannot be modelled",
+            name);
+    for (size_t j = 0; j < *cols; j++)
+        if (strcmp(self->density.columns[j], name) == 0)
+            return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: column '%s' comes twice",
+                            self->table->name, name);
+    NCE_FORMAT(context, &self->density.columns[(*cols)++], "%s", name);
+    return NCE_OK;
+}
+
+static nce_status add_named(nce_context *context, nce_fitting *self, const char *name)
+{
+    size_t column;
+    NCE_TRY(nce_table_find(context, self->table, name, &column));
+    return add_column(context, self, column);
+}
+
+static bool is_empty(const nce_table *table, size_t column)
+{
+    size_t row = 0;
+    while (row < table->rows && isnan(nce_table_value(table, row, column)))
+        row++;
+    return row == table->rows;
+}
+
+/* Columns of pure text are labels. One that mixes text with numbers is a mistake, found later. */
+static nce_status add_numeric_columns(nce_context *context, nce_fitting *self)
+{
+    const nce_table *table = self->table;
+    char room[NCE_LABEL_ROOM];
+    for (size_t j = 0; j < table->cols; j++) {
+        const bool text = nce_table_is_text(table, j) && !table->columns[j].problem;
+        bool reserved;
+        NCE_TRY(is_reserved(context, self, j, &reserved));
+        if (text || is_empty(table, j))
+            NCE_TRY(nce_warn(context, "column '%s' %s, and is left out",
+                             nce_table_label(table, j, room), text ? "holds text" : "is empty"));
+        else if (!reserved)
+            NCE_TRY(add_column(context, self, j));
+    }
+    return NCE_OK;
+}
+
+/* Those in the formula or the region, in the table's order. */
+static nce_status add_mentioned_columns(nce_context *context, nce_fitting *self)
+{
+    const nce_fit_options *options = self->options;
+    const char **labels;
+    char room[NCE_LABEL_ROOM];
+    NCE_NEW(context, labels, self->table->cols);
+    for (size_t j = 0; j < self->table->cols; j++)
+        NCE_FORMAT(context, &labels[j], "%s", nce_table_label(self->table, j, room));
+    nce_parameters parameters;
+    nce_scope scope = {NULL, &parameters, labels, self->table->cols};
+    nce_comparison *conditions;
+    size_t unused;
+    NCE_TRY(nce_graph_new(context, &scope.graph));
+    NCE_TRY(nce_parse_parameters(context, options->parameters ? options->parameters : "", NULL,
+                                 &parameters));
+    NCE_TRY(nce_parse_formula(context, &scope, "the formula", options->formula, &unused));
+    scope.parameters = NULL;
+    if (options->inside)
+        NCE_TRY(nce_parse_conditions(context, &scope, "the region", options->inside, &conditions,
+                                     &unused));
+    const size_t parsed = scope.graph->count;
+    for (size_t j = 0; j < self->table->cols; j++)
+        if (nce_graph_variable(scope.graph, NCE_COLUMN, j) < parsed)
+            NCE_TRY(add_column(context, self, j));
+    return NCE_OK;
+}
+
+nce_status nce_choose_columns(nce_context *context, nce_fitting *self)
+{
+    const nce_fit_options *options = self->options;
+    NCE_TRY(nce_table_require_rows(context, self->table));
+    NCE_NEW(context, self->density.columns, self->table->cols);
+    if (options->columns) {
+        const char **names;
+        size_t count;
+        NCE_TRY(nce_split(context, options->columns, &names, &count));
+        for (size_t j = 0; j < count; j++)
+            NCE_TRY(add_named(context, self, names[j]));
+    } else if (options->like) {
+        for (size_t j = 0; nce_result_text(options->like, "columns", j); j++)
+            NCE_TRY(add_named(context, self, nce_result_text(options->like, "columns", j)));
+    } else {
+        NCE_TRY(options->formula ? add_mentioned_columns(context, self)
+                                 : add_numeric_columns(context, self));
+    }
+    if (self->density.definition.cols == 0)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has no column %s", self->table->name,
+                        options->formula ? "that the formula names" : "of numbers to model");
+    return NCE_OK;
+}

@@ -1,0 +1,120 @@
+/* Several models against one noise sample. The same rows, plan and seed draw the same noise. */
+#include "tasks/fit/fitting.h"
+
+#include <math.h>
+
+static const char *const measures[] = {"k",     "free_parameters", "objective",         "ncic1",
+                                       "ncic2", "log_likelihood",  "log_likelihood_se", "log_z"};
+
+/* Says which model a failure belongs to. */
+static nce_status blame(nce_context *context, size_t model, nce_status status)
+{
+    if (status == NCE_OK || status == NCE_ERROR_CANCELLED)
+        return status;
+    return NCE_FAIL(context, status, "model %zu: %s", model + 1, nce_context_message(context));
+}
+
+/* The noise must cover every model's space. */
+static nce_status widen(nce_context *context, const nce_fitting *first, const nce_fitting *other,
+                        nce_domain *hull, nce_noise_plan *plan)
+{
+    if (nce_source_mass(&other->data, 1) != nce_source_mass(&first->data, 1) ||
+        other->data.rows != first->data.rows)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "it does not weigh the rows as the first does");
+    for (size_t j = 0; j < first->data.cols; j++) {
+        const nce_domain *domain = &other->density.space.domains[j];
+        if (other == first)
+            hull[j] = *domain;
+        if (domain->kind != hull[j].kind && !(nce_is_linear(domain) && nce_is_linear(&hull[j])))
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "column '%s' has another kind of domain than in the first, so their "
+                            "densities do not compare",
+                            first->density.columns[j]);
+        hull[j] = (nce_domain){domain->kind == hull[j].kind ? domain->kind : NCE_INTERVAL,
+                               fmin(domain->low, hull[j].low), fmax(domain->high, hull[j].high)};
+    }
+    plan->parameters = nce_max(plan->parameters, other->plan.parameters);
+    plan->modes = nce_max(plan->modes, other->plan.modes);
+    return NCE_OK;
+}
+
+static nce_status take_results(nce_context *context, const nce_result *fit, size_t model,
+                               size_t count, double *table)
+{
+    for (size_t i = 0; i < NCE_LENGTH(measures); i++)
+        table[i * count + model] = nce_result_number(fit, measures[i]);
+    for (size_t i = 0; nce_result_text(fit, "warnings", i); i++)
+        NCE_TRY(nce_warn(context, "model %zu: %s", model + 1, nce_result_text(fit, "warnings", i)));
+    if (nce_result_number(fit, "converged") == 0)
+        NCE_TRY(nce_result_set_number(context, context->result, "converged", 0));
+    return nce_result_set_number(context, context->result, "rows", nce_result_number(fit, "rows"));
+}
+
+static nce_status run(nce_context *context, nce_fitting *fits, size_t count, nce_noise_plan plan)
+{
+    double *table;
+    NCE_NEW(context, table, NCE_LENGTH(measures) * count);
+    NCE_TRY(nce_result_set_number(context, context->result, "converged", 1));
+    for (size_t m = 0; m < count; m++) {
+        nce_allocation *mark = nce_memory_mark(context);
+        nce_result *fit = NULL;
+        fits[m].plan = plan;
+        nce_status status = blame(context, m, nce_fitting_run_apart(context, &fits[m], &fit));
+        status = status == NCE_OK ? take_results(context, fit, m, count, table) : status;
+        nce_result_free(fit);
+        NCE_TRY(status);
+        nce_memory_release(context, mark);
+    }
+    for (size_t i = 0; i < NCE_LENGTH(measures); i++)
+        NCE_TRY(
+            nce_result_set_vector(context, context->result, measures[i], table + i * count, count));
+    return NCE_OK;
+}
+
+/* What opening a later model would warn of, the first already has. */
+static nce_status open_quietly(nce_context *context, const nce_fit_options *options,
+                               const nce_fitting *first, nce_fitting *self)
+{
+    nce_result *outer = context->result, *unused;
+    NCE_TRY(nce_result_new(context, &unused));
+    context->result = unused;
+    const nce_status status =
+        nce_fitting_open(context, options, first->table, &first->density, self);
+    context->result = outer;
+    nce_result_free(unused);
+    return status;
+}
+
+static nce_status compare(nce_context *context, const nce_fit_options *const *models, size_t count,
+                          const nce_table *data)
+{
+    if (count == 0)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "a comparison needs a model");
+    nce_fit_options *options;
+    nce_fitting *fits;
+    nce_space hull = {0};
+    nce_noise_plan plan = {&hull, .shared = true};
+    NCE_NEW(context, options, count);
+    NCE_NEW(context, fits, count);
+    NCE_NEW(context, hull.domains, data->cols);
+    for (size_t m = 0; m < count; m++) {
+        options[m] = *models[m];
+        options[m].noise = models[0]->noise;
+        options[m].noise_ratio = models[0]->noise_ratio;
+        nce_fit_set_noise_fits(&options[m], models[0]->noise_fits, models[0]->noise_fit_count);
+        nce_fit_set_noise_rows(&options[m], models[0]->noise_rows, models[0]->noise_log_density);
+        NCE_TRY(blame(context, m,
+                      m ? open_quietly(context, &options[m], fits, &fits[m])
+                        : nce_fitting_open(context, options, data, NULL, fits)));
+        NCE_TRY(blame(context, m, widen(context, fits, &fits[m], hull.domains, &plan)));
+    }
+    hull.cols = fits->data.cols;
+    return run(context, fits, count, plan);
+}
+
+nce_status nce_compare(nce_context *context, const nce_fit_options *const *models, size_t count,
+                       const nce_table *data, nce_result **comparison)
+{
+    NCE_TRY(nce_call_begin(context));
+    return nce_call_end(context, compare(context, models, count, data), comparison);
+}

@@ -1,0 +1,155 @@
+/* What can be wrong with a fit, in plain words, and what to try. */
+#include "inference/tails.h"
+#include "tasks/fit/fitting.h"
+
+#include <math.h>
+
+enum { MOST_LISTED = 8 };
+
+static nce_status describe_row(nce_context *context, const nce_fitting *self,
+                               const nce_source *source, size_t row, const char **text)
+{
+    *text = "";
+    for (size_t j = 0; j < source->cols && j <= MOST_LISTED; j++)
+        if (j < MOST_LISTED)
+            NCE_FORMAT(context, text, "%s%s%s = %g", *text, j ? ", " : "", self->density.columns[j],
+                       nce_source_column(source, j)[row]);
+        else
+            NCE_FORMAT(context, text, "%s, ...", *text);
+    return NCE_OK;
+}
+
+nce_status nce_check_start(nce_context *context, const nce_fitting *self, const double *theta)
+{
+    nce_density start = self->density;
+    start.k = 1;
+    start.theta = (double *)theta;
+    for (const nce_source *source = self->sources; source < self->sources + self->count; source++) {
+        double *values;
+        const char *place;
+        size_t row = 0;
+        NCE_NEW(context, values, source->rows);
+        NCE_TRY(nce_density_apply(context, &start, source, values, NULL));
+        while (row < source->rows &&
+               (isfinite(values[row]) || (values[row] < 0 && !source->is_data)))
+            row++;
+        if (row == source->rows)
+            continue;
+        NCE_TRY(describe_row(context, self, source, row, &place));
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s: at the start values, the log density is %s at %s, %s. Try other start "
+                        "values, or say where the density lives with --domain or --inside",
+                        self->table->name, isnan(values[row]) ? "not a number" : "infinite", place,
+                        source->is_data ? "a row of the data" : "which is within the domain");
+    }
+    return NCE_OK;
+}
+
+static nce_status check_noise(nce_context *context, const nce_fitting *self,
+                              const nce_estimate *estimate)
+{
+    const double data = nce_source_mass(&self->data, 1), noise = nce_noise_rows(self);
+    const nce_fit_options *options = self->options;
+    const bool chosen = options->noise || options->noise_rows || options->noise_fit_count;
+    const char *advice = chosen ? "--noise auto, or more noise"
+                                : "a larger --nu, a ridge, or a model that is closer to the data";
+    if (estimate->minimum.loss < 0.05 * nce_chance_loss(data, noise))
+        return nce_warn(
+            context, "the data and the noise are separable, so the estimates mean little: try %s",
+            advice);
+    if (estimate->survey.unseen > 0.02 * data ||
+        estimate->survey.seen < 0.3 * data * noise / (data + noise))
+        return nce_warn(
+            context,
+            "the noise misses the data: it is so thin around them that only %.0f%% of their "
+            "information is used, and log Z may be wrong. Try %s",
+            100 * estimate->survey.seen / data, advice);
+    return NCE_OK;
+}
+
+static bool is_at_bound(const nce_fitting *self, size_t parameter, double value)
+{
+    const nce_parameters *given = &self->density.definition.parameters;
+    return parameter < given->count &&
+           (value <= given->lower[parameter] || value >= given->upper[parameter]);
+}
+
+static nce_status check_parameters(nce_context *context, const nce_fitting *self,
+                                   const nce_quantities *quantities, const char *const *names,
+                                   bool bounded)
+{
+    const size_t width = quantities->width, k = self->density.k;
+    const char *list = "";
+    size_t count = 0;
+    for (size_t q = 0; q < k * width; q++) {
+        if (q % width >= width - 2 || !quantities->loose[q] ||
+            is_at_bound(self, q % width, quantities->values[q]) != bounded ||
+            count++ >= MOST_LISTED)
+            continue;
+        NCE_FORMAT(context, &list, "%s%s%s", list, count > 1 ? ", " : "", names[q % width]);
+        if (k > 1)
+            NCE_FORMAT(context, &list, "%s of component %zu", list, q / width);
+    }
+    if (count > MOST_LISTED)
+        NCE_FORMAT(context, &list, "%s and %zu more", list, count - MOST_LISTED);
+    if (count && bounded)
+        return nce_warn(context,
+                        "these parameters ended at a bound, and have no standard error: %s. "
+                        "Try the model without them, or wider bounds",
+                        list);
+    if (count)
+        return nce_warn(
+            context,
+            "these parameters are not identified, and have no standard error: %s. They "
+            "repeat each other, change only Z, or run to infinity. Try removing some, or a ridge",
+            list);
+    return NCE_OK;
+}
+
+/* With the user's noise, a linear model's columns are features of rows that we never see. */
+static nce_status check_tails(nce_context *context, const nce_fitting *self, bool *proper)
+{
+    size_t column = self->data.cols;
+    double end = 0;
+    if (self->density.definition.family != &nce_linear || !self->options->noise_rows)
+        NCE_TRY(nce_find_heavy_tail(context, &self->density, &self->data, &column, &end));
+    if (column < self->data.cols) {
+        *proper = false;
+        return nce_warn(
+            context,
+            "the fitted density cannot be normalized, so there is no log Z: it does not fall off "
+            "as "
+            "'%s' goes to %g. Try a narrower --domain, bounds, or a term that holds it down there",
+            self->density.columns[column], end);
+    }
+    if (!*proper)
+        return nce_warn(
+            context, "the fitted density cannot be normalized in this form, so there is no log Z: "
+                     "try it as a formula");
+    return NCE_OK;
+}
+
+nce_status nce_diagnose(nce_context *context, const nce_fitting *self, const nce_estimate *estimate,
+                        const nce_quantities *quantities, const char *const *names, bool *proper)
+{
+    *proper = true;
+    for (size_t c = 0; c < estimate->k; c++)
+        *proper &= isfinite(quantities->values[(c + 1) * quantities->width - 2]) != 0;
+    if (!estimate->converged)
+        NCE_TRY(nce_warn(
+            context, "the fit did not converge: try other start values, more restarts or a ridge"));
+    if (estimate->starts > 2 && estimate->agreeing < 2)
+        NCE_TRY(
+            nce_warn(context,
+                     "the restarts disagree: only one of %zu reached the best fit, so there may be "
+                     "a better one. Try more --restarts",
+                     estimate->starts));
+    if (estimate->problem.model->size > NCE_MOST_FOR_HESSIAN)
+        NCE_TRY(nce_warn(context,
+                         "with over %d parameters there are no standard errors, and log Z is rough",
+                         NCE_MOST_FOR_HESSIAN));
+    NCE_TRY(check_noise(context, self, estimate));
+    NCE_TRY(check_parameters(context, self, quantities, names, true));
+    NCE_TRY(check_parameters(context, self, quantities, names, false));
+    return check_tails(context, self, proper);
+}

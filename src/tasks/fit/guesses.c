@@ -1,0 +1,123 @@
+/* Start values for one component. */
+#include "core/linalg.h"
+#include "stats/moments.h"
+#include "tasks/fit/fitting.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { GUESSES = 600, GUESS_ROWS = 500 };
+
+/* The sums are the data's totals of the offset, of log p, and of each score and its square. */
+static void level_block(const void *arguments, const nce_block *block, double *sums)
+{
+    const nce_model *model = arguments;
+    const size_t n = block->padded;
+    double *weights = block->scratch, *out = weights + n, *scores = out + n,
+           *work = scores + model->size * n;
+    nce_block_weights(block, weights);
+    model->family->forward(model, block, work, out);
+    model->family->scores(model, block, work, scores);
+    sums[0] += block->kernels->dot(weights, block->source->offset + block->first, n);
+    sums[1] += block->kernels->dot(weights, out, n);
+    for (size_t j = 0; j < model->size; j++) {
+        block->kernels->multiply(out, weights, scores + j * n, n);
+        sums[2 + 2 * j] += block->kernels->sum(out, n);
+        sums[3 + 2 * j] += block->kernels->dot(out, scores + j * n, n);
+    }
+}
+
+/* Sets c so that the mean of G on the data is that of chance, −log ratio. A user's parameters may
+ * have any units, so it can also set their scales, from the variance of their scores. */
+static nce_status level(nce_context *context, const nce_fitting *self, const nce_problem *single,
+                        double ratio, double *theta, double *scales)
+{
+    nce_model *model = single->model;
+    const nce_job job = {level_block, model, 2 + 2 * model->size, 2 + model->size + model->work};
+    double *sums;
+    NCE_NEW(context, sums, job.sums);
+    theta[self->size] = 0;
+    nce_model_load(model, theta, 1, model->size);
+    NCE_TRY(nce_run(context, &job, single->sources, 1, sums));
+    nce_scale(sums, 1 / nce_source_mass(single->sources, 1), job.sums);
+    theta[self->size] = sums[0] - sums[1] - log(ratio);
+    for (size_t j = 0; scales && j < self->density.definition.parameters.count; j++) {
+        const double variance = sums[3 + 2 * j] - 0.999 * pow(sums[2 + 2 * j], 2);
+        scales[j] = variance > 1e-200 ? 1 / variance : 1;
+    }
+    return NCE_OK;
+}
+
+/* Each parameter keeps its value, or takes a location, scale or rate of one of the columns. */
+static void guess(const nce_fitting *self, const double *means, const double *covariance,
+                  nce_random *random, double *theta)
+{
+    const nce_parameters *given = &self->density.definition.parameters;
+    const size_t cols = self->data.cols;
+    for (size_t j = 0; j < given->count; j++) {
+        const size_t column = (size_t)(nce_random_uniform(random) * (double)cols);
+        const double mean = means[column], variance = covariance[column * (cols + 1)];
+        const double kept = given->start[j];
+        const double values[] = {kept,        kept,           kept,     mean,
+                                 mean,        sqrt(variance), variance, 1 / sqrt(variance),
+                                 1 / variance};
+        const size_t count = NCE_LENGTH(values);
+        const double value = values[(size_t)(nce_random_uniform(random) * (double)count)];
+        theta[j] = value >= given->lower[j] && value <= given->upper[j] ? value : kept;
+    }
+}
+
+/* Start values such as m=0 and s=1 may be far from data in their own units. This tries many guesses
+ * on a few rows, and keeps the best. */
+static nce_status screen(nce_context *context, const nce_fitting *self, nce_problem single,
+                         double *best)
+{
+    const size_t cols = self->data.cols, width = self->size + 1;
+    double *means, *covariance, *theta, *sums, lowest = INFINITY;
+    nce_source few[2] = {[1] = self->sources[1]};
+    NCE_NEW(context, means, cols);
+    NCE_NEW(context, covariance, cols * cols);
+    NCE_NEW(context, theta, width);
+    NCE_NEW(context, sums, 1 + width);
+    NCE_TRY(nce_covariance(context, &self->data, means, covariance));
+    NCE_TRY(nce_source_thin(context, self->sources, GUESS_ROWS, few));
+    few[1].rows = nce_min(few[1].rows, GUESS_ROWS);
+    few[1].weight = nce_source_mass(few, 1) / (double)few[1].rows;
+    single.sources = few;
+    single.count = 2;
+    for (size_t g = 0; g < GUESSES; g++) {
+        nce_random random =
+            nce_random_stream(context->seed, NCE_RANDOM_START, (uint64_t)1 << 32 | g);
+        guess(self, means, covariance, &random, theta);
+        NCE_TRY(level(context, self, &single, 1, theta, NULL));
+        NCE_TRY(nce_problem_evaluate(context, &single, theta, 1, sums));
+        if (sums[0] < lowest) {
+            lowest = sums[0];
+            memcpy(best, theta, width * sizeof *theta);
+        }
+    }
+    return NCE_OK;
+}
+
+nce_status nce_guess_starts(nce_context *context, const nce_fitting *self,
+                            const nce_problem *single, size_t starts, double ratio, double *theta)
+{
+    const size_t width = self->size + 1;
+    nce_model component = *nce_mixture_component(single->model);
+    const bool screened = !self->options->model && starts > 1;
+    for (size_t s = 0; s < starts; s++) {
+        nce_random random = nce_random_stream(context->seed, NCE_RANDOM_START, s);
+        double *start = theta + s * width;
+        if (screened &&
+            s > 1) /* odd starts lie near the best guess, and even ones near the user's */
+            component.definition.parameters.start = theta + s % 2 * width;
+        if (component.family->start)
+            NCE_TRY(component.family->start(context, &component, s, &random, start));
+        if (s == 0 && !self->options->model)
+            NCE_TRY(nce_check_start(context, self, start));
+        if (s == 1 && screened)
+            NCE_TRY(screen(context, self, *single, start));
+        NCE_TRY(level(context, self, single, ratio, start, s == screened ? single->scales : NULL));
+    }
+    return NCE_OK;
+}

@@ -1,0 +1,159 @@
+/* Rows from a saved fit: exact where the model has a sampler. Elsewhere each row is the end of a
+ * chain of its own, whose Metropolis-Hastings steps propose from the fit's automatic noise, with
+ * Gibbs steps for binary columns. */
+#include "mcmc/chains.h"
+#include "tasks/fit/fitting.h"
+#include "tasks/predict.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A block's chains go on until they have moved this often on average. */
+enum { MOVES = 15, MOST_STEPS = 1500, MOST_SWEEPS = 60 };
+static const double MOST_VALUES = 5e8;
+
+typedef struct sampling {
+    nce_density density;
+    nce_model *mixture;
+    nce_noise proposal;
+    uint64_t seed;
+    size_t steps;
+} sampling;
+
+static void target(const void *arguments, const nce_block *block, double *work, double *out)
+{
+    const sampling *self = arguments;
+    nce_density_forward(&self->density, self->mixture, block, work, out);
+}
+
+static void proposal_density(const sampling *self, const nce_chains *chains, const double *places,
+                             double *out)
+{
+    nce_source room;
+    const nce_block rows = nce_block_of_vectors(chains->block, places, chains->cols, &room);
+    self->proposal.family->log_density(&self->proposal, &rows, chains->work, out);
+}
+
+/* `spare` holds cols + 3 vectors. Returns the number of chains that moved. */
+static size_t jump(const sampling *self, nce_chains *chains, double *spare)
+{
+    const size_t n = chains->block->padded, cols = chains->cols;
+    double *value = spare, *there = value + n, *here = there + n, *places = here + n;
+    for (size_t i = 0; i < n; i++) {
+        self->proposal.family->draw(&self->proposal, &chains->randoms[i], chains->work);
+        for (size_t j = 0; j < cols; j++)
+            places[j * n + i] = chains->work[j];
+    }
+    nce_chains_evaluate(chains, places, value);
+    proposal_density(self, chains, places, there);
+    proposal_density(self, chains, chains->places, here);
+    size_t moved = 0;
+    for (size_t i = 0; i < n; i++) {
+        const double gain = value[i] - there[i] - chains->values[i] + here[i];
+        if (!isfinite(value[i]) || log(nce_random_uniform(&chains->randoms[i])) > gain)
+            continue;
+        chains->values[i] = value[i];
+        for (size_t j = 0; j < cols; j++)
+            chains->places[j * n + i] = places[j * n + i];
+        moved++;
+    }
+    return moved;
+}
+
+/* The sums count the rows whose chains moved too seldom, and those that never found the space. */
+static void chain_block(const void *arguments, const nce_block *block, double *sums)
+{
+    const sampling *self = arguments;
+    const size_t n = block->padded, cols = self->density.space.cols;
+    double *spare = block->scratch + (cols + 1) * n, *streams = spare + (cols + 3) * n;
+    nce_chains chains = {block,
+                         cols,
+                         block->scratch + n,
+                         block->scratch,
+                         NULL,
+                         target,
+                         self,
+                         streams + NCE_RANDOM_VECTORS * n};
+    nce_chains_seed(&chains, streams, self->seed, 0);
+    for (size_t i = 0; i < (cols + 1) * n; i++)
+        block->scratch[i] = i < n ? -INFINITY : 0;
+    size_t moves = 0;
+    for (size_t step = 0; step < self->steps && moves < MOVES * n; step++) {
+        moves += jump(self, &chains, spare);
+        nce_gibbs_sweep(&chains, self->density.space.domains, spare);
+    }
+    sums[0] += moves < MOVES * n ? (double)block->rows : 0;
+    for (size_t i = 0; i < block->rows; i++)
+        sums[1] += isinf(chains.values[i]) != 0;
+    nce_source_write(block->source, block, chains.places);
+}
+
+static nce_status run_chains(nce_context *context, const nce_result *fit, sampling *self,
+                             size_t rows, nce_source *drawn)
+{
+    const nce_space *space = &self->density.space;
+    const double *values;
+    double failures[2];
+    NCE_TRY(nce_noise_named(context, "auto", space, &self->proposal));
+    self->proposal.count = nce_result_rows(fit, "proposal");
+    NCE_TRY(nce_saved_values(context, fit, "proposal", self->proposal.count, 1, &values));
+    self->proposal.values = (double *)values;
+    NCE_TRY(self->proposal.family->open(context, &self->proposal));
+    NCE_TRY(nce_density_model(context, &self->density, 1, &self->mixture));
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows, space->cols, drawn));
+    self->steps = nce_space_is_all(space, nce_is_binary) ? MOST_SWEEPS : MOST_STEPS;
+    const size_t work =
+        nce_max(nce_density_work(&self->density, self->mixture), self->proposal.work + space->cols);
+    const nce_job job = {chain_block, self, 2, 2 * space->cols + 4 + NCE_RANDOM_VECTORS + work};
+    NCE_TRY(nce_run(context, &job, drawn, 1, failures));
+    if (failures[1] > 0)
+        return NCE_FAIL(context, NCE_ERROR_NUMERIC,
+                        "the sampler could not find the model's region");
+    if (failures[0] > (double)rows / 2)
+        return nce_warn(context,
+                        "the sampler's chains seldom jumped, so the rows may not follow the model, "
+                        "above all in the shares of its modes");
+    return NCE_OK;
+}
+
+static nce_status draw(nce_context *context, const nce_result *fit, sampling *self, size_t rows,
+                       nce_source *drawn)
+{
+    const bool chains = nce_result_kind(fit, "proposal") != NCE_ABSENT;
+    if (isnan(nce_result_number(fit, "log_z")) ||
+        (!chains && !self->density.definition.family->exact))
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "the model is no normalized density of its columns, so it cannot be sampled");
+    NCE_TRY(nce_result_set_text(context, context->result, "sampler", chains ? "chains" : "exact"));
+    NCE_TRY(nce_context_progress(context, "sampling", 0));
+    if (chains)
+        return run_chains(context, fit, self, rows, drawn);
+    NCE_TRY(nce_noise_of_density(context, &self->density, &self->proposal));
+    return nce_noise_draw(context, &self->proposal, rows, UINT16_MAX, drawn);
+}
+
+static nce_status sample(nce_context *context, const nce_result *fit, size_t rows)
+{
+    sampling self = {.seed = context->seed};
+    NCE_TRY(nce_load_density(context, fit, &self.density));
+    const size_t cols = self.density.space.cols;
+    if (rows == 0 || (double)rows * (double)cols > MOST_VALUES)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "a sample of this model has 1 to %.0f rows",
+                        MOST_VALUES / (double)cols);
+    nce_source drawn;
+    double *values;
+    NCE_TRY(draw(context, fit, &self, rows, &drawn));
+    NCE_NEW(context, values, rows * cols);
+    for (size_t i = 0; i < rows; i++)
+        nce_source_row(&drawn, i, values + i * cols);
+    for (size_t j = 0; j < cols; j++)
+        NCE_TRY(nce_result_add_text(context, context->result, "columns", self.density.columns[j]));
+    return nce_result_set_matrix(context, context->result, "values", values, rows, cols);
+}
+
+nce_status nce_sample(nce_context *context, const nce_result *fit, size_t rows, nce_result **result)
+{
+    NCE_TRY(nce_call_begin(context));
+    return nce_call_end(context, sample(context, fit, rows), result);
+}
