@@ -35,6 +35,12 @@ def warns(result, text):
     return any(text in warning for warning in result["warnings"])
 
 
+def assert_under(limit, name, gaps):
+    """Prints the largest gap, for pytest -s."""
+    print(f"{name}: {np.abs(gaps).max():.3g}")
+    assert np.abs(gaps).max() < limit, name
+
+
 def estimates(result):
     return np.array([p["estimate"] for p in result["parameters"]], float)
 

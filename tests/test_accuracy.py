@@ -8,16 +8,26 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import gammaln, logsumexp
-from support import BUILD, estimates, read_csv, report, save, save_csv, shared, standard_errors
+from support import (
+    BUILD,
+    assert_under,
+    estimates,
+    read_csv,
+    report,
+    save,
+    save_csv,
+    shared,
+    standard_errors,
+)
 
 
 def assert_like_maximum_likelihood(result, family, rows, start=None):
     theta, covariance = family.fit(rows, start)
     errors = np.diag(covariance) ** 0.5
     assert result["warnings"] == []
-    assert np.abs((estimates(result) - theta) / errors).max() < 0.3
-    assert standard_errors(result) == pytest.approx(errors, rel=0.15)
-    assert result["log_z"] == pytest.approx(family.log_z(estimates(result)), abs=0.02)
+    assert_under(0.3, "estimates, in standard errors", (estimates(result) - theta) / errors)
+    assert_under(0.15, "standard errors", standard_errors(result) / errors - 1)
+    assert_under(0.02, "log Z", result["log_z"] - family.log_z(estimates(result)))
 
 
 @pytest.mark.parametrize(("name", "best"), [("scotus", -3.278456), ("reinis", -3.621298)])
@@ -25,8 +35,8 @@ def test_ising(name, best):
     path = shared(f"tables/ising_{name}.csv")
     rows = 2 * read_csv(path) - 1
     result, family = report("fit", path, "--model", "ising"), exact.ising(rows.shape[1])
-    assert -0.01 < best * len(rows) - family.log_likelihood(estimates(result), rows) < 0.5
-    assert result["log_z"] == pytest.approx(family.log_z(estimates(result)), abs=0.02)
+    assert_under(0.5, "nats", best * len(rows) - family.log_likelihood(estimates(result), rows))
+    assert_under(0.02, "log Z", result["log_z"] - family.log_z(estimates(result)))
     assert result["ridge"] == 0
 
 
@@ -119,7 +129,7 @@ def test_the_ica_problem(rng):
         result = report("fit", save("x.npy", x), "--model", "ica")
         ours.append(ica.squared_error(estimates(result), truth))
         best.append(ica.squared_error(ica.maximum_likelihood(x, truth), truth))
-    assert np.median(np.divide(ours, best)) < 1.25
+    assert_under(1.25, "ratio of squared errors", np.median(np.divide(ours, best)))
 
 
 def test_overcomplete_ica(rng):

@@ -81,6 +81,12 @@ def test_more_components_than_the_rows_can_hold():
     assert "collapsed" in refusal("fit", "x.npy", "--model", "gaussian", "-k", 2)
 
 
+def test_a_column_of_labels_is_named_when_it_collapses_a_mixture(rng):
+    kind = np.arange(150) % 3
+    save_csv("x.csv", x=rng.normal(20 * kind), kind=kind)
+    assert "Column 'kind'" in refusal("fit", "x.csv", "--model", "gaussian", "-k", 3)
+
+
 def test_posteriors_are_the_same_bytes_after_saving(rng):
     x = np.r_[rng.normal(0, 1, 300), np.nan, rng.normal(3, 0.5, 200)]
     command = ["fit", save("x.npy", x), "--model", "gaussian", "-k", 2, "-o", "m.json"]

@@ -113,7 +113,8 @@ static nce_status learn_head(nce_context *context, nce_clustering *self, const n
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s has %zu different labels in %zu rows: fitting a head needs two classes "
                         "or more, with several rows each",
-                        self->options->labels->name, labels->count, reference.table->rows);
+                        nce_table_name(self->options->labels), labels->count,
+                        reference.table->rows);
     size_t *classes;
     NCE_NEW(context, classes, reference.rows);
     for (size_t i = 0; i < reference.rows; i++)

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MOST_LISTED = 8 };
+enum { MOST_LISTED = 8, MOST_LABELS = 10 };
 
 static nce_status describe_row(nce_context *context, const nce_fitting *self,
                                const nce_source *source, size_t row, const char **text)
@@ -43,6 +43,31 @@ nce_status nce_check_start(nce_context *context, const nce_fitting *self, const 
                         source->is_data ? "a row of the data" : "which is within the domain");
     }
     return NCE_OK;
+}
+
+static bool looks_like_labels(const nce_fitting *self, size_t column)
+{
+    double low, high;
+    nce_source_range(&self->data, column, &low, &high);
+    const double *x = nce_source_column(&self->data, column);
+    bool whole = nce_is_linear(&self->density.space.domains[column]) && high - low < MOST_LABELS;
+    for (size_t i = 0; whole && i < self->data.rows; i++)
+        whole = x[i] == floor(x[i]);
+    return whole;
+}
+
+nce_status nce_explain_collapse(nce_context *context, const nce_fitting *self)
+{
+    const char *advice = "Try fewer components, more restarts or a ridge";
+    for (size_t j = 0; self->data.cols > 1 && j < self->data.cols; j++)
+        if (looks_like_labels(self, j))
+            NCE_FORMAT(context, &advice,
+                       "Column '%s' has only a few values: if they are labels, name the other "
+                       "columns with --columns",
+                       self->density.columns[j]);
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "%s: from every start, a component collapsed onto too few distinct rows. %s",
+                    self->table->name, advice);
 }
 
 static nce_status check_noise(nce_context *context, const nce_fitting *self,

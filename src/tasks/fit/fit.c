@@ -106,10 +106,7 @@ static nce_status choose_k(nce_context *context, const nce_fitting *self, nce_es
         }
     }
     if (isinf(lowest))
-        return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "%s: from every start, a component collapsed onto too few distinct rows. "
-                        "Try fewer components, more restarts or a ridge",
-                        self->table->name);
+        return nce_explain_collapse(context, self);
     if (count > 1 && best->k == self->options->most_k)
         NCE_TRY(nce_warn(
             context, "the best number of components, %zu, is the largest that was tried", best->k));

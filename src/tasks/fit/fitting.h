@@ -129,6 +129,8 @@ nce_status nce_find_quantities(nce_context *context, const nce_fitting *self,
 
 /* diagnose.c. Fails unless a user's model is finite on the data, and a number on the noise. */
 nce_status nce_check_start(nce_context *context, const nce_fitting *self, const double *theta);
+/* The failure of a mixture that collapsed from every start. */
+nce_status nce_explain_collapse(nce_context *context, const nce_fitting *self);
 /* Warns, and says whether the density has a Z. */
 nce_status nce_diagnose(nce_context *context, const nce_fitting *self, const nce_estimate *estimate,
                         const nce_quantities *quantities, const char *const *names, bool *proper);
