@@ -92,10 +92,10 @@ static bool is_same_place(const char *first, const char *second)
            is_same_file(&about, folders[1]);
 }
 
-static nce_status check_output(run *self, size_t index)
+static nce_status check_output(run *self, option id)
 {
-    const char *path = self->options[outputs[index]];
-    for (size_t i = 0; i < index; i++)
+    const char *path = self->options[id];
+    for (size_t i = 0; i < sizeof outputs / sizeof *outputs && outputs[i] != id; i++)
         if (self->options[outputs[i]] && is_same_place(self->options[outputs[i]], path))
             return NCE_FAIL(self->context, NCE_ERROR_USAGE, "two outputs cannot both go to %s",
                             path);
@@ -126,7 +126,7 @@ nce_status check_outputs(run *self)
         NCE_TRY(refuse_as_output(self, self->options[inputs[i]]));
     for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++)
         if (self->options[outputs[i]])
-            NCE_TRY(check_output(self, i));
+            NCE_TRY(check_output(self, outputs[i]));
     return NCE_OK;
 }
 
