@@ -46,6 +46,8 @@ typedef enum option {
     OPTION_LEVEL,
     OPTION_COVARIANCE,
     OPTION_ROWS,
+    OPTION_STEPS,
+    OPTION_LEAPFROGS,
     OPTION_COUNT
 } option;
 

@@ -29,7 +29,9 @@ static const struct poptOption options[] = {
     VALUE_OPTION("inside", 0, OPTION_INSIDE, "CONDITION", "the region where the density lives"),
     VALUE_OPTION("units", 0, OPTION_UNITS, "N", "ICA's sources, or an RBM's hidden units"),
     VALUE_OPTION("components", 'k', OPTION_K, "K", "a mixture's size, or a range such as 1..6"),
-    VALUE_OPTION("method", 0, OPTION_METHOD, "nce", "the estimator"),
+    VALUE_OPTION("method", 0, OPTION_METHOD, "NAME", "nce, mle, is, cd or sm (nce)"),
+    VALUE_OPTION("steps", 0, OPTION_STEPS, "N", "for cd: the steps of each chain (1)"),
+    VALUE_OPTION("leapfrogs", 0, OPTION_LEAPFROGS, "N", "for cd: the leapfrogs in a step (3)"),
     VALUE_OPTION("ridge", 0, OPTION_RIDGE, "L", "the penalty on squared parameters"),
     VALUE_OPTION("se", 0, OPTION_SE, "KIND", "sandwich or theorem3 (sandwich)"),
     VALUE_OPTION("level", 0, OPTION_LEVEL, "P", "the intervals' level (0.95)"),
@@ -98,9 +100,6 @@ static nce_status configure_model(run *self, nce_fit_options *settings)
     NCE_TRY(parse_count(self, OPTION_UNITS, "--units", 1, &units));
     NCE_TRY(parse_number(self, OPTION_RIDGE, "--ridge", &ridge));
     NCE_TRY(parse_number(self, OPTION_LEVEL, "--level", &level));
-    if (given[OPTION_METHOD] && strcmp(given[OPTION_METHOD], "nce") != 0)
-        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
-                        "there is no method '%s'; the method is nce", given[OPTION_METHOD]);
     if (most == 1 && (given[OPTION_ASSIGNMENTS] || given[OPTION_TRUTH]))
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "--assignments and --truth need a mixture, such as -k 2");
@@ -115,12 +114,23 @@ static nce_status configure_model(run *self, nce_fit_options *settings)
     return NCE_OK;
 }
 
+static nce_status configure_method(run *self, nce_fit_options *settings)
+{
+    uint64_t steps = 0, leapfrogs = 0;
+    NCE_TRY(parse_count(self, OPTION_STEPS, "--steps", 1, &steps));
+    NCE_TRY(parse_count(self, OPTION_LEAPFROGS, "--leapfrogs", 1, &leapfrogs));
+    nce_fit_set_method(settings, self->options[OPTION_METHOD]);
+    nce_fit_set_chains(settings, steps, leapfrogs);
+    return NCE_OK;
+}
+
 static nce_status execute(run *self)
 {
     nce_fit_options *settings = self->settings[0] = nce_fit_options_new();
     if (!settings)
         return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
     NCE_TRY(configure_model(self, settings));
+    NCE_TRY(configure_method(self, settings));
     NCE_TRY(configure_rows(self, settings));
     NCE_TRY(configure_noise(self, settings));
     NCE_TRY(read_table(self, self->arguments[0], &self->data));

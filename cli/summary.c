@@ -2,6 +2,7 @@
 #include "report.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_PRINTED = 200 };
 
@@ -57,6 +58,20 @@ static json_t *covariance(const nce_result *fit)
     return rows;
 }
 
+static void add_method(json_t *object, const nce_result *fit)
+{
+    add_text(object, fit, "method");
+    if (nce_result_rows(fit, "normalizer"))
+        add_text(object, fit, "normalizer");
+    if (nce_result_rows(fit, "effective_sample_size"))
+        add_number(object, fit, "effective_sample_size");
+    if (nce_result_rows(fit, "updates")) {
+        add_whole(object, fit, "updates");
+        add_number(object, fit, "step_size");
+        add_number(object, fit, "acceptance");
+    }
+}
+
 json_t *summary_as_json(const run *self)
 {
     static const char *const numbers[] = {
@@ -66,6 +81,7 @@ json_t *summary_as_json(const run *self)
     const size_t k = components(fit);
     json_t *object = json_object();
     add_text(object, fit, "model");
+    add_method(object, fit);
     json_object_set_new(object, "columns", json_texts(fit, "columns"));
     json_object_set_new(object, "domains", json_texts(fit, "domains"));
     add_whole(object, fit, "k");
@@ -153,10 +169,30 @@ static void print_setting(const nce_result *fit)
         printf(" and %zu more", cols - 6);
     fputs(inside ? ", inside " : "", stdout);
     print_padded(inside ? inside : "", 0);
-    printf("\nNoise: %.0f rows", nce_result_number(fit, "noise_rows"));
-    for (size_t l = 0; nce_result_text(fit, "noise", l); l++)
-        printf(", %s", nce_result_text(fit, "noise", l));
     putchar('\n');
+}
+
+static void print_method(const nce_result *fit)
+{
+    if (strcmp(nce_result_text(fit, "method", 0), "nce") != 0) {
+        printf("Method: %s", nce_result_text(fit, "method", 0));
+        if (nce_result_rows(fit, "normalizer"))
+            printf(", with Z by %s", nce_result_text(fit, "normalizer", 0));
+        if (nce_result_rows(fit, "updates"))
+            printf(", %.0f updates", nce_result_number(fit, "updates"));
+        if (!isnan(nce_result_number(fit, "acceptance")))
+            printf(", with leapfrogs of %.2g; %.0f%% of the steps were accepted",
+                   nce_result_number(fit, "step_size"), 100 * nce_result_number(fit, "acceptance"));
+        putchar('\n');
+    }
+    if (nce_result_rows(fit, "noise")) {
+        printf("Noise: %.0f rows", nce_result_number(fit, "noise_rows"));
+        for (size_t l = 0; nce_result_text(fit, "noise", l); l++)
+            printf(", %s", nce_result_text(fit, "noise", l));
+        if (nce_result_rows(fit, "effective_sample_size"))
+            printf("; effective sample size %.0f", nce_result_number(fit, "effective_sample_size"));
+        putchar('\n');
+    }
     if (nce_result_number(fit, "ridge") > 0)
         printf("Ridge: %.4g\n", nce_result_number(fit, "ridge"));
 }
@@ -177,13 +213,14 @@ static void print_covariance(const nce_result *fit)
 
 void print_summary(const run *self)
 {
-    static const char *const lines[][2] = {{"log_likelihood", "Log-likelihood, by the estimated Z"},
-                                           {"log_likelihood_se", "  its error from the noise"},
+    static const char *const lines[][2] = {{"log_likelihood", "Log-likelihood"},
+                                           {"log_likelihood_se", "  its error, as Z is estimated"},
                                            {"objective", "Objective"},
                                            {"ncic1", "NCIC1"},
                                            {"ncic2", "NCIC2"}};
     const nce_result *fit = self->fit;
     print_setting(fit);
+    print_method(fit);
     print_choices(self);
     for (size_t c = 0; c < components(fit); c++)
         print_component(fit, c);

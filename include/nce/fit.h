@@ -15,6 +15,9 @@ typedef struct nce_fit_options nce_fit_options;
 typedef void (*nce_density_fn)(void *user, const double *theta, const double *columns,
                                size_t stride, size_t rows, double *log_density, double *scores);
 
+/* Is shown the reported parameters, in order, as they stand after each step of a fit. */
+typedef void (*nce_monitor_fn)(void *user, const double *estimates, size_t count);
+
 /* NULL if memory is short. */
 NCE_API nce_fit_options *nce_fit_options_new(void);
 NCE_API void nce_fit_options_free(nce_fit_options *self);
@@ -44,6 +47,13 @@ NCE_API void nce_fit_set_weights(nce_fit_options *self, const char *column);
 /* Such as "positive" or "x=0..1,phi=circle"; and conditions such as "x+y<1". Either may be NULL. */
 NCE_API void nce_fit_set_domain(nce_fit_options *self, const char *domain, const char *inside);
 
+/* "nce" (the default), "mle", "is", "cd" or "sm". */
+NCE_API void nce_fit_set_method(nce_fit_options *self, const char *name);
+/* For "cd": the steps of each chain, and the leapfrogs in one. 0 gives the defaults, 1 and 3. */
+NCE_API void nce_fit_set_chains(nce_fit_options *self, size_t steps, size_t leapfrogs);
+/* It runs on the calling thread. A mixture shows it nothing. */
+NCE_API void nce_fit_set_monitor(nce_fit_options *self, nce_monitor_fn monitor, void *user);
+
 /* "auto" (the default), "gaussian", "uniform", "gmm" or "ica"; or several, with commas between. */
 NCE_API void nce_fit_set_noise(nce_fit_options *self, const char *names);
 /* Earlier fits that serve as noises, beside any that are named. */
@@ -69,7 +79,7 @@ NCE_API void nce_fit_set_errors(nce_fit_options *self, const char *kind, double 
 NCE_API nce_status nce_fit(nce_context *context, const nce_fit_options *options,
                            const nce_table *data, nce_result **fit);
 
-/* Fits each model against one noise sample, that of the first one's options. */
+/* Fits each model against one noise sample, that of the first one's options, by "nce". */
 NCE_API nce_status nce_compare(nce_context *context, const nce_fit_options *const *models,
                                size_t count, const nce_table *data, nce_result **comparison);
 

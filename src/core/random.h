@@ -14,7 +14,8 @@ typedef enum nce_purpose {
     NCE_RANDOM_PARTITION,
     NCE_RANDOM_SAMPLE,
     NCE_RANDOM_CHAIN,
-    NCE_RANDOM_PROBE
+    NCE_RANDOM_PROBE,
+    NCE_RANDOM_MOMENTUM
 } nce_purpose;
 
 typedef struct nce_random {

@@ -125,11 +125,12 @@ void nce_block_squared_norms(const nce_block *self, double *out)
     }
     memset(out, 0, self->padded * sizeof *out);
     for (size_t j = 0; j < cols; j++)
-        for (size_t i = 0; i < self->padded; i++) {
-            const double value = self->source->layout == NCE_COLUMNS ? nce_block_column(self, j)[i]
-                                                                     : floats[j * self->stride + i];
-            out[i] += value * value;
-        }
+        if (self->source->layout == NCE_COLUMNS)
+            self->kernels->multiply_add(out, nce_block_column(self, j), nce_block_column(self, j),
+                                        self->padded);
+        else
+            for (size_t i = 0; i < self->padded; i++)
+                out[i] += (double)floats[j * self->stride + i] * floats[j * self->stride + i];
 }
 
 void nce_block_weights(const nce_block *self, double *out)
@@ -150,6 +151,27 @@ void nce_block_map_with(const nce_block *self, nce_operation operation, double *
 {
     double room[NCE_LANES];
     self->kernels->apply(operation, out, nce_vector(in), nce_repeated(number, room), self->padded);
+}
+
+void nce_block_add(const nce_block *self, double *y, double scale, const double *x)
+{
+    self->kernels->add_scaled(y, scale, x, self->padded);
+}
+
+void nce_block_normalize(const nce_block *self, double *vectors, size_t count, double *spare)
+{
+    nce_source room;
+    const nce_block rows = nce_block_of_vectors(self, vectors, count, &room);
+    nce_block_squared_norms(&rows, spare);
+    nce_block_map(self, NCE_SQRT, spare, spare);
+    for (double *x = vectors; x < vectors + count * self->padded; x += self->padded)
+        self->kernels->apply(NCE_DIVIDE, x, nce_vector(x), nce_vector(spare), self->padded);
+}
+
+void nce_block_copy(const nce_block *self, double *out)
+{
+    for (size_t j = 0; j < self->source->cols; j++)
+        memcpy(out + j * self->padded, nce_block_column(self, j), self->padded * sizeof *out);
 }
 
 void nce_block_pad(const nce_block *self, double *vectors, size_t count, double value)

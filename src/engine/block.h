@@ -44,6 +44,12 @@ void nce_block_weights(const nce_block *self, double *out);
 void nce_block_map(const nce_block *self, nce_operation operation, double *out, const double *in);
 void nce_block_map_with(const nce_block *self, nce_operation operation, double *out,
                         const double *in, double number);
+/* y += scale · x */
+void nce_block_add(const nce_block *self, double *y, double scale, const double *x);
+/* Divides the rows that `count` vectors describe by their lengths. `spare` is one vector. */
+void nce_block_normalize(const nce_block *self, double *vectors, size_t count, double *spare);
+/* Copies the columns of NCE_COLUMNS into vectors. */
+void nce_block_copy(const nce_block *self, double *out);
 /* Sets the padding of `count` vectors. */
 void nce_block_pad(const nce_block *self, double *vectors, size_t count, double value);
 /* The same rows as `self`, described by other values: `cols` vectors. `source` is its room. */

@@ -26,6 +26,7 @@ typedef struct nce_source {
 
     /* What estimators need. */
     bool is_data;
+    bool is_grid;         /* the rows are nodes of a quadrature, and not random */
     double weight;        /* the number of rows that each one stands for */
     double *counts;       /* frequencies that multiply it, padded; may be NULL */
     double unseen;        /* rows that were drawn outside the model's domain, and cost nothing */

@@ -1,7 +1,5 @@
 #include "engine/engine.h"
 
-#include <string.h>
-
 typedef struct transform {
     nce_lines lines;
     const nce_source *target;
@@ -11,12 +9,10 @@ static void transform_block(const void *arguments, const nce_block *block, doubl
 {
     (void)sums;
     const transform *self = arguments;
-    const size_t n = block->padded;
     if (self->lines.bias)
         nce_block_project(block, &self->lines.directions, self->lines.bias, block->scratch);
     else
-        for (size_t j = 0; j < self->target->cols; j++)
-            memcpy(block->scratch + j * n, nce_block_column(block, j), n * sizeof(double));
+        nce_block_copy(block, block->scratch);
     nce_source_write(self->target, block, block->scratch);
 }
 

@@ -20,6 +20,11 @@ extern const nce_estimator nce_contrastive;
 /* Its least loss where the model cannot tell data from noise. */
 double nce_chance_loss(double data, double noise);
 
+/* Maximum likelihood, with Z summed over the other sources, which need `offset`. */
+extern const nce_estimator nce_likelihood;
+/* The model's output is itself a row's loss. */
+extern const nce_estimator nce_direct;
+
 /* Multinomial logistic regression. Sources need `labels`. An `offset` is the fixed logit of one
  * more class, whose label is `outputs`. */
 extern const nce_estimator nce_multinomial;

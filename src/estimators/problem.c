@@ -1,9 +1,15 @@
 #include "estimators/problem.h"
 
+#include "estimators/mass.h"
 #include "optim/lbfgs.h"
 
 #include <math.h>
 #include <string.h>
+
+nce_status nce_problem_show(nce_context *context, const nce_problem *self, const double *theta)
+{
+    return self->watch ? self->watch(context, self->watcher, theta) : NCE_OK;
+}
 
 double nce_problem_penalty(const nce_problem *self, const double *theta)
 {
@@ -36,6 +42,9 @@ nce_status nce_problem_evaluate(nce_context *context, const nce_problem *self, c
     const nce_job job = {evaluate_block, self, .sums = sets * (1 + size),
                          .scratch = sets * (model->outputs + model->work) + model->outputs + 3};
     NCE_TRY(nce_run(context, &job, self->sources, self->count, sums));
+    for (size_t s = 0; self->mass_level && s < sets; s++)
+        NCE_TRY(nce_add_mass(context, model, theta + s * size, *self->mass_level, sums + s,
+                             sums + sets + s * size, NULL));
     for (size_t s = 0; self->ridge && s < sets; s++) {
         sums[s] += nce_problem_penalty(self, theta + s * size);
         for (size_t j = 0; j < size; j++)
@@ -82,6 +91,7 @@ static nce_status advance(nce_context *context, const nce_problem *self, nce_lbf
         NCE_TRY(nce_problem_evaluate(context, self, trials, count, sums));
         for (size_t a = 0; a < count; a++)
             nce_lbfgs_step(active[a], sums[a], sums + count + a * size);
+        NCE_TRY(nce_problem_show(context, self, runs[leader(runs, starts)].x));
     }
     return NCE_OK;
 }

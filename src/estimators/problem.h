@@ -15,8 +15,14 @@ typedef struct nce_problem {
     const double *ridge; /* adds ridge[j] · θ[j]²; may be NULL */
     double *scales;      /* as nce_lbfgs takes them */
     nce_bounds bounds;
+    const double *mass_level; /* if not NULL, the loss has the term of mass.h */
+
+    /* If not NULL, it is shown each new estimate. */
+    nce_status (*watch)(nce_context *context, const void *watcher, const double *theta);
+    const void *watcher;
 } nce_problem;
 
+nce_status nce_problem_show(nce_context *context, const nce_problem *self, const double *theta);
 double nce_problem_penalty(const nce_problem *self, const double *theta);
 /* Gives the penalized loss of each of the `sets` rows of `theta`, followed by their gradients. */
 nce_status nce_problem_evaluate(nce_context *context, const nce_problem *self, const double *theta,

@@ -1,7 +1,7 @@
 #include "inference/information.h"
 
 #include "core/linalg.h"
-#include "models/mixture.h"
+#include "estimators/mass.h"
 
 #include <math.h>
 #include <string.h>
@@ -48,7 +48,12 @@ nce_status nce_hessian(nce_context *context, const nce_problem *problem, const d
     const size_t m = problem->model->size;
     nce_model_load(problem->model, theta, 1, m);
     const nce_job job = {hessian_block, problem, m * m, scratch_for(problem->model)};
-    NCE_TRY(nce_run(context, &job, problem->sources, problem->count, hessian));
+    /* With one component in closed form, the data add no curvature. */
+    const bool flat = problem->mass_level && nce_mixture_count(problem->model) == 1;
+    NCE_TRY(nce_run(context, &job, problem->sources, flat ? 0 : problem->count, hessian));
+    if (problem->mass_level)
+        NCE_TRY(nce_add_mass(context, problem->model, theta, *problem->mass_level, NULL, NULL,
+                             hessian));
     nce_mirror_lower(hessian, m);
     for (size_t j = 0; problem->ridge && j < m; j++)
         hessian[j * m + j] += 2 * problem->ridge[j];
@@ -104,6 +109,8 @@ nce_status nce_row_variance(nce_context *context, const nce_problem *problem, co
     memset(slopes, 0, k * m * sizeof *slopes);
     for (const nce_source *source = problem->sources; source < problem->sources + problem->count;
          source++) {
+        if (source->is_grid)
+            continue;
         NCE_TRY(nce_run(context, &job, source, 1, sums));
         const double *total = sums + side * side, mass = nce_source_mass(source, 1);
         nce_add_scaled(variance, 1, sums, side * side);

@@ -37,7 +37,7 @@ static nce_status try_step(nce_context *context, descent *self, const nce_newton
         memcpy(self->theta, self->trial, m * sizeof *self->theta);
         memcpy(self->sums, self->trial_sums, (m + 1) * sizeof *self->sums);
     }
-    return NCE_OK;
+    return nce_problem_show(context, self->problem, self->theta);
 }
 
 /* Steps while each step cuts the decrement to under a quarter. */

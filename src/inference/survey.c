@@ -1,5 +1,8 @@
 #include "inference/survey.h"
 
+#include "estimators/estimator.h"
+
+#include <math.h>
 #include <stdlib.h>
 
 enum { LIKELIHOOD, SEEN, UNSEEN, TOTALS };
@@ -19,7 +22,8 @@ static void survey_block(const void *arguments, const nce_block *block, double *
     nce_block_weights(block, weights);
     sums[LIKELIHOOD] += kernels->dot(weights, seen, n);
     for (size_t i = 0; i < n; i++) {
-        seen[i] = block->source->offset[block->first + i] - seen[i];
+        seen[i] =
+            block->source->offset ? block->source->offset[block->first + i] - seen[i] : INFINITY;
         posterior[i] = k == 1 ? 1 : posterior[i];
     }
     nce_block_map(block, NCE_SIGMOID, seen, seen);
@@ -51,6 +55,26 @@ nce_status nce_survey_data(nce_context *context, nce_model *mixture, const doubl
     double *each = sums + TOTALS;
     *self = (nce_survey){sums[LIKELIHOOD], sums[SEEN],   sums[UNSEEN], each,
                          each + k,         each + 2 * k, each + 3 * k};
+    return NCE_OK;
+}
+
+static void importance_block(const void *arguments, const nce_block *block, double *sums)
+{
+    const nce_model *mixture = arguments;
+    double *weights = block->scratch, *work = weights + block->padded;
+    mixture->family->forward(mixture, block, work, weights);
+    sums[0] += nce_likelihood.weigh(block, weights, 1, work);
+    sums[1] += block->kernels->dot(weights, weights, block->padded);
+}
+
+nce_status nce_effective_rows(nce_context *context, nce_model *mixture, const double *theta,
+                              const nce_source *noises, size_t count, double *rows)
+{
+    double sums[2];
+    nce_model_load(mixture, theta, 1, mixture->size);
+    const nce_job job = {importance_block, mixture, 2, 1 + mixture->work};
+    NCE_TRY(nce_run(context, &job, noises, count, sums));
+    *rows = sums[0] * sums[0] / sums[1];
     return NCE_OK;
 }
 

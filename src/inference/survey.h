@@ -17,6 +17,9 @@ typedef struct nce_survey {
 /* `distinct` gives the first of equal rows their number, and the others 0. It may be NULL. */
 nce_status nce_survey_data(nce_context *context, nce_model *mixture, const double *theta,
                            const nce_source *data, const double *distinct, nce_survey *self);
+/* (Σ w)² / Σ w² for the noise rows' importance weights w. */
+nce_status nce_effective_rows(nce_context *context, nce_model *mixture, const double *theta,
+                              const nce_source *noises, size_t count, double *rows);
 nce_status nce_mark_distinct(nce_context *context, const nce_source *data, double **distinct);
 
 #endif

@@ -109,6 +109,7 @@ typedef struct nce_kernels {
                   size_t n);
     void (*shift)(double *values, double amount, size_t n);
     void (*multiply)(double *out, const double *a, const double *b, size_t n);
+    void (*add_scaled)(double *out, double scale, const double *in, size_t n);
     /* out += a · b */
     void (*multiply_add)(double *out, const double *a, const double *b, size_t n);
     /* out = scale · Σ_j |in[j]|, over the rows of the count × n matrix `in`. */
@@ -122,6 +123,9 @@ typedef struct nce_kernels {
      * derivative of that sum. `counts` may be NULL. */
     double (*logistic)(double *value, const double *offset, const double *counts, double sign,
                        double scale, size_t n);
+    /* Four vectors of uniform numbers, of 32 bits each. Place i has those of Philox with the key
+     * `seed` and the counter (first + i, stream). */
+    void (*uniforms)(double *out, uint64_t seed, uint64_t first, uint64_t stream, size_t n);
 } nce_kernels;
 
 /* The variants that this processor can run, fastest first; NULL past the last. */

@@ -1,6 +1,7 @@
 /* Elementwise loops and reductions, and the table of one variant. */
 #include "kernels/vector.h"
 
+#include <Random123/philox.h>
 #include <math.h>
 
 /* In SLEEF 3.5.1 for AVX-512, the less exact u35 takes 25 times as long. */
@@ -111,6 +112,12 @@ static void multiply(double *out, const double *a, const double *b, size_t n)
         store(out + i, load(a + i) * load(b + i));
 }
 
+static void add_scaled(double *out, double scale, const double *in, size_t n)
+{
+    for (size_t i = 0; i < n; i += DOUBLES)
+        store(out + i, load(out + i) + load(in + i) * scale);
+}
+
 static void multiply_add(double *out, const double *a, const double *b, size_t n)
 {
     for (size_t i = 0; i < n; i += DOUBLES)
@@ -206,6 +213,25 @@ static double logistic(double *value, const double *offset, const double *counts
     return scale * sum_lanes(loss);
 }
 
+static void uniforms(double *out, uint64_t seed, uint64_t first, uint64_t stream, size_t n)
+{
+    const philox4x32_key_t key = {{(uint32_t)seed, (uint32_t)(seed >> 32)}};
+    for (size_t strip = 0; strip < n; strip += NCE_LANES) {
+        uint32_t words[4][NCE_LANES];
+        for (size_t i = 0; i < NCE_LANES; i++) {
+            const uint64_t row = first + strip + i;
+            const philox4x32_ctr_t counter = {
+                {(uint32_t)row, (uint32_t)(row >> 32), (uint32_t)stream, (uint32_t)(stream >> 32)}};
+            const philox4x32_ctr_t drawn = philox4x32(counter, key);
+            for (size_t w = 0; w < 4; w++)
+                words[w][i] = drawn.v[w];
+        }
+        for (size_t w = 0; w < 4; w++)
+            for (size_t i = 0; i < NCE_LANES; i++)
+                out[w * n + strip + i] = (words[w][i] + 0.5) * 0x1p-32;
+    }
+}
+
 const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .name = NCE_STRING(NCE_VARIANT),
     .floats = &NCE_IN_VARIANT(nce_float_products_),
@@ -219,9 +245,11 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .apply = NCE_IN_VARIANT(nce_apply_),
     .shift = shift,
     .multiply = multiply,
+    .add_scaled = add_scaled,
     .multiply_add = multiply_add,
     .sum_magnitudes = sum_magnitudes,
     .weigh_signs = weigh_signs,
     .softmax = softmax,
     .logistic = logistic,
+    .uniforms = uniforms,
 };

@@ -35,3 +35,27 @@ void nce_gibbs_sweep(nce_chains *self, const nce_domain *domains, double *spare)
                 x[i] = x[i] == low ? high : low;
     }
 }
+
+void nce_count_sweep(nce_chains *self, const nce_domain *domains, const double *scales,
+                     double *spare)
+{
+    const size_t n = self->block->padded;
+    double *before = spare + n;
+    for (size_t j = 0; j < self->cols; j++) {
+        if (domains[j].kind != NCE_COUNT)
+            continue;
+        double *x = self->places + j * n;
+        for (size_t i = 0; i < n; i++) {
+            const double u = 2 * nce_random_uniform(&self->randoms[i]) - 1;
+            const double proposal = x[i] + copysign(ceil(fabs(u) * ceil(2 * scales[j])), u);
+            before[i] = x[i];
+            x[i] = proposal >= 0 ? proposal : x[i];
+        }
+        nce_chains_evaluate(self, self->places, spare);
+        for (size_t i = 0; i < n; i++)
+            if (log(nce_random_uniform(&self->randoms[i])) < spare[i] - self->values[i])
+                self->values[i] = spare[i];
+            else
+                x[i] = before[i];
+    }
+}

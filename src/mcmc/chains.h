@@ -2,8 +2,7 @@
 #ifndef NCE_MCMC_CHAINS_H
 #define NCE_MCMC_CHAINS_H
 
-#include "core/random.h"
-#include "engine/block.h"
+#include "engine/draws.h"
 #include "models/space.h"
 
 typedef struct nce_chains {
@@ -24,5 +23,29 @@ void nce_chains_seed(nce_chains *self, double *room, uint64_t seed, uint64_t rou
 void nce_chains_evaluate(const nce_chains *self, const double *places, double *out);
 /* Draws each binary column in turn, given the others. `spare` is one vector. */
 void nce_gibbs_sweep(nce_chains *self, const nce_domain *domains, double *spare);
+
+/* A Metropolis step for each column of counts, of up to about twice its scale. `spare` is two
+ * vectors. */
+void nce_count_sweep(nce_chains *self, const nce_domain *domains, const double *scales,
+                     double *spare);
+
+/* hamiltonian.c */
+typedef struct nce_dynamics {
+    const nce_domain *domains;
+    const double *scales; /* of each column; where it has ends, of its logarithm or logit */
+    double step;          /* of a leapfrog, in those */
+    size_t leapfrogs;
+    /* Optional, where every column is a real line of scale 1: the target's derivatives in x. */
+    void (*slopes)(const void *target, const nce_block *block, double *work, double *out);
+} nce_dynamics;
+
+static inline size_t nce_hamiltonian_spare(size_t cols)
+{
+    return 4 * cols + 2 * (size_t)NCE_DRAWN_TOGETHER + 4;
+}
+
+/* Moves the continuous columns. Returns the number of rows that accepted. */
+size_t nce_hamiltonian_step(nce_chains *self, const nce_dynamics *dynamics, nce_draws *draws,
+                            double *spare);
 
 #endif

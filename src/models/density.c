@@ -8,6 +8,12 @@ bool nce_density_is_whole(const nce_density *self)
            (self->definition.family->domain || nce_space_is_all(&self->space, nce_is_real_line));
 }
 
+bool nce_density_is_exact(const nce_density *self)
+{
+    return self->definition.family->exact && nce_density_is_whole(self) &&
+           self->definition.units <= self->space.cols;
+}
+
 nce_status nce_density_model(nce_context *context, const nce_density *self, size_t sets,
                              nce_model **mixture)
 {

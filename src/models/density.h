@@ -18,6 +18,8 @@ typedef struct nce_density {
 
 /* Whether the space is the whole of that on which the family's closed forms hold. */
 bool nce_density_is_whole(const nce_density *self);
+/* Whether they give its log Z and a sampler. */
+bool nce_density_is_exact(const nce_density *self);
 /* Makes a mixture with room for `sets` sets, and loads the estimate if there is one. */
 nce_status nce_density_model(nce_context *context, const nce_density *self, size_t sets,
                              nce_model **mixture);

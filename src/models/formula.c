@@ -10,12 +10,13 @@ typedef struct compiled {
     size_t *first, *second; /* the nodes of the derivatives */
 } compiled;
 
-static bool has_kink(const nce_program *program)
+static bool has_kink(const nce_program *program, bool in_parameters)
 {
     for (size_t s = 0; s < program->lengths[VALUE]; s++) {
         const nce_node *node = &program->graph->nodes[program->steps[VALUE][s]];
-        if (node->on_parameters && (node->operation == NCE_ABS || node->operation == NCE_MIN ||
-                                    node->operation == NCE_MAX))
+        if ((node->on_parameters || !in_parameters) &&
+            (node->operation == NCE_ABS || node->operation == NCE_MIN ||
+             node->operation == NCE_MAX))
             return true;
     }
     return false;
@@ -44,7 +45,8 @@ static nce_status create(nce_context *context, nce_model *self)
     NCE_TRY(nce_program_new(context, graph, stages, STAGES, self->capacity, &code->program));
     self->state = code;
     self->work = code->program.work + 1;
-    self->kinked = has_kink(&code->program);
+    self->kinked = has_kink(&code->program, true);
+    self->kinked_in_rows = has_kink(&code->program, false);
     return NCE_OK;
 }
 

@@ -70,6 +70,50 @@ static void draw(const nce_model *self, const double *normal, nce_random *random
     nce_normal_draw(self->cols, normal, random, row);
 }
 
+/* The scores are products of two of x_0, x_1, ... and a 1, which has the index d. */
+typedef struct product {
+    size_t a, b;
+} product;
+
+static product next_product(product p, size_t d)
+{
+    if (p.b == d)
+        return p.a + 1 < d ? (product){p.a + 1, d} : (product){0, 0};
+    return p.b < p.a ? (product){p.a, p.b + 1} : (product){p.a + 1, 0};
+}
+
+static double centre_of(const double *normal, size_t d, size_t a)
+{
+    return a < d ? normal[a] : 1;
+}
+
+static double spread_of(const double *normal, size_t d, size_t a, size_t b)
+{
+    return a < d && b < d ? normal[d * (d + 1) + a * d + b] : 0;
+}
+
+/* Half of Isserlis' formula: the terms that pair p.a with q.a, or p.b with q.b. */
+static double pairing(const double *normal, size_t d, product p, product q)
+{
+    const double first = spread_of(normal, d, p.a, q.a), second = spread_of(normal, d, p.b, q.b);
+    return first * (second + centre_of(normal, d, p.b) * centre_of(normal, d, q.b)) +
+           second * centre_of(normal, d, p.a) * centre_of(normal, d, q.a);
+}
+
+static void moments(const nce_model *self, double *normal, double *mean, double *covariance)
+{
+    const size_t d = self->cols;
+    nce_multiply_bt(normal + d * (d + 1), normal + d, normal + d, d, d, d);
+    product p = {0, d};
+    for (size_t i = 0; i < self->size; i++, p = next_product(p, d)) {
+        mean[i] = spread_of(normal, d, p.a, p.b) + normal[p.a] * centre_of(normal, d, p.b);
+        product q = {0, d};
+        for (size_t j = 0; covariance && j <= i; j++, q = next_product(q, d))
+            covariance[i * self->size + j] =
+                pairing(normal, d, p, q) + pairing(normal, d, p, (product){q.b, q.a});
+    }
+}
+
 /* Where Λ is not positive definite, there is no mean and no Z. */
 static nce_status to_user(nce_context *context, const nce_model *self, const nce_frame *frame,
                           const double *theta, double *reported)
@@ -104,6 +148,7 @@ const nce_family nce_gaussian = {
     .scores = nce_quadratic_scores,
     .exact = exact,
     .draw = draw,
+    .moments = moments,
     .match = match,
     .name_parameters = name_parameters,
     .to_user = to_user,

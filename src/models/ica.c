@@ -57,6 +57,21 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
                                             -M_SQRT2, n);
 }
 
+static void slopes(const nce_model *self, const nce_block *block, double *work, double *out)
+{
+    const size_t n = block->padded, count = sources_of(self), d = self->cols;
+    double *ones = work + count * n;
+    nce_block_project(block, &(nce_directions){count, d, d, self->theta}, NULL, work);
+    for (size_t i = 0; i < n; i++)
+        ones[i] = 1;
+    memset(out, 0, d * n * sizeof *out);
+    for (size_t i = 0; i < count; i++, work += n) {
+        block->kernels->weigh_signs(work, work, ones, -M_SQRT2, n);
+        for (size_t j = 0; j < d; j++)
+            nce_block_add(block, out + j * n, self->theta[i * d + j], work);
+    }
+}
+
 /* The sampler is the mixing matrix. With more sources than columns there is no closed form. */
 static double exact(const nce_model *self, const double *theta, double *mixing)
 {
@@ -82,6 +97,22 @@ static void draw(const nce_model *self, const double *mixing, nce_random *random
         const double u = 2 * nce_random_uniform(random) - 1;
         nce_add_scaled(row, copysign(log(fabs(u)), u) / M_SQRT2, mixing + i * self->cols,
                        self->cols);
+    }
+}
+
+/* This covariance is Fisher's information, so a Newton step with it follows the natural gradient.
+ * Row i of `mixing` is column i of A = B⁻¹. */
+static void moments(const nce_model *self, double *mixing, double *mean, double *covariance)
+{
+    const size_t d = self->cols, m = self->size;
+    double *gram = mixing + m;
+    nce_multiply_at(gram, mixing, mixing, d, d, d);
+    for (size_t p = 0; p < m; p++) {
+        mean[p] = -mixing[p];
+        for (size_t q = 0; covariance && q <= p; q++)
+            covariance[p * m + q] = p / d == q / d
+                                        ? 2 * gram[p % d * d + q % d] - mixing[p] * mixing[q]
+                                        : mixing[q / d * d + p % d] * mixing[p / d * d + q % d];
     }
 }
 
@@ -125,8 +156,10 @@ const nce_family nce_ica = {
     .forward = forward,
     .gradient = gradient,
     .scores = scores,
+    .slopes = slopes,
     .exact = exact,
     .draw = draw,
+    .moments = moments,
     .start = start,
     .name_parameters = name_parameters,
     .to_user = to_user,

@@ -30,7 +30,8 @@ nce_status nce_model_new(nce_context *context, const nce_definition *definition,
                         .capacity = capacity,
                         .outputs = 1,
                         .convex = family->convex,
-                        .kinked = family->kinked};
+                        .kinked = family->kinked,
+                        .kinked_in_rows = family->kinked};
     return family->create(context, self);
 }
 

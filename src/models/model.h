@@ -37,12 +37,18 @@ typedef struct nce_family {
     void (*curvature)(const nce_model *self, const nce_block *block, double *work,
                       const double *weights, double *hessian);
 
+    /* Optional: gives ∂ log p̃/∂x of one set, as `cols` vectors. It needs no `forward`. */
+    void (*slopes)(const nce_model *self, const nce_block *block, double *work, double *out);
+
     /* The rest is optional, but for the names. Here log Z is in the model's coordinates, over its
      * whole domain, and NaN if there is none. A sampler or spare has nce_sampler_size numbers. */
 
     /* Gives log Z, and what `draw` needs. */
     double (*exact)(const nce_model *self, const double *theta, double *sampler);
     void (*draw)(const nce_model *self, const double *sampler, nce_random *random, double *row);
+    /* With `exact`, whose sampler it may add to: the scores' mean under the model, and unless it is
+     * NULL, the lower triangle of their covariance. */
+    void (*moments)(const nce_model *self, double *sampler, double *mean, double *covariance);
     /* Maximum likelihood in closed form, from the means of the scores. Gives log Z. */
     double (*match)(const nce_model *self, const double *means, double *theta, double *spare);
 
@@ -80,6 +86,7 @@ struct nce_model {
     size_t outputs, work;  /* vectors for each set */
     size_t capacity;       /* the most sets that may be loaded */
     bool convex, kinked;   /* as the family's, unless `create` knows better */
+    bool kinked_in_rows;   /* it has no second derivatives in x */
     void *state;
 
     const double *theta;

@@ -38,8 +38,7 @@ static void forward(const nce_model *self, const nce_block *block, double *work,
 {
     const size_t n = block->padded, d = self->cols, units = hidden_units(self);
     double *spins = spare_of(self, block, work), *spare = spins + (d + 1) * n;
-    for (size_t j = 0; j < d; j++)
-        memcpy(spins + j * n, nce_block_column(block, j), n * sizeof *spins);
+    nce_block_copy(block, spins);
     for (size_t i = 0; i < n; i++)
         spins[d * n + i] = 1;
     nce_source room;

@@ -35,6 +35,20 @@ static void draw(const nce_model *self, const double *eta, nce_random *random, d
     nce_direction_draw(self->cols, eta, random, row);
 }
 
+static void moments(const nce_model *self, double *eta, double *mean, double *covariance)
+{
+    const size_t d = self->cols;
+    const double kappa = fmax(length(self, eta), 1e-100);
+    double along;
+    const double across = nce_direction_length(d, kappa, &along) / kappa;
+    for (size_t i = 0; i < d; i++) {
+        mean[i] = across * eta[i];
+        for (size_t j = 0; covariance && j <= i; j++)
+            covariance[i * d + j] =
+                (i == j ? across : 0) + (along - across) * eta[i] * eta[j] / (kappa * kappa);
+    }
+}
+
 static double match(const nce_model *self, const double *means, double *theta, double *spare)
 {
     const double resultant = length(self, means),
@@ -74,6 +88,7 @@ const nce_family nce_vmf = {
     .scores = nce_quadratic_scores,
     .exact = exact,
     .draw = draw,
+    .moments = moments,
     .match = match,
     .name_parameters = name_parameters,
     .to_user = to_user,

@@ -37,7 +37,7 @@ static nce_status refuse(nce_context *context, const nce_density *density)
 
 nce_status nce_noise_of_density(nce_context *context, const nce_density *density, nce_noise *self)
 {
-    if (!density->definition.family->exact || !nce_density_is_whole(density))
+    if (!nce_density_is_exact(density))
         return refuse(context, density);
     fitted *state;
     NCE_NEW(context, state, 1);

@@ -8,7 +8,7 @@ static nce_status fit(nce_context *context, const nce_source *data, nce_noise *s
     nce_frame *frame;
     NCE_NEW(context, frame, 1);
     self->state = frame;
-    self->work = self->cols;
+    self->work = self->cols + NCE_DRAWN_TOGETHER;
     NCE_TRY(nce_frame_fit(context, data, NCE_WHITENED, frame));
     if (frame->dependent < frame->cols)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
@@ -16,11 +16,14 @@ static nce_status fit(nce_context *context, const nce_source *data, nce_noise *s
     return NCE_OK;
 }
 
-static void draw(const nce_noise *self, nce_random *random, double *row)
+static void draw_block(const nce_noise *self, nce_draws *draws, const nce_block *block, double *out)
 {
-    for (size_t j = 0; j < self->cols; j++)
-        row[j] = nce_random_normal(random);
-    nce_frame_leave(self->state, row, row);
+    const nce_frame *frame = self->state;
+    const size_t d = self->cols;
+    nce_draw_normals(draws, block, d, out + d * block->padded);
+    nce_source room;
+    const nce_block normals = nce_block_of_vectors(block, out + d * block->padded, d, &room);
+    nce_block_project(&normals, &(nce_directions){d, d, d, frame->inverse}, frame->centre, out);
 }
 
 static void log_density(const nce_noise *self, const nce_block *block, double *work, double *out)
@@ -34,4 +37,4 @@ static void log_density(const nce_noise *self, const nce_block *block, double *w
         out[i] = constant - out[i] / 2;
 }
 
-const nce_noise_family nce_gaussian_noise = {"gaussian", fit, NULL, draw, log_density};
+const nce_noise_family nce_gaussian_noise = {"gaussian", fit, NULL, NULL, log_density, draw_block};

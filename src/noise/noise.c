@@ -51,6 +51,12 @@ static void draw_block(const void *arguments, const nce_block *block, double *su
 {
     (void)sums;
     const drawing *self = arguments;
+    if (self->noise->family->draw_block) {
+        nce_draws draws = {self->seed, NCE_RANDOM_NOISE, self->stream << 8};
+        self->noise->family->draw_block(self->noise, &draws, block, block->scratch);
+        nce_source_write(block->source, block, block->scratch);
+        return;
+    }
     double *row = block->scratch;
     for (size_t i = block->first; i < block->first + block->padded; i++) {
         nce_random random = nce_random_stream(self->seed, NCE_RANDOM_NOISE, self->stream << 48 | i);

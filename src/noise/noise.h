@@ -2,6 +2,7 @@
 #ifndef NCE_NOISE_NOISE_H
 #define NCE_NOISE_NOISE_H
 
+#include "engine/draws.h"
 #include "models/density.h"
 
 typedef struct nce_noise nce_noise;
@@ -16,6 +17,9 @@ typedef struct nce_noise_family {
     /* `row` has room for `cols` + `work` numbers. */
     void (*draw)(const nce_noise *self, nce_random *random, double *row);
     void (*log_density)(const nce_noise *self, const nce_block *block, double *work, double *out);
+    /* In place of `draw`: gives a block's `cols` vectors, which `work` more follow. */
+    void (*draw_block)(const nce_noise *self, nce_draws *draws, const nce_block *block,
+                       double *out);
 } nce_noise_family;
 
 struct nce_noise {

@@ -32,16 +32,28 @@ double nce_direction_log_z(size_t d, double kappa)
                : NAN;
 }
 
-/* Newton's method from the approximation of Banerjee et al. (2005), which for a very large κ is
- * better than the series' rounding. */
+/* For a large κ, the expansion in 1/κ is better than the series' rounding. */
+double nce_direction_length(size_t d, double kappa, double *variance)
+{
+    const double n = (double)d;
+    if (kappa > 2000 * n) {
+        *variance = (n - 1) / (2 * kappa * kappa) * (1 - (n - 3) / (2 * kappa));
+        return 1 - (n - 1) / (2 * kappa) * (1 - (n - 3) / (4 * kappa));
+    }
+    const double ratio = exp(log_series(n / 2 + 1, kappa) - log_series(n / 2, kappa)) / n;
+    *variance = 1 - pow(kappa * ratio, 2) - (n - 1) * ratio;
+    return kappa * ratio;
+}
+
+/* Newton's method from the approximation of Banerjee et al. (2005). */
 double nce_direction_kappa(size_t d, double length)
 {
     const double n = (double)d;
     double kappa = length < 1 ? length * (n - length * length) / (1 - length * length) : INFINITY;
-    for (int step = 0; step < 6 && kappa > 1e-8 && kappa < 1e4; step++) {
-        const double mean =
-            kappa / n * exp(log_series(n / 2 + 1, kappa) - log_series(n / 2, kappa));
-        kappa -= (mean - length) / (1 - mean * mean - (n - 1) * mean / kappa);
+    for (int step = 0; step < 6 && kappa > 1e-8 && kappa < MOST_KAPPA; step++) {
+        double slope;
+        const double excess = nce_direction_length(d, kappa, &slope) - length;
+        kappa -= excess / slope;
     }
     return fmin(kappa, MOST_KAPPA);
 }

@@ -22,6 +22,8 @@ void nce_normal_draw(size_t d, const double *normal, nce_random *random, double 
  */
 
 double nce_direction_log_z(size_t d, double kappa);
+/* The length of the mean vector, and the variance along it. */
+double nce_direction_length(size_t d, double kappa, double *variance);
 /* The κ at which the mean vector has that length. */
 double nce_direction_kappa(size_t d, double length);
 /* `eta` may be NULL, for the uniform distribution. */

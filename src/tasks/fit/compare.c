@@ -99,6 +99,7 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
     NCE_NEW(context, hull.domains, data->cols);
     for (size_t m = 0; m < count; m++) {
         options[m] = *models[m];
+        options[m].method = NULL;
         options[m].noise = models[0]->noise;
         options[m].noise_ratio = models[0]->noise_ratio;
         nce_fit_set_noise_fits(&options[m], models[0]->noise_fits, models[0]->noise_fit_count);

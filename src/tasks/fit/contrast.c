@@ -60,11 +60,12 @@ static nce_status fit_ica(nce_context *context, const nce_fitting *self, nce_noi
 {
     const nce_fit_options options = {
         "ica", .least_k = 1, .most_k = 1, .noise = "gaussian", .noise_ratio = 1, .level = 0.95};
-    nce_fitting first = {&options, self->table, .data = self->data,
+    nce_fitting first = {&options, self->table, &nce_by_contrast, .data = self->data,
                          .size = self->data.cols * self->data.cols};
     first.density =
         (nce_density){.definition.cols = self->data.cols, .columns = self->density.columns};
     NCE_TRY(nce_define(context, &options, &first.density));
+    NCE_TRY(nce_model_new(context, &first.density.definition, 1, &first.component));
     NCE_TRY(nce_frame_fit(context, &self->data, nce_ica.coordinates, &first.density.frame));
     if (!nce_space_is_all(self->plan.space, nce_is_linear) ||
         first.density.frame.dependent < self->data.cols)
@@ -155,7 +156,7 @@ nce_status nce_add_noise(nce_context *context, nce_fitting *self)
     const nce_fit_options *options = self->options;
     const char **names = NULL;
     size_t named = 0, *all;
-    if (options->noise || !options->noise_fit_count)
+    if (self->method->takes_noise && (options->noise || !options->noise_fit_count))
         NCE_TRY(nce_split(context, options->noise ? options->noise : "auto", &names, &named));
     self->count = 1 + named + options->noise_fit_count;
     NCE_NEW(context, self->sources, self->count);
@@ -164,8 +165,9 @@ nce_status nce_add_noise(nce_context *context, nce_fitting *self)
         all[i] = i;
     NCE_TRY(nce_source_gather(context, &self->data, all, self->data.rows, self->sources));
     NCE_TRY(nce_context_progress(context, "learning the noise", 0));
-    NCE_TRY(options->noise_rows ? read_noise(context, self)
-                                : draw_noise(context, self, names, named));
+    if (self->count > 1)
+        NCE_TRY(options->noise_rows ? read_noise(context, self)
+                                    : draw_noise(context, self, names, named));
     for (size_t s = 0; self->density.definition.family->coordinates != NCE_RAW && s < self->count;
          s++)
         NCE_TRY(nce_frame_apply(context, &self->density.frame, &self->sources[s]));

@@ -70,6 +70,22 @@ nce_status nce_explain_collapse(nce_context *context, const nce_fitting *self)
                     self->table->name, advice);
 }
 
+static nce_status check_importance(nce_context *context, const nce_fitting *self,
+                                   const nce_estimate *estimate)
+{
+    double rows;
+    NCE_TRY(nce_effective_rows(context, estimate->problem.model, estimate->minimum.theta,
+                               self->sources + 1, self->count - 1, &rows));
+    if (!(rows >
+          fmax(nce_source_mass(&self->data, 1) / 20, 10 * (double)estimate->problem.model->size)))
+        NCE_TRY(nce_warn(context,
+                         "the importance weights are so uneven that %.0f noise rows count as %.0f. "
+                         "The estimates, log Z and their errors may be wrong: try "
+                         "--noise auto, more noise, or the method nce",
+                         nce_noise_rows(self), rows));
+    return nce_result_set_number(context, context->result, "effective_sample_size", rows);
+}
+
 static nce_status check_noise(nce_context *context, const nce_fitting *self,
                               const nce_estimate *estimate)
 {
@@ -173,7 +189,9 @@ nce_status nce_diagnose(nce_context *context, const nce_fitting *self, const nce
         NCE_TRY(nce_warn(context,
                          "with over %d parameters there are no standard errors, and log Z is rough",
                          NCE_MOST_FOR_HESSIAN));
-    NCE_TRY(check_noise(context, self, estimate));
+    if (self->method->takes_noise)
+        NCE_TRY((self->method == &nce_by_contrast ? check_noise : check_importance)(context, self,
+                                                                                    estimate));
     NCE_TRY(check_parameters(context, self, quantities, names, true));
     NCE_TRY(check_parameters(context, self, quantities, names, false));
     return check_tails(context, self, proper);

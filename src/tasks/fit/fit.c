@@ -13,11 +13,10 @@ static nce_status count_parameters(nce_context *context, nce_fitting *self)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s: a model of %zu columns is too large; the limit is %d",
                         self->table->name, definition->cols, MOST_COLUMNS);
-    nce_model model;
-    NCE_TRY(nce_model_new(context, definition, 1, &model));
+    NCE_TRY(nce_model_new(context, definition, 1, &self->component));
     const size_t k = self->options->most_k;
-    self->size = model.size;
-    self->plan = (nce_noise_plan){&self->density.space, k * (model.size + 1), k > 1 ? k + 2 : 1};
+    self->size = self->component.size;
+    self->plan = (nce_noise_plan){&self->density.space, k * (self->size + 1), k > 1 ? k + 2 : 1};
     if (self->plan.parameters > MOST_PARAMETERS)
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,
@@ -64,13 +63,15 @@ nce_status nce_fitting_open(nce_context *context, const nce_fit_options *options
 {
     *self = (nce_fitting){options, table, .ridge = options->ridge};
     NCE_TRY(nce_check_fit_options(context, options));
+    NCE_TRY(nce_choose_method(context, self));
     NCE_TRY(nce_choose_columns(context, self));
     if (order)
         NCE_TRY(take_order(context, order, self));
     NCE_TRY(nce_define(context, options, &self->density));
     NCE_TRY(count_parameters(context, self));
     NCE_TRY(nce_read_data(context, self));
-    return choose_frame(context, self);
+    NCE_TRY(choose_frame(context, self));
+    return self->method->check ? self->method->check(context, self) : NCE_OK;
 }
 
 static nce_status mark_distinct(nce_context *context, nce_fitting *self)
@@ -95,17 +96,17 @@ static nce_status choose_k(nce_context *context, const nce_fitting *self, nce_es
     for (size_t i = 0; i < count; i++) {
         nce_estimate estimate;
         NCE_TRY(nce_context_progress(context, "fitting", (double)i / (double)count));
-        NCE_TRY(nce_solve(context, self, least + i, &estimate));
+        NCE_TRY(self->method->solve(context, self, least + i, &estimate));
         const double penalty =
             (double)estimate.problem.model->size * log(nce_source_mass(&self->data, 1)) / 2;
         table[2 * i] = (double)estimate.k;
         table[2 * i + 1] = estimate.minimum.theta ? estimate.minimum.loss + penalty : NAN;
-        if (table[2 * i + 1] < lowest) {
+        if (table[2 * i + 1] < lowest || (count == 1 && estimate.minimum.theta)) {
             lowest = table[2 * i + 1];
             *best = estimate;
         }
     }
-    if (isinf(lowest))
+    if (!best->minimum.theta)
         return nce_explain_collapse(context, self);
     if (count > 1 && best->k == self->options->most_k)
         NCE_TRY(nce_warn(

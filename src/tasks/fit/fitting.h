@@ -29,6 +29,11 @@ struct nce_fit_options {
     const nce_table *noise_rows;
     double noise_ratio;
 
+    const char *method;
+    size_t chain_steps, leapfrogs;
+    nce_monitor_fn monitor;
+    void *monitor_user;
+
     size_t restarts;
     double ridge, level;
     const char *errors;
@@ -41,10 +46,12 @@ enum { NCE_MOST_FOR_HESSIAN = 2000 };
 typedef struct nce_fitting {
     const nce_fit_options *options;
     const nce_table *table;
+    const struct nce_method *method;
     nce_density density;
-    nce_source data; /* in the user's units */
-    size_t *kept;    /* the table's row for each of those */
-    size_t size;     /* of a component, without its c */
+    nce_model component; /* for its start values, names and units */
+    nce_source data;     /* in the user's units */
+    size_t *kept;        /* the table's row for each of those */
+    size_t size;         /* of a component, without its c */
     double ridge;
     double *distinct; /* for a mixture, as nce_survey_data takes it */
 
@@ -62,6 +69,26 @@ typedef struct nce_estimate {
     nce_survey survey;
     bool converged;
 } nce_estimate;
+
+typedef struct nce_method {
+    const char *name;
+    const nce_estimator *estimator;
+    bool takes_noise;
+    bool finds_z; /* and so can weigh components, and tell how many there are */
+    /* Optional: fails if the model lacks what the method needs. */
+    nce_status (*check)(nce_context *context, const nce_fitting *self);
+    nce_status (*solve)(nce_context *context, const nce_fitting *self, size_t k,
+                        nce_estimate *estimate);
+} nce_method;
+
+extern const nce_method nce_by_contrast, nce_by_likelihood, nce_by_importance, nce_by_divergence,
+    nce_by_matching;
+
+/* methods.c. Sets the method, and checks the options against it. */
+nce_status nce_choose_method(nce_context *context, nce_fitting *self);
+/* Start values for another method, from a quick fit by NCE. */
+nce_status nce_solve_pilot(nce_context *context, const nce_fitting *self, size_t k,
+                           nce_estimate *estimate);
 
 /* fit.c. Opening checks the options and reads the rows; `order`, if given, orders the columns. */
 nce_status nce_fitting_open(nce_context *context, const nce_fit_options *options,
@@ -86,7 +113,7 @@ nce_status nce_store_complete_rows(nce_context *context, const nce_table *table,
                                    const size_t *columns, size_t cols, nce_source *source,
                                    size_t **kept);
 
-/* contrast.c: makes the sources. */
+/* contrast.c: makes the sources, which are the data alone if the method takes no noise. */
 nce_status nce_add_noise(nce_context *context, nce_fitting *self);
 /* The noise rows that are within the space. */
 double nce_noise_rows(const nce_fitting *self);
@@ -113,6 +140,9 @@ nce_status nce_explore(nce_context *context, const nce_fitting *self, const nce_
 /* solve.c */
 nce_status nce_solve(nce_context *context, const nce_fitting *self, size_t k,
                      nce_estimate *estimate);
+/* Takes an estimate near a minimum of its problem all the way there, and judges it. */
+nce_status nce_refine(nce_context *context, const nce_fitting *self, nce_estimate *estimate);
+bool nce_has_collapsed(const nce_fitting *self, const nce_estimate *estimate);
 
 /* quantities.c: for each component its reported parameters, its log Z and its weight. */
 typedef struct nce_quantities {
@@ -124,6 +154,8 @@ typedef struct nce_quantities {
         likelihood_error; /* what the noise adds to the log-likelihood, through the estimated Z */
 } nce_quantities;
 
+/* Shows the user's monitor one component's reported parameters. */
+nce_status nce_show_estimates(nce_context *context, const void *fitting, const double *theta);
 nce_status nce_find_quantities(nce_context *context, const nce_fitting *self,
                                const nce_estimate *estimate, nce_quantities *out);
 

@@ -18,13 +18,26 @@ static void level_block(const void *arguments, const nce_block *block, double *s
     nce_block_weights(block, weights);
     model->family->forward(model, block, work, out);
     model->family->scores(model, block, work, scores);
-    sums[0] += block->kernels->dot(weights, block->source->offset + block->first, n);
+    if (block->source->offset)
+        sums[0] += block->kernels->dot(weights, block->source->offset + block->first, n);
     sums[1] += block->kernels->dot(weights, out, n);
     for (size_t j = 0; j < model->size; j++) {
         block->kernels->multiply(out, weights, scores + j * n, n);
         sums[2 + 2 * j] += block->kernels->sum(out, n);
         sums[3 + 2 * j] += block->kernels->dot(out, scores + j * n, n);
     }
+}
+
+/* The likelihood's derivative in c is N times the mass, less N. */
+static nce_status normalize(nce_context *context, const nce_problem *single, double *theta)
+{
+    const size_t m = single->model->size;
+    double *sums;
+    NCE_NEW(context, sums, 1 + m);
+    NCE_TRY(nce_problem_evaluate(context, single, theta, 1, sums));
+    const double excess = log1p(sums[m] / nce_source_mass(single->sources, 1));
+    theta[m - 1] -= isfinite(excess) ? excess : 0;
+    return NCE_OK;
 }
 
 /* Sets c so that the mean of G on the data is that of chance, −log ratio. A user's parameters may
@@ -40,7 +53,11 @@ static nce_status level(nce_context *context, const nce_fitting *self, const nce
     nce_model_load(model, theta, 1, model->size);
     NCE_TRY(nce_run(context, &job, single->sources, 1, sums));
     nce_scale(sums, 1 / nce_source_mass(single->sources, 1), job.sums);
-    theta[self->size] = sums[0] - sums[1] - log(ratio);
+    if (self->method->finds_z)
+        theta[self->size] = single->mass_level ? self->density.frame.log_determinant
+                                               : sums[0] - sums[1] - log(ratio);
+    if (single->estimator == &nce_likelihood)
+        NCE_TRY(normalize(context, single, theta));
     for (size_t j = 0; scales && j < self->density.definition.parameters.count; j++) {
         const double variance = sums[3 + 2 * j] - 0.999 * pow(sums[2 + 2 * j], 2);
         scales[j] = variance > 1e-200 ? 1 / variance : 1;
@@ -74,17 +91,20 @@ static nce_status screen(nce_context *context, const nce_fitting *self, nce_prob
 {
     const size_t cols = self->data.cols, width = self->size + 1;
     double *means, *covariance, *theta, *sums, lowest = INFINITY;
-    nce_source few[2] = {[1] = self->sources[1]};
+    nce_source few[2] = {[1] = self->sources[self->count > 1]};
     NCE_NEW(context, means, cols);
     NCE_NEW(context, covariance, cols * cols);
     NCE_NEW(context, theta, width);
     NCE_NEW(context, sums, 1 + width);
     NCE_TRY(nce_covariance(context, &self->data, means, covariance));
-    NCE_TRY(nce_source_thin(context, self->sources, GUESS_ROWS, few));
+    *few = *self->sources;
+    if (self->count > 1)
+        NCE_TRY(nce_source_thin(context, self->sources, GUESS_ROWS, few));
+    few->rows = nce_min(few->rows, GUESS_ROWS);
     few[1].rows = nce_min(few[1].rows, GUESS_ROWS);
     few[1].weight = nce_source_mass(few, 1) / (double)few[1].rows;
     single.sources = few;
-    single.count = 2;
+    single.count = nce_min(2, self->count);
     for (size_t g = 0; g < GUESSES; g++) {
         nce_random random =
             nce_random_stream(context->seed, NCE_RANDOM_START, (uint64_t)1 << 32 | g);
@@ -103,7 +123,7 @@ nce_status nce_guess_starts(nce_context *context, const nce_fitting *self,
                             const nce_problem *single, size_t starts, double ratio, double *theta)
 {
     const size_t width = self->size + 1;
-    nce_model component = *nce_mixture_component(single->model);
+    nce_model component = self->component;
     const bool screened = !self->options->model && starts > 1;
     for (size_t s = 0; s < starts; s++) {
         nce_random random = nce_random_stream(context->seed, NCE_RANDOM_START, s);

@@ -67,6 +67,23 @@ void nce_fit_set_domain(nce_fit_options *self, const char *domain, const char *i
     self->inside = inside;
 }
 
+void nce_fit_set_method(nce_fit_options *self, const char *name)
+{
+    self->method = name;
+}
+
+void nce_fit_set_chains(nce_fit_options *self, size_t steps, size_t leapfrogs)
+{
+    self->chain_steps = steps;
+    self->leapfrogs = leapfrogs;
+}
+
+void nce_fit_set_monitor(nce_fit_options *self, nce_monitor_fn monitor, void *user)
+{
+    self->monitor = monitor;
+    self->monitor_user = user;
+}
+
 void nce_fit_set_noise(nce_fit_options *self, const char *names)
 {
     self->noise = names;

@@ -10,27 +10,50 @@
  * the estimate is on its way to infinity. */
 static const double RUNAWAY = 2000;
 
-/* `point` is θ followed by the weights. A component's log Z is log π − c. */
-static nce_status evaluate(nce_context *context, const nce_fitting *self, const nce_model *part,
-                           const double *point, size_t c, double *out)
+/* The reported parameters, and the constant that to_user gives. */
+static nce_status report_component(nce_context *context, const nce_fitting *self,
+                                   const double *theta, double *out)
 {
-    const size_t width = part->size + 1, r = part->reported;
-    const double *theta = point + c * width, weight = point[self->density.k * width + c];
+    const nce_model *part = &self->component;
     nce_allocation *mark = nce_memory_mark(context);
-    memcpy(out, theta, nce_min(r, part->size) * sizeof *out);
-    out[r] = 0;
+    memcpy(out, theta, nce_min(part->reported, part->size) * sizeof *out);
+    out[part->reported] = 0;
     if (part->family->to_user)
         NCE_TRY(part->family->to_user(context, part, &self->density.frame, theta, out));
     nce_memory_release(context, mark);
-    out[r] += log(weight) - theta[part->size];
+    return NCE_OK;
+}
+
+/* `point` is θ followed by the weights. A component's log Z is log π − c. */
+static nce_status evaluate(nce_context *context, const nce_fitting *self, const double *point,
+                           size_t c, double *out)
+{
+    const size_t width = self->size + 1, r = self->component.reported;
+    const double *theta = point + c * width, weight = point[self->density.k * width + c];
+    NCE_TRY(report_component(context, self, theta, out));
+    out[r] += log(weight) - theta[self->size];
     out[r + 1] = weight;
     return NCE_OK;
 }
 
-/* By central differences: the maps are smooth. */
-static nce_status differentiate(nce_context *context, const nce_fitting *self,
-                                const nce_model *part, double *point, double *jacobian)
+nce_status nce_show_estimates(nce_context *context, const void *fitting, const double *theta)
 {
+    const nce_fitting *self = fitting;
+    const nce_model *part = &self->component;
+    nce_allocation *mark = nce_memory_mark(context);
+    double *reported;
+    NCE_NEW(context, reported, part->reported + 1);
+    NCE_TRY(report_component(context, self, theta, reported));
+    self->options->monitor(self->options->monitor_user, reported, part->reported);
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+/* By central differences: the maps are smooth. */
+static nce_status differentiate(nce_context *context, const nce_fitting *self, double *point,
+                                double *jacobian)
+{
+    const nce_model *part = &self->component;
     const size_t k = self->density.k, m = k * (part->size + 1), width = part->reported + 2;
     double *above, *below;
     NCE_NEW(context, above, width);
@@ -39,9 +62,9 @@ static nce_status differentiate(nce_context *context, const nce_fitting *self,
         const size_t c = j < m ? j / (part->size + 1) : j - m;
         const double at = point[j], step = 1e-6 * (j < m ? fmax(1, fabs(at)) : at);
         point[j] = at + step;
-        NCE_TRY(evaluate(context, self, part, point, c, above));
+        NCE_TRY(evaluate(context, self, point, c, above));
         point[j] = at - step;
-        NCE_TRY(evaluate(context, self, part, point, c, below));
+        NCE_TRY(evaluate(context, self, point, c, below));
         point[j] = at;
         for (size_t q = 0; q < width; q++)
             jacobian[(c * width + q) * (m + k) + j] = (above[q] - below[q]) / (2 * step);
@@ -87,30 +110,39 @@ static double spread_of_odds(const nce_fitting *self, const nce_newton *curvatur
     return total;
 }
 
-static nce_status find_errors(nce_context *context, const nce_fitting *self,
-                              const nce_estimate *estimate, double *point, nce_quantities *out)
+static void find_criteria(const nce_fitting *self, const nce_estimate *estimate,
+                          const nce_covariances *inner, double shrinkage, nce_quantities *out)
 {
-    const nce_model *mixture = estimate->problem.model;
-    const size_t side = mixture->size + estimate->k, count = estimate->k * out->width;
-    const double shrinkage = 1 / nce_source_mass(self->sources, 1) +
-                             1 / nce_source_mass(self->sources + 1, self->count - 1);
-    double *jacobian, *plain;
+    if (self->method != &nce_by_contrast) {
+        out->likelihood_error = self->count > 1 ? sqrt(inner->level) : NAN;
+        return;
+    }
+    out->likelihood_error =
+        sqrt(inner->level) * nce_source_mass(self->sources, 1) / estimate->survey.seen;
+    out->ncic1 = estimate->minimum.loss + inner->trace;
+    out->ncic2 = estimate->minimum.loss + (double)estimate->curvature.rank -
+                 shrinkage * spread_of_odds(self, &estimate->curvature);
+}
+
+static nce_status find_errors(nce_context *context, const nce_fitting *self,
+                              const nce_estimate *estimate, const double *jacobian,
+                              nce_quantities *out)
+{
+    const size_t side = estimate->problem.model->size + estimate->k,
+                 count = estimate->k * out->width;
+    const double shrinkage =
+        1 / nce_source_mass(self->sources, 1) +
+        (self->count > 1 ? 1 / nce_source_mass(self->sources + 1, self->count - 1) : 0);
+    double *plain;
     nce_covariances inner;
-    NCE_NEW(context, jacobian, count * side);
-    NCE_TRY(differentiate(context, self, nce_mixture_component(mixture), point, jacobian));
     NCE_TRY(nce_find_covariances(context, &estimate->problem, estimate->minimum.theta,
                                  &estimate->curvature, &inner));
     NCE_TRY(carry_over(context, jacobian, count, inner.sandwich, side, &out->covariance));
     NCE_TRY(carry_over(context, jacobian, count, inner.inverse, side, &plain));
-    out->likelihood_error =
-        sqrt(inner.level) * nce_source_mass(self->sources, 1) / estimate->survey.seen;
-    out->ncic1 = estimate->minimum.loss + inner.trace;
-    out->ncic2 = estimate->minimum.loss + (double)estimate->curvature.rank -
-                 shrinkage * spread_of_odds(self, &estimate->curvature);
+    find_criteria(self, estimate, &inner, shrinkage, out);
     for (size_t q = 0; q < count; q++)
-        out->loose[q] = nce_newton_is_loose(&estimate->curvature, jacobian + q * side) ||
-                        (self->ridge == 0 && q % out->width < out->width - 2 &&
-                         plain[q * (count + 1)] > RUNAWAY * out->covariance[q * (count + 1)]);
+        out->loose[q] |= self->ridge == 0 && q % out->width < out->width - 2 &&
+                         plain[q * (count + 1)] > RUNAWAY * out->covariance[q * (count + 1)];
     if (self->options->errors && strcmp(self->options->errors, "theorem3") == 0)
         use_theorem_3(self, plain, shrinkage, out);
     for (size_t q = 0; q < count; q++) {
@@ -124,11 +156,11 @@ static nce_status find_errors(nce_context *context, const nce_fitting *self,
 nce_status nce_find_quantities(nce_context *context, const nce_fitting *self,
                                const nce_estimate *estimate, nce_quantities *out)
 {
-    const nce_model *part = nce_mixture_component(estimate->problem.model);
+    const nce_model *part = &self->component;
     const size_t k = estimate->k, m = estimate->problem.model->size;
     *out =
         (nce_quantities){part->reported + 2, .ncic1 = NAN, .ncic2 = NAN, .likelihood_error = NAN};
-    double *point;
+    double *point, *jacobian;
     NCE_NEW(context, point, m + k);
     NCE_NEW(context, out->values, k * out->width);
     NCE_NEW(context, out->errors, k * out->width);
@@ -136,7 +168,13 @@ nce_status nce_find_quantities(nce_context *context, const nce_fitting *self,
     memcpy(point, estimate->minimum.theta, m * sizeof *point);
     memcpy(point + m, self->density.weights, k * sizeof *point);
     for (size_t c = 0; c < k; c++)
-        NCE_TRY(evaluate(context, self, part, point, c, out->values + c * out->width));
+        NCE_TRY(evaluate(context, self, point, c, out->values + c * out->width));
     nce_scale(out->errors, NAN, k * out->width);
-    return estimate->curvature.size ? find_errors(context, self, estimate, point, out) : NCE_OK;
+    if (!estimate->curvature.size)
+        return NCE_OK;
+    NCE_NEW(context, jacobian, k * out->width * (m + k));
+    NCE_TRY(differentiate(context, self, point, jacobian));
+    for (size_t q = 0; q < k * out->width; q++)
+        out->loose[q] = nce_newton_is_loose(&estimate->curvature, jacobian + q * (m + k));
+    return self->method->estimator ? find_errors(context, self, estimate, jacobian, out) : NCE_OK;
 }

@@ -98,7 +98,7 @@ static nce_status set_numbers(nce_context *context, const nce_fitting *self,
 nce_status nce_report_fit(nce_context *context, const nce_fitting *self,
                           const nce_estimate *estimate)
 {
-    const nce_model *part = nce_mixture_component(estimate->problem.model);
+    const nce_model *part = &self->component;
     const char **names;
     nce_quantities all;
     bool proper;
@@ -109,6 +109,9 @@ nce_status nce_report_fit(nce_context *context, const nce_fitting *self,
     NCE_TRY(nce_context_progress(context, "finding standard errors", 0));
     NCE_TRY(nce_find_quantities(context, self, estimate, &all));
     NCE_TRY(nce_diagnose(context, self, estimate, &all, names, &proper));
+    NCE_TRY(nce_result_set_number(context, context->result, "normalizable", proper));
+    NCE_TRY(nce_result_set_text(context, context->result, "method", self->method->name));
+    proper &= self->method->finds_z;
     for (size_t c = 0; !proper && c < estimate->k; c++)
         all.values[c * all.width + part->reported] = all.errors[c * all.width + part->reported] =
             NAN;

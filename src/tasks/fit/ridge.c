@@ -3,7 +3,6 @@
 #include "tasks/fit/fitting.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { FOLDS = 5, MOST_STEPS = 14, LEAST_ROWS = 10 };
 
@@ -14,8 +13,7 @@ static void conditional_block(const void *arguments, const nce_block *block, dou
     double *weights = block->scratch, *own = weights + n, *flipped = own + n;
     double *spins = flipped + n, *work = spins + cols * n;
     nce_block_weights(block, weights);
-    for (size_t j = 0; j < cols; j++)
-        memcpy(spins + j * n, nce_block_column(block, j), n * sizeof *spins);
+    nce_block_copy(block, spins);
     nce_source room;
     const nce_block rows = nce_block_of_vectors(block, spins, cols, &room);
     model->family->forward(model, &rows, work, own);
@@ -78,7 +76,11 @@ nce_status nce_choose_ridge(nce_context *context, nce_fitting *self)
         self->options->noise_rows || 2 * (double)self->size < nce_source_mass(&self->data, 1))
         return NCE_OK;
     nce_allocation *mark = nce_memory_mark(context);
+    nce_fit_options options = *self->options;
     nce_fitting fold = *self;
+    options.monitor = NULL;
+    fold.options = &options;
+    fold.method = &nce_by_contrast;
     nce_source held;
     NCE_TRY(split(context, &fold.data, &held));
     NCE_TRY(nce_frame_apply(context, &self->density.frame, &held));

@@ -120,7 +120,7 @@ static nce_status draw(nce_context *context, const nce_result *fit, sampling *se
                        nce_source *drawn)
 {
     const bool chains = nce_result_kind(fit, "proposal") != NCE_ABSENT;
-    if (isnan(nce_result_number(fit, "log_z")) ||
+    if (nce_result_number(fit, "normalizable") != 1 ||
         (!chains && !self->density.definition.family->exact))
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,

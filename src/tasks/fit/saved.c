@@ -54,9 +54,7 @@ static nce_status save_proposal(nce_context *context, const nce_fitting *self)
 {
     const nce_density *density = &self->density;
     nce_noise proposal = self->proposal;
-    const bool exact = density->definition.family->exact && nce_density_is_whole(density) &&
-                       density->definition.units <= density->space.cols;
-    if (exact || self->plan.shared ||
+    if (nce_density_is_exact(density) || self->plan.shared ||
         (density->definition.family == &nce_linear && self->options->noise_rows))
         return NCE_OK;
     if (!proposal.family) {

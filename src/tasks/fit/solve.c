@@ -31,6 +31,11 @@ static double handicap(const nce_fitting *self, size_t k, const nce_survey *surv
     return total;
 }
 
+bool nce_has_collapsed(const nce_fitting *self, const nce_estimate *estimate)
+{
+    return isinf(handicap(self, estimate->k, &estimate->survey));
+}
+
 static nce_status survey(nce_context *context, const nce_fitting *self, nce_estimate *estimate)
 {
     return nce_survey_data(context, estimate->problem.model, estimate->minimum.theta, self->sources,
@@ -56,7 +61,16 @@ static nce_status sort_components(nce_context *context, nce_estimate *estimate, 
     return NCE_OK;
 }
 
-static nce_status refine(nce_context *context, const nce_fitting *self, nce_estimate *estimate)
+/* At a kinked minimum, about one row for each parameter sits on a kink and leaves a gradient. */
+static double tolerance(const nce_fitting *self, const nce_model *mixture)
+{
+    const double rows =
+        fmin((double)self->data.rows, self->count > 1 ? nce_noise_rows(self) : INFINITY);
+    return mixture->kinked ? fmax(0.1, 10 * (double)(mixture->size * mixture->cols) / rows)
+                           : NCE_CONVERGED;
+}
+
+nce_status nce_refine(nce_context *context, const nce_fitting *self, nce_estimate *estimate)
 {
     const nce_problem *problem = &estimate->problem;
     NCE_TRY(survey(context, self, estimate));
@@ -72,15 +86,8 @@ static nce_status refine(nce_context *context, const nce_fitting *self, nce_esti
                                          (nce_stopping){1e-3, 1e-3, 3000}, &estimate->minimum));
         NCE_TRY(survey(context, self, estimate));
     }
+    estimate->converged = estimate->minimum.decrement < tolerance(self, problem->model);
     return NCE_OK;
-}
-
-/* At a kinked minimum, about one row for each parameter sits on a kink and leaves a gradient. */
-static double tolerance(const nce_fitting *self, const nce_model *mixture)
-{
-    const double rows = fmin((double)self->data.rows, nce_noise_rows(self));
-    return mixture->kinked ? fmax(0.1, 10 * (double)(mixture->size * mixture->cols) / rows)
-                           : NCE_CONVERGED;
 }
 
 /* Adds each start's handicap to its value, and negates that, for sorting. */
@@ -113,7 +120,7 @@ static nce_status refine_best(nce_context *context, const nce_fitting *self, dou
             continue;
         nce_estimate trial = *best;
         trial.minimum.theta = theta + order[i] * best->problem.model->size;
-        NCE_TRY(refine(context, self, &trial));
+        NCE_TRY(nce_refine(context, self, &trial));
         const double value = trial.minimum.loss +
                              nce_problem_penalty(&trial.problem, trial.minimum.theta) +
                              handicap(self, trial.k, &trial.survey);
@@ -132,23 +139,19 @@ static nce_status refine_best(nce_context *context, const nce_fitting *self, dou
     return NCE_OK;
 }
 
-static nce_status count_starts(nce_context *context, const nce_fitting *self, size_t k,
-                               size_t *starts)
+static size_t count_starts(const nce_fitting *self, size_t k)
 {
-    nce_model component;
-    NCE_TRY(nce_model_new(context, &self->density.definition, 1, &component));
-    const size_t usual = k > 1 ? (component.family->match ? 60 : 12) : 5;
-    *starts = k == 1 && component.convex ? 1
-              : self->options->restarts  ? self->options->restarts
-                                         : usual;
-    return NCE_OK;
+    if (k == 1 && self->component.convex)
+        return 1;
+    if (self->options->restarts)
+        return self->options->restarts;
+    return k == 1 ? 5 : self->component.family->match ? 60 : 12;
 }
 
 nce_status nce_solve(nce_context *context, const nce_fitting *self, size_t k,
                      nce_estimate *estimate)
 {
-    *estimate = (nce_estimate){.k = k};
-    NCE_TRY(count_starts(context, self, k, &estimate->starts));
+    *estimate = (nce_estimate){k, count_starts(self, k)};
     NCE_TRY(nce_set_up_problem(context, self, k, estimate->starts, &estimate->problem));
     if (k > self->data.rows)
         return NCE_OK;
@@ -160,7 +163,5 @@ nce_status nce_solve(nce_context *context, const nce_fitting *self, size_t k,
     NCE_TRY(nce_explore(context, self, estimate, theta, values));
     NCE_TRY(score_starts(context, self, estimate, theta, values));
     nce_order_descending(values, estimate->starts, order);
-    NCE_TRY(refine_best(context, self, theta, values, order, estimate));
-    estimate->converged = estimate->minimum.decrement < tolerance(self, estimate->problem.model);
-    return NCE_OK;
+    return refine_best(context, self, theta, values, order, estimate);
 }

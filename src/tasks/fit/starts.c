@@ -3,6 +3,7 @@
  * A family with a closed form starts from EM. Any other fits one component to all rows, and from
  * there each component to its own group. */
 #include "core/linalg.h"
+#include "estimators/matching.h"
 #include "stats/em.h"
 #include "tasks/fit/fitting.h"
 
@@ -11,6 +12,26 @@
 
 static const nce_stopping ROUGH = {1e-2, 1e-3, 600}, VERY_ROUGH = {0.3, 0.3, 100};
 
+static nce_status set_up_model(nce_context *context, const nce_fitting *self, size_t k,
+                               size_t starts, nce_problem *problem)
+{
+    if (self->method == &nce_by_matching) {
+        NCE_NEW(context, problem->model, 2);
+        NCE_TRY(nce_matching_new(context, &self->density, &self->data, starts, problem->model + 1));
+        *problem->model = nce_mixture_of(problem->model + 1, 1);
+        return NCE_OK;
+    }
+    if (self->method == &nce_by_likelihood && nce_density_is_exact(&self->density)) {
+        double *level;
+        NCE_NEW(context, level, 1);
+        *level = log(nce_source_mass(&self->data, 1)) - self->density.frame.log_determinant;
+        problem->mass_level = level;
+    }
+    const nce_density density = {self->density.definition, .k = k};
+    return nce_density_model(context, &density, starts, &problem->model);
+}
+
+/* A method that finds no Z holds c at 0. */
 nce_status nce_set_up_problem(nce_context *context, const nce_fitting *self, size_t k,
                               size_t starts, nce_problem *problem)
 {
@@ -27,11 +48,17 @@ nce_status nce_set_up_problem(nce_context *context, const nce_fitting *self, siz
         lower[j] = j % width < given->count ? given->lower[j % width] : -INFINITY;
         upper[j] = j % width < given->count ? given->upper[j % width] : INFINITY;
     }
-    *problem = (nce_problem){NULL, &nce_contrastive, self->sources, self->count, ridge, scales};
-    if (self->options->bounds)
+    *problem =
+        (nce_problem){NULL, self->method->estimator, self->sources, self->count, ridge, scales};
+    if (!self->method->finds_z)
+        lower[self->size] = upper[self->size] = 0;
+    if (self->options->bounds || !self->method->finds_z)
         problem->bounds = (nce_bounds){lower, upper};
-    const nce_density density = {self->density.definition, .k = k};
-    return nce_density_model(context, &density, starts, &problem->model);
+    if (self->options->monitor && self->options->most_k == 1) {
+        problem->watch = nce_show_estimates;
+        problem->watcher = self;
+    }
+    return set_up_model(context, self, k, starts, problem);
 }
 
 static void raise_normalizers(const nce_fitting *self, double *theta, size_t components,
@@ -48,7 +75,8 @@ static nce_status thin_noise(nce_context *context, const nce_fitting *self, nce_
     const double rows = (double)self->data.rows;
     const double enough =
         fmax(fmax(5000, fmin(10 * rows, fmax(5e4, rows))), 50 * (double)problem->model->size);
-    *share = self->options->noise_rows ? 1 : fmin(1, enough / nce_noise_rows(self));
+    *share =
+        self->options->noise_rows || self->count == 1 ? 1 : fmin(1, enough / nce_noise_rows(self));
     nce_source *sources;
     NCE_NEW(context, sources, self->count);
     problem->sources = memcpy(sources, self->sources, self->count * sizeof *sources);
@@ -78,7 +106,7 @@ static nce_status start_by_em(nce_context *context, const nce_fitting *self,
                               const nce_estimate *estimate, double *theta, double *values)
 {
     const size_t k = estimate->k, starts = estimate->starts;
-    nce_model component = *nce_mixture_component(estimate->problem.model);
+    nce_model component = self->component;
     component.sets = 1;
     matching family = {&component};
     NCE_NEW(context, family.spare, nce_sampler_size(&component));
@@ -129,9 +157,7 @@ static nce_status start_by_fitting(nce_context *context, const nce_fitting *self
                                    double share, double *theta)
 {
     const size_t width = self->size + 1;
-    const size_t starts = estimate->k == 1                             ? estimate->starts
-                          : nce_mixture_component(thin->model)->convex ? 1
-                                                                       : 2;
+    const size_t starts = estimate->k == 1 ? estimate->starts : self->component.convex ? 1 : 2;
     nce_problem single;
     nce_minimum common;
     double *guesses = theta;
@@ -158,7 +184,7 @@ nce_status nce_explore(nce_context *context, const nce_fitting *self, const nce_
     nce_problem thin = estimate->problem;
     double share;
     NCE_TRY(thin_noise(context, self, &thin, &share));
-    if (self->density.definition.family->match) {
+    if (self->component.family->match && self->method->finds_z) {
         NCE_TRY(start_by_em(context, self, estimate, theta, values));
         if (nce_density_is_whole(&self->density) && self->ridge == 0)
             return NCE_OK;

@@ -1,0 +1,136 @@
+/* A fit by contrastive divergence: its start, and the rows and scales of its chains. */
+#include "estimators/divergence.h"
+
+#include "noise/coding.h"
+#include "stats/moments.h"
+#include "tasks/fit/fitting.h"
+
+#include <math.h>
+
+enum { LEAST_CHAINS = 500, MOST_COPIES = 50000 };
+
+static nce_status check(nce_context *context, const nce_fitting *self)
+{
+    if (self->size >= NCE_MOST_FOR_HESSIAN)
+        return NCE_FAIL(
+            context, NCE_ERROR_USAGE,
+            "the method cd finds its steps from a matrix of all pairs of parameters, and "
+            "takes under %d of them; this model has %zu. Use nce",
+            NCE_MOST_FOR_HESSIAN, self->size);
+    return NCE_OK;
+}
+
+/* A row with a large frequency, or one of few rows, is shared among several chains. */
+static nce_status spread_rows(nce_context *context, const nce_source *data, nce_source *chains)
+{
+    const double mass = nce_source_mass(data, 1);
+    const double unit = mass / fmax(LEAST_CHAINS, fmin(mass, MOST_COPIES + (double)data->rows));
+    size_t *rows, count = 0;
+    double *shares;
+    NCE_NEW(context, rows, data->rows + (size_t)(mass / unit) + 1);
+    NCE_NEW(context, shares, nce_padded(data->rows + (size_t)(mass / unit) + 1));
+    for (size_t i = 0; i < data->rows; i++) {
+        const double frequency = data->counts ? data->counts[i] : 1,
+                     copies = ceil(frequency / unit);
+        for (size_t copy = 0; copy < (size_t)copies; copy++, count++) {
+            rows[count] = i;
+            shares[count] = frequency / copies;
+        }
+    }
+    *chains = *data;
+    if (count > data->rows) {
+        NCE_TRY(nce_source_gather(context, data, rows, count, chains));
+        chains->counts = shares;
+    }
+    return NCE_OK;
+}
+
+/* Deviations: of a linear column as it is coded, and of an angle or unit vector as a point. */
+static nce_status measure_scales(nce_context *context, const nce_fitting *self, double *scales)
+{
+    const nce_space *space = &self->density.space;
+    nce_coding coding;
+    nce_source coded;
+    double *values, *covariance, total = 0;
+    NCE_NEW(context, values, nce_coding_size(space));
+    NCE_TRY(nce_coding_fit(context, space, &self->data, NCE_STANDARDIZED, values, &coding, &coded));
+    const size_t width = coding.width, linear = coding.frame.cols;
+    NCE_NEW(context, covariance, width * (width + 1));
+    NCE_TRY(nce_covariance(context, &coded, covariance + width * width, covariance));
+    for (size_t j = 0, l = 0, other = linear; j < space->cols; j++) {
+        if (nce_is_linear(&space->domains[j])) {
+            scales[j] = coding.frame.inverse[l++ * (linear + 1)];
+            continue;
+        }
+        double variance = covariance[other++ * (width + 1)];
+        if (space->domains[j].kind == NCE_CIRCLE)
+            variance += covariance[other++ * (width + 1)];
+        scales[j] = sqrt(variance) * coding.scales[j];
+        total += variance;
+    }
+    for (size_t j = 0; space->domains->kind == NCE_SPHERE && j < space->cols; j++)
+        scales[j] = sqrt(total / (double)(space->cols - 1));
+    return NCE_OK;
+}
+
+/* Chains run in whitened columns or in spins where they can, and else in the user's units. */
+static nce_status set_up_chains(nce_context *context, const nce_fitting *self, nce_divergence *cd)
+{
+    const nce_coordinates coordinates = self->component.family->coordinates;
+    const bool framed = coordinates != NCE_RAW && nce_density_is_whole(&self->density);
+    nce_source *rows;
+    nce_domain *domains;
+    double *scales;
+    NCE_NEW(context, rows, 1);
+    NCE_NEW(context, domains, self->data.cols);
+    NCE_NEW(context, scales, self->data.cols);
+    for (size_t j = 0; j < self->data.cols; j++) {
+        domains[j] = framed && coordinates == NCE_SPINS ? (nce_domain){NCE_BINARY, -1, 1}
+                                                        : self->density.space.domains[j];
+        scales[j] = 1;
+    }
+    if (!framed)
+        NCE_TRY(measure_scales(context, self, scales));
+    if (!framed && (coordinates != NCE_RAW || self->density.space.inside))
+        cd->density = &self->density;
+    cd->dynamics = (nce_dynamics){
+        domains, scales, .leapfrogs = self->options->leapfrogs ? self->options->leapfrogs : 3};
+    cd->steps = self->options->chain_steps ? self->options->chain_steps : 1;
+    cd->problem.sources = rows;
+    return spread_rows(context, framed ? self->sources : &self->data, rows);
+}
+
+/* The start values of a user's model may be in other units than the data, and nothing but an
+ * objective can tell how far off they are. */
+static nce_status start(nce_context *context, const nce_fitting *self, nce_estimate *estimate)
+{
+    *estimate = (nce_estimate){.k = 1};
+    if (!self->options->model)
+        return nce_solve_pilot(context, self, 1, estimate);
+    nce_random random = nce_random_stream(context->seed, NCE_RANDOM_START, 0);
+    NCE_NEW(context, estimate->minimum.theta, self->size + 1);
+    if (self->component.family->start)
+        NCE_TRY(self->component.family->start(context, &self->component, 0, &random,
+                                              estimate->minimum.theta));
+    return nce_set_up_problem(context, self, 1, 1, &estimate->problem);
+}
+
+static nce_status solve(nce_context *context, const nce_fitting *self, size_t k,
+                        nce_estimate *estimate)
+{
+    NCE_TRY(start(context, self, estimate));
+    double *theta = estimate->minimum.theta;
+    if (!theta)
+        return NCE_FAIL(context, NCE_ERROR_NUMERIC, "the loss is not finite at the start values");
+    nce_divergence cd = {estimate->problem};
+    theta[self->size] = 0;
+    NCE_TRY(set_up_chains(context, self, &cd));
+    NCE_TRY(nce_diverge(context, &cd, theta));
+    *estimate = (nce_estimate){k, 1, 1, cd.problem, {theta, NAN}, .converged = cd.converged};
+    NCE_TRY(nce_newton_new(context, cd.jacobian, self->size + 1, &estimate->curvature));
+    NCE_TRY(nce_result_set_number(context, context->result, "updates", (double)cd.updates));
+    NCE_TRY(nce_result_set_number(context, context->result, "step_size", cd.dynamics.step));
+    return nce_result_set_number(context, context->result, "acceptance", cd.acceptance);
+}
+
+const nce_method nce_by_divergence = {"cd", NULL, false, false, check, solve};
