@@ -1,13 +1,14 @@
 # A front to CMake. Each target first installs the Debian packages that it lacks.
 BUILD ?= build
 VENV := build/venv
+TRIALS ?= $(if $(QUICK),20,500)
 JOBS := $(shell nproc)
 PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libopenblas-openmp-dev liblapacke-dev \
 	libsleef-dev librandom123-dev libcsv-dev libjansson-dev libzip-dev libpopt-dev libcairo2-dev \
 	fonts-dejavu-core
 C_FILES = $(shell find include src cli tests bench examples -name '*.[ch]')
 
-.PHONY: all demo test sanitize lint format bench clean developer
+.PHONY: all demo test sanitize lint format bench reproduce clean developer
 
 all:
 	@scripts/need $(PACKAGES)
@@ -43,6 +44,11 @@ format: $(VENV)/tests
 bench: developer $(VENV)/bench
 	@scripts/need time g++ python3-dev
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python -m bench $(BUILD) $(ONLY)
+
+reproduce: all
+	@scripts/need python3-venv
+	@$(MAKE) --no-print-directory $(VENV)/experiments
+	@$(VENV)/bin/python -m experiments $(BUILD) $(TRIALS) $(FEATURES)
 
 $(VENV)/%: %/requirements.txt
 	@echo "Installing $< with pip, into $(VENV)"

@@ -62,6 +62,16 @@ def test_restarts_that_disagree(rng):
     assert sum(warns(fit, "restarts disagree") for fit in fits) >= 2  # two may agree by chance
 
 
+@pytest.mark.parametrize(
+    ("value", "where", "cause"),
+    [
+        (0, "--domain=positive", "row 3, column 'x', is 0, outside its domain, positive"),
+        (1.5, "--domain=count", "row 3, column 'x', is 1.5, outside its domain, count"),
+        (9, "--domain=0..5", "row 3, column 'x', is 9, outside its domain, 0..5"),
+        (1.5, "--domain=binary", "row 3, column 'x', is 1.5, outside its domain"),
+        (9, "--inside=x<5", "row 3 is outside the region 'x<5'"),
+    ],
+)
 def test_a_value_outside_its_domain(value, where, cause):
     save_csv("x.csv", x=[np.nan, 1, value, 2])
     assert f"x.csv: {cause}" in refusal("fit", "x.csv", "--logp=-x", where)

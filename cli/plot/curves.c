@@ -28,7 +28,7 @@ static histogram count_rows(const scene *self, double low, double high, double s
         out.bins = (size_t)ceil((high - low + step) / out.width);
     }
     for (size_t i = 0; i < self->rows; i++)
-        if (scene_weight(self, i) > 0) {
+        if (!isnan(place_of(self, i))) {
             const double bin =
                 fmax(0, fmin((double)out.bins - 1, (place_of(self, i) - out.low) / out.width));
             out.heights[(size_t)bin] +=
@@ -38,10 +38,26 @@ static histogram count_rows(const scene *self, double low, double high, double s
     return out;
 }
 
+/* Each point stands for `cell` of the column. */
+static nce_status evaluate(scene *self, size_t points, double cell)
+{
+    NCE_TRY(scene_evaluate(self, points));
+    if (!isnan(nce_result_number(self->fit, "log_z")))
+        return NCE_OK;
+    const double *log_density = nce_result_values(self->model, "log_density");
+    double top = -INFINITY, total = 0;
+    for (size_t p = 0; p < points; p++)
+        top = fmax(top, isfinite(log_density[p]) ? log_density[p] : top);
+    for (size_t p = 0; p < points; p++)
+        total += isfinite(log_density[p]) ? exp(log_density[p] - top) : 0;
+    self->level = top + log(total * cell);
+    return NCE_OK;
+}
+
 /* Of one component, or past the last, of all. */
 static double density(const scene *self, size_t point, size_t component)
 {
-    const double total = exp(nce_result_values(self->model, "log_density")[point]);
+    const double total = exp(nce_result_values(self->model, "log_density")[point] - self->level);
     const double value =
         component < self->k
             ? total * nce_result_values(self->model, "posterior")[point * self->k + component]
@@ -93,7 +109,8 @@ nce_status draw_curve(scene *self)
             low + (high - low) * ((double)p + (step > 0 ? 0 : 0.5)) / (double)(points - (step > 0));
         self->grid[p] = step == 1 ? low + round(x - low) : x;
     }
-    NCE_TRY(scene_evaluate(self, points));
+    NCE_TRY(evaluate(self, points,
+                     ((high - low) / (step > 0 ? step : 1) + (step > 0)) / (double)points));
     panel area = {70, 45,      500, 420, bars.low, bars.low + bars.width * (double)bars.bins,
                   0,  bars.top};
     for (size_t p = 0; p < points; p++)
@@ -131,7 +148,7 @@ nce_status draw_ring(scene *self)
             const double angle = 2 * M_PI * (double)p / POINTS;
             self->grid[p * self->cols + j] = self->cols == 1 ? angle : j ? sin(angle) : cos(angle);
         }
-    NCE_TRY(scene_evaluate(self, POINTS));
+    NCE_TRY(evaluate(self, POINTS, 2 * M_PI / POINTS));
     double top = bars.top;
     for (size_t p = 0; p < POINTS; p++)
         top = fmax(top, density(self, p, self->k));

@@ -31,6 +31,8 @@ double scene_value(const scene *self, size_t row, size_t column)
     const double value = scene_weight(self, row) > 0
                              ? nce_table_value(self->run->data, row, self->columns[column])
                              : NAN;
+    if (value < self->fences[column][0] || value > self->fences[column][1])
+        return NAN;
     return scene_is(self, column, "circle") ? middle + remainder(value - middle, 2 * M_PI) : value;
 }
 
@@ -92,6 +94,30 @@ static size_t find_column(const nce_table *table, const char *name)
     return found;
 }
 
+static int compare(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Twice the span of the middle nine tenths, beyond each side of it. */
+static void set_fences(scene *self, size_t column)
+{
+    enum { MOST_SORTED = 2000 };
+    double sorted[MOST_SORTED], *fences = self->fences[column];
+    size_t count = 0;
+    fences[0] = -INFINITY;
+    fences[1] = INFINITY;
+    for (size_t i = 0; i < self->rows; i += self->rows / MOST_SORTED + 1)
+        if (!isnan(scene_value(self, i, column)))
+            sorted[count++] = scene_value(self, i, column);
+    qsort(sorted, count, sizeof *sorted, compare);
+    const double span = count ? sorted[count - 1 - count / 20] - sorted[count / 20] : 0;
+    if (span > 0 && !scene_is(self, column, "circle") && !scene_is(self, column, "sphere")) {
+        fences[0] = sorted[count / 20] - 2 * span;
+        fences[1] = sorted[count - 1 - count / 20] + 2 * span;
+    }
+}
+
 static nce_status draw(scene *self)
 {
     const char *model = nce_result_text(self->fit, "model", 0);
@@ -126,6 +152,8 @@ nce_status plot_fit(run *self)
                   .weights = weights ? find_column(self->data, weights) : SIZE_MAX};
     for (size_t j = 0; j < view.cols && j < MOST_SHOWN; j++)
         view.columns[j] = find_column(self->data, scene_name(&view, j));
+    for (size_t j = 0; j < view.cols && j < MOST_SHOWN; j++)
+        set_fences(&view, j);
     view.picture = canvas_open(self->options[OPTION_PLOT], stream, 600, 520);
     const char *model =
         formula ? (strlen(formula) < 50 ? formula : "the formula") : self->options[OPTION_MODEL];

@@ -14,12 +14,14 @@ typedef struct scene {
     size_t columns[MOST_SHOWN], weights; /* in the table; `weights` is SIZE_MAX if there are none */
     nce_result *model;                   /* its density on a grid, or a sample */
     double *grid;
+    double fences[MOST_SHOWN][2]; /* beyond which rows are left out, as they would dwarf the rest */
+    double level; /* the log of the density's mass on the grid, if the fit has no Z */
     canvas picture;
 } scene;
 
 const char *scene_name(const scene *self, size_t column);
 bool scene_is(const scene *self, size_t column, const char *domain);
-/* NaN in a row that the fit left out. Angles are within their range. */
+/* NaN in a row that the fit left out, and beyond the fences. Angles are within their range. */
 double scene_value(const scene *self, size_t row, size_t column);
 double scene_weight(const scene *self, size_t row);
 /* The data's range with a margin, within the domain. */

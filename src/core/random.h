@@ -15,7 +15,8 @@ typedef enum nce_purpose {
     NCE_RANDOM_SAMPLE,
     NCE_RANDOM_CHAIN,
     NCE_RANDOM_PROBE,
-    NCE_RANDOM_MOMENTUM
+    NCE_RANDOM_MOMENTUM,
+    NCE_RANDOM_JITTER
 } nce_purpose;
 
 typedef struct nce_random {

@@ -99,6 +99,15 @@ nce_status nce_source_gather(nce_context *context, const nce_source *self, const
     return NCE_OK;
 }
 
+nce_status nce_source_copy(nce_context *context, const nce_source *self, nce_source *copy)
+{
+    size_t *all;
+    NCE_NEW(context, all, self->rows);
+    for (size_t i = 0; i < self->rows; i++)
+        all[i] = i;
+    return nce_source_gather(context, self, all, self->rows, copy);
+}
+
 nce_status nce_source_thin(nce_context *context, const nce_source *self, size_t most,
                            nce_source *copy)
 {

@@ -62,6 +62,8 @@ nce_status nce_source_select(nce_context *context, nce_source *self, const bool 
 /* Copies some rows of stored NCE_COLUMNS, with their counts and offsets. */
 nce_status nce_source_gather(nce_context *context, const nce_source *self, const size_t *rows,
                              size_t count, nce_source *copy);
+/* The same for all rows. */
+nce_status nce_source_copy(nce_context *context, const nce_source *self, nce_source *copy);
 /* The same for a random `most` of the rows; or, if there are no more, the source itself. */
 nce_status nce_source_thin(nce_context *context, const nce_source *self, size_t most,
                            nce_source *copy);

@@ -13,7 +13,6 @@
 #include "stats/moments.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const double STEP = 2e-3; /* in widths of the column */
@@ -55,7 +54,7 @@ static void find_speed(const matching *self, const nce_block *block, size_t colu
 {
     const nce_domain *domain = &self->density->space.domains[column];
     const double *x = nce_source_column(self->data, column) + block->first;
-    const bool ends = nce_is_linear(domain) && !nce_is_real_line(domain);
+    const bool ends = nce_has_ends(domain);
     for (size_t i = 0; i < block->padded; i++) {
         p->speed[i] = self->deviations[column];
         p->bend[i] = 0;
@@ -211,21 +210,19 @@ static const nce_family family = {
 /* Heavy tails raise a deviation far above the width of the peak, so the quartiles set the step. */
 static nce_status measure(nce_context *context, matching *self)
 {
-    const size_t d = self->data->cols, rows = self->data->rows;
+    const size_t d = self->data->cols;
     const bool sphere = self->density->space.domains->kind == NCE_SPHERE;
-    double *means, *covariance, *sorted, total = 0;
+    double *means, *covariance, quartiles[3], total = 0;
     NCE_NEW(context, self->deviations, d);
     NCE_NEW(context, self->steps, d);
     NCE_NEW(context, means, d);
     NCE_NEW(context, covariance, d * d);
-    NCE_NEW(context, sorted, rows);
     NCE_TRY(nce_covariance(context, self->data, means, covariance));
     for (size_t j = 0; j < d; j++)
         total += covariance[j * (d + 1)];
     for (size_t j = 0; j < d; j++) {
-        memcpy(sorted, nce_source_column(self->data, j), rows * sizeof *sorted);
-        qsort(sorted, rows, sizeof *sorted, nce_compare_doubles);
-        const double width = sorted[3 * rows / 4] - sorted[rows / 4];
+        NCE_TRY(nce_quartiles(context, self->data, j, quartiles));
+        const double width = quartiles[2] - quartiles[0];
         self->deviations[j] = sphere ? sqrt(total / (double)d)
                               : self->density->space.domains[j].kind == NCE_CIRCLE
                                   ? 1

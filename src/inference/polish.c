@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_HESSIANS = 60, MOST_STEPS = 12 };
+enum { MOST_STEPS = 12 };
 static const double EXACT = 1e-13, CLOSE = 1e-4; /* values of gᵀH⁻¹g */
 
 typedef struct descent {
@@ -66,8 +66,8 @@ static void hold_at_bounds(const descent *self, size_t m, double *hessian)
                 hessian[i * m + j] = hessian[j * m + i] = 0;
 }
 
-nce_status nce_polish(nce_context *context, const nce_problem *problem, nce_minimum *minimum,
-                      nce_newton *curvature)
+nce_status nce_polish(nce_context *context, const nce_problem *problem, size_t hessians,
+                      nce_minimum *minimum, nce_newton *curvature, bool *settled)
 {
     const size_t m = problem->model->size;
     descent self = {.problem = problem, .theta = minimum->theta};
@@ -77,15 +77,15 @@ nce_status nce_polish(nce_context *context, const nce_problem *problem, nce_mini
     NCE_NEW(context, self.trial_sums, m + 1);
     NCE_NEW(context, hessian, m * m);
     NCE_TRY(nce_problem_evaluate(context, problem, self.theta, 1, self.sums));
-    for (size_t round = 0; round < MOST_HESSIANS; round++) {
+    *settled = !isfinite(self.sums[0]);
+    for (size_t round = 0; round < hessians && !*settled; round++) {
         NCE_TRY(nce_hessian(context, problem, self.theta, hessian));
         hold_at_bounds(&self, m, hessian);
         NCE_TRY(nce_newton_new(context, hessian, m, curvature));
         minimum->decrement = nce_newton_step(curvature, self.sums + 1, 0, self.trial);
         const double before = self.sums[0];
         NCE_TRY(descend(context, &self, curvature, &minimum->decrement));
-        if (before - self.sums[0] < CLOSE)
-            break;
+        *settled = before - self.sums[0] < CLOSE;
     }
     minimum->loss = self.sums[0] - nce_problem_penalty(problem, self.theta);
     return NCE_OK;

@@ -5,8 +5,9 @@
 #include "estimators/problem.h"
 #include "optim/newton.h"
 
-/* Moves minimum->theta, and sets its loss and its true decrement. */
-nce_status nce_polish(nce_context *context, const nce_problem *problem, nce_minimum *minimum,
-                      nce_newton *curvature);
+/* Moves minimum->theta, and sets its loss and its true decrement. It has not `settled` if more
+ * than that many Hessians would still gain. */
+nce_status nce_polish(nce_context *context, const nce_problem *problem, size_t hessians,
+                      nce_minimum *minimum, nce_newton *curvature, bool *settled);
 
 #endif

@@ -1,6 +1,8 @@
 #include "inference/survey.h"
 
+#include "core/linalg.h"
 #include "estimators/estimator.h"
+#include "stats/moments.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -67,14 +69,59 @@ static void importance_block(const void *arguments, const nce_block *block, doub
     sums[1] += block->kernels->dot(weights, weights, block->padded);
 }
 
-nce_status nce_effective_rows(nce_context *context, nce_model *mixture, const double *theta,
-                              const nce_source *noises, size_t count, double *rows)
+nce_status nce_survey_noise(nce_context *context, nce_model *mixture, const double *theta,
+                            const nce_source *noises, size_t count, nce_importance *self)
 {
     double sums[2];
     nce_model_load(mixture, theta, 1, mixture->size);
     const nce_job job = {importance_block, mixture, 2, 1 + mixture->work};
     NCE_TRY(nce_run(context, &job, noises, count, sums));
-    *rows = sums[0] * sums[0] / sums[1];
+    *self = (nce_importance){sums[0], sums[0] * sums[0] / sums[1]};
+    return NCE_OK;
+}
+
+typedef struct sharing {
+    const nce_model *mixture;
+    nce_source shares;
+} sharing;
+
+static void share_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const sharing *self = arguments;
+    const size_t n = block->padded;
+    double *weights = block->scratch, *posterior = weights + n;
+    self->mixture->family->forward(self->mixture, block, posterior, weights);
+    nce_block_weights(block, weights);
+    for (size_t c = 0; c < self->shares.cols; c++)
+        block->kernels->multiply(posterior + c * n, posterior + c * n, weights, n);
+    nce_source_write(&self->shares, block, posterior);
+}
+
+nce_status nce_find_flat_component(nce_context *context, nce_model *mixture, const double *theta,
+                                   const nce_source *data, const nce_source *rows, bool *flat)
+{
+    const size_t d = rows->cols;
+    nce_allocation *mark = nce_memory_mark(context);
+    sharing job = {mixture};
+    nce_source part = *rows;
+    double *mean, *covariance;
+    NCE_NEW(context, mean, d);
+    NCE_NEW(context, covariance, d * d);
+    NCE_TRY(
+        nce_source_new(context, NCE_COLUMNS, data->rows, nce_mixture_count(mixture), &job.shares));
+    nce_model_load(mixture, theta, 1, mixture->size);
+    NCE_TRY(nce_run(context, &(nce_job){share_block, &job, .scratch = 1 + mixture->work}, data, 1,
+                    NULL));
+    *flat = false;
+    for (size_t c = 0; c < job.shares.cols; c++) {
+        part.counts = nce_source_column(&job.shares, c);
+        NCE_TRY(nce_covariance(context, &part, mean, covariance));
+        for (size_t j = 0; j < d; j++)
+            *flat |= covariance[j * (d + 1)] <= 1e-24 * mean[j] * mean[j] + 1e-100;
+        *flat |= nce_cholesky(covariance, d, 1e-12) < d;
+    }
+    nce_memory_release(context, mark);
     return NCE_OK;
 }
 

@@ -1,4 +1,4 @@
-/* How a mixture with one parameter set sits on the data. */
+/* How a mixture with one parameter set sits on the data and the noise. */
 #ifndef NCE_INFERENCE_SURVEY_H
 #define NCE_INFERENCE_SURVEY_H
 
@@ -12,14 +12,25 @@ typedef struct nce_survey {
     /* For each component, the total posterior of: */
     double *rows, *distinct_rows, *seen_rows;
     double *squares; /* and the sum of its squares, with equal rows taken as one */
+    bool flat;       /* for nce_find_flat_component to set */
 } nce_survey;
 
 /* `distinct` gives the first of equal rows their number, and the others 0. It may be NULL. */
 nce_status nce_survey_data(nce_context *context, nce_model *mixture, const double *theta,
                            const nce_source *data, const double *distinct, nce_survey *self);
-/* (Σ w)² / Σ w² for the noise rows' importance weights w. */
-nce_status nce_effective_rows(nce_context *context, nce_model *mixture, const double *theta,
-                              const nce_source *noises, size_t count, double *rows);
+/* Whether a component's rows lie in a plane of the linear columns, as tied values can. `rows` holds
+ * the same rows as `data`, in the user's units. */
+nce_status nce_find_flat_component(nce_context *context, nce_model *mixture, const double *theta,
+                                   const nce_source *data, const nce_source *rows, bool *flat);
 nce_status nce_mark_distinct(nce_context *context, const nce_source *data, double **distinct);
+
+/* Of the noise rows' importance weights w = exp(G). */
+typedef struct nce_importance {
+    double total; /* which estimates N times the model's mass */
+    double rows;  /* (Σ w)² / Σ w² */
+} nce_importance;
+
+nce_status nce_survey_noise(nce_context *context, nce_model *mixture, const double *theta,
+                            const nce_source *noises, size_t count, nce_importance *self);
 
 #endif

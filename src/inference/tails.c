@@ -13,19 +13,24 @@ typedef struct ray {
 } ray;
 
 /* Moves column j of the ray's two rows, if its domain has such an end. */
-static void move(const nce_domain *domain, double speed, bool alone, double *x, ray *self)
+static void move(const nce_domain *domain, const double *range, double direction, bool alone,
+                 double *x, ray *self)
 {
+    const double speed = direction * (range[1] - range[0]);
     const double end = speed > 0 ? domain->high : domain->low, from = x[0];
     const bool outwards = isinf(end), inwards = !outwards && alone && nce_is_linear(domain);
+    const double gap = fabs(end - range[speed > 0]); /* the ray must get past the data */
+    const double near =
+        direction * fmax(1e-6 * fabs(end), gap > 0 ? fmin(gap, fabs(speed)) : fabs(speed));
     for (size_t l = 0; l < 2 && (outwards || inwards); l++) {
-        x[l] = outwards ? from + speed * exp(LEVELS[l]) : end - speed * exp(-LEVELS[l]);
+        x[l] = outwards ? from + speed * exp(LEVELS[l]) : end - near * exp(-LEVELS[l]);
         x[l] = domain->kind == NCE_COUNT ? round(x[l]) : x[l];
         self->masses[l] += outwards ? LEVELS[l] : -LEVELS[l];
         self->end = end;
     }
 }
 
-static void aim(const nce_context *context, const nce_space *space, const double *widths,
+static void aim(const nce_context *context, const nce_space *space, const double *ranges,
                 size_t index, const nce_source *rows, ray *self)
 {
     nce_random random = nce_random_stream(context->seed, NCE_RANDOM_PROBE, index);
@@ -34,7 +39,7 @@ static void aim(const nce_context *context, const nce_space *space, const double
     for (size_t j = alone ? index / 2 : 0; j < (alone ? index / 2 + 1 : space->cols); j++) {
         const double before = self->masses[0];
         const double direction = alone ? (index % 2 ? 1 : -1) : nce_random_normal(&random);
-        move(&space->domains[j], direction * widths[j], alone,
+        move(&space->domains[j], ranges + 2 * j, direction, alone,
              nce_source_column(rows, j) + 2 * index, self);
         self->column = self->masses[0] != before ? j : self->column;
     }
@@ -46,22 +51,19 @@ nce_status nce_find_heavy_tail(nce_context *context, const nce_density *density,
     const size_t cols = data->cols, count = 2 * cols + RANDOM_RAYS;
     nce_source rows;
     size_t *origins;
-    double *widths, *values;
+    double *ranges, *values;
     ray *rays;
     NCE_NEW(context, origins, 2 * count);
-    NCE_NEW(context, widths, cols);
+    NCE_NEW(context, ranges, 2 * cols);
     NCE_NEW(context, values, 2 * count);
     NCE_NEW(context, rays, count);
     for (size_t i = 0; i < 2 * count; i++)
         origins[i] = i / 2 * data->rows / count;
     NCE_TRY(nce_source_gather(context, data, origins, 2 * count, &rows));
-    for (size_t j = 0; j < cols; j++) {
-        double low, high;
-        nce_source_range(data, j, &low, &high);
-        widths[j] = high - low;
-    }
+    for (size_t j = 0; j < cols; j++)
+        nce_source_range(data, j, ranges + 2 * j, ranges + 2 * j + 1);
     for (size_t r = 0; r < count; r++)
-        aim(context, &density->space, widths, r, &rows, &rays[r]);
+        aim(context, &density->space, ranges, r, &rows, &rays[r]);
     NCE_TRY(nce_density_apply(context, density, &rows, values, NULL));
 
     *column = cols;
@@ -73,5 +75,5 @@ nce_status nce_find_heavy_tail(nce_context *context, const nce_density *density,
             *end = rays[r].end;
         }
     }
-    return NCE_OK;
+    return *column == cols ? nce_find_ridge(context, density, data, ranges, column, end) : NCE_OK;
 }

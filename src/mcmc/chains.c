@@ -36,6 +36,20 @@ void nce_gibbs_sweep(nce_chains *self, const nce_domain *domains, double *spare)
     }
 }
 
+/* Keeps the new values of column `x`, or goes back to those `before`. */
+static void accept(nce_chains *self, double *x, const double *before, const double *log_jacobian,
+                   double *spare)
+{
+    nce_chains_evaluate(self, self->places, spare);
+    for (size_t i = 0; i < self->block->padded; i++)
+        if (log(nce_random_uniform(&self->randoms[i])) <
+                spare[i] - self->values[i] + (log_jacobian ? log_jacobian[i] : 0) &&
+            isfinite(spare[i]))
+            self->values[i] = spare[i];
+        else
+            x[i] = before[i];
+}
+
 void nce_count_sweep(nce_chains *self, const nce_domain *domains, const double *scales,
                      double *spare)
 {
@@ -51,11 +65,27 @@ void nce_count_sweep(nce_chains *self, const nce_domain *domains, const double *
             before[i] = x[i];
             x[i] = proposal >= 0 ? proposal : x[i];
         }
-        nce_chains_evaluate(self, self->places, spare);
-        for (size_t i = 0; i < n; i++)
-            if (log(nce_random_uniform(&self->randoms[i])) < spare[i] - self->values[i])
-                self->values[i] = spare[i];
-            else
-                x[i] = before[i];
+        accept(self, x, before, NULL, spare);
     }
+}
+
+/* A count x stands for all of x to x + 1. */
+void nce_stretch_step(nce_chains *self, const nce_domain *domains, size_t column, double *spare)
+{
+    const nce_domain *domain = &domains[column];
+    const size_t n = self->block->padded;
+    const double anchor = isfinite(domain->low)    ? domain->low
+                          : isfinite(domain->high) ? domain->high
+                                                   : 0;
+    double *x = self->places + column * n, *before = spare + n, *log_factor = before + n;
+    if (isfinite(domain->high - domain->low))
+        return;
+    for (size_t i = 0; i < n; i++) {
+        before[i] = x[i];
+        log_factor[i] = 2 * nce_random_normal(&self->randoms[i]);
+        x[i] = domain->kind == NCE_COUNT
+                   ? floor((x[i] + nce_random_uniform(&self->randoms[i])) * exp(log_factor[i]))
+                   : anchor + (x[i] - anchor) * exp(log_factor[i]);
+    }
+    accept(self, x, before, log_factor, spare);
 }

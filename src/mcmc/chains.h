@@ -29,6 +29,10 @@ void nce_gibbs_sweep(nce_chains *self, const nce_domain *domains, double *spare)
 void nce_count_sweep(nce_chains *self, const nce_domain *domains, const double *scales,
                      double *spare);
 
+/* If that column has no upper or no lower end, a Metropolis step that multiplies its distance from
+ * the end that it has, or from 0. `spare` is three vectors. */
+void nce_stretch_step(nce_chains *self, const nce_domain *domains, size_t column, double *spare);
+
 /* hamiltonian.c */
 typedef struct nce_dynamics {
     const nce_domain *domains;

@@ -17,11 +17,6 @@ typedef struct flight {
     double *values, *spare;                    /* one, and two */
 } flight;
 
-static bool has_ends(const nce_domain *domain)
-{
-    return nce_is_linear(domain) && !nce_is_real_line(domain);
-}
-
 /* Moves one column by `time` times the speeds, or without those, by `time`. */
 static void slide(const flight *self, size_t column, double *x, const double *speeds, double time)
 {
@@ -29,7 +24,7 @@ static void slide(const flight *self, size_t column, double *x, const double *sp
     const double low = domain->low, high = domain->high;
     const size_t n = self->block->padded;
     time *= self->dynamics->scales[column];
-    if (has_ends(domain)) {
+    if (nce_has_ends(domain)) {
         for (size_t i = 0; i < n; i++)
             self->spare[i] = speeds ? time * speeds[i] : time;
         nce_block_map(self->block, NCE_EXP, self->spare, self->spare);
@@ -52,7 +47,7 @@ static void add_jacobian(const flight *self, size_t column, const double *x, dou
                          double *out)
 {
     const nce_domain *domain = &self->dynamics->domains[column];
-    if (!has_ends(domain))
+    if (!nce_has_ends(domain))
         return;
     for (size_t i = 0; i < self->block->padded; i++)
         self->spare[i] = (isinf(domain->low) ? 1 : x[i] - domain->low) *

@@ -5,6 +5,8 @@
 #include "engine/engine.h"
 #include "models/formula/program.h"
 
+#include <math.h>
+
 /* The real line is an interval. A sphere takes all the columns. */
 typedef enum nce_domain_kind {
     NCE_INTERVAL,
@@ -40,6 +42,11 @@ static inline bool nce_is_discrete(const nce_domain *self)
 static inline bool nce_is_binary(const nce_domain *self)
 {
     return self->kind == NCE_BINARY;
+}
+
+static inline bool nce_has_ends(const nce_domain *self)
+{
+    return nce_is_linear(self) && (isfinite(self->low) || isfinite(self->high));
 }
 
 bool nce_is_real_line(const nce_domain *self);

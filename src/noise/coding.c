@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-/* A value on an end is coded as if it were this far inside, relative to the end's size. */
-static const double EDGE = 1e-15;
+/* For each column: its scale, its shape and its straightening. */
+enum { COLUMN_VALUES = 2 + sizeof(nce_straightening) / sizeof(double) };
 
 static size_t count_kinds(const nce_space *space, size_t *width)
 {
@@ -24,7 +24,7 @@ size_t nce_coding_size(const nce_space *space)
 {
     size_t width;
     const size_t linear = count_kinds(space, &width);
-    return linear * (linear + 1) + 2 * space->cols;
+    return linear * (linear + 1) + COLUMN_VALUES * space->cols;
 }
 
 nce_status nce_coding_open(nce_context *context, const nce_space *space, double *values,
@@ -32,50 +32,13 @@ nce_status nce_coding_open(nce_context *context, const nce_space *space, double 
 {
     *self = (nce_coding){space, .scales = values, .shapes = values + space->cols};
     const size_t d = self->frame.cols = count_kinds(space, &self->width);
-    self->frame.centre = values + 2 * space->cols;
+    self->maps = (nce_straightening *)(values + 2 * space->cols);
+    self->frame.centre = values + COLUMN_VALUES * space->cols;
     self->frame.matrix = self->frame.centre + d;
     NCE_NEW(context, self->frame.inverse, d * d);
     if (d)
         nce_frame_invert(&self->frame, self->frame.matrix, self->frame.inverse);
     return NCE_OK;
-}
-
-/* z = log(x − low) − log(high − x), with only the ends that exist. */
-static void straighten(const nce_domain *domain, const nce_block *block, const double *x, double *z,
-                       double *log_factor, double *spare)
-{
-    const size_t n = block->padded;
-    const double width = domain->high - domain->low;
-    const double ends[] = {domain->low, domain->high};
-    for (size_t i = 0; i < n; i++) {
-        z[i] = nce_is_real_line(domain) ? x[i] : 0;
-    }
-    if (isfinite(width))
-        block->kernels->shift(log_factor, log(width), n);
-    for (size_t e = 0; e < 2; e++) {
-        if (isinf(ends[e]))
-            continue;
-        const double sign = e ? -1 : 1,
-                     least = domain->kind == NCE_POSITIVE
-                                 ? 0
-                                 : EDGE * fmax(fabs(ends[e]), isfinite(width) ? width : 1e-15);
-        for (size_t i = 0; i < n; i++)
-            spare[i] = sign * (x[i] - ends[e]) > least ? sign * (x[i] - ends[e]) : least;
-        nce_block_map(block, NCE_LOG, spare, spare);
-        for (size_t i = 0; i < n; i++) {
-            z[i] += sign * spare[i];
-            log_factor[i] -= spare[i];
-        }
-    }
-}
-
-static double bend(const nce_domain *domain, double z)
-{
-    if (isinf(domain->low))
-        return isinf(domain->high) ? z : domain->high - exp(-z);
-    if (isinf(domain->high))
-        return domain->low + exp(z);
-    return fmin(domain->high, domain->low + (domain->high - domain->low) / (1 + exp(-z)));
 }
 
 /* Adds log Γ(x + r) − log Γ(r) − log x!. */
@@ -102,7 +65,7 @@ void nce_encode(const nce_coding *self, const nce_block *block, double *coded, d
         const nce_domain *domain = &self->space->domains[j];
         const double *x = nce_block_column(block, j);
         if (nce_is_linear(domain)) {
-            straighten(domain, block, x, straight, log_factor, spare);
+            nce_straighten(&self->maps[j], block, x, straight, log_factor, spare);
             straight += n;
             continue;
         }
@@ -130,7 +93,7 @@ void nce_decode(const nce_coding *self, double *coded, double *row)
     for (size_t j = 0; j < self->space->cols; j++) {
         const nce_domain *domain = &self->space->domains[j];
         if (nce_is_linear(domain)) {
-            row[j] = bend(domain, *coded++);
+            row[j] = nce_bend(&self->maps[j], *coded++);
         } else if (domain->kind == NCE_CIRCLE) {
             const double angle = atan2(other[1], other[0]);
             row[j] = angle < domain->low ? angle + 2 * M_PI : angle;
@@ -190,9 +153,12 @@ nce_status nce_coding_fit(nce_context *context, const nce_space *space, const nc
     size_t width;
     const size_t d = count_kinds(space, &width);
     for (size_t j = 0; j < d; j++)
-        values[2 * space->cols + d + j * (d + 1)] = 1;
+        values[COLUMN_VALUES * space->cols + d + j * (d + 1)] = 1;
     NCE_TRY(nce_coding_open(context, space, values, self));
     NCE_TRY(measure_counts(context, data, self));
+    for (size_t j = 0; j < space->cols; j++)
+        if (nce_is_linear(&space->domains[j]))
+            NCE_TRY(nce_straightening_fit(context, &space->domains[j], data, j, &self->maps[j]));
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, data->rows, width, coded));
     coded->counts = data->counts;
     NCE_TRY(store(context, self, data, coded));

@@ -1,16 +1,17 @@
-/* Rows of any space as points with plain geometry. First come the linear columns: the logarithm or
- * logit of those with ends, all then standardized or whitened. An angle becomes its cosine and
+/* Rows of any space as points with plain geometry. First come the linear columns: straightened, and
+ * then standardized or whitened. An angle becomes its cosine and
  * sine, a binary value 0 or 1, a count is divided by its deviation, and a unit vector stays. */
 #ifndef NCE_NOISE_CODING_H
 #define NCE_NOISE_CODING_H
 
-#include "models/space.h"
+#include "noise/straighten.h"
 #include "stats/frame.h"
 
 typedef struct nce_coding {
     const nce_space *space;
-    size_t width;    /* of a coded row */
-    nce_frame frame; /* of the linear columns */
+    size_t width;            /* of a coded row */
+    nce_straightening *maps; /* one a column, of which the linear ones' are used */
+    nce_frame frame;         /* of the linear columns */
     double *scales,
         *shapes; /* for each column of counts: its deviation, and its negative binomial's */
 } nce_coding;

@@ -28,8 +28,12 @@ static nce_status code_linear_columns(nce_context *context, const nce_source *da
         nce_coding_fit(context, &self->linear, &part, NCE_WHITENED, values, &self->coding, &coded));
     for (size_t j = 0, l = 0; j < data->cols; j++)
         if (nce_is_linear(&self->space->domains[j])) {
+            nce_straightening *map = &self->coding.maps[l];
             nce_source_range(&coded, l++, &low, &high);
             self->extents[j] = fmax(-low, high);
+            /* An end that was moved out for the rows on it would leave an edge among the nodes. */
+            map->low = fabs(map->low) < NCE_NO_END ? self->space->domains[j].low : map->low;
+            map->high = fabs(map->high) < NCE_NO_END ? self->space->domains[j].high : map->high;
         }
     return NCE_OK;
 }

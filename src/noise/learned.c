@@ -8,6 +8,7 @@
 #include "noise/noise.h"
 #include "stats/em.h"
 #include "stats/kmeans.h"
+#include "stats/moments.h"
 
 #include <math.h>
 #include <string.h>
@@ -67,6 +68,26 @@ static nce_status run_em(nce_context *context, const nce_source *coded, size_t k
     return NCE_OK;
 }
 
+/* Rounded values would each draw a spike, so they are spread over their step. */
+static nce_status untie(nce_context *context, const nce_space *space, nce_source *data)
+{
+    for (size_t j = 0; j < space->cols; j++) {
+        double *sorted, step = INFINITY, *x = nce_source_column(data, j);
+        size_t count = MOST_ROWS, distinct = 1;
+        if (!nce_is_linear(&space->domains[j]))
+            continue;
+        NCE_TRY(nce_sort_column(context, data, j, &sorted, &count));
+        for (size_t i = 1; i < count; i++) {
+            distinct += sorted[i] > sorted[i - 1];
+            step = sorted[i] > sorted[i - 1] ? fmin(step, sorted[i] - sorted[i - 1]) : step;
+        }
+        nce_random random = nce_random_stream(context->seed, NCE_RANDOM_JITTER, j);
+        for (size_t i = 0; distinct > 1 && 4 * distinct < count && i < data->rows; i++)
+            x[i] += step * (nce_random_uniform(&random) - 0.5);
+    }
+    return NCE_OK;
+}
+
 static nce_status learn(nce_context *context, const nce_source *data, const copy *copies,
                         nce_noise *self)
 {
@@ -75,9 +96,10 @@ static nce_status learn(nce_context *context, const nce_source *data, const copy
     const size_t head = nce_coding_size(self->space);
     double *coding;
     NCE_NEW(context, coding, head);
-    NCE_TRY(nce_source_thin(context, data, MOST_ROWS, &sample));
+    NCE_TRY(nce_source_copy(context, data, &sample));
+    NCE_TRY(untie(context, self->space, &sample));
     NCE_TRY(
-        nce_coding_fit(context, self->space, data, NCE_WHITENED, coding, &state.coding, &coded));
+        nce_coding_fit(context, self->space, &sample, NCE_WHITENED, coding, &state.coding, &coded));
     NCE_TRY(nce_factors_new(context, &state.coding, &state.factors));
     const size_t supported = nce_min(USUAL_MOST, sample.rows / (ROWS_A_COLUMN * (self->cols + 1)));
     const size_t k = nce_max(1, nce_min(sample.rows, nce_max(supported, self->modes)));

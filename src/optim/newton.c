@@ -5,7 +5,11 @@
 #include <math.h>
 #include <string.h>
 
-static const double FLAT = 1e-11;
+/* The eigenvalue below which rounding may be all there is. */
+static double flat(const nce_newton *self)
+{
+    return 1e-14 * (double)(self->size + 2);
+}
 
 nce_status nce_newton_new(nce_context *context, double *hessian, size_t size, nce_newton *self)
 {
@@ -20,7 +24,7 @@ nce_status nce_newton_new(nce_context *context, double *hessian, size_t size, nc
         for (size_t j = 0; j < size; j++)
             hessian[i * size + j] *= self->scales[i] * self->scales[j];
     NCE_TRY(nce_eigen(context, hessian, size, self->values));
-    while (self->rank < size && self->values[self->rank] > FLAT)
+    while (self->rank < size && self->values[self->rank] > flat(self))
         self->rank++;
     return NCE_OK;
 }
@@ -38,7 +42,7 @@ double nce_newton_step(const nce_newton *self, const double *gradient, double da
     const size_t n = self->size;
     memset(step, 0, n * sizeof *step);
     for (size_t i = 0; i < n; i++)
-        if (fabs(self->values[i]) > FLAT)
+        if (fabs(self->values[i]) > flat(self))
             nce_add_scaled(step, -along(self, i, gradient) / (fabs(self->values[i]) + damping),
                            self->vectors + i * n, n);
     for (size_t j = 0; j < n; j++)

@@ -3,6 +3,7 @@
 #include "core/linalg.h"
 #include "core/random.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void sum_block(const void *arguments, const nce_block *block, double *sums)
@@ -34,8 +35,8 @@ static void covariance_block(const void *mean, const nce_block *block, double *s
     double *centred = block->scratch, *spare = centred + cols * n, *weights = spare + cols * n;
     nce_block_weights(block, weights);
     for (size_t j = 0; j < cols; j++) {
-        memcpy(centred + j * n, nce_block_column(block, j), n * sizeof *centred);
-        block->kernels->shift(centred + j * n, -((const double *)mean)[j], n);
+        nce_block_map_with(block, NCE_SUBTRACT, centred + j * n, nce_block_column(block, j),
+                           ((const double *)mean)[j]);
     }
     nce_block_add_gram(block, centred, cols, weights, spare, sums, cols);
 }
@@ -50,6 +51,28 @@ nce_status nce_covariance(nce_context *context, const nce_source *source, double
     NCE_TRY(nce_run(context, &job, source, 1, covariance));
     nce_mirror_lower(covariance, cols);
     nce_scale(covariance, 1 / nce_source_mass(source, 1), job.sums);
+    return NCE_OK;
+}
+
+nce_status nce_sort_column(nce_context *context, const nce_source *source, size_t column,
+                           double **sorted, size_t *count)
+{
+    *count = nce_min(*count, source->rows);
+    NCE_NEW(context, *sorted, *count);
+    for (size_t i = 0; i < *count; i++)
+        (*sorted)[i] = nce_source_column(source, column)[i * source->rows / *count];
+    qsort(*sorted, *count, sizeof **sorted, nce_compare_doubles);
+    return NCE_OK;
+}
+
+nce_status nce_quartiles(nce_context *context, const nce_source *source, size_t column,
+                         double quartiles[3])
+{
+    double *sorted;
+    size_t count = 1001;
+    NCE_TRY(nce_sort_column(context, source, column, &sorted, &count));
+    for (size_t q = 0; q < 3; q++)
+        quartiles[q] = sorted[(q + 1) * count / 4];
     return NCE_OK;
 }
 

@@ -1,4 +1,4 @@
-/* Means, covariances and principal axes. */
+/* Means, covariances, quartiles and principal axes. */
 #ifndef NCE_STATS_MOMENTS_H
 #define NCE_STATS_MOMENTS_H
 
@@ -10,6 +10,13 @@ nce_status nce_mean(nce_context *context, const nce_source *sources, size_t coun
 /* The mean and covariance of stored NCE_COLUMNS, by two passes. */
 nce_status nce_covariance(nce_context *context, const nce_source *source, double *mean,
                           double *covariance);
+
+/* The sorted values of a stored column, or of `*count` evenly spaced rows if it has more. */
+nce_status nce_sort_column(nce_context *context, const nce_source *source, size_t column,
+                           double **sorted, size_t *count);
+/* Roughly, and of the rows as they are stored, without their frequencies. */
+nce_status nce_quartiles(nce_context *context, const nce_source *source, size_t column,
+                         double quartiles[3]);
 
 typedef struct nce_axes {
     size_t count;

@@ -155,15 +155,12 @@ nce_status nce_add_noise(nce_context *context, nce_fitting *self)
 {
     const nce_fit_options *options = self->options;
     const char **names = NULL;
-    size_t named = 0, *all;
+    size_t named = 0;
     if (self->method->takes_noise && (options->noise || !options->noise_fit_count))
         NCE_TRY(nce_split(context, options->noise ? options->noise : "auto", &names, &named));
     self->count = 1 + named + options->noise_fit_count;
     NCE_NEW(context, self->sources, self->count);
-    NCE_NEW(context, all, self->data.rows);
-    for (size_t i = 0; i < self->data.rows; i++)
-        all[i] = i;
-    NCE_TRY(nce_source_gather(context, &self->data, all, self->data.rows, self->sources));
+    NCE_TRY(nce_source_copy(context, &self->data, self->sources));
     NCE_TRY(nce_context_progress(context, "learning the noise", 0));
     if (self->count > 1)
         NCE_TRY(options->noise_rows ? read_noise(context, self)

@@ -3,8 +3,10 @@
 #include "tasks/fit/fitting.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_LISTED = 8, MOST_LABELS = 10 };
+static const double NEARLY_FLAT = 1e-11; /* an eigenvalue of the scaled Hessian */
 
 static nce_status describe_row(nce_context *context, const nce_fitting *self,
                                const nce_source *source, size_t row, const char **text)
@@ -56,8 +58,14 @@ static bool looks_like_labels(const nce_fitting *self, size_t column)
     return whole;
 }
 
-nce_status nce_explain_collapse(nce_context *context, const nce_fitting *self)
+nce_status nce_explain_failure(nce_context *context, const nce_fitting *self)
 {
+    if (self->options->most_k == 1)
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s: at the best parameters, the log density is not a number somewhere in the "
+            "domain. Keep them from there with --bounds, or narrow --domain",
+            self->table->name);
     const char *advice = "Try fewer components, more restarts or a ridge";
     for (size_t j = 0; self->data.cols > 1 && j < self->data.cols; j++)
         if (looks_like_labels(self, j))
@@ -73,9 +81,7 @@ nce_status nce_explain_collapse(nce_context *context, const nce_fitting *self)
 static nce_status check_importance(nce_context *context, const nce_fitting *self,
                                    const nce_estimate *estimate)
 {
-    double rows;
-    NCE_TRY(nce_effective_rows(context, estimate->problem.model, estimate->minimum.theta,
-                               self->sources + 1, self->count - 1, &rows));
+    const double rows = estimate->importance.rows;
     if (!(rows >
           fmax(nce_source_mass(&self->data, 1) / 20, 10 * (double)estimate->problem.model->size)))
         NCE_TRY(nce_warn(context,
@@ -86,6 +92,11 @@ static nce_status check_importance(nce_context *context, const nce_fitting *self
     return nce_result_set_number(context, context->result, "effective_sample_size", rows);
 }
 
+static bool is_bounded(const nce_domain *domain)
+{
+    return isfinite(domain->high - domain->low);
+}
+
 static nce_status check_noise(nce_context *context, const nce_fitting *self,
                               const nce_estimate *estimate)
 {
@@ -94,6 +105,11 @@ static nce_status check_noise(nce_context *context, const nce_fitting *self,
     const bool chosen = options->noise || options->noise_rows || options->noise_fit_count;
     const char *advice = chosen ? "--noise auto, or more noise"
                                 : "a larger --nu, a ridge, or a model that is closer to the data";
+    if (options->noise && strcmp(options->noise, "uniform") == 0 && !options->noise_fit_count &&
+        !nce_space_is_all(&self->density.space, is_bounded))
+        NCE_TRY(nce_warn(
+            context, "uniform noise ends at the data's extremes, so the model is fitted as if it "
+                     "ended there too. Give --domain its ends, or use --noise auto"));
     if (estimate->minimum.loss < 0.05 * nce_chance_loss(data, noise))
         return nce_warn(
             context, "the data and the noise are separable, so the estimates mean little: try %s",
@@ -139,11 +155,11 @@ static nce_status check_parameters(nce_context *context, const nce_fitting *self
                         "Try the model without them, or wider bounds",
                         list);
     if (count)
-        return nce_warn(
-            context,
-            "these parameters are not identified, and have no standard error: %s. They "
-            "repeat each other, change only Z, or run to infinity. Try removing some, or a ridge",
-            list);
+        return nce_warn(context,
+                        "these parameters are not identified, and have no standard error: %s. They "
+                        "repeat each other, change only Z, or run to infinity. Try removing some, "
+                        "a ridge, or centring a column that lies far from 0",
+                        list);
     return NCE_OK;
 }
 
@@ -189,6 +205,11 @@ nce_status nce_diagnose(nce_context *context, const nce_fitting *self, const nce
         NCE_TRY(nce_warn(context,
                          "with over %d parameters there are no standard errors, and log Z is rough",
                          NCE_MOST_FOR_HESSIAN));
+    if (estimate->curvature.rank &&
+        estimate->curvature.values[estimate->curvature.rank - 1] < NEARLY_FLAT)
+        NCE_TRY(nce_warn(context,
+                         "the parameters so nearly repeat each other that rounding may spoil "
+                         "the standard errors. Try centring the columns in a formula"));
     if (self->method->takes_noise)
         NCE_TRY((self->method == &nce_by_contrast ? check_noise : check_importance)(context, self,
                                                                                     estimate));

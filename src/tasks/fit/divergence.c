@@ -1,7 +1,6 @@
 /* A fit by contrastive divergence: its start, and the rows and scales of its chains. */
 #include "estimators/divergence.h"
 
-#include "noise/coding.h"
 #include "stats/moments.h"
 #include "tasks/fit/fitting.h"
 
@@ -45,31 +44,45 @@ static nce_status spread_rows(nce_context *context, const nce_source *data, nce_
     return NCE_OK;
 }
 
-/* Deviations: of a linear column as it is coded, and of an angle or unit vector as a point. */
+static double straightened(const nce_domain *domain, double x)
+{
+    if (!nce_has_ends(domain))
+        return x;
+    return (isfinite(domain->low) ? log(x - domain->low) : 0) -
+           (isfinite(domain->high) ? log(domain->high - x) : 0);
+}
+
+/* The deviation of the angle's point on the circle. */
+static double circular_scale(const nce_source *data, size_t column)
+{
+    double sums[2] = {0};
+    for (size_t i = 0; i < data->rows; i++) {
+        sums[0] += cos(nce_source_column(data, column)[i]);
+        sums[1] += sin(nce_source_column(data, column)[i]);
+    }
+    return sqrt(fmax(1e-14, 1 - pow(hypot(sums[0], sums[1]) / (double)data->rows, 2)));
+}
+
+/* Deviations, in the coordinates in which the chains move; by the quartiles, where those differ. */
 static nce_status measure_scales(nce_context *context, const nce_fitting *self, double *scales)
 {
-    const nce_space *space = &self->density.space;
-    nce_coding coding;
-    nce_source coded;
-    double *values, *covariance, total = 0;
-    NCE_NEW(context, values, nce_coding_size(space));
-    NCE_TRY(nce_coding_fit(context, space, &self->data, NCE_STANDARDIZED, values, &coding, &coded));
-    const size_t width = coding.width, linear = coding.frame.cols;
-    NCE_NEW(context, covariance, width * (width + 1));
-    NCE_TRY(nce_covariance(context, &coded, covariance + width * width, covariance));
-    for (size_t j = 0, l = 0, other = linear; j < space->cols; j++) {
-        if (nce_is_linear(&space->domains[j])) {
-            scales[j] = coding.frame.inverse[l++ * (linear + 1)];
-            continue;
-        }
-        double variance = covariance[other++ * (width + 1)];
-        if (space->domains[j].kind == NCE_CIRCLE)
-            variance += covariance[other++ * (width + 1)];
-        scales[j] = sqrt(variance) * coding.scales[j];
-        total += variance;
+    const size_t d = self->data.cols;
+    const nce_domain *domains = self->density.space.domains;
+    double *covariance, quartiles[3], total = 0;
+    NCE_NEW(context, covariance, d * (d + 1));
+    NCE_TRY(nce_covariance(context, &self->data, covariance + d * d, covariance));
+    for (size_t j = 0; j < d; j++) {
+        NCE_TRY(nce_quartiles(context, &self->data, j, quartiles));
+        const double width =
+            straightened(&domains[j], quartiles[2]) - straightened(&domains[j], quartiles[0]);
+        scales[j] = domains[j].kind == NCE_CIRCLE  ? circular_scale(&self->data, j)
+                    : width > 0 && isfinite(width) ? width / 1.35
+                    : nce_has_ends(&domains[j])    ? 1
+                                                   : sqrt(covariance[j * (d + 1)]);
+        total += covariance[j * (d + 1)];
     }
-    for (size_t j = 0; space->domains->kind == NCE_SPHERE && j < space->cols; j++)
-        scales[j] = sqrt(total / (double)(space->cols - 1));
+    for (size_t j = 0; domains->kind == NCE_SPHERE && j < d; j++)
+        scales[j] = sqrt(total / (double)(d - 1));
     return NCE_OK;
 }
 
@@ -121,7 +134,7 @@ static nce_status solve(nce_context *context, const nce_fitting *self, size_t k,
     NCE_TRY(start(context, self, estimate));
     double *theta = estimate->minimum.theta;
     if (!theta)
-        return NCE_FAIL(context, NCE_ERROR_NUMERIC, "the loss is not finite at the start values");
+        return NCE_OK;
     nce_divergence cd = {estimate->problem};
     theta[self->size] = 0;
     NCE_TRY(set_up_chains(context, self, &cd));

@@ -97,8 +97,8 @@ static nce_status choose_k(nce_context *context, const nce_fitting *self, nce_es
         nce_estimate estimate;
         NCE_TRY(nce_context_progress(context, "fitting", (double)i / (double)count));
         NCE_TRY(self->method->solve(context, self, least + i, &estimate));
-        const double penalty =
-            (double)estimate.problem.model->size * log(nce_source_mass(&self->data, 1)) / 2;
+        const double penalty = (double)estimate.problem.model->size *
+                               fmax(1, log(nce_source_mass(&self->data, 1))) / 2;
         table[2 * i] = (double)estimate.k;
         table[2 * i + 1] = estimate.minimum.theta ? estimate.minimum.loss + penalty : NAN;
         if (table[2 * i + 1] < lowest || (count == 1 && estimate.minimum.theta)) {
@@ -107,7 +107,7 @@ static nce_status choose_k(nce_context *context, const nce_fitting *self, nce_es
         }
     }
     if (!best->minimum.theta)
-        return nce_explain_collapse(context, self);
+        return nce_explain_failure(context, self);
     if (count > 1 && best->k == self->options->most_k)
         NCE_TRY(nce_warn(
             context, "the best number of components, %zu, is the largest that was tried", best->k));
@@ -133,6 +133,9 @@ nce_status nce_fitting_run(nce_context *context, nce_fitting *self)
     for (size_t c = 0; c < density->k; c++)
         density->weights[c] =
             density->k > 1 ? estimate.survey.rows[c] / nce_source_mass(&self->data, 1) : 1;
+    if (self->method->takes_noise)
+        NCE_TRY(nce_survey_noise(context, estimate.problem.model, density->theta, self->sources + 1,
+                                 self->count - 1, &estimate.importance));
     NCE_TRY(nce_report_fit(context, self, &estimate));
     return nce_save_density(context, self);
 }

@@ -68,6 +68,7 @@ typedef struct nce_estimate {
     nce_newton curvature; /* of size 0 if there is none */
     nce_survey survey;
     bool converged;
+    nce_importance importance;
 } nce_estimate;
 
 typedef struct nce_method {
@@ -161,8 +162,8 @@ nce_status nce_find_quantities(nce_context *context, const nce_fitting *self,
 
 /* diagnose.c. Fails unless a user's model is finite on the data, and a number on the noise. */
 nce_status nce_check_start(nce_context *context, const nce_fitting *self, const double *theta);
-/* The failure of a mixture that collapsed from every start. */
-nce_status nce_explain_collapse(nce_context *context, const nce_fitting *self);
+/* Why no start led to an estimate. */
+nce_status nce_explain_failure(nce_context *context, const nce_fitting *self);
 /* Warns, and says whether the density has a Z. */
 nce_status nce_diagnose(nce_context *context, const nce_fitting *self, const nce_estimate *estimate,
                         const nce_quantities *quantities, const char *const *names, bool *proper);

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { GUESSES = 600, GUESS_ROWS = 500 };
+enum { GUESSES = 600, HALVINGS = 50, GUESS_ROWS = 500 };
 
 /* The sums are the data's totals of the offset, of log p, and of each score and its square. */
 static void level_block(const void *arguments, const nce_block *block, double *sums)
@@ -67,13 +67,17 @@ static nce_status level(nce_context *context, const nce_fitting *self, const nce
 
 /* Each parameter keeps its value, or takes a location, scale or rate of one of the columns. */
 static void guess(const nce_fitting *self, const double *means, const double *covariance,
-                  nce_random *random, double *theta)
+                  const double *quartiles, nce_random *random, double *theta)
 {
     const nce_parameters *given = &self->density.definition.parameters;
     const size_t cols = self->data.cols;
     for (size_t j = 0; j < given->count; j++) {
         const size_t column = (size_t)(nce_random_uniform(random) * (double)cols);
-        const double mean = means[column], variance = covariance[column * (cols + 1)];
+        const double *q = quartiles + 3 * column;
+        const bool robust = nce_random_uniform(random) < 0.5 && q[2] > q[0];
+        const double mean = robust ? q[1] : means[column];
+        const double variance =
+            robust ? pow((q[2] - q[0]) / 1.35, 2) : covariance[column * (cols + 1)];
         const double kept = given->start[j];
         const double values[] = {kept,        kept,           kept,     mean,
                                  mean,        sqrt(variance), variance, 1 / sqrt(variance),
@@ -84,31 +88,41 @@ static void guess(const nce_fitting *self, const double *means, const double *co
     }
 }
 
+/* Where log p̃ is linear in θ, a start can only be too steep. */
+static void flatten(const nce_fitting *self, size_t halvings, double *theta)
+{
+    const nce_parameters *given = &self->density.definition.parameters;
+    for (size_t j = 0; j < given->count; j++)
+        theta[j] = ldexp(given->start[j], -(int)halvings);
+    nce_bounds_clamp((nce_bounds){given->lower, given->upper}, theta, given->count);
+}
+
 /* Start values such as m=0 and s=1 may be far from data in their own units. This tries many guesses
  * on a few rows, and keeps the best. */
 static nce_status screen(nce_context *context, const nce_fitting *self, nce_problem single,
                          double *best)
 {
     const size_t cols = self->data.cols, width = self->size + 1;
-    double *means, *covariance, *theta, *sums, lowest = INFINITY;
-    nce_source few[2] = {[1] = self->sources[self->count > 1]};
+    double *means, *covariance, *quartiles, *theta, *sums, lowest = INFINITY;
+    nce_source few[2] = {[1] = self->sources[1]};
     NCE_NEW(context, means, cols);
     NCE_NEW(context, covariance, cols * cols);
     NCE_NEW(context, theta, width);
     NCE_NEW(context, sums, 1 + width);
     NCE_TRY(nce_covariance(context, &self->data, means, covariance));
-    *few = *self->sources;
-    if (self->count > 1)
-        NCE_TRY(nce_source_thin(context, self->sources, GUESS_ROWS, few));
-    few->rows = nce_min(few->rows, GUESS_ROWS);
+    NCE_NEW(context, quartiles, 3 * cols);
+    for (size_t j = 0; j < cols; j++)
+        NCE_TRY(nce_quartiles(context, &self->data, j, quartiles + 3 * j));
+    NCE_TRY(nce_source_thin(context, self->sources, GUESS_ROWS, few));
     few[1].rows = nce_min(few[1].rows, GUESS_ROWS);
     few[1].weight = nce_source_mass(few, 1) / (double)few[1].rows;
     single.sources = few;
-    single.count = nce_min(2, self->count);
-    for (size_t g = 0; g < GUESSES; g++) {
+    single.count = 2;
+    for (size_t g = 0; g < (self->component.convex ? HALVINGS : GUESSES); g++) {
         nce_random random =
             nce_random_stream(context->seed, NCE_RANDOM_START, (uint64_t)1 << 32 | g);
-        guess(self, means, covariance, &random, theta);
+        self->component.convex ? flatten(self, g, theta)
+                               : guess(self, means, covariance, quartiles, &random, theta);
         NCE_TRY(level(context, self, &single, 1, theta, NULL));
         NCE_TRY(nce_problem_evaluate(context, &single, theta, 1, sums));
         if (sums[0] < lowest) {
@@ -135,7 +149,7 @@ nce_status nce_guess_starts(nce_context *context, const nce_fitting *self,
             NCE_TRY(component.family->start(context, &component, s, &random, start));
         if (s == 0 && !self->options->model)
             NCE_TRY(nce_check_start(context, self, start));
-        if (s == 1 && screened)
+        if (screened ? s == 1 : !self->options->model && component.convex)
             NCE_TRY(screen(context, self, *single, start));
         NCE_TRY(level(context, self, single, ratio, start, s == screened ? single->scales : NULL));
     }

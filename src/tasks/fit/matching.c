@@ -1,4 +1,4 @@
-/* The models that score matching suits. */
+/* A fit by score matching: the models that it suits, and its start. */
 #include "tasks/fit/fitting.h"
 
 static const char *what_is_missing(const nce_fitting *self)
@@ -27,4 +27,18 @@ static nce_status check(nce_context *context, const nce_fitting *self)
     return NCE_OK;
 }
 
-const nce_method nce_by_matching = {"sm", &nce_direct, false, false, check, nce_solve};
+/* Where a model has a location and a scale, the loss has no floor: a spike on one row lowers it
+ * without end. So a user's model takes the minimum that lies near a fit by NCE. */
+static nce_status solve(nce_context *context, const nce_fitting *self, size_t k,
+                        nce_estimate *estimate)
+{
+    if (self->options->model)
+        return nce_solve(context, self, k, estimate);
+    NCE_TRY(nce_solve_pilot(context, self, k, estimate));
+    if (!estimate->minimum.theta)
+        return NCE_OK;
+    estimate->minimum.theta[self->size] = 0;
+    return nce_refine(context, self, estimate);
+}
+
+const nce_method nce_by_matching = {"sm", &nce_direct, false, false, check, solve};

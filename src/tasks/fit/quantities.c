@@ -117,8 +117,10 @@ static void find_criteria(const nce_fitting *self, const nce_estimate *estimate,
         out->likelihood_error = self->count > 1 ? sqrt(inner->level) : NAN;
         return;
     }
-    out->likelihood_error =
-        sqrt(inner->level) * nce_source_mass(self->sources, 1) / estimate->survey.seen;
+    /* A wrong model biases c by a term in 1/ν, which importance sampling does not share. */
+    const double rows = nce_source_mass(self->sources, 1);
+    out->likelihood_error = rows * hypot(sqrt(inner->level) / estimate->survey.seen,
+                                         log(estimate->importance.total / rows));
     out->ncic1 = estimate->minimum.loss + inner->trace;
     out->ncic2 = estimate->minimum.loss + (double)estimate->curvature.rank -
                  shrinkage * spread_of_odds(self, &estimate->curvature);

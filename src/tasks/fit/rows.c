@@ -139,7 +139,7 @@ static nce_status refuse_row(nce_context *context, const nce_fitting *self, size
         if (domain->kind == NCE_BINARY)
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "%s: row %zu, column '%s', is %g, outside its domain: a binary column "
-                            "has two values, here %g and %g",
+                            "has only two values, and this one also has %g and %g",
                             file, number, self->density.columns[j], value, domain->low,
                             domain->high);
         const char *text = nce_domain_text(context, domain);

@@ -1,6 +1,6 @@
 /* Rows from a saved fit: exact where the model has a sampler. Elsewhere each row is the end of a
  * chain of its own, whose Metropolis-Hastings steps propose from the fit's automatic noise, with
- * Gibbs steps for binary columns. */
+ * Gibbs steps for binary columns, and stretches for tails that are heavier than the noise's. */
 #include "mcmc/chains.h"
 #include "tasks/fit/fitting.h"
 #include "tasks/predict.h"
@@ -34,8 +34,10 @@ static void proposal_density(const sampling *self, const nce_chains *chains, con
     self->proposal.family->log_density(&self->proposal, &rows, chains->work, out);
 }
 
-/* `spare` holds cols + 3 vectors. Returns the number of chains that moved. */
-static size_t jump(const sampling *self, nce_chains *chains, double *spare)
+/* `spare` holds cols + 3 vectors. Counts the chains that
+ * accepted, and those for which that was another place. */
+static void jump(const sampling *self, nce_chains *chains, double *spare, size_t *accepted,
+                 size_t *moved)
 {
     const size_t n = chains->block->padded, cols = chains->cols;
     double *value = spare, *there = value + n, *here = there + n, *places = here + n;
@@ -47,17 +49,19 @@ static size_t jump(const sampling *self, nce_chains *chains, double *spare)
     nce_chains_evaluate(chains, places, value);
     proposal_density(self, chains, places, there);
     proposal_density(self, chains, chains->places, here);
-    size_t moved = 0;
     for (size_t i = 0; i < n; i++) {
         const double gain = value[i] - there[i] - chains->values[i] + here[i];
         if (!isfinite(value[i]) || log(nce_random_uniform(&chains->randoms[i])) > gain)
             continue;
+        bool elsewhere = false;
         chains->values[i] = value[i];
-        for (size_t j = 0; j < cols; j++)
+        for (size_t j = 0; j < cols; j++) {
+            elsewhere |= chains->places[j * n + i] != places[j * n + i];
             chains->places[j * n + i] = places[j * n + i];
-        moved++;
+        }
+        *accepted += 1;
+        *moved += elsewhere;
     }
-    return moved;
 }
 
 /* The sums count the rows whose chains moved too seldom, and those that never found the space. */
@@ -77,12 +81,13 @@ static void chain_block(const void *arguments, const nce_block *block, double *s
     nce_chains_seed(&chains, streams, self->seed, 0);
     for (size_t i = 0; i < (cols + 1) * n; i++)
         block->scratch[i] = i < n ? -INFINITY : 0;
-    size_t moves = 0;
+    size_t accepted = 0, moves = 0;
     for (size_t step = 0; step < self->steps && moves < MOVES * n; step++) {
-        moves += jump(self, &chains, spare);
+        jump(self, &chains, spare, &accepted, &moves);
+        nce_stretch_step(&chains, self->density.space.domains, step % cols, spare);
         nce_gibbs_sweep(&chains, self->density.space.domains, spare);
     }
-    sums[0] += moves < MOVES * n ? (double)block->rows : 0;
+    sums[0] += accepted < MOVES * n ? (double)block->rows : 0;
     for (size_t i = 0; i < block->rows; i++)
         sums[1] += isinf(chains.values[i]) != 0;
     nce_source_write(block->source, block, chains.places);

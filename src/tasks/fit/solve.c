@@ -6,14 +6,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_FINALISTS = 3, MOST_TRIED = 8 };
+enum { MOST_FINALISTS = 3, MOST_TRIED = 8, HESSIANS = 4, MOST_ROUNDS = 15 };
 /* In nats: the same minimum, about the same, and too close to call on a little noise. */
 static const double SAME = 0.02, ALIKE = 0.5, CLOSE = 2;
 
 /* What the small components of a mixture cost in the choice among its minima: a few rows that
  * happen to lie in a plane can outbid a real structure. It is infinite if one has collapsed: onto
- * fewer distinct rows than it needs, mostly onto copies of one row, or into a spike that no noise
- * row can see. */
+ * fewer distinct rows than it needs, mostly onto copies of one row, into a plane, or into a spike
+ * that no noise row can see. */
 static double handicap(const nce_fitting *self, size_t k, const nce_survey *survey)
 {
     if (k == 1 || nce_space_is_all(&self->density.space, nce_is_discrete))
@@ -22,9 +22,9 @@ static double handicap(const nce_fitting *self, size_t k, const nce_survey *surv
     const double seen = survey->seen / nce_source_mass(&self->data, 1);
     double total = 0;
     for (size_t c = 0; c < k; c++) {
-        if (!(survey->distinct_rows[c] > needed - 0.5 &&
-              pow(survey->rows[c], 2) > 1.5 * survey->squares[c] &&
-              survey->seen_rows[c] > 0.1 * seen * survey->rows[c]))
+        if (survey->flat || !(survey->distinct_rows[c] > needed - 0.5 &&
+                              pow(survey->rows[c], 2) > 1.5 * survey->squares[c] &&
+                              survey->seen_rows[c] > 0.1 * seen * survey->rows[c]))
             return INFINITY;
         total += (double)self->size * pow(needed / survey->distinct_rows[c], 2);
     }
@@ -38,8 +38,14 @@ bool nce_has_collapsed(const nce_fitting *self, const nce_estimate *estimate)
 
 static nce_status survey(nce_context *context, const nce_fitting *self, nce_estimate *estimate)
 {
-    return nce_survey_data(context, estimate->problem.model, estimate->minimum.theta, self->sources,
-                           self->distinct, &estimate->survey);
+    nce_model *mixture = estimate->problem.model;
+    NCE_TRY(nce_survey_data(context, mixture, estimate->minimum.theta, self->sources,
+                            self->distinct, &estimate->survey));
+    if (estimate->k == 1 || self->data.cols == 1 ||
+        !nce_space_is_all(&self->density.space, nce_is_linear))
+        return NCE_OK;
+    return nce_find_flat_component(context, mixture, estimate->minimum.theta, self->sources,
+                                   &self->data, &estimate->survey.flat);
 }
 
 /* Puts the largest component first. */
@@ -74,13 +80,16 @@ nce_status nce_refine(nce_context *context, const nce_fitting *self, nce_estimat
 {
     const nce_problem *problem = &estimate->problem;
     NCE_TRY(survey(context, self, estimate));
-    for (size_t round = 0; round < 3; round++) {
+    bool settled = false;
+    for (size_t round = 0; round < MOST_ROUNDS; round++) {
         bool moved;
         NCE_TRY(sort_components(context, estimate, &moved));
-        if (round > 0 && !moved)
+        if (round > 0 && ((settled && !moved) || nce_has_collapsed(self, estimate)))
             break;
+        settled = true;
         if (problem->model->size <= NCE_MOST_FOR_HESSIAN)
-            NCE_TRY(nce_polish(context, problem, &estimate->minimum, &estimate->curvature));
+            NCE_TRY(nce_polish(context, problem, HESSIANS, &estimate->minimum, &estimate->curvature,
+                               &settled));
         else
             NCE_TRY(nce_problem_minimize(context, problem, estimate->minimum.theta, 1,
                                          (nce_stopping){1e-3, 1e-3, 3000}, &estimate->minimum));

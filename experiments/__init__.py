@@ -1,0 +1,1 @@
+"""The simulations of the two papers."""
