@@ -4,13 +4,14 @@ import os
 import sys
 from pathlib import Path
 
-from bench import commands, gradients, tables
+from bench import commands, fits, gradients, tables
 from bench.driver import Host
 
 BENCHMARKS = {
     "cluster-gradient": gradients.cluster,
     "ica-gradient": gradients.ica,
     "formula-gradient": gradients.formulas,
+    "ica-fit": fits.whole_ica,
     "tables": tables.times,
     "senate": tables.senate,
     "poster": commands.poster,

@@ -17,8 +17,8 @@ Timed = tuple[float, Array]
 jax.config.update("jax_enable_x64", True)
 
 
-def least_time(function: Callable[[], Array]) -> Timed:
-    result, end = function(), perf_counter() + 2
+def least_time(function: Callable[[], Array], seconds: float = 2) -> Timed:
+    result, end = function(), perf_counter() + seconds
     times: list[float] = []
     while len(times) < 3 or perf_counter() < end:
         start = perf_counter()

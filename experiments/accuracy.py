@@ -57,41 +57,36 @@ def predicted(trials: int) -> float:
     return float(np.mean(traces) + covariance[-1, -1])
 
 
-def report_a(paper: Results, defaults: Results) -> None:
-    at = list(SIZES).index(COMPARED)
-    ratios = {name: np.median(paper[name][:, at] / paper["mle"][:, at]) for name in PAPER}
-    print(f"\nFigure 1 (a), medians over {len(paper['mle'])} mixing matrices")
-    print(
-        f"  squared error of B over that of mle at T = {COMPARED}; {len(defaults['mle'])} for the defaults"
-    )
-    print(f"  {'':6}{'paper':>8}{'defaults':>10}{'slope':>8}{'converged':>11}")
-    for name in PAPER:
-        print(
-            f"  {name:6}{ratios[name]:8.2f}{np.median(defaults[name] / defaults['mle']):10.2f}"
-            f"{slope(SIZES, np.median(paper[name], 0)):8.2f}{paper[f'{name} converged'].mean():11.1%}"
-        )
-    print(
-        f"  the order: {', '.join(sorted(PAPER, key=ratios.__getitem__))}; the paper's: {', '.join(PAPER)}"
-    )
-    nce, sampled = np.median(paper["nce c"], 0), np.median(paper["is c"], 0)
-    print(f"  slope for c: nce {slope(SIZES, nce):.2f}, is {slope(SIZES, sampled):.2f}")
-    print("  by T = " + ", ".join(map(str, SIZES)))
-    print(f"    squared error of c, is over nce: {listed(sampled / nce)}")
-    print(
-        f"    variance of B's squared error, cd over nce: {listed(paper['cd'].var(0) / paper['nce'].var(0))}"
-    )
-
-
 def listed(values: Array) -> str:
     return ", ".join(f"{value:.3g}" for value in values)
 
 
+def report_a(paper: Results, defaults: Results) -> None:
+    at = list(SIZES).index(COMPARED)
+    ratios = {name: np.median(paper[name][:, at] / paper["mle"][:, at]) for name in PAPER}
+    counts = f"{len(paper['mle'])} mixing matrices, and {len(defaults['mle'])} for the defaults"
+    print(f"\nFigure 1 (a), medians over {counts}")
+    print(f"  squared error of B over that of mle at T = {COMPARED}, and its slope in T")
+    print(f"  {'':6}{'paper':>8}{'defaults':>10}{'slope':>8}{'converged':>11}")
+    for name in PAPER:
+        usual, rate = defaults[name] / defaults["mle"], slope(SIZES, np.median(paper[name], 0))
+        converged = paper[f"{name} converged"].mean()
+        print(f"  {name:6}{ratios[name]:8.2f}{np.median(usual):10.2f}{rate:8.2f}{converged:11.1%}")
+    order = sorted(PAPER, key=ratios.__getitem__)
+    print(f"  the order: {', '.join(order)}; the paper's: {', '.join(PAPER)}")
+    nce, sampled = np.median(paper["nce c"], 0), np.median(paper["is c"], 0)
+    variances = paper["cd"].var(0) / paper["nce"].var(0)
+    print(f"  slope for c: nce {slope(SIZES, nce):.2f}, is {slope(SIZES, sampled):.2f}")
+    print("  by T = " + ", ".join(map(str, SIZES)))
+    print(f"    squared error of c, is over nce: {listed(sampled / nce)}")
+    print(f"    variance of B's squared error, cd over nce: {listed(variances)}")
+
+
 def report_c(paper: Results) -> None:
     gaussian, laplace = paper["nce"], paper["laplace"]
+    ratios = np.median(laplace / gaussian, 0)
     print("\nFigure 1 (c), by T")
-    print(
-        f"  median squared error of B, Laplace over Gaussian noise: {listed(np.median(laplace / gaussian, 0))}"
-    )
+    print(f"  median squared error of B, Laplace over Gaussian noise: {listed(ratios)}")
     print(f"  p by Wilcoxon's paired test: {listed(stats.wilcoxon(laplace, gaussian).pvalue)}")
 
 

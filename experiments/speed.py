@@ -14,7 +14,7 @@ SECONDS = np.geomspace(1e-4, 1, 81)
 SETTINGS = {name: replace(setting, restarts=1) for name, setting in PAPER.items()} | {
     f"{method}, {noise} noise, ν = {nu}": Setting(method, noise, nu, restarts=1)
     for method in ("nce", "is")
-    for noise, nu in [("gaussian", 4), ("gaussian", 16)]
+    for noise, nu in [("gaussian", 4), ("ica", 4)]
 }
 PRECISIONS = [30, 10, 5, 3, 2, 1.5]  # times the last error of maximum likelihood
 

@@ -1,18 +1,11 @@
-"""The ICA problem of the 2010 paper, and its maximum-likelihood solution."""
+"""The ICA problem of the 2010 paper, and its maximum-likelihood solution by SciPy."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment, minimize
+from scipy.optimize import minimize
 
+from experiments.ica import log_z, simulate, squared_error
 
-def simulate(rng, rows):
-    """Rows of four mixed Laplace sources, and the true unmixing matrix."""
-    while np.linalg.cond(mixing := rng.normal(size=(4, 4))) >= 10:
-        pass
-    return rng.laplace(scale=0.5**0.5, size=(rows, 4)) @ mixing.T, np.linalg.inv(mixing)
-
-
-def log_z(unmixing):
-    return len(unmixing) * np.log(2) / 2 - np.linalg.slogdet(unmixing)[1]
+__all__ = ["log_z", "maximum_likelihood", "simulate", "squared_error"]
 
 
 def maximum_likelihood(x, start):
@@ -23,10 +16,3 @@ def maximum_likelihood(x, start):
         return 2**0.5 * np.abs(sources).sum(1).mean() + log_z(unmixing), gradient.ravel()
 
     return minimize(loss, start.ravel(), jac=True, method="BFGS").x.reshape(start.shape)
-
-
-def squared_error(estimate, truth):
-    """Up to the order and the signs of the rows."""
-    estimate = estimate.reshape(truth.shape)[:, None]
-    costs = np.minimum(((estimate - truth) ** 2).sum(2), ((estimate + truth) ** 2).sum(2))
-    return costs[linear_sum_assignment(costs)].sum()

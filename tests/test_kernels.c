@@ -95,6 +95,23 @@ static void logistic_takes_counts(void **state)
     }
 }
 
+static void uniforms_match_the_streams(void **state)
+{
+    (void)state;
+    const nce_kernels *kernels;
+    const uint64_t seed = 0x123456789, first = 0xfffffffa;
+    FOR_EACH_VARIANT (kernels) {
+        double *values = new_doubles((size_t)4 * N);
+        kernels->uniforms(values, seed, first, NCE_RANDOM_CHAIN, N);
+        for (size_t i = 0; i < N; i++) {
+            nce_random random = nce_random_stream(seed, NCE_RANDOM_CHAIN, first + i);
+            nce_random_uniform(&random);
+            for (size_t w = 0; w < 4; w++)
+                assert_close(values[w * N + i], ldexp(random.words[w] + 0.5, -32), 0);
+        }
+    }
+}
+
 static double by_libm(nce_operation operation, double a, double b)
 {
     const double h = 1e-3 * fabs(a), up = lgamma(a + h), down = lgamma(a - h);
@@ -218,12 +235,13 @@ static void double_loops_match_their_formulas(void **state)
         double sums[N], magnitudes[N], signs[N], total = 0;
         kernels->multiply(sums, a, a, N);
         kernels->multiply_add(sums, a, b, N);
+        kernels->add_scaled(sums, 2, b, N);
         kernels->shift(sums, 7, N);
         kernels->sum_magnitudes(magnitudes, a, -2, 2, N);
         kernels->weigh_signs(signs, a, b, 3, N);
         for (size_t i = 0; i < N; i++) {
             total += a[i];
-            assert_close(sums[i], a[i] * a[i] + a[i] * b[i] + 7, 1e-15);
+            assert_close(sums[i], a[i] * a[i] + a[i] * b[i] + 2 * b[i] + 7, 1e-15);
             assert_close(magnitudes[i], -2 * (fabs(a[i]) + fabs(b[i])), 1e-15);
             assert_close(signs[i], a[i] < 0 ? -3 * b[i] : 3 * b[i], 0);
         }
@@ -238,6 +256,7 @@ int main(void)
         TEST(products_match_triple_loops),
         TEST(logistic_matches_libm),
         TEST(logistic_takes_counts),
+        TEST(uniforms_match_the_streams),
         TEST(operations_match_libm),
         TEST(softmax_matches_libm),
         TEST(every_half_is_widened_exactly),

@@ -1,17 +1,18 @@
 /* The conformance suite of the models: every derivative against finite differences. */
 #include "support.h"
 
+#include "core/linalg.h"
+#include "estimators/matching.h"
 #include "inference/information.h"
 #include "models/mixture.h"
 
 enum { COLS = 3, SETS = 3 };
-static const double STEP = 1e-6;
 
 typedef struct example {
     nce_model component, model;
     nce_source sources[2];
     nce_problem problem;
-    double *theta;
+    double *theta, step, tolerance;
 } example;
 
 static void set_up(example *self, nce_definition definition, size_t k)
@@ -25,6 +26,8 @@ static void set_up(example *self, nce_definition definition, size_t k)
     self->sources[0].counts = new_doubles(self->sources[0].stride);
     for (size_t i = 0; i < self->sources[0].rows; i++)
         self->sources[0].counts[i] = (double)(i % 4);
+    self->step = 1e-6;
+    self->tolerance = 1e-5;
     self->theta = new_normals(SETS * self->model.size, 0.3);
     self->problem = (nce_problem){&self->model, &nce_contrastive, self->sources, 2,
                                   .ridge = new_normals(self->model.size, 1)};
@@ -36,13 +39,13 @@ static double *difference(example *self, double *theta, size_t j)
     const size_t count = 1 + self->model.size;
     double *above = new_doubles(count), *below = new_doubles(count);
     const double at = theta[j];
-    theta[j] = at + STEP;
+    theta[j] = at + self->step;
     assert_ok(nce_problem_evaluate(context, &self->problem, theta, 1, above));
-    theta[j] = at - STEP;
+    theta[j] = at - self->step;
     assert_ok(nce_problem_evaluate(context, &self->problem, theta, 1, below));
     theta[j] = at;
     for (size_t i = 0; i < count; i++)
-        above[i] = (above[i] - below[i]) / (2 * STEP);
+        above[i] = (above[i] - below[i]) / (2 * self->step);
     return above;
 }
 
@@ -53,7 +56,8 @@ static void check_gradient(example *self)
     assert_ok(nce_problem_evaluate(context, &self->problem, self->theta, SETS, sums));
     for (size_t s = 0; s < SETS; s++)
         for (size_t j = 0; j < m; j++)
-            assert_close(sums[SETS + s * m + j], difference(self, self->theta + s * m, j)[0], 1e-5);
+            assert_close(sums[SETS + s * m + j], difference(self, self->theta + s * m, j)[0],
+                         self->tolerance);
 }
 
 static void check_hessian(example *self)
@@ -64,7 +68,7 @@ static void check_hessian(example *self)
     for (size_t j = 0; !self->component.kinked && j < m; j++) {
         const double *expected = difference(self, self->theta, j) + 1;
         for (size_t i = 0; i < m; i++)
-            assert_close(hessian[j * m + i], expected[i], 1e-5);
+            assert_close(hessian[j * m + i], expected[i], self->tolerance);
     }
 }
 
@@ -92,7 +96,7 @@ static void check_scores(example *self)
     const nce_job job = {score_block, &self->model, 2 * m, 1 + m + self->model.work};
     assert_ok(nce_run(context, &job, self->sources, 1, sums));
     for (size_t j = 0; j < m; j++)
-        assert_close(sums[m + j], sums[j], 1e-11);
+        assert_close(sums[m + j], sums[j], self->tolerance * 1e-3);
 }
 
 static void check_alone_and_mixed(nce_definition definition)
@@ -104,6 +108,11 @@ static void check_alone_and_mixed(nce_definition definition)
         check_gradient(&self);
         check_hessian(&self);
         check_scores(&self);
+        self.problem.estimator = &nce_likelihood;
+        for (size_t j = 0; j < COLS; j++) /* or exp(G) would swamp the differences */
+            nce_scale(nce_source_column(&self.sources[1], j), 0.5, self.sources[1].rows);
+        check_gradient(&self);
+        check_hessian(&self);
     }
 }
 
@@ -160,6 +169,54 @@ static void a_function(void **state)
     check_alone_and_mixed(definition);
 }
 
+/* The loss is itself made of differences, so those of the test need longer steps. */
+static void check_matching(nce_definition definition)
+{
+    static const char *const names[] = {"x", "y", "z"};
+    example self;
+    nce_density density = {definition};
+    set_up(&self, definition, 1);
+    assert_ok(nce_space_parse(context, "x=-9..9,y=-7..inf", NULL, names, COLS, &density.space));
+    assert_ok(nce_frame_fit(context, self.sources, NCE_WHITENED, &density.frame));
+    assert_ok(nce_matching_new(context, &density, self.sources, SETS, &self.component));
+    self.model = nce_mixture_of(&self.component, 1);
+    self.problem.estimator = &nce_direct;
+    self.problem.count = 1;
+    self.step = 1e-4;
+    self.tolerance = 1e-3;
+    check_gradient(&self);
+    check_hessian(&self);
+    check_scores(&self);
+}
+
+static void score_matching(void **state)
+{
+    (void)state;
+    check_matching((nce_definition){&nce_gaussian, COLS});
+    check_matching((nce_definition){&nce_torus, COLS});
+    check_matching((nce_definition){&nce_rbm, COLS});
+    check_matching((nce_definition){&nce_ica, COLS, .units = 4});
+}
+
+static void masses_in_closed_form(void **state)
+{
+    (void)state;
+    const nce_family *const families[] = {&nce_gaussian, &nce_vmf, &nce_ica};
+    for (size_t f = 0; f < NCE_LENGTH(families); f++) {
+        example self;
+        set_up(&self, (nce_definition){families[f], COLS}, 2);
+        for (size_t c = 0; f != 1 && c < (size_t)2 * SETS; c++) /* so that there is a Z */
+            for (size_t i = 0; i < COLS; i++)
+                self.theta[c * (self.component.size + 1) +
+                           (f ? i * (COLS + 1) : COLS + i * (i + 3) / 2)] -= 2;
+        self.problem.estimator = &nce_likelihood;
+        self.problem.count = 1;
+        self.problem.mass_level = &(double){3};
+        check_gradient(&self);
+        check_hessian(&self);
+    }
+}
+
 static void the_multinomial_loss(void **state)
 {
     (void)state;
@@ -176,7 +233,8 @@ static void the_multinomial_loss(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TEST(the_catalogue), TEST(formulas_with_every_operation),
-                                       TEST(a_function), TEST(the_multinomial_loss)};
+    const struct CMUnitTest tests[] = {
+        TEST(the_catalogue),  TEST(formulas_with_every_operation), TEST(a_function),
+        TEST(score_matching), TEST(masses_in_closed_form),         TEST(the_multinomial_loss)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -113,7 +113,8 @@ nce_status nce_space_parse(nce_context *context, const char *domains, const char
     size_t count, spherical = 0;
     NCE_NEW(context, self->domains, cols);
     NCE_NEW(context, set, cols);
-    NCE_TRY(nce_graph_new(context, &scope.graph));
+    if (inside || (domains && strstr(domains, "..")))
+        NCE_TRY(nce_graph_new(context, &scope.graph));
     NCE_TRY(nce_split(context, domains ? domains : "real", &entries, &count));
     NCE_TRY(apply_entry(context, scope.graph, "real", columns, set, self));
     for (size_t e = 0; e < count; e++)

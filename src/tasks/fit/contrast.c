@@ -58,8 +58,13 @@ static double useful_rows(const nce_fitting *self)
 /* The paper's second noise: an ICA model from a first fit against Gaussian noise. */
 static nce_status fit_ica(nce_context *context, const nce_fitting *self, nce_noise *noise)
 {
-    const nce_fit_options options = {
-        "ica", .least_k = 1, .most_k = 1, .noise = "gaussian", .noise_ratio = 1, .level = 0.95};
+    const nce_fit_options options = {"ica",
+                                     .least_k = 1,
+                                     .most_k = 1,
+                                     .noise = "gaussian",
+                                     .noise_ratio = 1,
+                                     .restarts = self->options->restarts,
+                                     .level = 0.95};
     nce_fitting first = {&options, self->table, &nce_by_contrast, .data = self->data,
                          .size = self->data.cols * self->data.cols};
     first.density =

@@ -97,19 +97,14 @@ static bool is_bounded(const nce_domain *domain)
     return isfinite(domain->high - domain->low);
 }
 
-static nce_status check_noise(nce_context *context, const nce_fitting *self,
-                              const nce_estimate *estimate)
+static nce_status check_contrast(nce_context *context, const nce_fitting *self,
+                                 const nce_estimate *estimate)
 {
     const double data = nce_source_mass(&self->data, 1), noise = nce_noise_rows(self);
     const nce_fit_options *options = self->options;
     const bool chosen = options->noise || options->noise_rows || options->noise_fit_count;
     const char *advice = chosen ? "--noise auto, or more noise"
                                 : "a larger --nu, a ridge, or a model that is closer to the data";
-    if (options->noise && strcmp(options->noise, "uniform") == 0 && !options->noise_fit_count &&
-        !nce_space_is_all(&self->density.space, is_bounded))
-        NCE_TRY(nce_warn(
-            context, "uniform noise ends at the data's extremes, so the model is fitted as if it "
-                     "ended there too. Give --domain its ends, or use --noise auto"));
     if (estimate->minimum.loss < 0.05 * nce_chance_loss(data, noise))
         return nce_warn(
             context, "the data and the noise are separable, so the estimates mean little: try %s",
@@ -122,6 +117,19 @@ static nce_status check_noise(nce_context *context, const nce_fitting *self,
             "information is used, and log Z may be wrong. Try %s",
             100 * estimate->survey.seen / data, advice);
     return NCE_OK;
+}
+
+static nce_status check_noise(nce_context *context, const nce_fitting *self,
+                              const nce_estimate *estimate)
+{
+    const nce_fit_options *options = self->options;
+    if (options->noise && strcmp(options->noise, "uniform") == 0 && !options->noise_fit_count &&
+        !nce_space_is_all(&self->density.space, is_bounded))
+        NCE_TRY(nce_warn(
+            context, "uniform noise ends at the data's extremes, so the model is fitted as if it "
+                     "ended there too. Give --domain its ends, or use --noise auto"));
+    return (self->method == &nce_by_contrast ? check_contrast : check_importance)(context, self,
+                                                                                  estimate);
 }
 
 static bool is_at_bound(const nce_fitting *self, size_t parameter, double value)
@@ -211,8 +219,7 @@ nce_status nce_diagnose(nce_context *context, const nce_fitting *self, const nce
                          "the parameters so nearly repeat each other that rounding may spoil "
                          "the standard errors. Try centring the columns in a formula"));
     if (self->method->takes_noise)
-        NCE_TRY((self->method == &nce_by_contrast ? check_noise : check_importance)(context, self,
-                                                                                    estimate));
+        NCE_TRY(check_noise(context, self, estimate));
     NCE_TRY(check_parameters(context, self, quantities, names, true));
     NCE_TRY(check_parameters(context, self, quantities, names, false));
     return check_tails(context, self, proper);

@@ -28,7 +28,9 @@ static nce_status count_parameters(nce_context *context, nce_fitting *self)
 static nce_status choose_frame(nce_context *context, nce_fitting *self)
 {
     nce_density *density = &self->density;
-    const nce_coordinates coordinates = density->definition.family->coordinates;
+    const nce_coordinates coordinates = density->space.domains->kind == NCE_SPHERE
+                                            ? NCE_RAW
+                                            : density->definition.family->coordinates;
     NCE_TRY(nce_frame_fit(context, &self->data, coordinates, &density->frame));
     const bool needs_volume =
         coordinates >= NCE_WHITENED ||
