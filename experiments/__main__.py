@@ -2,6 +2,7 @@
 
 TRIALS is the number of simulated sets in each study: 2 or more."""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from experiments.study import Studies
 if len(sys.argv) < 3 or not sys.argv[2].isdecimal() or int(sys.argv[2]) < 2:
     sys.exit(__doc__)
 build, trials, words = Path(sys.argv[1]).resolve(), int(sys.argv[2]), sys.argv[3:] or poster.DEMO
+signal.signal(signal.SIGINT, signal.SIG_DFL)  # every finished trial is on disk
 studies = Studies(Library(build), build / "reproduce")
 clusterings = poster.cluster(build, words)
 

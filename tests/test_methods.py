@@ -148,6 +148,46 @@ def test_mle_of_a_mixture(rng, model):
     assert result["components"][0]["weight"] == pytest.approx(best.x[4], abs=1e-3)
 
 
+def test_mle_of_two_truncated_columns(rng):
+    x = save("x.npy", np.abs(rng.normal(1, 1, (300, 2))))
+    open_ended, closed = (
+        fit("mle", x, "--model=gaussian", "--domain", d) for d in ("positive", "0..50")
+    )
+    assert estimates(open_ended) == pytest.approx(estimates(closed), abs=1e-4)
+
+
+def test_mle_warns_of_a_tail_that_no_grid_holds(rng):
+    formula = ["--logp=-a*log(x0+1)", "--params=a=3", "--domain=count"]
+    assert warns(
+        fit("mle", save("x.npy", rng.zipf(1.5, 1000).clip(0, 5000) - 1), *formula), "not exact"
+    )
+
+
+def test_importance_sampling_from_a_far_start(rng):
+    x = rng.poisson(1000, 500)
+    result = fit(
+        "is", save("x.npy", x), "--logp=a*x0-lgamma(x0+1)", "--params=a=1", "--domain=count"
+    )
+    assert estimates(result) == pytest.approx(
+        np.log(x.mean()), abs=0.3 * standard_errors(result)[0]
+    )
+
+
+def test_contrastive_divergence_says_what_its_chains_cannot_tell(rng):
+    spins = rng.integers(0, 2, (300, 4))
+    spins[:, 1] |= spins[:, 0]
+    assert warns(fit("cd", save("s.npy", spins), "--model=ising"), "J[x0,x1]")
+    save_csv("x.csv", x=np.r_[rng.normal(0, 1, 1500), rng.normal(30, 1, 500)])
+    modes = [
+        "--logp=log(p*exp(-x^2/2) + (1-p)*exp(-(x-b)^2/2))",
+        "--params=p=.5,b=30",
+        "--bounds=0<p<1",
+    ]
+    assert warns(fit("cd", "x.csv", *modes), "have no standard error: p.")
+    bounded = ["--logp=-a*x0", "--params=a=1", "--domain=positive", "--bounds=a>=0.8"]
+    assert warns(fit("cd", save("x.npy", rng.exponential(2, 300)), *bounded), "at a bound")
+
+
 def test_importance_sampling_on_given_rows(rng):
     x, y = rng.gamma(3, 1, 400), rng.exponential(4, 3000)
     for name, rows in ("x.csv", x), ("y.csv", y):
@@ -322,6 +362,7 @@ def test_every_method_names_what_is_not_identified_and_can_be_sampled(rng, metho
         ("--method=sm --logp=-x0 --domain=count", "derivatives in x"),
         ("--method=sm --logp=-x0 --inside=x0>-1", "a term that vanishes at the boundary"),
         ("--method=sm --logp=-a*(x0-3)^2 --params=a=1 --domain=circle", "not periodic in 'x0'"),
+        ("--method=sm --logp=-sqrt(x0^2)/s --params=s=1", "second derivatives in x"),
         ("--method=sm --logp=-abs(x0-m) --params=m=1", "abs, min and max"),
     ],
 )

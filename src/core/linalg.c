@@ -30,6 +30,12 @@ void nce_mirror_lower(double *a, size_t n)
             a[j * n + i] = a[i * n + j];
 }
 
+void nce_clear_cross(double *a, size_t n, size_t j)
+{
+    for (size_t i = 0; i < n; i++)
+        a[i * n + j] = a[j * n + i] = 0;
+}
+
 void nce_centre_rows(double *a, size_t rows, size_t cols)
 {
     for (size_t j = 0; j < cols; j++) {

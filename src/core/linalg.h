@@ -10,6 +10,8 @@ void nce_add_scaled(double *y, double scale, const double *x, size_t n);
 void nce_scale(double *x, double scale, size_t n);
 /* Makes a symmetric, from its lower triangle. */
 void nce_mirror_lower(double *a, size_t n);
+/* Sets row j and column j of a square to zero. */
+void nce_clear_cross(double *a, size_t n, size_t j);
 /* Subtracts the mean row from every row. */
 void nce_centre_rows(double *a, size_t rows, size_t cols);
 /* The first index of the largest value. */

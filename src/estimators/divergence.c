@@ -13,7 +13,11 @@ enum { AVERAGED = 200, MOST_UPDATES = 4000, JACOBIAN_ROWS = 1024 };
 /* A flight of half a period would mirror a Gaussian row, and show nothing of its variance. */
 static const double LONGEST_FLIGHT = 1.5, WANTED_ACCEPTANCE = 0.7;
 
-/* The sums. The lower triangle of Σ Δ Δᵀ comes after the gradient, and covers some of the rows. */
+/* A score that the chains change by less than this share of its variance tells nothing. */
+static const double UNMOVED = 1e-6;
+
+/* The sums. After the gradient, and for some of the rows, come the lower triangle of Σ Δ Δᵀ and the
+ * totals of each score and its square. */
 enum { ACCEPTED, COVERED, SQUARES, GRADIENT };
 
 typedef struct update {
@@ -98,6 +102,12 @@ static void update_block(const void *arguments, const nce_block *block, double *
     sums[SQUARES] += block->kernels->dot(weights, weights, n);
     if (covered) {
         sums[COVERED] += block->kernels->sum(weights, n);
+        for (size_t j = 0; j < m; j++) {
+            double *totals = sums + GRADIENT + m * (m + 1) + 2 * j;
+            block->kernels->multiply(spare, scores + j * n, weights, n);
+            totals[0] += block->kernels->sum(spare, n);
+            totals[1] += block->kernels->dot(spare, scores + j * n, n);
+        }
         block->kernels->add_scaled(scores, -1, scores + m * n, m * n);
         nce_block_add_gram(block, scores, m, weights, spare, sums + GRADIENT + m, m);
     }
@@ -112,12 +122,19 @@ static nce_status run_chains(nce_context *context, const update *self, const dou
     const nce_source *rows = cd->problem.sources;
     const size_t m = model->size;
     const size_t work = cd->density ? nce_density_work(cd->density, model) : model->work;
-    const nce_job job = {update_block, self, GRADIENT + m * (m + 1),
+    const nce_job job = {update_block, self, GRADIENT + m * (m + 3),
                          2 + model->cols + 2 * m + spare_vectors(model) + NCE_RANDOM_VECTORS +
                              work};
     nce_model_load(model, theta, 1, m);
     NCE_TRY(nce_run(context, &job, rows, 1, sums));
     double *gradient = sums + GRADIENT, *jacobian = gradient + m;
+    for (size_t j = 0; j < m; j++) {
+        const double *totals = jacobian + m * m + 2 * j;
+        if (jacobian[j * (m + 1)] < UNMOVED * (totals[1] - totals[0] * totals[0] / sums[COVERED])) {
+            gradient[j] *= 0;
+            nce_clear_cross(jacobian, m, j);
+        }
+    }
     nce_scale(jacobian, nce_source_mass(rows, 1) / (2 * sums[COVERED]), m * m);
     for (size_t j = 0; j < m; j++) {
         gradient[j] += 2 * cd->problem.ridge[j] * theta[j];
@@ -155,7 +172,7 @@ nce_status nce_diverge(nce_context *context, nce_divergence *self, double *theta
     update pass = plan(context, self);
     nce_averaging run;
     double *sums;
-    NCE_NEW(context, sums, GRADIENT + m * (m + 1));
+    NCE_NEW(context, sums, GRADIENT + m * (m + 3));
     NCE_TRY(run_chains(context, &pass, theta, true, sums));
     NCE_TRY(nce_averaging_new(context, m, theta, self->problem.bounds, mass / 4,
                               sums[SQUARES] / mass, memory, &run));

@@ -62,8 +62,7 @@ static void hold_at_bounds(const descent *self, size_t m, double *hessian)
 {
     for (size_t j = 0; j < m; j++)
         if (nce_bounds_block(self->problem->bounds, j, self->theta[j], -self->sums[1 + j]))
-            for (size_t i = 0; i < m; i++)
-                hessian[i * m + j] = hessian[j * m + i] = 0;
+            nce_clear_cross(hessian, m, j);
 }
 
 nce_status nce_polish(nce_context *context, const nce_problem *problem, size_t hessians,

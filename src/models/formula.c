@@ -10,13 +10,23 @@ typedef struct compiled {
     size_t *first, *second; /* the nodes of the derivatives */
 } compiled;
 
+/* A root of a square is an absolute value too. */
+static bool is_kink(const nce_node *nodes, const nce_node *node)
+{
+    const nce_node *base = &nodes[node->a];
+    if (node->operation == NCE_SQRT || node->operation == NCE_POWER)
+        return base->kind == NCE_OPERATION && base->operation == NCE_MULTIPLY &&
+               base->a == base->b &&
+               (node->operation == NCE_SQRT ||
+                (nodes[node->b].kind == NCE_CONSTANT && nodes[node->b].value < 1));
+    return node->operation == NCE_ABS || node->operation == NCE_MIN || node->operation == NCE_MAX;
+}
+
 static bool has_kink(const nce_program *program, bool in_parameters)
 {
     for (size_t s = 0; s < program->lengths[VALUE]; s++) {
         const nce_node *node = &program->graph->nodes[program->steps[VALUE][s]];
-        if ((node->on_parameters || !in_parameters) &&
-            (node->operation == NCE_ABS || node->operation == NCE_MIN ||
-             node->operation == NCE_MAX))
+        if ((node->on_parameters || !in_parameters) && is_kink(program->graph->nodes, node))
             return true;
     }
     return false;

@@ -141,3 +141,10 @@ void nce_factors_draw(const nce_factors *self, const double *sampler, nce_random
     for (const nce_factor *f = self->list; f < self->list + self->count; f++)
         f->kind->draw(f, sampler + f->sampler, random, coded + f->column);
 }
+
+void nce_factors_flatten(const nce_factors *self, double *means)
+{
+    for (const nce_factor *f = self->list; f < self->list + self->count; f++)
+        if (f->kind == &direction)
+            memset(means + f->at, 0, f->width * sizeof *means);
+}

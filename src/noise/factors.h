@@ -36,4 +36,7 @@ double nce_factors_derive(const nce_factors *self, const double *means, double s
 void nce_factors_draw(const nce_factors *self, const double *sampler, nce_random *random,
                       double *coded);
 
+/* Changes the means so that every angle and unit vector is uniform. */
+void nce_factors_flatten(const nce_factors *self, double *means);
+
 #endif

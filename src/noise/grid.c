@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Levels that shared their cells' edges could agree by accident on a region with a sharp edge. */
-static const double FIRST_NODES = 23, GROWTH = 1.45, FARTHEST = 1e12;
+static const double FIRST_NODES = 23, GROWTH = 1.45, FARTHEST = 1e12, BEYOND = 1e40;
 
 typedef struct axis {
     size_t count;
@@ -47,6 +47,7 @@ nce_status nce_grid_new(nce_context *context, const nce_space *space, const nce_
     for (size_t j = 0; j < space->cols; j++) {
         double low;
         nce_source_range(data, j, &low, &self->extents[j]);
+        self->largest = fmax(self->largest, fmax(-low, self->extents[j]));
         if (nce_is_linear(&space->domains[j]))
             self->linear.domains[self->linear.cols++] = space->domains[j];
     }
@@ -163,7 +164,7 @@ static void decode_block(const nce_grid *self, const nce_block *block, double *o
     nce_encode(&self->coding, &linear, again, log_factor, spare);
     nce_block_add(block, offset, 1, log_factor);
     for (size_t i = 0; i < d * n; i++)
-        if (!(fabs(again[i] - coded[i]) < 0.1 &&
+        if (!(fabs(again[i] - coded[i]) < 0.1 && fabs(rows[i]) < BEYOND * self->largest &&
               fabs(log_factor[i % n] - self->coding.frame.log_determinant) < 300))
             nce_source_column(block->source, 0)[block->first + i % n] = NAN;
 }

@@ -8,10 +8,10 @@ enum { NCE_MOST_NODES_IN_GRID = 1 << 21 };
 
 typedef struct nce_grid {
     const nce_space *space;
-    double log_rows;
-    double *extents;   /* how far the data reach along each axis */
-    nce_space linear;  /* the real, positive and bounded columns, */
-    nce_coding coding; /* whose axes are those of their whitened logarithms and logits */
+    double log_rows, largest; /* of the data's values */
+    double *extents;          /* how far the data reach along each axis */
+    nce_space linear;         /* the real, positive and bounded columns, */
+    nce_coding coding;        /* whose axes are those of their whitened logarithms and logits */
 } nce_grid;
 
 /* `space` is kept. */

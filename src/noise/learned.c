@@ -13,7 +13,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_ROWS = 5000, USUAL_MOST = 10, ROWS_A_COLUMN = 8, STARTS = 3 };
+enum { MOST_ROWS = 5000, USUAL_MOST = 10, ROWS_A_COLUMN = 8, STARTS = 3, WIDEST = 4 };
 
 /* A spread applies in full to one column, and less to more, where it would leave the data behind.
  */
@@ -22,8 +22,8 @@ typedef struct copy {
     double share, spread;
 } copy;
 
-static const copy cautious[] = {{false, 0.55, 1.15}, {false, 0.15, 2}, {true, 0.2, 1.15},
-                                {true, 0.07, 2},     {true, 0.03, 4},  {0}};
+static const copy cautious[] = {{false, 0.55, 1.15}, {false, 0.15, 2},     {true, 0.2, 1.15},
+                                {true, 0.07, 2},     {true, 0.03, WIDEST}, {0}};
 static const copy plain[] = {{false, 1, 1}, {0}};
 
 typedef struct learned {
@@ -116,6 +116,8 @@ static nce_status learn(nce_context *context, const nce_source *data, const copy
         for (size_t c = 0; c < (copies->single ? 1 : k); c++, self->count += width + 1) {
             double *component = self->values + self->count;
             memcpy(component, means[copies->single] + c * width, width * sizeof *component);
+            if (copies->spread == WIDEST) /* a model may have a second mode on the far side */
+                nce_factors_flatten(&state.factors, component);
             component[width - 1] *= copies->share;
             component[width] = pow(copies->spread, 1 / sqrt((double)self->cols));
         }

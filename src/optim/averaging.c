@@ -49,8 +49,8 @@ static void find_step(nce_averaging *self, const double *gradient)
         double *diagonal = self->factor + j * (m + 1);
         const bool held =
             !(*diagonal > 0) || nce_bounds_block(self->bounds, j, self->x[j], -gradient[j]);
-        for (size_t i = 0; held && i < m; i++)
-            self->factor[i * m + j] = self->factor[j * m + i] = 0;
+        if (held)
+            nce_clear_cross(self->factor, m, j);
         *diagonal = held ? 1 : *diagonal * (1 + 1e-11);
         self->step[j] = held ? 0 : -gradient[j];
     }

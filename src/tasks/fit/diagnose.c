@@ -60,6 +60,12 @@ static bool looks_like_labels(const nce_fitting *self, size_t column)
 
 nce_status nce_explain_failure(nce_context *context, const nce_fitting *self)
 {
+    if (self->options->most_k == 1 && self->options->model)
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s: the loss has no finite minimum, as when the best density cannot be normalized. "
+            "Try a ridge, or the method nce for a diagnosis",
+            self->table->name);
     if (self->options->most_k == 1)
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,

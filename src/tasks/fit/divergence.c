@@ -1,12 +1,16 @@
 /* A fit by contrastive divergence: its start, and the rows and scales of its chains. */
 #include "estimators/divergence.h"
 
+#include "core/linalg.h"
 #include "stats/moments.h"
 #include "tasks/fit/fitting.h"
 
 #include <math.h>
 
 enum { LEAST_CHAINS = 500, MOST_COPIES = 50000 };
+/* A squared distance in the Jacobian's metric; and its least curvature, where one row gives
+ * about 2. */
+static const double HOVERING = 1e-3, FEW_FLIPS = 0.2;
 
 static nce_status check(nce_context *context, const nce_fitting *self)
 {
@@ -128,6 +132,38 @@ static nce_status start(nce_context *context, const nce_fitting *self, nce_estim
     return nce_set_up_problem(context, self, 1, 1, &estimate->problem);
 }
 
+/* Makes flat, for the diagnosis, a parameter that hovers at its bound, and a direction of a spin
+ * model in which the chains have stopped flipping: it runs to infinity. */
+static nce_status judge_parameters(nce_context *context, const nce_fitting *self, double *jacobian,
+                                   nce_estimate *estimate)
+{
+    const size_t m = self->size + 1;
+    const nce_bounds bounds = estimate->problem.bounds;
+    double *theta = estimate->minimum.theta;
+    nce_newton *curvature = &estimate->curvature;
+    for (size_t j = 0; j < self->size; j++) {
+        const double nearer = theta[j] - bounds.lower[j] < bounds.upper[j] - theta[j]
+                                  ? bounds.lower[j]
+                                  : bounds.upper[j];
+        if (jacobian[j * (m + 1)] > 0 &&
+            pow(theta[j] - nearer, 2) * jacobian[j * (m + 1)] < HOVERING) {
+            theta[j] = nearer;
+            nce_clear_cross(jacobian, m, j);
+        }
+    }
+    NCE_TRY(nce_newton_new(context, jacobian, m, curvature));
+    for (; self->component.family->coordinates == NCE_SPINS && self->ridge == 0 && curvature->rank;
+         curvature->rank--) {
+        double square = 0;
+        for (size_t j = 0; j < m; j++)
+            square +=
+                pow(curvature->vectors[(curvature->rank - 1) * m + j] * curvature->scales[j], 2);
+        if (curvature->values[curvature->rank - 1] > FEW_FLIPS * square)
+            break;
+    }
+    return NCE_OK;
+}
+
 static nce_status solve(nce_context *context, const nce_fitting *self, size_t k,
                         nce_estimate *estimate)
 {
@@ -140,7 +176,7 @@ static nce_status solve(nce_context *context, const nce_fitting *self, size_t k,
     NCE_TRY(set_up_chains(context, self, &cd));
     NCE_TRY(nce_diverge(context, &cd, theta));
     *estimate = (nce_estimate){k, 1, 1, cd.problem, {theta, NAN}, .converged = cd.converged};
-    NCE_TRY(nce_newton_new(context, cd.jacobian, self->size + 1, &estimate->curvature));
+    NCE_TRY(judge_parameters(context, self, cd.jacobian, estimate));
     NCE_TRY(nce_result_set_number(context, context->result, "updates", (double)cd.updates));
     NCE_TRY(nce_result_set_number(context, context->result, "step_size", cd.dynamics.step));
     return nce_result_set_number(context, context->result, "acceptance", cd.acceptance);

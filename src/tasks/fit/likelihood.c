@@ -61,7 +61,7 @@ static nce_status refine_grid(nce_context *context, const nce_fitting *self, nce
     nce_grid grid;
     bool fitted = false;
     NCE_TRY(nce_grid_new(context, &self->density.space, &self->data, &grid));
-    double before = INFINITY;
+    double before = INFINITY, last_change = INFINITY;
     for (size_t level = 0; nce_grid_size(&grid, level) <= NCE_MOST_NODES_IN_GRID; level++) {
         const bool last =
             is_enumerated(self) || nce_grid_size(&grid, level + 1) > NCE_MOST_NODES_IN_GRID;
@@ -70,7 +70,12 @@ static nce_status refine_grid(nce_context *context, const nce_fitting *self, nce
         NCE_TRY(use_level(context, self, &grid, level, &finer, &loss));
         if (!isfinite(loss))
             break;
-        *gap = is_enumerated(self) ? 0 : fabs(loss - before);
+        const double change = is_enumerated(self) ? 0 : fabs(loss - before);
+        /* Changes that shrink slowly, as a heavy tail's do, have more to come. */
+        *gap = isfinite(change) && change < last_change
+                   ? change / (1 - fmin(0.95, change / last_change))
+                   : change;
+        last_change = change;
         before = loss;
         if (!last && !fitted && (*gap > 1e-3 * rows || misses_the_mass(estimate, loss, rows)))
             continue;
@@ -81,11 +86,13 @@ static nce_status refine_grid(nce_context *context, const nce_fitting *self, nce
             return NCE_OK;
         fitted = true;
     }
-    return fitted ? NCE_OK
-                  : NCE_FAIL(context, NCE_ERROR_INPUT,
-                             "%s: the method mle needs a finite Z, and this density is infinite or "
-                             "not a number far from the data. Try a narrower --domain, or bounds",
-                             self->table->name);
+    return fitted
+               ? NCE_OK
+               : NCE_FAIL(
+                     context, NCE_ERROR_INPUT,
+                     "%s: the method mle needs a finite Z, and this density is infinite or "
+                     "not a number far from the data. Try a ridge, bounds or a narrower --domain",
+                     self->table->name);
 }
 
 static nce_status solve(nce_context *context, const nce_fitting *self, size_t k,
@@ -101,10 +108,11 @@ static nce_status solve(nce_context *context, const nce_fitting *self, size_t k,
     if (nce_has_collapsed(self, estimate))
         estimate->minimum.theta = NULL;
     else if (!(gap < DOUBTFUL))
-        return nce_warn(context,
-                        "the quadrature is not exact: its two finest grids differ by %.2g in the "
-                        "log-likelihood. Compare with the method nce",
-                        gap);
+        return nce_warn(
+            context,
+            "the quadrature is not exact: its finest grids suggest an error of %.2g in the "
+            "log-likelihood. Compare with the method nce",
+            gap);
     return NCE_OK;
 }
 

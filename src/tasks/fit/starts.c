@@ -165,6 +165,7 @@ static nce_status start_by_fitting(nce_context *context, const nce_fitting *self
         NCE_NEW(context, guesses, starts * width);
     NCE_TRY(nce_set_up_problem(context, self, 1, 2, &single));
     single.sources = thin->sources;
+    single.estimator = thin->estimator;
     NCE_TRY(nce_guess_starts(context, self, &single, starts,
                              share * nce_noise_rows(self) / nce_source_mass(self->sources, 1),
                              guesses));
@@ -184,6 +185,10 @@ nce_status nce_explore(nce_context *context, const nce_fitting *self, const nce_
     nce_problem thin = estimate->problem;
     double share;
     NCE_TRY(thin_noise(context, self, &thin, &share));
+    /* Importance weights overflow far from the answer, and only models with a closed form start
+     * near it. */
+    if (self->method == &nce_by_importance && !nce_density_is_exact(&self->density))
+        thin.estimator = &nce_contrastive;
     if (self->component.family->match && self->method->finds_z) {
         NCE_TRY(start_by_em(context, self, estimate, theta, values));
         if (nce_density_is_whole(&self->density) && self->ridge == 0)
