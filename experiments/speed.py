@@ -16,7 +16,7 @@ SETTINGS = {name: replace(setting, restarts=1) for name, setting in PAPER.items(
     for method in ("nce", "is")
     for noise, nu in [("gaussian", 4), ("ica", 4)]
 }
-PRECISIONS = [30, 10, 5, 3, 2, 1.5]  # times the last error of maximum likelihood
+PRECISIONS = [100, 30, 10, 3, 2, 1.5]  # times the last error of maximum likelihood
 
 
 def errors_in_time(library: Library, index: int) -> dict[str, Any]:
