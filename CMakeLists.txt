@@ -25,7 +25,7 @@ include(cmake/kernels.cmake)
 
 # The tests link these objects directly, to reach what the library hides.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(io/|kernels/(loops|operations|products))[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(io/|kernels/(layers|loops|operations|products|random))[^/]*$")
 add_library(nce_internals STATIC ${library_sources} ${kernel_objects})
 target_include_directories(nce_internals PUBLIC include src)
 target_compile_definitions(nce_internals PRIVATE NCE_VERSION="${PROJECT_VERSION}")

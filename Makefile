@@ -5,7 +5,7 @@ TRIALS ?= $(if $(QUICK),20,500)
 JOBS := $(shell nproc)
 PACKAGES := gcc libc6-dev cmake ninja-build pkg-config libopenblas-openmp-dev liblapacke-dev \
 	libsleef-dev librandom123-dev libcsv-dev libjansson-dev libzip-dev libpopt-dev libcairo2-dev \
-	fonts-dejavu-core
+	libpng-dev libturbojpeg0-dev fonts-dejavu-core
 C_FILES = $(shell find include src cli tests bench examples -name '*.[ch]')
 
 .PHONY: all demo test sanitize lint format bench reproduce clean developer
@@ -48,7 +48,7 @@ bench: developer $(VENV)/bench
 reproduce: all
 	@scripts/need python3-venv
 	@$(MAKE) --no-print-directory $(VENV)/experiments
-	@$(VENV)/bin/python -m experiments $(BUILD) $(TRIALS) $(FEATURES)
+	@$(VENV)/bin/python -m experiments $(BUILD) $(if $(IMAGES),images $(IMAGES),$(TRIALS) $(FEATURES))
 
 $(VENV)/%: %/requirements.txt
 	@echo "Installing $< with pip, into $(VENV)"

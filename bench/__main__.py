@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from bench import commands, fits, gradients, tables
+from bench import commands, fits, gradients, images, tables
 from bench.driver import Host
 
 BENCHMARKS = {
@@ -12,6 +12,8 @@ BENCHMARKS = {
     "ica-gradient": gradients.ica,
     "formula-gradient": gradients.formulas,
     "ica-fit": fits.whole_ica,
+    "image-gradients": images.gradients,
+    "images": images.runs,
     "tables": tables.times,
     "senate": tables.senate,
     "poster": commands.poster,
@@ -24,7 +26,7 @@ if not set(names) <= set(BENCHMARKS):
 host = Host(Path(sys.argv[1]).resolve())
 for name in names:
     print(f"\n{name}", flush=True)
-    if name in ("tables", "senate", "poster") and "NCE_TEST_DATA" not in os.environ:
+    if name in ("images", "tables", "senate", "poster") and "NCE_TEST_DATA" not in os.environ:
         print("  skipped: NCE_TEST_DATA is not set")
     else:
         BENCHMARKS[name](host)

@@ -10,9 +10,20 @@ typedef struct work {
     const char *model, *parameters; /* with parameters, the model is a formula in x and y */
     const void *values;             /* the data, then the noise, row by row */
     const double *offsets, *theta;
-    size_t data_rows, noise_rows, cols, value_size, k, starts, threads;
+    size_t data_rows, noise_rows, cols, value_size, k, starts, threads, units, filter_side;
     double *sums; /* each start's loss, then the gradients */
 } work;
+
+static void copy_rows(const nce_maker *self, const nce_block *block, float *rows, float *spare)
+{
+    (void)spare;
+    const size_t cols = block->source->cols;
+    for (size_t i = 0; i < block->rows; i++) {
+        memcpy(rows + i * block->stride, (const float *)self->arguments + (block->first + i) * cols,
+               cols * sizeof *rows);
+        memset(rows + i * block->stride + cols, 0, (block->stride - cols) * sizeof *rows);
+    }
+}
 
 /* Floats are read in place, as nce cluster does; doubles are stored by column, as nce fit does. */
 static nce_status open_source(nce_context *context, const work *self, bool is_data,
@@ -40,9 +51,10 @@ static nce_status open_source(nce_context *context, const work *self, bool is_da
 
 static nce_status define(nce_context *context, const work *self, nce_definition *definition)
 {
-    *definition = (nce_definition){&nce_formula, self->cols};
+    *definition =
+        (nce_definition){&nce_formula, self->cols, self->units, .filter_side = self->filter_side};
     if (!*self->parameters)
-        return nce_family_named(context, self->model, &definition->family);
+        return nce_family_named(context, self->model, self->units > 0, &definition->family);
     NCE_TRY(nce_graph_new(context, &definition->graph));
     NCE_TRY(nce_parse_parameters(context, self->parameters, NULL, &definition->parameters));
     const nce_scope scope = {definition->graph, &definition->parameters, (const char *[]){"x", "y"},
@@ -59,6 +71,13 @@ static nce_status time_work(nce_context *context, const work *self, nce_table **
     NCE_TRY(open_source(context, self, true, &tables[0], &sources[0]));
     NCE_TRY(open_source(context, self, false, &tables[1], &sources[1]));
     NCE_TRY(define(context, self, &definition));
+    nce_maker makers[2];
+    for (size_t s = 0; definition.family->pictorial && s < 2; s++) { /* as nce images makes them */
+        const size_t rows = definition.family->block_rows;
+        makers[s] =
+            (nce_maker){copy_rows, tables[s]->values, .block_rows = rows, .chunk_rows = rows};
+        sources[s].maker = &makers[s];
+    }
     NCE_TRY(nce_model_new(context, &definition, self->k * self->starts, &component));
     nce_model mixture = nce_mixture_of(&component, self->k);
     const nce_problem problem = {&mixture, &nce_contrastive, sources, 2};

@@ -24,6 +24,7 @@ class Work(ctypes.Structure):
         ("parameters", c_char_p),
         *((name, c_void_p) for name in ("values", "offsets", "theta")),
         *((name, c_size_t) for name in "data_rows noise_rows cols size k starts threads".split()),
+        *((name, c_size_t) for name in ("units", "filter_side")),
         ("sums", c_void_p),
     ]
 
@@ -36,6 +37,8 @@ class Problem:
     offsets: Array
     theta: Array  # starts x components x (parameters, then c)
     parameters: str = ""  # of a formula
+    units: int = 0  # of an image model
+    filter_side: int = 0
 
 
 @dataclass
@@ -74,7 +77,8 @@ class Host:
             problem.parameters.encode(),
             *(array.ctypes.data for array in (rows, problem.offsets, theta)),
             *(problem.data_rows, len(rows) - problem.data_rows, rows.shape[1], rows.itemsize),
-            *(theta.shape[1], len(theta), threads, sums.ctypes.data),
+            *(theta.shape[1], len(theta), threads, problem.units, problem.filter_side),
+            sums.ctypes.data,
         )
         return self.library.bench_evaluate(ctypes.byref(work)), sums
 

@@ -46,6 +46,17 @@ typedef enum option {
     OPTION_LEVEL,
     OPTION_COVARIANCE,
     OPTION_ROWS,
+    OPTION_HOLDOUT,
+    OPTION_FILTERS,
+    OPTION_LAYERS,
+    OPTION_PATCH_SIZE,
+    OPTION_DIMENSIONS,
+    OPTION_FILTER_SIZE,
+    OPTION_WHITENING_SIZE,
+    OPTION_INTENSITY,
+    OPTION_PATCHES,
+    OPTION_CHECKPOINT,
+    OPTION_RESUME,
     OPTION_STEPS,
     OPTION_LEAPFROGS,
     OPTION_COUNT
@@ -71,6 +82,7 @@ typedef struct run {
 
     nce_table *data, *truth, *reference, *labels, *weight, *bias, *class_names, *noise;
     nce_result *fit, *prediction, *confusion;
+    nce_result *pictures, *holdout, *checkpoint;
     nce_result *models[MOST_MODELS], *noise_fits[MOST_MODELS];
     nce_fit_options *settings[MOST_MODELS];
     nce_output *outputs[OPTION_COUNT];
@@ -85,8 +97,8 @@ typedef struct command {
     nce_status (*execute)(run *self);
 } command;
 
-extern const command cluster_command, fit_command, predict_command, sample_command, compare_command,
-    info_command;
+extern const command cluster_command, fit_command, images_command, predict_command, sample_command,
+    compare_command, info_command;
 
 /* fit.c: the options that compare has too. */
 extern const struct poptOption fitting_options[];
@@ -107,6 +119,8 @@ nce_status read_labels(const run *self, option id, size_t rows, nce_table **tabl
 nce_status read_truth(run *self);
 /* Applies the fit to the data, and compares the clusters with the truth, if there is one. */
 nce_status predict_rows(run *self);
+/* Lists the pictures at `path`, if it is given, none of which may be an output. */
+nce_status list_pictures(const run *self, const char *path, nce_result **list);
 /* Puts a model file's name before the message of bad input, and returns the status. */
 nce_status blame_model(const run *self, const char *path, nce_status status);
 /* Fails if an output would replace this file. */
@@ -121,6 +135,8 @@ nce_status commit_outputs(run *self);
 
 /* progress.c: shows progress on a terminal, and turns Ctrl-C into a cancelled call. */
 void start_progress(nce_context *context, bool shown);
+/* For work whose stages advance evenly. */
+void show_time_left(void);
 void clear_progress(void);
 bool was_signalled(void);
 /* Dies of the signal that cancelled the run, if one did. */

@@ -7,7 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static const option outputs[] = {OPTION_OUTPUT, OPTION_ASSIGNMENTS, OPTION_PLOT};
+static const option outputs[] = {OPTION_OUTPUT, OPTION_ASSIGNMENTS, OPTION_PLOT, OPTION_FILTERS,
+                                 OPTION_CHECKPOINT};
 static const option inputs[] = {OPTION_TRUTH, OPTION_REFERENCE,   OPTION_REFERENCE_LABELS,
                                 OPTION_HEAD,  OPTION_CLASS_NAMES, OPTION_NOISE_FILE};
 
@@ -43,6 +44,16 @@ nce_status predict_rows(run *self)
     return self->truth
                ? nce_confusion(self->context, self->prediction, self->truth, &self->confusion)
                : NCE_OK;
+}
+
+nce_status list_pictures(const run *self, const char *path, nce_result **list)
+{
+    if (!path)
+        return NCE_OK;
+    NCE_TRY(nce_list_pictures(self->context, path, list));
+    for (size_t i = 0; i < nce_result_rows(*list, "files"); i++)
+        NCE_TRY(refuse_as_output(self, nce_result_text(*list, "files", i)));
+    return NCE_OK;
 }
 
 nce_status blame_model(const run *self, const char *path, nce_status status)

@@ -7,8 +7,8 @@
 enum { DONE, FAILED, MISUSED, NOT_CONVERGED };
 
 static const command *const commands[] = {
-    &cluster_command, &fit_command, &predict_command, &sample_command, &compare_command,
-    &info_command,    NULL};
+    &cluster_command, &fit_command,     &images_command, &predict_command,
+    &sample_command,  &compare_command, &info_command,   NULL};
 
 static const struct poptOption shared_options[] = {
     FLAG_OPTION("json", 0, OPTION_JSON, "print the report as one JSON object"),
@@ -86,9 +86,10 @@ static void release(run *self)
                            self->weight, self->bias,  self->class_names, self->noise};
     for (size_t t = 0; t < sizeof tables / sizeof(nce_table *); t++)
         nce_table_free(tables[t]);
-    nce_result_free(self->fit);
-    nce_result_free(self->prediction);
-    nce_result_free(self->confusion);
+    nce_result *results[] = {self->fit,      self->prediction, self->confusion,
+                             self->pictures, self->holdout,    self->checkpoint};
+    for (size_t r = 0; r < sizeof results / sizeof(nce_result *); r++)
+        nce_result_free(results[r]);
     for (size_t m = 0; m < MOST_MODELS; m++) {
         nce_result_free(self->models[m]);
         nce_result_free(self->noise_fits[m]);

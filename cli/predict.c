@@ -12,10 +12,15 @@ static const struct poptOption options[] = {
     POPT_TABLEEND,
 };
 
+static size_t count_rows(const run *self)
+{
+    return self->data ? nce_table_rows(self->data) : nce_result_rows(self->pictures, "files");
+}
+
 static json_t *report(const run *self)
 {
     json_t *object = json_object();
-    json_object_set_new(object, "rows", json_whole((double)nce_table_rows(self->data)));
+    json_object_set_new(object, "rows", json_whole((double)count_rows(self)));
     add_number(object, self->prediction, "mean_log_density");
     add_number(object, self->prediction, "estimated_errors");
     add_confusion(self, object);
@@ -26,7 +31,7 @@ static void print(const run *self)
 {
     const double density = nce_result_number(self->prediction, "mean_log_density");
     const double errors = nce_result_number(self->prediction, "estimated_errors");
-    printf("Rows: %zu\n", nce_table_rows(self->data));
+    printf("Rows: %zu\n", count_rows(self));
     if (!isnan(density))
         printf("Mean log density: %.6g\n", density);
     if (!isnan(errors))
@@ -34,14 +39,32 @@ static void print(const run *self)
     print_confusion(self);
 }
 
+static nce_status predict_pictures(run *self)
+{
+    if (self->options[OPTION_TRUTH] || self->options[OPTION_PLOT])
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                        "--truth and --plot need a model with clusters");
+    NCE_TRY(list_pictures(self, self->arguments[1], &self->pictures));
+    return blame_model(
+        self, self->arguments[0],
+        nce_predict_pictures(self->context, self->fit, nce_read_listed_picture, self->pictures,
+                             nce_result_rows(self->pictures, "files"), &self->prediction));
+}
+
+static nce_status predict_table(run *self)
+{
+    NCE_TRY(read_table(self, self->arguments[1], &self->data));
+    NCE_TRY(read_truth(self));
+    NCE_TRY(blame_model(self, self->arguments[0], predict_rows(self)));
+    return plot_clusters(self);
+}
+
 static nce_status execute(run *self)
 {
     char *const *given = self->options;
     NCE_TRY(nce_read_model(self->context, self->arguments[0], &self->fit));
-    NCE_TRY(read_table(self, self->arguments[1], &self->data));
-    NCE_TRY(read_truth(self));
-    NCE_TRY(blame_model(self, self->arguments[0], predict_rows(self)));
-    NCE_TRY(plot_clusters(self));
+    const char *task = nce_result_text(self->fit, "task", 0);
+    NCE_TRY(task && strcmp(task, "images") == 0 ? predict_pictures(self) : predict_table(self));
 
     FILE *stream;
     NCE_TRY(open_output(self, OPTION_OUTPUT, &stream));

@@ -1,5 +1,6 @@
 #include "command.h"
 
+#include <math.h>
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
@@ -7,10 +8,13 @@
 static const double PATIENCE = 2,
                     PAUSE = 0.1; /* seconds before the first line, and between lines */
 
+static const double RECENT = 10;
+
 static volatile sig_atomic_t caught;
 static struct {
-    bool enabled, visible;
+    bool enabled, visible, forecasts;
     double start, due;
+    double times[2], shares[2]; /* two earlier moments of this stage, for its recent pace */
 } line;
 
 static double now(void)
@@ -25,6 +29,21 @@ static void catch_signal(int number)
     caught = number;
 }
 
+static void print_time_left(double done)
+{
+    const bool anew = done < line.shares[1] || line.shares[1] == 0;
+    if (anew || now() > line.times[1] + RECENT) {
+        line.times[0] = anew ? now() : line.times[1];
+        line.shares[0] = anew ? done : line.shares[1];
+        line.times[1] = now();
+        line.shares[1] = done;
+    }
+    if (done > line.shares[0]) {
+        const long left = lround((1 - done) * (now() - line.times[0]) / (done - line.shares[0]));
+        fprintf(stderr, ", %ld:%02ld left", left / 60, left % 60);
+    }
+}
+
 static bool show(void *user, const char *stage, double done)
 {
     (void)user;
@@ -34,6 +53,8 @@ static bool show(void *user, const char *stage, double done)
         fprintf(stderr, "\r%.0f s: %s", now() - line.start, stage);
         if (done > 0)
             fprintf(stderr, ", %.0f%%", 100 * done);
+        if (line.forecasts)
+            print_time_left(done);
         fputs("\033[K", stderr);
     }
     return !caught;
@@ -53,6 +74,11 @@ void start_progress(nce_context *context, bool shown)
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* unless nohup has set it */
         sigaction(SIGHUP, &action, NULL);
     signal(SIGXFSZ, SIG_IGN); /* so that a size limit is a failed write */
+}
+
+void show_time_left(void)
+{
+    line.forecasts = true;
 }
 
 void clear_progress(void)

@@ -9,7 +9,7 @@ if(EXISTS ${openmp_blas})
 endif()
 
 pkg_check_modules(NUMERICS REQUIRED IMPORTED_TARGET openblas lapacke sleef)
-pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET jansson libzip)
+pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET jansson libzip libpng libturbojpeg)
 pkg_check_modules(COMMAND REQUIRED IMPORTED_TARGET cairo jansson popt)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_path(RANDOM123_INCLUDE Random123/philox.h REQUIRED)

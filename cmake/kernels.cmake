@@ -1,7 +1,8 @@
 # Compiles the kernels once for each instruction set, into `kernel_objects`. `sleef` is the suffix
 # of SLEEF's functions for that set; further arguments are compiler flags.
 function(add_kernels variant bytes sleef)
-  add_library(loops_${variant} OBJECT src/kernels/loops.c src/kernels/operations.c)
+  add_library(loops_${variant} OBJECT src/kernels/loops.c src/kernels/operations.c
+              src/kernels/layers.c src/kernels/random.c)
   if(sleef)
     math(EXPR lanes "${bytes} / 8")
     target_compile_definitions(loops_${variant} PRIVATE NCE_SLEEF_WIDTH=d${lanes} NCE_SLEEF_SET=${sleef})
@@ -13,7 +14,7 @@ function(add_kernels variant bytes sleef)
   foreach(target loops_${variant} float_${variant} double_${variant})
     target_include_directories(${target} PRIVATE src)
     target_compile_definitions(${target} PRIVATE NCE_VARIANT=${variant} NCE_VECTOR_BYTES=${bytes})
-    target_compile_options(${target} PRIVATE -ffp-contract=fast -Wno-psabi ${ARGN})
+    target_compile_options(${target} PRIVATE -ffp-contract=fast -fopenmp-simd -Wno-psabi ${ARGN})
     list(APPEND kernel_objects $<TARGET_OBJECTS:${target}>)
   endforeach()
   set(kernel_objects ${kernel_objects} PARENT_SCOPE)

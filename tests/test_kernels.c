@@ -45,8 +45,9 @@ static void check_product(const nce_kernels *kernels, nce_product p, bool inner,
 static void products_match_triple_loops(void **state)
 {
     (void)state;
-    static const size_t shapes[][3] = {{1, 1, 16},  {2, 3, 32},     {3, 128, 256}, {4, 16, 16},
-                                       {7, 67, 48}, {20, 48, 2064}, {70, 130, 32}, {5, 256, 16}};
+    static const size_t shapes[][3] = {{1, 1, 16},    {2, 3, 32},   {3, 128, 256},
+                                       {4, 16, 16},   {7, 67, 48},  {20, 48, 2064},
+                                       {70, 130, 32}, {5, 256, 16}, {77, 225, 64}};
     const nce_kernels *kernels;
     FOR_EACH_VARIANT (kernels)
         for (size_t s = 0; s < NCE_LENGTH(shapes); s++)
@@ -54,6 +55,27 @@ static void products_match_triple_loops(void **state)
                 const nce_product p = {shapes[s][0], shapes[s][1], shapes[s][2], .add = form & 4};
                 check_product(kernels, p, form & 1, form & 2, form & 8);
             }
+}
+
+static void combine_takes_a_transpose_and_gives_floats(void **state)
+{
+    (void)state;
+    enum { SIDE = 80, M = 77, COLS = 67, K = 70 };
+    const nce_kernels *kernels;
+    double *a = new_normals((size_t)SIDE * SIDE, 1), *b = new_normals((size_t)SIDE * SIDE, 1);
+    const float *left = as_floats(a, (size_t)SIDE * SIDE),
+                *right = as_floats(b, (size_t)SIDE * SIDE);
+    FOR_EACH_VARIANT (kernels) {
+        float out[M * SIDE];
+        kernels->floats->combine(&(nce_product){M, COLS, K, left, right, NULL, SIDE, SIDE, SIDE,
+                                                .transposed = true, .out = out});
+        for (size_t i = 0; i < (size_t)M * COLS; i++) {
+            double expected = 0;
+            for (size_t k = 0; k < K; k++)
+                expected += a[k * SIDE + i / COLS] * b[k * SIDE + i % COLS];
+            assert_close(out[i / COLS * SIDE + i % COLS], expected, 2e-5);
+        }
+    }
 }
 
 static void logistic_matches_libm(void **state)
@@ -254,6 +276,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(products_match_triple_loops),
+        TEST(combine_takes_a_transpose_and_gives_floats),
         TEST(logistic_matches_libm),
         TEST(logistic_takes_counts),
         TEST(uniforms_match_the_streams),

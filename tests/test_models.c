@@ -120,7 +120,8 @@ static void the_catalogue(void **state)
 {
     (void)state;
     for (const nce_family *const *family = nce_families; *family; family++)
-        check_alone_and_mixed((nce_definition){*family, COLS});
+        if (!(*family)->pictorial) /* test_images.c has those */
+            check_alone_and_mixed((nce_definition){*family, COLS});
     check_alone_and_mixed((nce_definition){&nce_ica, COLS, .units = 5});
     check_alone_and_mixed((nce_definition){&nce_rbm, COLS, .units = 3});
 }

@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include "kernels/kernels.h"
+#include "optim/adam.h"
 #include "optim/lbfgs.h"
 #include "optim/newton.h"
 #include "stats/matching.h"
@@ -98,12 +100,35 @@ static void matching_equals_enumeration(void **state)
     }
 }
 
+static void adam_follows_its_recurrence(void **state)
+{
+    (void)state;
+    for (size_t v = 0; (context->kernels = nce_kernels_available(v)) != NULL; v++) {
+        nce_adam adam;
+        double x = 0, first = 0, second = 0;
+        assert_ok(nce_adam_new(context, 3, &adam));
+        adam.scales[0] = adam.scales[1] = 2;
+        adam.lower[1] = -0.1;
+        for (size_t age = 0; age < 20; age++) {
+            const double g = 3 + sin((double)age), gradient[NCE_LANES] = {g, g, g},
+                         t = (double)age + 1;
+            nce_adam_advance(context, &adam, gradient, 0.01, age);
+            first = 0.9 * first + 0.1 * g;
+            second = 0.995 * second + 0.005 * g * g;
+            x -= 0.02 * first / (1 - pow(0.9, t)) / sqrt(second / (1 - pow(0.995, t)));
+        }
+        assert_close(adam.x[0], x, 1e-6);
+        assert_close(adam.x[1], -0.1, 0);
+        assert_close(adam.x[2], 0, 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(lbfgs_follows_a_valley),      TEST(lbfgs_stops_at_a_bound),
-        TEST(lbfgs_steps_back_from_nan),   TEST(newton_knows_its_flat_directions),
-        TEST(matching_equals_enumeration),
+        TEST(adam_follows_its_recurrence),      TEST(lbfgs_follows_a_valley),
+        TEST(lbfgs_stops_at_a_bound),           TEST(lbfgs_steps_back_from_nan),
+        TEST(newton_knows_its_flat_directions), TEST(matching_equals_enumeration),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

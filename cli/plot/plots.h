@@ -9,4 +9,7 @@ nce_status plot_clusters(run *self);
 /* A mixture needs that too. */
 nce_status plot_fit(run *self);
 
+/* Figure 2 of the 2010 paper. */
+nce_status plot_filters(run *self);
+
 #endif

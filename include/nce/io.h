@@ -20,6 +20,15 @@ NCE_API nce_status nce_read_head(nce_context *context, const char *path, nce_tab
                                  nce_table **bias);
 NCE_API nce_status nce_read_model(nce_context *context, const char *path, nce_result **fit);
 
+/* Reads PNG, JPEG or van Hateren's .iml and .imc, as grey values of 8 or 16 bits. */
+NCE_API nce_status nce_read_picture(nce_context *context, const char *path, nce_table **picture);
+/* Lists the pictures in a folder and those within it, by name, as the entry `files`. The entry
+ * `skipped` counts the other files. A path to one picture gives that. */
+NCE_API nce_status nce_list_pictures(nce_context *context, const char *path, nce_result **list);
+/* An nce_picture_fn whose `user` is such a list. */
+NCE_API nce_status nce_read_listed_picture(void *list, nce_context *context, size_t index,
+                                           nce_table **picture);
+
 /* A file that appears whole, when it is committed, or not at all. "-" is standard output. */
 typedef struct nce_output nce_output;
 
@@ -32,11 +41,15 @@ NCE_API nce_status nce_output_commit(nce_context *context, nce_output *self);
 NCE_API void nce_output_free(nce_output *self);
 
 NCE_API nce_status nce_write_model(nce_context *context, const nce_result *fit, FILE *stream);
-/* CSV: log_density where asked for and present, then cluster,p0,p1,... where there are clusters. */
+/* CSV: the file, for pictures; log_density where asked for and present, then cluster,p0,p1,...
+ * where there are clusters. */
 NCE_API nce_status nce_write_prediction(nce_context *context, const nce_result *prediction,
                                         bool with_density, FILE *stream);
 
 /* CSV, with the columns' names. */
 NCE_API nce_status nce_write_sample(nce_context *context, const nce_result *sample, FILE *stream);
+
+/* An image model's `filters`, `thresholds`, `norms` and any `pooling`, as .npz. */
+NCE_API nce_status nce_write_filters(nce_context *context, const nce_result *fit, FILE *stream);
 
 #endif

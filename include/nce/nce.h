@@ -5,6 +5,7 @@
 #include <nce/cluster.h>
 #include <nce/context.h>
 #include <nce/fit.h>
+#include <nce/images.h>
 #include <nce/result.h>
 #include <nce/table.h>
 

@@ -16,7 +16,8 @@ typedef enum nce_purpose {
     NCE_RANDOM_CHAIN,
     NCE_RANDOM_PROBE,
     NCE_RANDOM_MOMENTUM,
-    NCE_RANDOM_JITTER
+    NCE_RANDOM_JITTER,
+    NCE_RANDOM_PATCH
 } nce_purpose;
 
 typedef struct nce_random {

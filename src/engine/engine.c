@@ -1,15 +1,14 @@
-/* The rows are cut into chunks by their number alone. A thread sums a chunk block by block, and
- * the chunks are added in order. */
+/* The rows are cut into chunks by the job and their number alone. A thread sums a chunk block by
+ * block, and the chunks are added in order. */
 #include "engine/engine.h"
-
-#include "core/linalg.h"
 
 #include <omp.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNKS = 96, LEAST_CHUNK_ROWS = 512 };
+/* Each chunk clears and merges all the sums, so many sums get longer chunks. */
+enum { CHUNKS = 96, FEWEST_CHUNKS = 24, LEAST_CHUNK_ROWS = 512, SUMS_A_ROW = 48 };
 
 typedef struct plan {
     const nce_job *job;
@@ -26,7 +25,8 @@ static size_t round_up(size_t count, size_t unit)
 
 static size_t rows_per_chunk(const plan *self, const nce_source *source)
 {
-    return round_up(self->chunk_rows, nce_source_block_rows(source));
+    const size_t least = source->maker ? source->maker->chunk_rows : LEAST_CHUNK_ROWS;
+    return round_up(nce_max(self->chunk_rows, least), nce_source_block_rows(source));
 }
 
 static size_t chunks_in(const plan *self, const nce_source *source)
@@ -45,7 +45,8 @@ static plan make_plan(const nce_job *job, const nce_source *sources, size_t coun
     }
     plan self = {.job = job,
                  .sources = sources,
-                 .chunk_rows = nce_max(rows / CHUNKS, LEAST_CHUNK_ROWS),
+                 .chunk_rows =
+                     nce_max(rows / CHUNKS, nce_min(rows / FEWEST_CHUNKS, job->sums / SUMS_A_ROW)),
                  .sums_bytes = (nce_padded(job->sums) + NCE_LANES) * sizeof(double),
                  .scratch_bytes = job->scratch * block_rows * sizeof(double)};
     for (size_t s = 0; s < count; s++)
@@ -108,13 +109,18 @@ static double *slot_of(const plan *self, const queue *waiting, size_t chunk)
     return (double *)(waiting->memory + chunk % waiting->slots * self->sums_bytes);
 }
 
-static void merge(const plan *self, queue *waiting, size_t chunk, double *sums)
+static void merge(const plan *self, const nce_kernels *kernels, queue *waiting, size_t chunk,
+                  double *sums)
 {
     omp_set_lock(&waiting->lock);
     waiting->done[chunk % waiting->slots] = true;
     for (; waiting->done[waiting->merged % waiting->slots]; waiting->merged++) {
         waiting->done[waiting->merged % waiting->slots] = false;
-        nce_add_scaled(sums, 1, slot_of(self, waiting, waiting->merged), self->job->sums);
+        const double *part = slot_of(self, waiting, waiting->merged);
+        const size_t whole = self->job->sums / NCE_LANES * NCE_LANES;
+        kernels->add_scaled(sums, 1, part, whole);
+        for (size_t i = whole; i < self->job->sums; i++)
+            sums[i] += part[i];
     }
     omp_unset_lock(&waiting->lock);
 }
@@ -133,7 +139,7 @@ static void work(nce_context *context, const plan *self, queue *waiting, double 
         while (chunk >= waiting->merged + waiting->slots)
             sched_yield();
         run_chunk(self, context->kernels, chunk, scratch, slot_of(self, waiting, chunk));
-        merge(self, waiting, chunk, sums);
+        merge(self, context->kernels, waiting, chunk, sums);
     }
 }
 

@@ -169,6 +169,8 @@ void nce_source_write(const nce_source *self, const nce_block *block, const doub
 
 size_t nce_source_block_rows(const nce_source *self)
 {
+    if (self->maker)
+        return self->maker->block_rows;
     if (self->layout != NCE_FEATURES)
         return BLOCK_ROWS;
     const size_t fitting = FEATURE_BLOCK_BYTES / (staggered(self->cols) * sizeof(float));
@@ -177,6 +179,9 @@ size_t nce_source_block_rows(const nce_source *self)
 
 size_t nce_source_buffer_bytes(const nce_source *self)
 {
+    if (self->maker)
+        return self->maker->block_rows * (staggered(self->cols) + self->maker->spare) *
+               sizeof(float);
     if (!self->table)
         return 0;
     return nce_source_block_rows(self) * staggered(self->cols) * value_size(self->layout);
@@ -253,7 +258,11 @@ void nce_source_read(const nce_source *self, void *buffer, nce_block *block)
     *block->ahead = (nce_prefetch){0};
     block->values = buffer;
     block->centre = NULL;
-    if (!self->table) {
+    if (self->maker) {
+        block->stride = staggered(self->cols);
+        self->maker->make(self->maker, block, buffer,
+                          (float *)buffer + block->padded * block->stride);
+    } else if (!self->table) {
         block->values = (const char *)self->values + block->first * value_size(self->layout);
         block->stride = self->stride;
         fetch_next_columns(self, block);

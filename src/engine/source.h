@@ -11,6 +11,19 @@ typedef enum nce_layout {
     NCE_FEATURES       /* floats, row by row, with zeros up to the padded width */
 } nce_layout;
 
+typedef struct nce_block nce_block;
+
+/* Makes rows of NCE_FEATURES as a job reads them, so that they take no memory. */
+typedef struct nce_maker {
+    /* Fills the block's `rows`, which are numbers first + block->first and on. `spare` holds that
+     * many floats for each row. */
+    void (*make)(const struct nce_maker *self, const nce_block *block, float *rows, float *spare);
+    const void *arguments;
+    uint64_t first;
+    size_t spare;
+    size_t block_rows, chunk_rows; /* a minibatch is small, so it needs small chunks */
+} nce_maker;
+
 typedef struct nce_source {
     size_t rows, cols;
     nce_layout layout;
@@ -23,6 +36,8 @@ typedef struct nce_source {
     const size_t *subset; /* NULL for all rows */
     const float *centre;
     float scale;
+    /* or else made. */
+    const nce_maker *maker;
 
     /* What estimators need. */
     bool is_data;
@@ -36,7 +51,7 @@ typedef struct nce_source {
 
 /* A job's matrices have `padded` columns, one for each row of the block; we call each row of such
  * a matrix a vector. Past `rows` the block holds finite values that must not count. */
-typedef struct nce_block {
+struct nce_block {
     const nce_source *source;
     const nce_kernels *kernels;
     size_t first, rows, padded;
@@ -46,7 +61,7 @@ typedef struct nce_block {
     nce_prefetch *ahead;
     double *scratch; /* as many vectors as the job asked for */
     float *narrowed; /* as many again, for nce_block_accumulate */
-} nce_block;
+};
 
 /* Zeroed, stored rows. */
 nce_status nce_source_new(nce_context *context, nce_layout layout, size_t rows, size_t cols,

@@ -28,6 +28,8 @@ static void evaluate_block(const void *arguments, const nce_block *block, double
     double *values = block->scratch, *work = values + model->sets * per_set;
     double *spare = work + model->sets * model->work * block->padded;
     model->family->forward(model, block, work, values);
+    for (size_t i = 0; self->sums_noise && !block->source->is_data && i < block->rows; i++)
+        sums[model->sets * (1 + model->size)] += values[i];
     for (size_t s = 0; s < model->sets; s++)
         sums[s] += self->estimator->weigh(block, values + s * per_set, model->outputs, spare);
     model->family->gradient(model, block, work, values, sums + model->sets);
@@ -39,7 +41,7 @@ nce_status nce_problem_evaluate(nce_context *context, const nce_problem *self, c
     nce_model *model = self->model;
     const size_t size = model->size;
     nce_model_load(model, theta, sets, size);
-    const nce_job job = {evaluate_block, self, .sums = sets * (1 + size),
+    const nce_job job = {evaluate_block, self, .sums = sets * (1 + size) + self->sums_noise,
                          .scratch = sets * (model->outputs + model->work) + model->outputs + 3};
     NCE_TRY(nce_run(context, &job, self->sources, self->count, sums));
     for (size_t s = 0; self->mass_level && s < sets; s++)

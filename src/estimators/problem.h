@@ -15,6 +15,7 @@ typedef struct nce_problem {
     const double *ridge; /* adds ridge[j] · θ[j]²; may be NULL */
     double *scales;      /* as nce_lbfgs takes them */
     nce_bounds bounds;
+    bool sums_noise;          /* evaluating also gives the total output on the noise, last */
     const double *mass_level; /* if not NULL, the loss has the term of mass.h */
 
     /* If not NULL, it is shown each new estimate. */

@@ -12,6 +12,17 @@ static void write_value(FILE *stream, double value, char end)
     fputc(end, stream);
 }
 
+/* A spreadsheet would run a name that starts like a formula, so that gets an apostrophe. */
+static void write_name(FILE *stream, const char *name, char end)
+{
+    const bool active = *name && strchr("=+-@\t\r", *name),
+               quoted = active || strpbrk(name, ",;|#\" \t\r\n");
+    fputs(active ? "\"'" : quoted ? "\"" : "", stream);
+    for (; *name; name++)
+        *name == '"' ? fputs("\"\"", stream) : fputc(*name, stream);
+    fprintf(stream, "%s%c", quoted ? "\"" : "", end);
+}
+
 static nce_status write_prediction(nce_context *context, const nce_result *prediction,
                                    const double *density, FILE *stream)
 {
@@ -19,13 +30,16 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
     const double *posterior = nce_result_values(prediction, "posterior");
     const size_t k = nce_result_columns(prediction, "posterior");
     const size_t rows = nce_result_rows(prediction, clusters ? "cluster" : "log_density");
-    fprintf(stream, "%s%s%s", density ? "log_density" : "", density && k ? "," : "",
-            k ? "cluster" : "");
+    const bool files = nce_result_rows(prediction, "files") > 0;
+    fprintf(stream, "%s%s%s%s", files ? "file," : "", density ? "log_density" : "",
+            density && k ? "," : "", k ? "cluster" : "");
     for (size_t c = 0; c < k; c++)
         fprintf(stream, ",p%zu", c);
     fputc('\n', stream);
     for (size_t i = 0; i < rows; i++) {
-        if (density && !k && isnan(density[i]))
+        if (files)
+            write_name(stream, nce_result_text(prediction, "files", i), ',');
+        else if (density && !k && isnan(density[i]))
             fputs("\"\"", stream); /* readers skip an empty line */
         if (density)
             write_value(stream, density[i], k ? ',' : '\n');
@@ -36,17 +50,6 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
         NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));
     }
     return NCE_OK;
-}
-
-/* A spreadsheet would run a name that starts like a formula, so that gets an apostrophe. */
-static void write_name(FILE *stream, const char *name, char end)
-{
-    const bool active = *name && strchr("=+-@\t\r", *name),
-               quoted = active || strpbrk(name, ",;|#\" \t\r\n");
-    fputs(active ? "\"'" : quoted ? "\"" : "", stream);
-    for (; *name; name++)
-        *name == '"' ? fputs("\"\"", stream) : fputc(*name, stream);
-    fprintf(stream, "%s%c", quoted ? "\"" : "", end);
 }
 
 static nce_status write_sample(nce_context *context, const nce_result *sample, const double *values,

@@ -19,6 +19,8 @@ nce_status nce_file_new(nce_context *context, const char *path, size_t size, nce
 /* Drops one user, and frees the file after the last. */
 void nce_file_release(void *file);
 bool nce_file_has(const nce_file *self, size_t offset, const char *magic);
+/* In any letter case. */
+bool nce_has_extension(const char *path, const char *extension);
 nce_status nce_out_of_memory(nce_context *context, const char *path);
 
 enum { NCE_MOST_AXES = 32 };

@@ -29,7 +29,17 @@ typedef struct nce_product {
     bool add;            /* add to c instead of setting it */
     const void *centre;  /* if not NULL, a row that is subtracted from each of b's */
     nce_prefetch *ahead; /* may be NULL */
+
+    /* For `combine` alone. */
+    bool transposed; /* a is stored as k × m */
+    void *out;       /* if not NULL, is set in place of c, in a's type and up to the padded n */
 } nce_product;
+
+/* One step of Adam: the means' shares of the newest gradient, and the rate with their corrections.
+ */
+typedef struct nce_adam_step {
+    double first_share, second_share, rate, floor;
+} nce_adam_step;
 
 typedef struct nce_products {
     /* c = a bᵀ, where a is m × k, b is n × k, and k is padded. */
@@ -87,6 +97,29 @@ static inline nce_operand nce_repeated(double value, double room[NCE_LANES])
     return (nce_operand){room, 0};
 }
 
+/* The layers of the image models, good to about 1e-6. n is padded. */
+typedef struct nce_float_loops {
+    /* With q = gain · (1 + z)⁴, sets h = ¼ log(1 + q) and its derivative `share` in ¼ log gain, and
+     * replaces z by the derivative in z. Returns Σ h. */
+    double (*pool)(float *z, const float *gains, float *h, float *share, size_t n);
+    /* Returns Σ ¼ softplus(4u), and replaces each u by the derivative. */
+    double (*threshold)(float *u, size_t n);
+    /* out = scale · a · b */
+    void (*multiply)(float *out, const float *a, const float *b, float scale, size_t n);
+    /* Standard normal values: four for each place of `uniforms`, with the same arguments. */
+    void (*normals)(float *out, uint64_t seed, uint64_t first, uint64_t stream, size_t n);
+    /* Gives the first `count` values mean 0 and variance 1, and the padding 0. Returns the variance
+     * that they had; if that is 0, so are they. */
+    double (*standardize)(float *x, size_t count);
+    /* Row (y, x) of `out` becomes the picture from there on, as far as a filter fits, with each
+     * line padded by zeros. The picture must be readable for NCE_LANES more values. */
+    void (*unfold)(float *out, size_t stride, const float *picture, size_t side,
+                   size_t filter_side);
+    /* out[i] = Σ filter[y, x] · picture[i + y · side + x], which is read that far. */
+    void (*correlate)(float *out, const float *picture, size_t side, const float *filter,
+                      size_t filter_side, size_t n);
+} nce_float_loops;
+
 typedef struct nce_kernels {
     const char *name;
     const nce_products *floats, *doubles;
@@ -126,6 +159,11 @@ typedef struct nce_kernels {
     /* Four vectors of uniform numbers, of 32 bits each. Place i has those of Philox with the key
      * `seed` and the counter (first + i, stream). */
     void (*uniforms)(double *out, uint64_t seed, uint64_t first, uint64_t stream, size_t n);
+    /* Steps x by its scales, and keeps it at or above `lower`. `means` has the gradient's and its
+     * square's, n apart. */
+    void (*adam)(double *x, const double *gradient, double *means, const double *scales,
+                 const double *lower, nce_adam_step step, size_t n);
+    const nce_float_loops *float_loops;
 } nce_kernels;
 
 /* The variants that this processor can run, fastest first; NULL past the last. */

@@ -1,7 +1,6 @@
 /* Elementwise loops and reductions, and the table of one variant. */
 #include "kernels/vector.h"
 
-#include <Random123/philox.h>
 #include <math.h>
 
 /* In SLEEF 3.5.1 for AVX-512, the less exact u35 takes 25 times as long. */
@@ -74,10 +73,7 @@ static double squared_norm(const float *in, const float *centre, float scale, si
         v = (v - middle) * scale;
         squares += v * v;
     }
-    double total = 0;
-    for (int i = 0; i < FLOATS; i++)
-        total += squares[i];
-    return total;
+    return sum_float_lanes(squares);
 }
 
 static double sum(const double *in, size_t n)
@@ -213,22 +209,20 @@ static double logistic(double *value, const double *offset, const double *counts
     return scale * sum_lanes(loss);
 }
 
-static void uniforms(double *out, uint64_t seed, uint64_t first, uint64_t stream, size_t n)
+static void adam(double *restrict x, const double *restrict gradient, double *restrict means,
+                 const double *restrict scales, const double *restrict lower, nce_adam_step step,
+                 size_t n)
 {
-    const philox4x32_key_t key = {{(uint32_t)seed, (uint32_t)(seed >> 32)}};
-    for (size_t strip = 0; strip < n; strip += NCE_LANES) {
-        uint32_t words[4][NCE_LANES];
-        for (size_t i = 0; i < NCE_LANES; i++) {
-            const uint64_t row = first + strip + i;
-            const philox4x32_ctr_t counter = {
-                {(uint32_t)row, (uint32_t)(row >> 32), (uint32_t)stream, (uint32_t)(stream >> 32)}};
-            const philox4x32_ctr_t drawn = philox4x32(counter, key);
-            for (size_t w = 0; w < 4; w++)
-                words[w][i] = drawn.v[w];
-        }
-        for (size_t w = 0; w < 4; w++)
-            for (size_t i = 0; i < NCE_LANES; i++)
-                out[w * n + strip + i] = (words[w][i] + 0.5) * 0x1p-32;
+    for (size_t i = 0; i < n; i++) {
+        const double first = means[i] + step.first_share * (gradient[i] - means[i]);
+        const double second =
+            means[n + i] + step.second_share * (gradient[i] * gradient[i] - means[n + i]);
+        /* The quotient is in float, where it is several times as fast. */
+        const float ratio = (float)first / (sqrtf((float)second) + (float)step.floor);
+        const double moved = x[i] - step.rate * scales[i] * ratio;
+        means[i] = fabs(first) < 1e-30 ? 0 : first;
+        means[n + i] = second < 1e-30 ? 0 : second;
+        x[i] = moved < lower[i] ? lower[i] : moved;
     }
 }
 
@@ -251,5 +245,7 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .weigh_signs = weigh_signs,
     .softmax = softmax,
     .logistic = logistic,
-    .uniforms = uniforms,
+    .uniforms = NCE_IN_VARIANT(nce_uniforms_),
+    .adam = adam,
+    .float_loops = &NCE_IN_VARIANT(nce_float_loops_),
 };

@@ -1,4 +1,4 @@
-/* Matrix products with one skinny side, where BLAS spends its time packing. The build compiles
+/* Matrix products that are skinny or small, where BLAS spends its time packing. The build compiles
  * this file with NCE_REAL as float and as double. */
 #include "kernels/vector.h"
 
@@ -12,11 +12,12 @@ typedef real four_reals __attribute__((vector_size(4 * sizeof(real))));
 typedef real part_reals __attribute__((vector_size(DOUBLES * sizeof(real))));
 typedef double four_doubles __attribute__((vector_size(4 * sizeof(double))));
 
-/* A tile of TALL × WIDE vectors stays in registers, of which x86 has 16 before AVX-512. */
+/* A tile of TALL × WIDE or TALLER × 3 vectors stays in registers, of which x86 has 16 before
+ * AVX-512. */
 #if NCE_VECTOR_BYTES == 64 || defined(__aarch64__)
-enum { TALL = 5 };
+enum { TALL = 5, TALLER = 8 };
 #else
-enum { TALL = 3 };
+enum { TALL = 3, TALLER = 4 };
 #endif
 enum {
     WIDE = 4,
@@ -199,39 +200,55 @@ NCE_INLINE void put_vector(double *c, reals values, size_t count, bool add)
 
 NCE_INLINE void combine_tile(const nce_product *p, size_t row, size_t col, shape tile)
 {
-    const size_t depth = p->k, lda = p->lda, ldb = p->ldb, ldc = p->ldc;
+    const size_t depth = p->k, ldb = p->ldb, ldc = p->ldc;
+    const size_t lda = p->transposed ? 1 : p->lda, step = p->transposed ? p->lda : 1;
     const real *a = (const real *)p->a + row * lda, *b = (const real *)p->b + col;
-    fetcher ahead = begin_fetching(p->ahead, depth, tile, a);
+    fetcher ahead = begin_fetching(tile.wide == 3 ? NULL : p->ahead, depth, tile, a);
 
-    reals sums[TALL][WIDE], centre[WIDE];
+    reals sums[TALLER][WIDE], centre[WIDE];
     for (int j = 0; j < tile.wide; j++) {
         centre[j] = tile.centred ? load_reals((const real *)p->centre + col + (size_t)j * REALS)
                                  : (reals){0};
         for (int i = 0; i < tile.tall; i++)
             sums[i][j] = (reals){0};
     }
-    for (size_t k = 0; k < depth; k++, b += ldb) {
-        fetch(&ahead, tile);
+    for (size_t k = 0; k < depth; k++, a += step, b += ldb) {
+        if (tile.wide != 3)
+            fetch(&ahead, tile);
         reals right[WIDE];
         for (int j = 0; j < tile.wide; j++)
             right[j] = load_reals(b + (size_t)j * REALS) - centre[j];
         for (int i = 0; i < tile.tall; i++)
             for (int j = 0; j < tile.wide; j++)
-                sums[i][j] += a[(size_t)i * lda + k] * right[j];
+                sums[i][j] += a[(size_t)i * lda] * right[j];
+    }
+    if (p->out) {
+        real *out = (real *)p->out + row * ldc + col;
+#pragma GCC unroll 8
+        for (int i = 0; i < tile.tall; i++)
+#pragma GCC unroll 8
+            for (int j = 0; j < tile.wide; j++) {
+                const reals values = sums[i][j];
+                memcpy(out + (size_t)i * ldc + (size_t)j * REALS, &values, sizeof values);
+            }
+        return;
     }
     double *c = p->c + row * ldc + col;
-    const size_t count = tile.wide == 1 ? p->n - col : REALS;
+    const size_t last = tile.wide < WIDE ? p->n - col - (size_t)(tile.wide - 1) * REALS : REALS;
     const bool add = p->add;
 #pragma GCC unroll 8
     for (int i = 0; i < tile.tall; i++)
 #pragma GCC unroll 8
         for (int j = 0; j < tile.wide; j++)
-            put_vector(c + (size_t)i * ldc + (size_t)j * REALS, sums[i][j], count, add);
+            put_vector(c + (size_t)i * ldc + (size_t)j * REALS, sums[i][j],
+                       j + 1 < tile.wide ? REALS : last, add);
 }
 
 NCE_INLINE void combine_strip(const nce_product *p, size_t col, int wide, bool centred)
 {
     size_t row = 0;
+    for (; wide == 3 && row + TALLER <= p->m; row += TALLER)
+        combine_tile(p, row, col, (shape){TALLER, 3, centred});
     for (; row + TALL <= p->m; row += TALL)
         combine_tile(p, row, col, (shape){TALL, wide, centred});
     for (; TALL > 4 && row + 4 <= p->m; row += 4)
@@ -246,8 +263,12 @@ NCE_INLINE void combine_strips(const nce_product *p, bool centred)
 {
     const size_t strip = (size_t)WIDE * REALS;
     size_t col = 0;
-    for (; col + strip <= p->n; col += strip)
+    /* A deep b outgrows the first cache, and a taller tile reads it less often. */
+    const bool deep = !centred && p->m >= 64 && p->k >= 64;
+    for (; !deep && col + strip <= p->n; col += strip)
         combine_strip(p, col, WIDE, centred);
+    for (; !centred && col + (size_t)2 * REALS < p->n; col += (size_t)3 * REALS)
+        combine_strip(p, col, 3, false);
     for (; col < p->n; col += REALS)
         combine_strip(p, col, 1, centred);
 }

@@ -15,6 +15,7 @@
 
 typedef double doubles __attribute__((vector_size(NCE_VECTOR_BYTES)));
 typedef float floats __attribute__((vector_size(NCE_VECTOR_BYTES)));
+typedef int32_t words __attribute__((vector_size(NCE_VECTOR_BYTES)));
 typedef uint64_t bits __attribute__((vector_size(NCE_VECTOR_BYTES)));
 
 enum { DOUBLES = NCE_VECTOR_BYTES / sizeof(double), FLOATS = NCE_VECTOR_BYTES / sizeof(float) };
@@ -22,6 +23,14 @@ enum { DOUBLES = NCE_VECTOR_BYTES / sizeof(double), FLOATS = NCE_VECTOR_BYTES / 
 extern const nce_products NCE_IN_VARIANT(nce_float_products_);
 extern const nce_products NCE_IN_VARIANT(nce_double_products_);
 
+extern const nce_float_loops NCE_IN_VARIANT(nce_float_loops_);
+
+/* random.c */
+void NCE_IN_VARIANT(nce_uniforms_)(double *out, uint64_t seed, uint64_t first, uint64_t stream,
+                                   size_t n);
+void NCE_IN_VARIANT(nce_normals_)(float *out, uint64_t seed, uint64_t first, uint64_t stream,
+                                  size_t n);
+/* operations.c */
 void NCE_IN_VARIANT(nce_apply_)(nce_operation operation, double *out, nce_operand left,
                                 nce_operand right, size_t n);
 
@@ -58,6 +67,36 @@ NCE_INLINE double sum_lanes(doubles v)
     for (int i = 0; i < DOUBLES; i++)
         total += v[i];
     return total;
+}
+
+NCE_INLINE floats load_floats(const float *from)
+{
+    floats v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+NCE_INLINE void store_floats(float *to, floats v)
+{
+    memcpy(to, &v, sizeof v);
+}
+
+NCE_INLINE double sum_float_lanes(floats v)
+{
+    float total = 0;
+#pragma omp simd reduction(+ : total)
+    for (int i = 0; i < FLOATS; i++)
+        total += v[i];
+    return total;
+}
+
+/* Of a positive, normal x = 2ᵉ m with m near 1: log m = 2 atanh((m − 1) / (m + 1)). */
+NCE_INLINE floats float_logarithm(floats x)
+{
+    const words e = ((words)x - 0x3f3504f3) >> 23;
+    const floats m = (floats)((words)x - e * (1 << 23)), s = (m - 1.0F) / (m + 1.0F), q = s * s;
+    return s * (2.0F + q * (2.0F / 3 + q * (2.0F / 5 + q * (2.0F / 7)))) +
+           __builtin_convertvector(e, floats) * 0.69314718F;
 }
 
 /* Defines `name` as a function of libm on each lane: SLEEF's at that accuracy, if there is one. */

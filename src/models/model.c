@@ -3,18 +3,23 @@
 #include <math.h>
 #include <string.h>
 
-const nce_family *const nce_families[] = {&nce_gaussian, &nce_ica,    &nce_ising,
-                                          &nce_rbm,      &nce_vmf,    &nce_fisher_bingham,
-                                          &nce_torus,    &nce_linear, NULL};
+const nce_family *const nce_families[] = {
+    &nce_gaussian, &nce_ica,    &nce_ising,     &nce_rbm, &nce_vmf, &nce_fisher_bingham,
+    &nce_torus,    &nce_linear, &nce_two_layer, &nce_mrf, NULL};
 
-nce_status nce_family_named(nce_context *context, const char *name, const nce_family **family)
+nce_status nce_family_named(nce_context *context, const char *name, bool pictorial,
+                            const nce_family **family)
 {
     const char *known = "";
-    for (size_t i = 0; nce_families[i]; i++) {
-        *family = nce_families[i];
-        if (strcmp(nce_families[i]->name, name) == 0)
+    for (size_t i = 0; (*family = nce_families[i]) != NULL; i++) {
+        const bool named = strcmp((*family)->name, name) == 0;
+        if (named && (*family)->pictorial != pictorial)
+            return NCE_FAIL(context, NCE_ERROR_USAGE, "'%s' is a model for nce %s", name,
+                            pictorial ? "fit" : "images");
+        if (named)
             return NCE_OK;
-        NCE_FORMAT(context, &known, "%s%s%s", known, i ? ", " : "", nce_families[i]->name);
+        if ((*family)->pictorial == pictorial)
+            NCE_FORMAT(context, &known, "%s%s%s", known, *known ? ", " : "", (*family)->name);
     }
     return NCE_FAIL(context, NCE_ERROR_USAGE, "there is no model '%s'; the models are %s", name,
                     known);

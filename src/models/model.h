@@ -17,9 +17,12 @@ typedef struct nce_family {
     const char *name;
     const char *domain; /* the one that it implies; NULL if the user may choose */
     nce_coordinates coordinates;
-    bool convex; /* log p̃ is linear in θ, so one start is enough */
-    bool kinked; /* log p̃ has no second derivatives */
-    bool shrunk; /* with many parameters for its rows, it gets a ridge */
+    bool convex;       /* log p̃ is linear in θ, so one start is enough */
+    bool kinked;       /* log p̃ has no second derivatives */
+    bool pictorial;    /* it takes one set, and NCE_FEATURES that are not read in place; it has no
+                          scores */
+    size_t block_rows; /* that suit such a model */
+    bool shrunk;       /* with many parameters for its rows, it gets a ridge */
 
     /* Sets the sizes and the state, given `cols` and `capacity`. */
     nce_status (*create)(nce_context *context, nce_model *self);
@@ -68,7 +71,8 @@ typedef struct nce_family {
 typedef struct nce_definition {
     const nce_family *family;
     size_t cols;
-    size_t units; /* ICA's sources or an RBM's hidden units; 0 for the usual number */
+    size_t units; /* ICA's sources, an RBM's hidden units, or filters; 0 for the usual number */
+    size_t layers, filter_side; /* of the two-layer model, and of the random field */
 
     /* A user's model is a formula, or else a function. */
     nce_parameters parameters;
@@ -91,10 +95,13 @@ struct nce_model {
 
     const double *theta;
     size_t sets, stride;
+    const double *moving; /* may be NULL; where it is 0, the gradient may be left out */
 };
 
 extern const nce_family nce_gaussian, nce_ica, nce_ising, nce_rbm, nce_vmf, nce_fisher_bingham,
-    nce_torus, nce_linear, nce_formula, nce_function;
+    nce_torus, nce_linear, nce_two_layer, nce_mrf, nce_formula, nce_function;
+/* The paper's threshold function is ¼ softplus(4u) and this constant. */
+#define NCE_THRESHOLD_CONSTANT (0.17 - M_LN2 / 4)
 /* The catalogue, up to a NULL. */
 extern const nce_family *const nce_families[];
 
@@ -103,8 +110,9 @@ static inline size_t nce_sampler_size(const nce_model *self)
     return self->cols * (2 * self->cols + 1);
 }
 
-/* The error lists the names. */
-nce_status nce_family_named(nce_context *context, const char *name, const nce_family **family);
+/* The error lists the names of that kind. */
+nce_status nce_family_named(nce_context *context, const char *name, bool pictorial,
+                            const nce_family **family);
 nce_status nce_model_new(nce_context *context, const nce_definition *definition, size_t capacity,
                          nce_model *self);
 /* `theta` is kept, not copied. */

@@ -102,6 +102,9 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
         return nce_predict_clusters(context, fit, data);
     if (strcmp(task, "fit") == 0)
         return nce_predict_density(context, fit, data);
+    if (strcmp(task, "images") == 0)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "a model from nce images takes pictures, not a table");
     return nce_saved_damaged(context, "task");
 }
 

@@ -68,7 +68,7 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
     *self = (nce_definition){options->formula ? &nce_formula : &nce_function, self->cols,
                              options->units, .function = options->function, .user = options->user};
     if (options->model)
-        NCE_TRY(nce_family_named(context, options->model, &self->family));
+        NCE_TRY(nce_family_named(context, options->model, false, &self->family));
     else
         NCE_TRY(nce_parse_parameters(context, options->parameters ? options->parameters : "",
                                      options->bounds, &self->parameters));

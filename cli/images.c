@@ -1,0 +1,183 @@
+/* nce images */
+#include "plot/plots.h"
+#include "report.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct poptOption options[] = {
+    VALUE_OPTION("model", 0, OPTION_MODEL, "NAME", "two-layer or mrf (two-layer)"),
+    VALUE_OPTION("holdout", 0, OPTION_HOLDOUT, "FOLDER",
+                 "pictures that only measure the fit (a tenth)"),
+    VALUE_OPTION("patches", 0, OPTION_PATCHES, "N", "how many to train on"),
+    VALUE_OPTION("patch-size", 0, OPTION_PATCH_SIZE, "N", "a patch's side (30; mrf 45)"),
+    VALUE_OPTION("units", 0, OPTION_UNITS, "N", "the number of filters (the dimensions; mrf 25)"),
+    VALUE_OPTION("dimensions", 0, OPTION_DIMENSIONS, "N", "those that whitening keeps (a quarter)"),
+    VALUE_OPTION("layers", 0, OPTION_LAYERS, "N", "2 or 3 (2)"),
+    VALUE_OPTION("filter-size", 0, OPTION_FILTER_SIZE, "N", "for mrf: a filter's side (7)"),
+    VALUE_OPTION("whitening-size", 0, OPTION_WHITENING_SIZE, "N",
+                 "for mrf: the whitening filter's (9)"),
+    VALUE_OPTION("intensity", 0, OPTION_INTENSITY, "KIND",
+                 "log, plain, or auto: log for 16 bits (auto)"),
+    VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "save the model"),
+    VALUE_OPTION("filters", 0, OPTION_FILTERS, "FILE", "save the filters as .npz"),
+    VALUE_OPTION("plot", 0, OPTION_PLOT, "FILE", "draw the filters as .png or .svg"),
+    VALUE_OPTION("checkpoint", 0, OPTION_CHECKPOINT, "FILE",
+                 "where Ctrl-C saves (the output's name + .checkpoint)"),
+    FLAG_OPTION("resume", 0, OPTION_RESUME, "go on from the checkpoint"),
+    POPT_TABLEEND,
+};
+
+static nce_status configure(run *self, nce_images_options *settings)
+{
+    uint64_t units = 0, side = 0, dimensions = 0, layers = 0, filter = 0, whitening = 0,
+             patches = 0;
+    NCE_TRY(parse_count(self, OPTION_UNITS, "--units", 1, &units));
+    NCE_TRY(parse_count(self, OPTION_PATCH_SIZE, "--patch-size", 1, &side));
+    NCE_TRY(parse_count(self, OPTION_DIMENSIONS, "--dimensions", 1, &dimensions));
+    NCE_TRY(parse_count(self, OPTION_LAYERS, "--layers", 1, &layers));
+    NCE_TRY(parse_count(self, OPTION_FILTER_SIZE, "--filter-size", 1, &filter));
+    NCE_TRY(parse_count(self, OPTION_WHITENING_SIZE, "--whitening-size", 1, &whitening));
+    NCE_TRY(parse_count(self, OPTION_PATCHES, "--patches", 1, &patches));
+    nce_images_set_model(settings, self->options[OPTION_MODEL], units, side);
+    nce_images_set_network(settings, dimensions, layers);
+    nce_images_set_field(settings, filter, whitening);
+    nce_images_set_patches(settings, patches);
+    nce_images_set_intensity(settings, self->options[OPTION_INTENSITY]);
+    NCE_TRY(list_pictures(self, self->arguments[0], &self->pictures));
+    NCE_TRY(list_pictures(self, self->options[OPTION_HOLDOUT], &self->holdout));
+    if (self->holdout)
+        nce_images_set_holdout(settings, nce_read_listed_picture, self->holdout,
+                               nce_result_rows(self->holdout, "files"));
+    return NCE_OK;
+}
+
+/* By default it lies beside the first output that is a file. */
+static nce_status find_checkpoint(run *self)
+{
+    static const option named[] = {OPTION_PLOT, OPTION_FILTERS, OPTION_OUTPUT};
+    const char *stem = "nce-images";
+    char **path = &self->options[OPTION_CHECKPOINT];
+    for (size_t i = 0; i < sizeof named / sizeof *named; i++) {
+        const char *output = self->options[named[i]];
+        stem =
+            output && strcmp(output, "-") != 0 && strncmp(output, "/dev/", 5) != 0 ? output : stem;
+    }
+    if (!*path && asprintf(path, "%s.checkpoint", stem) < 0) {
+        *path = NULL;
+        return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
+    }
+    if (self->options[OPTION_RESUME] && access(*path, F_OK) == 0)
+        return nce_read_model(self->context, *path, &self->checkpoint);
+    if (self->options[OPTION_RESUME])
+        fprintf(stderr, "nce: there is no %s, so this run starts from the beginning\n", *path);
+    return NCE_OK;
+}
+
+static nce_status keep_checkpoint(run *self)
+{
+    FILE *stream;
+    NCE_TRY(open_output(self, OPTION_CHECKPOINT, &stream));
+    NCE_TRY(nce_write_model(self->context, self->fit, stream));
+    return nce_output_commit(self->context, self->outputs[OPTION_CHECKPOINT]);
+}
+
+static nce_status learn(run *self, nce_images_options *settings)
+{
+    NCE_TRY(configure(self, settings));
+    NCE_TRY(find_checkpoint(self));
+    nce_images_set_checkpoint(settings, self->checkpoint);
+    show_time_left();
+    const nce_status status =
+        nce_images(self->context, settings, nce_read_listed_picture, self->pictures,
+                   nce_result_rows(self->pictures, "files"), &self->fit);
+    if (status == NCE_ERROR_CANCELLED && self->fit) {
+        clear_progress();
+        if (keep_checkpoint(self) == NCE_OK)
+            fprintf(stderr, "nce: stopped. The same command with --resume goes on from %s\n",
+                    self->options[OPTION_CHECKPOINT]);
+        else
+            print_message("nce", nce_context_message(self->context));
+    }
+    return status;
+}
+
+static double skipped(const run *self)
+{
+    return nce_result_number(self->pictures, "skipped") +
+           (self->holdout ? nce_result_number(self->holdout, "skipped") : 0);
+}
+
+static json_t *report(const run *self)
+{
+    static const char *const wholes[] = {
+        "units",          "layers",   "patch_size",       "dimensions", "filter_size",
+        "whitening_size", "pictures", "holdout_pictures", "patches",    NULL};
+    static const char *const numbers[] = {"variance_kept", "correlation_left", "training_objective",
+                                          "holdout_objective", NULL};
+    json_t *object = json_object(), *norms = json_array();
+    add_text(object, self->fit, "model");
+    for (const char *const *name = wholes; *name; name++)
+        add_whole(object, self->fit, *name);
+    json_object_set_new(object, "files_skipped", json_whole(skipped(self)));
+    for (const char *const *name = numbers; *name; name++)
+        add_number(object, self->fit, *name);
+    for (size_t i = 0; i < nce_result_rows(self->fit, "norms"); i++)
+        json_array_append_new(norms, json_number(nce_result_values(self->fit, "norms")[i]));
+    json_object_set_new(object, "norms", norms);
+    return object;
+}
+
+static void print(const run *self)
+{
+    const nce_result *fit = self->fit;
+    const double side = nce_result_number(fit, "patch_size"),
+                 *norms = nce_result_values(fit, "norms");
+    double least = INFINITY, most = 0;
+    for (size_t i = 0; i < nce_result_rows(fit, "norms"); i++) {
+        least = fmin(least, norms[i]);
+        most = fmax(most, norms[i]);
+    }
+    printf("Model: %s%s, with %.0f filters, whose norms run from %.2g to %.2g\n",
+           nce_result_text(fit, "model", 0),
+           nce_result_number(fit, "layers") == 3 ? " and a third layer" : "",
+           nce_result_number(fit, "units"), least, most);
+    printf("Pictures: %.0f, and %.0f held out; %.0f other files skipped\n",
+           nce_result_number(fit, "pictures"), nce_result_number(fit, "holdout_pictures"),
+           skipped(self));
+    printf("Patches: %.0f of %.0f x %.0f\n", nce_result_number(fit, "patches"), side, side);
+    if (nce_result_rows(fit, "variance_kept"))
+        printf("Whitening: %.0f dimensions keep %.1f%% of the variance\n",
+               nce_result_number(fit, "dimensions"), 100 * nce_result_number(fit, "variance_kept"));
+    else
+        printf("Whitening: leaves correlations of about %.2g\n",
+               nce_result_number(fit, "correlation_left"));
+    printf("J: %.4f; held out:", nce_result_number(fit, "training_objective"));
+    print_number(nce_result_number(fit, "holdout_objective"), 0, 3);
+    printf(" (chance is %.4f, and the best 0)\n", -M_LN2);
+}
+
+static nce_status execute(run *self)
+{
+    nce_images_options *settings = nce_images_options_new();
+    FILE *stream;
+    if (!settings)
+        return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
+    const nce_status status = learn(self, settings);
+    nce_images_options_free(settings);
+    NCE_TRY(status);
+    NCE_TRY(write_fit(self));
+    NCE_TRY(open_output(self, OPTION_FILTERS, &stream));
+    if (stream)
+        NCE_TRY(nce_write_filters(self->context, self->fit, stream));
+    NCE_TRY(plot_filters(self));
+    NCE_TRY(finish(self, self->fit, report(self), print));
+    if (self->checkpoint)
+        unlink(self->options[OPTION_CHECKPOINT]);
+    return NCE_OK;
+}
+
+const command images_command = {"images", "FOLDER", "learn a model of natural images", 1, 1,
+                                options,  execute};

@@ -1,0 +1,72 @@
+/* The pictures in a folder. */
+#include "file.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <string.h>
+
+bool nce_has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot + 1, extension) == 0;
+}
+
+static bool is_picture(const char *name)
+{
+    static const char *const extensions[] = {"png", "jpg", "jpeg", "iml", "imc", NULL};
+    bool found = false;
+    for (const char *const *extension = extensions; *extension; extension++)
+        found |= nce_has_extension(name, *extension);
+    return found;
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+/* Hidden files, such as the ._ copies that macOS leaves, are not the user's pictures. */
+static nce_status walk(nce_context *context, FTS *tree, nce_result *list)
+{
+    double skipped = 0;
+    for (FTSENT *entry; (entry = fts_read(tree)) != NULL;) {
+        const bool hidden = entry->fts_level > 0 && entry->fts_name[0] == '.';
+        if (hidden && entry->fts_info == FTS_D)
+            fts_set(tree, entry, FTS_SKIP);
+        if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
+            return NCE_FAIL(context, NCE_ERROR_SYSTEM, "cannot read %s: %s", entry->fts_path,
+                            strerror(entry->fts_errno));
+        if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP || entry->fts_info == FTS_DC)
+            continue;
+        if (!hidden && entry->fts_info != FTS_DEFAULT && is_picture(entry->fts_name))
+            NCE_TRY(nce_result_add_text(context, list, "files", entry->fts_path));
+        else
+            skipped++;
+    }
+    return nce_result_set_number(context, list, "skipped", skipped);
+}
+
+nce_status nce_list_pictures(nce_context *context, const char *path, nce_result **list)
+{
+    FTS *tree = fts_open((char *const[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    *list = NULL;
+    if (!tree)
+        return NCE_FAIL(context, NCE_ERROR_SYSTEM, "cannot read %s: %s", path, strerror(errno));
+    nce_status status = nce_result_new(context, list);
+    status = status == NCE_OK ? walk(context, tree, *list) : status;
+    fts_close(tree);
+    if (status == NCE_OK && !nce_result_rows(*list, "files"))
+        status = NCE_FAIL(context, NCE_ERROR_INPUT,
+                          "%s holds no picture: no .png, .jpg, .jpeg, .iml or .imc file", path);
+    if (status != NCE_OK) {
+        nce_result_free(*list);
+        *list = NULL;
+    }
+    return status;
+}
+
+nce_status nce_read_listed_picture(void *list, nce_context *context, size_t index,
+                                   nce_table **picture)
+{
+    return nce_read_picture(context, nce_result_text(list, "files", index), picture);
+}

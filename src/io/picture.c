@@ -1,0 +1,157 @@
+/* PNG, JPEG, and the raw files of van Hateren's database. */
+#include "file.h"
+
+#include <png.h>
+#include <stdlib.h>
+#include <string.h>
+#include <turbojpeg.h>
+
+enum { RAW_WIDTH = 1536, RAW_HEIGHT = 1024, RAW_FILLER = 2, MOST_PIXELS = 1 << 28 };
+
+static nce_status damaged(nce_context *context, const nce_file *file, const char *cause)
+{
+    return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is truncated, damaged or not supported: %s",
+                    file->path, cause);
+}
+
+/* 16-bit values are big-endian in both formats that have them. */
+static nce_status view(nce_context *context, nce_file *file, size_t first, size_t bytes,
+                       size_t height, size_t width, nce_table **picture)
+{
+    NCE_TRY(nce_table_new(context, file->path, file->bytes + first,
+                          bytes == 2 ? NCE_UINT16 : NCE_UINT8, height, width, picture));
+    nce_table_set_swapped(*picture, bytes == 2 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+    nce_table_set_owner(*picture, nce_file_release, file);
+    file->users++;
+    return NCE_OK;
+}
+
+static nce_status make_room(nce_context *context, const nce_file *file, size_t bytes, size_t height,
+                            size_t width, nce_file **pixels, nce_table **picture)
+{
+    if (height * width > MOST_PIXELS || height * width == 0)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s has %zu x %zu pixels; a picture has from 1 to %d", file->path, width,
+                        height, MOST_PIXELS);
+    nce_status status = nce_file_new(context, file->path, height * width * bytes, pixels);
+    status = status == NCE_OK ? view(context, *pixels, 0, bytes, height, width, picture) : status;
+    nce_file_release(*pixels);
+    return status;
+}
+
+typedef struct png_input {
+    nce_context *context;
+    const nce_file *file;
+    size_t position;
+} png_input;
+
+static void give_bytes(png_structp png, png_bytep out, size_t count)
+{
+    png_input *input = png_get_io_ptr(png);
+    if (count > input->file->size - input->position)
+        png_error(png, "it ends too soon");
+    memcpy(out, input->file->bytes + input->position, count);
+    input->position += count;
+}
+
+static void on_error(png_structp png, png_const_charp cause)
+{
+    const png_input *input = png_get_error_ptr(png);
+    damaged(input->context, input->file, cause);
+    png_longjmp(png, 1);
+}
+
+static void on_warning(png_structp png, png_const_charp cause)
+{
+    (void)png, (void)cause; /* they are about chunks that do not hold pixels */
+}
+
+static nce_status decode_png(png_input *input, png_structp png, png_infop about,
+                             nce_table **picture)
+{
+    if (setjmp(png_jmpbuf(png)))
+        return NCE_ERROR_INPUT;
+    png_set_read_fn(png, input, give_bytes);
+    png_read_info(png, about);
+    png_set_expand(png);
+    png_set_strip_alpha(png);
+    png_set_gamma_fixed(png, PNG_FP_1, PNG_FP_1); /* mix the stored values, as JPEG does */
+    png_set_rgb_to_gray_fixed(png, PNG_ERROR_ACTION_NONE, 29900, 58700);
+    const int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, about);
+    const size_t height = png_get_image_height(png, about), width = png_get_image_width(png, about);
+    const size_t bytes = png_get_bit_depth(png, about) / 8;
+    nce_file *pixels;
+    NCE_TRY(make_room(input->context, input->file, bytes, height, width, &pixels, picture));
+    for (size_t line = 0; line < (size_t)passes * height; line++)
+        png_read_row(png, (png_bytep)pixels->bytes + line % height * width * bytes, NULL);
+    png_read_end(png, NULL);
+    return NCE_OK;
+}
+
+static nce_status read_png(nce_context *context, const nce_file *file, nce_table **picture)
+{
+    png_input input = {context, file};
+    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &input, on_error, on_warning);
+    png_infop about = png_create_info_struct(png);
+    const nce_status status =
+        about ? decode_png(&input, png, about, picture) : nce_out_of_memory(context, file->path);
+    png_destroy_read_struct(&png, &about, NULL);
+    return status;
+}
+
+static nce_status decode_jpeg(nce_context *context, const nce_file *file, tjhandle jpeg,
+                              nce_table **picture)
+{
+    const unsigned char *bytes = (const unsigned char *)file->bytes;
+    int width = 0, height = 0, sampling, colours;
+    nce_file *pixels;
+    if (tjDecompressHeader3(jpeg, bytes, file->size, &width, &height, &sampling, &colours) != 0 &&
+        width == 0)
+        return damaged(context, file, tjGetErrorStr2(jpeg));
+    NCE_TRY(make_room(context, file, 1, (size_t)height, (size_t)width, &pixels, picture));
+    if (tjDecompress2(jpeg, bytes, file->size, (unsigned char *)pixels->bytes, width, 0, height,
+                      TJPF_GRAY, TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS) != 0)
+        return damaged(context, file, tjGetErrorStr2(jpeg));
+    return NCE_OK;
+}
+
+static nce_status read_jpeg(nce_context *context, const nce_file *file, nce_table **picture)
+{
+    tjhandle jpeg = tjInitDecompress();
+    if (!jpeg)
+        return nce_out_of_memory(context, file->path);
+    const nce_status status = decode_jpeg(context, file, jpeg, picture);
+    tjDestroy(jpeg);
+    return status;
+}
+
+static nce_status read_raw(nce_context *context, nce_file *file, nce_table **picture)
+{
+    if (file->size != (size_t)2 * RAW_WIDTH * RAW_HEIGHT)
+        return damaged(context, file, "such a file has 1536 x 1024 values of two bytes");
+    NCE_TRY(view(context, file, (size_t)2 * RAW_FILLER, 2, RAW_HEIGHT, RAW_WIDTH - 2 * RAW_FILLER,
+                 picture));
+    nce_table_set_strides(*picture, (ptrdiff_t)2 * RAW_WIDTH, 2);
+    return NCE_OK;
+}
+
+nce_status nce_read_picture(nce_context *context, const char *path, nce_table **picture)
+{
+    nce_file *file;
+    *picture = NULL;
+    nce_status status = nce_file_open(context, path, &file);
+    if (status == NCE_OK)
+        status = nce_has_extension(path, "iml") || nce_has_extension(path, "imc")
+                     ? read_raw(context, file, picture)
+                 : nce_file_has(file, 0, "\x89PNG") ? read_png(context, file, picture)
+                 : nce_file_has(file, 0, "\xff\xd8")
+                     ? read_jpeg(context, file, picture)
+                     : damaged(context, file, "it begins as neither PNG nor JPEG");
+    nce_file_release(file);
+    if (status != NCE_OK) {
+        nce_table_free(*picture);
+        *picture = NULL;
+    }
+    return status;
+}

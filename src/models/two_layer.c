@@ -1,0 +1,223 @@
+/* The two-layer model of Gutmann and Hyvärinen (2010): log p̃ = Σ_n f(log(v_n · (W x)² + 1) + b_n),
+ * with their threshold function f. A third layer pools those terms in the same way, and adds its
+ * own.
+ *
+ * θ holds W, and then V and b for each pooling layer. All matrices in the work are floats, row by
+ * row, so that every product streams along the units. */
+#include "core/linalg.h"
+#include "models/model.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_POOLINGS = 2 };
+
+typedef struct pooling {
+    size_t at;                          /* where V begins in θ */
+    float *matrix, *transposed, *gains; /* V, Vᵀ and exp(4b) */
+    bool identity;
+} pooling;
+
+typedef struct network {
+    size_t units, width, poolings; /* `width` is padded */
+    float *filters;                /* Wᵀ */
+    float *ones;
+    pooling layers[MOST_POOLINGS];
+} network;
+
+/* The matrices of the work: W x, its square, then three for each pooling. */
+enum { RESPONSES, SQUARES, SLOPES, SHARES, OUTPUTS, PER_POOLING = 3 };
+
+static float *matrix_of(const network *net, const nce_block *block, double *work, size_t which,
+                        size_t layer)
+{
+    return (float *)work + (which + layer * PER_POOLING) * block->padded * net->width;
+}
+
+static float *inputs_of(const network *net, const nce_block *block, double *work, size_t layer)
+{
+    return layer ? matrix_of(net, block, work, OUTPUTS, layer - 1)
+                 : matrix_of(net, block, work, SQUARES, 0);
+}
+
+static nce_status create(nce_context *context, nce_model *self)
+{
+    network *net;
+    NCE_NEW(context, net, 1);
+    const size_t units = net->units = self->definition.units ? self->definition.units : self->cols;
+    net->width = nce_padded(units);
+    net->poolings = self->definition.layers > 2 ? 2 : 1;
+    NCE_NEW(context, net->filters, self->cols * net->width);
+    NCE_NEW(context, net->ones, net->width);
+    for (size_t j = 0; j < net->width; j++)
+        net->ones[j] = 1;
+    self->size = units * self->cols;
+    for (pooling *layer = net->layers; layer < net->layers + net->poolings; layer++) {
+        layer->at = self->size;
+        self->size += units * (units + 1);
+        NCE_NEW(context, layer->matrix, units * net->width);
+        NCE_NEW(context, layer->transposed, units * net->width);
+        NCE_NEW(context, layer->gains, net->width);
+    }
+    self->state = net;
+    self->reported = self->size;
+    self->work = (SLOPES + net->poolings * PER_POOLING) * net->width / 2;
+    return NCE_OK;
+}
+
+static void transpose(float *out, size_t width, const double *in, size_t rows, size_t cols)
+{
+    for (size_t first = 0; first < rows; first += NCE_LANES)
+        for (size_t j = 0; j < cols; j++)
+            for (size_t i = first; i < nce_min(rows, first + NCE_LANES); i++)
+                out[j * width + i] = (float)in[i * cols + j];
+}
+
+static bool is_moving(const nce_model *self, size_t at)
+{
+    return !self->moving || self->moving[at] != 0;
+}
+
+static void prepare(nce_model *self)
+{
+    network *net = self->state;
+    const size_t units = net->units;
+    transpose(net->filters, net->width, self->theta, units, self->cols);
+    for (pooling *layer = net->layers; layer < net->layers + net->poolings; layer++) {
+        const double *v = self->theta + layer->at;
+        layer->identity = true;
+        for (size_t i = 0; i < units; i++) {
+            for (size_t j = 0; j < units; j++)
+                layer->matrix[i * net->width + j] = (float)v[i * units + j];
+            for (size_t j = 0; layer->identity && j < units; j++)
+                layer->identity = v[i * units + j] == (i == j);
+            layer->gains[i] = (float)exp(4 * fmax(-10, v[units * units + i]));
+        }
+        if (!layer->identity)
+            transpose(layer->transposed, net->width, v, units, units);
+    }
+}
+
+/* out = in · matrix, for the block's rows. A NULL matrix is the identity. */
+static void apply(const network *net, const nce_block *block, float *out, const float *in,
+                  size_t stride, size_t depth, const float *matrix)
+{
+    const nce_product product = {block->rows, net->width, depth,      in,         matrix,
+                                 NULL,        stride,     net->width, net->width, .out = out};
+    if (matrix)
+        block->kernels->floats->combine(&product);
+    else
+        memcpy(out, in, block->rows * net->width * sizeof *out);
+}
+
+/* sums += leftᵀ · right */
+static void accumulate(const network *net, const nce_block *block, double *sums, const float *left,
+                       const float *right, size_t stride, size_t cols)
+{
+    const nce_product product = {net->units, cols, block->rows,       left,
+                                 right,      sums, net->width,        stride,
+                                 cols,       true, .transposed = true};
+    block->kernels->floats->combine(&product);
+}
+
+static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
+{
+    const network *net = self->state;
+    const nce_float_loops *loops = block->kernels->float_loops;
+    const size_t width = net->width;
+    float *responses = matrix_of(net, block, work, RESPONSES, 0);
+    apply(net, block, responses, block->values, block->stride, self->cols, net->filters);
+    loops->multiply(inputs_of(net, block, work, 0), responses, responses, 1, block->rows * width);
+    for (size_t i = 0; i < block->padded; i++)
+        out[i] = NCE_THRESHOLD_CONSTANT * (double)(net->units * net->poolings);
+    for (size_t l = 0; l < net->poolings; l++) {
+        const pooling *layer = &net->layers[l];
+        float *slopes = matrix_of(net, block, work, SLOPES, l);
+        float *shares = matrix_of(net, block, work, SHARES, l),
+              *outputs = matrix_of(net, block, work, OUTPUTS, l);
+        apply(net, block, slopes, inputs_of(net, block, work, l), width, net->units,
+              layer->identity ? NULL : layer->transposed);
+        for (size_t i = 0; i < block->rows; i++) /* no layer reads the last one's outputs */
+            out[i] += loops->pool(slopes + i * width, layer->gains,
+                                  outputs + (l + 1 < net->poolings ? i * width : 0),
+                                  shares + i * width, width);
+    }
+}
+
+/* Turns a layer's slopes into the derivatives in V's outputs, and adds those in b. The layer above
+ * has left the derivatives in this one's outputs in their place. */
+static void weigh_layer(const network *net, const nce_block *block, double *work, size_t l,
+                        const double *weights, double *thresholds)
+{
+    const size_t width = net->width;
+    float *slopes = matrix_of(net, block, work, SLOPES, l),
+          *shares = matrix_of(net, block, work, SHARES, l);
+    float *outputs = matrix_of(net, block, work, OUTPUTS, l);
+    const nce_float_loops *loops = block->kernels->float_loops;
+    const bool last = l + 1 == net->poolings;
+    for (size_t i = 0; i < block->rows; i++) {
+        const float weight = fabs(weights[i]) > 1e-12 ? (float)weights[i] : 0;
+        float *pull = last ? net->ones : outputs + i * width;
+        for (size_t j = 0; !last && j < width; j++)
+            pull[j] += weight;
+        loops->multiply(slopes + i * width, slopes + i * width, pull, last ? weight : 1, width);
+        loops->multiply(shares + i * width, shares + i * width, pull, last ? weight : 1, width);
+    }
+    const nce_product totals = {
+        1,     net->units, block->rows, &(float){1},       shares, thresholds, 0,
+        width, 0,          true,        .transposed = true};
+    block->kernels->floats->combine(&totals);
+}
+
+static void gradient(const nce_model *self, const nce_block *block, double *work,
+                     const double *weights, double *gradient)
+{
+    const network *net = self->state;
+    const size_t units = net->units, width = net->width;
+    for (size_t l = net->poolings; l-- > 0;) {
+        const pooling *layer = &net->layers[l];
+        float *slopes = matrix_of(net, block, work, SLOPES, l),
+              *inputs = inputs_of(net, block, work, l);
+        weigh_layer(net, block, work, l, weights, gradient + layer->at + units * units);
+        if (is_moving(self, layer->at))
+            accumulate(net, block, gradient + layer->at, slopes, inputs, width, units);
+        if (l > 0 || is_moving(self, 0))
+            apply(net, block, inputs, slopes, width, units, layer->identity ? NULL : layer->matrix);
+    }
+    if (!is_moving(self, 0))
+        return;
+    float *pulls = inputs_of(net, block, work, 0);
+    block->kernels->float_loops->multiply(pulls, pulls, matrix_of(net, block, work, RESPONSES, 0),
+                                          2, block->rows * width);
+    accumulate(net, block, gradient, pulls, block->values, block->stride, self->cols);
+}
+
+/* W is a rotation, or several; V is the identity, and a third layer is silent. */
+static nce_status start(nce_context *context, const nce_model *self, size_t attempt,
+                        nce_random *random, double *theta)
+{
+    (void)attempt;
+    const network *net = self->state;
+    const size_t units = net->units, d = self->cols;
+    for (size_t i = 0; i < units * d; i++)
+        theta[i] = nce_random_normal(random);
+    for (size_t first = 0; first < units; first += d)
+        NCE_TRY(nce_orthonormalize(context, theta + first * d, nce_min(d, units - first), d));
+    for (size_t l = 0; l < net->poolings; l++)
+        for (size_t i = 0; i < units; i++) {
+            theta[net->layers[l].at + i * (units + 1)] = 1;
+            theta[net->layers[l].at + units * units + i] = l ? -10 : -1;
+        }
+    return NCE_OK;
+}
+
+const nce_family nce_two_layer = {
+    .name = "two-layer",
+    .pictorial = true,
+    .block_rows = 256,
+    .create = create,
+    .prepare = prepare,
+    .forward = forward,
+    .gradient = gradient,
+    .start = start,
+};
