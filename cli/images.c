@@ -140,11 +140,11 @@ static void print(const run *self)
         least = fmin(least, norms[i]);
         most = fmax(most, norms[i]);
     }
-    printf("Model: %s%s, with %.0f filters, whose norms run from %.2g to %.2g\n",
+    printf("Model: %s%s\nFilters: %.0f, with norms from %.2g to %.2g\n",
            nce_result_text(fit, "model", 0),
            nce_result_number(fit, "layers") == 3 ? " and a third layer" : "",
            nce_result_number(fit, "units"), least, most);
-    printf("Pictures: %.0f, and %.0f held out; %.0f other files skipped\n",
+    printf("Pictures: %.0f, and %.0f held out; other files skipped: %.0f\n",
            nce_result_number(fit, "pictures"), nce_result_number(fit, "holdout_pictures"),
            skipped(self));
     printf("Patches: %.0f of %.0f x %.0f\n", nce_result_number(fit, "patches"), side, side);

@@ -45,10 +45,13 @@ static nce_status predict_pictures(run *self)
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "--truth and --plot need a model with clusters");
     NCE_TRY(list_pictures(self, self->arguments[1], &self->pictures));
-    return blame_model(
+    /* A first call with no pictures can fail only through the model. */
+    NCE_TRY(blame_model(
         self, self->arguments[0],
-        nce_predict_pictures(self->context, self->fit, nce_read_listed_picture, self->pictures,
-                             nce_result_rows(self->pictures, "files"), &self->prediction));
+        nce_predict_pictures(self->context, self->fit, NULL, NULL, 0, &self->prediction)));
+    nce_result_free(self->prediction);
+    return nce_predict_pictures(self->context, self->fit, nce_read_listed_picture, self->pictures,
+                                nce_result_rows(self->pictures, "files"), &self->prediction);
 }
 
 static nce_status predict_table(run *self)

@@ -188,6 +188,24 @@ def test_other_files_and_flat_pictures_do_no_harm(rng, folder, name):
     assert np.isfinite(found["=sky.png"])
 
 
+def test_a_blank_ground_changes_no_density(rng, folder):
+    learn(folder, NETWORK)
+    Path("pages").mkdir()
+    thing = leaves(rng, 40)
+    for margin in (10, 500):
+        Image.fromarray(np.pad(thing, margin, constant_values=255)).save(f"pages/{margin}.png")
+    found = densities("pages")
+    assert found["500.png"] == pytest.approx(found["10.png"], abs=0.2)
+
+
+def test_padded_jpegs_and_names_in_other_encodings(folder):
+    whole = Path("in/c.jpg").read_bytes()
+    Path("in/padded.jpg").write_bytes(whole[:-2] + bytes(20) + whole[-2:])
+    Image.new("L", (50, 50), 9).save(os.fsdecode(b"in/fl\xe2t \xc3\xa9.png"))
+    assert warns(learn(folder, NETWORK), "in/fl?t é.png is flat")
+    assert densities("in/padded.jpg")["padded.jpg"] == densities("in/c.jpg")["c.jpg"]
+
+
 @pytest.mark.parametrize("name", ["a.png", "c.jpg", "raw.imc"])
 def test_a_damaged_picture_is_named(folder, name):
     path = Path("in", name)

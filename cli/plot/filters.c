@@ -77,6 +77,9 @@ static void draw_field(const canvas *picture, const nce_result *fit, size_t coun
     canvas_text(picture, MARGIN, 18, AT_START, 13, "Filters of the random field");
     canvas_text(picture, MARGIN, 36, AT_START, 9,
                 "With the whitening filter. A bar is the norm; the largest is %.2g.", top);
+    if (count < units)
+        canvas_text(picture, MARGIN + (double)across * FIELD_CELL, 18, AT_END, 9,
+                    "the largest %zu of %zu", count, units);
     for (size_t i = 0; i < count && filter < units; i++) {
         const size_t line = i / across;
         draw_filter(picture, fit, filter, MARGIN + (double)(i % across) * FIELD_CELL,

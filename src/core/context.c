@@ -3,11 +3,13 @@
 #include "kernels/kernels.h"
 
 #include <cblas.h>
+#include <locale.h>
 #include <omp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 enum { MAX_THREADS = 1024 };
 
@@ -115,6 +117,22 @@ nce_status nce_call_end(nce_context *self, nce_status status, nce_result **resul
     return status;
 }
 
+/* A file's name may be in any encoding, and a result's texts are UTF-8. */
+static void replace_stray_bytes(char *text)
+{
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(utf8);
+    for (size_t length; *text; text += length) {
+        length = mbrlen(text, strlen(text), &(mbstate_t){0});
+        if (length > 4) {
+            *text = '?';
+            length = 1;
+        }
+    }
+    uselocale(before);
+    if (utf8)
+        freelocale(utf8);
+}
+
 nce_status nce_warn(nce_context *self, const char *format, ...)
 {
     char text[sizeof self->message];
@@ -122,5 +140,6 @@ nce_status nce_warn(nce_context *self, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    replace_stray_bytes(text);
     return nce_result_add_text(self, self->result, "warnings", text);
 }

@@ -57,8 +57,7 @@ static void tally(const nce_divergence *self, const nce_chains *chains, const do
     model->family->gradient(model, &rows, chains->work, weights, gradient);
     if (scores)
         model->family->scores(model, &rows, chains->work, scores);
-    for (size_t i = 0; i < rows.rows; i++)
-        *gradient += chains->values[i] * 0; /* NaN if the density is not finite */
+    *gradient += 0 * rows.kernels->sum(chains->values, rows.padded); /* NaN unless all are finite */
 }
 
 static size_t spare_vectors(const nce_model *model)

@@ -100,18 +100,33 @@ static nce_status read_png(nce_context *context, const nce_file *file, nce_table
     return status;
 }
 
+/* Some cameras pad their files, or claim a later version. Only the first warning is given, so the
+ * file must also have its end marker. */
+static bool is_harmless(tjhandle jpeg, const nce_file *file)
+{
+    const char *warning = tjGetErrorStr2(jpeg);
+    return tjGetErrorCode(jpeg) == TJERR_WARNING &&
+           (strstr(warning, "extraneous bytes") || strstr(warning, "JFIF revision")) &&
+           memmem(file->bytes + file->size / 2, file->size - file->size / 2, "\xff\xd9", 2);
+}
+
 static nce_status decode_jpeg(nce_context *context, const nce_file *file, tjhandle jpeg,
                               nce_table **picture)
 {
     const unsigned char *bytes = (const unsigned char *)file->bytes;
-    int width = 0, height = 0, sampling, colours;
+    int width = 0, height = 0, sampling, colours = 0;
     nce_file *pixels;
-    if (tjDecompressHeader3(jpeg, bytes, file->size, &width, &height, &sampling, &colours) != 0 &&
-        width == 0)
-        return damaged(context, file, tjGetErrorStr2(jpeg));
+    const bool failed =
+        tjDecompressHeader3(jpeg, bytes, file->size, &width, &height, &sampling, &colours) != 0;
+    if (width == 0)
+        return damaged(context, file, failed ? tjGetErrorStr2(jpeg) : "it ends within its header");
+    if (colours == TJCS_CMYK || colours == TJCS_YCCK)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is in CMYK: save it as RGB or grey",
+                        file->path);
     NCE_TRY(make_room(context, file, 1, (size_t)height, (size_t)width, &pixels, picture));
     if (tjDecompress2(jpeg, bytes, file->size, (unsigned char *)pixels->bytes, width, 0, height,
-                      TJPF_GRAY, TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS) != 0)
+                      TJPF_GRAY, TJFLAG_LIMITSCANS) != 0 &&
+        !is_harmless(jpeg, file))
         return damaged(context, file, tjGetErrorStr2(jpeg));
     return NCE_OK;
 }

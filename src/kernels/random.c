@@ -43,9 +43,9 @@ NCE_INLINE void transform(const uint32_t *radial, const uint32_t *angular, float
         radius[i] = sqrtf(fabsf(radius[i]));
     const floats t = __builtin_convertvector(b, floats) * (float)(M_PI * 0x1p-32), q = t * t;
     const floats sine =
-        t * (1.0F -
-             q * (1.0F / 6 - q * (1.0F / 120 - q * (1.0F / 5040 -
-                                                    q * (1.0F / 362880 - q * (1.0F / 39916800))))));
+        t * (1.0F - q * (1.0F / 6 -
+                         q * (1.0F / 120 -
+                              q * (1.0F / 5040 - q * (1.0F / 362880 - q * (1.0F / 39916800.0F))))));
     const floats cosine =
         1.0F -
         q * (0.5F - q * (1.0F / 24 - q * (1.0F / 720 - q * (1.0F / 40320 - q * (1.0F / 3628800)))));

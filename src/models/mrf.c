@@ -48,7 +48,7 @@ static void forward(const nce_model *self, const nce_block *block, double *work,
     float *windows = (float *)(work + self->size * block->padded),
           *responses = windows + f->length * stride;
     for (size_t at = 0; at < places; at++) /* the last window is b's */
-        windows[(f->length - 1) * stride + at] = at % f->pitch < f->valid;
+        windows[(f->length - 1) * stride + at] = at % f->pitch < f->valid ? 1 : 0;
     /* A place in the padding has u = 0, which adds a constant to the sum and nothing to the score.
      */
     const double constant =

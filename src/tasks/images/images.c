@@ -70,7 +70,7 @@ static nce_status predict_picture(nce_context *context, const nce_imaging *self,
     double *values;
     NCE_NEW(context, values, PREDICTED_PATCHES);
     NCE_TRY(nce_context_progress(context, "predicting", (double)index / (double)list.count));
-    NCE_TRY(nce_picture_load(context, self, list, index, SIZE_MAX, &picture));
+    NCE_TRY(nce_picture_load(context, self, list, index, UINT32_MAX, &picture));
     NCE_TRY(nce_result_add_text(context, context->result, "files", picture.name));
     if (picture.values)
         NCE_TRY(nce_patch_values(context, self, &(nce_album){&picture, 1}, NCE_CHECKING_ROWS,

@@ -22,7 +22,9 @@ struct nce_images_options {
 typedef struct nce_picture {
     const char *name;
     size_t height, width;
-    float *values; /* NULL if it has no patch that is not flat */
+    float *values;     /* NULL if it has no patch that is not flat */
+    uint32_t *corners; /* where most patches are flat, the first pixel of each other one */
+    size_t corner_count;
     uint64_t hash;
     bool cropped;
 } nce_picture;
@@ -91,7 +93,7 @@ nce_status nce_calibrate(nce_context *context, nce_imaging *self, double *theta,
                          double *objective);
 
 /* train.c. If it is cancelled, it sets `checkpoint`. */
-nce_status nce_train_on_patches(nce_context *context, nce_imaging *self, double **theta,
+nce_status nce_train_on_patches(nce_context *context, nce_imaging *imaging, double **theta,
                                 nce_result **checkpoint);
 
 /* saved.c */

@@ -4,12 +4,10 @@
 
 #include <string.h>
 
-enum { RANDOM_TRIES = 64 };
-
-static bool copy_patch(const nce_picture *picture, size_t side, size_t top, size_t left,
-                       bool mirrored, float *restrict patch)
+static bool copy_patch(const nce_picture *picture, size_t side, size_t corner, bool mirrored,
+                       float *restrict patch)
 {
-    const float *restrict line = picture->values + top * picture->width + left, first = *line;
+    const float *restrict line = picture->values + corner, first = *line;
     bool differences = false;
     for (size_t y = 0; y < side; y++) /* all lines at once, since each is far from the last */
         for (size_t x = 0; x < side + NCE_LANES; x += NCE_LANES)
@@ -26,32 +24,22 @@ static bool copy_patch(const nce_picture *picture, size_t side, size_t top, size
     return differences;
 }
 
-/* In a picture that is nearly all flat, it walks on from a random pixel to the next change. */
-static void find_change(const nce_picture *picture, size_t side, size_t *top, size_t *left)
+static size_t pick(nce_random *random, size_t count)
 {
-    const size_t width = picture->width, pixels = picture->height * width;
-    size_t at = *top * width + *left;
-    const float *v = picture->values;
-    while ((at % width == 0 || v[at] == v[at - 1]) && (at < width || v[at] == v[at - width]))
-        at = (at + 1) % pixels;
-    *top = nce_min(at / width - nce_min(at / width, side / 2), picture->height - side);
-    *left = nce_min(at % width - nce_min(at % width, side / 2), width - side);
+    return (size_t)(nce_random_uniform(random) * (double)count);
 }
 
 void nce_cut_patch(const nce_imaging *self, const nce_album *album, uint64_t row, float *patch)
 {
     const size_t side = self->options.patch_side;
     nce_random random = nce_random_stream(self->seed, NCE_RANDOM_PATCH, row);
-    for (size_t attempt = 0;; attempt++) {
-        const nce_picture *picture =
-            &album->pictures[(size_t)(nce_random_uniform(&random) * (double)album->count)];
-        size_t top = (size_t)(nce_random_uniform(&random) * (double)(picture->height - side + 1));
-        size_t left = (size_t)(nce_random_uniform(&random) * (double)(picture->width - side + 1));
-        if (attempt == RANDOM_TRIES)
-            find_change(picture, side, &top, &left);
-        if (copy_patch(picture, side, top, left, album == &self->training && row % 2, patch))
-            return;
-    }
+    const nce_picture *picture = &album->pictures[pick(&random, album->count)];
+    size_t corner;
+    do {
+        corner = picture->corners ? picture->corners[pick(&random, picture->corner_count)]
+                                  : pick(&random, picture->height - side + 1) * picture->width;
+        corner += picture->corners ? 0 : pick(&random, picture->width - side + 1);
+    } while (!copy_patch(picture, side, corner, album == &self->training && row % 2, patch));
 }
 
 /* Beyond the pixels, there is room for what vector loops read and the noise's draws write. */

@@ -23,7 +23,6 @@ static nce_status convert(nce_context *context, const nce_imaging *self, const n
     const size_t top = (table->rows - out->height) / 2, left = (table->cols - out->width) / 2;
     const float scale = wide ? 0x1p-14F : table->type == NCE_UINT8 ? 0x1p-6F : 1;
     float *values;
-    bool flat = true;
     NCE_NEW(context, values, out->height * out->width);
     for (size_t y = 0, at = 0; y < out->height; y++)
         for (size_t x = 0; x < out->width; x++, at++) {
@@ -33,10 +32,44 @@ static nce_status convert(nce_context *context, const nce_imaging *self, const n
                 return NCE_FAIL(context, NCE_ERROR_INPUT,
                                 "%s: line %zu, column %zu, has the intensity %g", table->name,
                                 top + y + 1, left + x + 1, value);
-            flat &= values[at] == values[0];
             out->hash = mix(out->hash, values[at]);
         }
-    out->values = flat ? NULL : values;
+    out->values = values;
+    return NCE_OK;
+}
+
+/* Counts the patches that are not flat, and lists them if there is room. `depths` counts, for each
+ * column, the lines so far in which a flat run as wide as a patch ends there, with one value. */
+static size_t find_corners(const nce_picture *self, size_t side, size_t *depths)
+{
+    size_t count = 0;
+    for (size_t y = 0, at = 0; y < self->height; y++)
+        for (size_t x = 0, run = 0; x < self->width; x++, at++) {
+            const float *v = self->values + at;
+            run = x && v[0] == v[-1] ? run + 1 : 1;
+            depths[x] = run < side ? 0 : y && v[0] == *(v - self->width) ? depths[x] + 1 : 1;
+            if (x + 1 < side || y + 1 < side || depths[x] >= side)
+                continue;
+            if (self->corners)
+                self->corners[count] = (uint32_t)(at - (side - 1) * (self->width + 1));
+            count++;
+        }
+    return count;
+}
+
+static nce_status index_patches(nce_context *context, size_t side, nce_picture *self)
+{
+    size_t *depths;
+    NCE_NEW(context, depths, self->width);
+    self->corner_count = find_corners(self, side, depths);
+    if (self->corner_count == 0) {
+        self->values = NULL;
+        return nce_warn(context, "%s is flat, and is left out", self->name);
+    }
+    if (4 * self->corner_count < (self->height - side + 1) * (self->width - side + 1)) {
+        NCE_NEW(context, self->corners, self->corner_count);
+        find_corners(self, side, depths);
+    }
     return NCE_OK;
 }
 
@@ -55,7 +88,7 @@ static nce_status take(nce_context *context, const nce_imaging *self, const nce_
         out->width = nce_min(table->cols, nce_max(side, most / out->height));
     }
     NCE_TRY(convert(context, self, table, out));
-    return out->values ? NCE_OK : nce_warn(context, "%s is flat, and is left out", out->name);
+    return index_patches(context, side, out);
 }
 
 nce_status nce_picture_load(nce_context *context, const nce_imaging *self, nce_picture_list list,
@@ -81,9 +114,9 @@ static nce_status load(nce_context *context, const nce_imaging *self, nce_pictur
     }
     if (album->count == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "none of the %zu pictures%s has a patch of %zu x %zu that is not flat",
-                        list.count, album == &self->held ? " to hold out" : "",
-                        self->options.patch_side, self->options.patch_side);
+                        "every picture%s is flat, or smaller than a patch of %zu x %zu",
+                        album == &self->held ? " to hold out" : "", self->options.patch_side,
+                        self->options.patch_side);
     return NCE_OK;
 }
 
@@ -112,8 +145,9 @@ nce_status nce_load_albums(nce_context *context, nce_picture_list list, nce_imag
                          : hold_out_a_tenth(context, self));
     if (cropped)
         NCE_TRY(nce_warn(context,
-                         "%zu pictures are cropped to their middle %zu pixels, to bound the memory",
-                         cropped, most));
+                         "to bound the memory, large pictures are cropped to their middle %zu "
+                         "pixels: %zu in all",
+                         most, cropped));
     for (size_t i = 0; i < self->training.count; i++) {
         bool held = false;
         for (size_t j = 0; j < self->held.count; j++)

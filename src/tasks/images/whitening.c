@@ -8,6 +8,8 @@
 #include <string.h>
 
 enum { COVARIANCE_ROWS = 100000, FIELD_PATCHES = 4000, WINDOWS = 8, ROUNDS = 3, EVALUATIONS = 400 };
+/* A patch of which whitening leaves less than this share is flat but for its rim. */
+static const double FAINT = 1e-5;
 
 nce_status nce_pack_whitening(nce_context *context, nce_imaging *self)
 {
@@ -22,13 +24,17 @@ nce_status nce_pack_whitening(nce_context *context, nce_imaging *self)
     return NCE_OK;
 }
 
-static void remove_mean(float *patch, size_t pixels)
+/* Returns the variance. */
+static double remove_mean(float *patch, size_t pixels)
 {
-    double mean = 0;
+    double mean = 0, squares = 0;
     for (size_t j = 0; j < pixels; j++)
         mean += patch[j] / (double)pixels;
-    for (size_t j = 0; j < pixels; j++)
+    for (size_t j = 0; j < pixels; j++) {
         patch[j] -= (float)mean;
+        squares += patch[j] * patch[j];
+    }
+    return squares / (double)pixels;
 }
 
 static void make_raw_patches(const nce_maker *maker, const nce_block *block, float *rows,
@@ -99,6 +105,7 @@ static nce_status measure_windows(nce_context *context, const nce_imaging *self,
     const size_t side = self->options.patch_side, room = nce_patch_room(self),
                  starts = side - d->side + 1;
     nce_allocation *mark = nce_memory_mark(context);
+    const double gain = nce_dot(self->whitening, self->whitening, d->reach * d->reach);
     nce_source windows;
     float *patch;
     double *mean;
@@ -109,10 +116,10 @@ static nce_status measure_windows(nce_context *context, const nce_imaging *self,
     for (size_t p = 0; p < FIELD_PATCHES; p++) {
         nce_random random = nce_random_stream(context->seed, NCE_RANDOM_PROBE, p);
         nce_cut_patch(self, &self->training, NCE_WHITENING_ROWS + p, patch);
-        remove_mean(patch, side * side);
+        const double least = FAINT * gain * remove_mean(patch, side * side);
         const double variance =
             nce_filter_patch(self, context->kernels, patch, patch + room, patch + 2 * room);
-        const double scale = variance > 0 ? 1 / sqrt(variance) : 0;
+        const double scale = variance > least ? 1 / sqrt(variance) : 0;
         for (size_t w = p * WINDOWS; w < (p + 1) * WINDOWS; w++) {
             const size_t start = (size_t)(nce_random_uniform(&random) * (double)(starts * starts));
             const float *corner = patch + start / starts * side + start % starts;
@@ -206,6 +213,7 @@ static nce_status learn_filter(nce_context *context, nce_imaging *self)
     NCE_NEW(context, d.error, inner * inner * inner * inner);
     self->whitening[reach * reach / 2] = 1;
     for (size_t round = 0; round <= ROUNDS; round++) {
+        NCE_TRY(nce_context_progress(context, "whitening", 0));
         NCE_TRY(nce_pack_whitening(context, self));
         NCE_TRY(measure_windows(context, self, &d));
         NCE_TRY(round < 2 ? start_filter(context, &d, self->whitening)
