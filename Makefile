@@ -26,6 +26,7 @@ test: developer
 	ctest --test-dir $(BUILD) --output-on-failure
 	NCE_BUILD=$(BUILD) $(VENV)/bin/pytest $(PYTEST_FLAGS)
 
+sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 sanitize:
 	@$(MAKE) --no-print-directory test BUILD=build-sanitize CMAKE_FLAGS=-DNCE_SANITIZE=ON PYTEST_FLAGS="-m 'not slow'"
 
