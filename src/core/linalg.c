@@ -161,3 +161,13 @@ nce_status nce_orthonormalize(nce_context *context, double *a, size_t count, siz
     NCE_TRY(check(context, LAPACKE_dgeqrf(LAPACK_COL_MAJOR, rows, cols, a, rows, reflectors)));
     return check(context, LAPACKE_dorgqr(LAPACK_COL_MAJOR, rows, cols, cols, a, rows, reflectors));
 }
+
+nce_status nce_draw_rotations(nce_context *context, nce_random *random, double *a, size_t count,
+                              size_t n)
+{
+    for (size_t i = 0; i < count * n; i++)
+        a[i] = nce_random_normal(random);
+    for (size_t first = 0; first < count; first += n)
+        NCE_TRY(nce_orthonormalize(context, a + first * n, nce_min(n, count - first), n));
+    return NCE_OK;
+}

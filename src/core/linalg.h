@@ -3,6 +3,7 @@
 #define NCE_CORE_LINALG_H
 
 #include "core/context.h"
+#include "core/random.h"
 
 double nce_dot(const double *a, const double *b, size_t n);
 /* y += scale · x */
@@ -39,5 +40,8 @@ void nce_invert_lower(double *lower, size_t n);
 nce_status nce_eigen(nce_context *context, double *a, size_t n, double *values);
 /* Replaces the rows of a (count × n, count ≤ n) by an orthonormal basis of their span. */
 nce_status nce_orthonormalize(nce_context *context, double *a, size_t count, size_t n);
+/* Fills a (count × n) with random rows, of which each run of n is orthonormal. */
+nce_status nce_draw_rotations(nce_context *context, nce_random *random, double *a, size_t count,
+                              size_t n);
 
 #endif

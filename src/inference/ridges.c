@@ -18,7 +18,7 @@ typedef struct climbing {
 
 static bool is_free(const nce_domain *domain)
 {
-    return nce_is_linear(domain) && isinf(domain->high - domain->low);
+    return nce_is_linear(domain) && !nce_is_bounded(domain);
 }
 
 /* Steps from row i of `here` to row i of `there`, on the shell. */

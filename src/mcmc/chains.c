@@ -78,7 +78,7 @@ void nce_stretch_step(nce_chains *self, const nce_domain *domains, size_t column
                           : isfinite(domain->high) ? domain->high
                                                    : 0;
     double *x = self->places + column * n, *before = spare + n, *log_factor = before + n;
-    if (isfinite(domain->high - domain->low))
+    if (nce_is_bounded(domain))
         return;
     for (size_t i = 0; i < n; i++) {
         before[i] = x[i];

@@ -122,10 +122,7 @@ static nce_status start(nce_context *context, const nce_model *self, size_t atte
 {
     (void)attempt;
     const size_t d = self->cols, count = sources_of(self);
-    for (size_t i = 0; i < self->size; i++)
-        theta[i] = nce_random_normal(random);
-    for (size_t first = 0; first < count; first += d)
-        NCE_TRY(nce_orthonormalize(context, theta + first * d, nce_min(d, count - first), d));
+    NCE_TRY(nce_draw_rotations(context, random, theta, count, d));
     nce_scale(theta, (double)d / (double)count, self->size);
     return NCE_OK;
 }

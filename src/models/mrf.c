@@ -7,7 +7,6 @@
 #include "models/model.h"
 
 #include <math.h>
-#include <string.h>
 
 typedef struct field {
     size_t side, filter_side, filters;

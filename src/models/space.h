@@ -44,6 +44,11 @@ static inline bool nce_is_binary(const nce_domain *self)
     return self->kind == NCE_BINARY;
 }
 
+static inline bool nce_is_bounded(const nce_domain *self)
+{
+    return isfinite(self->high - self->low);
+}
+
 static inline bool nce_has_ends(const nce_domain *self)
 {
     return nce_is_linear(self) && (isfinite(self->low) || isfinite(self->high));

@@ -44,7 +44,7 @@ static nce_status create(nce_context *context, nce_model *self)
 {
     network *net;
     NCE_NEW(context, net, 1);
-    const size_t units = net->units = self->definition.units ? self->definition.units : self->cols;
+    const size_t units = net->units = self->definition.units;
     net->width = nce_padded(units);
     net->poolings = self->definition.layers > 2 ? 2 : 1;
     NCE_NEW(context, net->filters, self->cols * net->width);
@@ -198,11 +198,8 @@ static nce_status start(nce_context *context, const nce_model *self, size_t atte
 {
     (void)attempt;
     const network *net = self->state;
-    const size_t units = net->units, d = self->cols;
-    for (size_t i = 0; i < units * d; i++)
-        theta[i] = nce_random_normal(random);
-    for (size_t first = 0; first < units; first += d)
-        NCE_TRY(nce_orthonormalize(context, theta + first * d, nce_min(d, units - first), d));
+    const size_t units = net->units;
+    NCE_TRY(nce_draw_rotations(context, random, theta, units, self->cols));
     for (size_t l = 0; l < net->poolings; l++)
         for (size_t i = 0; i < units; i++) {
             theta[net->layers[l].at + i * (units + 1)] = 1;

@@ -98,11 +98,6 @@ static nce_status check_importance(nce_context *context, const nce_fitting *self
     return nce_result_set_number(context, context->result, "effective_sample_size", rows);
 }
 
-static bool is_bounded(const nce_domain *domain)
-{
-    return isfinite(domain->high - domain->low);
-}
-
 static nce_status check_contrast(nce_context *context, const nce_fitting *self,
                                  const nce_estimate *estimate)
 {
@@ -130,7 +125,7 @@ static nce_status check_noise(nce_context *context, const nce_fitting *self,
 {
     const nce_fit_options *options = self->options;
     if (options->noise && strcmp(options->noise, "uniform") == 0 && !options->noise_fit_count &&
-        !nce_space_is_all(&self->density.space, is_bounded))
+        !nce_space_is_all(&self->density.space, nce_is_bounded))
         NCE_TRY(nce_warn(
             context, "uniform noise ends at the data's extremes, so the model is fitted as if it "
                      "ended there too. Give --domain its ends, or use --noise auto"));
