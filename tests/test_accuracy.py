@@ -35,7 +35,9 @@ def test_ising(name, best):
     path = shared(f"tables/ising_{name}.csv")
     rows = 2 * read_csv(path) - 1
     result, family = report("fit", path, "--model", "ising"), exact.ising(rows.shape[1])
-    assert_under(0.5, "nats", best * len(rows) - family.log_likelihood(estimates(result), rows))
+    shortfall = best * len(rows) - family.log_likelihood(estimates(result), rows)
+    assert shortfall > -0.01
+    assert_under(0.5, "nats", shortfall)
     assert_under(0.02, "log Z", result["log_z"] - family.log_z(estimates(result)))
     assert result["ridge"] == 0
 

@@ -88,7 +88,7 @@ static void score_block(const void *arguments, const nce_block *block, double *s
             sums[model->size + j] += weights[i] * scores[j * n + i];
 }
 
-static void check_scores(example *self)
+static void check_scores(example *self, double tolerance)
 {
     const size_t m = self->model.size;
     double *sums = new_doubles(2 * m);
@@ -96,7 +96,7 @@ static void check_scores(example *self)
     const nce_job job = {score_block, &self->model, 2 * m, 1 + m + self->model.work};
     assert_ok(nce_run(context, &job, self->sources, 1, sums));
     for (size_t j = 0; j < m; j++)
-        assert_close(sums[m + j], sums[j], self->tolerance * 1e-3);
+        assert_close(sums[m + j], sums[j], tolerance);
 }
 
 static void check_alone_and_mixed(nce_definition definition)
@@ -107,7 +107,7 @@ static void check_alone_and_mixed(nce_definition definition)
         set_up(&self, definition, k);
         check_gradient(&self);
         check_hessian(&self);
-        check_scores(&self);
+        check_scores(&self, 1e-11);
         self.problem.estimator = &nce_likelihood;
         for (size_t j = 0; j < COLS; j++) /* or exp(G) would swamp the differences */
             nce_scale(nce_source_column(&self.sources[1], j), 0.5, self.sources[1].rows);
@@ -187,7 +187,7 @@ static void check_matching(nce_definition definition)
     self.tolerance = 1e-3;
     check_gradient(&self);
     check_hessian(&self);
-    check_scores(&self);
+    check_scores(&self, 1e-6);
 }
 
 static void score_matching(void **state)
