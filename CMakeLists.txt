@@ -56,7 +56,7 @@ target_link_libraries(nce PRIVATE OpenMP::OpenMP_C PkgConfig::NUMERICS m)
 
 file(GLOB io_sources CONFIGURE_DEPENDS src/io/*.c)
 add_library(nce-io SHARED ${io_sources})
-target_link_libraries(nce-io PUBLIC nce PRIVATE OpenMP::OpenMP_C PkgConfig::FORMATS ${CSV_LIBRARY} m)
+target_link_libraries(nce-io PUBLIC nce PRIVATE OpenMP::OpenMP_C PkgConfig::FORMATS m)
 
 file(GLOB report_sources CONFIGURE_DEPENDS src/report/*.c)
 add_library(nce-report SHARED ${report_sources})

@@ -98,6 +98,7 @@ static nce_status fit(run *self, nce_cluster_options *settings)
     snprintf(warning, sizeof warning,
              "%s has a line too many, so its first, '%.60s', is taken as a header",
              nce_table_name(self->class_names), nce_table_column_name(self->class_names, 0));
+    NCE_TRY(nce_result_add_text(self->context, self->fit, "unsaved", warning));
     return nce_result_add_text(self->context, self->fit, "warnings", warning);
 }
 

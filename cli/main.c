@@ -17,6 +17,10 @@ static const struct poptOption shared_options[] = {
     VALUE_OPTION("threads", 0, OPTION_THREADS, "N", "the number of threads (all cores)"),
     VALUE_OPTION("device", 0, OPTION_DEVICE, "NAME", "cpu or cuda (cpu)"),
     VALUE_OPTION("encoding", 0, OPTION_ENCODING, "NAME", "the encoding of text files (UTF-8)"),
+    VALUE_OPTION("header", 0, OPTION_HEADER, "yes|no", "whether a text table has one"),
+    VALUE_OPTION("delimiter", 0, OPTION_DELIMITER, "C",
+                 "its delimiter: a character, tab, space or none"),
+    VALUE_OPTION("decimal", 0, OPTION_DECIMAL, ".|,", "its decimal mark"),
     FLAG_OPTION("help", 'h', OPTION_HELP, "show this help"),
     POPT_TABLEEND,
 };
@@ -54,6 +58,8 @@ static nce_status configure(run *self)
     NCE_TRY(parse_count(self, OPTION_SEED, "--seed", 0, &seed));
     NCE_TRY(parse_count(self, OPTION_THREADS, "--threads", 1, &threads));
     nce_context_set_seed(self->context, seed);
+    NCE_TRY(nce_context_set_layout(self->context, self->options[OPTION_HEADER],
+                                   self->options[OPTION_DELIMITER], self->options[OPTION_DECIMAL]));
     if (device)
         NCE_TRY(nce_context_set_device(self->context, device));
     start_progress(self->context, !self->options[OPTION_QUIET] && is_first_rank());

@@ -36,10 +36,15 @@ static nce_status place_sheet(run *self, option table)
     if (!is_plain_output(other))
         return NCE_OK;
     const char *dot = strrchr(basename(other), '.');
-    char *path;
-    if (asprintf(&path, "%.*s-sheet.png", (int)(dot ? (size_t)(dot - other) : strlen(other)),
-                 other) < 0)
-        return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
+    const int stem = (int)(dot ? (size_t)(dot - other) : strlen(other));
+    char *path = NULL;
+    struct stat about;
+    for (unsigned n = 1; !path || lstat(path, &about) == 0;
+         n++) { /* nobody named it, so it replaces nothing */
+        free(path);
+        if (asprintf(&path, n > 1 ? "%.*s-sheet-%u.png" : "%.*s-sheet.png", stem, other, n) < 0)
+            return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
+    }
     self->options[OPTION_SHEET] = path;
     return check_late_output(self, OPTION_SHEET);
 }
@@ -63,6 +68,19 @@ static nce_status plan_sheet(run *self, option table, bool clustered)
     return NCE_OK;
 }
 
+/* Blank lines that do not make up the number of rows only space the names. */
+static nce_status drop_blanks(run *self)
+{
+    nce_result *all = self->names;
+    nce_status status = nce_result_new(self->context, &self->names);
+    for (size_t i = 0; i < nce_result_rows(all, "files"); i++)
+        for (size_t e = 0; e < 2 && status == NCE_OK && *nce_result_text(all, "files", i); e++)
+            status = nce_result_add_text(self->context, self->names, nce_result_name(all, e),
+                                         nce_result_text(all, nce_result_name(all, e), i));
+    nce_result_free(all);
+    return status;
+}
+
 nce_status read_names(run *self, option table, bool clustered)
 {
     const char *path = self->options[OPTION_NAMES];
@@ -71,6 +89,8 @@ nce_status read_names(run *self, option table, bool clustered)
                    ? NCE_FAIL(self->context, NCE_ERROR_USAGE, "--sheet needs --names")
                    : NCE_OK;
     NCE_TRY(nce_read_names(self->context, path, self->options[OPTION_ENCODING], &self->names));
+    if (nce_result_rows(self->names, "files") != nce_table_rows(self->data))
+        NCE_TRY(drop_blanks(self));
     const size_t count = nce_result_rows(self->names, "files"), rows = nce_table_rows(self->data);
     if (count != rows || !count)
         return NCE_FAIL(self->context, NCE_ERROR_INPUT, "%s has %zu names, but %s has %zu rows%s",

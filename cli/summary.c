@@ -53,6 +53,18 @@ static json_t *covariance(const nce_result *fit)
     return rows;
 }
 
+static json_t *levels(const nce_result *fit)
+{
+    json_t *object = json_object();
+    for (size_t j = 0; 2 * j < nce_result_rows(fit, "levels"); j++)
+        if (*nce_result_text(fit, "levels", 2 * j))
+            json_object_set_new(object, nce_result_text(fit, "columns", j),
+                                json_pack("[o, o]",
+                                          json_text(nce_result_text(fit, "levels", 2 * j)),
+                                          json_text(nce_result_text(fit, "levels", 2 * j + 1))));
+    return object;
+}
+
 static void add_method(json_t *object, const nce_result *fit)
 {
     add_text(object, fit, "method");
@@ -79,6 +91,7 @@ json_t *summary_as_json(const run *self)
     add_method(object, fit);
     json_object_set_new(object, "columns", json_texts(fit, "columns"));
     json_object_set_new(object, "domains", json_texts(fit, "domains"));
+    json_object_set_new(object, "levels", levels(fit));
     add_whole(object, fit, "k");
     add_whole(object, fit, "rows");
     add_whole(object, fit, "rows_left_out");

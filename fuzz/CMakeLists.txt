@@ -5,6 +5,6 @@ target_link_libraries(fuzz_targets PRIVATE nce_internals)
 if(NCE_FUZZ)
   add_executable(fuzzer ${io_sources} ${report_sources})
   target_link_libraries(fuzzer PRIVATE fuzz_targets nce_internals PkgConfig::FORMATS
-                        PkgConfig::DRAWING ${CSV_LIBRARY})
-  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer LINKER:--wrap=mmap,--wrap=munmap)
+                        PkgConfig::DRAWING)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer LINKER:--wrap=mmap)
 endif()

@@ -15,20 +15,12 @@ static const struct {
     {"formula", fuzz_formula}, {"model", fuzz_model},
 };
 
-/* The linker turns our mappings into exact copies, whose ends AddressSanitizer watches. */
+/* The linker makes our mappings fail, so files are read into memory that AddressSanitizer watches.
+ */
 // NOLINTBEGIN(bugprone-reserved-identifier)
-void *__wrap_mmap(void *address, size_t size, int protection, int flags, int file, off_t offset)
+void *__wrap_mmap(void)
 {
-    (void)address, (void)protection, (void)flags;
-    void *copy = malloc(size);
-    return copy && pread(file, copy, size, offset) == (ssize_t)size ? copy : MAP_FAILED;
-}
-
-int __wrap_munmap(void *copy, size_t size)
-{
-    (void)size;
-    free(copy);
-    return 0;
+    return MAP_FAILED;
 }
 // NOLINTEND(bugprone-reserved-identifier)
 

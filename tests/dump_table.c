@@ -2,6 +2,7 @@
  * JSON has no NaN. */
 #include <jansson.h>
 #include <nce/io.h>
+#include <stdlib.h>
 
 static json_t *cell(const nce_table *table, size_t row, size_t column)
 {
@@ -29,8 +30,13 @@ int main(int count, char **words)
 {
     nce_context *context = nce_context_new();
     nce_table *table = NULL;
-    const nce_status status =
-        nce_read_table(context, words[1], count > 2 ? words[2] : NULL, &table);
+    const char *given[5] = {NULL}; /* the encoding, the layout's three, and the number of labels */
+    for (int w = 2; w < count && w < 7; w++)
+        given[w - 2] = *words[w] ? words[w] : NULL;
+    nce_status status = nce_context_set_layout(context, given[1], given[2], given[3]);
+    if (status == NCE_OK)
+        status = nce_read_labels(context, words[1], given[0],
+                                 given[4] ? strtoul(given[4], NULL, 10) : 0, &table);
     if (status == NCE_OK)
         dump(table);
     else

@@ -1,6 +1,7 @@
 """The readers, through dump_table."""
 
 import csv
+import gzip
 import json
 import subprocess
 from decimal import Decimal
@@ -167,9 +168,10 @@ def test_a_long_table(rng, layout, late):
     table = read("x.csv")
     assert table["names"] == list(frame)
     for cells, name in zip(zip(*table["rows"], strict=True), frame, strict=True):
-        np.testing.assert_array_equal(
-            cells if name == "word" else np.array(cells, float), frame[name].tolist()
-        )
+        if name in ("word", "flag"):
+            assert list(cells) == frame[name].astype(str).tolist()
+        else:
+            np.testing.assert_array_equal(np.array(cells, float), frame[name])
 
 
 @pytest.mark.parametrize(
@@ -195,6 +197,63 @@ def test_what_the_fuzzer_found(text):
     assert done.returncode in (0, 1)
     assert "EDF" not in done.stderr
     assert "Sanitizer" not in done.stderr
+
+
+def test_gzip_in_several_members():
+    whole = gzip.compress(b"a,b\n1.5,2\n") + gzip.compress(b"3.5,4\n" * 50000)
+    Path("x.gz").write_bytes(whole)
+    assert numbers("x.gz").tolist() == [[1.5, 2]] + [[3.5, 4]] * 50000
+    Path("x.gz").write_bytes(whole[:-9])
+    assert "truncated" in refusal("x.gz")
+
+
+@pytest.mark.parametrize(
+    ("write", "kind"),
+    [
+        ("to_parquet", "Parquet"),
+        ("to_feather", "Feather"),
+        ("to_excel", "xlsx"),
+        ("to_stata", "Stata"),
+        ("to_pickle", "pickle"),
+    ],
+)
+def test_other_formats_are_named(write, kind):
+    getattr(pd.DataFrame({"a": [1.5, 2.5]}), write)("x.xlsx")
+    message = refusal("x.xlsx")
+    assert kind in message
+    assert write.replace("to_", "pandas.read_") in message
+    assert kind in run("fit", "x.xlsx", "--model=gaussian", "--encoding=latin1", status=1).stderr
+
+
+def test_spss_is_named_and_a_gene_is_not_parquet():
+    Path("x.sav").write_bytes(b"$FL2@(#) IBM SPSS STATISTICS".ljust(64) + b"\2\0\0\0")
+    assert "SPSS" in refusal("x.sav")
+    Path("x.csv").write_text("PAR1\n1.5\n")
+    assert read("x.csv")["names"] == ["PAR1"]
+
+
+@pytest.mark.parametrize("skipped", [b"", b"a line that the shell has read\n1\n"])
+@pytest.mark.parametrize("name", ["x.npz", "x.npy", "x.csv"])
+def test_standard_input_is_read_from_where_it_stands(rng, name, skipped):
+    values = rng.normal(size=(5, 2))
+    {"x.npz": np.savez_compressed, "x.npy": np.save, "x.csv": np.savetxt}[name](name, values)
+    Path("input").write_bytes(skipped + Path(name).read_bytes())
+    with open("input", "rb", buffering=0) as stream:
+        stream.seek(len(skipped))
+        done = subprocess.run([BUILD / "tests/dump_table", "-"], stdin=stream, capture_output=True)
+    assert np.array(json.loads(done.stdout)["rows"], float).tolist() == values.tolist()
+
+
+def test_a_file_that_cannot_be_mapped():
+    path = Path("/sys/devices/system/cpu/kernel_max")
+    if not path.exists():
+        pytest.skip("there is no sysfs")
+    assert numbers(path).tolist() == [[float(path.read_text())]]
+
+
+def test_text_that_fills_its_last_page():
+    Path("x.csv").write_text("1.5\n" * 16383 + "2.25")
+    assert numbers("x.csv").ravel().tolist() == [1.5] * 16383 + [2.25]
 
 
 def test_a_named_encoding():

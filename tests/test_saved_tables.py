@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from support import report, run, save, warns
-from test_files import numbers, read
+from test_files import numbers, read, refusal
 from test_promises import RELEASED, write_inputs
 
 WAYS = {
@@ -72,7 +72,7 @@ def test_binary_columns_with_a_gap(rng, no, yes, missing):
 
 
 @pytest.mark.parametrize("reader", ["fit", "predict", "features", "recording"])
-@pytest.mark.parametrize("cell", ["1,234.5", "(1.5)", "1.5-", "1 234", "#DIV/0!", "1,234"])
+@pytest.mark.parametrize("cell", ["1.234,5", "(1.5)", "1.5-", "1 234", "#DIV/0!", "1,234"])
 def test_a_number_in_another_notation_is_refused(reader, cell):
     write_inputs()
     table = pd.DataFrame(np.load("x.npy")).add_prefix("x").astype(object)
@@ -105,11 +105,15 @@ def test_headers_that_look_like_values(rng, names, index, title, rows):
 @pytest.mark.parametrize(
     ("text", "names", "first"),
     [
-        ("land,2019,2020,2021\nA,5,7,9\n", ["land", "2019", "2020", "2021"], ["A", "5", "7", "9"]),
-        ("1,2,3\n" + "2,5,1\n" * 50, [], ["1", "2", "3"]),
+        (
+            "land,2019,2020,2021\n" + "".join(f"{c},5,9,7\n" for c in "ABCDE"),
+            ["land", "2019", "2020", "2021"],
+            ["A", "5", "9", "7"],
+        ),
+        ("1,2,4\n" + "2,5,1\n0,1,5\n" * 25, [], ["1", "2", "4"]),
         ("0,0,0\n" + "2.5,5.5,1.5\n" * 50, [], ["0", "0", "0"]),
         ("NaN,NaN\n1,2\n", [], ["nan", "nan"]),
-        ("ann,yes,no\nbob,no,no\n", [], ["ann", "1", "0"]),
+        ("ann,yes,no\nbob,no,no\n", [], ["ann", "yes", "0"]),
         ('"x"\n"3" 1.5\n"7" 2.5\n', ["x"], ["1.5"]),
         ("     x\n0  1.5\n1  2.5\n", ["x"], ["1.5"]),
     ],
@@ -121,28 +125,84 @@ def test_the_first_row(text, names, first):
 
 
 @pytest.mark.parametrize(
-    ("text", "doubt"),
+    ("text", "option", "readings"),
     [
-        ("a,b\n" + "1.5,2\n3,4\n" * 100 + ",\n,\n5,6\n", "2 in all, first above line 204"),
-        ('a\n1.5\n""\n3\n4\n', "rows of empty cells"),
-        ("a;b\n905;62\n1.027;70\n", "line 3 has '1.027'"),
-        ("a;b\n905;62\n1,027;70\n", "line 3 has '1,027'"),
-        ("9,35\n8,05\n", "line 2 is read as two columns"),
-        (pd.DataFrame({"a": np.arange(20) ** 2}).rename_axis("id").to_csv(), "'id' rises"),
-        ("a;b\n905;62\n1,027;70\n1,5;3\n;\n", None),
+        ("a;b\n905;62\n1.027;70\n", "decimal", {".": [1.027, 70], ",": [1027, 70]}),
+        ("a\tb\n905\t62\n1,027\t70\n", "decimal", {".": [1027, 70], ",": [1.027, 70]}),
+        ('a,b\n905,62\n"1,027",70\n', "decimal", {".": [1027, 70], ",": [1.027, 70]}),
+        ("9,35\n8,05\n", "decimal", {".": [8, 5], ",": [8.05]}),
+        ("1,2,3\n" + "2,5,1\n0,1,5\n" * 25, "header", {"yes": 50, "no": 51}),
+        ("age,2020\n" + "20,1999\n30,2030\n", "header", {"yes": 2, "no": 3}),
+        ("Heights of men\n\n1.5\n1.7\n", "header", {"yes": 3, "no": 2}),
     ],
     ids=range(7),
 )
-def test_a_likely_misreading_gets_a_warning(text, doubt):
+def test_two_readings_are_refused_until_an_option_settles_them(text, option, readings):
     Path("x.csv").write_text(text)
-    result = report("cluster", "x.csv", *KMEANS.split())
-    assert warns(result, doubt) if doubt else not result["warnings"]
+    assert f"--{option}" in refusal("x.csv")
+    for value, expected in readings.items():
+        if option == "header":
+            assert len(read("x.csv", "", value)["rows"]) == expected
+        else:
+            assert numbers("x.csv", "", "", "", value)[-1].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ("a;b\n905;6,5\n1.027;70\n", [1027, 70]),
+        ("a;b\n905;62\n1,027;70\n1,5;3\n;\n", [1.5, 3]),
+        ("a;b\n" + "1.500;2\n" * 500 + "1.250.000;3\n", [1250000, 3]),
+        ("size\n171,5\n160,2\n", [160.2]),
+        ("171,5\n160\n158,1\n", [158.1]),
+        ("3,10\n4,7\n", [4, 7]),
+        ('a\n987.5\n"1,234.5"\n', [1234.5]),
+    ],
+    ids=range(7),
+)
+def test_one_cell_can_settle_the_mark(text, last):
+    Path("x.csv").write_text(text)
+    assert numbers("x.csv")[-1].tolist() == last
 
 
 def test_a_header_that_makes_up_for_a_missing_label(rng):
     Path("truth.csv").write_text("kind\n" + "cat\ndog\n" * 30)
     words = ["cluster", save("x.npy", rng.random((61, 2))), *KMEANS.split(), "--truth=truth.csv"]
-    assert warns(report(*words), "'kind' is read as the first label")
+    assert "--header" in run(*words, status=1).stderr
+    assert report(*words, "--header=no")["confusion"]["labels"] == ["cat", "dog", "kind"]
+
+
+LISTS = {
+    "plain": "{label}\n",
+    "numbered": "{row},{label}\n",
+    "named": "img{row}.png;{label}\r\n",
+    "tabs": "{row}\t{label}\n",
+    "spaced": "{label}\n\n",
+}
+
+
+@pytest.mark.parametrize("top", ["", "HEAD", "Labels of the spring survey\nHEAD", "Labels, v2\n\n"])
+@pytest.mark.parametrize("way", LISTS)
+@pytest.mark.parametrize(
+    "kinds",
+    [["0", "1", "2"], ["1.1", "1.10"], ["New York", "Rome"], ["#a", "#b"], ["class 1", "class 2"]],
+)
+def test_lists_of_labels(rng, kinds, way, top):
+    labels = rng.choice(kinds, 60).tolist()
+    top = top.replace("HEAD", LISTS[way].format(row="", label="kind").replace("img.png", "file"))
+    lines = (LISTS[way].format(row=row, label=label) for row, label in enumerate(labels))
+    Path("x.txt").write_bytes((top + "".join(lines)).encode())
+    assert read("x.txt", "", "", "", "", "60")["rows"] == [[label] for label in labels]
+
+
+def test_a_missing_label_keeps_its_place(rng):
+    truth = np.repeat([0, 1], 30)
+    cells = np.where(truth, "dog", "cat")
+    cells[10] = ""
+    Path("truth.csv").write_text("\n".join(["kind", *cells]))
+    rows = save("x.npy", 20 * truth + rng.normal(size=60))
+    result = report("cluster", rows, *KMEANS.split(), "--truth=truth.csv")
+    assert (result["errors"], np.sum(result["confusion"]["counts"])) == (0, 59)
 
 
 def test_columns_without_the_names_that_a_model_has(rng):

@@ -49,6 +49,20 @@ NCE_API nce_status nce_context_set_device(nce_context *self, const char *name);
  * costly. 0 is the default, 128. The number changes a result only by rounding. */
 NCE_API void nce_context_set_block_rows(nce_context *self, size_t rows);
 
+typedef enum nce_answer { NCE_UNKNOWN, NCE_YES, NCE_NO } nce_answer;
+
+/* What the user has said of text tables. Whatever is zero is left to the reader. */
+typedef struct nce_text_layout {
+    nce_answer header;
+    char delimiter; /* a newline for none */
+    char decimal;
+} nce_text_layout;
+
+/* Takes the words of --header, --delimiter and --decimal; each may be NULL. */
+NCE_API nce_status nce_context_set_layout(nce_context *self, const char *header,
+                                          const char *delimiter, const char *decimal);
+NCE_API const nce_text_layout *nce_context_layout(const nce_context *self);
+
 /* Makes the running call, or else the next, end soon with NCE_ERROR_CANCELLED. Alone among these
  * functions it may be called from any thread, and from a signal handler. */
 NCE_API void nce_context_cancel(nce_context *self);
@@ -69,6 +83,10 @@ NCE_API void nce_context_warn(nce_context *self, const char *format, ...)
  * caller frees, or NULL if memory is short. */
 NCE_API size_t nce_utf8_length(const char *text);
 NCE_API char *nce_utf8_copy(const char *text);
+/* As strcmp, but blind to the letter case of any alphabet. */
+NCE_API int nce_compare_words(const char *first, const char *second);
+/* 1 for a word for yes or true, 0 for one for no or false, and else −1. */
+NCE_API int nce_word_truth(const char *word);
 
 /* Sets the message, and is `status`. */
 #define NCE_FAIL(context, status, ...) (nce_context_set_message(context, __VA_ARGS__), (status))

@@ -15,6 +15,11 @@ NCE_API nce_status nce_read_table(nce_context *context, const char *path, const 
  * line of text is a header. */
 NCE_API nce_status nce_read_labels(nce_context *context, const char *path, const char *encoding,
                                    size_t rows, nce_table **table);
+/* Reads a frame's column of words as a file's would be. `cells` is that column of `table`: adjacent
+ * doubles, each NaN or an index into `words`. They become numbers, or indices of its levels. */
+NCE_API nce_status nce_read_words(nce_context *context, nce_table *table, size_t column,
+                                  const char *const *words, size_t count, double *cells,
+                                  bool labels);
 /* Reads a path from each line, as the entry `files`. A relative one starts at the list's own
  * folder. */
 NCE_API nce_status nce_read_shard_list(nce_context *context, const char *path, const char *encoding,
@@ -25,7 +30,8 @@ NCE_API nce_status nce_read_head(nce_context *context, const char *path, nce_tab
                                  nce_table **bias);
 NCE_API nce_status nce_read_model(nce_context *context, const char *path, nce_result **fit);
 /* Reads EDF, EDF+, BDF or BDF+, or else a table, by its content. Only a table needs `rate`, in
- * hertz; 0 means that none was given. With a NULL `encoding`, EDF's text is UTF-8 or Latin-1. */
+ * hertz; 0 means that none was given. With a NULL `encoding`, EDF's header is Latin-1, and its
+ * annotations are UTF-8. */
 NCE_API nce_status nce_read_recording(nce_context *context, const char *path, const char *encoding,
                                       double rate, nce_recording **recording);
 
@@ -37,7 +43,8 @@ NCE_API nce_status nce_read_picture(nce_context *context, const char *path, nce_
 NCE_API nce_status nce_read_photo(nce_context *context, const char *path, size_t side,
                                   nce_table **picture);
 /* Reads names, one a line or as the column `file` of CSV, into the entry `files`. The entry `paths`
- * has the file that each names, or "". docs/cluster.md says where that is looked for. */
+ * has the file that each names, or "". A blank line gives an empty name. docs/cluster.md says where
+ * that is looked for. */
 NCE_API nce_status nce_read_names(nce_context *context, const char *path, const char *encoding,
                                   nce_result **names);
 /* Lists the pictures in a folder and those within it, by name, as the entry `files`. The entry

@@ -41,11 +41,13 @@ NCE_API void nce_table_set_strides(nce_table *self, ptrdiff_t row, ptrdiff_t col
 NCE_API void nce_table_set_swapped(nce_table *self, bool swapped);
 /* Has nce_table_free call release(owner). */
 NCE_API void nce_table_set_owner(nce_table *self, void (*release)(void *owner), void *owner);
-/* Names all columns. Without this they are x0, x1 and so on. */
+/* Names all columns. Without this they are x0, x1 and so on. An empty name becomes unnamed0 or the
+ * like. */
 NCE_API nce_status nce_table_set_column_names(nce_context *context, nce_table *self,
                                               const char *const *names);
 /* Marks a column as text: its values are indices into `levels`. If it mixes text and numbers,
- * `problem` says where, and is the message when the column is used as numbers; else it is NULL. */
+ * `problem` says where, and is the message when the column is used as numbers; else it is NULL.
+ * Two levels and no problem make a binary column. */
 NCE_API nce_status nce_table_set_levels(nce_context *context, nce_table *self, size_t column,
                                         const char *const *levels, size_t count,
                                         const char *problem);

@@ -1,7 +1,6 @@
 """Clustering with a network's features."""
 
 from collections.abc import Mapping
-from os import fsencode
 from typing import Any, Self
 
 from sklearn.base import ClusterMixin
@@ -19,7 +18,7 @@ def _head_of(call: Call, head: Any) -> tuple[Pointer, Pointer]:
         bias = ffi.new("nce_table **")
         call.callback(lambda: lib.nce_table_free(bias[0]))
         weight = call.make(
-            "table", lambda context, out: io.nce_read_head(context, fsencode(head), out, bias)
+            "table", lambda context, out: io.nce_read_head(context, call.input(head), out, bias)
         )
         return weight, bias[0]
     if isinstance(head, Mapping):
@@ -98,7 +97,7 @@ class DeepClustering(ClusterMixin, Estimator):  # type: ignore[misc]
         return self._name_columns(call, table_of(call, "X", rows))
 
     def _take(self, entries: Entries) -> Self:
-        self.n_clusters_, self.n_features_in_ = int(entries["k"]), len(entries["centre"])
+        self.n_clusters_ = int(entries["k"])
         self.estimated_errors_ = entries["estimated_errors"]
         return super()._take(entries)
 
@@ -115,7 +114,7 @@ class DeepClustering(ClusterMixin, Estimator):  # type: ignore[misc]
             lib.nce_cluster_set_reference(options, reference, labels)
             lib.nce_cluster_set_head(options, *_head_of(call, self.head))
             lib.nce_cluster_set_novel_classes(options, bool(self.novel_classes))
-            self._take(call.run(lib.nce_cluster, options, table))
+            self._run(call, lib.nce_cluster, options, table)
             self._fitted_rows = call.run(lib.nce_predict, call.result(self.model_.entries), table)
         self.labels_, self.posterior_ = labels_of(self._fitted_rows), self._fitted_rows["posterior"]
         return self

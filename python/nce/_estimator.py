@@ -49,6 +49,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.converged_ = self.model_.converged
         return self
 
+    def _run(self, call: Call, task: Any, *arguments: object) -> Self:
+        self._take(call.run(task, *arguments))
+        self.model_._inputs = call.inputs
+        return self
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 

@@ -12,7 +12,7 @@ from nce._errors import UsageError
 from nce._function import Function, Shapes, callback_of, flat_names
 from nce._library import Call, Entries, FilePath, Pointer, entries_of, ffi, lib, report, span, whole
 from nce._model import Model, Plot, written
-from nce._tables import is_path, listed_names, plain, table_of
+from nce._tables import is_path, is_series, listed_names, plain, table_of
 
 LogDensity = str | Callable[..., Any] | Function
 WEIGHTS = "(weights)"
@@ -31,9 +31,10 @@ class Fit(Model):
     ) -> None:
         super().__init__(entries)
         self._function, self._data = function, data
+        self._layout: dict[str, Any] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_data": None}
+        return super().__getstate__() | {"_data": None}
 
     def __repr__(self) -> str:
         model = self.entries.get("logp", self.entries["model"])
@@ -122,18 +123,19 @@ class Fit(Model):
     def _table(self, call: Call, data: Any) -> Pointer:
         return _data_table(call, _named(data, {"x"}) if self.columns == ["x"] else data)
 
-    def _predict(self, data: Any, threads: int | None = None) -> Entries:
+    def _predict(self, data: Any, threads: int | None = None, **layout: Any) -> Entries:
         with Call(threads=threads) as call:
+            call.set_layout(**layout)
             self._bind(call)
             return call.run(lib.nce_predict, call.result(self.entries), self._table(call, data))
 
-    def log_density(self, data: Any) -> Any:
+    def log_density(self, data: Any, **layout: Any) -> Any:
         """Of each row, normalized by the estimated Z. A row with a missing value gets NaN."""
-        return self._predict(data)["log_density"]
+        return self._predict(data, **layout)["log_density"]
 
-    def posterior(self, data: Any) -> Any:
+    def posterior(self, data: Any, **layout: Any) -> Any:
         """Each row's probability of each component."""
-        found = self._predict(data)
+        found = self._predict(data, **layout)
         return found.get("posterior", np.where(np.isnan(found["log_density"]), np.nan, 1)[:, None])
 
     def sample(self, n: int = 1, *, seed: int = 1) -> Any:
@@ -143,14 +145,16 @@ class Fit(Model):
             drawn = call.run(lib.nce_sample, call.result(self.entries), whole("n", n))
         return pd.DataFrame(drawn["values"], columns=drawn["columns"])
 
-    def plot(self, path: FilePath | None = None, *, data: Any = None) -> Plot:
+    def plot(self, path: FilePath | None = None, *, data: Any = None, **layout: Any) -> Plot:
         """The density over the data. A fit that was loaded or unpickled needs `data` again."""
-        data = self._data if data is None else data
+        if data is None and self._data is not None:
+            data, layout = self._data, self._layout
         if data is None:
             raise UsageError("a saved fit does not hold its rows: give them as plot(data=...)")
 
         def rows(call: Call, fit: Pointer) -> tuple[Pointer, Pointer]:
             self._bind(call)
+            call.set_layout(**layout)
             table = self._table(call, data)
             return table, call.make("result", lib.nce_predict, fit, table)
 
@@ -165,10 +169,11 @@ def _data_table(call: Call, data: Any) -> Pointer:
 
 def _named(data: Any, words: set[str]) -> Any:
     """A lone vector is the column x, unless the model's `words` call it by its own name."""
-    values = data if isinstance(data, pd.Series) else plain(data)
+    values = data if is_series(data) else plain(data)
     if is_path(values) or isinstance(values, pd.DataFrame) or np.ndim(values) == 0:
         return values
     name, shape = getattr(values, "name", None), np.shape(values)
+    name = None if name == "" else name
     if shape[1:] not in ((), (1,)) or ("x0" if name is None else name) in words:
         return values
     if "x" not in words and (name is not None or len(shape) == 2):
@@ -255,6 +260,10 @@ def fit(
     se: str = "sandwich",
     level: float = 0.95,
     covariance: bool = False,
+    header: bool | str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
     seed: int = 1,
     threads: int | None = None,
     device: str = "cpu",
@@ -267,6 +276,7 @@ def fit(
     params: its start values, such as {"a": 1, "b": 1}.
     weights: a column's name, or each row's frequency.
     k: the size of a mixture, or the range to choose it from.
+    header, delimiter, decimal, encoding: settle how a text file is read.
     threads: all cores by default; for a function one, as more would call it side by side.
     """
     function = Function(logp) if callable(logp) else logp if isinstance(logp, Function) else None
@@ -284,7 +294,14 @@ def fit(
         data, weights = _weighted(data, weights, indexed), WEIGHTS
     if nu is not None and not nu > 0:
         raise UsageError("nu must be above 0")
+    layout: dict[str, Any] = {
+        "header": header,
+        "delimiter": delimiter,
+        "decimal": decimal,
+        "encoding": encoding,
+    }
     with Call(seed, threads or (1 if function else None), device) as call:
+        call.set_layout(**layout)
         text, table = call.text, _data_table(call, data)
         options = call.own(lib.nce_fit_options_new(), lib.nce_fit_options_free)
         lib.nce_fit_set_model(options, text(model))
@@ -315,4 +332,6 @@ def fit(
         entries["parameter_shapes"] = [
             " ".join([name, *map(str, shape)]) for name, shape in shapes.items()
         ]
-    return Fit(entries, function, data)
+    result = Fit(entries, function, data)
+    result._inputs, result._layout = call.inputs, layout
+    return result

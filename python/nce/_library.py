@@ -83,6 +83,8 @@ class Call(ExitStack):
         self.context = self.own(lib.nce_context_new(), lib.nce_context_free)
         self.failure: BaseException | None = None
         self.kept: list[object] = []
+        self.inputs: list[Path] = []
+        self.encoding: Pointer = ffi.NULL
         lib.nce_context_set_seed(self.context, whole("the seed", seed, 0))
         lib.nce_context_set_threads(self.context, whole("threads", threads))
         self.do(lib.nce_context_set_device, str(device).encode())
@@ -101,6 +103,24 @@ class Call(ExitStack):
 
     def texts(self, values: Any) -> Pointer:
         return ffi.new("char *[]", [self.text(str(value)) for value in values])
+
+    def set_layout(
+        self,
+        header: bool | str | None = None,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        """Of the text files that the call will read."""
+        answer = ("no", "yes")[header] if isinstance(header, bool) else header
+        self.do(lib.nce_context_set_layout, *map(self.text, (answer, delimiter, decimal)))
+        self.encoding = self.text(encoding)
+
+    def input(self, path: FilePath) -> bytes:
+        """Notes a file that no output may replace. It may end in :name."""
+        whole = Path(path).absolute()
+        self.inputs.append(whole if whole.exists() else Path(str(whole).rpartition(":")[0]))
+        return fsencode(path)
 
     def cancel(self, failure: BaseException) -> None:
         """Ends the running function, which then raises the first such exception."""
@@ -173,6 +193,8 @@ class Call(ExitStack):
     @contextmanager
     def output(self, path: FilePath) -> Iterator[Pointer]:
         """A stream whose file appears whole, or not at all."""
+        if Path(path).is_file() and any(one.exists() and one.samefile(path) for one in self.inputs):
+            raise UsageError(f"{path} is an input, and cannot be an output too")
         out = ffi.new("nce_output **")
         self.do(io.nce_output_open, fsencode(path), out)
         yield io.nce_output_stream(self.own(out[0], io.nce_output_free))

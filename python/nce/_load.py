@@ -18,6 +18,7 @@ def _restore(entries: Entries, logp: Any, rate: float | None) -> Any:
             return nce.Fit(entries, Function(logp) if callable(logp) else logp)
         case "cluster":
             clustering = nce.DeepClustering(int(entries["k"]), method=entries["method"])
+            clustering.n_features_in_ = len(entries["centre"])
             if "columns" in entries:
                 clustering.feature_names_in_ = np.array(entries["columns"], object)
             return clustering._take(entries)

@@ -1,6 +1,6 @@
 """What all fitted models share: their entries, their file and their plot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -39,8 +39,18 @@ class Plot:
 class Model:
     """A fit of any task. `entries` holds all of it, as docs/library.md lists them."""
 
+    _inputs: Sequence[Path] = ()  # the files that it was fitted to
+
     def __init__(self, entries: Entries) -> None:
         self.entries = entries
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_inputs": ()}
+
+    def _call(self) -> Call:
+        call = Call()
+        call.inputs += self._inputs
+        return call
 
     @property
     def converged(self) -> bool:
@@ -52,14 +62,14 @@ class Model:
 
     def save(self, path: FilePath) -> None:
         """Writes a model file, which `nce.load` and the command open."""
-        with Call() as call, call.output(path) as stream:
+        with self._call() as call, call.output(path) as stream:
             call.wait_for(io.nce_write_model, call.result(self.entries), stream)
 
     def _plot(self, rows: Drawn, path: FilePath | None) -> Plot:
         """`rows` gives the data and their prediction, for a fit."""
 
         def draw(kind: str, path: FilePath | None) -> bytes:
-            with Call() as call:
+            with self._call() as call:
                 fit = call.result(self.entries)
                 arguments = fit, *rows(call, fit), kind.encode()
                 if path is None:

@@ -1,7 +1,6 @@
 """Time-contrastive learning, and the states of a recording."""
 
 from collections.abc import Sequence
-from os import fsencode
 from typing import Any, Self
 
 import numpy as np
@@ -136,7 +135,11 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
             if is_path(one):
                 recordings.append(
                     call.make(
-                        "recording", io.nce_read_recording, fsencode(one), ffi.NULL, self.rate or 0
+                        "recording",
+                        io.nce_read_recording,
+                        call.input(one),
+                        ffi.NULL,
+                        self.rate or 0,
                     )
                 )
             elif _is_raw(one):
@@ -199,7 +202,7 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
             set_clustering(
                 call, clustering, self.n_states, self.method, self.rank, self.ridge, self.restarts
             )
-            return self._take(call.run(lib.nce_states, options, recordings, len(recordings)))
+            return self._run(call, lib.nce_states, options, recordings, len(recordings))
 
     def describe(self, X: Any, *, features: bool = False) -> Entries:
         """Each sample's `time`, `cluster` and `posterior`.

@@ -1,7 +1,7 @@
 """Arrays, frames and files as the library's tables."""
 
 from collections.abc import Mapping
-from os import PathLike, fsencode
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,11 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | PathLike)
 
 
+def is_series(data: Any) -> bool:
+    """Of pandas or of polars."""
+    return hasattr(data, "to_frame") and hasattr(data, "name") and not hasattr(data, "columns")
+
+
 def plain(data: Any) -> Any:
     """A tensor becomes an array, and columns by name become a frame. Anything else stays."""
     if hasattr(data, "detach"):
@@ -31,6 +36,10 @@ def plain(data: Any) -> Any:
         return data.to_frame()
     if isinstance(data, Mapping) or (isinstance(data, np.ndarray) and data.dtype.names):
         return pd.DataFrame(data)
+    if hasattr(data, "column_names"):  # pyarrow
+        return data.to_pandas()
+    if is_series(data):
+        return pd.DataFrame({data.name or 0: np.asarray(data)})
     if hasattr(data, "columns") and not isinstance(data, pd.DataFrame):
         return pd.DataFrame({name: np.asarray(data[name]) for name in data.columns})
     return data
@@ -58,34 +67,29 @@ def _view(call: Call, name: str, values: Any) -> Pointer:
     return call.own(new_view(call, name, values), lib.nce_table_free)
 
 
-def _numbers(name: str, column: Any) -> tuple[Any, Any, str | None]:
-    """A column's values; and if it is text, its levels, and where it mixes text with numbers."""
+def _cells(name: str, column: Any) -> tuple[Any, list[str] | None]:
+    """A column's numbers; or its words, and each row's index among them."""
     if pd.api.types.is_complex_dtype(column):
         raise InputError(f"{name} holds complex numbers")
-    if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(float, na_value=np.nan), None, None
-    if pd.api.types.infer_dtype(column.astype(object).dropna()) == "boolean":
-        return column.astype(object).astype("boolean").to_numpy(float, na_value=np.nan), None, None
-    numbers = pd.to_numeric(column.astype(str), errors="coerce")
-    words = (numbers.isna() & column.notna()).to_numpy()
-    if not words.any():
-        return numbers.to_numpy(float, na_value=np.nan), None, None
-    codes, levels = pd.factorize(column)
-    row = int(words.argmax())
-    problem = f"row {row + 1} has {column.iloc[row]!r}" if numbers.notna().any() else None
-    return np.where(codes < 0, np.nan, codes), levels, problem
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        return column.to_numpy(float, na_value=np.nan), None
+    codes, words = pd.factorize(column.astype(str).mask(column.isna()))
+    return np.where(codes < 0, np.nan, codes), [word.strip() for word in words]
 
 
-def _of_frame(call: Call, name: str, frame: Any) -> Pointer:
-    if set(frame.dtypes) <= set(_TYPES) and len(set(frame.dtypes)) <= 1:
+def _of_frame(call: Call, name: str, frame: Any, labels: bool) -> Pointer:
+    if labels and frame.shape[1] == 2 and frame.iloc[:, 0].is_unique:
+        frame = frame if pd.api.types.is_float_dtype(frame.iloc[:, 0]) else frame.iloc[:, 1:]
+    if set(frame.dtypes) <= set(_TYPES) - {np.dtype(bool)} and len(set(frame.dtypes)) <= 1:
         table = _view(call, name, frame.to_numpy())
     else:
-        columns = [_numbers(name, column) for _, column in frame.items()]
-        table = _view(call, name, np.array([values for values, _, _ in columns]).T)
-        for j, (_, levels, problem) in enumerate(columns):
-            if levels is not None:
-                texts = call.texts(levels)
-                call.do(lib.nce_table_set_levels, table, j, texts, len(levels), call.text(problem))
+        columns = [_cells(name, column) for _, column in frame.items()]
+        values = np.array([cells for cells, _ in columns], float)
+        table = _view(call, name, values.T)
+        for j, (_, words) in enumerate(columns):
+            if words is not None:
+                cells = ffi.from_buffer("double[]", values[j])
+                call.do(io.nce_read_words, table, j, call.texts(words), len(words), cells, labels)
     if list(frame.columns) != list(range(frame.shape[1])):
         call.do(lib.nce_table_set_column_names, table, call.texts(frame.columns))
     return table
@@ -96,14 +100,14 @@ def table_of(call: Call, name: str, data: Any, labels: int = 0) -> Pointer:
     if data is None:
         return ffi.NULL
     if is_path(data):
-        return call.make("table", io.nce_read_labels, fsencode(data), ffi.NULL, labels)
+        return call.make("table", io.nce_read_labels, call.input(data), call.encoding, labels)
     data = plain(data)
     if isinstance(data, pd.DataFrame):
-        return _of_frame(call, name, data)
+        return _of_frame(call, name, data, labels > 0)
     values = np.asarray(data)
     if values.ndim not in (1, 2):
         raise InputError(f"{name} has the shape {values.shape}, but should be rows x columns")
     values = values[:, None] if values.ndim == 1 else values
     if values.dtype.newbyteorder("=") in _TYPES:
         return _view(call, name, values)
-    return _of_frame(call, name, pd.DataFrame(values))
+    return _of_frame(call, name, pd.DataFrame(values), labels > 0)

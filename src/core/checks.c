@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 const char *nce_table_label(const nce_table *self, size_t column, char room[NCE_LABEL_ROOM])
 {
@@ -36,7 +35,7 @@ static size_t count_matches(const nce_table *self, const char *name,
 /* CSV that we write has an apostrophe before a name that a spreadsheet would run. */
 static int compare_unguarded(const char *a, const char *b)
 {
-    return strcasecmp(a + (*a == '\''), b + (*b == '\''));
+    return nce_compare_words(a + (*a == '\''), b + (*b == '\''));
 }
 
 nce_status nce_table_find(nce_context *context, const nce_table *self, const char *name,
@@ -44,7 +43,7 @@ nce_status nce_table_find(nce_context *context, const nce_table *self, const cha
 {
     size_t matches = count_matches(self, name, strcmp, column);
     if (matches == 0)
-        matches = count_matches(self, name, strcasecmp, column);
+        matches = count_matches(self, name, nce_compare_words, column);
     if (matches == 0)
         matches = count_matches(self, name, compare_unguarded, column);
     if (matches == 1)
@@ -61,22 +60,6 @@ nce_status nce_table_find(nce_context *context, const nce_table *self, const cha
                     self->name, name, list, shown < self->cols ? ", ..." : "");
 }
 
-nce_status nce_table_doubt_counter(nce_context *context, const nce_table *self, size_t column)
-{
-    const size_t rows = nce_min(self->rows, 1000);
-    if (rows < 10 || self->cols < 2)
-        return NCE_OK;
-    const double first = nce_table_value(self, 0, column),
-                 step = nce_table_value(self, 1, column) - first;
-    for (size_t i = 1; i < rows; i++)
-        if (!(fabs(nce_table_value(self, i, column) - first - (double)i * step) < 1e-3 * step))
-            return NCE_OK;
-    char room[NCE_LABEL_ROOM];
-    return nce_warn(
-        context, "%s: column '%s' rises in equal steps. If it is an index or a clock, leave it out",
-        self->name, nce_table_label(self, column, room));
-}
-
 nce_status nce_table_require_rows(nce_context *context, const nce_table *self)
 {
     if (self->rows == 0 || self->cols == 0)
@@ -87,7 +70,7 @@ nce_status nce_table_require_rows(nce_context *context, const nce_table *self)
 
 nce_status nce_table_require_numbers(nce_context *context, const nce_table *self, size_t column)
 {
-    if (!nce_table_is_text(self, column))
+    if (!nce_table_is_text(self, column) || nce_table_is_pair(self, column))
         return NCE_OK;
     char room[NCE_LABEL_ROOM];
     const char *problem = self->columns[column].problem;

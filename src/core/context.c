@@ -54,6 +54,36 @@ void nce_context_set_block_rows(nce_context *self, size_t rows)
     self->block_rows = nce_padded(nce_min(rows, MOST_BLOCK_ROWS));
 }
 
+nce_status nce_context_set_layout(nce_context *self, const char *header, const char *delimiter,
+                                  const char *decimal)
+{
+    static const char *const named[][2] = {
+        {"tab", "\t"}, {"\\t", "\t"}, {"space", " "}, {"none", "\n"}};
+    for (size_t n = 0; delimiter && n < NCE_LENGTH(named); n++)
+        delimiter = strcmp(delimiter, named[n][0]) == 0 ? named[n][1] : delimiter;
+    if (header && strcmp(header, "yes") != 0 && strcmp(header, "no") != 0)
+        return NCE_FAIL(self, NCE_ERROR_USAGE, "--header is yes or no, not '%s'", header);
+    if (delimiter && (strlen(delimiter) != 1 || strchr("\"\r.+-eE0123456789", *delimiter) ||
+                      (*delimiter & 0x80)))
+        return NCE_FAIL(self, NCE_ERROR_USAGE,
+                        "--delimiter is tab, space, none, or one character that is no part of a "
+                        "number; not '%s'",
+                        delimiter);
+    if (decimal && strcmp(decimal, ".") != 0 && strcmp(decimal, ",") != 0)
+        return NCE_FAIL(self, NCE_ERROR_USAGE, "--decimal is a point or a comma, not '%s'",
+                        decimal);
+    self->layout = (nce_text_layout){!header          ? NCE_UNKNOWN
+                                     : *header == 'y' ? NCE_YES
+                                                      : NCE_NO,
+                                     *(delimiter ? delimiter : ""), *(decimal ? decimal : "")};
+    return NCE_OK;
+}
+
+const nce_text_layout *nce_context_layout(const nce_context *self)
+{
+    return &self->layout;
+}
+
 void nce_context_set_function(nce_context *self, nce_density_fn function, void *user)
 {
     self->function = function;
@@ -134,7 +164,7 @@ nce_status nce_call_begin(nce_context *self)
     self->done = 0;
     nce_status status = nce_result_new(self, &self->result);
     for (size_t d = 0; d < self->doubt_count && status == NCE_OK; d++)
-        status = nce_warn(self, "%s", self->doubts[d]);
+        status = nce_warn_of_input(self, "%s", self->doubts[d]);
     self->doubt_count = 0;
     return status == NCE_OK ? NCE_OK : nce_call_end(self, status, &(nce_result *){NULL});
 }
@@ -160,12 +190,29 @@ nce_status nce_call_end(nce_context *self, nce_status status, nce_result **resul
     return status;
 }
 
-nce_status nce_warn(nce_context *self, const char *format, ...)
+__attribute__((format(printf, 3, 0))) static nce_status warn(nce_context *self, bool saved,
+                                                             const char *format, va_list arguments)
 {
     char text[sizeof self->message];
+    vsnprintf(text, sizeof text, format, arguments);
+    NCE_TRY(nce_result_add_text(self, self->result, "warnings", nce_replace_stray_bytes(text)));
+    return saved ? NCE_OK : nce_result_add_text(self, self->result, "unsaved", text);
+}
+
+nce_status nce_warn(nce_context *self, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    const nce_status status = warn(self, true, format, arguments);
     va_end(arguments);
-    return nce_result_add_text(self, self->result, "warnings", nce_replace_stray_bytes(text));
+    return status;
+}
+
+nce_status nce_warn_of_input(nce_context *self, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const nce_status status = warn(self, false, format, arguments);
+    va_end(arguments);
+    return status;
 }

@@ -14,6 +14,7 @@ struct nce_context {
     nce_progress_fn progress;
     void *progress_user;
     size_t block_rows;
+    nce_text_layout layout;
     nce_density_fn function; /* of saved fits */
     void *function_user;
     const struct nce_backend *backend;
@@ -86,6 +87,10 @@ double nce_read_number(const char *text, const char **end);
 char *nce_replace_stray_bytes(char *name);
 /* Adds to the result's warnings. */
 nce_status nce_warn(nce_context *self, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The same for one that names a file or quotes a cell, and so stays out of a model file. */
+nce_status nce_warn_of_input(nce_context *self, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 #define NCE_LENGTH(array) (sizeof(array) / sizeof *(array))

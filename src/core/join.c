@@ -26,6 +26,10 @@ static nce_status check_piece(nce_context *context, const nce_table *first, cons
         const char *expected = nce_table_label(first, j, rooms[0]),
                    *own = nce_table_label(piece, j, rooms[1]);
         NCE_TRY(nce_table_require_numbers(context, piece, j));
+        if (nce_table_is_pair(piece, j) && !nce_table_is_truth(piece, j))
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "%s: column '%s' holds words, but shards must hold numbers",
+                            piece->name, own);
         if (strcmp(expected, own) != 0)
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "column %zu is '%s' in %s and '%s' in %s: shards must have the same",

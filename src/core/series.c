@@ -50,21 +50,25 @@ static nce_table one_sample_to_a_row(const nce_table *table)
     return view;
 }
 
-/* A column of words is no channel, but one of numbers with a stray word is a fault. */
 static nce_status add_channels(nce_context *context, series *self, double rate,
-                               nce_recording *recording)
+                               const char **reasons, nce_recording *recording)
 {
     const nce_table *view = &self->view;
     char room[NCE_LABEL_ROOM];
     NCE_TRY(nce_table_require_rows(context, view));
     recording->unnamed = !nce_table_column_name(view, 0);
+    if (view->columns)
+        NCE_TRY(nce_table_sift(context, view, (nce_sieve){0}, reasons));
     for (size_t j = 0; j < view->cols; j++) {
-        if (nce_table_is_text(view, j) && !view->columns[j].problem)
+        const char *name = nce_table_label(view, j, room);
+        if (reasons[j]) {
+            nce_context_warn(context, "%s: column '%s' %s, and is left out", view->name, name,
+                             reasons[j]);
             continue;
+        }
         NCE_TRY(nce_table_require_numbers(context, view, j));
         self->columns[recording->channel_count] = j;
-        NCE_TRY(nce_recording_add_channel(context, recording, nce_table_label(view, j, room), "",
-                                          rate, view->rows));
+        NCE_TRY(nce_recording_add_channel(context, recording, name, "", rate, view->rows));
     }
     return NCE_OK;
 }
@@ -84,7 +88,10 @@ nce_status nce_recording_of_table(nce_context *context, nce_table *table, double
         return status;
     }
     *self = (series){table, view};
-    status = add_channels(context, self, rate, *recording);
+    const char **reasons = calloc(view.cols + 1, sizeof *reasons);
+    status = reasons ? add_channels(context, self, rate, reasons, *recording)
+                     : nce_no_memory(context, table->name);
+    free(reasons);
     if (status != NCE_OK) {
         nce_recording_free(*recording);
         *recording = NULL;

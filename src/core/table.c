@@ -3,6 +3,7 @@
 #include "kernels/kernels.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -121,8 +122,10 @@ nce_status nce_table_set_column_names(nce_context *context, nce_table *self,
 {
     NCE_TRY(describe_columns(context, self));
     for (size_t j = 0; j < self->cols; j++) {
+        char unnamed[32];
+        snprintf(unnamed, sizeof unnamed, "unnamed%zu", j);
         free(self->columns[j].name);
-        self->columns[j].name = strdup(names[j]);
+        self->columns[j].name = strdup(*names[j] ? names[j] : unnamed);
         if (!self->columns[j].name)
             return nce_no_memory(context, self->name);
     }

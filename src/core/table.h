@@ -45,6 +45,28 @@ static inline bool nce_table_is_text(const nce_table *self, size_t column)
     return self->columns && self->columns[column].levels;
 }
 
+/* Two words, which stand for 0 and 1. */
+static inline bool nce_table_is_pair(const nce_table *self, size_t column)
+{
+    return nce_table_is_text(self, column) && self->columns[column].level_count == 2 &&
+           !self->columns[column].problem;
+}
+
+/* A pair that means no and yes. */
+bool nce_table_is_truth(const nce_table *self, size_t column);
+
+/* What a task takes beside numbers, and words for yes and no. */
+typedef struct nce_sieve {
+    bool pairs, counters;
+} nce_sieve;
+
+/* Gives each column the reason to leave it out, or NULL. */
+nce_status nce_table_sift(nce_context *context, const nce_table *self, nce_sieve sieve,
+                          const char **reasons);
+/* Some rows and columns as doubles in the call's memory. A list that is NULL means all. */
+nce_status nce_table_gather(nce_context *context, const nce_table *self, const size_t *rows,
+                            size_t row_count, const size_t *columns, size_t cols, nce_table *copy);
+
 /* A table of zeros in the call's memory, with padded rows. It needs no freeing, and keeps `name`.
  */
 nce_status nce_table_of_floats(nce_context *context, const char *name, size_t rows, size_t cols,
@@ -61,8 +83,6 @@ bool nce_is_default_column_name(const char *name);
 /* Finds a column by its label, in any letter case if none matches exactly. */
 nce_status nce_table_find(nce_context *context, const nce_table *self, const char *name,
                           size_t *column);
-/* Warns if the column rises in equal steps, as an index or a clock does. */
-nce_status nce_table_doubt_counter(nce_context *context, const nce_table *self, size_t column);
 nce_status nce_table_require_rows(nce_context *context, const nce_table *self);
 nce_status nce_table_require_numbers(nce_context *context, const nce_table *self, size_t column);
 nce_status nce_table_require_finite(nce_context *context, const nce_table *self, size_t row,

@@ -4,26 +4,41 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
-/* 0 if no character begins here. */
-static size_t character_bytes(const unsigned char *at)
-{
-    const size_t bytes = *at < 0x80 ? 1 : *at < 0xc2 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : 4;
-    for (size_t i = 1; i < bytes; i++)
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-    const bool overlong = (*at == 0xe0 && at[1] < 0xa0) || (*at == 0xf0 && at[1] < 0x90);
-    const bool unused =
-        (*at == 0xed && at[1] > 0x9f) || (*at == 0xf4 && at[1] > 0x8f) || *at > 0xf4;
-    return overlong || unused ? 0 : bytes;
-}
-
+/* Tables are mostly ASCII, which is passed over many bytes at a time. */
 size_t nce_utf8_length(const char *text)
 {
-    size_t length = 0;
-    for (size_t bytes = 1; bytes && text[length]; length += bytes)
-        bytes = character_bytes((const unsigned char *)text + length);
-    return length;
+    const utf8proc_uint8_t *at = (const utf8proc_uint8_t *)text, *end = at + strlen(text);
+    for (utf8proc_int32_t letter; at < end;) {
+        uint64_t eight = UINT64_MAX;
+        if (end - at >= 8)
+            memcpy(&eight, at, sizeof eight);
+        const ptrdiff_t bytes =
+            eight & 0x8080808080808080 ? utf8proc_iterate(at, end - at, &letter) : 8;
+        if (bytes < 0)
+            break;
+        at += bytes;
+    }
+    return (size_t)((const char *)at - text);
+}
+
+static utf8proc_int32_t next_folded(const char **at)
+{
+    utf8proc_int32_t letter;
+    const ptrdiff_t bytes = utf8proc_iterate((const utf8proc_uint8_t *)*at, -1, &letter);
+    letter = bytes < 0 ? -(unsigned char)**at : utf8proc_tolower(utf8proc_toupper(letter));
+    *at += bytes < 0 ? 1 : bytes;
+    return letter;
+}
+
+int nce_compare_words(const char *first, const char *second)
+{
+    for (;;) {
+        const utf8proc_int32_t a = next_folded(&first), b = next_folded(&second);
+        if (a != b || !a)
+            return a - b;
+    }
 }
 
 char *nce_utf8_copy(const char *text)

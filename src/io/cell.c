@@ -1,68 +1,74 @@
 /* What a cell of text means. */
-#include "sheet.h"
+#include "cell.h"
 
+#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-static const struct {
-    const char *word;
-    double value;
-} words[] = {
-    {"", NAN},     {"NA", NAN}, {"N/A", NAN}, {"#N/A", NAN}, {"<NA>", NAN}, {"NULL", NAN},
-    {"None", NAN}, {"true", 1}, {"false", 0}, {"yes", 1},    {"no", 0},
-};
+static const char DIGITS[] = "0123456789";
 
-static nce_cell_kind read_number(const char *cell, locale_t plain, double *value)
+/* The length of the mark of thousands that stands here, before exactly three digits; or 0. */
+static size_t group_mark(const char *at, char mark)
 {
-    char copy[128], *end;
+    const char *marks[] = {mark == '.' ? "," : ".", " ", "'", "’", "\u00a0", "\u202f", NULL};
+    for (const char **one = marks; *one; one++)
+        if (strncmp(at, *one, strlen(*one)) == 0 && strspn(at + strlen(*one), DIGITS) == 3)
+            return strlen(*one);
+    return 0;
+}
+
+/* Writes the cell as C would: with a hyphen for a minus, a decimal point and no groups. */
+static nce_cell_kind respell(const char *cell, char mark, char *copy)
+{
+    const bool minus = strncmp(cell, "−", strlen("−")) == 0, sign = minus || strchr("+-", *cell);
+    *copy++ = minus || *cell == '-' ? '-' : '+';
+    cell += minus ? strlen("−") : sign;
+    const size_t digits = strspn(cell, DIGITS);
+    bool grouped = false;
+    copy = mempcpy(copy, cell, digits);
+    const bool could_group = digits > 0 && digits <= 3 && *cell != '0';
+    cell += digits;
+    for (size_t length; could_group && (length = group_mark(cell, mark)) > 0; cell += length + 3) {
+        copy = mempcpy(copy, cell + length, 3);
+        grouped = true;
+    }
+    if (strpbrk(cell, mark == '.' ? "xX," : "xX.") || (*cell == ',' && !strspn(cell + 1, DIGITS)))
+        return NCE_WORD;
+    memcpy(copy, cell, strlen(cell) + 1);
+    *copy = (char)(*copy == mark ? '.' : *copy);
+    return grouped && *copy != '.' ? NCE_GROUPED : NCE_PLAIN;
+}
+
+nce_cell_kind nce_cell_read(const char *cell, char mark, double *value)
+{
+    static const char *const missing[] = {"", "NA", "N/A", "#N/A", "<NA>", "NULL", "None", NULL};
+    char copy[128], *end = copy;
     cell += strspn(cell, " \t");
-    const bool minus = strncmp(cell, "−", strlen("−")) == 0; /* the typographer's */
-    cell += minus ? strlen("−") : 0;
-    size_t length = strlen(cell);
-    while (length && cell[length - 1] == ' ')
-        length--;
-    if (length == 0 || length >= sizeof copy || strpbrk(cell, "xX"))
-        return NCE_CELL_TEXT;
-    memcpy(copy, cell, length);
-    copy[length] = '\0';
-    char *comma = strchr(copy, ',');
-    if (comma)
-        *comma = '.';
-    *value = (minus ? -1 : 1) * strtod_l(copy, &end, plain);
-    if (*end || (comma && !comma[1]))
-        return NCE_CELL_TEXT;
-    return isnan(*value) ? NCE_CELL_MISSING : comma ? NCE_CELL_COMMA_NUMBER : NCE_CELL_NUMBER;
+    const nce_cell_kind kind =
+        *cell && strlen(cell) < sizeof copy - 1 ? respell(cell, mark, copy) : NCE_WORD;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL); /* static in glibc, so it cannot fail */
+    *value = kind == NCE_WORD ? NAN : strtod_l(copy, &end, plain);
+    freelocale(plain);
+    if (end > copy && !end[strspn(end, " ")])
+        return isnan(*value) ? NCE_MISSING : kind;
+    *value = NAN;
+    for (const char *const *word = missing; *word; word++)
+        if (nce_compare_words(cell, *word) == 0)
+            return NCE_MISSING;
+    return NCE_WORD;
 }
 
-nce_cell_kind nce_cell_read(const char *cell, locale_t plain, double *value)
-{
-    const nce_cell_kind kind = read_number(cell, plain, value);
-    for (size_t w = 0; kind == NCE_CELL_TEXT && w < sizeof words / sizeof *words; w++)
-        if (strcasecmp_l(cell, words[w].word, plain) == 0) {
-            *value = words[w].value;
-            return isnan(*value) ? NCE_CELL_MISSING : NCE_CELL_BOOLEAN;
-        }
-    return kind;
-}
-
-bool nce_cell_is_number(const char *cell, locale_t plain)
+double nce_cell_number(const char *cell)
 {
     double value;
-    const nce_cell_kind kind = nce_cell_read(cell, plain, &value);
-    return kind != NCE_CELL_MISSING && kind != NCE_CELL_TEXT;
+    if (nce_cell_read(cell, '.', &value) == NCE_WORD)
+        nce_cell_read(cell, ',', &value);
+    return isfinite(value) ? value : NAN;
 }
 
-bool nce_cell_is_integer(const char *cell)
+bool nce_cell_is_whole(const char *cell)
 {
     cell += *cell == '-';
-    return *cell && cell[strspn(cell, "0123456789")] == '\0';
-}
-
-bool nce_cell_could_group_thousands(const char *cell)
-{
-    cell += *cell == '-';
-    const size_t whole = strcspn(cell, ",.");
-    return *cell != '0' && whole <= 3 && cell[whole] && strlen(cell + whole + 1) == 3;
+    return *cell && cell[strspn(cell, DIGITS)] == '\0';
 }

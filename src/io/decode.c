@@ -1,14 +1,9 @@
 /* From any encoding to UTF-8. */
-#include "file.h"
+#include "text.h"
 
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
-
-size_t nce_mark_length(const char *bytes, size_t size)
-{
-    return size >= 3 && strncmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-}
 
 nce_status nce_decode_text(nce_context *context, const char *path, const char *bytes, size_t size,
                            const char *encoding, char **text, bool *whole)
@@ -28,12 +23,29 @@ nce_status nce_decode_text(nce_context *context, const char *path, const char *b
     return NCE_OK;
 }
 
-nce_status nce_decode_either(nce_context *context, const char *path, const char *bytes, size_t size,
-                             const char *encoding, const char *other, char **text, bool *whole)
+static nce_status refuse(nce_context *context, const nce_file *file, const char *encoding,
+                         const char *text)
 {
-    NCE_TRY(nce_decode_text(context, path, bytes, size, encoding, text, whole));
-    if (*whole || !other)
-        return NCE_OK;
-    free(*text);
-    return nce_decode_text(context, path, bytes, size, other, text, whole);
+    NCE_TRY(nce_refuse_foreign(context, file));
+    const size_t line = nce_line_number(&(nce_text){.first = text}, text + nce_utf8_length(text));
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "%s: line %zu is not %s text. Name its encoding, such as --encoding "
+                    "windows-1252 or utf-16, or give an .npy, .npz or .safetensors file",
+                    file->path, line, encoding ? encoding : "UTF-8");
+}
+
+nce_status nce_file_text(nce_context *context, nce_file *self, const char *encoding,
+                         const char **text)
+{
+    char *decoded = NULL;
+    bool whole = false;
+    nce_status status = encoding ? nce_decode_text(context, self->path, self->bytes, self->size,
+                                                   encoding, &decoded, &whole)
+                                 : nce_file_terminate(context, self);
+    if (status == NCE_OK && !(encoding ? whole : nce_utf8_length(self->bytes) == self->size))
+        status = refuse(context, self, encoding, encoding ? decoded : self->bytes);
+    if (decoded)
+        nce_file_replace(self, decoded, strlen(decoded));
+    *text = self->bytes + (nce_file_has(self, 0, "\xef\xbb\xbf") ? 3 : 0);
+    return status;
 }

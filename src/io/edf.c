@@ -53,8 +53,6 @@ static void read_samples(void *user, size_t channel, size_t first, size_t count,
 static void release(void *user)
 {
     nce_edf *self = user;
-    if (self->plain)
-        freelocale(self->plain);
     nce_file_release(self->file);
     free(self->channels);
     free(self->notes);
@@ -63,9 +61,6 @@ static void release(void *user)
 
 static nce_status describe(nce_context *context, nce_edf *self, nce_recording *recording)
 {
-    self->plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!self->plain)
-        return nce_out_of_memory(context, self->file->path);
     NCE_TRY(nce_edf_read_header(context, self, recording));
     return nce_edf_read_notes(context, self, recording);
 }

@@ -1,6 +1,6 @@
 /* EDF's header: 256 bytes on the file, then each field in turn for all of the signals. */
+#include "cell.h"
 #include "edf.h"
-#include "sheet.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,15 +45,15 @@ static const char *trimmed(const part *self, const field *which, size_t *size)
     return bytes;
 }
 
-double nce_edf_number(const nce_edf *self, const char *bytes, size_t size)
+double nce_edf_number(const char *bytes, size_t size)
 {
     char cell[NCE_EDF_NUMBER_ROOM] = "";
-    double value;
     if (size < sizeof cell)
         memcpy(cell, bytes, size);
-    const nce_cell_kind kind = nce_cell_read(cell, self->plain, &value);
-    const bool number = kind == NCE_CELL_NUMBER || kind == NCE_CELL_COMMA_NUMBER;
-    return number && isfinite(value) ? value : NAN;
+    char *comma = strchr(cell, ',');
+    if (comma)
+        *comma = '.';
+    return nce_cell_number(cell);
 }
 
 static nce_status read_number(nce_context *context, const part *self, const field *which,
@@ -61,7 +61,7 @@ static nce_status read_number(nce_context *context, const part *self, const fiel
 {
     size_t size;
     const char *bytes = trimmed(self, which, &size);
-    *value = nce_edf_number(self->edf, bytes, size);
+    *value = nce_edf_number(bytes, size);
     if (*value >= which->least && *value <= which->most &&
         (!which->whole || *value == floor(*value)))
         return NCE_OK;
@@ -80,11 +80,24 @@ static nce_status read_text(nce_context *context, const part *self, const field 
     size_t size;
     bool whole;
     const char *bytes = trimmed(self, which, &size);
-    NCE_TRY(nce_decode_either(context, path, bytes, size, encoding ? encoding : "UTF-8",
-                              encoding ? NULL : "ISO-8859-1", text, &whole));
+    NCE_TRY(nce_decode_text(context, path, bytes, size, encoding ? encoding : "ISO-8859-1", text,
+                            &whole));
     return whole ? NCE_OK
                  : NCE_FAIL(context, NCE_ERROR_INPUT, "%s: %sthe %s is not %s text", path,
                             self->place, which->name, encoding);
+}
+
+/* The standard spells micro as u. Recorders also write µ or μ, in Latin-1, UTF-8 or Shift JIS. */
+static nce_status read_unit(nce_context *context, const part *self, char **text)
+{
+    static const char *const micro[] = {"\xb5V", "\xc2\xb5V", "\xce\xbcV", "\x83\xcaV"};
+    size_t size;
+    const char *bytes = trimmed(self, &unit, &size);
+    for (size_t m = 0; m < sizeof micro / sizeof *micro; m++)
+        if (size == strlen(micro[m]) && memcmp(bytes, micro[m], size) == 0)
+            return (*text = strdup("µV")) ? NCE_OK
+                                          : nce_out_of_memory(context, self->edf->file->path);
+    return read_text(context, self, &unit, text);
 }
 
 static nce_status read_scale(nce_context *context, const part *fields, nce_edf_signal *signal)
@@ -121,7 +134,7 @@ static nce_status read_signal(nce_context *context, nce_edf *self, size_t index,
     self->record_size += signal->samples * self->width;
     if (note)
         return NCE_OK;
-    NCE_TRY(read_text(context, &fields, &unit, &name->unit));
+    NCE_TRY(read_unit(context, &fields, &name->unit));
     return read_scale(context, &fields, signal);
 }
 

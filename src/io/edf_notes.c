@@ -29,20 +29,22 @@ static nce_status damaged(nce_context *context, const reader *self, const char *
                     file->path, self->record + 1, at - file->bytes, cause);
 }
 
-/* The standard asks for UTF-8, so that comes before the header's encoding. */
+/* The standard asks for UTF-8. */
 static nce_status add_text(nce_context *context, const reader *self, const char *at,
                            const char *end, double onset, double duration)
 {
     const nce_edf *edf = self->edf;
     char *text;
     bool whole;
-    nce_status status =
-        nce_decode_either(context, edf->file->path, at, (size_t)(end - at), "UTF-8",
-                          edf->encoding ? edf->encoding : "ISO-8859-1", &text, &whole);
+    nce_status status = nce_decode_text(context, edf->file->path, at, (size_t)(end - at),
+                                        edf->encoding ? edf->encoding : "UTF-8", &text, &whole);
     if (status == NCE_OK)
         status = whole
                      ? nce_recording_add_annotation(context, self->recording, onset, duration, text)
-                     : damaged(context, self, at, "is neither UTF-8 nor in the encoding named");
+                     : damaged(context, self, at,
+                               edf->encoding
+                                   ? "is not in the encoding named"
+                                   : "is not UTF-8: name its encoding, such as --encoding latin1");
     free(text);
     return status;
 }
@@ -71,9 +73,9 @@ static nce_status read_list(nce_context *context, reader *self, const char *at, 
                             bool first)
 {
     const char *texts = find(at, end, TEXT_END), *mark = find(at, texts, ONSET_END);
-    const double onset = nce_edf_number(self->edf, at, (size_t)(mark - at));
+    const double onset = nce_edf_number(at, (size_t)(mark - at));
     const double duration =
-        mark + 1 < texts ? nce_edf_number(self->edf, mark + 1, (size_t)(texts - mark - 1)) : 0;
+        mark + 1 < texts ? nce_edf_number(mark + 1, (size_t)(texts - mark - 1)) : 0;
     if (isnan(onset) || (*at != '+' && *at != '-'))
         return damaged(context, self, at, "has an onset that is not a number with a sign");
     if (!(duration >= 0))

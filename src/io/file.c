@@ -28,17 +28,42 @@ nce_status nce_file_new(nce_context *context, const char *path, size_t size, nce
     return self->path && (self->bytes || !size) ? NCE_OK : nce_out_of_memory(context, path);
 }
 
+void nce_file_replace(nce_file *self, char *bytes, size_t size)
+{
+    if (self->mapped)
+        munmap(self->bytes, self->size);
+    else
+        free(self->bytes);
+    self->bytes = bytes;
+    self->size = size;
+    self->mapped = false;
+}
+
 void nce_file_release(void *file)
 {
     nce_file *self = file;
     if (!self || --self->users > 0)
         return;
-    if (self->mapped)
-        munmap(self->bytes, self->size);
-    else
-        free(self->bytes);
+    nce_file_replace(self, NULL, 0);
     free(self->path);
     free(self);
+}
+
+/* A mapping's last page is written to, so that it stays as it is if the file grows. */
+nce_status nce_file_terminate(nce_context *context, nce_file *self)
+{
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), tail = self->size % page;
+    if (!self->mapped || !tail ||
+        mprotect(self->bytes + self->size - tail, page, PROT_READ | PROT_WRITE) != 0) {
+        char *bytes = realloc(self->mapped ? NULL : self->bytes, self->size + 1);
+        if (!bytes)
+            return nce_out_of_memory(context, self->path);
+        if (self->mapped)
+            nce_file_replace(self, memcpy(bytes, self->bytes, self->size), self->size);
+        self->bytes = bytes;
+    }
+    self->bytes[self->size] = '\0';
+    return NCE_OK;
 }
 
 static nce_status read_to_end(nce_context *context, nce_file *self, int descriptor)
@@ -53,8 +78,11 @@ static nce_status read_to_end(nce_context *context, nce_file *self, int descript
         }
         NCE_TRY(nce_context_progress(context, "reading", 0));
         const ssize_t count = read(descriptor, self->bytes + self->size, capacity - self->size);
-        if (count == 0)
+        if (count == 0) {
+            char *exact = realloc(self->bytes, self->size + !self->size);
+            self->bytes = exact ? exact : self->bytes;
             return NCE_OK;
+        }
         if (count < 0 && errno != EINTR)
             return unreadable(context, self);
         self->size += count > 0 ? (size_t)count : 0;
@@ -66,18 +94,18 @@ static nce_status load(nce_context *context, nce_file *self, int descriptor)
     struct stat about;
     if (descriptor < 0 || fstat(descriptor, &about) != 0)
         return unreadable(context, self);
-    if (!S_ISREG(about.st_mode) || about.st_size == 0)
-        return read_to_end(context, self, descriptor);
-    void *bytes = mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    const bool whole = S_ISREG(about.st_mode) && lseek(descriptor, 0, SEEK_CUR) == 0;
+    void *bytes = whole ? mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)
+                        : MAP_FAILED;
     if (bytes == MAP_FAILED)
-        return unreadable(context, self);
+        return read_to_end(context, self, descriptor);
     self->bytes = bytes;
     self->size = (size_t)about.st_size;
     self->mapped = true;
     return NCE_OK;
 }
 
-nce_status nce_file_open(nce_context *context, const char *path, nce_file **file)
+nce_status nce_file_load(nce_context *context, const char *path, nce_file **file)
 {
     const bool piped = strcmp(path, "-") == 0;
     NCE_TRY(nce_file_new(context, piped ? "standard input" : path, 0, file));
@@ -94,6 +122,12 @@ nce_status nce_file_open(nce_context *context, const char *path, nce_file **file
     if (status == NCE_OK && self->size == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is empty", self->path);
     return status;
+}
+
+nce_status nce_file_open(nce_context *context, const char *path, nce_file **file)
+{
+    NCE_TRY(nce_file_load(context, path, file));
+    return nce_file_has(*file, 0, "\x1f\x8b\x08") ? nce_file_gunzip(context, *file) : NCE_OK;
 }
 
 bool nce_file_has(const nce_file *self, size_t offset, const char *magic)

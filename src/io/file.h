@@ -13,7 +13,14 @@ typedef struct nce_file {
     size_t users;
 } nce_file;
 
+/* "-" is standard input. Loading takes the bytes as they are; opening unpacks gzip too. */
+nce_status nce_file_load(nce_context *context, const char *path, nce_file **file);
 nce_status nce_file_open(nce_context *context, const char *path, nce_file **file);
+nce_status nce_file_gunzip(nce_context *context, nce_file *self);
+/* Takes other bytes, from malloc. */
+void nce_file_replace(nce_file *self, char *bytes, size_t size);
+/* Puts a NUL after the bytes. */
+nce_status nce_file_terminate(nce_context *context, nce_file *self);
 /* A file of that name with room for `size` bytes. */
 nce_status nce_file_new(nce_context *context, const char *path, size_t size, nce_file **file);
 /* Drops one user, and frees the file after the last. */
@@ -23,17 +30,17 @@ bool nce_file_has(const nce_file *self, size_t offset, const char *magic);
 bool nce_has_extension(const char *path, const char *extension);
 nce_status nce_out_of_memory(nce_context *context, const char *path);
 
-/* The length of the UTF-8 byte-order mark that the bytes begin with, or 0. */
-size_t nce_mark_length(const char *bytes, size_t size);
+/* Makes the file UTF-8 that ends with its only NUL, and sets `text` past any byte-order mark. */
+nce_status nce_file_text(nce_context *context, nce_file *self, const char *encoding,
+                         const char **text);
+/* Fails if the file is of a well-known format that is not read. */
+nce_status nce_refuse_foreign(nce_context *context, const nce_file *file);
 /* Sets `text` to as much as is valid, in UTF-8, and `whole` to whether that is all. Free the text
  * after a failure too. */
 nce_status nce_decode_text(nce_context *context, const char *path, const char *bytes, size_t size,
                            const char *encoding, char **text, bool *whole);
-/* The same, but what is not all valid is taken to be in the `other` encoding, if there is one. */
-nce_status nce_decode_either(nce_context *context, const char *path, const char *bytes, size_t size,
-                             const char *encoding, const char *other, char **text, bool *whole);
 
-enum { NCE_MOST_AXES = 32, NCE_DEFLATE_BEST_RATIO = 1032 };
+enum { NCE_MOST_AXES = 32, NCE_DEFLATE_BEST_RATIO = 1032, NCE_MOST_GIBIBYTES = 64 };
 
 typedef struct nce_array {
     nce_type type;
@@ -64,8 +71,8 @@ nce_status nce_safetensors_open(nce_context *context, nce_archive *self);
 
 nce_status nce_npy_read(nce_context *context, nce_file *file, nce_table **table);
 /* `labels` is the number of rows expected of a list of labels, and else 0. */
-nce_status nce_text_read(nce_context *context, const nce_file *file, const char *encoding,
-                         size_t labels, nce_table **table);
+nce_status nce_text_read(nce_context *context, nce_file *file, const char *encoding, size_t labels,
+                         nce_table **table);
 
 /* BDF counts too. */
 bool nce_is_edf(const nce_file *file);

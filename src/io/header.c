@@ -1,78 +1,159 @@
-/* Tells a header from a row of values, where it holds the likes of NO, inf or 2020. */
-#include "sheet.h"
+/* Where the table lies: below any titles and its header, and beside any index. */
+#include "text.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* A row of values, unless it has no finite number, and a word of it stands above a value. */
-static bool holds_values(const nce_sheet *sheet, size_t record, size_t width, locale_t plain)
+enum { MOST_TITLES = 50 };
+static const size_t NONE = SIZE_MAX;
+
+/* A title is a phrase, even where a comma in it makes it as wide as the table. */
+bool nce_is_phrase(const nce_head *head, size_t record)
 {
-    bool values = false, missing = true, named = false;
-    for (size_t j = 0; j < width; j++) {
-        double value;
-        const nce_cell_kind kind = nce_cell_read(nce_sheet_cell(sheet, record, j), plain, &value);
-        if ((kind == NCE_CELL_NUMBER || kind == NCE_CELL_COMMA_NUMBER) && isfinite(value))
-            return true;
-        values |= kind != NCE_CELL_TEXT && kind != NCE_CELL_MISSING;
-        missing &= kind == NCE_CELL_MISSING &&
-                   strcmp(nce_sheet_cell(sheet, record, j), "Na") != 0; /* sodium */
-        named |= kind == NCE_CELL_TEXT &&
-                 nce_cell_is_number(nce_sheet_cell(sheet, record + 1, j), plain);
-    }
-    return missing || (values && !named);
+    const nce_record *line = &head->records[record];
+    return line->used == 1 ? strchr(nce_head_cell(head, record, 0), ' ') != NULL
+                           : head->cursor.delimiter != ' ' && *line->start != '"' &&
+                                 memmem(line->start, (size_t)(line->end - line->start), ", ", 2);
 }
 
-size_t nce_first_values(const nce_sheet *sheet, size_t width, locale_t plain)
+static bool is_full(const nce_record *line, size_t width)
 {
-    size_t r = 0;
-    while (r < sheet->count && (sheet->records[r].count < width || sheet->records[r].used > width ||
-                                !holds_values(sheet, r, width, plain)))
-        r++;
-    return r;
+    return line->count >= width && line->used <= width;
 }
 
-static size_t telling_end(const nce_sheet *sheet, size_t record)
+/* Whether a record has a cell for each column; R leaves out the one above its row names. */
+static bool could_name(const nce_head *head, size_t record, size_t width)
 {
-    return sheet->count < record + NCE_TELLING_RECORDS ? sheet->count
-                                                       : record + NCE_TELLING_RECORDS;
+    const nce_record *line = &head->records[record];
+    if (line->count + 1 != width)
+        return is_full(line, width) &&
+               (line->used > 1 || width == 1 || (width == 2 && !nce_is_phrase(head, record)));
+    return record + 1 < head->count && is_full(line + 1, width) && !nce_is_phrase(head, record) &&
+           (nce_is_index(head, record + 1, 0) || (*line->start == '"' && *line[1].start == '"'));
 }
 
-/* pandas and R leave the corner above their index empty. */
-static bool is_above_an_index(const nce_sheet *sheet, size_t record)
+/* A record of another width is a title, or a damaged row if it begins with a number. */
+static nce_answer judge(const nce_head *head, size_t record, size_t width)
 {
-    const size_t end = telling_end(sheet, record);
-    const bool from_one = *nce_sheet_cell(sheet, record + 1, 0) == '1';
-    for (size_t r = record + 1; r < end; r++) {
-        const char *cell = nce_sheet_cell(sheet, r, 0);
-        if (!nce_cell_is_integer(cell) || strtoul(cell, NULL, 10) != r - record - !from_one)
-            return false;
-    }
-    return !*nce_sheet_cell(sheet, record, 0) && end > record + 2;
+    if (is_full(&head->records[record], width))
+        return nce_judge_record(head, record, width);
+    const bool number = !isnan(nce_cell_number(nce_head_cell(head, record, 0)));
+    const bool apart = record + 1 < head->count && head->records[record + 1].gaps;
+    return !number || apart || could_name(head, record, width) ? NCE_YES : NCE_NO;
 }
 
-/* Its numbers rise, and are either years, or whole where the values below seldom are. */
-bool nce_is_numeric_header(const nce_sheet *sheet, size_t record, size_t width, locale_t plain)
+/* The header is the first record that could be one, in the last block above `values`, unless it is
+ * only a title. What follows it, such as a line of units, stays in the table and is refused there.
+ */
+static void pick_header(const nce_head *head, size_t values, nce_reading *self)
 {
-    const size_t end = telling_end(sheet, record);
-    double value, last = -INFINITY, numbers = 0, below = 0, whole = 0;
-    bool years = true;
-    if (is_above_an_index(sheet, record))
-        return true;
-    for (size_t j = 0; j < width; j++) {
-        const char *cell = nce_sheet_cell(sheet, record, j);
-        if (nce_cell_read(cell, plain, &value) == NCE_CELL_TEXT)
-            continue;
-        if (!nce_cell_is_integer(cell) || !(value > last))
-            return false;
-        years &= numbers > 0 ? value == last + 1 : value > 1800 && value < 2200;
-        numbers += 1;
-        last = value;
-        for (size_t r = record + 1; r < end; r++) {
-            below += nce_cell_is_number(nce_sheet_cell(sheet, r, j), plain);
-            whole += nce_cell_is_integer(nce_sheet_cell(sheet, r, j));
+    const nce_record *lines = head->records;
+    for (size_t r = 0; r < values; r++) {
+        const bool fits = could_name(head, r, self->width), first = self->header == NONE;
+        const bool replaces = !first && fits && *nce_head_cell(head, r, 0) != '#' &&
+                              (lines[r].gaps ||
+                               (lines[self->header].used == 1 && lines[self->header].count > 1 &&
+                                lines[r].used > 1) ||
+                               (nce_is_phrase(head, self->header) && !nce_is_phrase(head, r)));
+        const bool damaged = !fits && r + 1 == values && lines[r].used > 1 &&
+                             self->delimiter != ' ' && !nce_is_phrase(head, r) &&
+                             values < head->count && !lines[values].gaps;
+        if (first ? !damaged : replaces) {
+            self->header = fits ? r : NONE;
+            self->first_row = r + 1;
         }
     }
-    const double chance = pow((whole + 1) / (below + 2), numbers);
-    return (numbers > 1 && chance < 0.002) || (numbers > 2 && years && end > record + 1);
+}
+
+static void find_rows(const nce_head *head, nce_answer given, nce_reading *self)
+{
+    size_t r = 0;
+    nce_answer verdict = NCE_YES;
+    while (r < head->count && r < MOST_TITLES && (verdict = judge(head, r, self->width)) == NCE_YES)
+        r++;
+    pick_header(head, verdict == NCE_YES ? 1 : r, self);
+    const size_t row = self->first_row, header = self->header;
+    const bool apart = header != NONE && row < head->count && head->records[row].gaps;
+    const bool titled =
+        apart && (nce_is_phrase(head, header) || (self->delimiter == ' ' && self->width > 1));
+    const bool open = row == r && (header == NONE || titled);
+    if (given == NCE_NO) {
+        self->first_row -=
+            header != NONE && !titled && is_full(&head->records[header], self->width);
+        self->header = NONE;
+    } else if (open && (verdict == NCE_UNKNOWN || (given == NCE_YES && !titled))) {
+        self->header = self->first_row++;
+        self->doubtful = given == NCE_YES ? NONE : row;
+    } else if (titled && self->width == 1 && given == NCE_UNKNOWN) {
+        self->doubtful = header; /* below a header, the blank line would be a missing row */
+    }
+}
+
+/* Labels begin where the right number of them is left, with the empty rows or else without. A
+ * first label that looks like a header may be one, above a list that is short. */
+static bool count_labels(const nce_text *text, const nce_head *head, nce_answer given,
+                         nce_reading *self)
+{
+    size_t gaps = 0;
+    for (size_t r = 1; r < head->count; r++)
+        gaps += head->records[r].gaps;
+    for (size_t r = 0; r < head->count && r < MOST_TITLES; r++) {
+        const nce_answer verdict = judge(head, r, self->width);
+        const bool solid = head->count - r == text->labels;
+        if ((solid || head->count - r + gaps == text->labels) && (r > 0 || given != NCE_YES) &&
+            is_full(&head->records[r], self->width)) {
+            const bool odd = r == 0 && head->count > 1 && verdict == NCE_YES &&
+                             given == NCE_UNKNOWN && judge(head, 1, self->width) != NCE_YES;
+            self->header = r > 0 && could_name(head, r - 1, self->width) ? r - 1 : NONE;
+            self->first_row = r;
+            self->least_empty = solid ? NONE : 1;
+            self->doubtful = odd ? r : NONE;
+            if (!odd)
+                return true;
+        }
+        if (verdict == NCE_NO && (r > 0 || given != NCE_YES))
+            break;
+        gaps -= r + 1 < head->count ? head->records[r + 1].gaps : 0;
+    }
+    return self->doubtful != NONE;
+}
+
+/* pandas gives its index no name, and calls it Unnamed: 0 once it has read it back. */
+static void find_index(const nce_text *text, const nce_head *head, nce_reading *self)
+{
+    const bool named = self->header != NONE;
+    self->index = self->shift = named && head->records[self->header].count + 1 == self->width;
+    for (; self->index + 1 < self->width; self->index++) {
+        const char *name = nce_head_cell(head, self->header, self->index - self->shift);
+        const bool unnamed = named && (!*name || strncmp(name, "Unnamed: 0", 10) == 0);
+        const bool id = text->labels && self->index + 2 == self->width &&
+                        nce_has_ids(head, self->first_row, self->index);
+        if (!id && !(unnamed && nce_is_index(head, self->first_row, self->index)))
+            break;
+    }
+}
+
+void nce_find_header(const nce_text *text, const nce_head *head, nce_reading *self)
+{
+    const nce_answer given = nce_context_layout(text->context)->header;
+    const size_t usual = nce_usual_count(head);
+    size_t spaced = 0, telling = 0;
+    *self = (nce_reading){head->cursor.delimiter, .width = 1, .header = NONE, .doubtful = NONE};
+    for (const nce_record *line = head->records;
+         telling < head->count && telling < NCE_TELLING_RECORDS; line++, telling++) {
+        self->width = line->used > self->width && line->used <= usual ? line->used : self->width;
+        spaced += line->gaps > 0;
+    }
+    const bool double_spaced = telling > 4 && spaced + 2 >= telling;
+    self->least_empty = self->width > 1 ? self->width : usual > 1 || double_spaced ? 2 : 1;
+    const bool counted = text->labels && count_labels(text, head, given, self);
+    if (!counted)
+        find_rows(head, given, self);
+    find_index(text, head, self);
+    const size_t row = self->first_row;
+    self->start = row == head->count        ? text->end
+                  : counted                 ? head->records[row].start
+                  : row == 0                ? head->start
+                  : self->header + 1 == row ? head->records[row - 1].end
+                                            : head->records[row].start;
 }

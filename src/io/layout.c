@@ -1,160 +1,204 @@
-/* Finds the table in a sheet: titles above it, its header, and index columns to its left. */
-#include "sheet.h"
+/* The readings that a text's first lines allow: its delimiter, its header and its decimal mark. If
+ * two are plausible and give different numbers, the text is refused. */
+#include "text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The usual number of cells, less trailing separators. */
-static size_t find_width(const nce_sheet *sheet)
+enum { SHOWN = 60 };
+
+static int line_length(const char *line)
 {
-    const size_t usual = nce_sheet_usual_count(sheet);
-    size_t width = 1;
-    for (size_t r = 0; r < sheet->count; r++)
-        if (sheet->records[r].used > width && sheet->records[r].used <= usual)
-            width = sheet->records[r].used;
-    return width;
+    size_t length = strcspn(line, "\r\n");
+    for (length = length < SHOWN ? length : SHOWN; (line[length] & 0xc0) == 0x80;)
+        length--;
+    return (int)length;
 }
 
-/* Whether cells `from` on read 0, 1, 2 and so on: the header that pandas gives an array. */
-static bool counts_columns(const nce_sheet *sheet, size_t record, size_t from, size_t width)
+/* The records of the usual width; and to break a tie, how much their cells are like numbers, or at
+ * least like words.
+ */
+static double score(const nce_head *head)
 {
-    char expected[24];
-    for (size_t j = from; j < width; j++) {
-        snprintf(expected, sizeof expected, "%zu", j - from);
-        if (strcmp(nce_sheet_cell(sheet, record, j), expected) != 0)
-            return false;
+    const size_t usual = nce_usual_count(head);
+    double records = 0, cells = 1, numbers = 0;
+    for (size_t r = 0; r < head->count && usual > 1; r++) {
+        records += head->records[r].count == usual;
+        for (size_t j = 0; j < usual && j < NCE_TELLING_COLUMNS; j++, cells++) {
+            const char *cell = nce_head_cell(head, r, j);
+            numbers += !*cell || !isnan(nce_cell_number(cell)) ? 1
+                       : strpbrk(cell, "\";\t")                ? 0
+                                                               : 0.2;
+        }
     }
-    return width > from;
+    return records + round(20 * numbers / cells) / 21;
 }
 
-/* A short row of that kind could be data, unless every value below has a decimal mark. */
-static bool is_numbered_header(const nce_sheet *sheet, size_t width, size_t labels)
+/* A label may hold spaces and commas, which part it only from a number that comes before it. */
+static bool splits_labels(const nce_head *head)
 {
-    if (sheet->count < 2 || !counts_columns(sheet, 0, 0, width))
-        return false;
-    if (labels || width > 5)
-        return !labels || sheet->count == labels + 1;
-    for (size_t r = 1; r < sheet->count && r < NCE_TELLING_RECORDS; r++)
-        for (size_t j = 0; j < width; j++)
-            if (*nce_sheet_cell(sheet, r, j) && !strpbrk(nce_sheet_cell(sheet, r, j), ".,e"))
-                return false;
-    return true;
-}
-
-/* Two columns below one word are a table with a title, unless the first counts or is quoted. */
-static bool starts_row_names(const nce_sheet *sheet, size_t record)
-{
-    const char *first = nce_sheet_cell(sheet, record, 0),
-               *second = nce_sheet_cell(sheet, record + 1, 0);
-    if (strcmp(first, "1") == 0)
-        return true;
-    return sheet->delimiter == ' ' && record < sheet->count &&
-           (sheet->records[record].quoted || (strcmp(first, "0") == 0 && strcmp(second, "1") == 0));
-}
-
-/* The first row as wide as the table, in the last run of such rows above the numbers. Any others
- * stay in the table, where they are refused. R leaves out the name of its column of row names. */
-static void find_header(const nce_sheet *sheet, size_t numbers, nce_placement *self)
-{
-    const nce_record *records = sheet->records;
-    self->first_row = numbers < sheet->count ? numbers : 0;
-    for (size_t r = numbers; r-- > 0;) {
-        const bool full = records[r].used == self->width;
-        if (self->header_sheet && (!full || (records[r + 1].after_gap && numbers < sheet->count)))
-            break;
-        const bool named = !self->header_sheet && records[r].count + 1 == self->width &&
-                           (self->width > 2 || starts_row_names(sheet, r + 1));
-        const bool padded = !self->header_sheet && records[r].count >= self->width &&
-                            records[r].used > 1 && records[r].used < self->width;
-        if (full || named || padded)
-            *self = (nce_placement){r + 1, 0, self->width, sheet, r, named};
+    const size_t first = head->count / 2, usual = nce_usual_count(head);
+    bool prose = head->cursor.delimiter == ' ', even = true;
+    for (size_t r = first; r < head->count; r++) {
+        prose |= nce_is_phrase(head, r) && head->records[r].used > 1;
+        even &= head->records[r].count == usual;
     }
+    const bool marked = nce_cell_is_whole(nce_head_cell(head, first, 0)) ||
+                        (first < head->count && *head->records[first].start == '"');
+    return even && (!prose || (marked && nce_has_ids(head, first, 0)));
 }
 
-static nce_status find_commented_header(nce_context *context, const nce_sheet *sheet,
-                                        locale_t plain, nce_sheet *comment, nce_placement *self)
+static nce_status choose_delimiter(const nce_text *text, nce_head *head, char *best)
 {
-    const nce_status status =
-        nce_sheet_cut(context, sheet->path, sheet->comment, sheet->delimiter, 1, comment);
-    if (status == NCE_OK && comment->count && comment->records->line == 1 &&
-        comment->records->used == self->width && nce_first_values(comment, self->width, plain) == 1)
-        self->header_sheet = comment;
-    return status == NCE_ERROR_INPUT ? NCE_OK : status;
-}
-
-static nce_status check_rows(nce_context *context, const nce_sheet *sheet,
-                             const nce_placement *self)
-{
-    if (self->first_row == sheet->count)
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has a header, but no rows", sheet->path);
-    for (size_t r = self->first_row; r < sheet->count; r++) {
-        const nce_record *record = &sheet->records[r];
-        if (record->count < self->width || record->used > self->width)
-            return NCE_FAIL(context, NCE_ERROR_INPUT,
-                            "%s: line %zu has %zu cell%s, but the table has %zu columns",
-                            sheet->path, record->line, record->count, record->count == 1 ? "" : "s",
-                            self->width);
+    double most = 0;
+    *best = NCE_NO_DELIMITER;
+    for (const char *one = "\t;,| "; *one; one++) {
+        const nce_status status = nce_head_cut(text, text->first, *one, NCE_TELLING_RECORDS, head);
+        NCE_TRY(status == NCE_ERROR_INPUT ? NCE_OK : status);
+        const double points = text->labels && !splits_labels(head) ? 0 : score(head);
+        if (points > most && !(*one == ' ' && *best == '\t') && 2 * points >= (double)head->count) {
+            most = points;
+            *best = *one;
+        }
     }
     return NCE_OK;
 }
 
-/* A row that starts with a number is a damaged row of the table, never a title. */
-static void reclaim_rows(const nce_sheet *sheet, locale_t plain, nce_placement *self)
+/* numpy writes its header as a comment. */
+static nce_status read_head(const nce_text *text, char delimiter, nce_head *head, nce_reading *self)
 {
-    for (size_t r = self->header_sheet == sheet ? self->header : self->first_row; r-- > 0;)
-        if (nce_cell_is_number(nce_sheet_cell(sheet, r, 0), plain))
-            self->first_row = r;
+    const size_t most = text->labels ? SIZE_MAX : (size_t)2 * NCE_TELLING_RECORDS;
+    NCE_TRY(nce_head_cut(text, text->first, delimiter, most, head));
+    if (head->count == 0)
+        return NCE_FAIL(text->context, NCE_ERROR_INPUT, "%s has no rows", text->path);
+    nce_find_header(text, head, self);
+    if (!head->comment || text->labels || nce_judge_record(head, 0, self->width) != NCE_NO)
+        return NCE_OK;
+    const nce_reading plain = *self;
+    const char *rows = head->start;
+    if (nce_head_cut(text, head->comment, delimiter, most, head) == NCE_OK && head->count > 1) {
+        nce_find_header(text, head, self);
+        if (self->header == 0 && !self->shift && self->doubtful == SIZE_MAX &&
+            head->records->start < rows && nce_judge_record(head, 0, self->width) == NCE_YES)
+            return NCE_OK;
+    }
+    *self = plain;
+    return nce_head_cut(text, text->first, delimiter, most, head);
 }
 
-/* 0, 1, 2 and so on are no names. */
-static void take_numeric_header(const nce_sheet *sheet, nce_placement *self)
+/* Whether each line is one number, whose commas or spaces only look like delimiters. Decimals are
+ * written to one length or without trailing zeros, and whole numbers without leading ones. */
+static bool are_numbers(const nce_head *head, size_t first, char mark, bool *ragged)
 {
-    self->header = self->first_row++;
-    self->header_sheet = counts_columns(sheet, self->header, 0, self->width) ? NULL : sheet;
+    bool padded = false, varied = false, led = false, bits = true;
+    for (size_t r = first; r < head->count; r++) {
+        char line[SHOWN + 1];
+        double value;
+        const char *start = head->records[r].start, *second = nce_head_cell(head, r, 1);
+        snprintf(line, sizeof line, "%.*s", line_length(start), start);
+        if (strlen(line) == SHOWN || (nce_cell_read(line, mark ? mark : '.', &value) == NCE_WORD &&
+                                      (mark || isnan(nce_cell_number(line)))))
+            return false;
+        *ragged |= head->records[r].count != head->records[head->count - 1].count;
+        padded |= *second && second[1] && second[strlen(second) - 1] == '0';
+        varied |= *second && strlen(second) != strlen(nce_head_cell(head, head->count - 1, 1));
+        led |= *second == '0' && second[1];
+        bits &= strlen(line) == 3 && strspn(line, "01,") == 3;
+    }
+    return first < head->count && (*ragged || mark == ',' || led || (!bits && !(padded && varied)));
 }
 
-static void skip_index_columns(nce_placement *self)
+static nce_status settle_one_column(const nce_text *text, nce_head *head, nce_reading *self)
 {
-    self->first_column = self->header_shift;
-    for (; self->header_sheet && self->first_column + 1 < self->width; self->first_column++) {
-        const char *name = nce_sheet_cell(self->header_sheet, self->header,
-                                          self->first_column - self->header_shift);
-        if (*name && strncmp(name, "Unnamed: 0", 10) != 0)
+    const char mark = nce_context_layout(text->context)->decimal;
+    const size_t row = self->first_row - (self->doubtful != SIZE_MAX && self->first_row);
+    const bool named = self->header < row && head->records[self->header].used > 1;
+    bool ragged = false;
+    if ((self->delimiter != ',' && self->delimiter != ' ') ||
+        !are_numbers(head, row, mark, &ragged) || (named && !nce_is_phrase(head, self->header)) ||
+        (self->shift && !ragged && strcmp(nce_head_cell(head, row, 0), "1") == 0))
+        return NCE_OK;
+    const nce_record *line = &head->records[row];
+    const bool one_name =
+        row > 0 && !line->gaps && line[-1].count == 1 && !nce_is_phrase(head, row - 1);
+    if (ragged || one_name || (mark == ',' && self->delimiter == ','))
+        return read_head(text, NCE_NO_DELIMITER, head, self);
+    if (self->delimiter == ' ')
+        return NCE_OK;
+    return NCE_FAIL(text->context, NCE_ERROR_INPUT,
+                    "%s: line %zu, '%.*s', could be one number, or %s in one column and %s in the "
+                    "next. Give %s",
+                    text->path, nce_line_number(text, line->start), line_length(line->start),
+                    line->start, nce_head_cell(head, row, 0), nce_head_cell(head, row, 1),
+                    mark ? "--delimiter none or --delimiter ,"
+                         : "--decimal , if the comma marks decimals, and else --decimal .");
+}
+
+/* A cell that is a number under one mark alone votes for it. Programs that write commas or spaces
+ * between cells do not group thousands. */
+static nce_status count_votes(const nce_text *text, nce_cursor *cursor, nce_reading *self)
+{
+    const bool plain = self->delimiter == ',' || self->delimiter == ' ';
+    size_t points = 0, commas = 0;
+    const char *open = NULL;
+    double readings[2] = {0};
+    for (size_t lines = 0; *cursor->at && (lines < NCE_TELLING_RECORDS || points == commas);
+         lines += !nce_next_cell(&cursor->at, self->delimiter)) {
+        const char *start = cursor->at;
+        double point, comma;
+        cursor->stored = 0;
+        if (nce_is_comment(start))
+            cursor->at += strcspn(start, "\r\n");
+        else if (nce_cut_cell(cursor) != NCE_OK)
             break;
+        if (!cursor->stored || !strpbrk(cursor->store, ".,"))
+            continue;
+        nce_cell_read(cursor->store, '.', &point);
+        nce_cell_read(cursor->store, ',', &comma);
+        points += !isnan(point) && (isnan(comma) || (plain && *start != '"' && fabs(point) < 1000));
+        commas += !isnan(comma) && isnan(point);
+        if (!open && !isnan(point + comma)) {
+            open = start;
+            readings[0] = point;
+            readings[1] = comma;
+        }
     }
+    self->mark = commas > points ? ',' : '.';
+    if (points != commas || !open)
+        return NCE_OK;
+    return NCE_FAIL(text->context, NCE_ERROR_INPUT,
+                    "%s: line %zu, '%.*s', has a number that could be %g or %g. Give --decimal . "
+                    "for the first, or --decimal , for the second",
+                    text->path, nce_line_number(text, open), line_length(open), open, readings[0],
+                    readings[1]);
 }
 
-/* A word above nothing but numbers is a header, even where it would make up a list of labels. */
-static bool has_more_words(const nce_sheet *sheet, size_t width, locale_t plain)
+nce_status nce_choose_reading(const nce_text *text, nce_head *head, nce_reading *self)
 {
-    for (size_t r = 1; width == 1 && r < sheet->count; r++)
-        if (!nce_cell_is_number(nce_sheet_cell(sheet, r, 0), plain))
-            return true;
-    return false;
-}
-
-nce_status nce_find_layout(nce_context *context, const nce_sheet *sheet, size_t labels,
-                           locale_t plain, nce_sheet *comment, nce_placement *layout)
-{
-    if (sheet->count == 0)
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has no rows", sheet->path);
-    const size_t width = find_width(sheet);
-    *layout = (nce_placement){.width = width};
-    const size_t numbers = nce_first_values(sheet, width, plain);
-    if (!*nce_sheet_cell(sheet, 0, 0) && counts_columns(sheet, 0, 1, width)) {
-        layout->first_row = layout->first_column = 1;
-    } else if (is_numbered_header(sheet, width, labels)) {
-        layout->first_row = 1;
-    } else if (sheet->count != labels ||
-               (numbers < sheet->count && !has_more_words(sheet, width, plain))) {
-        find_header(sheet, numbers, layout);
-        if (!layout->header_sheet && sheet->comment)
-            NCE_TRY(find_commented_header(context, sheet, plain, comment, layout));
-        reclaim_rows(sheet, plain, layout);
-        if (!layout->header_sheet && !labels && layout->first_row == numbers &&
-            nce_is_numeric_header(sheet, numbers, width, plain))
-            take_numeric_header(sheet, layout);
-        skip_index_columns(layout);
+    const nce_text_layout given =
+        text->labels ? (nce_text_layout){.decimal = '.'} : *nce_context_layout(text->context);
+    char delimiter = given.delimiter;
+    if (!delimiter)
+        NCE_TRY(choose_delimiter(text, head, &delimiter));
+    NCE_TRY(read_head(text, delimiter, head, self));
+    if (!given.delimiter && !text->labels)
+        NCE_TRY(settle_one_column(text, head, self));
+    if (self->doubtful != SIZE_MAX) {
+        const char *line = head->records[self->doubtful].start;
+        return NCE_FAIL(text->context, NCE_ERROR_INPUT,
+                        "%s: line %zu, '%.*s', could be the header, or %s. Give --header yes or "
+                        "--header no",
+                        text->path, nce_line_number(text, line), line_length(line), line,
+                        nce_is_phrase(head, self->doubtful) ? "a title" : "the first row");
     }
-    return check_rows(context, sheet, layout);
+    if (self->first_row == head->count)
+        return NCE_FAIL(text->context, NCE_ERROR_INPUT, "%s has a header, but no rows", text->path);
+    self->mark = (char)(given.decimal ? given.decimal : '.');
+    if (given.decimal || !strpbrk(self->start, self->delimiter == ',' ? "\"" : ".,"))
+        return NCE_OK;
+    nce_cursor cursor = {self->start, self->delimiter};
+    const nce_status status = count_votes(text, &cursor, self);
+    free(cursor.store);
+    return status;
 }

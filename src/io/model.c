@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { FORMAT = 1 };
 
@@ -38,6 +39,15 @@ static json_t *numbers(const double *values, size_t count)
     return list;
 }
 
+/* The entry `unsaved` lists the warnings and the entries that tell of the input. */
+static bool is_saved(const nce_result *fit, const char *text)
+{
+    for (size_t i = 0; nce_result_text(fit, "unsaved", i); i++)
+        if (strcmp(nce_result_text(fit, "unsaved", i), text) == 0)
+            return false;
+    return true;
+}
+
 static json_t *export_entry(const nce_result *fit, const char *name)
 {
     const nce_entry_kind kind = nce_result_kind(fit, name);
@@ -51,8 +61,10 @@ static json_t *export_entry(const nce_result *fit, const char *name)
         return text(nce_result_text(fit, name, 0));
     json_t *list = json_array();
     for (size_t i = 0; i < rows; i++)
-        list = append(list, kind == NCE_MATRIX ? numbers(values + i * cols, cols)
-                                               : text(nce_result_text(fit, name, i)));
+        if (kind == NCE_MATRIX || strcmp(name, "warnings") != 0 ||
+            is_saved(fit, nce_result_text(fit, name, i)))
+            list = append(list, kind == NCE_MATRIX ? numbers(values + i * cols, cols)
+                                                   : text(nce_result_text(fit, name, i)));
     return list;
 }
 
@@ -61,8 +73,11 @@ nce_status nce_write_model(nce_context *context, const nce_result *fit, FILE *st
     json_t *model = json_pack("{s:i}", "format", FORMAT);
     const char *name;
     for (size_t i = 0; (name = nce_result_name(fit, i)) != NULL; i++)
-        if (json_object_set_new(model, name, export_entry(fit, name)) != 0)
+        if (strcmp(name, "unsaved") != 0 && is_saved(fit, name) &&
+            json_object_set_new(model, name, export_entry(fit, name)) != 0)
             break;
+    if (json_array_size(json_object_get(model, "warnings")) == 0)
+        json_object_del(model, "warnings");
     if (!name && json_dumpf(model, stream, JSON_COMPACT) == 0)
         fputc('\n', stream);
     json_decref(model);
@@ -147,7 +162,7 @@ static nce_status import(nce_context *context, const char *path, json_t *model, 
 
 static nce_status parse(nce_context *context, const nce_file *file, nce_result **fit)
 {
-    const size_t mark = nce_mark_length(file->bytes, file->size);
+    const size_t mark = nce_file_has(file, 0, "\xef\xbb\xbf") ? 3 : 0;
     json_error_t error;
     json_t *model = json_loadb(file->bytes + mark, file->size - mark,
                                JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &error);

@@ -1,6 +1,6 @@
 /* The names of rows. They are not read as a table, which would take 007 for 7 and NA for nothing.
  */
-#include "sheet.h"
+#include "text.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -14,8 +14,8 @@ typedef struct reader {
     const char *path;
     int folder; /* the length of the path's folder, with its slash */
     nce_file *file;
-    char *text;
-    nce_sheet sheet;
+    nce_text text;
+    nce_head head;
     nce_result *names;
 } reader;
 
@@ -52,29 +52,38 @@ static nce_status add_name(const reader *self, const char *name, const char *pic
     return nce_context_progress(self->context, "reading", 0);
 }
 
-static nce_status read_lines(const reader *self, char *text)
+/* A blank line is a row with no name, but for those at the end. */
+static nce_status read_lines(const reader *self)
 {
-    for (char *line; (line = strsep(&text, "\r\n")) != NULL;)
-        if (*line)
-            NCE_TRY(add_name(self, line, ""));
+    for (const char *line = self->text.first; line[strspn(line, "\r\n")];) {
+        const size_t length = strcspn(line, "\r\n");
+        char *name = strndup(line, length);
+        const nce_status status =
+            name ? add_name(self, name, "") : nce_out_of_memory(self->context, self->path);
+        free(name);
+        NCE_TRY(status);
+        line += length;
+        nce_next_cell(&line, NCE_NO_DELIMITER);
+    }
     return NCE_OK;
 }
 
 /* SIZE_MAX, where every cell is empty, if the header has no such column. */
-static size_t find_column(const nce_sheet *sheet, size_t header, const char *name)
+static size_t find_column(const nce_head *head, size_t header, const char *name)
 {
-    for (size_t j = 0; j < sheet->records[header].count; j++)
-        if (strcasecmp(nce_sheet_cell(sheet, header, j), name) == 0)
+    for (size_t j = 0; j < head->records[header].count; j++)
+        if (nce_compare_words(nce_head_cell(head, header, j), name) == 0)
             return j;
     return SIZE_MAX;
 }
 
-/* The record with a cell `file`, or else their count. Below a title, that cell alone is a name. */
-static size_t find_header(const nce_sheet *sheet)
+/* The record with a cell `file`, or else their count. Alone, that cell could be a name, so it must
+ * come first or after a gap. */
+static size_t find_header(const nce_head *head)
 {
     size_t r = 0;
-    while (r < sheet->count &&
-           (find_column(sheet, r, "file") == SIZE_MAX || (r > 0 && sheet->records[r].count == 1)))
+    while (r < head->count && (find_column(head, r, "file") == SIZE_MAX ||
+                               (r > 0 && head->records[r].count == 1 && !head->records[r].gaps)))
         r++;
     return r;
 }
@@ -85,70 +94,69 @@ static const char *unguarded(const char *cell)
     return cell + (cell[0] == '\'' && cell[1] && strchr("=+-@\t\r", cell[1]));
 }
 
-static nce_status read_columns(reader *self, const char *text, char delimiter)
+static nce_status read_columns(reader *self, char delimiter)
 {
-    NCE_TRY(nce_sheet_cut(self->context, self->path, text, delimiter, SIZE_MAX, &self->sheet));
-    const nce_sheet *sheet = &self->sheet;
-    const size_t header = find_header(sheet);
-    const size_t file = find_column(sheet, header, "file"),
-                 picture = find_column(sheet, header, "picture");
-    for (size_t r = header + 1; r < sheet->count; r++) {
-        if (sheet->records[r].used > sheet->records[header].count)
+    const nce_head *head = &self->head;
+    NCE_TRY(nce_head_cut(&self->text, self->text.first, delimiter, SIZE_MAX, &self->head));
+    const size_t header = find_header(head), file = find_column(head, header, "file"),
+                 picture = find_column(head, header, "picture");
+    for (size_t r = header + 1; r < head->count; r++) {
+        if (head->records[r].used > head->records[header].count)
             return NCE_FAIL(self->context, NCE_ERROR_INPUT,
                             "%s: line %zu has more cells than the header", self->path,
-                            sheet->records[r].line);
-        NCE_TRY(add_name(self, unguarded(nce_sheet_cell(sheet, r, file)),
-                         unguarded(nce_sheet_cell(sheet, r, picture))));
+                            nce_line_number(&self->text, head->records[r].start));
+        for (size_t gap = 0; gap < head->records[r].gaps; gap++)
+            NCE_TRY(add_name(self, "", ""));
+        NCE_TRY(add_name(self, unguarded(nce_head_cell(head, r, file)),
+                         unguarded(nce_head_cell(head, r, picture))));
     }
     return NCE_OK;
 }
 
 /* The delimiter that gives a header, with the most cells; NUL if none does. */
-static nce_status find_delimiter(const reader *self, const char *text, char *best)
+static nce_status find_delimiter(reader *self, char *best)
 {
+    nce_head *top = &self->head;
     size_t most = 0;
     *best = '\0';
-    for (const char *delimiter = "\t,;"; *delimiter; delimiter++) {
-        nce_sheet top;
+    for (const char *delimiter = "\t,;|"; *delimiter; delimiter++) {
         const nce_status status =
-            nce_sheet_cut(self->context, self->path, text, *delimiter, TOP_RECORDS, &top);
-        const size_t header = find_header(&top);
-        if (header < top.count && top.records[header].count > most) {
-            most = top.records[header].count;
+            nce_head_cut(&self->text, self->text.first, *delimiter, TOP_RECORDS, top);
+        NCE_TRY(status == NCE_ERROR_INPUT ? NCE_OK : status);
+        const size_t header = find_header(top);
+        if (header < top->count && top->records[header].count > most) {
+            most = top->records[header].count;
             *best = *delimiter;
         }
-        nce_sheet_free(&top);
-        NCE_TRY(status == NCE_ERROR_INPUT ? NCE_OK : status);
     }
     return NCE_OK;
 }
 
+/* With no encoding named, a file's name may be any bytes. */
 static nce_status read_text(reader *self, const char *encoding)
 {
-    const nce_file *file = self->file;
-    bool whole = !memchr(file->bytes, 0, file->size);
+    nce_file *file = self->file;
+    self->text = (nce_text){self->context, file->path, .labels = 1};
     if (encoding)
-        NCE_TRY(nce_decode_text(self->context, file->path, file->bytes, file->size, encoding,
-                                &self->text, &whole));
-    else if (!(self->text = strndup(file->bytes, file->size)))
-        return nce_out_of_memory(self->context, file->path);
-    if (!whole || file->member)
+        return nce_file_text(self->context, file, encoding, &self->text.first);
+    if (file->member || memchr(file->bytes, 0, file->size))
         return NCE_FAIL(self->context, NCE_ERROR_INPUT,
-                        "%s is not %s text. Names go one a line, or in the column 'file' of a CSV "
-                        "file; --encoding names another encoding",
-                        file->path, encoding ? encoding : "UTF-8");
+                        "%s is not UTF-8 text. Names go one a line, or in the column 'file' of a "
+                        "CSV file; --encoding names another encoding",
+                        file->path);
+    NCE_TRY(nce_file_terminate(self->context, file));
+    self->text.first = file->bytes + (nce_file_has(file, 0, "\xef\xbb\xbf") ? 3 : 0);
     return NCE_OK;
 }
 
 static nce_status read_names(reader *self, const char *encoding)
 {
+    char delimiter;
     NCE_TRY(nce_file_open(self->context, self->path, &self->file));
     NCE_TRY(read_text(self, encoding));
     NCE_TRY(nce_result_new(self->context, &self->names));
-    char *text = self->text + nce_mark_length(self->text, strlen(self->text));
-    char delimiter;
-    NCE_TRY(find_delimiter(self, text, &delimiter));
-    return delimiter ? read_columns(self, text, delimiter) : read_lines(self, text);
+    NCE_TRY(find_delimiter(self, &delimiter));
+    return delimiter ? read_columns(self, delimiter) : read_lines(self);
 }
 
 nce_status nce_read_names(nce_context *context, const char *path, const char *encoding,
@@ -159,8 +167,7 @@ nce_status nce_read_names(nce_context *context, const char *path, const char *en
     if (status != NCE_OK)
         nce_result_free(self.names);
     *names = status == NCE_OK ? self.names : NULL;
-    nce_sheet_free(&self.sheet);
-    free(self.text);
+    nce_head_free(&self.head);
     nce_file_release(self.file);
     return status;
 }

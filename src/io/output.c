@@ -65,6 +65,23 @@ static FILE *open_draft(nce_output *self)
     return stream;
 }
 
+/* Where a path leads, though no file is there yet. The kernel has seen that its links do not loop.
+ */
+static char *follow_links(const char *path)
+{
+    char link[PATH_MAX], *next;
+    const ssize_t length = readlink(path, link, sizeof link);
+    if (length < 0)
+        return strdup(path);
+    const int folder =
+        *link == '/' || !strchr(path, '/') ? 0 : (int)(strrchr(path, '/') + 1 - path);
+    if (asprintf(&next, "%.*s%.*s", folder, path, (int)length, link) < 0)
+        return NULL;
+    char *target = follow_links(next);
+    free(next);
+    return target;
+}
+
 static FILE *open_stream(nce_output *self)
 {
     struct stat about;
@@ -73,9 +90,9 @@ static FILE *open_stream(nce_output *self)
     const bool exists = stat(self->path, &about) == 0;
     if (!*self->path || (exists && !S_ISREG(about.st_mode)))
         return fopen(self->path, "we");
-    if (exists && access(self->path, W_OK) != 0)
+    if (exists ? access(self->path, W_OK) != 0 : errno != ENOENT)
         return NULL;
-    self->target = exists ? realpath(self->path, NULL) : strdup(self->path);
+    self->target = exists ? realpath(self->path, NULL) : follow_links(self->path);
     FILE *stream = self->target ? open_draft(self) : NULL;
     if (stream && exists)
         fchmod(fileno(stream), about.st_mode & 0777);

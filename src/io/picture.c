@@ -1,6 +1,8 @@
 /* PNG, JPEG, and the raw files of van Hateren's database. */
 #include "picture.h"
 
+#include <libexif/exif-data.h>
+#include <limits.h>
 #include <png.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,11 +96,31 @@ static void ask_for_pixels(png_structp png, bool in_colour)
     }
 }
 
+/* Of a JPEG file, or of "Exif\0\0" and its tags. 1, upright, for whatever is missing or damaged. */
+static int exif_orientation(const unsigned char *bytes, size_t size)
+{
+    ExifData *data = exif_data_new_from_data(bytes, (unsigned)(size < UINT_MAX ? size : UINT_MAX));
+    const ExifEntry *entry =
+        data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : NULL;
+    const int value = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
+                          ? exif_get_short(entry->data, exif_data_get_byte_order(data))
+                          : 1;
+    exif_data_unref(data);
+    return value >= 1 && value <= 8 ? value : 1;
+}
+
 static int png_orientation(png_structp png, png_infop about)
 {
     png_uint_32 size;
     png_bytep exif;
-    return png_get_eXIf_1(png, about, &size, &exif) ? nce_exif_orientation(exif, size) : 1;
+    unsigned char *marked =
+        png_get_eXIf_1(png, about, &size, &exif) ? malloc((size_t)size + 6) : NULL;
+    if (!marked)
+        return 1;
+    memcpy(mempcpy(marked, "Exif\0", 6), exif, size);
+    const int orientation = exif_orientation(marked, (size_t)size + 6);
+    free(marked);
+    return orientation;
 }
 
 static nce_status decode_png(png_input *input, png_structp png, png_infop about,
@@ -183,7 +205,7 @@ static nce_status decode_jpeg(nce_context *context, const nce_file *file, tjhand
     if (colour) {
         reduce_jpeg(colour->side, &width, &height);
         colour->channels = channels;
-        colour->orientation = nce_jpeg_orientation(bytes, file->size);
+        colour->orientation = exif_orientation(bytes, file->size);
     }
     NCE_TRY(make_room(context, file, 1, channels, (size_t)height, (size_t)width, &pixels, picture));
     if (tjDecompress2(jpeg, bytes, file->size, (unsigned char *)pixels->bytes, width, 0, height,
@@ -220,7 +242,7 @@ nce_status nce_decode_picture(nce_context *context, const char *path, nce_colour
     const bool raw = nce_has_extension(path, "iml") || nce_has_extension(path, "imc");
     nce_file *file;
     *picture = NULL;
-    nce_status status = nce_file_open(context, path, &file);
+    nce_status status = nce_file_load(context, path, &file);
     if (status == NCE_OK)
         status = raw && !colour                     ? read_raw(context, file, picture)
                  : nce_file_has(file, 0, "\x89PNG") ? read_png(context, file, colour, picture)

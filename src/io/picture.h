@@ -14,8 +14,4 @@ typedef struct nce_colour {
 nce_status nce_decode_picture(nce_context *context, const char *path, nce_colour *colour,
                               nce_table **picture);
 
-/* Both give 1, which is upright, for whatever is missing or damaged. */
-int nce_exif_orientation(const unsigned char *tiff, size_t size);
-int nce_jpeg_orientation(const unsigned char *bytes, size_t size);
-
 #endif

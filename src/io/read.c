@@ -136,11 +136,13 @@ static nce_status read_series(nce_context *context, nce_archive *self, const cha
                         "%s is a FIF file, which is not read: in MNE, export it as EDF, or save "
                         "raw.get_data() as .npy",
                         file->path);
-    if (is_other_binary(file, encoding))
+    if (is_other_binary(file, encoding)) {
+        NCE_TRY(nce_refuse_foreign(context, file));
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s is a binary file of an unknown kind: a recording is EDF, BDF, .npy, "
                         ".npz, .safetensors or text",
                         file->path);
+    }
     nce_table *table = NULL;
     nce_status status = read_any(context, self, encoding, 0, &table);
     if (status == NCE_OK && rate != 0)

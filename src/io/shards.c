@@ -4,16 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-static nce_status add_lines(nce_context *context, const char *path, char *text, nce_result *list)
+static nce_status add_lines(nce_context *context, const char *path, const char *text,
+                            nce_result *list)
 {
     const int folder = (int)(basename(path) - path);
-    text += nce_mark_length(text, strlen(text));
-    for (char *line, *whole; (line = strsep(&text, "\r\n")) != NULL;) {
-        for (char *end = line + strlen(line); end > line && strchr(" \t", end[-1]); end--)
-            end[-1] = '\0';
-        if (!*line)
+    for (const char *line = text; *(line += strspn(line, "\r\n")); line += strcspn(line, "\r\n")) {
+        int length = (int)strcspn(line, "\r\n");
+        char *whole;
+        while (length && strchr(" \t", line[length - 1]))
+            length--;
+        if (!length)
             continue;
-        if (asprintf(&whole, "%.*s%s", *line == '/' ? 0 : folder, path, line) < 0)
+        if (asprintf(&whole, "%.*s%.*s", *line == '/' ? 0 : folder, path, length, line) < 0)
             return nce_out_of_memory(context, path);
         const nce_status status = nce_result_add_text(context, list, "files", whole);
         free(whole);
@@ -22,30 +24,17 @@ static nce_status add_lines(nce_context *context, const char *path, char *text, 
     return NCE_OK;
 }
 
-static nce_status read_list(nce_context *context, const nce_file *file, const char *encoding,
-                            char **text, nce_result **list)
-{
-    bool whole;
-    NCE_TRY(nce_decode_text(context, file->path, file->bytes, file->size,
-                            encoding ? encoding : "UTF-8", text, &whole));
-    if (!whole)
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is not a list of files in %s", file->path,
-                        encoding ? encoding : "UTF-8");
-    NCE_TRY(nce_result_new(context, list));
-    return add_lines(context, file->path, *text, *list);
-}
-
 nce_status nce_read_shard_list(nce_context *context, const char *path, const char *encoding,
                                nce_result **list)
 {
     nce_file *file;
-    char *text = NULL;
+    const char *text;
     *list = NULL;
     nce_status status = nce_file_open(context, path, &file);
-    if (status == NCE_OK)
-        status = read_list(context, file, encoding, &text, list);
+    status = status == NCE_OK ? nce_file_text(context, file, encoding, &text) : status;
+    status = status == NCE_OK ? nce_result_new(context, list) : status;
+    status = status == NCE_OK ? add_lines(context, file->path, text, *list) : status;
     nce_file_release(file);
-    free(text);
     if (status != NCE_OK) {
         nce_result_free(*list);
         *list = NULL;

@@ -10,16 +10,21 @@ static const struct {
     const char *name;
     nce_domain domain;
 } named[] = {
-    {"real", {NCE_INTERVAL, -INFINITY, INFINITY}}, {"positive", {NCE_POSITIVE, 0, INFINITY}},
-    {"circle", {NCE_CIRCLE, 0, 2 * M_PI}},         {"binary", {NCE_BINARY, 0, 1}},
-    {"count", {NCE_COUNT, 0, INFINITY}},           {"sphere", {NCE_SPHERE, -1, 1}},
+    {"real", {NCE_INTERVAL, -INFINITY, INFINITY}},
+    {"positive", {NCE_POSITIVE, 0, INFINITY}},
+    {"circle", {NCE_CIRCLE, 0, 2 * M_PI}},
+    {"binary", {NCE_BINARY, 0, 1}},
+    {"count", {NCE_COUNT, 0, INFINITY}},
+    {"sphere", {NCE_SPHERE, -1, 1}},
+    {"radians", {NCE_CIRCLE, 0, 2 * M_PI, NCE_RADIANS}},
+    {"degrees", {NCE_CIRCLE, 0, 2 * M_PI, NCE_DEGREES}},
 };
 
 const char *nce_domain_text(nce_context *context, const nce_domain *self)
 {
     if (self->kind == NCE_INTERVAL && !nce_is_real_line(self))
         return nce_format(context, "%.15g..%.15g", self->low, self->high);
-    return named[self->kind].name;
+    return named[self->unit ? NCE_SPHERE + (size_t)self->unit : self->kind].name;
 }
 
 static nce_status parse_end(nce_context *context, nce_graph *graph, const char *text, double *value)
@@ -47,9 +52,9 @@ static nce_status parse_domain(nce_context *context, nce_graph *graph, const cha
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
             "there is no domain '%s'; the domains are real, positive, LOW..HIGH, circle, "
-            "binary, count and sphere",
+            "radians, degrees, binary, count and sphere",
             text);
-    self->kind = NCE_INTERVAL;
+    *self = (nce_domain){NCE_INTERVAL};
     NCE_FORMAT(context, &low, "%.*s", (int)(dots - text), text);
     NCE_TRY(parse_end(context, graph, low, &self->low));
     NCE_TRY(parse_end(context, graph, dots + 2, &self->high));

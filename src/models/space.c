@@ -46,6 +46,8 @@ void nce_space_tidy(const nce_space *self, const nce_source *source)
     for (size_t j = 0; j < self->cols; j++) {
         const nce_domain *domain = &self->domains[j];
         double *x = nce_source_column(source, j);
+        for (size_t i = 0; domain->unit == NCE_DEGREES && i < rows; i++)
+            x[i] *= M_PI / 180;
         for (size_t i = 0; domain->kind == NCE_CIRCLE && i < rows; i++)
             if (!nce_domain_holds(domain, x[i]))
                 x[i] = domain->low + M_PI + remainder(x[i] - domain->low - M_PI, 2 * M_PI);

@@ -17,9 +17,13 @@ typedef enum nce_domain_kind {
     NCE_SPHERE
 } nce_domain_kind;
 
+/* Stored angles are radians, whatever the table holds. */
+typedef enum nce_angle_unit { NCE_UNSTATED, NCE_RADIANS, NCE_DEGREES } nce_angle_unit;
+
 typedef struct nce_domain {
     nce_domain_kind kind;
     double low, high; /* its ends, which may be infinite; or a binary column's two values */
+    nce_angle_unit unit;
 } nce_domain;
 
 typedef struct nce_space {
@@ -66,7 +70,8 @@ const char *nce_domain_text(nce_context *context, const nce_domain *self);
 
 /* space.c */
 bool nce_domain_holds(const nce_domain *self, double value);
-/* Brings a stored row's angles into their range, and a nearly unit vector onto the sphere. */
+/* Brings a stored row's angles into radians and their range, and a nearly unit vector onto the
+ * sphere. */
 void nce_space_tidy(const nce_space *self, const nce_source *source);
 /* Sets the vector `within` to 1 or 0. `work` holds nce_space_work vectors. */
 void nce_space_test(const nce_space *self, const nce_block *block, double *work, double *within);

@@ -30,7 +30,8 @@ nce_status nce_straightening_fit(nce_context *context, const nce_domain *domain,
                  : self->high - most > FAR * range ? NCE_NO_END
                                                    : self->high;
     if (self->low == -NCE_NO_END && self->high == NCE_NO_END && range > HEAVY * width) {
-        self->centre = quartiles[1];
+        self->centre =
+            (quartiles[0] + 2 * quartiles[1] + quartiles[2]) / 4; /* the median is a cell */
         self->width = width;
     }
     return NCE_OK;

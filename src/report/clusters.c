@@ -15,14 +15,16 @@ typedef struct points {
 
 static double confidence(const points *self, size_t row)
 {
-    return self->posterior[row * self->k + (size_t)self->cluster[row]];
+    return isnan(self->cluster[row]) ? NAN
+                                     : self->posterior[row * self->k + (size_t)self->cluster[row]];
 }
 
 static void draw_rows(const canvas *picture, const panel *area, const points *self, bool doubtful)
 {
     const double radius = self->rows > 6000 ? 1.2 : 1.9;
     for (size_t i = 0; i < self->rows; i++) {
-        if ((confidence(self, i) < SURE) != doubtful || !is_drawn(i, self->rows, MOST_POINTS))
+        if (isnan(self->cluster[i]) || (confidence(self, i) < SURE) != doubtful ||
+            !is_drawn(i, self->rows, MOST_POINTS))
             continue;
         canvas_colour(picture, (size_t)self->cluster[i], doubtful ? 1 : 0.45);
         canvas_circle(picture, panel_x(area, fmin(area->x_high, fmax(area->x_low, self->x[i]))),
@@ -67,7 +69,8 @@ static void draw_confidence(const canvas *picture, panel area, const points *sel
     area.x_high = 1;
     for (size_t i = 0; i < self->rows; i++) {
         const double place = (confidence(self, i) - area.x_low) / (1 - area.x_low);
-        counts[(size_t)fmax(0, fmin(BINS - 1, place * BINS))] += 100 / (double)self->rows;
+        if (!isnan(place))
+            counts[(size_t)fmax(0, fmin(BINS - 1, place * BINS))] += 100 / (double)self->rows;
     }
     area.y_high = 110;
     for (int b = 0; b < BINS; b++) {

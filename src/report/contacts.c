@@ -1,5 +1,6 @@
 #include "contacts.h"
 
+#include <math.h>
 #include <string.h>
 
 const char *cluster_label(const clustered *self, size_t cluster)
@@ -13,7 +14,7 @@ const char *cluster_label(const clustered *self, size_t cluster)
 
 const char *wrong_label(const clustered *self, size_t row, char room[LABEL_ROOM])
 {
-    if (!self->truth)
+    if (!self->truth || isnan(nce_table_value(self->truth, row, 0)))
         return NULL;
     const char *text = nce_table_text(self->truth, row, 0);
     const char *matched =

@@ -138,15 +138,20 @@ static void line_to_polar(const scene *self, double angle, double height)
 
 nce_status draw_ring(scene *self)
 {
-    static const char *const labels[] = {"0", "π/2", "π", "3π/2"};
+    static const char *const labels[] = {"0", "π/2", "π", "3π/2", "0°", "90°", "180°", "270°"};
+    const double radian = fmax(1, scene_radian(self, 0));
     cairo_t *pen = self->picture.pen;
     const double low = self->cols == 1 ? nce_result_values(self->fit, "limits")[0] : -M_PI;
-    const histogram bars = count_rows(self, low, low + 2 * M_PI, 0);
+    histogram bars = count_rows(self, low * radian, (low + 2 * M_PI) * radian, 0);
+    bars.width /= radian;
+    bars.top *= radian;
     NCE_TRY(scene_grid(self, POINTS));
     for (size_t p = 0; p < POINTS; p++)
         for (size_t j = 0; j < self->cols; j++) {
             const double angle = 2 * M_PI * (double)p / POINTS;
-            self->grid[p * self->cols + j] = self->cols == 1 ? angle : j ? sin(angle) : cos(angle);
+            self->grid[p * self->cols + j] = self->cols == 1 ? angle * radian
+                                             : j             ? sin(angle)
+                                                             : cos(angle);
         }
     NCE_TRY(evaluate(self, POINTS, 2 * M_PI / POINTS));
     double top = bars.top;
@@ -156,8 +161,8 @@ nce_status draw_ring(scene *self)
     for (size_t b = 0; b < bars.bins; b++) {
         const double from = -(low + bars.width * ((double)b + 0.96)), to = from + 0.92 * bars.width;
         cairo_arc(pen, RING_X, RING_Y, RING_RADIUS, from, to);
-        cairo_arc_negative(pen, RING_X, RING_Y, RING_RADIUS + RING_HEIGHT * bars.heights[b] / top,
-                           to, from);
+        cairo_arc_negative(pen, RING_X, RING_Y,
+                           RING_RADIUS + RING_HEIGHT * radian * bars.heights[b] / top, to, from);
         cairo_fill(pen);
     }
     canvas_circle(&self->picture, RING_X, RING_Y, RING_RADIUS);
@@ -170,7 +175,7 @@ nce_status draw_ring(scene *self)
     }
     for (int q = 0; q < 4; q++)
         canvas_text(&self->picture, RING_X + 74 * cos(q * M_PI_2), RING_Y - 78 * sin(q * M_PI_2),
-                    AT_MIDDLE, 9, "%s", labels[q]);
+                    AT_MIDDLE, 9, "%s", labels[radian > 1 ? q + 4 : q]);
     canvas_text(&self->picture, RING_X, RING_Y, AT_MIDDLE, 10, "%s",
                 self->cols == 1 ? scene_name(self, 0) : "angle");
     return NCE_OK;

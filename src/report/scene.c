@@ -15,6 +15,13 @@ bool scene_is(const scene *self, size_t column, const char *domain)
     return strcmp(nce_result_text(self->fit, "domains", column), domain) == 0;
 }
 
+double scene_radian(const scene *self, size_t column)
+{
+    return scene_is(self, column, "degrees")
+               ? 180 / M_PI
+               : scene_is(self, column, "circle") || scene_is(self, column, "radians");
+}
+
 double scene_weight(const scene *self, size_t row)
 {
     double weight =
@@ -26,13 +33,14 @@ double scene_weight(const scene *self, size_t row)
 
 double scene_value(const scene *self, size_t row, size_t column)
 {
-    const double middle = nce_result_values(self->fit, "limits")[2 * column] + M_PI;
+    const double radian = scene_radian(self, column),
+                 middle = (nce_result_values(self->fit, "limits")[2 * column] + M_PI) * radian;
     const double value = scene_weight(self, row) > 0
                              ? nce_table_value(self->subject->data, row, self->columns[column])
                              : NAN;
     if (value < self->fences[column][0] || value > self->fences[column][1])
         return NAN;
-    return scene_is(self, column, "circle") ? middle + remainder(value - middle, 2 * M_PI) : value;
+    return radian > 0 ? middle + remainder(value - middle, 2 * M_PI * radian) : value;
 }
 
 void scene_range(const scene *self, size_t column, double *low, double *high)
@@ -43,9 +51,9 @@ void scene_range(const scene *self, size_t column, double *low, double *high)
         ends[0] = fmin(ends[0], scene_value(self, i, column));
         ends[1] = fmax(ends[1], scene_value(self, i, column));
     }
-    const double margin = scene_is(self, column, "circle") ? INFINITY : 0.12 * (ends[1] - ends[0]);
-    *low = fmax(limits[0], ends[0] - margin);
-    *high = fmin(limits[1], ends[1] + margin);
+    const double radian = scene_radian(self, column), margin = 0.12 * (ends[1] - ends[0]);
+    *low = radian > 0 ? limits[0] * radian : fmax(limits[0], ends[0] - margin);
+    *high = radian > 0 ? limits[1] * radian : fmin(limits[1], ends[1] + margin);
 }
 
 nce_status scene_grid(scene *self, size_t points)
@@ -88,7 +96,7 @@ static size_t find_column(const nce_table *table, const char *name)
         return strtoul(name + 1, NULL, 10);
     size_t found = 0;
     for (size_t j = 0; j < nce_table_columns(table); j++)
-        if (strcasecmp(nce_table_column_name(table, j), name) == 0 &&
+        if (nce_compare_words(nce_table_column_name(table, j), name) == 0 &&
             strcmp(nce_table_column_name(table, found), name) != 0)
             found = j;
     return found;
@@ -112,7 +120,7 @@ static void set_fences(scene *self, size_t column)
             sorted[count++] = scene_value(self, i, column);
     qsort(sorted, count, sizeof *sorted, compare);
     const double span = count ? sorted[count - 1 - count / 20] - sorted[count / 20] : 0;
-    if (span > 0 && !scene_is(self, column, "circle") && !scene_is(self, column, "sphere")) {
+    if (span > 0 && scene_radian(self, column) == 0 && !scene_is(self, column, "sphere")) {
         fences[0] = sorted[count / 20] - 2 * span;
         fences[1] = sorted[count - 1 - count / 20] + 2 * span;
     }
@@ -127,7 +135,7 @@ static nce_status draw(scene *self)
         smooth &= !scene_is(self, j, "binary") && !scene_is(self, j, "count");
     if (strcmp(model, "ising") == 0 && self->cols > 1)
         return draw_couplings(self);
-    if ((self->cols == 1 && scene_is(self, 0, "circle")) || (self->cols == 2 && sphere))
+    if ((self->cols == 1 && scene_radian(self, 0) > 0) || (self->cols == 2 && sphere))
         return draw_ring(self);
     if (self->cols == 1)
         return draw_curve(self);

@@ -23,6 +23,7 @@ const char *scene_name(const scene *self, size_t column);
 bool scene_is(const scene *self, size_t column, const char *domain);
 /* NaN in a row that the fit left out, and beyond the fences. Angles are within their range. */
 double scene_value(const scene *self, size_t row, size_t column);
+double scene_radian(const scene *self, size_t column); /* in its unit; 0 if it is no angle */
 double scene_weight(const scene *self, size_t row);
 /* The data's range with a margin, within the domain. */
 void scene_range(const scene *self, size_t column, double *low, double *high);

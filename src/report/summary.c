@@ -114,6 +114,15 @@ static void print_setting(FILE *out, const nce_result *fit)
     fputs(inside ? ", inside " : "", out);
     print_padded(out, inside ? inside : "", 0);
     fputc('\n', out);
+    for (size_t j = 0; j < cols && nce_result_text(fit, "levels", 2 * j + 1); j++) {
+        const char *words[] = {"       ",     nce_result_text(fit, "columns", j),
+                               ": ",          nce_result_text(fit, "levels", 2 * j + 1),
+                               " is 1, and ", nce_result_text(fit, "levels", 2 * j),
+                               " is 0"};
+        for (size_t w = 0; *words[3] && w < sizeof words / sizeof *words; w++)
+            print_padded(out, words[w], 0);
+        fputs(*words[3] ? "\n" : "", out);
+    }
 }
 
 static void print_method(FILE *out, const nce_result *fit)

@@ -43,8 +43,8 @@ nce_status nce_saved_count(nce_context *context, const nce_result *fit, const ch
     return NCE_OK;
 }
 
-nce_status nce_saved_columns(nce_context *context, const nce_result *fit, const nce_table *data,
-                             size_t cols, size_t **columns)
+static nce_status find_columns(nce_context *context, const nce_result *fit, const nce_table *data,
+                               size_t cols, size_t **columns)
 {
     NCE_TRY(nce_table_require_rows(context, data));
     const bool named = nce_result_kind(fit, "columns") != NCE_ABSENT;
@@ -67,9 +67,65 @@ nce_status nce_saved_columns(nce_context *context, const nce_result *fit, const 
             NCE_TRY(nce_saved_text(context, fit, "columns", j, &name));
             NCE_TRY(nce_table_find(context, data, name, &(*columns)[j]));
         }
-        NCE_TRY(nce_table_require_numbers(context, data, (*columns)[j]));
     }
     return NCE_OK;
+}
+
+/* A word is 0 or 1 as it was in the fit; or else as no or yes, unless the fit's are other words. */
+static nce_status recode(nce_context *context, const nce_result *fit, nce_table *data,
+                         size_t column)
+{
+    const char *zero = nce_result_text(fit, "levels", 2 * column),
+               *one = nce_result_text(fit, "levels", 2 * column + 1);
+    const bool own = zero && one && *zero,
+               plain = !own || (!nce_word_truth(zero) && nce_word_truth(one) == 1);
+    char room[NCE_LABEL_ROOM];
+    for (size_t i = 0; i < data->rows; i++) {
+        const char *word = nce_table_text(data, i, column);
+        double *value = (double *)nce_table_cell(data, i, column);
+        if (word)
+            *value = own && !nce_compare_words(word, zero)  ? 0
+                     : own && !nce_compare_words(word, one) ? 1
+                     : plain                                ? nce_word_truth(word)
+                                                            : -1;
+        if (*value < 0)
+            return NCE_FAIL(
+                context, NCE_ERROR_INPUT,
+                "%s: row %zu, column '%s', is '%.60s', but in the model it must hold %s%s%s",
+                data->name, i + 1, nce_table_label(data, column, room), word ? word : "",
+                own ? zero : "numbers", own ? " or " : "", own ? one : "");
+    }
+    data->columns[column] = (nce_column){data->columns[column].name};
+    return NCE_OK;
+}
+
+nce_status nce_saved_columns(nce_context *context, const nce_result *fit, nce_table *data,
+                             size_t cols, size_t **columns)
+{
+    bool words = false;
+    NCE_TRY(find_columns(context, fit, data, cols, columns));
+    for (size_t j = 0; j < cols; j++) {
+        words |= nce_table_is_text(data, (*columns)[j]);
+        if (nce_table_is_text(data, (*columns)[j]) && data->columns[(*columns)[j]].problem)
+            return nce_table_require_numbers(context, data, (*columns)[j]);
+    }
+    if (words)
+        NCE_TRY(nce_table_gather(context, data, NULL, data->rows, *columns, cols, data));
+    for (size_t j = 0; j < cols && words; j++) {
+        (*columns)[j] = j;
+        if (nce_table_is_text(data, j))
+            NCE_TRY(recode(context, fit, data, j));
+    }
+    return NCE_OK;
+}
+
+void nce_spread_rows(double *values, size_t width, const size_t *kept, size_t count, size_t rows)
+{
+    for (size_t i = rows; count < rows && i-- > 0;)
+        if (count && kept[count - 1] == i)
+            memmove(values + i * width, values + --count * width, width * sizeof *values);
+        else
+            nce_scale(values + i * width, NAN, width);
 }
 
 nce_status nce_set_posterior(nce_context *context, const double *posterior, size_t rows, size_t k)

@@ -20,9 +20,12 @@ nce_status nce_saved_text(nce_context *context, const nce_result *fit, const cha
 nce_status nce_saved_count(nce_context *context, const nce_result *fit, const char *name,
                            size_t most, size_t *count);
 
-/* Finds the fit's `cols` columns in the data: by name where both have names, else by position. */
-nce_status nce_saved_columns(nce_context *context, const nce_result *fit, const nce_table *data,
+/* Finds the fit's `cols` columns in the data: by name where both have names, else by position.
+ * If any holds words, `data` becomes a copy with the numbers that they stand for. */
+nce_status nce_saved_columns(nce_context *context, const nce_result *fit, nce_table *data,
                              size_t cols, size_t **columns);
+/* Moves each kept row's `width` values to its place among all the rows; the others get NaN. */
+void nce_spread_rows(double *values, size_t width, const size_t *kept, size_t count, size_t rows);
 /* These set the result's entries, and their summaries. A row that was left out is NaN. */
 nce_status nce_set_posterior(nce_context *context, const double *posterior, size_t rows, size_t k);
 nce_status nce_set_log_density(nce_context *context, const double *log_density, size_t rows);

@@ -127,7 +127,7 @@ static nce_status resolve(const parser *self, const char *name, const char *plac
         return NCE_OK;
     }
     if (parameters + columns == 0)
-        columns = find(name, scope->columns, scope->cols, strcasecmp, &column);
+        columns = find(name, scope->columns, scope->cols, nce_compare_words, &column);
     if (parameters + columns == 0)
         return refuse_name(self, name, place);
     if (parameters + columns > 1)

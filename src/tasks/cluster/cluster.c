@@ -225,8 +225,12 @@ nce_status nce_cluster_rows(nce_context *context, const nce_cluster_options *opt
         used.reference = NULL;
         used.rank = NCE_RANK_FULL;
     }
+    nce_table data = *features, reference = used.reference ? *used.reference : data;
+    NCE_TRY(nce_features_take(context, &used, &data, used.reference ? &reference : NULL));
+    NCE_TRY(check_inputs(context, options, &data, form));
+    used.reference = used.reference ? &reference : NULL;
     nce_clustering self;
-    NCE_TRY(nce_clustering_open(context, &used, features, &self));
+    NCE_TRY(nce_clustering_open(context, &used, &data, &self));
     return form == NCE_SOFTMAXES ? cluster_by_nce(context, &self)
                                  : cluster_by_baseline(context, &self);
 }

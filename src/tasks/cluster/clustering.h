@@ -70,8 +70,12 @@ typedef struct nce_clusters {
     bool converged;
 } nce_clusters;
 
-/* features.c */
-nce_status nce_features_check(nce_context *context, const nce_table *features);
+/* features.c. Empty rows are an error without `kept`. With it, if there are any, the table becomes
+ * a copy of the others, which it lists. */
+nce_status nce_features_check(nce_context *context, nce_table *features, size_t **kept);
+/* Checks the tables, and makes them copies if columns or rows are left out. */
+nce_status nce_features_take(nce_context *context, const nce_cluster_options *options,
+                             nce_table *features, nce_table *reference);
 nce_status nce_clustering_open(nce_context *context, const nce_cluster_options *options,
                                const nce_table *features, nce_clustering *self);
 

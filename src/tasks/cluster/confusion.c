@@ -40,7 +40,7 @@ static nce_status confusion(nce_context *context, const nce_result *prediction,
         return NCE_FAIL(context, NCE_ERROR_USAGE, "there are no clusters to compare with %s",
                         truth->name);
     nce_labels labels;
-    NCE_TRY(nce_labels_read(context, truth, rows, "the data", &labels));
+    NCE_TRY(nce_labels_read(context, truth, rows, "the data", false, &labels));
     if (labels.count > MOST_LABELS)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has %zu different labels; the limit is %d",
                         truth->name, labels.count, MOST_LABELS);
@@ -48,7 +48,7 @@ static nce_status confusion(nce_context *context, const nce_result *prediction,
     double *square;
     NCE_NEW(context, square, side * side);
     for (size_t i = 0; i < rows; i++)
-        if (clusters[i] >= 0 && clusters[i] < (double)k)
+        if (labels.classes[i] < labels.count && clusters[i] >= 0 && clusters[i] < (double)k)
             square[labels.classes[i] * side + (size_t)clusters[i]] += 1;
         else
             labels.sizes[labels.classes[i]] -= 1;

@@ -2,7 +2,7 @@
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
-#include <strings.h>
+#include <string.h>
 
 enum { SAMPLE_ROWS = 5000, REFERENCE_ROWS = 25000, MOST_AXES = 128 };
 
@@ -24,12 +24,19 @@ static nce_status refuse_row(nce_context *context, const nce_table *features, si
                     features->name, row + 1);
 }
 
-nce_status nce_features_check(nce_context *context, const nce_table *features)
+static bool is_empty_row(const nce_table *features, size_t row)
+{
+    size_t column = 0;
+    while (column < features->cols && isnan(nce_table_value(features, row, column)))
+        column++;
+    return column == features->cols;
+}
+
+nce_status nce_features_check(nce_context *context, nce_table *features, size_t **kept)
 {
     NCE_TRY(nce_table_require_rows(context, features));
     for (size_t j = 0; j < features->cols; j++)
         NCE_TRY(nce_table_require_numbers(context, features, j));
-    nce_allocation *mark = nce_memory_mark(context);
     float *zeros;
     bool *flags;
     NCE_NEW(context, zeros, features->cols);
@@ -41,10 +48,52 @@ nce_status nce_features_check(nce_context *context, const nce_table *features)
                          .apart = true,
                          {nce_outlet_of_array(flags, sizeof *flags)}};
     NCE_TRY(nce_run(context, &job, &source, 1, NULL));
-    for (size_t i = 0; i < features->rows; i++)
-        if (flags[i])
+    if (!memchr(flags, true, features->rows))
+        return NCE_OK;
+    size_t *rows, count = 0;
+    NCE_NEW(context, rows, features->rows);
+    for (size_t i = 0; i < features->rows; i++) {
+        if (flags[i] && !(kept && is_empty_row(features, i)))
             return refuse_row(context, features, i);
-    nce_memory_release(context, mark);
+        rows[count] = i;
+        count += !flags[i];
+    }
+    if (count == 0 || !kept)
+        return refuse_row(context, features, 0);
+    NCE_TRY(nce_warn_of_input(context, "%s: %zu of %zu rows are empty, and are left out",
+                              features->name, features->rows - count, features->rows));
+    return nce_table_gather(context, features, *kept = rows, count, NULL, features->cols, features);
+}
+
+/* Leaves out what is no feature, unless every column is one to the head. What stays keeps its name.
+ */
+static nce_status sift_columns(nce_context *context, const nce_cluster_options *options,
+                               nce_table *table)
+{
+    const char **reasons;
+    size_t *columns, cols = 0;
+    char room[NCE_LABEL_ROOM];
+    if (options->fitted_rows || (options->weight && options->weight->cols == table->cols))
+        return NCE_OK;
+    NCE_NEW(context, reasons, table->cols);
+    NCE_NEW(context, columns, table->cols);
+    NCE_TRY(nce_table_sift(context, table, (nce_sieve){0}, reasons));
+    for (size_t j = 0; j < table->cols; j++)
+        if (!reasons[j])
+            columns[cols++] = j;
+    if (cols == table->cols || cols == 0)
+        return NCE_OK;
+    for (size_t j = 0; j < table->cols; j++)
+        if (reasons[j])
+            NCE_TRY(nce_warn_of_input(context, "%s: column '%s' %s, and is left out", table->name,
+                                      nce_table_label(table, j, room), reasons[j]));
+    const nce_table whole = *table;
+    NCE_TRY(nce_table_gather(context, &whole, NULL, whole.rows, columns, cols, table));
+    if (!table->columns)
+        NCE_NEW(context, table->columns, cols);
+    for (size_t j = 0; j < cols; j++)
+        NCE_FORMAT(context, &table->columns[j].name, "%s",
+                   nce_table_label(&whole, columns[j], room));
     return NCE_OK;
 }
 
@@ -59,14 +108,31 @@ static nce_status check_reference(nce_context *context, const nce_table *feature
                         reference->rows, reference->cols);
     const bool named = nce_table_column_name(features, 0) && nce_table_column_name(reference, 0);
     for (size_t j = 0; named && j < features->cols; j++)
-        if (strcasecmp(nce_table_column_name(features, j), nce_table_column_name(reference, j)) !=
-            0)
+        if (nce_compare_words(nce_table_column_name(features, j),
+                              nce_table_column_name(reference, j)) != 0)
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "column %zu is '%s' in %s, and '%s' in %s: the data and the reference "
                             "must have the same features, in one order",
                             j + 1, nce_table_column_name(features, j), features->name,
                             nce_table_column_name(reference, j), reference->name);
-    return nce_features_check(context, reference);
+    return NCE_OK;
+}
+
+nce_status nce_features_take(nce_context *context, const nce_cluster_options *options,
+                             nce_table *features, nce_table *reference)
+{
+    NCE_TRY(nce_context_progress(context, "reading the features", 0));
+    NCE_TRY(nce_table_require_rows(context, features));
+    NCE_TRY(
+        nce_result_set_number(context, context->result, "table_columns", (double)features->cols));
+    NCE_TRY(sift_columns(context, options, features));
+    NCE_TRY(nce_features_check(context, features, &(size_t *){NULL}));
+    if (!reference)
+        return NCE_OK;
+    if (reference->cols > features->cols && reference->rows)
+        NCE_TRY(sift_columns(context, options, reference));
+    NCE_TRY(check_reference(context, features, reference));
+    return nce_features_check(context, reference, NULL);
 }
 
 /* Sets the centre that the samples share, and their scale. */
@@ -92,13 +158,6 @@ nce_status nce_clustering_open(nce_context *context, const nce_cluster_options *
                                const nce_table *features, nce_clustering *self)
 {
     *self = (nce_clustering){.options = options, .cols = features->cols, .count = 2};
-    NCE_TRY(nce_context_progress(context, "reading the features", 0));
-    NCE_TRY(nce_features_check(context, features));
-    for (size_t j = 0; j < features->cols; j++)
-        NCE_TRY(nce_table_doubt_counter(context, features, j));
-    if (options->reference)
-        NCE_TRY(check_reference(context, features, options->reference));
-
     const nce_table *tables[] = {features, options->reference ? options->reference : features};
     const size_t distinct = options->reference ? 2 : 1;
     nce_source samples[2];

@@ -36,8 +36,8 @@ static nce_status check_head(nce_context *context, const nce_clustering *self)
             NCE_TRY(nce_table_require_finite(context, bias, l, 0));
     }
     return bias ? NCE_OK
-                : nce_warn(context, "%s has no bias beside it, so the biases are zero",
-                           weight->name);
+                : nce_warn_of_input(context, "%s has no bias beside it, so the biases are zero",
+                                    weight->name);
 }
 
 static nce_status check_labels(nce_context *context, const nce_cluster_options *options,
@@ -221,7 +221,7 @@ nce_status nce_head_prepare(nce_context *context, nce_clustering *self)
     nce_labels labels = {0};
     if (options->labels)
         NCE_TRY(nce_labels_read(context, options->labels, options->reference->rows,
-                                options->reference->name, &labels));
+                                options->reference->name, true, &labels));
     if (options->weight) {
         NCE_TRY(check_head(context, self));
         if (options->labels)

@@ -41,23 +41,9 @@ static nce_status arrange(nce_context *context, const nce_result *fit, size_t co
     bool same = features->cols == cols;
     for (size_t j = 0; j < cols; j++)
         same &= columns[j] == j;
-    if (same)
-        return NCE_OK;
-    double *values;
-    NCE_NEW(context, values, features->rows * cols);
-    for (size_t i = 0; i < features->rows; i++)
-        for (size_t j = 0; j < cols; j++) {
-            NCE_TRY(nce_table_require_finite(context, features, i, columns[j]));
-            values[i * cols + j] = nce_table_value(features, i, columns[j]);
-        }
-    *features = (nce_table){.name = features->name,
-                            .values = (char *)values,
-                            .type = NCE_FLOAT64,
-                            .rows = features->rows,
-                            .cols = cols,
-                            .col_stride = sizeof *values,
-                            .row_stride = (ptrdiff_t)(cols * sizeof *values)};
-    return NCE_OK;
+    return same
+               ? NCE_OK
+               : nce_table_gather(context, features, NULL, features->rows, columns, cols, features);
 }
 
 static nce_status open_rows(nce_context *context, const nce_result *fit, const nce_table *features,
@@ -71,20 +57,26 @@ static nce_status open_rows(nce_context *context, const nce_result *fit, const n
     for (size_t j = 0; j < features->cols; j++)
         centre[j] = (float)saved[j];
     *source = nce_source_of_table(features, NCE_FEATURES, centre, (float)*scale);
-    return nce_features_check(context, features);
+    return NCE_OK;
 }
 
-static nce_status place_rows(nce_context *context, const nce_result *fit, const nce_source *source)
+static nce_status place_rows(nce_context *context, const nce_result *fit, const nce_source *source,
+                             const size_t *kept, size_t rows)
 {
     const double *view;
+    double *values;
     nce_source places;
     NCE_TRY(nce_saved_values(context, fit, "view", 2, source->cols + 1, &view));
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, source->rows, 2, &places));
     NCE_TRY(nce_transform(context, source, view, &places));
-    NCE_TRY(nce_result_set_vector(context, context->result, "view_x", nce_source_column(&places, 0),
-                                  source->rows));
-    return nce_result_set_vector(context, context->result, "view_y", nce_source_column(&places, 1),
-                                 source->rows);
+    NCE_NEW(context, values, rows);
+    for (size_t j = 0; j < 2; j++) {
+        memcpy(values, nce_source_column(&places, j), source->rows * sizeof *values);
+        nce_spread_rows(values, 1, kept, source->rows, rows);
+        NCE_TRY(
+            nce_result_set_vector(context, context->result, j ? "view_y" : "view_x", values, rows));
+    }
+    return NCE_OK;
 }
 
 static nce_status predict(nce_context *context, const nce_result *fit, const nce_table *data,
@@ -96,12 +88,16 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
     nce_source source;
     NCE_TRY(load_clusters(context, fit, cols, &clusters));
     NCE_TRY(arrange(context, fit, cols, &features));
+    size_t *kept = NULL;
+    NCE_TRY(nce_features_check(context, &features, &kept));
     NCE_TRY(open_rows(context, fit, &features, &source));
 
     double *posterior, *log_density;
     NCE_NEW(context, posterior, rows * clusters.k);
     NCE_NEW(context, log_density, rows);
     NCE_TRY(nce_clusters_posterior(context, &clusters, &source, posterior, log_density));
+    nce_spread_rows(posterior, clusters.k, kept, source.rows, rows);
+    nce_spread_rows(log_density, 1, kept, source.rows, rows);
     if (clusters.form == NCE_GAUSSIANS && !only_posterior) {
         for (size_t i = 0; i < rows; i++)
             log_density[i] += (double)cols * log((double)source.scale);
@@ -110,7 +106,7 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
     NCE_TRY(nce_set_posterior(context, posterior, rows, clusters.k));
     if (clusters.form == NCE_NEAREST)
         NCE_TRY(nce_result_set_number(context, context->result, "estimated_errors", NAN));
-    return only_posterior ? NCE_OK : place_rows(context, fit, &source);
+    return only_posterior ? NCE_OK : place_rows(context, fit, &source, kept, rows);
 }
 
 nce_status nce_predict_clusters(nce_context *context, const nce_result *fit, const nce_table *data)

@@ -76,6 +76,8 @@ static nce_status name_clusters(nce_context *context, const nce_clustering *self
                          : NCE_ERROR_MEMORY);
         }
     }
+    if (labels && nce_table_is_text(labels, 0))
+        NCE_TRY(nce_result_add_text(context, context->result, "unsaved", "nearest_classes"));
     return nce_result_set_matrix(context, context->result, "nearest_shares", shares, k, top);
 }
 

@@ -1,7 +1,6 @@
 /* Which of a table's columns a fit models. */
 #include "tasks/fit/fitting.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { MOST_COLUMNS = 2000 };
@@ -51,31 +50,44 @@ static nce_status add_named(nce_context *context, nce_fitting *self, const char 
     return add_column(context, self, column);
 }
 
-static bool is_empty(const nce_table *table, size_t column)
-{
-    size_t row = 0;
-    while (row < table->rows && isnan(nce_table_value(table, row, column)))
-        row++;
-    return row == table->rows;
-}
-
-/* Columns of pure text are labels. One that mixes text with numbers is a mistake, found later. */
-static nce_status add_numeric_columns(nce_context *context, nce_fitting *self)
+/* With frequencies the rows may be a grid, whose columns move in equal steps. */
+static nce_status add_measurements(nce_context *context, nce_fitting *self)
 {
     const nce_table *table = self->table;
+    const nce_family *family = &nce_function;
+    const char **reasons, *domain = self->options->domain;
     char room[NCE_LABEL_ROOM];
+    if (self->options->model)
+        NCE_TRY(nce_family_named(context, self->options->model, false, &family));
+    domain = family->domain ? family->domain : domain;
+    NCE_NEW(context, reasons, table->cols);
+    const nce_sieve sieve = {domain && strstr(domain, "binary"), self->options->weights != NULL};
+    NCE_TRY(nce_table_sift(context, table, sieve, reasons));
     for (size_t j = 0; j < table->cols; j++) {
-        const bool text = nce_table_is_text(table, j) && !table->columns[j].problem;
         bool reserved;
         NCE_TRY(is_reserved(context, self, j, &reserved));
-        if (text || is_empty(table, j))
-            NCE_TRY(nce_warn(context, "column '%s' %s, and is left out",
-                             nce_table_label(table, j, room), text ? "holds text" : "is empty"));
-        else if (!reserved) {
-            NCE_TRY(add_column(context, self, j));
-            NCE_TRY(nce_table_doubt_counter(context, table, j));
-        }
+        if (!reserved)
+            NCE_TRY(reasons[j] ? nce_warn(context, "column '%s' %s, and is left out",
+                                          nce_table_label(table, j, room), reasons[j])
+                               : add_column(context, self, j));
     }
+    return NCE_OK;
+}
+
+/* To a formula or a function, a column of two words is binary unless its domain is named. */
+static nce_status declare_pairs(nce_context *context, nce_fitting *self)
+{
+    nce_fit_options *options;
+    NCE_NEW(context, options, 1);
+    *options = *self->options;
+    for (size_t j = 0, column; j < self->density.definition.cols && !options->model; j++) {
+        const char *name = self->density.columns[j], *rest = options->domain;
+        NCE_TRY(nce_table_find(context, self->table, name, &column));
+        if (nce_table_is_pair(self->table, column) && !strchr(name, '`'))
+            NCE_FORMAT(context, &options->domain, "`%s`=binary%s%s", name, rest ? "," : "",
+                       rest ? rest : "");
+    }
+    self->options = options;
     return NCE_OK;
 }
 
@@ -127,12 +139,12 @@ nce_status nce_choose_columns(nce_context *context, nce_fitting *self)
             NCE_TRY(add_named(context, self, nce_result_text(options->like, "columns", j)));
     } else {
         NCE_TRY(options->formula ? add_mentioned_columns(context, self)
-                                 : add_numeric_columns(context, self));
+                                 : add_measurements(context, self));
     }
     if (self->density.definition.cols == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has no column %s", self->table->name,
                         options->formula ? "that the formula names" : "of numbers to model");
-    return NCE_OK;
+    return declare_pairs(context, self);
 }
 
 static nce_status list_columns(nce_context *context, nce_fitting *self)

@@ -67,8 +67,9 @@ nce_status nce_store_complete_rows(nce_context *context, const nce_table *table,
     if (count == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: every row has a missing value", table->name);
     if (count < table->rows)
-        NCE_TRY(nce_warn(context, "%s: %zu of %zu rows have missing values, and are left out",
-                         table->name, table->rows - count, table->rows));
+        NCE_TRY(nce_warn_of_input(context,
+                                  "%s: %zu of %zu rows have missing values, and are left out",
+                                  table->name, table->rows - count, table->rows));
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, count, cols, source));
     const nce_job job = {store_block, &self, .apart = true, {nce_outlet_of_columns(source)}};
     return nce_run(context, &job, source, 1, NULL);

@@ -80,11 +80,18 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
         NCE_TRY(define_formula(context, options->formula, density->columns, self));
 
     const char *implied = self->family->domain;
-    if (implied && options->domain && strcmp(implied, options->domain) != 0)
-        return NCE_FAIL(context, NCE_ERROR_USAGE, "the domain of %s is always '%s'", options->model,
-                        implied);
-    NCE_TRY(nce_space_parse(context, implied ? implied : options->domain, options->inside,
-                            density->columns, self->cols, &density->space));
+    const char *domain = options->domain ? options->domain : implied;
+    nce_space fixed;
+    if (implied && options->domain)
+        NCE_FORMAT(context, &domain, "%s,%s", implied, options->domain);
+    NCE_TRY(nce_space_parse(context, domain, options->inside, density->columns, self->cols,
+                            &density->space));
+    if (implied)
+        NCE_TRY(nce_space_parse(context, implied, NULL, density->columns, self->cols, &fixed));
+    for (size_t j = 0; implied && j < self->cols; j++)
+        if (density->space.domains[j].kind != fixed.domains[j].kind)
+            return NCE_FAIL(context, NCE_ERROR_USAGE, "the domain of %s is always '%s'",
+                            options->model, implied);
     if (self->family->coordinates >= NCE_WHITENED &&
         !nce_space_is_all(&density->space, nce_is_linear))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "%s needs real, positive or bounded columns",

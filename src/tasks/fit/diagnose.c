@@ -219,7 +219,7 @@ static nce_status check_outliers(nce_context *context, const nce_fitting *self)
             farthest = fmax(farthest, spans);
         }
         if (farthest > VERY_FAR || (farthest > FAR && (light || farthest > LONE * next)))
-            return nce_warn(
+            return nce_warn_of_input(
                 context,
                 "row %zu, column '%s', is %g, while most rows lie from %.3g to %.3g. Unless "
                 "the model has heavy tails, such a value spoils the fit and its standard errors",

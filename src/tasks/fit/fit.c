@@ -66,7 +66,7 @@ nce_status nce_fitting_open(nce_context *context, const nce_fit_options *options
     NCE_TRY(nce_choose_columns(context, self));
     if (order)
         NCE_TRY(take_order(context, order, self));
-    NCE_TRY(nce_define(context, options, &self->density));
+    NCE_TRY(nce_define(context, self->options, &self->density));
     NCE_TRY(nce_offload_check(context, self->density.definition.family, self->method->estimator,
                               self->method->name));
     NCE_TRY(count_parameters(context, self));

@@ -1,11 +1,9 @@
 /* The log density and posterior of rows under a saved fit. */
 #include "tasks/predict.h"
 
-#include "core/linalg.h"
 #include "tasks/fit/fitting.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Spins may be 0 and 1 in one file, and −1 and 1 in another. */
 static void recode_spins(const nce_density *density, const nce_source *rows)
@@ -21,14 +19,22 @@ static void recode_spins(const nce_density *density, const nce_source *rows)
     }
 }
 
-/* Moves each row's `width` values to its place among all the table's rows; the others get NaN. */
-static void spread(double *values, size_t width, const size_t *kept, size_t count, size_t rows)
+/* Radians may have wound round once or twice. */
+static nce_status refuse_degrees(nce_context *context, const nce_density *density,
+                                 const nce_source *rows, const char *file)
 {
-    for (size_t i = rows; i-- > 0;)
-        if (count && kept[count - 1] == i)
-            memmove(values + i * width, values + --count * width, width * sizeof *values);
-        else
-            nce_scale(values + i * width, NAN, width);
+    for (size_t j = 0; j < rows->cols; j++) {
+        const nce_domain *domain = &density->space.domains[j];
+        double low = 0, high = 0;
+        if (domain->kind == NCE_CIRCLE && domain->unit == NCE_UNSTATED)
+            nce_source_range(rows, j, &low, &high);
+        if (fmax(-low, high) > 6 * M_PI)
+            return NCE_FAIL(
+                context, NCE_ERROR_INPUT,
+                "%s: column '%s' runs from %g to %g, like degrees, but the model takes radians",
+                file, density->columns[j], low, high);
+    }
+    return NCE_OK;
 }
 
 static nce_status warn(nce_context *context, const nce_result *fit, const nce_table *data,
@@ -49,8 +55,9 @@ static nce_status warn(nce_context *context, const nce_result *fit, const nce_ta
     return NCE_OK;
 }
 
-nce_status nce_predict_density(nce_context *context, const nce_result *fit, const nce_table *data)
+nce_status nce_predict_density(nce_context *context, const nce_result *fit, const nce_table *given)
 {
+    nce_table own = *given, *data = &own;
     nce_density density;
     size_t *columns, *kept;
     nce_source rows;
@@ -58,14 +65,15 @@ nce_status nce_predict_density(nce_context *context, const nce_result *fit, cons
     NCE_TRY(nce_load_density(context, fit, &density));
     NCE_TRY(nce_saved_columns(context, fit, data, density.space.cols, &columns));
     NCE_TRY(nce_store_complete_rows(context, data, columns, density.space.cols, &rows, &kept));
+    NCE_TRY(refuse_degrees(context, &density, &rows, data->name));
     nce_space_tidy(&density.space, &rows);
     recode_spins(&density, &rows);
     NCE_NEW(context, log_density, data->rows);
     NCE_NEW(context, posterior, data->rows * density.k);
     NCE_TRY(nce_density_apply(context, &density, &rows, log_density, posterior));
     NCE_TRY(warn(context, fit, data, log_density, rows.rows));
-    spread(log_density, 1, kept, rows.rows, data->rows);
-    spread(posterior, density.k, kept, rows.rows, data->rows);
+    nce_spread_rows(log_density, 1, kept, rows.rows, data->rows);
+    nce_spread_rows(posterior, density.k, kept, rows.rows, data->rows);
     if (density.k > 1 || nce_result_rows(fit, "choices"))
         NCE_TRY(nce_set_posterior(context, posterior, data->rows, density.k));
     return nce_set_log_density(context, log_density, data->rows);

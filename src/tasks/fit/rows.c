@@ -31,6 +31,11 @@ nce_status nce_read_noise(nce_context *context, const nce_fitting *self, nce_sou
     size_t *kept;
     NCE_TRY(store_rows(context, self, self->options->noise_rows, NULL, source, &kept));
     nce_space_tidy(&self->density.space, source);
+    for (size_t j = 0; j < source->cols; j++)
+        for (size_t i = 0;
+             self->density.space.domains[j].unit == NCE_DEGREES && i < nce_padded(source->rows);
+             i++)
+            source->offset[i] += log(180 / M_PI);
     return NCE_OK;
 }
 
@@ -78,12 +83,12 @@ static nce_status settle_domain(nce_context *context, nce_fitting *self, size_t 
     if (domain->kind == NCE_BINARY)
         *domain = (nce_domain){NCE_BINARY, low, high};
     if (domain->kind == NCE_CIRCLE && low < 0)
-        *domain = (nce_domain){NCE_CIRCLE, -M_PI, M_PI};
-    if (domain->kind == NCE_CIRCLE && fmax(-low, high) > 2 * M_PI + 0.01)
-        return nce_warn(context,
-                        "column '%s' runs from %g to %g, and is taken as radians modulo 2π: "
-                        "if it holds degrees, convert it",
-                        name, low, high);
+        *domain = (nce_domain){NCE_CIRCLE, -M_PI, M_PI, domain->unit};
+    if (domain->kind == NCE_CIRCLE && !domain->unit && fmax(-low, high) > 2 * M_PI + 0.01)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s: column '%s' runs from %g to %g, which is more than a turn in radians. "
+                        "Give --domain degrees, or --domain radians to take it modulo 2π",
+                        self->table->name, name, low, high);
     return NCE_OK;
 }
 

@@ -153,6 +153,8 @@ static nce_status sample(nce_context *context, const nce_result *fit, size_t row
     NCE_NEW(context, values, rows * cols);
     for (size_t i = 0; i < rows; i++)
         nce_source_row(&drawn, i, values + i * cols);
+    for (size_t i = 0; i < rows * cols; i++)
+        values[i] *= self.density.space.domains[i % cols].unit == NCE_DEGREES ? 180 / M_PI : 1;
     for (size_t j = 0; j < cols; j++)
         NCE_TRY(nce_result_add_text(context, context->result, "columns", self.density.columns[j]));
     return nce_result_set_matrix(context, context->result, "values", values, rows, cols);

@@ -61,8 +61,29 @@ static nce_status save_proposal(nce_context *context, const nce_fitting *self)
         NCE_TRY(nce_noise_named(context, "auto", &density->space, &proposal));
         NCE_TRY(nce_noise_fit(context, &self->data, &proposal));
     }
-    return nce_result_set_vector(context, context->result, "proposal", proposal.values,
-                                 proposal.count);
+    double *values;
+    NCE_NEW(context, values, proposal.count);
+    nce_learned_noise_forget(&proposal, self->data.rows, values);
+    return nce_result_set_vector(context, context->result, "proposal", values, proposal.count);
+}
+
+/* For each column its words for 0 and for 1, which are empty if it holds numbers. */
+static nce_status save_levels(nce_context *context, const nce_fitting *self)
+{
+    const size_t cols = self->density.space.cols;
+    const char **levels;
+    bool any = false;
+    NCE_NEW(context, levels, 2 * cols);
+    for (size_t j = 0, column; j < cols; j++) {
+        NCE_TRY(nce_table_find(context, self->table, self->density.columns[j], &column));
+        const bool pair = nce_table_is_pair(self->table, column);
+        for (size_t v = 0; v < 2; v++)
+            levels[2 * j + v] = pair ? self->table->columns[column].levels[v] : "";
+        any |= pair;
+    }
+    for (size_t i = 0; i < 2 * cols && any; i++)
+        NCE_TRY(nce_result_add_text(context, context->result, "levels", levels[i]));
+    return NCE_OK;
 }
 
 nce_status nce_save_density(nce_context *context, const nce_fitting *self)
@@ -79,6 +100,7 @@ nce_status nce_save_density(nce_context *context, const nce_fitting *self)
     NCE_TRY(nce_result_set_number(context, result, "k", (double)density->k));
     NCE_TRY(nce_result_set_number(context, result, "table_columns", (double)self->table->cols));
     NCE_TRY(save_space(context, density));
+    NCE_TRY(save_levels(context, self));
     NCE_TRY(nce_result_set_vector(context, result, "weights", density->weights, density->k));
     NCE_TRY(nce_result_set_matrix(context, result, "theta", density->theta, density->k,
                                   self->size + 1));
@@ -131,7 +153,7 @@ static nce_status load_space(nce_context *context, const nce_result *fit, nce_de
     for (nce_domain *domain = density->space.domains; domain < density->space.domains + cols;
          domain++, limits += 2) {
         if (is_settled_by_data(domain))
-            *domain = (nce_domain){domain->kind, limits[0], limits[1]};
+            *domain = (nce_domain){domain->kind, limits[0], limits[1], domain->unit};
         if (!(domain->low < domain->high))
             return nce_saved_damaged(context, "limits");
     }

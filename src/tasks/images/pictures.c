@@ -64,7 +64,7 @@ static nce_status index_patches(nce_context *context, size_t side, nce_picture *
     self->corner_count = find_corners(self, side, depths);
     if (self->corner_count == 0) {
         self->values = NULL;
-        return nce_warn(context, "%s is flat, and is left out", self->name);
+        return nce_warn_of_input(context, "%s is flat, and is left out", self->name);
     }
     if (4 * self->corner_count < (self->height - side + 1) * (self->width - side + 1)) {
         NCE_NEW(context, self->corners, self->corner_count);
@@ -80,7 +80,7 @@ static nce_status take(nce_context *context, const nce_imaging *self, const nce_
     *out = (nce_picture){NULL, table->rows, table->cols, .hash = table->cols};
     NCE_FORMAT(context, &out->name, "%s", table->name);
     if (table->rows < side || table->cols < side)
-        return nce_warn(context, "%s is smaller than a patch, and is left out", out->name);
+        return nce_warn_of_input(context, "%s is smaller than a patch, and is left out", out->name);
     out->cropped = table->rows * table->cols > most;
     if (out->cropped) {
         out->height = nce_min(

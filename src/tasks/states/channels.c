@@ -127,8 +127,8 @@ nce_status nce_drop_channels(nce_context *context, nce_signals *self, const bool
                         self->takes->recording->name, self->cols, self->cols == 1 ? "" : "s",
                         count ? ". Left out, as " : "", count ? reason : "", count ? ": " : "",
                         list);
-    return count ? nce_warn(context, "%zu channel%s left out, as %s: %s", count,
-                            count > 1 ? "s are" : " is", reason, list)
+    return count ? nce_warn_of_input(context, "%zu channel%s left out, as %s: %s", count,
+                                     count > 1 ? "s are" : " is", reason, list)
                  : NCE_OK;
 }
 
@@ -265,10 +265,11 @@ nce_status nce_find_channels(nce_context *context, nce_signals *self)
         const nce_recording *recording = take->recording;
         const bool by_place = recording->unnamed && recording->channel_count == self->cols;
         if (by_place && !nce_is_default_column_name(self->names[0]))
-            NCE_TRY(nce_warn(context,
-                             "%s has no names, so its channels are taken to be in the model's "
-                             "order, from %s to %s",
-                             recording->name, self->names[0], self->names[self->cols - 1]));
+            NCE_TRY(
+                nce_warn_of_input(context,
+                                  "%s has no names, so its channels are taken to be in the model's "
+                                  "order, from %s to %s",
+                                  recording->name, self->names[0], self->names[self->cols - 1]));
         for (size_t j = 0; j < self->cols; j++) {
             take->channels[j] = j;
             if (!by_place)

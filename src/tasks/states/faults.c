@@ -242,7 +242,7 @@ static nce_status report_faults(nce_context *context, const nce_signals *self, c
     if (take->rows == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has no usable samples: it has %s", name,
                         list);
-    return *list ? nce_warn(context, "left out of %s: %s", name, list) : NCE_OK;
+    return *list ? nce_warn_of_input(context, "left out of %s: %s", name, list) : NCE_OK;
 }
 
 nce_status nce_find_spans(nce_context *context, nce_signals *self)

@@ -107,7 +107,7 @@ nce_status nce_whiten_signals(nce_context *context, const nce_signals *self, nce
     for (const nce_take *take = self->takes; take < self->takes + self->count; take++) {
         const double size = typical_size(context, rows, take);
         if (!(size < STRANGE && size > 1 / STRANGE))
-            NCE_TRY(nce_warn(
+            NCE_TRY(nce_warn_of_input(
                 context,
                 "%s is typically %.2g times the size of the fitted signal, so its states may "
                 "mean little: check its unit and its reference, and look for large artefacts",

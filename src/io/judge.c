@@ -1,0 +1,159 @@
+/* Names or values? A record is judged by how well its cells fit the columns below them. */
+#include "text.h"
+
+#include <math.h>
+#include <string.h>
+
+static size_t telling_end(const nce_head *head, size_t record)
+{
+    return head->count < record + NCE_TELLING_RECORDS ? head->count : record + NCE_TELLING_RECORDS;
+}
+
+/* The records in [first, end) that have this word in the column. */
+static size_t count_word(const nce_head *head, size_t first, size_t end, size_t column,
+                         const char *word)
+{
+    size_t count = 0;
+    for (size_t r = first; r < end; r++)
+        count += nce_compare_words(nce_head_cell(head, r, column), word) == 0;
+    return count;
+}
+
+static bool is_word(const char *cell)
+{
+    double value;
+    return nce_cell_read(cell, '.', &value) == NCE_WORD && isnan(nce_cell_number(cell));
+}
+
+typedef struct evidence {
+    size_t names;  /* words above numbers, or above a few others that recur */
+    size_t values; /* words that recur */
+    size_t numbers, whole;
+    size_t bare;   /* whole where none below is */
+    size_t unlike; /* bare, or far from all below */
+} evidence;
+
+static void weigh_cell(const nce_head *head, size_t record, size_t column, evidence *self)
+{
+    const char *cell = nce_head_cell(head, record, column);
+    size_t numbers = 0, whole = 0, words = 0, repeats = 0;
+    double low = INFINITY, high = -INFINITY;
+    for (size_t r = record + 1; r < telling_end(head, record); r++) {
+        const char *below = nce_head_cell(head, r, column);
+        const double value = nce_cell_number(below);
+        const bool word = isnan(value) && is_word(below);
+        low = fmin(low, value);
+        high = fmax(high, value);
+        numbers += isnan(value) ? 0 : 1;
+        whole += nce_cell_is_whole(below);
+        words += word;
+        repeats += word && count_word(head, record + 1, r, column, below) > 0;
+    }
+    const double value = nce_cell_number(cell);
+    const bool bare = numbers && !whole && nce_cell_is_whole(cell);
+    if (numbers >= words && !isnan(value)) {
+        self->numbers++;
+        self->whole += nce_cell_is_whole(cell);
+        self->bare += bare;
+        self->unlike += bare || (numbers && (value < 2 * low - high || value > 2 * high - low));
+    } else if (numbers >= words) {
+        self->names += is_word(cell) || strcmp(cell, "Na") == 0; /* sodium */
+    } else if (*cell && count_word(head, record + 1, head->count, column, cell)) {
+        self->values++;
+    } else {
+        self->names += *cell && 4 * repeats > 3 * words;
+    }
+}
+
+/* How a record's numbers run: one way, or in equal steps, or as a count from 0 or 1. */
+typedef enum trend { FLAT, UNEVEN, ONE_WAY, EVEN, COUNTING } trend;
+
+static trend trend_of(const nce_head *head, size_t record, size_t width)
+{
+    double first = NAN, last = NAN, least = INFINITY, most = -INFINITY;
+    for (size_t j = 0; j < width; j++) {
+        const double value = nce_cell_number(nce_head_cell(head, record, j));
+        least = fmin(least, value - last);
+        most = fmax(most, value - last);
+        first = isnan(first) ? value : first;
+        last = isnan(value) ? last : value;
+    }
+    if (least > most)
+        return first == 0 ? COUNTING : ONE_WAY;
+    if (least <= 0 && most >= 0)
+        return least == most ? FLAT : UNEVEN;
+    if (least == 1 && most == 1 && (first == 0 || first == 1))
+        return COUNTING;
+    return most - least < 1e-6 * fabs(most) && last - first != most ? EVEN : ONE_WAY;
+}
+
+/* Numbers can name columns, as pandas' 0, 1, 2 do, or years and wavelengths. */
+static nce_answer judge_numbers(const nce_head *head, size_t record, size_t width,
+                                const evidence *seen)
+{
+    const size_t below = telling_end(head, record) - record - 1;
+    const trend own = trend_of(head, record, width);
+    size_t alike = 0;
+    for (size_t r = record + 1; r <= record + below; r++)
+        alike += trend_of(head, r, width) >= own;
+    const bool whole = seen->whole == seen->numbers, several = seen->numbers > 1;
+    const bool unlike = seen->unlike == seen->numbers, bare = seen->bare == seen->numbers;
+    const bool patterned = own >= EVEN && (!several || 2 * alike < below);
+    const bool odd = unlike && below > 20 && own > FLAT && (whole || seen->numbers > 2);
+    if (!seen->numbers || !below || seen->values)
+        return NCE_NO;
+    if (patterned && (bare || (unlike && several && below > 4) || (seen->numbers > 5 && !alike)))
+        return NCE_YES;
+    if ((whole && unlike && seen->names) || (odd && bare && several && own == ONE_WAY))
+        return NCE_YES;
+    return patterned || odd || (whole && seen->names) ? NCE_UNKNOWN : NCE_NO;
+}
+
+bool nce_has_ids(const nce_head *head, size_t first_row, size_t column)
+{
+    for (size_t r = first_row; r < telling_end(head, first_row); r++) {
+        const char *cell = nce_head_cell(head, r, column);
+        if ((!is_word(cell) && (!nce_cell_is_whole(cell) || *cell == '-')) ||
+            count_word(head, first_row, r, column, cell))
+            return false;
+    }
+    return true;
+}
+
+/* An index mostly counts; or it has ids that are words, or that rise, or that reach down to near
+ * zero as a sample of the rows' numbers does. */
+bool nce_is_index(const nce_head *head, size_t first_row, size_t column)
+{
+    const size_t end = telling_end(head, first_row), rows = end - first_row;
+    size_t steps = 0, rises = 0, numbers = 0;
+    double last = NAN, low = INFINITY, high = 0;
+    for (size_t r = first_row; r < end; r++) {
+        const double value = nce_cell_number(nce_head_cell(head, r, column));
+        numbers += isnan(value) ? 0 : 1;
+        steps += value == last + 1;
+        rises += value > last;
+        low = fmin(low, last = value);
+        high = fmax(high, value);
+    }
+    return 4 * steps > 3 * rows ||
+           ((numbers < rows || rises + 1 == rows || low * (double)(rows + 16) <= 8 * high) &&
+            nce_has_ids(head, first_row, column));
+}
+
+/* A record that shows nothing either way is a header if it has a word. */
+nce_answer nce_judge_record(const nce_head *head, size_t record, size_t width)
+{
+    evidence seen = {0};
+    bool words = false;
+    width = width < NCE_TELLING_COLUMNS ? width : NCE_TELLING_COLUMNS;
+    for (size_t j = 0; j < width; j++) {
+        weigh_cell(head, record, j, &seen);
+        words |= is_word(nce_head_cell(head, record, j));
+    }
+    const size_t values = seen.values + seen.numbers;
+    const bool indexed = !*nce_head_cell(head, record, 0) && nce_is_index(head, record + 1, 0) &&
+                         !is_word(nce_head_cell(head, record + 1, 0)) && record + 2 < head->count;
+    return indexed || seen.names > values || (words && !values)
+               ? NCE_YES
+               : judge_numbers(head, record, width, &seen);
+}

@@ -1,0 +1,112 @@
+/* Delimited text. Its first records, cut in each possible way, show its layout; then threads cut
+ * all the rest in that way. The text is in memory, and ends with its only NUL. */
+#ifndef NCE_IO_TEXT_H
+#define NCE_IO_TEXT_H
+
+#include "cell.h"
+
+/* The records that show how a table is laid out. */
+enum { NCE_TELLING_RECORDS = 100, NCE_TELLING_COLUMNS = 100, NCE_NO_DELIMITER = '\n' };
+
+typedef struct nce_text {
+    nce_context *context;
+    const char *path, *first, *end;
+    size_t labels; /* for a list of labels the number expected, and else 0 */
+} nce_text;
+
+/* cut.c */
+size_t nce_line_number(const nce_text *text, const char *at);
+bool nce_is_comment(const char *line);
+
+typedef struct nce_cursor {
+    const char *at;
+    char delimiter;
+    char *store; /* the cells that were cut, each ending in NUL */
+    size_t stored, room;
+    const char *fault; /* the cause of NCE_ERROR_INPUT */
+} nce_cursor;
+
+/* Adds the cell to the store and moves to its end. It sets no message: nce_cursor_fail does. */
+nce_status nce_cut_cell(nce_cursor *self);
+nce_status nce_cursor_fail(const nce_text *text, const nce_cursor *self, nce_status status);
+
+static inline bool nce_ends_line(char byte)
+{
+    return byte == '\n' || byte == '\r' || !byte;
+}
+
+static inline const char *nce_skip_blanks(const char *at, char delimiter)
+{
+    while (*at == ' ' || (*at == '\t' && delimiter != '\t'))
+        at++;
+    return at;
+}
+
+/* From the end of a cell to the next cell; or to the next line, which gives false. CR CR LF is what
+ * Python's csv module writes on Windows. */
+static inline bool nce_next_cell(const char **at, char delimiter)
+{
+    const char *end = delimiter == ' ' ? nce_skip_blanks(*at, ' ') : *at;
+    if (!nce_ends_line(*end)) {
+        *at = nce_skip_blanks(end + (delimiter != ' '), delimiter);
+        return true;
+    }
+    end += end[0] == '\r' && end[1] == '\r' && end[2] == '\n';
+    end += end[0] == '\r' && end[1] == '\n';
+    *at = end + (*end != '\0');
+    return false;
+}
+
+typedef struct nce_record {
+    const char *start, *end;
+    size_t first, count; /* its cells */
+    size_t used;         /* up to the last that is not empty */
+    size_t gaps;         /* the empty rows just before it */
+} nce_record;
+
+/* Records in cells, without empty rows and comments. */
+typedef struct nce_head {
+    nce_cursor cursor;
+    size_t *cells; /* where each begins in the store */
+    nce_record *records;
+    size_t cell_count, count, cell_room, record_room;
+    const char *comment; /* the last before the first record, past its # */
+    const char *start;   /* past such comments, and blank lines */
+} nce_head;
+
+/* Cuts at most `most` records. A head begins as zeros, may be cut again, and must be freed. */
+nce_status nce_head_cut(const nce_text *text, const char *from, char delimiter, size_t most,
+                        nce_head *self);
+void nce_head_free(nce_head *self);
+/* Empty past the end of the record, or of the head. */
+const char *nce_head_cell(const nce_head *self, size_t record, size_t column);
+/* The number of cells that most of the telling records have. */
+size_t nce_usual_count(const nce_head *self);
+
+/* One way to read a text. */
+typedef struct nce_reading {
+    char delimiter, mark;
+    size_t width, index;  /* the cells of a row, and how many at its start are an index */
+    size_t header, shift; /* column j is named by that record's cell j − shift; or SIZE_MAX */
+    size_t first_row;     /* in the head */
+    size_t doubtful;      /* a record that could be a header or not; or SIZE_MAX */
+    size_t least_empty;   /* the fewest empty cells that make a missing row */
+    const char *start;    /* of the rows */
+} nce_reading;
+
+/* judge.c: whether a record names the columns, and whether a column numbers or names the rows. */
+nce_answer nce_judge_record(const nce_head *head, size_t record, size_t width);
+bool nce_has_ids(const nce_head *head, size_t first_row, size_t column);
+bool nce_is_index(const nce_head *head, size_t first_row, size_t column);
+
+/* header.c: sets all but the marks. */
+void nce_find_header(const nce_text *text, const nce_head *head, nce_reading *self);
+bool nce_is_phrase(const nce_head *head, size_t record);
+
+/* layout.c: takes the one plausible reading and cuts the head by it, or refuses the text. */
+nce_status nce_choose_reading(const nce_text *text, nce_head *head, nce_reading *self);
+
+/* body.c: the table, without its columns' names. */
+nce_status nce_read_body(const nce_text *text, const nce_reading *reading, nce_table **table);
+
+#endif
