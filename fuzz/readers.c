@@ -60,7 +60,7 @@ static bool are_same(const nce_table *a, const nce_table *b)
     return same;
 }
 
-/* Lines that end in CR alone all go through a sheet, and must give what the quick reader does. */
+/* Other line ends must give the same table. */
 static void compare_readers(const fuzz_input *input)
 {
     nce_table *quick, *slow;

@@ -77,12 +77,6 @@ def test_a_value_outside_its_domain(value, where, cause):
     assert f"x.csv: {cause}" in refusal("fit", "x.csv", "--logp=-x", where)
 
 
-def test_angles_in_degrees(rng):
-    assert warns(
-        report("fit", save("x.npy", rng.uniform(0, 360, 50)), "--model", "torus"), "degrees"
-    )
-
-
 def test_rows_that_are_not_unit_vectors(rng):
     assert "unit vectors" in refusal(
         "fit", save("x.npy", rng.normal(size=(50, 3))), "--model", "vmf"

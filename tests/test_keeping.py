@@ -1,13 +1,14 @@
 """Nothing is lost, and nothing leaks."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from support import ROOT, report, run, save, warns
+from support import NCE, ROOT, report, run, save, warns
 from test_saved_tables import numbers_of
 
 
@@ -60,7 +61,9 @@ def test_models_of_pictures_and_recordings_hold_no_path(rng):
         ["images", "secret", *sizes],
         ["states", save("secret.npy", signals), "--rate=128", "-k2", "--epochs=1"],
     ):
-        assert warns(report(*command, "-o", "m.json"), "secret")
+        assert (
+            b"secret" in subprocess.run([NCE, *command, "-o", "m.json"], capture_output=True).stderr
+        )
         assert "secret" not in Path("m.json").read_text()
 
 

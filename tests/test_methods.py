@@ -361,7 +361,7 @@ def test_every_method_names_what_is_not_identified_and_can_be_sampled(rng, metho
         ("--method=nce --model=gaussian --leapfrogs=5", "are for cd"),
         ("--method=sm --logp=-x0 --domain=count", "derivatives in x"),
         ("--method=sm --logp=-x0 --inside=x0>-1", "a term that vanishes at the boundary"),
-        ("--method=sm --logp=-a*(x0-3)^2 --params=a=1 --domain=circle", "not periodic in 'x0'"),
+        ("--method=sm --logp=-a*(x0-3)^2 --params=a=1 --domain=radians", "not periodic in 'x0'"),
         ("--method=sm --logp=-sqrt(x0^2)/s --params=s=1", "second derivatives in x"),
         ("--method=sm --logp=-abs(x0-m) --params=m=1", "abs, min and max"),
     ],

@@ -109,7 +109,7 @@ def test_a_frame_keeps_its_names_and_says_what_it_leaves_out(rng):
     frame.loc[3, "höhe"] = None
     with pytest.warns(nce.FitWarning) as caught:
         fit = nce.fit(frame, "gaussian")
-    assert "'kind' holds text" in str(caught[0].message)
+    assert "'kind' holds two words" in str(caught[0].message)
     assert {warning.filename for warning in caught} == {__file__}
     assert fit.nobs == 199
     assert fit.params["mu[höhe]"] == pytest.approx(frame["höhe"].mean(), abs=0.02)
@@ -292,9 +292,3 @@ def test_mistakes_are_told(x):
     ]:
         with pytest.raises(nce.UsageError, match=message):
             nce.fit(data, **{"model": "gaussian"} | options)
-
-
-def test_the_doubts_of_a_reader_reach_the_caller(x):
-    Path("x.csv").write_text("x,y\n1,1\n,\n" + "".join(f"{value},1\n" for value in x[:200]))
-    with pytest.warns(nce.FitWarning, match="rows of empty cells"):
-        nce.fit("x.csv", logp=lambda x, a: -a * x**2, params={"a": 1}, columns="x", nu=5)

@@ -221,22 +221,25 @@ def test_damaged_annotations(sample, lists, cause):
 
 @pytest.mark.parametrize(
     ("raw", "encoding", "text"),
-    [
-        (b"\xb5V", None, "µV"),
-        ("µV".encode(), None, "µV"),
-        ("мкВ".encode("cp1251"), "windows-1251", "мкВ"),
-        (b"\xf4\xa1\xa1\xa1", None, "ô¡¡¡"),
-    ],
+    [("é".encode(), "UTF-8", "é"), ("мкВ".encode("cp1251"), "cp1251", "мкВ"), (b"\xf4", None, "ô")],
 )
 def test_encodings(sample, raw, encoding, text):
     sample.set("label", b" " + raw).set("unit", raw + b"\0")
     recording = read(sample.annotate(3, b"+3.25\24\24" + raw + b"\24").save(), encoding=encoding)
     assert each("name", recording)[1] == each("unit", recording)[1] == text
-    assert recording["annotations"] == [*sample.notes, [3, 0, text]]
+    assert recording["annotations"] == [
+        *sample.notes,
+        [3, 0, raw.decode(errors="backslashreplace")],
+    ]
+
+
+@pytest.mark.parametrize("raw", [b"\xb5V", "µV".encode(), "μV".encode()])
+def test_microvolts_in_any_spelling(sample, raw):
+    assert each("unit", read(sample.set("unit", raw).save()))[1] == "µV"
 
 
 def test_a_wrong_encoding(sample):
-    path = sample.set("unit", b"\xb5V").save()
+    path = sample.set("unit", b"\xb0C").save()
     assert "signal 2 (Resp), the unit is not UTF-8" in refusal(path, encoding="UTF-8")
     assert dump(path, encoding="none such").returncode == USAGE
 
@@ -349,7 +352,7 @@ def test_a_table_needs_a_rate():
 
 def test_other_files_are_refused(sample):
     Path("raw.fif").write_bytes(struct.pack(">4i", 100, 31, 20, 0) + bytes(20))
-    Path("x.gz").write_bytes(gzip.compress(sample.bytes))
+    Path("x.gz").write_bytes(gzip.compress(sample.bytes[9:]))
     assert "is a FIF file" in refusal("raw.fif")
     assert "binary file of an unknown kind" in refusal("x.gz")
     assert "leave out ':Fz'" in refusal("sound:Fz")

@@ -6,7 +6,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from os import PathLike, fsencode
 from pathlib import Path
@@ -154,7 +154,7 @@ class Call(ExitStack):
             try:
                 while unstarted:
                     unstarted.pop().start()
-                status.exception()
+                wait([status], 0.1)  # under polars, a signal does not end a wait
             except BaseException as failure:
                 self.cancel(failure)
                 status.cancel()

@@ -29,22 +29,15 @@ static nce_status damaged(nce_context *context, const reader *self, const char *
                     file->path, self->record + 1, at - file->bytes, cause);
 }
 
-/* The standard asks for UTF-8. */
+/* The standard asks for UTF-8. Other bytes are kept as escapes. */
 static nce_status add_text(nce_context *context, const reader *self, const char *at,
                            const char *end, double onset, double duration)
 {
-    const nce_edf *edf = self->edf;
-    char *text;
-    bool whole;
-    nce_status status = nce_decode_text(context, edf->file->path, at, (size_t)(end - at),
-                                        edf->encoding ? edf->encoding : "UTF-8", &text, &whole);
-    if (status == NCE_OK)
-        status = whole
-                     ? nce_recording_add_annotation(context, self->recording, onset, duration, text)
-                     : damaged(context, self, at,
-                               edf->encoding
-                                   ? "is not in the encoding named"
-                                   : "is not UTF-8: name its encoding, such as --encoding latin1");
+    char *bytes = strndup(at, (size_t)(end - at)), *text = bytes ? nce_utf8_copy(bytes) : NULL;
+    const nce_status status =
+        text ? nce_recording_add_annotation(context, self->recording, onset, duration, text)
+             : nce_out_of_memory(context, self->edf->file->path);
+    free(bytes);
     free(text);
     return status;
 }

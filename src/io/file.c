@@ -81,7 +81,7 @@ static nce_status read_to_end(nce_context *context, nce_file *self, int descript
         if (count == 0) {
             char *exact = realloc(self->bytes, self->size + !self->size);
             self->bytes = exact ? exact : self->bytes;
-            return NCE_OK;
+            return exact ? NCE_OK : nce_out_of_memory(context, self->path);
         }
         if (count < 0 && errno != EINTR)
             return unreadable(context, self);

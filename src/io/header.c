@@ -103,7 +103,7 @@ static bool count_labels(const nce_text *text, const nce_head *head, nce_answer 
         if ((solid || head->count - r + gaps == text->labels) && (r > 0 || given != NCE_YES) &&
             is_full(&head->records[r], self->width)) {
             const bool odd = r == 0 && head->count > 1 && verdict == NCE_YES &&
-                             given == NCE_UNKNOWN && judge(head, 1, self->width) != NCE_YES;
+                             given == NCE_UNKNOWN && !nce_has_ids(head, 1, self->width - 1);
             self->header = r > 0 && could_name(head, r - 1, self->width) ? r - 1 : NONE;
             self->first_row = r;
             self->least_empty = solid ? NONE : 1;
@@ -127,7 +127,8 @@ static void find_index(const nce_text *text, const nce_head *head, nce_reading *
         const char *name = nce_head_cell(head, self->header, self->index - self->shift);
         const bool unnamed = named && (!*name || strncmp(name, "Unnamed: 0", 10) == 0);
         const bool id = text->labels && self->index + 2 == self->width &&
-                        nce_has_ids(head, self->first_row, self->index);
+                        nce_has_ids(head, self->first_row, self->index) &&
+                        !nce_has_ids(head, self->first_row, self->index + 1);
         if (!id && !(unnamed && nce_is_index(head, self->first_row, self->index)))
             break;
     }

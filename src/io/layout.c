@@ -77,7 +77,9 @@ static nce_status read_head(const nce_text *text, char delimiter, nce_head *head
         return NCE_OK;
     const nce_reading plain = *self;
     const char *rows = head->start;
-    if (nce_head_cut(text, head->comment, delimiter, most, head) == NCE_OK && head->count > 1) {
+    const nce_status status = nce_head_cut(text, head->comment, delimiter, most, head);
+    NCE_TRY(status == NCE_ERROR_INPUT ? NCE_OK : status);
+    if (status == NCE_OK && head->count > 1) {
         nce_find_header(text, head, self);
         if (self->header == 0 && !self->shift && self->doubtful == SIZE_MAX &&
             head->records->start < rows && nce_judge_record(head, 0, self->width) == NCE_YES)
@@ -145,14 +147,16 @@ static nce_status count_votes(const nce_text *text, nce_cursor *cursor, nce_read
     double readings[2] = {0};
     for (size_t lines = 0; *cursor->at && (lines < NCE_TELLING_RECORDS || points == commas);
          lines += !nce_next_cell(&cursor->at, self->delimiter)) {
-        const char *start = cursor->at;
+        const char *start = cursor->at = nce_skip_blanks(cursor->at, self->delimiter);
         double point, comma;
         cursor->stored = 0;
-        if (nce_is_comment(start))
-            cursor->at += strcspn(start, "\r\n");
-        else if (nce_cut_cell(cursor) != NCE_OK)
-            break;
-        if (!cursor->stored || !strpbrk(cursor->store, ".,"))
+        cursor->at += nce_is_comment(start) && nce_ends_line(start[-(start > text->first)])
+                          ? strcspn(start, "\r\n")
+                          : 0;
+        const nce_status status = nce_cut_cell(cursor);
+        if (status != NCE_OK)
+            return nce_cursor_fail(text, cursor, status);
+        if (!strpbrk(cursor->store, ".,"))
             continue;
         nce_cell_read(cursor->store, '.', &point);
         nce_cell_read(cursor->store, ',', &comma);
