@@ -155,7 +155,7 @@ def test_two_readings_are_refused_until_an_option_settles_them(text, option, rea
         ("a;b\n" + "1.500;2\n" * 500 + "1.250.000;3\n", [1250000, 3]),
         ("size\n171,5\n160,2\n", [160.2]),
         ("171,5\n160\n158,1\n", [158.1]),
-        ("3,10\n4,7\n", [4, 7]),
+        ("3,10\n4,-7\n", [4, -7]),
         ('a\n987.5\n"1,234.5"\n', [1234.5]),
     ],
     ids=range(7),

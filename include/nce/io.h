@@ -18,8 +18,7 @@ NCE_API nce_status nce_read_labels(nce_context *context, const char *path, const
 /* Reads a frame's column of words as a file's would be. `cells` is that column of `table`: adjacent
  * doubles, each NaN or an index into `words`. They become numbers, or indices of its levels. */
 NCE_API nce_status nce_read_words(nce_context *context, nce_table *table, size_t column,
-                                  const char *const *words, size_t count, double *cells,
-                                  bool labels);
+                                  const char *const *words, double *cells, bool labels);
 /* Reads a path from each line, as the entry `files`. A relative one starts at the list's own
  * folder. */
 NCE_API nce_status nce_read_shard_list(nce_context *context, const char *path, const char *encoding,

@@ -89,7 +89,7 @@ def _of_frame(call: Call, name: str, frame: Any, labels: bool) -> Pointer:
         for j, (_, words) in enumerate(columns):
             if words is not None:
                 cells = ffi.from_buffer("double[]", values[j])
-                call.do(io.nce_read_words, table, j, call.texts(words), len(words), cells, labels)
+                call.do(io.nce_read_words, table, j, call.texts(words), cells, labels)
     if list(frame.columns) != list(range(frame.shape[1])):
         call.do(lib.nce_table_set_column_names, table, call.texts(frame.columns))
     return table

@@ -6,16 +6,17 @@
 #include <string.h>
 #include <utf8proc.h>
 
+enum { STRIDE = 32 };
+
 /* Tables are mostly ASCII, which is passed over many bytes at a time. */
 size_t nce_utf8_length(const char *text)
 {
     const utf8proc_uint8_t *at = (const utf8proc_uint8_t *)text, *end = at + strlen(text);
     for (utf8proc_int32_t letter; at < end;) {
-        uint64_t eight = UINT64_MAX;
-        if (end - at >= 8)
-            memcpy(&eight, at, sizeof eight);
-        const ptrdiff_t bytes =
-            eight & 0x8080808080808080 ? utf8proc_iterate(at, end - at, &letter) : 8;
+        utf8proc_uint8_t bits = end - at < STRIDE ? 0x80 : 0;
+        for (size_t i = 0; i < STRIDE && end - at >= STRIDE; i++)
+            bits |= at[i];
+        const ptrdiff_t bytes = bits & 0x80 ? utf8proc_iterate(at, end - at, &letter) : STRIDE;
         if (bytes < 0)
             break;
         at += bytes;

@@ -1,5 +1,5 @@
 /* What a cell of text means. */
-#include "cell.h"
+#include "text.h"
 
 #include <locale.h>
 #include <math.h>
@@ -25,14 +25,12 @@ static nce_cell_kind respell(const char *cell, char mark, char *copy)
     *copy++ = minus || *cell == '-' ? '-' : '+';
     cell += minus ? strlen("−") : sign;
     const size_t digits = strspn(cell, DIGITS);
-    bool grouped = false;
-    copy = mempcpy(copy, cell, digits);
     const bool could_group = digits > 0 && digits <= 3 && *cell != '0';
+    const bool grouped = could_group && group_mark(cell + digits, mark);
+    copy = mempcpy(copy, cell, digits);
     cell += digits;
-    for (size_t length; could_group && (length = group_mark(cell, mark)) > 0; cell += length + 3) {
+    for (size_t length; grouped && (length = group_mark(cell, mark)) > 0; cell += length + 3)
         copy = mempcpy(copy, cell + length, 3);
-        grouped = true;
-    }
     if (strpbrk(cell, mark == '.' ? "xX," : "xX.") || (*cell == ',' && !strspn(cell + 1, DIGITS)))
         return NCE_WORD;
     memcpy(copy, cell, strlen(cell) + 1);

@@ -4,12 +4,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *nce_next_line(const char *at)
+{
+    at += strcspn(at, "\r\n");
+    nce_next_cell(&at, NCE_NO_DELIMITER);
+    return at;
+}
+
 size_t nce_line_number(const nce_text *text, const char *at)
 {
     size_t line = 1;
-    for (const char *end = text->first; (end += strcspn(end, "\r\n")) < at; line++)
-        nce_next_cell(&end, NCE_NO_DELIMITER);
+    for (const char *start = text->first; start + strcspn(start, "\r\n") < at; line++)
+        start = nce_next_line(start);
     return line;
+}
+
+int nce_shown_length(const char *line)
+{
+    size_t length = strcspn(line, "\r\n");
+    for (length = length < 60 ? length : 60; (line[length] & 0xc0) == 0x80;)
+        length--;
+    return (int)length;
 }
 
 /* Among the rows, # must stand alone: it may begin a value, such as #N/A. */
@@ -36,26 +51,25 @@ static bool ends_cell(char byte, char delimiter)
 nce_status nce_cut_cell(nce_cursor *self)
 {
     const bool quoted = *self->at == '"';
-    const char *at = self->at + quoted, *end = at;
-    while (quoted ? *end && (*end != '"' || end[1] == '"') : !ends_cell(*end, self->delimiter))
+    const char *at = self->at + quoted, *end = at, delimiter = self->delimiter;
+    while (quoted ? *end && (*end != '"' || end[1] == '"') : !ends_cell(*end, delimiter))
         end += quoted && *end == '"' ? 2 : 1;
     self->fault = "opens a quote that is never closed";
     if (quoted && !*end)
         return NCE_ERROR_INPUT;
-    const char *next = end + quoted;
-    next = self->delimiter == ' ' ? next : nce_skip_blanks(next, self->delimiter);
+    const char *next = delimiter == ' ' ? end + quoted : nce_skip_blanks(end + quoted, delimiter);
     self->fault = "has a stray quote";
-    if (!ends_cell(*next, self->delimiter))
+    if (!ends_cell(*next, delimiter))
         return NCE_ERROR_INPUT;
     while (!quoted && end > at && (end[-1] == ' ' || end[-1] == '\t'))
         end--;
     if (!reserve(&self->store, &self->room, self->stored + (size_t)(end - at) + 1, 1))
         return NCE_ERROR_MEMORY;
-    for (; at < end; at++) {
+    char *out = self->store + self->stored;
+    for (; at < end; *out++ = *at++)
         at += quoted && (*at == '"' || (at[0] == '\r' && at[1] == '\n'));
-        self->store[self->stored++] = *at;
-    }
-    self->store[self->stored++] = '\0';
+    *out++ = '\0';
+    self->stored = (size_t)(out - self->store);
     self->at = next;
     return NCE_OK;
 }
@@ -94,8 +108,7 @@ static nce_status cut_record(nce_head *self, nce_record *record)
 static bool is_top_comment(const nce_text *text, const char *line)
 {
     const size_t code = *line == '#' ? strspn(line + 1, "ADEFILMNRUV/0") : 0;
-    const bool error =
-        code > 2 && (line[2] == '/' || line[code + 1] == '!' || line[code + 1] == '?');
+    const bool error = code > 2 && (line[2] == '/' || strspn(line + code + 1, "!?"));
     return text->labels ? nce_is_comment(line) : *line == '#' && !error;
 }
 
@@ -111,8 +124,7 @@ nce_status nce_head_cut(const nce_text *text, const char *from, char delimiter, 
         const char *line = cursor->at;
         const bool top = from == text->first && self->count == 0;
         if (top ? is_top_comment(text, line) : nce_is_comment(line)) {
-            cursor->at += strcspn(line, "\r\n");
-            nce_next_cell(&cursor->at, delimiter);
+            cursor->at = nce_next_line(line);
             self->comment = top ? line + 1 : self->comment;
             self->start = top ? cursor->at + strspn(cursor->at, "\r\n") : self->start;
             continue;

@@ -1,6 +1,6 @@
 /* EDF's header: 256 bytes on the file, then each field in turn for all of the signals. */
-#include "cell.h"
 #include "edf.h"
+#include "text.h"
 
 #include <math.h>
 #include <stdlib.h>

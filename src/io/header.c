@@ -50,10 +50,9 @@ static void pick_header(const nce_head *head, size_t values, nce_reading *self)
     const nce_record *lines = head->records;
     for (size_t r = 0; r < values; r++) {
         const bool fits = could_name(head, r, self->width), first = self->header == NONE;
+        const bool thin = !first && lines[self->header].used == 1 && lines[self->header].count > 1;
         const bool replaces = !first && fits && *nce_head_cell(head, r, 0) != '#' &&
-                              (lines[r].gaps ||
-                               (lines[self->header].used == 1 && lines[self->header].count > 1 &&
-                                lines[r].used > 1) ||
+                              (lines[r].gaps || (thin && lines[r].used > 1) ||
                                (nce_is_phrase(head, self->header) && !nce_is_phrase(head, r)));
         const bool damaged = !fits && r + 1 == values && lines[r].used > 1 &&
                              self->delimiter != ' ' && !nce_is_phrase(head, r) &&
@@ -137,11 +136,10 @@ static void find_index(const nce_text *text, const nce_head *head, nce_reading *
 void nce_find_header(const nce_text *text, const nce_head *head, nce_reading *self)
 {
     const nce_answer given = nce_context_layout(text->context)->header;
-    const size_t usual = nce_usual_count(head);
-    size_t spaced = 0, telling = 0;
+    const size_t usual = nce_usual_count(head), telling = nce_telling_end(head, 0);
+    size_t spaced = 0;
     *self = (nce_reading){head->cursor.delimiter, .width = 1, .header = NONE, .doubtful = NONE};
-    for (const nce_record *line = head->records;
-         telling < head->count && telling < NCE_TELLING_RECORDS; line++, telling++) {
+    for (const nce_record *line = head->records; line < head->records + telling; line++) {
         self->width = line->used > self->width && line->used <= usual ? line->used : self->width;
         spaced += line->gaps > 0;
     }
@@ -152,9 +150,8 @@ void nce_find_header(const nce_text *text, const nce_head *head, nce_reading *se
         find_rows(head, given, self);
     find_index(text, head, self);
     const size_t row = self->first_row;
-    self->start = row == head->count        ? text->end
-                  : counted                 ? head->records[row].start
-                  : row == 0                ? head->start
-                  : self->header + 1 == row ? head->records[row - 1].end
-                                            : head->records[row].start;
+    const bool below = !counted && row > 0 && self->header + 1 == row;
+    self->start = below ? head->records[row - 1].end : head->start;
+    if (row < head->count && !below && (counted || row > 0))
+        self->start = head->records[row].start;
 }

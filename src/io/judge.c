@@ -4,11 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-static size_t telling_end(const nce_head *head, size_t record)
-{
-    return head->count < record + NCE_TELLING_RECORDS ? head->count : record + NCE_TELLING_RECORDS;
-}
-
 /* The records in [first, end) that have this word in the column. */
 static size_t count_word(const nce_head *head, size_t first, size_t end, size_t column,
                          const char *word)
@@ -38,7 +33,7 @@ static void weigh_cell(const nce_head *head, size_t record, size_t column, evide
     const char *cell = nce_head_cell(head, record, column);
     size_t numbers = 0, whole = 0, words = 0, repeats = 0;
     double low = INFINITY, high = -INFINITY;
-    for (size_t r = record + 1; r < telling_end(head, record); r++) {
+    for (size_t r = record + 1; r < nce_telling_end(head, record); r++) {
         const char *below = nce_head_cell(head, r, column);
         const double value = nce_cell_number(below);
         const bool word = isnan(value) && is_word(below);
@@ -91,7 +86,7 @@ static trend trend_of(const nce_head *head, size_t record, size_t width)
 static nce_answer judge_numbers(const nce_head *head, size_t record, size_t width,
                                 const evidence *seen)
 {
-    const size_t below = telling_end(head, record) - record - 1;
+    const size_t below = nce_telling_end(head, record) - record - 1;
     const trend own = trend_of(head, record, width);
     size_t alike = 0;
     for (size_t r = record + 1; r <= record + below; r++)
@@ -111,7 +106,7 @@ static nce_answer judge_numbers(const nce_head *head, size_t record, size_t widt
 
 bool nce_has_ids(const nce_head *head, size_t first_row, size_t column)
 {
-    for (size_t r = first_row; r < telling_end(head, first_row); r++) {
+    for (size_t r = first_row; r < nce_telling_end(head, first_row); r++) {
         const char *cell = nce_head_cell(head, r, column);
         if ((!is_word(cell) && (!nce_cell_is_whole(cell) || *cell == '-')) ||
             count_word(head, first_row, r, column, cell))
@@ -124,20 +119,18 @@ bool nce_has_ids(const nce_head *head, size_t first_row, size_t column)
  * zero as a sample of the rows' numbers does. */
 bool nce_is_index(const nce_head *head, size_t first_row, size_t column)
 {
-    const size_t end = telling_end(head, first_row), rows = end - first_row;
-    size_t steps = 0, rises = 0, numbers = 0;
+    const size_t end = nce_telling_end(head, first_row), rows = end - first_row;
+    size_t steps = 0, falls = 0;
     double last = NAN, low = INFINITY, high = 0;
     for (size_t r = first_row; r < end; r++) {
         const double value = nce_cell_number(nce_head_cell(head, r, column));
-        numbers += isnan(value) ? 0 : 1;
         steps += value == last + 1;
-        rises += value > last;
+        falls += value < last;
         low = fmin(low, last = value);
         high = fmax(high, value);
     }
-    return 4 * steps > 3 * rows ||
-           ((numbers < rows || rises + 1 == rows || low * (double)(rows + 16) <= 8 * high) &&
-            nce_has_ids(head, first_row, column));
+    const bool sampled = !falls || low * (double)(rows + 16) <= 8 * high;
+    return 4 * steps > 3 * rows || (sampled && nce_has_ids(head, first_row, column));
 }
 
 /* A record that shows nothing either way is a header if it has a word. */

@@ -6,19 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SHOWN = 60 };
-
-static int line_length(const char *line)
+static nce_status refuse(const nce_text *text, const char *line, const char *readings)
 {
-    size_t length = strcspn(line, "\r\n");
-    for (length = length < SHOWN ? length : SHOWN; (line[length] & 0xc0) == 0x80;)
-        length--;
-    return (int)length;
+    return NCE_FAIL(text->context, NCE_ERROR_INPUT, "%s: line %zu, '%.*s', %s", text->path,
+                    nce_line_number(text, line), nce_shown_length(line), line, readings);
 }
 
-/* The records of the usual width; and to break a tie, how much their cells are like numbers, or at
- * least like words.
- */
+/* The records of the usual width; and to break a tie, how like numbers their cells are. */
 static double score(const nce_head *head)
 {
     const size_t usual = nce_usual_count(head);
@@ -27,9 +21,8 @@ static double score(const nce_head *head)
         records += head->records[r].count == usual;
         for (size_t j = 0; j < usual && j < NCE_TELLING_COLUMNS; j++, cells++) {
             const char *cell = nce_head_cell(head, r, j);
-            numbers += !*cell || !isnan(nce_cell_number(cell)) ? 1
-                       : strpbrk(cell, "\";\t")                ? 0
-                                                               : 0.2;
+            const double wordlike = strpbrk(cell, "\";\t") ? 0 : 0.2;
+            numbers += !*cell || !isnan(nce_cell_number(cell)) ? 1 : wordlike;
         }
     }
     return records + round(20 * numbers / cells) / 21;
@@ -79,36 +72,29 @@ static nce_status read_head(const nce_text *text, char delimiter, nce_head *head
     const char *rows = head->start;
     const nce_status status = nce_head_cut(text, head->comment, delimiter, most, head);
     NCE_TRY(status == NCE_ERROR_INPUT ? NCE_OK : status);
-    if (status == NCE_OK && head->count > 1) {
-        nce_find_header(text, head, self);
-        if (self->header == 0 && !self->shift && self->doubtful == SIZE_MAX &&
-            head->records->start < rows && nce_judge_record(head, 0, self->width) == NCE_YES)
-            return NCE_OK;
-    }
+    nce_find_header(text, head, self);
+    if (status == NCE_OK && self->header == 0 && !self->shift && head->records->start < rows &&
+        nce_judge_record(head, 0, self->width) == NCE_YES && self->doubtful == SIZE_MAX)
+        return NCE_OK;
     *self = plain;
     return nce_head_cut(text, text->first, delimiter, most, head);
 }
 
-/* Whether each line is one number, whose commas or spaces only look like delimiters. Decimals are
- * written to one length or without trailing zeros, and whole numbers without leading ones. */
+/* Whether each line is one number, whose commas or spaces only look like delimiters. Two columns of
+ * 0 and 1 are taken as that. */
 static bool are_numbers(const nce_head *head, size_t first, char mark, bool *ragged)
 {
-    bool padded = false, varied = false, led = false, bits = true;
-    for (size_t r = first; r < head->count; r++) {
-        char line[SHOWN + 1];
+    bool numbers = true, bits = mark != ',';
+    for (const nce_record *one = head->records + first; one < head->records + head->count; one++) {
+        char line[64];
         double value;
-        const char *start = head->records[r].start, *second = nce_head_cell(head, r, 1);
-        snprintf(line, sizeof line, "%.*s", line_length(start), start);
-        if (strlen(line) == SHOWN || (nce_cell_read(line, mark ? mark : '.', &value) == NCE_WORD &&
-                                      (mark || isnan(nce_cell_number(line)))))
-            return false;
-        *ragged |= head->records[r].count != head->records[head->count - 1].count;
-        padded |= *second && second[1] && second[strlen(second) - 1] == '0';
-        varied |= *second && strlen(second) != strlen(nce_head_cell(head, head->count - 1, 1));
-        led |= *second == '0' && second[1];
+        snprintf(line, sizeof line, "%.*s", nce_shown_length(one->start), one->start);
+        numbers &= nce_cell_read(line, mark ? mark : '.', &value) != NCE_WORD ||
+                   (!mark && !isnan(nce_cell_number(line)));
+        *ragged |= one->count != head->records[first].count;
         bits &= strlen(line) == 3 && strspn(line, "01,") == 3;
     }
-    return first < head->count && (*ragged || mark == ',' || led || (!bits && !(padded && varied)));
+    return first < head->count && numbers && !bits;
 }
 
 static nce_status settle_one_column(const nce_text *text, nce_head *head, nce_reading *self)
@@ -117,65 +103,55 @@ static nce_status settle_one_column(const nce_text *text, nce_head *head, nce_re
     const size_t row = self->first_row - (self->doubtful != SIZE_MAX && self->first_row);
     const bool named = self->header < row && head->records[self->header].used > 1;
     bool ragged = false;
-    if ((self->delimiter != ',' && self->delimiter != ' ') ||
-        !are_numbers(head, row, mark, &ragged) || (named && !nce_is_phrase(head, self->header)) ||
+    if (!strchr(", ", self->delimiter) || !are_numbers(head, row, mark, &ragged) ||
+        (named && !nce_is_phrase(head, self->header)) ||
         (self->shift && !ragged && strcmp(nce_head_cell(head, row, 0), "1") == 0))
         return NCE_OK;
     const nce_record *line = &head->records[row];
     const bool one_name =
-        row > 0 && !line->gaps && line[-1].count == 1 && !nce_is_phrase(head, row - 1);
-    if (ragged || one_name || (mark == ',' && self->delimiter == ','))
+        row && !line->gaps && line[-1].count == 1 && !nce_is_phrase(head, row - 1);
+    if (ragged || one_name || mark == self->delimiter)
         return read_head(text, NCE_NO_DELIMITER, head, self);
-    if (self->delimiter == ' ')
-        return NCE_OK;
-    return NCE_FAIL(text->context, NCE_ERROR_INPUT,
-                    "%s: line %zu, '%.*s', could be one number, or %s in one column and %s in the "
-                    "next. Give %s",
-                    text->path, nce_line_number(text, line->start), line_length(line->start),
-                    line->start, nce_head_cell(head, row, 0), nce_head_cell(head, row, 1),
-                    mark ? "--delimiter none or --delimiter ,"
-                         : "--decimal , if the comma marks decimals, and else --decimal .");
+    char readings[256];
+    snprintf(readings, sizeof readings, "could be one number, or %s and %s in two columns. Give %s",
+             nce_head_cell(head, row, 0), nce_head_cell(head, row, 1),
+             mark ? "--delimiter none or --delimiter ,"
+                  : "--decimal , if the comma marks decimals, and else --decimal .");
+    return self->delimiter == ' ' ? NCE_OK : refuse(text, line->start, readings);
 }
 
-/* A cell that is a number under one mark alone votes for it. Programs that write commas or spaces
- * between cells do not group thousands. */
-static nce_status count_votes(const nce_text *text, nce_cursor *cursor, nce_reading *self)
+/* A cell that is a number under one mark alone votes for it. Programs that write bare numbers
+ * between commas or spaces do not group thousands. */
+static nce_status choose_mark(const nce_text *text, nce_cursor *cursor, nce_reading *self)
 {
-    const bool plain = self->delimiter == ',' || self->delimiter == ' ';
-    size_t points = 0, commas = 0;
     const char *open = NULL;
-    double readings[2] = {0};
+    char readings[256];
+    size_t points = 0, commas = 0;
     for (size_t lines = 0; *cursor->at && (lines < NCE_TELLING_RECORDS || points == commas);
          lines += !nce_next_cell(&cursor->at, self->delimiter)) {
         const char *start = cursor->at = nce_skip_blanks(cursor->at, self->delimiter);
-        double point, comma;
+        double point = NAN, comma = NAN;
         cursor->stored = 0;
-        cursor->at += nce_is_comment(start) && nce_ends_line(start[-(start > text->first)])
-                          ? strcspn(start, "\r\n")
-                          : 0;
         const nce_status status = nce_cut_cell(cursor);
-        if (status != NCE_OK)
-            return nce_cursor_fail(text, cursor, status);
-        if (!strpbrk(cursor->store, ".,"))
-            continue;
-        nce_cell_read(cursor->store, '.', &point);
-        nce_cell_read(cursor->store, ',', &comma);
-        points += !isnan(point) && (isnan(comma) || (plain && *start != '"' && fabs(point) < 1000));
-        commas += !isnan(comma) && isnan(point);
-        if (!open && !isnan(point + comma)) {
-            open = start;
-            readings[0] = point;
-            readings[1] = comma;
+        NCE_TRY(status == NCE_ERROR_MEMORY ? nce_cursor_fail(text, cursor, status) : NCE_OK);
+        cursor->at +=
+            status == NCE_OK ? 0 : strcspn(start, "\r\n"); /* a comment, or a later error */
+        if (status == NCE_OK && strpbrk(cursor->store, ".,")) {
+            nce_cell_read(cursor->store, '.', &point);
+            nce_cell_read(cursor->store, ',', &comma);
         }
+        const bool bare = strchr(", ", self->delimiter) && *start != '"' && fabs(point) < 1000;
+        points += !isnan(point) && (isnan(comma) || bare);
+        commas += !isnan(comma) && isnan(point);
+        if (!open && !isnan(point + comma))
+            snprintf(readings, sizeof readings,
+                     "has a number that is %g with --decimal . and %g with --decimal , so give one "
+                     "of those",
+                     point, comma);
+        open = open || isnan(point + comma) ? open : start;
     }
     self->mark = commas > points ? ',' : '.';
-    if (points != commas || !open)
-        return NCE_OK;
-    return NCE_FAIL(text->context, NCE_ERROR_INPUT,
-                    "%s: line %zu, '%.*s', has a number that could be %g or %g. Give --decimal . "
-                    "for the first, or --decimal , for the second",
-                    text->path, nce_line_number(text, open), line_length(open), open, readings[0],
-                    readings[1]);
+    return points == commas && open ? refuse(text, open, readings) : NCE_OK;
 }
 
 nce_status nce_choose_reading(const nce_text *text, nce_head *head, nce_reading *self)
@@ -188,21 +164,16 @@ nce_status nce_choose_reading(const nce_text *text, nce_head *head, nce_reading 
     NCE_TRY(read_head(text, delimiter, head, self));
     if (!given.delimiter && !text->labels)
         NCE_TRY(settle_one_column(text, head, self));
-    if (self->doubtful != SIZE_MAX) {
-        const char *line = head->records[self->doubtful].start;
-        return NCE_FAIL(text->context, NCE_ERROR_INPUT,
-                        "%s: line %zu, '%.*s', could be the header, or %s. Give --header yes or "
-                        "--header no",
-                        text->path, nce_line_number(text, line), line_length(line), line,
-                        nce_is_phrase(head, self->doubtful) ? "a title" : "the first row");
-    }
+    if (self->doubtful != SIZE_MAX)
+        return refuse(text, head->records[self->doubtful].start,
+                      "could be the header, or else a row or a title. Give --header yes or no");
     if (self->first_row == head->count)
         return NCE_FAIL(text->context, NCE_ERROR_INPUT, "%s has a header, but no rows", text->path);
     self->mark = (char)(given.decimal ? given.decimal : '.');
-    if (given.decimal || !strpbrk(self->start, self->delimiter == ',' ? "\"" : ".,"))
-        return NCE_OK;
     nce_cursor cursor = {self->start, self->delimiter};
-    const nce_status status = count_votes(text, &cursor, self);
+    const bool settled = given.decimal || (self->delimiter == ',' ? !strchr(self->start, '"')
+                                                                  : !strpbrk(self->start, ".,"));
+    const nce_status status = settled ? NCE_OK : choose_mark(text, &cursor, self);
     free(cursor.store);
     return status;
 }

@@ -62,8 +62,7 @@ static nce_status read_lines(const reader *self)
             name ? add_name(self, name, "") : nce_out_of_memory(self->context, self->path);
         free(name);
         NCE_TRY(status);
-        line += length;
-        nce_next_cell(&line, NCE_NO_DELIMITER);
+        line = nce_next_line(line);
     }
     return NCE_OK;
 }

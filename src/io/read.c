@@ -1,5 +1,5 @@
 /* Picks a file's reader by its first bytes, and its array by name. */
-#include "file.h"
+#include "text.h"
 
 #include <string.h>
 
@@ -100,6 +100,10 @@ nce_status nce_read_labels(nce_context *context, const char *path, const char *e
     if (status == NCE_OK)
         status = read_any(context, &self, encoding, rows, table);
     close_archive(&self);
+    if (status != NCE_OK) {
+        nce_table_free(*table);
+        *table = NULL;
+    }
     return status;
 }
 
@@ -107,6 +111,13 @@ nce_status nce_read_table(nce_context *context, const char *path, const char *en
                           nce_table **table)
 {
     return nce_read_labels(context, path, encoding, 0, table);
+}
+
+nce_status nce_read_words(nce_context *context, nce_table *table, size_t column,
+                          const char *const *words, double *cells, bool labels)
+{
+    return nce_interpret_words(context, &(nce_words){cells, 1, labels, '.', .list = words}, table,
+                               column);
 }
 
 /* MNE's files begin with a tag of kind 100 and type 31. */

@@ -3,7 +3,7 @@
 #ifndef NCE_IO_TEXT_H
 #define NCE_IO_TEXT_H
 
-#include "cell.h"
+#include "file.h"
 
 /* The records that show how a table is laid out. */
 enum { NCE_TELLING_RECORDS = 100, NCE_TELLING_COLUMNS = 100, NCE_NO_DELIMITER = '\n' };
@@ -15,7 +15,9 @@ typedef struct nce_text {
 } nce_text;
 
 /* cut.c */
+const char *nce_next_line(const char *at);
 size_t nce_line_number(const nce_text *text, const char *at);
+int nce_shown_length(const char *line); /* in a message */
 bool nce_is_comment(const char *line);
 
 typedef struct nce_cursor {
@@ -74,6 +76,11 @@ typedef struct nce_head {
     const char *start;   /* past such comments, and blank lines */
 } nce_head;
 
+static inline size_t nce_telling_end(const nce_head *self, size_t first)
+{
+    return self->count < first + NCE_TELLING_RECORDS ? self->count : first + NCE_TELLING_RECORDS;
+}
+
 /* Cuts at most `most` records. A head begins as zeros, may be cut again, and must be freed. */
 nce_status nce_head_cut(const nce_text *text, const char *from, char delimiter, size_t most,
                         nce_head *self);
@@ -82,6 +89,26 @@ void nce_head_free(nce_head *self);
 const char *nce_head_cell(const nce_head *self, size_t record, size_t column);
 /* The number of cells that most of the telling records have. */
 size_t nce_usual_count(const nce_head *self);
+
+/* cell.c. `mark` is the decimal mark. A grouped number is whole, with marks of thousands. */
+typedef enum nce_cell_kind { NCE_MISSING, NCE_PLAIN, NCE_GROUPED, NCE_WORD } nce_cell_kind;
+nce_cell_kind nce_cell_read(const char *cell, char mark, double *value);
+double nce_cell_number(const char *cell); /* under either mark; NaN unless it is a finite one */
+bool nce_cell_is_whole(const char *cell);
+
+/* A column whose cells hold the offsets of words in a text, or else their indices in a list. */
+typedef struct nce_words {
+    double *cells;
+    size_t stride;
+    bool labels;
+    char mark, delimiter;
+    const nce_text *text;
+    const char *const *list;
+} nce_words;
+
+/* words.c: turns the cells into numbers, or into indices of the levels that it gives the table. */
+nce_status nce_interpret_words(nce_context *context, const nce_words *words, nce_table *table,
+                               size_t column);
 
 /* One way to read a text. */
 typedef struct nce_reading {
@@ -105,8 +132,5 @@ bool nce_is_phrase(const nce_head *head, size_t record);
 
 /* layout.c: takes the one plausible reading and cuts the head by it, or refuses the text. */
 nce_status nce_choose_reading(const nce_text *text, nce_head *head, nce_reading *self);
-
-/* body.c: the table, without its columns' names. */
-nce_status nce_read_body(const nce_text *text, const nce_reading *reading, nce_table **table);
 
 #endif

@@ -2,230 +2,183 @@
  * stand for 0 and 1, or text. Frames and files share this. */
 #include "text.h"
 
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct word {
     const char *text;
-    size_t index; /* in the list */
-    size_t cells, first_row;
+    double value, first; /* `first` is what the first cell with it held */
+    size_t cells, row;
     nce_cell_kind kind;
-    double value;
 } word;
 
 typedef struct column {
     const nce_words *source;
-    size_t rows, count;
-    word *words;
+    nce_cursor cursor;
+    json_t *known; /* each word's index */
+    word *words, **sorted;
     const char **levels;
-    size_t level_count;
-    double *values; /* for each index */
+    size_t count, level_count;
 } column;
+
+static word *find_word(column *self, const char *text, double cell, size_t row)
+{
+    const json_t *known = json_object_get(self->known, text);
+    word *one = self->words + (known ? (size_t)json_real_value(known) : self->count);
+    if (known ||
+        json_object_set_new_nocheck(self->known, text, json_real((double)self->count)) != 0)
+        return known ? one : NULL;
+    *one = (word){json_object_iter_key(json_object_iter_at(self->known, text)), 0, cell, 0, row};
+    one->kind = nce_cell_read(text, self->source->mark, &one->value);
+    return self->sorted[self->count++] = one;
+}
+
+/* Leaves the words' indices in the cells. Most repeat the last that began with the same bytes. */
+static bool list_words(column *self, size_t rows)
+{
+    const nce_words *source = self->source;
+    struct {
+        const char *at;
+        size_t length;
+        word *word;
+    } recent[256] = {{0}}, *last;
+    for (size_t i = 0; i < rows; i++) {
+        double *cell = source->cells + i * source->stride;
+        const char *at = isnan(*cell)   ? ""
+                         : source->text ? source->text->first + (size_t)*cell
+                                        : source->list[(size_t)*cell];
+        last = &recent[(uint8_t)(*at ? 31 * at[0] + at[1] : 0)];
+        if (!last->word || strncmp(at, last->at, last->length) != 0) {
+            self->cursor =
+                (nce_cursor){at, source->delimiter, self->cursor.store, 0, self->cursor.room};
+            const bool cut = source->text && nce_cut_cell(&self->cursor) == NCE_OK;
+            last->length = 1 + (cut ? (size_t)(self->cursor.at - at) : strlen(at));
+            last->at = at;
+            last->word = source->text && !cut
+                             ? NULL
+                             : find_word(self, cut ? self->cursor.store : at, *cell, i);
+        }
+        if (!last->word)
+            return false;
+        last->word->cells++;
+        *cell = (double)(last->word - self->words);
+    }
+    return true;
+}
 
 /* A number in any notation, such as $1,234.50; but not a date, a time or a code. */
 static bool looks_like_number(const char *text)
 {
     const char *at = text + strspn(text, "+-.<>$( €£"), *point = strchr(at, '.');
-    if (!isnan(nce_cell_number(text)) || *at < '0' || *at > '9')
-        return !isnan(nce_cell_number(text));
-    for (; *at; at++)
-        if (((*at | 32) >= 'a' && (*at | 32) <= 'z') || (strchr("-:/", *at) && at[1]))
-            return false;
-    return !point || strcspn(point + 1, ".") > 2 || !strchr(point + 1, '.');
+    bool like = *at >= '0' && *at <= '9' &&
+                (!point || strcspn(point + 1, ".") > 2 || !strchr(point + 1, '.'));
+    for (; like && *at; at++)
+        like = ((*at | 32) < 'a' || (*at | 32) > 'z') && (!strchr("-:/", *at) || !at[1]);
+    return like || !isnan(nce_cell_number(text));
 }
 
-/* 1,234 among the likes of 2.5 may be a slip, unless the user has named the mark. */
-static void read_words(nce_context *context, const column *self)
+/* The first word that is no number. 1,234 among the likes of 2.5 may be a slip, unless the user has
+ * named the mark. A label must be whole and have no leading zero, or two could have one value. */
+static const word *find_stray(const column *self, bool marked)
 {
-    const nce_words *source = self->source;
-    bool fractions = !source->text;
-    for (size_t w = 0; w < self->count; w++) {
-        word *one = &self->words[w];
-        *one = (word){source->list[w], w, .first_row = SIZE_MAX};
-        one->kind = nce_cell_read(one->text, source->mark, &one->value);
-        fractions |= one->kind == NCE_PLAIN && strchr(one->text, source->mark) &&
-                     !nce_context_layout(context)->decimal;
-    }
-    for (size_t w = 0; w < self->count && fractions; w++)
-        self->words[w].kind = self->words[w].kind == NCE_GROUPED ? NCE_WORD : self->words[w].kind;
-    for (size_t i = self->rows; i-- > 0;) {
-        const double index = source->cells[i * source->stride];
-        if (index >= 0 && index < (double)self->count) {
-            self->words[(size_t)index].cells++;
-            self->words[(size_t)index].first_row = i;
-        }
-    }
+    bool groups = self->source->text != NULL;
+    for (const word *one = self->words; one < self->words + self->count && !marked; one++)
+        groups &= one->kind != NCE_PLAIN || !strchr(one->text, self->source->mark);
+    for (const word *one = self->words; one < self->words + self->count; one++)
+        if (one->kind == NCE_WORD || (one->kind == NCE_GROUPED && !groups) ||
+            (self->source->labels &&
+             (one->value - floor(one->value) > 0 || fabs(one->value) > 1e15 ||
+              (one->text[0] == '0' && nce_cell_is_whole(one->text + 1)))))
+            return one;
+    return NULL;
 }
 
 static int by_spelling(const void *first, const void *second)
 {
-    const word *a = first, *b = second;
-    return strcmp(a->text, b->text);
-}
-
-static int by_value(const void *first, const void *second)
-{
-    const word *a = first, *b = second;
-    return a->kind != b->kind ? (int)a->kind - (int)b->kind
-                              : (a->value > b->value) - (a->value < b->value);
-}
-
-/* Labels are numbers only if they are whole, and no two spellings have one value. */
-static bool take_numbers(const column *self)
-{
-    for (const word *one = self->words; one < self->words + self->count; one++)
-        if (one->kind == NCE_WORD || (self->source->labels && one->value - floor(one->value) > 0))
-            return false;
-    if (self->source->labels)
-        qsort(self->words, self->count, sizeof *self->words, by_value);
-    for (const word *one = self->words; one < self->words + self->count; one++) {
-        if (self->source->labels && one > self->words && one->value == one[-1].value &&
-            by_spelling(one, one - 1) != 0)
-            return false;
-        self->values[one->index] = one->value;
-    }
-    return true;
-}
-
-static int truth_of(const word *self)
-{
-    return self->kind == NCE_WORD                 ? nce_word_truth(self->text)
-           : self->value == 0 || self->value == 1 ? (int)self->value
-                                                  : -1;
+    const char *a = (*(word *const *)first)->text, *b = (*(word *const *)second)->text;
+    return nce_compare_words(a, b) ? nce_compare_words(a, b) : strcmp(a, b);
 }
 
 /* Among other words, None is one too, as in None, Mild and Severe. */
-static bool is_absent(const word *self)
+static size_t set_levels(column *self, int (*compare)(const char *, const char *), bool truths)
 {
-    return self->kind == NCE_MISSING && nce_compare_words(self->text, "None") != 0;
-}
-
-/* Words for yes and no, in any mixture. A lone letter may mean other things, so it needs a partner.
- */
-static bool take_truths(column *self)
-{
-    const word *seen[2] = {NULL, NULL};
-    bool letters = false, mixed = false;
-    for (const word *one = self->words; one < self->words + self->count; one++) {
-        const int truth = truth_of(one);
-        self->values[one->index] = one->kind == NCE_MISSING ? NAN : (double)truth;
-        if (one->kind == NCE_MISSING)
-            continue;
-        if (truth < 0)
-            return false;
-        letters |= one->kind == NCE_WORD && !one->text[1];
-        mixed |= seen[truth] && nce_compare_words(seen[truth]->text, one->text) != 0;
-        seen[truth] = seen[truth] ? seen[truth] : one;
+    size_t count = 0;
+    for (word **one = self->sorted; one < self->sorted + self->count; one++) {
+        const char *text = (*one)->text;
+        const bool absent =
+            (*one)->kind == NCE_MISSING && (truths || nce_compare_words(text, "None"));
+        if (!absent && (!count || compare(self->levels[count - 1], text) != 0))
+            self->levels[count++] = text;
+        (*one)->value = absent ? NAN : (double)count - 1;
     }
-    const bool both = seen[0] && seen[1];
-    if ((letters && (mixed || !both)) || (self->source->labels && (mixed || !both)))
-        return false;
-    for (; both && self->level_count < 2; self->level_count++)
-        self->levels[self->level_count] = seen[self->level_count]->text;
-    return true;
+    return self->level_count = count;
 }
 
-/* Two words in any letter case, of which the later in the alphabet is 1. */
-static bool take_pair(column *self)
+/* Words for no and yes may be mixed, but a lone letter needs just one partner. Returns whether the
+ * column is mostly numbers in some notation. */
+static bool take_words(column *self)
 {
-    const char *pair[2] = {NULL, NULL};
-    for (const word *one = self->words; one < self->words + self->count; one++) {
-        self->values[one->index] = NAN;
-        if (is_absent(one))
-            continue;
-        const size_t side = pair[0] && nce_compare_words(pair[0], one->text) != 0;
-        pair[side] = pair[side] ? pair[side] : one->text;
-        if (one->kind == NCE_PLAIN || nce_compare_words(pair[side], one->text) != 0)
-            return false;
-        self->values[one->index] = (double)side;
-    }
-    if (!pair[1] || self->source->labels)
-        return false;
-    const size_t turned = nce_compare_words(pair[0], pair[1]) > 0;
-    for (size_t w = 0; w < self->count && turned; w++)
-        self->values[w] = 1 - self->values[w];
-    for (; self->level_count < 2; self->level_count++)
-        self->levels[self->level_count] = pair[self->level_count ^ turned];
-    return true;
-}
-
-/* Returns the first stray word, if the column is mostly numbers in some notation. */
-static const word *take_text(column *self)
-{
-    const word *stray = NULL;
+    bool truths = true, letters = false;
     size_t numbers = 0, others = 0;
-    for (const word *one = self->words; one < self->words + self->count; one++) {
-        const size_t count = self->level_count;
-        if (!is_absent(one) && (!count || strcmp(self->levels[count - 1], one->text) != 0))
-            self->levels[self->level_count++] = one->text;
-        self->values[one->index] = is_absent(one) ? NAN : (double)self->level_count - 1;
-        if (one->kind != NCE_MISSING)
-            *(one->kind != NCE_WORD || looks_like_number(one->text) ? &numbers : &others) +=
-                one->cells;
-        stray =
-            one->kind == NCE_WORD && (!stray || one->first_row < stray->first_row) ? one : stray;
-    }
-    return stray && stray->cells && numbers >= others ? stray : NULL;
-}
-
-static void describe(const nce_words *source, const word *stray, char *problem, size_t room)
-{
-    char shown[64];
-    snprintf(shown, sizeof shown, "%.60s", stray->text);
-    shown[nce_utf8_length(shown)] = '\0';
-    snprintf(problem, room, "%s %zu has '%s'%s", source->text ? "line" : "row",
-             source->text ? nce_line_number(source->text, source->rows[stray->first_row])
-                          : stray->first_row + 1,
-             shown,
-             isnan(nce_cell_number(shown)) || !source->text ? ""
-             : source->mark == '.'
-                 ? ", though the decimal mark seems to be a point; --decimal names it"
-                 : ", though the decimal mark seems to be a comma; --decimal names it");
+    for (const word *one = self->words; one < self->words + self->count; one++)
+        if (one->kind != NCE_MISSING) {
+            truths = truths && nce_word_truth(one->text) >= 0;
+            letters |= one->kind == NCE_WORD && !one->text[1];
+            *(looks_like_number(one->text) ? &numbers : &others) += one->cells;
+        }
+    qsort(self->sorted, self->count, sizeof(word *), by_spelling);
+    const size_t count =
+        set_levels(self, self->source->labels ? strcmp : nce_compare_words, truths);
+    const char *first = self->levels[0], *second = self->levels[1];
+    const bool pair = truths && count == 2 && nce_word_truth(first) != nce_word_truth(second);
+    if (!pair && (!truths || letters || self->source->labels))
+        return (count == 2 || set_levels(self, strcmp, false)) && numbers >= others &&
+               (count != 2 || !isnan(fmax(nce_cell_number(first), nce_cell_number(second))));
+    for (word *one = self->words; one < self->words + self->count; one++)
+        one->value = one->kind == NCE_MISSING ? NAN : (double)nce_word_truth(one->text);
+    self->level_count = pair ? 2 : 0;
+    self->levels[pair && nce_word_truth(first)] = first;
+    self->levels[!pair || !nce_word_truth(first)] = second;
+    return false;
 }
 
 static nce_status interpret(nce_context *context, column *self, nce_table *table, size_t index)
 {
-    const nce_words *source = self->source;
-    const word *stray = NULL;
-    char problem[256];
-    read_words(context, self);
-    if (!take_numbers(self)) {
-        qsort(self->words, self->count, sizeof *self->words, by_spelling);
-        stray = take_truths(self) || take_pair(self) ? NULL : take_text(self);
-    }
-    for (size_t i = 0; i < self->rows; i++) {
-        double *cell = &source->cells[i * source->stride];
-        *cell = *cell >= 0 && *cell < (double)self->count ? self->values[(size_t)*cell] : NAN;
-    }
-    if (stray)
-        describe(source, stray, problem, sizeof problem);
+    const nce_text *text = self->source->text;
+    const word *stray = find_stray(self, nce_context_layout(context)->decimal);
+    char problem[256] = "";
+    if (stray && take_words(self))
+        snprintf(problem, sizeof problem, "%s %zu has '%.*s'%s", text ? "line" : "row",
+                 text ? nce_line_number(text, text->first + (size_t)stray->first) : stray->row + 1,
+                 nce_shown_length(stray->text), stray->text,
+                 isnan(nce_cell_number(stray->text))
+                     ? ""
+                     : ", unlike the other numbers; --decimal names a file's decimal mark");
+    for (size_t i = 0, step = self->source->stride; i < nce_table_rows(table); i++)
+        self->source->cells[i * step] = self->words[(size_t)self->source->cells[i * step]].value;
     return self->level_count ? nce_table_set_levels(context, table, index, self->levels,
-                                                    self->level_count, stray ? problem : NULL)
+                                                    self->level_count, *problem ? problem : NULL)
                              : NCE_OK;
 }
 
 nce_status nce_interpret_words(nce_context *context, const nce_words *words, nce_table *table,
                                size_t index)
 {
-    column self = {words,
-                   nce_table_rows(table),
-                   words->count,
-                   calloc(words->count + 1, sizeof *self.words),
-                   calloc(words->count + 1, sizeof *self.levels),
-                   .values = calloc(words->count + 1, sizeof *self.values)};
-    const nce_status status = self.words && self.levels && self.values
-                                  ? interpret(context, &self, table, index)
-                                  : nce_out_of_memory(context, nce_table_name(table));
+    const size_t rows = nce_table_rows(table);
+    column self = {words, .known = json_object()};
+    self.words = calloc(rows + 1, sizeof *self.words);
+    self.sorted = calloc(rows + 1, sizeof(word *));
+    self.levels = calloc(rows + 2, sizeof *self.levels);
+    const nce_status status =
+        self.known && self.words && self.sorted && self.levels && list_words(&self, rows)
+            ? interpret(context, &self, table, index)
+            : nce_out_of_memory(context, nce_table_name(table));
+    json_decref(self.known);
+    free(self.cursor.store);
     free(self.words);
+    free(self.sorted);
     free(self.levels);
-    free(self.values);
     return status;
-}
-
-nce_status nce_read_words(nce_context *context, nce_table *table, size_t index,
-                          const char *const *words, size_t count, double *cells, bool labels)
-{
-    return nce_interpret_words(context, &(nce_words){words, count, cells, 1, labels, '.'}, table,
-                               index);
 }
