@@ -4,9 +4,12 @@ import csv
 import json
 import os
 import pty
+import shlex
 import signal
+import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -80,11 +83,21 @@ def logits_of(out):
     return np.load(f"{out}/features.npy") @ head["weight"].T + head["bias"]
 
 
+def printed_command(done):
+    return done.stdout[done.stdout.index("  nce cluster") :].split("\n\n")[0].rstrip()
+
+
+def printed_words(done):
+    return shlex.split(printed_command(done).replace("\\\n", ""))
+
+
 def run_printed_command(done, cwd=None):
-    command = done.stdout[done.stdout.index("  nce cluster") :].split("\n\n")[0]
+    command = printed_command(done)
     env = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}
     words = ["bash", "-c", command + " --json"]
-    return json.loads(subprocess.run(words, capture_output=True, env=env, cwd=cwd).stdout)
+    ran = subprocess.run(words, capture_output=True, text=True, env=env, cwd=cwd)
+    assert ran.returncode == 0, ran.stderr
+    return json.loads(ran.stdout)
 
 
 def fill(photos):
@@ -149,6 +162,14 @@ def test_subfolders_are_labels_and_wordnet_ids_are_rows(messy):
     assert "'-x' is no class of the head" in done.stdout
 
 
+def test_small_subfolders_are_not_taken_for_groups(messy):
+    assert printed_words(messy[2]) == [
+        *("nce", "cluster", "my out/features.npy", "-k", "auto"),
+        *("--head", "my out/head.npz", "--class-names", "my out/classes.csv"),
+        *("--names", "my out/names.csv", "--assignments", "my out/clusters.csv"),
+    ]
+
+
 def test_damaged_pictures_are_named_and_left_out(messy):
     home, _, done = messy
     damaged = [f"=photos/NA/{name}" for name in ("cut.jpg", "empty.png", "gone.jpg")]
@@ -162,7 +183,6 @@ def test_the_printed_command_runs_and_its_sheet_has_every_picture(messy):
     home, _, done = messy
     result = run_printed_command(done, home)
     assert result["sheet"] == "my out/clusters-sheet.png"
-    assert result["confusion"]["labels"] == ["'-x", ".", "281", "NA/", "a, b"]
     assert not warns(result, "sheet")
     out = home / "my out"
     options = ["-k", 1, "--method", "kmeans", "--names", out / "names.csv", "--sheet", "s.png"]
@@ -183,18 +203,129 @@ def test_a_convolutional_head_with_classes_of_its_own():
 
 def test_a_model_with_no_head_replaces_an_earlier_run():
     model = save_model("resnet10t", num_classes=0)
-    for seed in range(4):
-        put(f"photos/{seed}.png", scene(seed))
+    for seed in range(10):
+        put(f"photos/{'ab'[seed // 5]}/{seed}.png", scene(seed))
     put("photos/out/previews/9.jpg", scene(0))
-    for name in ("nce-embed.json", "head.npz", "labels.csv", "mine.txt"):
+    for name in ("nce-embed.json", "head.npz", "classes.csv", "texts.csv"):
         Path("photos/out", name).touch()
     done = embed("photos", "--model", "local-dir:model", "-o", "photos/out")
     assert "has no head" in done.stderr
-    files = ["features.npy", "mine.txt", "names.csv", "nce-embed.json"]
+    files = ["features.npy", "labels.csv", "names.csv", "nce-embed.json", "texts.csv"]
     assert sorted(os.listdir("photos/out")) == files
-    features = apply(model, map(scene, range(4)))[0]
+    features = apply(model, map(scene, range(10)))[0]
     np.testing.assert_allclose(np.load("photos/out/features.npy"), features, atol=1e-4)
-    assert run_printed_command(done)["method"] == "kmeans"
+    assert printed_words(done)[3:] == [
+        *("-k", "2", "--names", "photos/out/names.csv", "--truth", "photos/out/labels.csv"),
+        *("--assignments", "photos/out/clusters.csv"),
+    ]
+    assert run_printed_command(done)["confusion"]["labels"] == ["a", "b"]
+
+
+def test_a_clip_projection_gives_the_features_and_no_head():
+    model = save_model("vit_xsmall_patch16_clip_224", num_classes=512)
+    put("photos/a.png", scene(0))
+    embed("photos", "--model", "local-dir:model", "-o", "out")
+    assert sorted(os.listdir("out")) == ["features.npy", "names.csv", "nce-embed.json"]
+    np.testing.assert_allclose(np.load("out/features.npy"), apply(model, [scene(0)])[1], atol=1e-4)
+
+
+def test_projections_are_told_from_classifiers_in_all_of_timm():
+    import timm
+    import torch
+
+    from nce.embed._network import _is_projection
+
+    class Trained:
+        def __init__(self, name, **changes):
+            self.pretrained_cfg = timm.get_pretrained_cfg(name).to_dict() | changes
+            self.num_classes = self.pretrained_cfg["num_classes"]
+
+        def get_classifier(self):
+            return torch.nn.Linear(1, 1)
+
+    # The sizes of the sets that timm's classifiers know: versions of ImageNet, and Bamboo.
+    classes = {0, 1000, 11221, 11821, 19168, 21841, 21842, 21843, 115217}
+    for name in timm.list_pretrained():
+        model = Trained(name)
+        assert _is_projection(model) == (model.num_classes not in classes), name
+    clip = "vit_base_patch32_clip_224.openai"
+    assert not _is_projection(Trained(clip, num_classes=37))
+    assert not _is_projection(Trained(clip, label_names=list(range(512))))
+    assert not _is_projection(Trained(MODEL, num_classes=512))
+
+
+def deep_png(values, bits=None):
+    def chunk(kind, data):
+        return struct.pack(f">I{len(data) + 4}sI", len(data), kind + data, zlib.crc32(kind + data))
+
+    height, width, channels = np.atleast_3d(values).shape
+    head = struct.pack(">IIBB3x", width, height, 16, {1: 0, 2: 4, 3: 2, 4: 6}[channels])
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
+    chunks = [(b"IHDR", head), (b"IDAT", zlib.compress(rows)), (b"IEND", b"")]
+    chunks[1:1] = [(b"sBIT", bytes([bits] * channels))] if bits else []
+    return b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*pair) for pair in chunks)
+
+
+def deep_pnm(values, maxval=65535):
+    head = f"P{3 + values.ndim} {values.shape[1]} {values.shape[0]} {maxval}\n"
+    return head.encode() + values.astype(">u2").tobytes()
+
+
+def deep_tiff(values, is_deflated):
+    height, width, channels = np.atleast_3d(values).shape
+    data = (zlib.compress if is_deflated else bytes)(values.astype("<u2").tobytes())
+    tags = {256: width, 257: height, 258: 16, 259: 8 if is_deflated else 1}
+    tags |= {262: min(channels, 2), 273: 122, 277: channels, 278: height, 279: len(data)}
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    return b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4) + data
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+@pytest.mark.parametrize(
+    ("write", "declared", "white", "brightest"),
+    [
+        (deep_pnm, 65535, 65535, 130),
+        (deep_pnm, 65535, 65535, 12),
+        (deep_pnm, 65535, 4095, 200),
+        (deep_pnm, 4095, 4095, 30),
+        (deep_pnm, 1000, 1000, 100),
+        (deep_tiff, False, 4095, 200),
+        (deep_tiff, True, 4095, 200),
+        (deep_tiff, True, 65535, 30),
+        (deep_png, None, 65535, 12),
+        (deep_png, None, 65000, 80),
+        (deep_png, None, 16383, 200),
+        (deep_png, None, 4095, 100),
+        (deep_png, None, 4080, 255),
+        (deep_png, None, 1023, 200),
+        (deep_png, None, 255, 200),
+        (deep_png, 12, 4095, 30),
+        (deep_png, 12, 65520, 30),
+        (deep_png, 16, 65000, 12),
+    ],
+)
+def test_a_deep_picture_looks_as_its_8_bit_original(mode, write, declared, white, brightest):
+    from nce.embed._pictures import prepare_pillow, read_picture
+
+    original = scene(1).convert(mode).point(lambda value: value * brightest // 255)
+    Path("deep").write_bytes(write((np.asarray(original) * (white / 255)).round(), declared))
+    prepare_pillow()
+    seen, is_readable = read_picture(Path("deep"))
+    np.testing.assert_allclose(np.int16(seen), original.convert("RGB"), atol=1)
+    assert is_readable == (write is deep_png and white > 60000)
+
+
+@pytest.mark.parametrize(("mode", "opaque"), [("L", 4095), ("RGB", 4095), ("RGB", 65535)])
+def test_a_12_bit_picture_keeps_its_transparency(mode, opaque):
+    from nce.embed._pictures import prepare_pillow, read_picture
+
+    original, alpha = scene(1).convert(mode), np.full((100, 150), opaque)
+    alpha[:, :70] = 0
+    Path("deep").write_bytes(deep_png(np.dstack([np.asarray(original) * (4095 / 255), alpha])))
+    original.paste("white", (0, 0, 70, 100))
+    prepare_pillow()
+    seen = read_picture(Path("deep"))[0]
+    np.testing.assert_allclose(np.int16(seen), original.convert("RGB"), atol=1)
 
 
 def test_progress_shows_on_a_terminal_and_ctrl_c_writes_nothing():
@@ -241,6 +372,8 @@ def test_refusals_come_before_the_extra_is_needed():
     assert "holds no picture" in refusal("bare", "-o", "out")
     Path("photos/labels.csv").write_text("mine")
     assert "labels.csv is not from nce-embed" in refusal("photos", "-o", "photos")
+    assert "is one picture" in refusal("photos/a.png", "-o", "out")
+    assert "--column" in refusal("photos", "--column", "text", "-o", "out", status=2)
     assert "-o" in refusal("photos", status=2)
     assert "--threads" in refusal("photos", "-o", "out", "--threads", "0", status=2)
     assert sorted(os.listdir()) == ["bare", "photos"]

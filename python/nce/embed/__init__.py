@@ -1,4 +1,4 @@
-"""nce-embed: from a folder of photos to the files that `nce cluster` takes. It needs no libnce."""
+"""nce-embed: from pictures or texts to the files that `nce cluster` takes. It needs no libnce."""
 
 from nce.embed._command import main
 

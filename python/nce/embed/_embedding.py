@@ -1,6 +1,5 @@
 """Runs a network over pictures, and saves what `nce cluster` takes."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -31,7 +30,7 @@ class Embedding:
         return find_labels(self.folder, list(self.places), head.ids if head else [])
 
     def _prepare(self, number: int, path: Path) -> tuple[Any, str]:
-        """A preview stands in where the command could not read the format, or the path as text."""
+        """A preview stands in where the command could not show the picture, or read its path."""
         image, is_readable = read_picture(path)
         prepared, place = self.network.prepare(image), str(path.absolute())
         if not is_readable or printable(place) != place:
@@ -85,4 +84,4 @@ class Embedding:
         self._save_head()
         left_out = {printable(path): printable(why) for path, why in self.left_out.items()}
         record = {"model": printable(self.network.name), "left_out": left_out}
-        (self.draft / output.RECORD).write_text(json.dumps(record, indent=2) + "\n")
+        output.write_record(self.draft, record)

@@ -28,13 +28,17 @@ def _walk(entries: list[Path], above: set[str]) -> Iterator[Path]:
                 tell("warning", f"{path} is left out: {cause(error)}")
 
 
+def is_picture(path: Path) -> bool:
+    return path.suffix[1:].lower() in _ENDINGS
+
+
 def list_pictures(folder: Path) -> tuple[list[Path], int]:
     """The pictures by name, and the number of other files."""
     try:
         files = list(_walk(_entries(folder), {os.path.realpath(folder)}))
     except OSError as error:
         raise Failure(f"cannot read the folder {folder}: {cause(error)}") from error
-    pictures = [path for path in files if path.suffix[1:].lower() in _ENDINGS]
+    pictures = [path for path in files if is_picture(path)]
     if not pictures:
         raise Failure(f"{folder} holds no picture: no file ends in .{', .'.join(_ENDINGS)}")
     return pictures, len(files) - len(pictures)

@@ -34,8 +34,8 @@ def tell(kind: str, text: str) -> None:
 
 
 class Progress:
-    def __init__(self, total: int, quiet: bool) -> None:
-        self.total = total
+    def __init__(self, total: int, items: str, quiet: bool) -> None:
+        self.total, self.items = total, items
         self.shown = not quiet and sys.stderr.isatty()
         self.began: float | None = None
 
@@ -45,7 +45,7 @@ class Progress:
 
     def reach(self, done: int) -> None:
         self.began = self.began or time.monotonic()
-        text = f"embedding: {done} of {self.total} pictures"
+        text = f"embedding: {done} of {self.total} {self.items}"
         if done:
             left = round((time.monotonic() - self.began) * (self.total - done) / done)
             text += f", {left // 60}:{left % 60:02} left"

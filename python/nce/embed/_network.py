@@ -1,6 +1,7 @@
 """A pretrained network of timm, cut before its last layer."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,8 @@ from nce.embed._messages import Failure, cause, tell
 Array = NDArray[np.float32]
 
 _LONGEST = 20  # times the shorter side
+_CONTRASTIVE = re.compile("clip|siglip|pe_core")  # in timm's architecture or tag
+_WIDTH_STEP = 128  # every projection in timm is a multiple of this wide, and no classifier is
 
 
 @dataclass
@@ -67,6 +70,19 @@ def _last_layer(model: Any) -> Head | None:
     return Head(weight, bias, *_classes(model, len(weight)))
 
 
+def _is_projection(model: Any) -> bool:
+    """timm keeps CLIP's projection where a classifier would be, and calls its width num_classes.
+
+    A fine-tuned model keeps the name, but has labels or another width, and a trained bias."""
+    config, count = model.pretrained_cfg, model.num_classes
+    if not count or not _CONTRASTIVE.search(f"{config.get('architecture')}.{config.get('tag')}"):
+        return False
+    if _classes(model, count)[0]:
+        return False
+    bias = getattr(model.get_classifier(), "bias", None)
+    return bool(count % _WIDTH_STEP == 0 or bias is None or not bias.any())
+
+
 class Network:
     def __init__(self, name: str, threads: int | None) -> None:
         if threads:
@@ -79,6 +95,7 @@ class Network:
         self._transform = data.create_transform(**settings)
         self._shape = tuple(settings["input_size"])
         try:
+            self._projects = _is_projection(self._model)
             self.head = self._checked_head()
         except (AttributeError, RuntimeError, TypeError) as error:
             raise Failure(f"cannot take features from {name}: {cause(error)}") from error
@@ -94,12 +111,13 @@ class Network:
     def features(self, prepared: Sequence[Any]) -> Array:
         with torch.inference_mode():
             hidden = self._model.forward_features(torch.stack(list(prepared)))
-            return np.asarray(self._model.forward_head(hidden, pre_logits=True).flatten(1), "f4")
+            features = self._model.forward_head(hidden, pre_logits=not self._projects)
+            return np.asarray(features.flatten(1), "f4")
 
     def _checked_head(self) -> Head | None:
         probe = torch.randn(2, *self._shape, generator=torch.Generator().manual_seed(1))
         features, head = self.features(list(probe)), _last_layer(self._model)
-        if not self._model.num_classes:
+        if self._projects or not self._model.num_classes:
             tell("warning", f"{self.name} has no head, so none is written")
             return None
         with torch.inference_mode():

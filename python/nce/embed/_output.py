@@ -2,11 +2,12 @@
 
 import csv
 import errno
+import json
 import os
 import shutil
 import signal
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -19,7 +20,9 @@ HEAD = "head.npz"
 CLASSES = "classes.csv"
 PREVIEWS = "previews"
 RECORD = "nce-embed.json"
-_FILES = [RECORD, NAMES, LABELS, HEAD, CLASSES, PREVIEWS, FEATURES]
+TEXTS = "texts.csv"
+OF_PICTURES = [RECORD, NAMES, LABELS, HEAD, CLASSES, PREVIEWS, FEATURES]
+OF_TEXTS = [RECORD, TEXTS, FEATURES]
 
 STOPS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 
@@ -38,23 +41,45 @@ def write_csv(path: Path, header: str, rows: Iterable[Sequence[str | int]]) -> N
         writer.writerows(map(_cell, row) for row in rows)
 
 
-def _check_replaceable(out: Path) -> None:
-    for path in (out / name for name in _FILES if os.path.lexists(out / name)):
-        if not (out / RECORD).exists():
+def write_record(draft: Path, record: Mapping[str, object]) -> None:
+    (draft / RECORD).write_text(json.dumps(record, indent=2) + "\n")
+
+
+def holds(path: Path, source: Path) -> bool:
+    """Whether `path` is the input or a folder above it, under any name."""
+    real = Path(os.path.realpath(source))
+    return path.exists() and any(p.exists() and p.samefile(path) for p in (real, *real.parents))
+
+
+def _earlier_files(out: Path) -> list[str]:
+    """The names that belong to the run before."""
+    if not (out / RECORD).exists():
+        return []
+    with suppress(ValueError, TypeError):
+        if "column" in json.loads((out / RECORD).read_bytes()):
+            return OF_TEXTS
+    return OF_PICTURES
+
+
+def _check_replaceable(out: Path, names: list[str], earlier: list[str], source: Path) -> None:
+    for path in (out / name for name in names + earlier if os.path.lexists(out / name)):
+        if holds(path, source):
+            raise Failure(f"the input {source} would be replaced: choose another -o")
+        if path.name not in earlier:
             raise Failure(f"{path} is not from nce-embed, and would be lost: choose another -o")
         if not os.access(path, os.W_OK):
             raise Failure(f"cannot write {path}: {os.strerror(errno.EACCES)}")
 
 
-def _commit(draft: Path, out: Path) -> None:
+def _commit(draft: Path, out: Path, names: list[str], earlier: list[str]) -> None:
     """The old files all go first, so that those of two runs are never found together."""
     with ExitStack() as stack:
         for stop in STOPS:
             stack.callback(signal.signal, stop, signal.signal(stop, signal.SIG_IGN))
-        for name in reversed(_FILES):
+        for name in reversed(earlier):
             with suppress(FileNotFoundError):
                 (out / name).rename(draft / f"old-{name}")
-        for name in _FILES:
+        for name in names:
             with suppress(FileNotFoundError):
                 (draft / name).rename(out / name)
 
@@ -65,17 +90,18 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 @contextmanager
-def drafting(out: Path) -> Iterator[Path]:
+def drafting(out: Path, names: list[str], source: Path) -> Iterator[Path]:
     """Fails on entry, not after the work, if `out` cannot be written."""
     try:
         with ExitStack() as stack:
             if not out.exists():
                 out.mkdir()
                 stack.callback(_remove_if_empty, out)
-            _check_replaceable(out)
+            earlier = _earlier_files(out)
+            _check_replaceable(out, names, earlier, source)
             draft = Path(tempfile.mkdtemp(".partial", ".", out))
             stack.callback(shutil.rmtree, draft, ignore_errors=True)
             yield draft
-            _commit(draft, out)
+            _commit(draft, out, names, earlier)
     except OSError as error:
         raise Failure(f"cannot write {out}: {cause(error)}") from error

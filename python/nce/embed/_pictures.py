@@ -5,9 +5,9 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from nce.embed._depth import load_in_8_bits
 from nce.embed._messages import Failure, cause
 
 _MOST_PIXELS = 1 << 28  # as in libnce-io
@@ -30,22 +30,13 @@ def prepare_pillow() -> None:
     Image.init()
 
 
-def _upright(image: Image.Image) -> Image.Image:
+def _upright(image: Image.Image, stored: Image.Image) -> Image.Image:
     with suppress(Exception):  # damaged metadata leave the pixels usable
-        return image.transpose(_TURNS[image.getexif()[ExifTags.Base.Orientation]])
+        return image.transpose(_TURNS[stored.getexif()[ExifTags.Base.Orientation]])
     return image
 
 
-def _narrowed(image: Image.Image) -> Image.Image:
-    """Pillow would clip deep values at 255. Only 16-bit ones have a known range."""
-    values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0).clip(0)
-    white = 65535 if image.mode.startswith("I;16") else float(values.max()) or 1
-    return Image.fromarray((values * (255 / white)).round().astype(np.uint8))
-
-
 def _in_colour(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        image = _narrowed(image)
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
@@ -59,14 +50,15 @@ def _why_unknown(path: Path) -> str:
 
 
 def read_picture(path: Path) -> tuple[Image.Image, bool]:
-    """Also tells whether libnce-io reads its format."""
+    """Also tells whether libnce-io would show it like this."""
     formats = [name for name in Image.ID if name != "EPS"]  # that would run Ghostscript
     try:
         if not path.is_file():
             raise OSError("it is a broken link, or not a file")
-        with Image.open(path, formats=formats) as image:
-            image.load()
-            return _in_colour(_upright(image)), image.format in ("JPEG", "MPO", "PNG")
+        with Image.open(path, formats=formats) as stored:
+            image, is_brightened = load_in_8_bits(stored, path)
+            is_readable = stored.format in ("JPEG", "MPO", "PNG") and not is_brightened
+            return _in_colour(_upright(image, stored)), is_readable
     except UnidentifiedImageError as error:
         raise Failure(_why_unknown(path)) from error
     except Exception as error:  # decoders raise many kinds

@@ -9,6 +9,9 @@ from nce.embed._messages import printable
 
 if TYPE_CHECKING:
     from nce.embed._embedding import Embedding
+    from nce.embed._encoder import TextEmbedding
+
+_SMALLEST_GROUPS = 5  # pictures in a subfolder on average; fewer are albums or days, not classes
 
 
 def _word(path: Path) -> str:
@@ -19,44 +22,50 @@ def _word(path: Path) -> str:
     return "$'" + printable(text.replace("\\", "\\\\").replace("'", "\\'")) + "'"
 
 
-def _cluster_command(out: Path, labels: int) -> str:
-    def given(option: str, name: str) -> list[str]:
-        return [f"{option} {_word(out / name)}"] if (out / name).exists() else []
+def _print_counts(shape: tuple[int, ...], out: Path, model: str, counts: dict[str, int]) -> None:
+    print(f"Features: {shape[0]} x {shape[1]}, in {printable(out)}\nModel: {printable(model)}")
+    for name, count in counts.items():
+        if count:
+            print(f"{name}: {count}")
 
-    parts = [f"nce cluster {_word(out / output.FEATURES)} -k {max(2, labels)}"]
-    parts += given("--head", output.HEAD) or ["--method kmeans"]
-    parts += given("--class-names", output.CLASSES) + given("--names", output.NAMES)
-    parts += given("--truth", output.LABELS) if labels > 1 else []
-    return " \\\n    ".join([*parts, f"--assignments {_word(out / 'clusters.csv')}"])
+
+def _print_command(out: Path, clusters: int | None, files: dict[str, str]) -> None:
+    parts = [f"nce cluster {_word(out / output.FEATURES)} -k {clusters or 'auto'}"]
+    parts += [f"{option} {_word(out / name)}" for option, name in files.items()]
+    how = "into as many clusters as subfolders" if clusters else "with -k N if you know how many"
+    print(f"\nTo cluster them, {how}:\n\n  " + " \\\n    ".join(parts))
 
 
 def _reference_advice(done: "Embedding", out: Path) -> str:
     labels = set(done.labels)
-    options = (
-        f"--reference {_word(out / output.FEATURES)} "
-        f"--reference-labels {_word(out / output.LABELS)}"
-    )
     rows = sum(isinstance(label, int) for label in labels)
     if len(labels) > 1 and (rows == len(labels) or not done.network.head):
-        return f"Or make them the reference of other pictures, with:\n\n  {options}"
+        return (
+            "A reference is optional. To make these the reference of other pictures, add:\n\n"
+            f"  --reference {_word(out / output.FEATURES)} "
+            f"--reference-labels {_word(out / output.LABELS)}"
+        )
     if 0 < rows < len(labels):
         other = printable(min(label for label in labels if isinstance(label, str)))
         return f"Their labels cannot serve a reference, since '{other}' is no class of the head."
-    if done.network.head:
-        return "A --reference helps: embed pictures like those that the network was trained on."
-    return "In place of k-means, NCE needs a reference: embed pictures in labelled subfolders."
+    return "A --reference is optional: labelled pictures of the same classes can help."
 
 
-def print_report(done: "Embedding", out: Path, other_files: int) -> None:
-    labels = len(set(done.labels))
-    print(f"Features: {len(done.places)} x {done.blocks[0].shape[1]}, in {printable(out)}")
-    print(f"Model: {printable(done.network.name)}")
-    for name, count in [
-        ("Labels", labels),
-        ("Pictures left out", len(done.left_out)),
-        ("Other files", other_files),
-    ]:
-        if count:
-            print(f"{name}: {count}")
-    print("\nTo cluster them, with -k as the number of clusters:\n")
-    print(f"  {_cluster_command(out, labels)}\n\n{_reference_advice(done, out)}")
+def report_pictures(done: "Embedding", out: Path, other_files: int) -> None:
+    rows, labels = len(done.places), len(set(done.labels))
+    counts = {"Labels": labels, "Pictures left out": len(done.left_out), "Other files": other_files}
+    _print_counts((rows, done.blocks[0].shape[1]), out, done.network.name, counts)
+    are_groups = labels > 1 and rows >= _SMALLEST_GROUPS * labels
+    files = {"--head": output.HEAD, "--class-names": output.CLASSES, "--names": output.NAMES}
+    files = {option: name for option, name in files.items() if (out / name).exists()}
+    files |= {"--truth": output.LABELS} if are_groups else {}
+    _print_command(out, labels if are_groups else None, files | {"--assignments": "clusters.csv"})
+    print(f"\n{_reference_advice(done, out)}")
+
+
+def report_texts(done: "TextEmbedding", out: Path, source: Path) -> None:
+    counts = {"Empty texts": len(done.empty), f"Texts cut at {done.encoder.limit} tokens": done.cut}
+    _print_counts(done.features.shape, out, done.encoder.name, counts)
+    table = "assignments.csv" if output.holds(out / "clusters.csv", source) else "clusters.csv"
+    files = {"--texts": output.TEXTS, "--assignments": table, "--plot": "clusters.png"}
+    _print_command(out, None, files)
