@@ -11,7 +11,7 @@ JOBS := $(shell nproc)
 PACKAGES := $(shell cat scripts/packages.txt)
 C_FILES = $(shell find include src cli tests bench examples fuzz -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 # These load the library into Python, or into programs that are built without the sanitizers.
-UNSANITIZED := test_python*.py test_embed.py test_tutorials.py test_install.py
+UNSANITIZED := test_python*.py test_embed*.py test_tutorials.py test_install.py
 QUICK_TESTS := PYTEST_FLAGS="-m 'not slow' $(UNSANITIZED:%=--ignore-glob='*/%')"
 
 .PHONY: all demo install uninstall wheel test sanitize fuzz coverage lint format bench reproduce clean developer

@@ -6,7 +6,8 @@
 #include <string.h>
 
 const struct poptOption clustering_options[] = {
-    VALUE_OPTION("clusters", 'k', OPTION_K, "K", "the number of clusters, or a range such as 1..6"),
+    VALUE_OPTION("clusters", 'k', OPTION_K, "K",
+                 "the number of clusters, a range such as 1..6, or auto"),
     VALUE_OPTION("method", 0, OPTION_METHOD, "NAME", "nce, gmm-diag, gmm-iso or kmeans (nce)"),
     VALUE_OPTION("restarts", 0, OPTION_RESTARTS, "R", "the number of starts (10)"),
     VALUE_OPTION("truth", 0, OPTION_TRUTH, "FILE", "true labels, to count the errors"),
@@ -24,7 +25,8 @@ static const struct poptOption options[] = {
     VALUE_OPTION("class-names", 0, OPTION_CLASS_NAMES, "FILE", "a name for each row of the head"),
     VALUE_OPTION("rank", 0, OPTION_RANK, "R", "auto, full or a number of axes (auto)"),
     VALUE_OPTION("ridge", 0, OPTION_RIDGE, "L", "the penalty (0.5, and 0 at full rank)"),
-    FLAG_OPTION("no-novel-classes", 0, OPTION_NO_NOVEL_CLASSES, "add no classes to the head"),
+    FLAG_OPTION("no-novel-classes", 0, OPTION_NO_NOVEL_CLASSES,
+                "trust the head with every cluster"),
     MORE_OPTIONS(clustering_options),
     MORE_OPTIONS(naming_options),
     POPT_TABLEEND,
@@ -38,8 +40,11 @@ nce_status configure_clustering(const run *self, nce_cluster_options *settings)
     double ridge = NAN;
     if (!self->options[OPTION_K])
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
-                        "give the number of clusters, as -k 2 or -k 1..6");
-    NCE_TRY(parse_range(self, OPTION_K, "-k", &least, &most));
+                        "give the number of clusters, as -k 2, -k 1..6 or -k auto");
+    if (strcmp(self->options[OPTION_K], "auto") == 0)
+        most = NCE_K_AUTO;
+    else
+        NCE_TRY(parse_range(self, OPTION_K, "-k", &least, &most));
     NCE_TRY(parse_count(self, OPTION_RESTARTS, "--restarts", 1, &restarts));
     NCE_TRY(parse_number(self, OPTION_RIDGE, "--ridge", &ridge));
     if (rank && strcmp(rank, "full") == 0)
@@ -88,6 +93,7 @@ static nce_status fit(run *self, nce_cluster_options *settings)
             nce_read_head(self->context, self->options[OPTION_HEAD], &self->weight, &self->bias));
     NCE_TRY(read_class_names(self));
     NCE_TRY(read_names(self, OPTION_ASSIGNMENTS, true));
+    NCE_TRY(read_texts(self));
     nce_cluster_set_reference(settings, self->reference, self->labels);
     nce_cluster_set_head(settings, self->weight, self->bias);
     NCE_TRY(nce_cluster(self->context, settings, self->data, &self->fit));
@@ -139,8 +145,10 @@ static json_t *report(const run *self)
     json_object_set_new(object, "sizes", json_wholes(nce_result_values(result, "sizes"), k));
     add_number(object, result, "estimated_errors");
     add_confusion(self, object);
-    for (size_t c = 0; c < k; c++)
+    for (size_t c = 0; c < k; c++) {
         json_array_append_new(clusters, cluster_report(self, c));
+        add_texts(self, c, json_array_get(clusters, c));
+    }
     json_object_set_new(object, "clusters", clusters);
     add_number(object, result, "objective");
     json_object_set_new(
@@ -186,6 +194,7 @@ static void print(const run *self)
         print_cluster(self, c);
     if (!isnan(errors))
         printf("\nEstimated errors: %.1f (%.1f%% of the rows)\n", errors, 100 * errors / rows);
+    print_texts(self);
     print_confusion(self);
     print_sheet(self);
 }
@@ -198,15 +207,16 @@ static nce_status execute(run *self)
     const nce_status status = fit(self, settings);
     nce_cluster_options_free(settings);
     NCE_TRY(status);
-    if (self->truth || self->options[OPTION_ASSIGNMENTS] || self->options[OPTION_PLOT] ||
-        self->options[OPTION_SHEET])
+    if (self->truth || self->texts || self->options[OPTION_ASSIGNMENTS] ||
+        self->options[OPTION_PLOT] || self->options[OPTION_SHEET])
         NCE_TRY(predict_rows(self));
     NCE_TRY(name_rows(self));
+    NCE_TRY(describe_texts(self));
     NCE_TRY(write_fit(self));
     NCE_TRY(write_plot(self));
     NCE_TRY(write_sheet(self, self->fit));
     return finish(self, self->fit, report(self), print);
 }
 
-const command cluster_command = {"cluster", "FEATURES -k K", "cluster a network's features", 1, 1,
+const command cluster_command = {"cluster", "FEATURES -k K", "cluster embeddings", 1, 1,
                                  options,   execute};

@@ -32,6 +32,7 @@ typedef enum option {
     OPTION_HEAD,
     OPTION_CLASS_NAMES,
     OPTION_NAMES,
+    OPTION_TEXTS,
     OPTION_SHEET,
     OPTION_RANK,
     OPTION_NO_NOVEL_CLASSES,
@@ -103,7 +104,7 @@ typedef struct run {
 
     nce_table *data, *truth, *reference, *labels, *weight, *bias, *class_names, *noise;
     nce_result *fit, *prediction, *confusion;
-    nce_result *pictures, *holdout, *checkpoint, *names;
+    nce_result *pictures, *holdout, *checkpoint, *names, *texts;
     nce_recording **recordings;
     size_t recording_count;
     nce_result *models[MOST_MODELS], *noise_fits[MOST_MODELS];
@@ -140,6 +141,9 @@ nce_status configure_noise(run *self, nce_fit_options *settings);
 
 /* names.c: each does nothing without --names. */
 extern const struct poptOption naming_options[];
+/* Drops the empty rows of a list of names or texts, unless they make up the number of the data's.
+ */
+nce_status fit_list(const run *self, nce_result **list);
 /* Checks the names against the data. If they are photos and will be `clustered`, a contact sheet is
  * planned beside the output `table`, or else the plot. */
 nce_status read_names(run *self, option table, bool clustered);
@@ -147,6 +151,10 @@ nce_status read_names(run *self, option table, bool clustered);
 nce_status name_rows(run *self);
 /* Pictures that cannot be shown add a warning to `warned`. */
 nce_status write_sheet(run *self, nce_result *warned);
+
+/* texts.c: each does nothing without --texts. The second adds to the prediction. */
+nce_status read_texts(run *self);
+nce_status describe_texts(run *self);
 
 /* values.c. The text may be NULL. */
 uint64_t hash_text(uint64_t hash, const char *text);

@@ -110,7 +110,7 @@ static void release(run *self)
     for (size_t t = 0; t < sizeof tables / sizeof(nce_table *); t++)
         nce_table_free(tables[t]);
     nce_result *results[] = {self->fit,     self->prediction, self->confusion, self->pictures,
-                             self->holdout, self->checkpoint, self->names};
+                             self->holdout, self->checkpoint, self->names,     self->texts};
     for (size_t r = 0; r < sizeof results / sizeof(nce_result *); r++)
         nce_result_free(results[r]);
     for (size_t m = 0; m < MOST_MODELS; m++) {

@@ -8,6 +8,8 @@
 
 const struct poptOption naming_options[] = {
     VALUE_OPTION("names", 0, OPTION_NAMES, "FILE", "a name for each row, such as its picture's"),
+    VALUE_OPTION("texts", 0, OPTION_TEXTS, "FILE[:COLUMN]",
+                 "a text for each row, to describe the clusters"),
     VALUE_OPTION("sheet", 0, OPTION_SHEET, "FILE", "draw each cluster's pictures as .png or .svg"),
     POPT_TABLEEND,
 };
@@ -68,15 +70,23 @@ static nce_status plan_sheet(run *self, option table, bool clustered)
     return NCE_OK;
 }
 
-/* Blank lines that do not make up the number of rows only space the names. */
-static nce_status drop_blanks(run *self)
+nce_status fit_list(const run *self, nce_result **list)
 {
-    nce_result *all = self->names;
-    nce_status status = nce_result_new(self->context, &self->names);
-    for (size_t i = 0; i < nce_result_rows(all, "files"); i++)
-        for (size_t e = 0; e < 2 && status == NCE_OK && *nce_result_text(all, "files", i); e++)
-            status = nce_result_add_text(self->context, self->names, nce_result_name(all, e),
-                                         nce_result_text(all, nce_result_name(all, e), i));
+    nce_result *all = *list;
+    const char *first = nce_result_name(all, 0), *name;
+    const size_t rows = nce_table_rows(self->data);
+    size_t count = first ? nce_result_rows(all, first) : 0, filled = 0;
+    while (count > rows && !*nce_result_text(all, first, count - 1))
+        count--;
+    for (size_t i = 0; i < count; i++)
+        filled += *nce_result_text(all, first, i) != '\0';
+    const bool keeps_blanks = count == rows || filled < rows;
+    nce_status status = nce_result_new(self->context, list);
+    for (size_t e = 0; (name = nce_result_name(all, e)) != NULL; e++)
+        for (size_t i = 0; i < count && status == NCE_OK; i++)
+            if (keeps_blanks || *nce_result_text(all, first, i))
+                status =
+                    nce_result_add_text(self->context, *list, name, nce_result_text(all, name, i));
     nce_result_free(all);
     return status;
 }
@@ -89,8 +99,7 @@ nce_status read_names(run *self, option table, bool clustered)
                    ? NCE_FAIL(self->context, NCE_ERROR_USAGE, "--sheet needs --names")
                    : NCE_OK;
     NCE_TRY(nce_read_names(self->context, path, self->options[OPTION_ENCODING], &self->names));
-    if (nce_result_rows(self->names, "files") != nce_table_rows(self->data))
-        NCE_TRY(drop_blanks(self));
+    NCE_TRY(fit_list(self, &self->names));
     const size_t count = nce_result_rows(self->names, "files"), rows = nce_table_rows(self->data);
     if (count != rows || !count)
         return NCE_FAIL(self->context, NCE_ERROR_INPUT, "%s has %zu names, but %s has %zu rows%s",

@@ -29,6 +29,13 @@ static json_t *report(const run *self)
     add_number(object, self->prediction, "mean_log_density");
     add_number(object, self->prediction, "estimated_errors");
     add_confusion(self, object);
+    json_t *clusters = self->texts ? json_array() : NULL;
+    for (size_t c = 0; clusters && c < nce_result_columns(self->prediction, "posterior"); c++) {
+        json_array_append_new(clusters, json_object());
+        add_texts(self, c, json_array_get(clusters, c));
+    }
+    if (clusters)
+        json_object_set_new(object, "clusters", clusters);
     add_sheet(self, object);
     return object;
 }
@@ -46,6 +53,7 @@ static void print(const run *self)
         printf("Mean log density: %.6g\n", density);
     if (!isnan(errors))
         printf("Estimated errors: %.1f\n", errors);
+    print_texts(self);
     print_confusion(self);
     print_sheet(self);
 }
@@ -72,6 +80,8 @@ static nce_status predict_table(run *self)
     NCE_TRY(blame_model(self, self->arguments[0], predict_rows(self)));
     NCE_TRY(read_names(self, OPTION_OUTPUT, nce_result_rows(self->prediction, "cluster") > 0));
     NCE_TRY(name_rows(self));
+    NCE_TRY(read_texts(self));
+    NCE_TRY(describe_texts(self));
     if (self->options[OPTION_PLOT] && !nce_result_rows(self->prediction, "view_x"))
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "--plot needs a model from nce cluster or nce states");
@@ -85,9 +95,9 @@ static nce_status predict(run *self)
     const char *task = nce_result_text(self->fit, "task", 0);
     const bool states = task && strcmp(task, "states") == 0,
                images = task && strcmp(task, "images") == 0;
-    if ((states || images) && (given[OPTION_NAMES] || given[OPTION_SHEET]))
+    if ((states || images) && (given[OPTION_NAMES] || given[OPTION_TEXTS] || given[OPTION_SHEET]))
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
-                        "--names and --sheet need a model from nce cluster or nce fit");
+                        "--names, --texts and --sheet need a model from nce cluster or nce fit");
     if (states) {
         NCE_TRY(read_recordings(self, 1));
         return blame_model(self, self->arguments[0], predict_states(self));
@@ -109,7 +119,8 @@ static nce_status execute(run *self)
     FILE *stream;
     NCE_TRY(open_output(self, OPTION_OUTPUT, &stream));
     if (!stream && !given[OPTION_JSON] && !given[OPTION_TRUTH] && !given[OPTION_PLOT] &&
-        !given[OPTION_SHEET] && !given[OPTION_FEATURES] && !given[OPTION_ANNOTATIONS]) {
+        !given[OPTION_TEXTS] && !given[OPTION_SHEET] && !given[OPTION_FEATURES] &&
+        !given[OPTION_ANNOTATIONS]) {
         stream = stdout;
         self->takes_stdout = true;
     }

@@ -32,6 +32,8 @@ void add_dynamics(const run *self, json_t *report);
 void print_dynamics(const run *self);
 
 /* names.c: where the contact sheet went. */
+void add_texts(const run *self, size_t cluster, json_t *report);
+void print_texts(const run *self);
 void add_sheet(const run *self, json_t *report);
 void print_sheet(const run *self);
 

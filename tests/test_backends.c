@@ -179,7 +179,6 @@ static void linear_mixtures(void **state)
         }
 }
 
-/* The second source has one more class, whose logit is its offset. */
 static void logits(void **state)
 {
     (void)state;
@@ -188,13 +187,10 @@ static void logits(void **state)
     nce_model model = nce_logits_of(linear, classes);
     for (size_t kind = 0; kind < NCE_LENGTH(KINDS); kind++) {
         nce_source *sources = new_pair(KINDS[kind], cols);
-        sources[0].offset = NULL;
         give_labels(&sources[0], classes);
-        give_labels(&sources[1], classes + 1);
+        give_labels(&sources[1], classes);
         conform((nce_problem){&model, &nce_multinomial, sources, 2},
                 new_normals(sets * model.size, 0.3), sets);
-        give_labels(&sources[1], 2);
-        conform((nce_problem){linear, &nce_multinomial, sources + 1, 1}, new_normals(cols, 0.3), 1);
     }
 }
 

@@ -1,4 +1,5 @@
-/* Clustering with a network's features (Matsuda and Hyvärinen 2019). */
+/* Clustering of embeddings: by their neighbours, and by the network's head where it knows them
+ * (Matsuda and Hyvärinen 2019). */
 #ifndef NCE_CLUSTER_H
 #define NCE_CLUSTER_H
 
@@ -8,6 +9,7 @@
 /* Options keep the tables and strings that they are given, without copying them. */
 typedef struct nce_cluster_options nce_cluster_options;
 
+#define NCE_K_AUTO SIZE_MAX
 #define NCE_RANK_AUTO ((size_t)0)
 #define NCE_RANK_FULL SIZE_MAX
 
@@ -15,7 +17,8 @@ typedef struct nce_cluster_options nce_cluster_options;
 NCE_API nce_cluster_options *nce_cluster_options_new(void);
 NCE_API void nce_cluster_options_free(nce_cluster_options *self);
 
-/* The number of clusters is chosen from least..most. The default is 2..2. */
+/* The number of clusters is chosen from least..most, or freely if `most` is NCE_K_AUTO. The default
+ * is 2..2. */
 NCE_API void nce_cluster_set_k(nce_cluster_options *self, size_t least, size_t most);
 /* "nce" (the default), or a baseline: "gmm-diag", "gmm-iso" or "kmeans". */
 NCE_API void nce_cluster_set_method(nce_cluster_options *self, const char *method);
@@ -27,16 +30,22 @@ NCE_API void nce_cluster_set_reference(nce_cluster_options *self, const nce_tabl
 /* The network's last layer: classes × features, and one bias a class (or NULL). */
 NCE_API void nce_cluster_set_head(nce_cluster_options *self, const nce_table *weight,
                                   const nce_table *bias);
-/* Whether clusters unlike any reference row become classes of the head. The default is true. */
+/* Whether clusters that the head does not know are left to the neighbours. The default is true. */
 NCE_API void nce_cluster_set_novel_classes(nce_cluster_options *self, bool enabled);
 /* Starts of k-means, of the Gaussian mixtures and of a full-rank fit. The default is 10. */
 NCE_API void nce_cluster_set_restarts(nce_cluster_options *self, size_t restarts);
 /* The penalty on the squared coefficients. The default is 0.5, and 0 at full rank. */
 NCE_API void nce_cluster_set_ridge(nce_cluster_options *self, double ridge);
 
-/* Fits the clusters. nce_predict then gives each row's cluster and posterior. */
+/* Fits the clusters. nce_predict then gives each row's cluster, posterior and outlier score. */
 NCE_API nce_status nce_cluster(nce_context *context, const nce_cluster_options *options,
                                const nce_table *features, nce_result **fit);
+
+/* Adds to a prediction each cluster's `keywords`, its surest texts (`examples`) and its most
+ * `doubtful`. Each list has as many for every cluster, the last of which may be empty. The entry
+ * `texts` of `texts` has one for each row. */
+NCE_API nce_status nce_describe_texts(nce_context *context, const nce_result *texts,
+                                      nce_result *prediction);
 
 /* Scores a prediction's clusters against true labels, under the best one-to-one matching. */
 NCE_API nce_status nce_confusion(nce_context *context, const nce_result *prediction,

@@ -46,6 +46,10 @@ NCE_API nce_status nce_read_photo(nce_context *context, const char *path, size_t
  * that is looked for. */
 NCE_API nce_status nce_read_names(nce_context *context, const char *path, const char *encoding,
                                   nce_result **names);
+/* Reads texts in the same way, into the entry `texts`: one a line, or the column `text` of CSV, or
+ * with "FILE:name" that column. */
+NCE_API nce_status nce_read_texts(nce_context *context, const char *path, const char *encoding,
+                                  nce_result **texts);
 /* Lists the pictures in a folder and those within it, by name, as the entry `files`. The entry
  * `skipped` counts the other files. A path to one picture gives that. */
 NCE_API nce_status nce_list_pictures(nce_context *context, const char *path, nce_result **list);

@@ -32,8 +32,8 @@ NCE_API const double *nce_result_values(const nce_result *self, const char *name
 /* NULL if absent, or past the last. */
 NCE_API const char *nce_result_text(const nce_result *self, const char *name, size_t index);
 
-/* Building a result, as a reader of saved models does. Values are copied, and replace any entry
- * of the same name. */
+/* Building a result, as a reader of saved models does. Values are copied, or are zeros if NULL, and
+ * replace any entry of the same name. */
 NCE_API nce_status nce_result_new(nce_context *context, nce_result **result);
 NCE_API nce_status nce_result_set_number(nce_context *context, nce_result *self, const char *name,
                                          double value);

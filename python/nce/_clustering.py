@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from sklearn.base import ClusterMixin
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import check_is_fitted
 
 from nce._errors import UsageError
 from nce._estimator import Estimator, labels_of, set_clustering
-from nce._library import Call, Entries, FilePath, Pointer, ffi, io, lib, warn
+from nce._library import Call, Entries, FilePath, Pointer, ffi, io, lib
 from nce._model import Plot
 from nce._tables import is_path, table_of
 
@@ -32,16 +34,16 @@ def _head_of(call: Call, head: Any) -> tuple[Pointer, Pointer]:
     return table_of(call, "the head's weight", head[0]), table_of(call, "the head's bias", head[1])
 
 
-class DeepClustering(ClusterMixin, Estimator):  # type: ignore[misc]
-    """Clusters a network's features with a non-normalized mixture, as `nce cluster` does.
+class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Estimator):  # type: ignore[misc]
+    """Clusters embeddings, as `nce cluster` does: by their neighbours, and by a network's head where
+    there is one and it knows them.
 
     Parameters
     ----------
-    n_clusters : a number, or the range to choose it from.
+    n_clusters : a number, the range to choose it from, or "auto".
     head : the network's last layer: a file, a `torch.nn.Linear`, or (weight, bias).
     reference, reference_labels : features of rows like its training set, and their classes.
-    method : "nce", "gmm-diag", "gmm-iso" or "kmeans". "auto" is the first; or with neither head
-        nor reference, the second, and a warning.
+    method : "nce" (or "auto"), "gmm-diag", "gmm-iso" or "kmeans".
     rank, ridge, restarts, novel_classes : as the command's options.
     random_state : the seed. None takes one from NumPy.
     n_jobs : the number of threads. None is all cores. It never changes a result.
@@ -49,13 +51,15 @@ class DeepClustering(ClusterMixin, Estimator):  # type: ignore[misc]
     Attributes
     ----------
     labels_, posterior_ : each row's cluster, from 0 and the largest first, and its probabilities.
+    outlier_scores_ : for each row, the share of the rows that are more typical.
+    cluster_centers_ : the mean of each cluster's rows.
     estimated_errors_ : how many of the labels are likely wrong.
     n_clusters_, converged_, model_
     """
 
     def __init__(
         self,
-        n_clusters: int | range | tuple[int, int] = 2,
+        n_clusters: int | range | tuple[int, int] | str = 2,
         *,
         head: Any = None,
         reference: Any = None,
@@ -82,22 +86,14 @@ class DeepClustering(ClusterMixin, Estimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.device = device
 
-    def _method(self) -> str:
-        if self.method != "auto":
-            return self.method
-        if self.head is not None or self.reference is not None:
-            return "nce"
-        warn(
-            "with no head and no reference this is a Gaussian mixture, whose posterior is too sure"
-        )
-        return "gmm-diag"
-
     def _table(self, call: Call, X: Any, reset: bool = False) -> Pointer:
         rows = self._rows(X, reset, ensure_all_finite=False, ensure_min_samples=1 + reset)
         return self._name_columns(call, table_of(call, "X", rows))
 
     def _take(self, entries: Entries) -> Self:
-        self.n_clusters_ = int(entries["k"])
+        self.n_clusters_ = self._n_features_out = int(entries["k"])
+        if "centres" in entries:
+            self.cluster_centers_ = entries["centres"] / entries["scale"] + entries["centre"]
         self.estimated_errors_ = entries["estimated_errors"]
         return super()._take(entries)
 
@@ -105,8 +101,9 @@ class DeepClustering(ClusterMixin, Estimator):  # type: ignore[misc]
         with self._call(self._seed()) as call:
             table = self._table(call, X, reset=True)
             options = call.own(lib.nce_cluster_options_new(), lib.nce_cluster_options_free)
+            method = "nce" if self.method == "auto" else self.method
             set_clustering(
-                call, options, self.n_clusters, self._method(), self.rank, self.ridge, self.restarts
+                call, options, self.n_clusters, method, self.rank, self.ridge, self.restarts
             )
             reference = table_of(call, "the reference", self.reference)
             rows = lib.nce_table_rows(reference) if reference else 0
@@ -117,6 +114,7 @@ class DeepClustering(ClusterMixin, Estimator):  # type: ignore[misc]
             self._run(call, lib.nce_cluster, options, table)
             self._fitted_rows = call.run(lib.nce_predict, call.result(self.model_.entries), table)
         self.labels_, self.posterior_ = labels_of(self._fitted_rows), self._fitted_rows["posterior"]
+        self.outlier_scores_ = self._fitted_rows["outlier"]
         return self
 
     def _predict(self, X: Any) -> Entries:
@@ -130,6 +128,25 @@ class DeepClustering(ClusterMixin, Estimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Any:
         return self._predict(X)["posterior"]
+
+    def outlier_scores(self, X: Any) -> Any:
+        """From 0 to 1: the share of the fitted rows that are more typical than each row."""
+        check_is_fitted(self, "cluster_centers_")
+        return self._predict(X)["outlier"]
+
+    def transform(self, X: Any) -> Any:
+        """Each row's distance to each cluster's centre, or NaN for an empty row."""
+        check_is_fitted(self, "cluster_centers_")
+        kept = labels_of(self._predict(X)) >= 0
+        rows = self._rows(X, False, ensure_all_finite=False)
+        if rows.shape[1] != self.cluster_centers_.shape[1]:
+            names = list(
+                getattr(self, "feature_names_in_", [f"x{j}" for j in range(rows.shape[1])])
+            )
+            rows = rows[:, [names.index(name) for name in self.model_.entries["columns"]]]
+        distances = np.full((len(rows), self.n_clusters_), np.nan)
+        distances[kept] = euclidean_distances(rows[kept].astype(float), self.cluster_centers_)
+        return distances
 
     def plot(self, path: FilePath | None = None, *, X: Any = None) -> Plot:
         """Draws the fitted rows, or X, in the plane that parts the clusters best."""

@@ -75,7 +75,10 @@ def set_clustering(
     named = {"auto": 0, "full": 2**64 - 1}
     if isinstance(rank, str) and rank not in named:
         raise UsageError(f"rank must be 'auto', 'full' or a number, not {rank!r}")
-    lib.nce_cluster_set_k(options, *span("the number of clusters", k))
+    automatic = isinstance(k, str) and k == "auto"
+    lib.nce_cluster_set_k(
+        options, *((1, 2**64 - 1) if automatic else span("the number of clusters", k))
+    )
     lib.nce_cluster_set_method(options, call.text(str(method)))
     lib.nce_cluster_set_rank(options, named[rank] if isinstance(rank, str) else whole("rank", rank))
     lib.nce_cluster_set_ridge(options, np.nan if ridge is None else ridge)

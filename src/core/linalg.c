@@ -68,6 +68,16 @@ double nce_softmax(double *x, size_t n)
     return top + log(total);
 }
 
+double nce_share_below(const double *sorted, size_t n, double value)
+{
+    size_t low = 0;
+    for (size_t high = n; low < high;) {
+        const size_t middle = (low + high) / 2;
+        *(sorted[middle] < value ? &low : &high) = middle + (sorted[middle] < value);
+    }
+    return (double)low / (double)n;
+}
+
 int nce_compare_doubles(const void *a, const void *b)
 {
     const double x = *(const double *)a, y = *(const double *)b;

@@ -21,6 +21,8 @@ size_t nce_argmax(const double *x, size_t n);
 double nce_softmax(double *x, size_t n);
 /* The indices of x, from the largest value down; ties keep their order. */
 void nce_order_descending(const double *x, size_t n, size_t *order);
+/* The share of the sorted values that are less than `value`. */
+double nce_share_below(const double *sorted, size_t n, double value);
 /* For qsort. */
 int nce_compare_doubles(const void *a, const void *b);
 

@@ -124,7 +124,7 @@ static nce_status set_values(nce_context *context, nce_result *self, const char 
         free(shape.values);
         return out_of_memory(context);
     }
-    if (count)
+    if (count && values)
         memcpy(shape.values, values, count * sizeof *values);
     clear(target);
     shape.name = target->name;

@@ -24,8 +24,8 @@ void weigh_multinomial(totals_room room, slab x, double *values, size_t outputs,
     for_each(losses.cols * x.n, [=] __device__(size_t at) {
         const nce_device_terms row = x.terms[at % x.n];
         double *logits = values + at / x.n * outputs * x.n + at % x.n;
-        const double own = row.label < outputs ? logits[row.label * x.n] : row.offset;
-        terms[at] = row.weight * (softmax(logits, outputs, x.n, row.offset) - own);
+        const double own = logits[row.label * x.n];
+        terms[at] = row.weight * (softmax(logits, outputs, x.n) - own);
         for (size_t c = 0; c < outputs; c++)
             logits[c * x.n] = row.weight * (logits[c * x.n] - (c == row.label ? 1 : 0));
     });

@@ -13,7 +13,7 @@ static void mix(double *terms, parameters parts, size_t k, size_t n, double *out
         for (size_t c = 0; c < k; c++)
             own[c * n] += parts.exact[(first + c + 1) * parts.stride - 1];
         if (out)
-            out[at] = softmax(own, k, n, -HUGE_VAL);
+            out[at] = softmax(own, k, n);
     });
 }
 

@@ -7,13 +7,13 @@ namespace nce
 {
 
 /* Replaces one row's terms, which are n apart, by their shares, and returns their log-sum-exp.
- * `other` is one more term, or −∞. As on the CPU, terms that are all −∞ give no NaN. */
-inline __device__ double softmax(double *terms, size_t count, size_t n, double other)
+ * As on the CPU, terms that are all −∞ give no NaN. */
+inline __device__ double softmax(double *terms, size_t count, size_t n)
 {
-    double top = fmax(other, -1e300);
+    double top = -1e300;
     for (size_t c = 0; c < count; c++)
         top = fmax(top, terms[c * n]);
-    double total = 1e-300 + exp(other - top);
+    double total = 1e-300;
     for (size_t c = 0; c < count; c++) {
         terms[c * n] = exp(terms[c * n] - top);
         total += terms[c * n];

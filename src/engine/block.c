@@ -14,11 +14,6 @@ nce_status nce_directions_new(nce_context *context, const double *values, size_t
     return NCE_OK;
 }
 
-static size_t float_stride(const nce_directions *self)
-{
-    return nce_padded(self->cols) | NCE_LANES;
-}
-
 void nce_directions_set(nce_directions *self, const double *values, size_t count, size_t stride)
 {
     self->values = values;
@@ -26,7 +21,7 @@ void nce_directions_set(nce_directions *self, const double *values, size_t count
     self->stride = stride;
     for (size_t k = 0; k < count; k++)
         for (size_t j = 0; j < self->cols; j++)
-            self->floats[k * float_stride(self) + j] = (float)values[k * stride + j];
+            self->floats[k * nce_float_stride(self->cols) + j] = (float)values[k * stride + j];
 }
 
 nce_status nce_lines_new(nce_context *context, const double *values, size_t count, size_t cols,
@@ -47,7 +42,7 @@ void nce_block_project(const nce_block *self, const nce_directions *directions, 
                            .n = self->padded,
                            .k = directions->cols,
                            .a = directions->floats,
-                           .lda = float_stride(directions),
+                           .lda = nce_float_stride(directions->cols),
                            .b = self->values,
                            .ldb = self->stride,
                            .c = out,

@@ -11,6 +11,12 @@ typedef struct nce_directions {
     float *floats;
 } nce_directions;
 
+/* Between the rows of `floats`: an odd number of cache lines. */
+static inline size_t nce_float_stride(size_t cols)
+{
+    return nce_padded(cols) | NCE_LANES;
+}
+
 /* Makes room for `capacity` directions, and sets them if `values` (capacity × cols) is given. */
 nce_status nce_directions_new(nce_context *context, const double *values, size_t capacity,
                               size_t cols, nce_directions *self);

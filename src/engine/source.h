@@ -55,7 +55,8 @@ typedef struct nce_source {
     double *counts;       /* frequencies that multiply it, padded; may be NULL */
     double unseen;        /* rows that were drawn outside the model's domain, and cost nothing */
     double *offset;       /* log n + log ν, padded */
-    const size_t *labels; /* classes, for the softmax */
+    const size_t *labels; /* classes, for the softmax; */
+    const struct nce_source *targets; /* or else their probabilities, as stored columns */
 } nce_source;
 
 /* A job's matrices have `padded` columns, one for each row of the block; we call each row of such

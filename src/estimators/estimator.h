@@ -25,8 +25,7 @@ extern const nce_estimator nce_likelihood;
 /* The model's output is itself a row's loss. */
 extern const nce_estimator nce_direct;
 
-/* Multinomial logistic regression. Sources need `labels`. An `offset` is the fixed logit of one
- * more class, whose label is `outputs`. */
+/* Multinomial logistic regression. Sources need `labels` or `targets`. */
 extern const nce_estimator nce_multinomial;
 
 #endif

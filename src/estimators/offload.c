@@ -59,7 +59,7 @@ static nce_device_model describe(const nce_model *model)
 
 nce_status nce_offload_hold(nce_context *context, nce_problem *problem, size_t sets, bool fixed)
 {
-    if (!context->device)
+    if (!nce_is_offloaded(context, problem))
         return NCE_OK;
     if (context->ranks > 1)
         return NCE_FAIL(

@@ -4,6 +4,12 @@
 
 #include "estimators/problem.h"
 
+/* A device takes labels, but no targets. */
+static inline bool nce_is_offloaded(const nce_context *self, const nce_problem *problem)
+{
+    return self->device && !problem->sources->targets;
+}
+
 /* Fails if there is a device, and it lacks the family or the estimator of that method. */
 nce_status nce_offload_check(nce_context *context, const nce_family *family,
                              const nce_estimator *estimator, const char *method);

@@ -45,8 +45,9 @@ nce_status nce_problem_evaluate(nce_context *context, const nce_problem *self, c
     const nce_job job = {evaluate_block, self, .sums = sets * (1 + size) + self->sums_noise,
                          .scratch = sets * (model->outputs + model->work) + model->outputs + 3,
                          .apart = true};
-    NCE_TRY(context->device ? nce_offload_run(context, self, sums)
-                            : nce_run(context, &job, self->sources, self->count, sums));
+    NCE_TRY(nce_is_offloaded(context, self)
+                ? nce_offload_run(context, self, sums)
+                : nce_run(context, &job, self->sources, self->count, sums));
     for (size_t s = 0; self->mass_level && s < sets; s++)
         NCE_TRY(nce_add_mass(context, model, theta + s * size, *self->mass_level, sums + s,
                              sums + sets + s * size, NULL));

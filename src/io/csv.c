@@ -52,6 +52,7 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
     const double *posterior = nce_result_values(prediction, "posterior");
     const size_t k = nce_result_columns(prediction, "posterior");
     const size_t rows = nce_result_rows(prediction, clusters ? "cluster" : "log_density");
+    const double *outliers = nce_result_values(prediction, "outlier");
     const bool files = nce_result_rows(prediction, "files") > 0;
     const double *times = nce_result_values(prediction, "time");
     place at = {0};
@@ -62,7 +63,7 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
             density ? "log_density" : "", density && k ? "," : "", k ? "cluster" : "");
     for (size_t c = 0; c < k; c++)
         fprintf(stream, ",p%zu", c);
-    fputc('\n', stream);
+    fputs(outliers ? ",outlier\n" : "\n", stream);
     for (size_t i = 0; i < rows; i++) {
         if (times) {
             move_to(&at, prediction, i);
@@ -78,7 +79,9 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
         if (clusters)
             write_value(stream, clusters[i], ',');
         for (size_t c = 0; c < k; c++)
-            write_value(stream, posterior[i * k + c], c + 1 < k ? ',' : '\n');
+            write_value(stream, posterior[i * k + c], c + 1 < k || outliers ? ',' : '\n');
+        if (outliers)
+            write_value(stream, outliers[i], '\n');
         NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));
     }
     return NCE_OK;

@@ -1,4 +1,5 @@
-/* The names of rows. They are not read as a table, which would take 007 for 7 and NA for nothing.
+/* The names or the texts of rows. They are not read as a table, which would take 007 for 7 and NA
+ * for nothing.
  */
 #include "text.h"
 
@@ -13,7 +14,9 @@ typedef struct reader {
     nce_context *context;
     const char *path;
     int folder; /* the length of the path's folder, with its slash */
+    bool texts;
     nce_file *file;
+    const char *column;
     nce_text text;
     nce_head head;
     nce_result *names;
@@ -24,7 +27,8 @@ static nce_status add_escaped(const reader *self, const char *name)
     char *text = nce_utf8_copy(name);
     if (!text)
         return nce_out_of_memory(self->context, self->path);
-    const nce_status status = nce_result_add_text(self->context, self->names, "files", text);
+    const nce_status status =
+        nce_result_add_text(self->context, self->names, self->texts ? "texts" : "files", text);
     free(text);
     return status;
 }
@@ -46,18 +50,22 @@ static bool find_file(const reader *self, const char *name, char found[PATH_MAX]
 static nce_status add_name(const reader *self, const char *name, const char *picture)
 {
     char path[PATH_MAX];
-    const bool found = find_file(self, picture, path) || find_file(self, name, path);
     NCE_TRY(add_escaped(self, name));
+    if (self->texts)
+        return NCE_OK;
+    const bool found = find_file(self, picture, path) || find_file(self, name, path);
     NCE_TRY(nce_result_add_text(self->context, self->names, "paths", found ? path : ""));
     return nce_context_progress(self->context, "reading", 0);
 }
 
-/* A blank line is a row with no name, but for those at the end. */
+/* A blank line is a row with no name. R puts each name in quotes. */
 static nce_status read_lines(const reader *self)
 {
-    for (const char *line = self->text.first; line[strspn(line, "\r\n")];) {
+    for (const char *line = self->text.first; *line;) {
         const size_t length = strcspn(line, "\r\n");
-        char *name = strndup(line, length);
+        const size_t quoted = length > 1 && *line == '"' && strcspn(line + 1, "\"") == length - 2;
+        char *name =
+            strndup(line + quoted, strspn(line, " \t") == length ? 0 : length - 2 * quoted);
         const nce_status status =
             name ? add_name(self, name, "") : nce_out_of_memory(self->context, self->path);
         free(name);
@@ -76,13 +84,14 @@ static size_t find_column(const nce_head *head, size_t header, const char *name)
     return SIZE_MAX;
 }
 
-/* The record with a cell `file`, or else their count. Alone, that cell could be a name, so it must
- * come first or after a gap. */
-static size_t find_header(const nce_head *head)
+/* The record that names the column, or else their count. Alone, that cell could be a name, so it
+ * must come first, or after a gap or a phrase. */
+static size_t find_header(const nce_head *head, const char *column)
 {
     size_t r = 0;
-    while (r < head->count && (find_column(head, r, "file") == SIZE_MAX ||
-                               (r > 0 && head->records[r].count == 1 && !head->records[r].gaps)))
+    while (r < head->count && (find_column(head, r, column) == SIZE_MAX ||
+                               (r > 0 && head->records[r].count == 1 && !head->records[r].gaps &&
+                                !nce_is_phrase(head, r - 1))))
         r++;
     return r;
 }
@@ -97,7 +106,8 @@ static nce_status read_columns(reader *self, char delimiter)
 {
     const nce_head *head = &self->head;
     NCE_TRY(nce_head_cut(&self->text, self->text.first, delimiter, SIZE_MAX, &self->head));
-    const size_t header = find_header(head), file = find_column(head, header, "file"),
+    const size_t header = find_header(head, self->column),
+                 file = find_column(head, header, self->column),
                  picture = find_column(head, header, "picture");
     for (size_t r = header + 1; r < head->count; r++) {
         if (head->records[r].used > head->records[header].count)
@@ -109,6 +119,8 @@ static nce_status read_columns(reader *self, char delimiter)
         NCE_TRY(add_name(self, unguarded(nce_head_cell(head, r, file)),
                          unguarded(nce_head_cell(head, r, picture))));
     }
+    for (const char *line = head->records[head->count - 1].end; *line; line = nce_next_line(line))
+        NCE_TRY(add_name(self, "", ""));
     return NCE_OK;
 }
 
@@ -122,7 +134,7 @@ static nce_status find_delimiter(reader *self, char *best)
         const nce_status status =
             nce_head_cut(&self->text, self->text.first, *delimiter, TOP_RECORDS, top);
         NCE_TRY(status == NCE_ERROR_INPUT ? NCE_OK : status);
-        const size_t header = find_header(top);
+        const size_t header = find_header(top, self->column);
         if (header < top->count && top->records[header].count > most) {
             most = top->records[header].count;
             *best = *delimiter;
@@ -136,7 +148,8 @@ static nce_status read_text(reader *self, const char *encoding)
 {
     nce_file *file = self->file;
     self->text = (nce_text){self->context, file->path, .labels = 1};
-    if (encoding)
+    self->column = !self->texts ? "file" : file->member ? file->member : "text";
+    if (encoding || self->texts)
         return nce_file_text(self->context, file, encoding, &self->text.first);
     if (file->member || memchr(file->bytes, 0, file->size))
         return NCE_FAIL(self->context, NCE_ERROR_INPUT,
@@ -155,18 +168,31 @@ static nce_status read_names(reader *self, const char *encoding)
     NCE_TRY(read_text(self, encoding));
     NCE_TRY(nce_result_new(self->context, &self->names));
     NCE_TRY(find_delimiter(self, &delimiter));
+    if (!delimiter && self->file->member)
+        return NCE_FAIL(self->context, NCE_ERROR_INPUT, "%s has no column '%s'", self->file->path,
+                        self->column);
     return delimiter ? read_columns(self, delimiter) : read_lines(self);
+}
+
+static nce_status read_list(reader self, const char *encoding, nce_result **list)
+{
+    const nce_status status = read_names(&self, encoding);
+    if (status != NCE_OK)
+        nce_result_free(self.names);
+    *list = status == NCE_OK ? self.names : NULL;
+    nce_head_free(&self.head);
+    nce_file_release(self.file);
+    return status;
 }
 
 nce_status nce_read_names(nce_context *context, const char *path, const char *encoding,
                           nce_result **names)
 {
-    reader self = {context, path, (int)(basename(path) - path)};
-    const nce_status status = read_names(&self, encoding);
-    if (status != NCE_OK)
-        nce_result_free(self.names);
-    *names = status == NCE_OK ? self.names : NULL;
-    nce_head_free(&self.head);
-    nce_file_release(self.file);
-    return status;
+    return read_list((reader){context, path, (int)(basename(path) - path)}, encoding, names);
+}
+
+nce_status nce_read_texts(nce_context *context, const char *path, const char *encoding,
+                          nce_result **texts)
+{
+    return read_list((reader){context, path, .texts = true}, encoding, texts);
 }

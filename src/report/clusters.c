@@ -1,17 +1,12 @@
-/* The rows in the plane that parts the clusters best, and beside it, how sure their assignments
- * are. */
-#include "canvas.h"
-#include "plots.h"
+/* The rows in the plane that parts the clusters best, or on a map if those are many; and beside it,
+ * how sure their assignments are. */
+#include "clusters.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { MOST_POINTS = 20000, MOST_LISTED = 12, BINS = 10 };
 static const double SURE = 0.8;
-
-typedef struct points {
-    size_t rows, k;
-    const double *x, *y, *cluster, *posterior;
-} points;
 
 static double confidence(const points *self, size_t row)
 {
@@ -21,7 +16,7 @@ static double confidence(const points *self, size_t row)
 
 static void draw_rows(const canvas *picture, const panel *area, const points *self, bool doubtful)
 {
-    const double radius = self->rows > 6000 ? 1.2 : 1.9;
+    const double radius = self->rows > 6000 || self->k > MOST_LISTED ? 1.2 : 1.9;
     for (size_t i = 0; i < self->rows; i++) {
         if (isnan(self->cluster[i]) || (confidence(self, i) < SURE) != doubtful ||
             !is_drawn(i, self->rows, MOST_POINTS))
@@ -31,23 +26,20 @@ static void draw_rows(const canvas *picture, const panel *area, const points *se
                       panel_y(area, fmin(area->y_high, fmax(area->y_low, self->y[i]))), radius);
         cairo_fill_preserve(picture->pen);
         canvas_grey(picture, 0);
+        cairo_set_line_width(picture->pen, radius > 1.5 ? 0.7 : 0.3);
         doubtful ? cairo_stroke(picture->pen) : cairo_new_path(picture->pen);
     }
+    cairo_set_line_width(picture->pen, 0.7);
 }
 
 static void draw_legend(const canvas *picture, const points *self, double left, double top)
 {
-    size_t sizes[MOST_LISTED] = {0}, doubtful = 0;
-    for (size_t i = 0; i < self->rows; i++) {
-        if (self->cluster[i] < MOST_LISTED)
-            sizes[(size_t)self->cluster[i]]++;
-        doubtful += confidence(self, i) < SURE;
-    }
     for (size_t c = 0; c < self->k && c < MOST_LISTED; c++) {
         canvas_colour(picture, c, 1);
         canvas_circle(picture, left, top, 3.5);
         cairo_fill(picture->pen);
-        canvas_text(picture, left + 10, top, AT_START, 9, "cluster %zu: %zu rows", c, sizes[c]);
+        canvas_text(picture, left + 10, top, AT_START, 9, "cluster %zu: %.0f rows", c,
+                    self->sizes[c]);
         top += 13;
     }
     if (self->k > MOST_LISTED) {
@@ -59,7 +51,7 @@ static void draw_legend(const canvas *picture, const points *self, double left, 
     canvas_circle(picture, left, top, 3);
     cairo_stroke(picture->pen);
     canvas_text(picture, left + 10, top, AT_START, 9, "doubtful (posterior < %g): %zu", SURE,
-                doubtful);
+                self->doubtful);
 }
 
 static void draw_confidence(const canvas *picture, panel area, const points *self)
@@ -86,23 +78,45 @@ static void draw_confidence(const canvas *picture, panel area, const points *sel
     panel_axes(picture, &area, "posterior of a row's cluster", "% of rows", true);
 }
 
-nce_status plot_clusters(const subject *self)
+static void draw_plane(const canvas *picture, panel area, const points *self)
+{
+    find_range(self->x, self->rows, &area.x_low, &area.x_high);
+    find_range(self->y, self->rows, &area.y_low, &area.y_high);
+    draw_rows(picture, &area, self, false);
+    draw_rows(picture, &area, self, true);
+    panel_axes(picture, &area,
+               self->k > 1 ? "first contrast between the clusters" : "first principal axis",
+               self->k > 2 ? "second contrast" : "a principal axis", false);
+}
+
+static void draw_map(const canvas *picture, panel area, const points *self, const disc *discs)
+{
+    for (const disc *one = discs; one < discs + self->k; one++) {
+        area.x_low = fmin(area.x_low, one->x - one->radius - 0.3);
+        area.x_high = fmax(area.x_high, one->x + one->radius + 0.3);
+        area.y_low = fmin(area.y_low, one->y - one->radius - 0.3);
+        area.y_high = fmax(area.y_high, one->y + one->radius + 0.3);
+    }
+    draw_rows(picture, &area, self, false);
+    draw_rows(picture, &area, self, true);
+    for (size_t c = 0; c < self->k; c++)
+        canvas_text(picture, panel_x(&area, discs[c].x), panel_y(&area, discs[c].y), AT_MIDDLE,
+                    fmin(10, 66 / sqrt((double)self->k)), "%zu", c);
+    panel_axes(picture, &area, "like clusters lie near each other, and untypical rows at the rim",
+               "", false);
+}
+
+/* There are `discs` for a map. */
+static nce_status draw(const subject *self, points all, const disc *discs)
 {
     const nce_result *rows = self->prediction;
-    const points all = {nce_result_rows(rows, "cluster"),   nce_result_columns(rows, "posterior"),
-                        nce_result_values(rows, "view_x"),  nce_result_values(rows, "view_y"),
-                        nce_result_values(rows, "cluster"), nce_result_values(rows, "posterior")};
-
-    canvas picture = canvas_open(self->format, self->stream, 720, 440);
-    panel area = {.left = 30, .top = 40, .width = 440, .height = 365};
-    find_range(all.x, all.rows, &area.x_low, &area.x_high);
-    find_range(all.y, all.rows, &area.y_low, &area.y_high);
-    draw_rows(&picture, &area, &all, false);
-    draw_rows(&picture, &area, &all, true);
-    panel_axes(&picture, &area,
-               all.k > 1 ? "first contrast between the clusters" : "first principal axis",
-               all.k > 2 ? "second contrast" : "a principal axis", false);
+    const double below = topics_height(rows);
+    canvas picture = canvas_open(self->format, self->stream, 720, 440 + below);
+    const panel area = {.left = 30, .top = 40, .width = 440, .height = 365};
+    discs ? draw_map(&picture, area, &all, discs) : draw_plane(&picture, area, &all);
     draw_legend(&picture, &all, 495, 46);
+    if (below > 0)
+        draw_topics(&picture, rows, &all, 450);
 
     const char *method = nce_result_text(self->fit, "method", 0);
     const double errors = nce_result_number(rows, "estimated_errors");
@@ -117,4 +131,34 @@ nce_status plot_clusters(const subject *self)
                         &all);
     }
     return canvas_close(self->context, &picture);
+}
+
+nce_status plot_clusters(const subject *self)
+{
+    const nce_result *rows = self->prediction;
+    points all = {nce_result_rows(rows, "cluster"),   nce_result_columns(rows, "posterior"),
+                  nce_result_values(rows, "view_x"),  nce_result_values(rows, "view_y"),
+                  nce_result_values(rows, "cluster"), nce_result_values(rows, "posterior"),
+                  nce_result_values(rows, "outlier")};
+    const bool mapped =
+        all.k > MOST_LISTED && all.outlier && nce_result_rows(self->fit, "centres") == all.k;
+    double *room = all.sizes = calloc(all.k + (mapped ? 2 * all.rows : 0), sizeof *room);
+    disc *discs = calloc(all.k, sizeof *discs);
+    for (size_t i = 0; room && i < all.rows; i++) {
+        all.doubtful += confidence(&all, i) < SURE;
+        if (!isnan(all.cluster[i]))
+            all.sizes[(size_t)all.cluster[i]] += 1;
+    }
+    const bool placed =
+        room && discs &&
+        (!mapped || map_clusters(self->fit, &all, discs, room + all.k, room + all.k + all.rows));
+    if (placed && mapped) {
+        all.x = room + all.k;
+        all.y = all.x + all.rows;
+    }
+    const nce_status status = placed ? draw(self, all, mapped ? discs : NULL)
+                                     : NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
+    free(room);
+    free(discs);
+    return status;
 }

@@ -11,12 +11,20 @@ enum { MOST_ITERATIONS = 300 };
 /* One pass for the starts that are still active, each with `count` centres. */
 typedef struct pass {
     nce_kmeans *kmeans;
-    size_t active, count;
+    size_t active, count, trials;
     size_t *starts;
     double *centres, *bias; /* x·c + bias = (|x|² − |x − c|²) / 2 */
     nce_directions directions;
     double *distances; /* starts × rows, to the nearest seed */
 } pass;
+
+static void set_directions(pass *self, size_t count)
+{
+    const size_t cols = self->kmeans->cols;
+    for (size_t c = 0; c < count; c++)
+        self->bias[c] = -nce_dot(self->centres + c * cols, self->centres + c * cols, cols) / 2;
+    nce_directions_set(&self->directions, self->centres, count, cols);
+}
 
 /* Takes centres from `first` on from each active start. */
 static void load(pass *self, size_t first, size_t count)
@@ -27,9 +35,7 @@ static void load(pass *self, size_t first, size_t count)
         memcpy(self->centres + a * count * cols,
                self->kmeans->centres + (self->starts[a] * k + first) * cols,
                count * cols * sizeof(double));
-    for (size_t c = 0; c < self->active * count; c++)
-        self->bias[c] = -nce_dot(self->centres + c * cols, self->centres + c * cols, cols) / 2;
-    nce_directions_set(&self->directions, self->centres, self->active * count, cols);
+    set_directions(self, self->active * count);
 }
 
 static void seed_block(const void *arguments, const nce_block *block, double *totals)
@@ -48,12 +54,58 @@ static void seed_block(const void *arguments, const nce_block *block, double *to
     }
 }
 
-/* Each seed is a row, drawn in proportion to its squared distance from the seeds so far. */
+/* The sums are the inertias that each trial would leave. */
+static void trial_block(const void *arguments, const nce_block *block, double *sums)
+{
+    const pass *self = arguments;
+    double *norms = block->scratch, *scores = norms + block->padded;
+    nce_block_squared_norms(block, norms);
+    nce_block_project(block, &self->directions, self->bias, scores);
+    for (size_t t = 0; t < self->directions.count; t++, scores += block->padded) {
+        const double *nearest =
+            self->distances + t / self->trials * self->kmeans->rows + block->first;
+        for (size_t i = 0; i < block->rows; i++) {
+            const double distance = norms[i] - 2 * scores[i];
+            sums[t] += distance < nearest[i] ? distance : nearest[i];
+        }
+    }
+}
+
+/* Draws rows in proportion to their squared distance from the seeds so far, and keeps the best. */
+static nce_status draw_seeds(nce_context *context, const nce_source *source, pass *self, size_t c,
+                             double *inertias)
+{
+    const nce_kmeans *kmeans = self->kmeans;
+    const size_t rows = kmeans->rows, cols = kmeans->cols, trials = c ? self->trials : 1;
+    for (size_t s = 0; s < kmeans->starts; s++) {
+        nce_random random = nce_random_stream(context->seed, NCE_RANDOM_KMEANS, s << 32 | c);
+        for (size_t t = s * trials; t < (s + 1) * trials; t++) {
+            const size_t row = c == 0 ? (size_t)(nce_random_uniform(&random) * (double)rows)
+                                      : nce_random_index(&random, self->distances + s * rows, rows);
+            nce_source_row(source, row, self->centres + t * cols);
+        }
+    }
+    const size_t count = kmeans->starts * trials;
+    set_directions(self, count);
+    const nce_job job = {trial_block, self, .sums = count, .scratch = count + 1, .apart = true};
+    if (trials > 1)
+        NCE_TRY(nce_run(context, &job, source, 1, inertias));
+    for (size_t s = 0; s < kmeans->starts; s++) {
+        size_t best = s * trials;
+        for (size_t t = best; t < (s + 1) * trials; t++)
+            best = inertias[t] < inertias[best] ? t : best;
+        memcpy(kmeans->centres + (s * kmeans->k + c) * cols, self->centres + best * cols,
+               cols * sizeof(double));
+    }
+    return NCE_OK;
+}
+
 static nce_status seed(nce_context *context, const nce_source *source, pass *self)
 {
     nce_kmeans *kmeans = self->kmeans;
     const size_t rows = kmeans->rows;
-    double *totals = kmeans->inertia;
+    double *totals = kmeans->inertia, *inertias;
+    NCE_NEW(context, inertias, kmeans->starts * self->trials);
     NCE_NEW(context, self->distances, kmeans->starts * rows);
     for (size_t i = 0; i < kmeans->starts * rows; i++)
         self->distances[i] = INFINITY;
@@ -65,13 +117,9 @@ static nce_status seed(nce_context *context, const nce_source *source, pass *sel
         .apart = true,
         {{self->distances, sizeof(double), kmeans->starts, rows * sizeof(double)}}};
     for (size_t c = 0; c < kmeans->k; c++) {
-        for (size_t s = 0; s < kmeans->starts; s++) {
-            nce_random random = nce_random_stream(context->seed, NCE_RANDOM_KMEANS, s << 32 | c);
-            const size_t row = c == 0 ? (size_t)(nce_random_uniform(&random) * (double)rows)
-                                      : nce_random_index(&random, self->distances + s * rows, rows);
-            nce_source_row(source, row, kmeans->centres + (s * kmeans->k + c) * kmeans->cols);
+        NCE_TRY(draw_seeds(context, source, self, c, inertias));
+        for (size_t s = 0; s < kmeans->starts; s++)
             kmeans->crowded |= c > 0 && totals[s] == 0;
-        }
         load(self, c, 1);
         NCE_TRY(nce_run(context, &job, source, 1, totals));
     }
@@ -150,8 +198,8 @@ static nce_status iterate(nce_context *context, const nce_source *source, pass *
     return NCE_OK;
 }
 
-nce_status nce_kmeans_fit(nce_context *context, const nce_source *source, size_t k, size_t starts,
-                          nce_kmeans *self)
+static nce_status fit(nce_context *context, const nce_source *source, size_t k, size_t starts,
+                      size_t trials, nce_kmeans *self)
 {
     *self = (nce_kmeans){
         .k = k, .starts = starts, .rows = source->rows, .cols = source->cols, .converged = true};
@@ -160,7 +208,7 @@ nce_status nce_kmeans_fit(nce_context *context, const nce_source *source, size_t
     NCE_NEW(context, self->inertia, starts);
 
     nce_allocation *mark = nce_memory_mark(context);
-    pass run = {.kmeans = self, .active = starts};
+    pass run = {.kmeans = self, .active = starts, .trials = nce_min(trials, k)};
     NCE_NEW(context, run.starts, starts);
     NCE_NEW(context, run.centres, starts * k * self->cols);
     NCE_NEW(context, run.bias, starts * k);
@@ -177,4 +225,16 @@ nce_status nce_kmeans_fit(nce_context *context, const nce_source *source, size_t
         self->converged &= run.starts[a] != self->best;
     nce_memory_release(context, mark);
     return NCE_OK;
+}
+
+nce_status nce_kmeans_fit(nce_context *context, const nce_source *source, size_t k, size_t starts,
+                          nce_kmeans *self)
+{
+    return fit(context, source, k, starts, 1, self);
+}
+
+nce_status nce_kmeans_greedy(nce_context *context, const nce_source *source, size_t k,
+                             size_t starts, nce_kmeans *self)
+{
+    return fit(context, source, k, starts, 2 + (size_t)(2 * log((double)k)), self);
 }

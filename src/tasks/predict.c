@@ -139,6 +139,8 @@ nce_status nce_set_posterior(nce_context *context, const double *posterior, size
     }
     NCE_TRY(nce_result_set_number(context, context->result, "estimated_errors", errors));
     NCE_TRY(nce_result_set_vector(context, context->result, "cluster", clusters, rows));
+    if (posterior == nce_result_values(context->result, "posterior"))
+        return NCE_OK; /* it is large, so it may be made in its place */
     return nce_result_set_matrix(context, context->result, "posterior", posterior, rows, k);
 }
 

@@ -1,4 +1,4 @@
-/* The poster's baselines, which need no head: k-means, and Gaussian mixtures started from it. */
+/* The poster's baselines: k-means, and Gaussian mixtures started from it. */
 #include "core/linalg.h"
 #include "stats/gmm.h"
 #include "tasks/cluster/clustering.h"
@@ -6,14 +6,17 @@
 #include <math.h>
 #include <string.h>
 
+nce_status nce_refuse_crowded(nce_context *context, const nce_clustering *self, size_t k)
+{
+    return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has too few distinct rows for %zu clusters",
+                    self->sample.table->name, k);
+}
+
 nce_status nce_kmeans_checked(nce_context *context, const nce_clustering *self,
                               const nce_source *source, size_t k, nce_kmeans *kmeans)
 {
-    NCE_TRY(nce_kmeans_fit(context, source, k, self->options->restarts, kmeans));
-    if (kmeans->crowded)
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has too few distinct rows for %zu clusters",
-                        source->table->name, k);
-    return NCE_OK;
+    NCE_TRY(nce_kmeans_greedy(context, source, k, self->options->restarts, kmeans));
+    return kmeans->crowded ? nce_refuse_crowded(context, self, k) : NCE_OK;
 }
 
 static nce_status nearest_centres(nce_context *context, const nce_kmeans *kmeans, double scale,

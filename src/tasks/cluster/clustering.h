@@ -5,6 +5,7 @@
 #define NCE_TASKS_CLUSTERING_H
 
 #include "estimators/problem.h"
+#include "stats/hierarchy.h"
 #include "stats/kmeans.h"
 #include "stats/moments.h"
 
@@ -20,6 +21,12 @@ struct nce_cluster_options {
         fitted_rows; /* if not 0, the fit sees no more of the data, which are their own reference */
 };
 
+/* Whether the user has asked for the poster's fit of every cluster, with no neighbours. */
+static inline bool nce_is_all_by_head(const nce_cluster_options *self)
+{
+    return self->rank != NCE_RANK_AUTO || (!self->novel_classes && (self->weight || self->labels));
+}
+
 /* options.c */
 nce_cluster_options nce_cluster_defaults(void);
 /* cluster.c: the checks that need no rows; and nce_cluster as a step of another task. */
@@ -31,11 +38,12 @@ nce_status nce_cluster_rows(nce_context *context, const nce_cluster_options *opt
 typedef struct nce_head {
     size_t classes;
     double *lines;
-    double *labels; /* as the user knows the classes */
-    double *shares; /* the mean posterior of the noise */
+    double *labels;       /* as the user knows the classes */
+    double *shares;       /* the mean posterior of the noise */
+    nce_source unadapted; /* with no reference: its posterior on the sample, as it was given */
 } nce_head;
 
-enum { NCE_DATA, NCE_REFERENCE, NCE_NOVEL, NCE_MOST_SOURCES };
+enum { NCE_DATA, NCE_REFERENCE, NCE_MOST_SOURCES };
 
 typedef struct nce_clustering {
     const nce_cluster_options *options;
@@ -82,13 +90,77 @@ nce_status nce_clustering_open(nce_context *context, const nce_cluster_options *
 /* head.c: makes the head, and with it the sources' offsets and `classes`. */
 nce_status nce_head_prepare(nce_context *context, nce_clustering *self);
 nce_status nce_head_apply(nce_context *context, nce_clustering *self);
-/* Fits `classes` lines by multinomial logistic regression. */
-nce_status nce_head_fit(nce_context *context, const nce_source *sources, size_t count,
-                        size_t classes, double *lines);
 
-/* novel.c: adds clusters unlike the reference to it and to the head. */
-nce_status nce_add_novel_classes(nce_context *context, nce_clustering *self,
-                                 const nce_kmeans *kmeans);
+/* familiar.c: marks the clusters of the sample that the head knows, and counts them. */
+nce_status nce_find_known(nce_context *context, const nce_clustering *self, const size_t *labels,
+                          size_t k, bool *known, size_t *count);
+
+/* pairs.c: the sample as the points among which neighbours are found. They are centred, in their
+ * principal axes, and have a mean squared length of 1. `by_angle` lets many features be compared by
+ * their angles. */
+nce_status nce_make_points(nce_context *context, const nce_clustering *self, bool by_angle,
+                           nce_source *points);
+
+/* What the pairs of neighbours say of a partition. */
+typedef struct nce_partition_stats {
+    double cut;       /* the share of pairs that it parts */
+    double explained; /* the share of the variance that lies between its clusters */
+    double imbalance; /* log k less the entropy of its clusters' shares; infinite if one is empty */
+} nce_partition_stats;
+
+nce_status nce_measure_partition(nce_context *context, const nce_source *points,
+                                 const nce_neighbours *graph, const size_t *labels, size_t k,
+                                 nce_partition_stats *stats);
+
+/* Points that are averaged over their neighbours again and again. */
+typedef struct nce_smoothing {
+    size_t rounds;
+    nce_source now, spare, unit; /* `unit` is `now`, with rows of length 1 */
+} nce_smoothing;
+
+nce_status nce_smoothing_new(nce_context *context, const nce_source *points, size_t k,
+                             nce_smoothing *self);
+/* Goes on until it has made that many rounds. */
+nce_status nce_smooth(nce_context *context, const nce_source *points, const nce_neighbours *graph,
+                      size_t rounds, nce_smoothing *self);
+/* The small groups that a hierarchy of up to k clusters starts from. */
+nce_status nce_smoothed_groups(nce_context *context, const nce_smoothing *self,
+                               const nce_neighbours *graph, size_t k, nce_groups *groups);
+
+/* number.c: whether the points have any clusters; and how well each of `count` numbers of them
+ * suits, of which the lowest is best. */
+nce_status nce_test_for_clusters(nce_context *context, const nce_clustering *self, bool *found);
+nce_status nce_compare_numbers(nce_context *context, const nce_source *points, const size_t *ks,
+                               size_t count, double *criteria);
+
+/* partition.c: the sample's labels, and as k stored columns, each row's share in each cluster. */
+nce_status nce_partition_by_pairs(nce_context *context, const nce_clustering *self,
+                                  const nce_source *points, size_t k, size_t **labels,
+                                  nce_source *targets);
+
+/* rule.c: the softmax of the features that gives the sample those shares. */
+nce_status nce_fit_rule(nce_context *context, const nce_clustering *self, const nce_source *targets,
+                        nce_clusters *clusters);
+/* Raises the constants of clusters that no row of the sample falls in, until one does. */
+nce_status nce_fill_empty_clusters(nce_context *context, const nce_clustering *self,
+                                   nce_clusters *clusters);
+
+/* by_head.c: the poster's fit, from a partition of the sample; and from k-means, for the best k. */
+nce_status nce_fit_by_head(nce_context *context, const nce_clustering *self,
+                           const nce_kmeans *start, nce_clusters *clusters);
+nce_status nce_compare_by_head(nce_context *context, const nce_clustering *self, const size_t *ks,
+                               size_t count, nce_kmeans *starts, double *criteria);
+
+/* The head sorts the rows of the clusters that it knows anew, as if they were all the data. */
+nce_status nce_refit_known(nce_context *context, const nce_clustering *self, const size_t *labels,
+                           const bool *known, const nce_source *targets);
+
+/* outliers.c: saves k centres, and how far the sample's rows are from them. */
+nce_status nce_save_centres(nce_context *context, const nce_source *sample, const double *centres,
+                            size_t k);
+/* Gives each row the share of the fitted ones that are nearer to a centre. */
+nce_status nce_score_outliers(nce_context *context, const nce_result *fit, const nce_source *source,
+                              size_t k, double *scores);
 
 enum { NCE_ANCHOR_SETS = 2 };
 
@@ -119,6 +191,7 @@ nce_status nce_fit_at_full_rank(nce_context *context, const nce_clustering *self
 /* baselines.c. The criterion is the BIC over two, and NaN for k-means. */
 nce_status nce_fit_baseline(nce_context *context, const nce_clustering *self, size_t k,
                             nce_clusters *clusters, double *criterion);
+nce_status nce_refuse_crowded(nce_context *context, const nce_clustering *self, size_t k);
 nce_status nce_kmeans_checked(nce_context *context, const nce_clustering *self,
                               const nce_source *source, size_t k, nce_kmeans *kmeans);
 
@@ -128,6 +201,9 @@ size_t nce_clusters_width(const nce_clusters *self, size_t cols);
 /* Gives rows × k probabilities, and if `log_density` is not NULL, that of NCE_GAUSSIANS. */
 nce_status nce_clusters_posterior(nce_context *context, const nce_clusters *self,
                                   const nce_source *source, double *posterior, double *log_density);
+/* For each cluster: the total of its rows, and then their number, and their likely errors. */
+nce_status nce_clusters_tally(nce_context *context, const nce_clusters *self,
+                              const nce_source *source, double **tallies);
 /* Adds that gain to `count` vectors. `posterior` is room for the classes' vectors, and `count`
  * more. */
 void nce_add_blends(const nce_block *block, const nce_lines *head, const double *blends,

@@ -49,10 +49,9 @@ typedef struct assigning {
 
 static void posterior_block(const void *arguments, const nce_block *block, double *sums)
 {
-    (void)sums;
     const assigning *self = arguments;
     const nce_clusters *clusters = self->clusters;
-    const size_t k = clusters->k, n = block->padded;
+    const size_t k = clusters->k, n = block->padded, width = block->source->cols + 2;
     double *log_sum = block->scratch, *terms = log_sum + n;
     if (clusters->form == NCE_GAUSSIANS) {
         const nce_gmm gmm = {.k = k, .cols = block->source->cols};
@@ -68,25 +67,38 @@ static void posterior_block(const void *arguments, const nce_block *block, doubl
         for (size_t m = 0; clusters->form == NCE_SOFTMAXES && m < clusters->members; m++)
             block->kernels->softmax(terms + m * k * n, log_sum, k, n);
     }
+    for (size_t m = 1; m < clusters->members; m++)
+        block->kernels->add_scaled(terms, 1, terms + m * k * n, k * n);
     for (size_t i = 0; i < block->rows; i++) {
-        double *row = self->posterior + (block->first + i) * k;
-        memset(row, 0, k * sizeof *row);
-        for (size_t m = 0; m < clusters->members; m++)
-            for (size_t c = 0; c < k; c++)
-                row[c] += terms[(m * k + c) * n + i];
-        const size_t best = nce_argmax(row, k);
+        size_t best = 0;
+        for (size_t c = 1; c < k; c++)
+            best = terms[c * n + i] > terms[best * n + i] ? c : best;
+        const double members = (double)clusters->members;
+        for (size_t c = 0; c < k && self->posterior; c++)
+            self->posterior[(block->first + i) * k + c] =
+                clusters->form == NCE_NEAREST ? c == best : terms[c * n + i] / members;
+        if (self->posterior)
+            continue;
+        sums[(best + 1) * width - 2] += 1;
+        sums[(best + 1) * width - 1] += 1 - terms[best * n + i] / members;
         for (size_t c = 0; c < k; c++)
-            row[c] = clusters->form == NCE_NEAREST ? c == best : row[c] / (double)clusters->members;
+            terms[c * n + i] = c == best;
+    }
+    if (!self->posterior) {
+        nce_block_pad(block, terms, k, 0);
+        nce_block_accumulate(block, terms, k, sums, width);
     }
 }
 
-nce_status nce_clusters_posterior(nce_context *context, const nce_clusters *self,
-                                  const nce_source *source, double *posterior, double *log_density)
+/* With no room for the posterior, it gives the tallies. */
+static nce_status assign(nce_context *context, const nce_clusters *self, const nce_source *source,
+                         double *posterior, double *log_density, double *tallies)
 {
     assigning pass = {.clusters = self, .posterior = posterior, .log_density = log_density};
     nce_source rows = *source;
     nce_job job = {posterior_block,
                    &pass,
+                   .sums = posterior ? 0 : self->k * (source->cols + 2),
                    .scratch = 1 + self->members * self->k,
                    .apart = true,
                    {nce_outlet_of_array(posterior, self->k * sizeof *posterior),
@@ -103,7 +115,20 @@ nce_status nce_clusters_posterior(nce_context *context, const nce_clusters *self
         job.scratch += self->classes + self->members * self->k;
         NCE_TRY(nce_lines_new(context, self->head, self->classes, rows.cols, &pass.head));
     }
-    return nce_run(context, &job, &rows, 1, NULL);
+    return nce_run(context, &job, &rows, 1, tallies);
+}
+
+nce_status nce_clusters_posterior(nce_context *context, const nce_clusters *self,
+                                  const nce_source *source, double *posterior, double *log_density)
+{
+    return assign(context, self, source, posterior, log_density, NULL);
+}
+
+nce_status nce_clusters_tally(nce_context *context, const nce_clusters *self,
+                              const nce_source *source, double **tallies)
+{
+    NCE_NEW(context, *tallies, self->k * (source->cols + 2));
+    return assign(context, self, source, NULL, NULL, *tallies);
 }
 
 static nce_status reorder(nce_context *context, double *rows, size_t count, size_t width,

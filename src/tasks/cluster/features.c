@@ -4,7 +4,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLE_ROWS = 5000, REFERENCE_ROWS = 25000, MOST_AXES = 128 };
+enum {
+    SAMPLE_ROWS = 5000,
+    ROWS_A_CLUSTER = 100,
+    MOST_SAMPLE_ROWS = 20000,
+    REFERENCE_ROWS = 25000,
+    MOST_AXES = 128
+};
 
 static void flag_block(const void *arguments, const nce_block *block, double *sums)
 {
@@ -160,12 +166,14 @@ nce_status nce_clustering_open(nce_context *context, const nce_cluster_options *
     *self = (nce_clustering){.options = options, .cols = features->cols, .count = 2};
     const nce_table *tables[] = {features, options->reference ? options->reference : features};
     const size_t distinct = options->reference ? 2 : 1;
+    const size_t most_k = options->most_k == NCE_K_AUTO ? ROWS_A_CLUSTER : options->most_k;
+    const size_t sampled = nce_max(SAMPLE_ROWS, nce_min(MOST_SAMPLE_ROWS, ROWS_A_CLUSTER * most_k));
     nce_source samples[2];
     float *centre;
     NCE_NEW(context, centre, self->cols);
     for (size_t s = 0; s < distinct; s++) {
         samples[s] = nce_source_of_table(tables[s], NCE_FEATURES, centre, 1);
-        NCE_TRY(nce_source_sample(context, &samples[s], SAMPLE_ROWS, s));
+        NCE_TRY(nce_source_sample(context, &samples[s], s == NCE_DATA ? sampled : SAMPLE_ROWS, s));
     }
     NCE_TRY(standardize(context, samples, distinct, centre));
     self->sample = samples[NCE_DATA];

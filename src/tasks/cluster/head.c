@@ -82,8 +82,8 @@ static nce_status copy_head(nce_context *context, nce_clustering *self, const nc
     return NCE_OK;
 }
 
-nce_status nce_head_fit(nce_context *context, const nce_source *sources, size_t count,
-                        size_t classes, double *lines)
+static nce_status fit_head(nce_context *context, const nce_source *sources, size_t classes,
+                           double *lines)
 {
     NCE_TRY(nce_context_progress(context, "fitting the head", 0));
     nce_allocation *mark = nce_memory_mark(context);
@@ -98,7 +98,7 @@ nce_status nce_head_fit(nce_context *context, const nce_source *sources, size_t 
         ridge[j] = (j + 1) % (linear.size + 1) ? HEAD_RIDGE : 0;
         scales[j] = 1;
     }
-    const nce_problem problem = {&logits, &nce_multinomial, sources, count, ridge, scales};
+    const nce_problem problem = {&logits, &nce_multinomial, sources, 1, ridge, scales};
     nce_minimum minimum;
     NCE_TRY(nce_problem_minimize(context, &problem, lines, 1, (nce_stopping){1e-4, 1e-4, 1000},
                                  &minimum));
@@ -122,7 +122,7 @@ static nce_status learn_head(nce_context *context, nce_clustering *self, const n
     reference.labels = classes;
     self->head = (nce_head){.classes = labels->count, .labels = labels->values};
     NCE_NEW(context, self->head.lines, labels->count * (self->cols + 1));
-    return nce_head_fit(context, &reference, 1, labels->count, self->head.lines);
+    return fit_head(context, &reference, labels->count, self->head.lines);
 }
 
 typedef struct head_pass {
@@ -195,6 +195,7 @@ static void share_block(const void *shares, const nce_block *block, double *sums
 static nce_status adapt_head(nce_context *context, nce_clustering *self)
 {
     NCE_TRY(classify_sample(context, self));
+    self->head.unadapted = self->classes;
     const size_t classes = self->head.classes;
     double *shares, *factors;
     NCE_NEW(context, shares, classes);
@@ -210,6 +211,8 @@ static nce_status adapt_head(nce_context *context, nce_clustering *self)
     }
     for (size_t l = 0; l < classes; l++)
         self->head.lines[l * (self->cols + 1) + self->cols] += log(shares[l]);
+    if (!nce_is_all_by_head(self->options))
+        return NCE_OK;
     return nce_warn(context,
                     "there is no reference, so the data serve as their own. That works for "
                     "classes that the network was trained on, and fails for others");

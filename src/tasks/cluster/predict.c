@@ -93,7 +93,8 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
     NCE_TRY(open_rows(context, fit, &features, &source));
 
     double *posterior, *log_density;
-    NCE_NEW(context, posterior, rows * clusters.k);
+    NCE_TRY(nce_result_set_matrix(context, context->result, "posterior", NULL, rows, clusters.k));
+    posterior = (double *)nce_result_values(context->result, "posterior");
     NCE_NEW(context, log_density, rows);
     NCE_TRY(nce_clusters_posterior(context, &clusters, &source, posterior, log_density));
     nce_spread_rows(posterior, clusters.k, kept, source.rows, rows);
@@ -104,7 +105,13 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
         NCE_TRY(nce_set_log_density(context, log_density, rows));
     }
     NCE_TRY(nce_set_posterior(context, posterior, rows, clusters.k));
-    if (clusters.form == NCE_NEAREST)
+    if (nce_result_kind(fit, "centres") != NCE_ABSENT) {
+        double *scores = log_density;
+        NCE_TRY(nce_score_outliers(context, fit, &source, clusters.k, scores));
+        nce_spread_rows(scores, 1, kept, source.rows, rows);
+        NCE_TRY(nce_result_set_vector(context, context->result, "outlier", scores, rows));
+    }
+    if (clusters.form != NCE_SOFTMAXES) /* their posteriors are far too sure */
         NCE_TRY(nce_result_set_number(context, context->result, "estimated_errors", NAN));
     return only_posterior ? NCE_OK : place_rows(context, fit, &source, kept, rows);
 }

@@ -11,39 +11,37 @@ static const double DOUBTFUL = 0.2;
 static nce_status count_clusters(nce_context *context, const nce_clustering *self,
                                  nce_clusters *clusters)
 {
-    const size_t k = clusters->k, rows = self->all.rows;
-    double *posterior, *tallies, *sorted;
-    size_t *order;
-    NCE_NEW(context, posterior, rows * k);
-    NCE_NEW(context, tallies, 2 * k);
+    const size_t k = clusters->k, rows = self->all.rows, cols = self->cols;
+    double *tallies, *sorted, *centres, errors = 0;
+    size_t *order, empty = 0;
     NCE_NEW(context, sorted, 2 * k);
+    NCE_NEW(context, centres, k * cols);
     NCE_NEW(context, order, k);
-    NCE_TRY(nce_clusters_posterior(context, clusters, &self->all, posterior, NULL));
-    for (size_t i = 0; i < rows; i++) {
-        const size_t best = nce_argmax(posterior + i * k, k);
-        tallies[best] += 1;
-        tallies[k + best] += clusters->form == NCE_NEAREST ? NAN : 1 - posterior[i * k + best];
-    }
-    nce_order_descending(tallies, k, order);
+    NCE_TRY(nce_clusters_tally(context, clusters, &self->all, &tallies));
+    for (size_t c = 0; c < k; c++)
+        sorted[c] = tallies[c * (cols + 2) + cols];
+    nce_order_descending(sorted, k, order);
     for (size_t m = 0; m < clusters->members; m++)
-        NCE_TRY(nce_clusters_reorder(context, clusters, self->cols, m, order));
-
-    double errors = 0;
-    size_t empty = 0;
+        NCE_TRY(nce_clusters_reorder(context, clusters, cols, m, order));
     for (size_t c = 0; c < k; c++) {
-        empty += tallies[c] == 0;
-        sorted[c] = tallies[order[c]];
-        errors += sorted[k + c] = tallies[k + order[c]];
+        const double *tally = tallies + order[c] * (cols + 2);
+        sorted[c] = tally[cols];
+        empty += sorted[c] == 0;
+        errors += sorted[k + c] = clusters->form == NCE_SOFTMAXES ? tally[cols + 1] : NAN;
+        nce_add_scaled(centres + c * cols, 1 / fmax(1, sorted[c]), tally, cols);
     }
+    if (!self->options->fitted_rows)
+        NCE_TRY(nce_save_centres(context, &self->sample, centres, k));
     if (empty)
         NCE_TRY(nce_warn(context, "no row falls in %zu of the %zu clusters: try fewer", empty, k));
     if (errors > DOUBTFUL * (double)rows)
-        NCE_TRY(nce_warn(
-            context,
-            "the clusters overlap so much that %.0f%% of the rows are likely wrong: "
-            "try fewer clusters%s",
-            100 * errors / (double)rows,
-            self->options->fitted_rows ? "" : ", and check that the head is that of the features"));
+        NCE_TRY(nce_warn(context,
+                         "the clusters overlap so much that %.0f%% of the rows are likely wrong: "
+                         "try fewer clusters%s",
+                         100 * errors / (double)rows,
+                         self->options->fitted_rows || !self->options->weight
+                             ? ""
+                             : ", and check that the head is that of the features"));
     NCE_TRY(nce_result_set_vector(context, context->result, "sizes", sorted, k));
     NCE_TRY(nce_result_set_vector(context, context->result, "cluster_errors", sorted + k, k));
     return nce_result_set_number(context, context->result, "estimated_errors", errors);

@@ -1,0 +1,99 @@
+/* The table of keywords and texts below the plot of a clustering. */
+#include "clusters.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_LINES = 300, FEW_CLUSTERS = 12, BAR = 40 };
+static const double LINE = 10.5, SIZE = 7.5;
+static const double KEYWORDS_AT = 105, SUREST_AT = 275, DOUBTFUL_AT = 495, RIGHT = 712;
+
+static size_t texts_shown(size_t k)
+{
+    return k <= FEW_CLUSTERS ? 3 : 1;
+}
+
+static double pitch(size_t k)
+{
+    return LINE * (double)texts_shown(k) + (k <= FEW_CLUSTERS ? 6 : 1);
+}
+
+double topics_height(const nce_result *prediction)
+{
+    const size_t k = nce_result_columns(prediction, "posterior");
+    return nce_result_rows(prediction, "keywords") ? 40 + pitch(k) * fmin((double)k, MOST_LINES)
+                                                   : 0;
+}
+
+/* On one line, and cut short if it would pass `right`. */
+static void draw_within(const canvas *picture, double left, double right, double y,
+                        const char *text)
+{
+    char shown[256];
+    cairo_text_extents_t extents;
+    snprintf(shown, sizeof shown, "%s", text);
+    for (char *at = shown; *at; at++)
+        *at = (char)((unsigned char)*at < ' ' ? ' ' : *at);
+    cairo_set_font_size(picture->pen, SIZE);
+    for (shown[nce_utf8_length(shown)] = '\0'; *shown; shown[nce_utf8_length(shown)] = '\0') {
+        cairo_text_extents(picture->pen, shown, &extents);
+        if (extents.x_advance < right - left - 14)
+            break;
+        shown[strlen(shown) - 1] = '\0';
+    }
+    canvas_text(picture, left, y, AT_START, SIZE, "%s%s", shown,
+                strlen(shown) < strlen(text) ? "…" : "");
+}
+
+static const char *picked(const nce_result *prediction, const char *name, size_t k, size_t cluster,
+                          size_t index)
+{
+    const size_t each = nce_result_rows(prediction, name) / k;
+    return index < each ? nce_result_text(prediction, name, cluster * each + index) : "";
+}
+
+static void draw_topic(const canvas *picture, const nce_result *prediction, size_t k, size_t c,
+                       double y)
+{
+    char words[3][200] = {""};
+    const size_t lines = texts_shown(k);
+    for (size_t i = 0; *picked(prediction, "keywords", k, c, i); i++) {
+        char *line = words[lines > 1 && i >= 3];
+        snprintf(line + strlen(line), sizeof *words - strlen(line), "%s%s", *line ? ", " : "",
+                 picked(prediction, "keywords", k, c, i));
+    }
+    for (size_t i = 0; i < lines; i++) {
+        const double at = y + LINE * (double)i;
+        draw_within(picture, KEYWORDS_AT, SUREST_AT, at, words[i]);
+        draw_within(picture, SUREST_AT, DOUBTFUL_AT, at, picked(prediction, "examples", k, c, i));
+        draw_within(picture, DOUBTFUL_AT, RIGHT, at, picked(prediction, "doubtful", k, c, i));
+    }
+}
+
+void draw_topics(const canvas *picture, const nce_result *prediction, const points *rows,
+                 double top)
+{
+    double largest = 1;
+    for (size_t c = 0; c < rows->k; c++)
+        largest = fmax(largest, rows->sizes[c]);
+    canvas_text(picture, 14, top, AT_START, 9, "cluster, rows");
+    canvas_text(picture, KEYWORDS_AT, top, AT_START, 9, "keywords");
+    canvas_text(picture, SUREST_AT, top, AT_START, 9, "surest");
+    canvas_text(picture, DOUBTFUL_AT, top, AT_START, 9, "most doubtful%s",
+                rows->k > MOST_LINES ? " (of the largest clusters)" : "");
+    for (size_t c = 0; c < rows->k && c < MOST_LINES; c++) {
+        const double y = top + 17 + pitch(rows->k) * (double)c,
+                     length = BAR * rows->sizes[c] / largest;
+        canvas_grey(picture, c % 2 ? 1 : 0.95);
+        cairo_rectangle(picture->pen, 10,
+                        y - LINE / 2 - (pitch(rows->k) - LINE * (double)texts_shown(rows->k)) / 2,
+                        RIGHT - 10, pitch(rows->k));
+        cairo_fill(picture->pen);
+        canvas_colour(picture, c, 1);
+        cairo_rectangle(picture->pen, 32, y - 3, length, 6);
+        cairo_fill(picture->pen);
+        canvas_text(picture, 28, y, AT_END, SIZE, "%zu", c);
+        canvas_text(picture, 35 + length, y, AT_START, SIZE - 1, "%.0f", rows->sizes[c]);
+        draw_topic(picture, prediction, rows->k, c, y);
+    }
+}

@@ -1,0 +1,175 @@
+#include "stats/neighbours.h"
+
+#include "core/linalg.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { VOTES = 4 };
+
+typedef struct weighing {
+    nce_neighbour *nearest;
+    size_t k;
+} weighing;
+
+/* Drops the row itself from its k + 1 nearest, and turns the distances d into the weights
+ * exp(−(d − the least) / σ), which sum to log₂(k + 1). */
+static void weigh_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const weighing *self = arguments;
+    const size_t k = self->k;
+    for (size_t i = block->first; i < block->first + block->rows; i++) {
+        nce_neighbour *list = self->nearest + i * (k + 1);
+        for (size_t j = 0, kept = 0; kept < k; j++)
+            if (list[j].row != i)
+                list[kept++] = list[j];
+        const double least = list->distance;
+        double low = 0, high = 10 * (list[k - 1].distance - least) + 1e-12;
+        for (int step = 0; step < 14; step++) {
+            double total = 0;
+            for (size_t j = 0; j < k; j++)
+                total += expf((float)((least - list[j].distance) * 2 / (low + high)));
+            *(total > log2((double)k + 1) ? &high : &low) = (low + high) / 2;
+        }
+        for (size_t j = 0; j < k; j++)
+            list[j].distance = exp((least - list[j].distance) / high);
+    }
+}
+
+/* −1 if `to` is not among the nearest of `from`. */
+static double weight_of(const weighing *self, size_t from, size_t to)
+{
+    for (size_t j = 0; j < self->k; j++)
+        if (self->nearest[from * (self->k + 1) + j].row == to)
+            return self->nearest[from * (self->k + 1) + j].distance;
+    return -1;
+}
+
+/* The weights a and b of the two directions join as a + b − ab. `next` is where each row's next
+ * edge goes; with no `edges`, they are only counted. */
+static void join(const weighing *lists, size_t rows, size_t *next, nce_edge *edges)
+{
+    for (size_t i = 0; i < rows; i++)
+        for (size_t j = 0; j < lists->k; j++) {
+            const nce_neighbour other = lists->nearest[i * (lists->k + 1) + j];
+            const double back = weight_of(lists, other.row, i);
+            const float weight = (float)(other.distance + fmax(0, back) * (1 - other.distance));
+            if (edges)
+                edges[next[i]] = (nce_edge){(uint32_t)other.row, weight};
+            if (edges && back < 0)
+                edges[next[other.row]] = (nce_edge){(uint32_t)i, weight};
+            next[i]++;
+            next[other.row] += back < 0;
+        }
+}
+
+nce_status nce_neighbours_new(nce_context *context, const nce_source *points, size_t k,
+                              nce_neighbours *self)
+{
+    const size_t rows = self->rows = points->rows;
+    weighing lists = {.k = nce_min(k, rows - 1)};
+    NCE_NEW(context, self->first, rows + 2);
+    NCE_NEW(context, self->edges, 2 * rows * lists.k);
+    NCE_NEW(context, self->degrees, rows);
+    nce_allocation *mark = nce_memory_mark(context);
+    NCE_TRY(nce_find_nearest(context, points, points, lists.k + 1, &lists.nearest));
+    NCE_TRY(nce_run(context, &(nce_job){weigh_block, &lists}, &(nce_source){rows}, 1, NULL));
+    join(&lists, rows, self->first + 2, NULL);
+    for (size_t i = 2; i < rows + 2; i++)
+        self->first[i] += self->first[i - 1];
+    join(&lists, rows, self->first + 1, self->edges);
+    nce_memory_release(context, mark);
+
+    double total = 0;
+    for (size_t i = 0; i < rows; total += self->degrees[i++]) {
+        for (size_t e = self->first[i]; e < self->first[i + 1]; e++)
+            self->degrees[i] += self->edges[e].share;
+        for (size_t e = self->first[i]; e < self->first[i + 1]; e++)
+            self->edges[e].share /= (float)self->degrees[i];
+    }
+    nce_scale(self->degrees, 1 / total, rows);
+    return NCE_OK;
+}
+
+typedef struct averaging {
+    const nce_neighbours *graph;
+    const nce_source *from, *to;
+    float own;
+} averaging;
+
+static void average_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const averaging *self = arguments;
+    const nce_neighbours *graph = self->graph;
+    const float *from = nce_point(self->from, 0);
+    const size_t stride = nce_float_stride(self->from->cols);
+    for (size_t i = block->first; i < block->first + block->rows; i++)
+        for (size_t first = 0; first < self->to->cols; first += NCE_LANES) {
+            float mean[NCE_LANES] = {0}, *out = nce_point(self->to, i) + first;
+            for (size_t e = graph->first[i]; e < graph->first[i + 1]; e++) {
+                const nce_edge edge = graph->edges[e];
+#pragma omp simd
+                for (size_t j = 0; j < NCE_LANES; j++)
+                    mean[j] += edge.share * from[edge.row * stride + first + j];
+            }
+            for (size_t j = 0; j < NCE_LANES; j++)
+                out[j] = mean[j] + self->own * (from[i * stride + first + j] - mean[j]);
+        }
+}
+
+nce_status nce_neighbours_average(nce_context *context, const nce_neighbours *self,
+                                  const nce_source *from, float own, const nce_source *to)
+{
+    const nce_job job = {average_block, &(averaging){self, from, to, own}};
+    return nce_run(context, &job, &(nce_source){self->rows}, 1, NULL);
+}
+
+typedef struct voting {
+    const nce_neighbours *graph;
+    size_t k;
+    const size_t *labels;
+    size_t *chosen;
+} voting;
+
+/* The sums are each label's rows, and then the rows that moved. */
+static void vote_block(const void *arguments, const nce_block *block, double *sums)
+{
+    const voting *self = arguments;
+    const nce_edge *edges = self->graph->edges;
+    const size_t *first = self->graph->first;
+    double *votes = block->scratch;
+    for (size_t i = block->first; i < block->first + block->rows; i++) {
+        double dissent = 0;
+        for (size_t e = first[i]; e < first[i + 1]; e++)
+            dissent += self->labels[edges[e].row] != self->labels[i] ? edges[e].share : 0;
+        memset(votes, 0, self->k * sizeof *votes);
+        for (size_t e = first[i]; dissent > 0.1 && e < first[i + 1]; e++)
+            for (size_t f = first[edges[e].row]; f < first[edges[e].row + 1]; f++)
+                votes[self->labels[edges[f].row]] += edges[e].share * edges[f].share;
+        self->chosen[i] = dissent > 0.1 ? nce_argmax(votes, self->k) : self->labels[i];
+        sums[self->chosen[i]] += 1;
+        sums[self->k] += self->chosen[i] != self->labels[i];
+    }
+}
+
+nce_status nce_neighbours_vote(nce_context *context, const nce_neighbours *self, size_t k,
+                               size_t *labels)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    voting pass = {self, k, labels};
+    double *sums;
+    NCE_NEW(context, pass.chosen, self->rows);
+    NCE_NEW(context, sums, k + 1);
+    const nce_job job = {vote_block, &pass, .sums = k + 1, .scratch = k / NCE_LANES + 1};
+    for (size_t round = 0, zero = k + 1; round < VOTES && zero > k; round++) {
+        NCE_TRY(nce_run(context, &job, &(nce_source){self->rows}, 1, sums));
+        for (zero = 0; zero <= k && sums[zero] > 0;)
+            zero++;
+        if (zero > k)
+            memcpy(labels, pass.chosen, self->rows * sizeof *labels);
+    }
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}

@@ -1,0 +1,32 @@
+/* The graph of pairs of neighbouring points, and what is done on it. */
+#ifndef NCE_STATS_NEIGHBOURS_H
+#define NCE_STATS_NEIGHBOURS_H
+
+#include "stats/points.h"
+
+typedef struct nce_edge {
+    uint32_t row;
+    float share; /* of the degree of the row that it leaves */
+} nce_edge;
+
+typedef struct nce_neighbours {
+    size_t rows;
+    size_t *first;   /* row i has the edges from first[i] to first[i + 1] */
+    nce_edge *edges; /* each pair comes in both directions */
+    double *degrees; /* they sum to 1 */
+} nce_neighbours;
+
+/* Joins each of two or more points to its k nearest, with the weights of UMAP (McInnes, Healy and
+ * Melville 2018). */
+nce_status nce_neighbours_new(nce_context *context, const nce_source *points, size_t k,
+                              nce_neighbours *self);
+/* Sets each point of `to` to the mean of its neighbours in `from`, mixed with a share `own` of
+ * itself. `to` may have fewer columns. */
+nce_status nce_neighbours_average(nce_context *context, const nce_neighbours *self,
+                                  const nce_source *from, float own, const nce_source *to);
+/* Gives each row the label of most rows two steps away, a few times over, while no label is lost.
+ */
+nce_status nce_neighbours_vote(nce_context *context, const nce_neighbours *self, size_t k,
+                               size_t *labels);
+
+#endif

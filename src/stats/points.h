@@ -1,0 +1,27 @@
+/* Points in memory, and their nearest neighbours. */
+#ifndef NCE_STATS_POINTS_H
+#define NCE_STATS_POINTS_H
+
+#include "engine/engine.h"
+
+/* Zeroed rows of floats in the call's memory, as a source of NCE_FEATURES. */
+nce_status nce_points_new(nce_context *context, size_t rows, size_t cols, nce_source *self);
+
+static inline float *nce_point(const nce_source *self, size_t row)
+{
+    return (float *)nce_table_cell(self->table, row, 0);
+}
+
+/* Sets `unit` to the rows of any source, each divided by its length. */
+nce_status nce_unit_points(nce_context *context, const nce_source *source, const nce_source *unit);
+
+typedef struct nce_neighbour {
+    size_t row;
+    double distance; /* squared */
+} nce_neighbour;
+
+/* Lists the k nearest of the points `targets` for each query, nearest first. */
+nce_status nce_find_nearest(nce_context *context, const nce_source *queries,
+                            const nce_source *targets, size_t k, nce_neighbour **nearest);
+
+#endif

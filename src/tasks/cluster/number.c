@@ -1,0 +1,123 @@
+/* How many clusters there are, if any. The points are set against one Gaussian blob of their shape,
+ * which is cut up in the same way. */
+#include "core/linalg.h"
+#include "tasks/cluster/clustering.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { NEIGHBOURS = 10, ROUNDS = 4, TESTED_ROWS = 1500, TESTED_NUMBERS = 10, BLOBS = 3 };
+static const double EVIDENCE = 1.7;
+
+/* Cuts one tree of the points into each of the rising numbers of clusters. */
+static nce_status profile(nce_context *context, const nce_source *points, const size_t *ks,
+                          size_t count, nce_partition_stats *stats)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_neighbours graph;
+    nce_smoothing smoothed;
+    nce_groups groups;
+    nce_merge *merges;
+    size_t *labels;
+    NCE_NEW(context, labels, points->rows);
+    NCE_TRY(nce_neighbours_new(
+        context, points, nce_min(NEIGHBOURS, nce_max(NEIGHBOURS / 2, points->rows / 20)), &graph));
+    NCE_TRY(nce_smoothing_new(context, points, ks[count - 1], &smoothed));
+    NCE_TRY(nce_smooth(context, points, &graph, ROUNDS, &smoothed));
+    NCE_TRY(nce_smoothed_groups(context, &smoothed, &graph, ks[count - 1], &groups));
+    NCE_TRY(nce_agglomerate(context, &groups, NCE_WARD, &merges));
+    for (size_t i = 0; i < count; i++) {
+        NCE_TRY(nce_cut_tree(context, &groups, merges, ks[i], labels));
+        NCE_TRY(nce_neighbours_vote(context, &graph, ks[i], labels));
+        NCE_TRY(nce_measure_partition(context, points, &graph, labels, ks[i], &stats[i]));
+    }
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+/* The mean over several blobs, or over one if it is large. */
+static nce_status profile_blobs(nce_context *context, const nce_source *points,
+                                const double *variances, const size_t *ks, size_t count,
+                                nce_partition_stats **means)
+{
+    const size_t blobs = points->rows < TESTED_ROWS ? BLOBS : 1;
+    nce_source blob;
+    nce_partition_stats *stats;
+    NCE_NEW(context, *means, count);
+    NCE_NEW(context, stats, count);
+    NCE_TRY(nce_points_new(context, points->rows, points->cols, &blob));
+    for (size_t b = 0; b < blobs; b++) {
+        nce_random random = nce_random_stream(context->seed, NCE_RANDOM_NOISE, b);
+        for (size_t i = 0; i < blob.rows; i++)
+            for (size_t j = 0; j < blob.cols; j++)
+                nce_point(&blob, i)[j] = (float)(sqrt(variances[j]) * nce_random_normal(&random));
+        NCE_TRY(profile(context, &blob, ks, count, stats));
+        for (size_t i = 0; i < count; i++) {
+            (*means)[i].cut += stats[i].cut / (double)blobs;
+            (*means)[i].explained += stats[i].explained / (double)blobs;
+        }
+    }
+    return NCE_OK;
+}
+
+/* Profiles at most `most` evenly spaced points, and the blobs. */
+static nce_status compare(nce_context *context, const nce_source *points, size_t most,
+                          const size_t *ks, size_t count, nce_partition_stats **own,
+                          nce_partition_stats **blob)
+{
+    const size_t rows = nce_min(points->rows, most);
+    nce_source some;
+    double *variances;
+    NCE_NEW(context, variances, points->cols);
+    NCE_NEW(context, *own, count);
+    NCE_TRY(nce_points_new(context, rows, points->cols, &some));
+    for (size_t i = 0; i < points->rows; i++)
+        for (size_t j = 0; j < points->cols; j++)
+            variances[j] +=
+                (double)nce_point(points, i)[j] * nce_point(points, i)[j] / (double)points->rows;
+    for (size_t i = 0; i < rows; i++)
+        memcpy(nce_point(&some, i), nce_point(points, i * points->rows / rows),
+               some.cols * sizeof(float));
+    NCE_TRY(profile(context, &some, ks, count, *own));
+    return profile_blobs(context, &some, variances, ks, count, blob);
+}
+
+/* Real clusters part fewer pairs than the blob's, and explain more. Too few rows show nothing.
+ * Angles are not used, since they can part a blob in two. */
+nce_status nce_test_for_clusters(nce_context *context, const nce_clustering *self, bool *found)
+{
+    const size_t rows = nce_min(self->sample.rows, TESTED_ROWS),
+                 count = nce_min(TESTED_NUMBERS, rows / 10);
+    size_t ks[TESTED_NUMBERS];
+    nce_partition_stats *own, *blob;
+    double gap = 0;
+    *found = count == 0;
+    for (size_t i = 0; i < count; i++)
+        ks[i] = i + 2;
+    if (count == 0)
+        return NCE_OK;
+    nce_allocation *mark = nce_memory_mark(context);
+    NCE_TRY(nce_context_progress(context, "looking for clusters", 0));
+    nce_source points;
+    NCE_TRY(nce_make_points(context, self, false, &points));
+    NCE_TRY(compare(context, &points, rows, ks, count, &own, &blob));
+    for (size_t i = 0; i < count; i++)
+        gap += log((blob[i].cut + 0.01) / (own[i].cut + 0.01) * (own[i].explained + 0.01) /
+                   (blob[i].explained + 0.01));
+    *found = gap / (double)count * pow((double)rows, 0.25) > EVIDENCE;
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+nce_status nce_compare_numbers(nce_context *context, const nce_source *points, const size_t *ks,
+                               size_t count, double *criteria)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_partition_stats *own, *blob;
+    NCE_TRY(nce_context_progress(context, "comparing numbers of clusters", 0));
+    NCE_TRY(compare(context, points, points->rows, ks, count, &own, &blob));
+    for (size_t i = 0; i < count; i++)
+        criteria[i] = ks[i] == 1 ? 0 : (blob[i].explained - own[i].explained) / (own[i].cut + 0.03);
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
