@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from bench import (
+    clustering,
     commands,
     fits,
     gpu,
@@ -31,6 +32,8 @@ BENCHMARKS = {
     "tables": tables.times,
     "senate": tables.senate,
     "poster": commands.poster,
+    "no-head": clustering.speed,
+    "accuracy": clustering.accuracy,
     "python": package.against_command,
     "ranks": ranks.two_against_one,
     "reading": reading.against_pandas,
@@ -45,7 +48,7 @@ host = Host(Path(sys.argv[1]).resolve())
 for name in names:
     print(f"\n{name}", flush=True)
     if (
-        name in ("images", "tables", "senate", "poster", "python", "ranks")
+        name in ("images", "tables", "senate", "poster", "no-head", "accuracy", "python", "ranks")
         and "NCE_TEST_DATA" not in os.environ
     ):
         print("  skipped: NCE_TEST_DATA is not set")

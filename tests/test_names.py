@@ -135,7 +135,9 @@ def test_predict_draws_the_same_sheet_from_another_folder(album):
     predict = ["predict", "../model.json", "../rows.npy", "--names", "../photos/names.txt"]
     assert "Contact sheet: a-sheet.png" in run(*predict, "-o", "a.csv", cwd="other").stdout
     assert Path("other/a-sheet.png").read_bytes() == Path("first.png").read_bytes()
-    assert run(*predict, cwd="other").stdout.startswith("file,log_density,cluster,p0,p1\n0.png,")
+    assert run(*predict, cwd="other").stdout.startswith(
+        "file,log_density,cluster,p0,p1,outlier\n0.png,"
+    )
 
 
 def test_where_the_sheet_goes(album):

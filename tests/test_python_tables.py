@@ -79,6 +79,7 @@ def test_an_input_is_not_replaced_or_kept(network):
     clustering = nce.DeepClustering(3, head="head.npz").fit(network.data)
     for write, path in (
         (fit.save, "link.csv"),
+        (pickle.loads(pickle.dumps(fit)).save, "secret.png"),
         (fit.plot, "secret.png"),
         (clustering.save, "head.npz"),
     ):

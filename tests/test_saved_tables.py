@@ -112,6 +112,8 @@ def test_headers_that_look_like_values(rng, names, index, title, rows):
         ),
         ("1,2,4\n" + "2,5,1\n0,1,5\n" * 25, [], ["1", "2", "4"]),
         ("0,0,0\n" + "2.5,5.5,1.5\n" * 50, [], ["0", "0", "0"]),
+        ("name,a\n# 5,2.7\ny,0.5\n", ["name", "a"], ["# 5", "2.7000000000000002"]),
+        ("z,2.5,z\n" + "m,3.5,m\nf,1.5,f\n" * 30, [], ["z", "2.5", "z"]),
         ("NaN,NaN\n1,2\n", [], ["nan", "nan"]),
         ("ann,yes,no\nbob,no,no\n", [], ["ann", "yes", "0"]),
         ('"x"\n"3" 1.5\n"7" 2.5\n', ["x"], ["1.5"]),
@@ -131,11 +133,13 @@ def test_the_first_row(text, names, first):
         ("a\tb\n905\t62\n1,027\t70\n", "decimal", {".": [1027, 70], ",": [1.027, 70]}),
         ('a,b\n905,62\n"1,027",70\n', "decimal", {".": [1027, 70], ",": [1.027, 70]}),
         ("9,35\n8,05\n", "decimal", {".": [8, 5], ",": [8.05]}),
+        ("rank;pay\n1.;950\n2.;2.118\n", "decimal", {".": [2, 2.118]}),
+        ("land,2019,2020\nA,1500,2700\nB,2900,900\n", "header", {"yes": 2, "no": 3}),
         ("1,2,3\n" + "2,5,1\n0,1,5\n" * 25, "header", {"yes": 50, "no": 51}),
         ("age,2020\n" + "20,1999\n30,2030\n", "header", {"yes": 2, "no": 3}),
         ("Heights of men\n\n1.5\n1.7\n", "header", {"yes": 3, "no": 2}),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_two_readings_are_refused_until_an_option_settles_them(text, option, readings):
     Path("x.csv").write_text(text)
@@ -154,11 +158,12 @@ def test_two_readings_are_refused_until_an_option_settles_them(text, option, rea
         ("a;b\n905;62\n1,027;70\n1,5;3\n;\n", [1.5, 3]),
         ("a;b\n" + "1.500;2\n" * 500 + "1.250.000;3\n", [1250000, 3]),
         ("size\n171,5\n160,2\n", [160.2]),
+        ("net pay\n2 118\n3 020\n", [3020]),
         ("171,5\n160\n158,1\n", [158.1]),
         ("3,10\n4,-7\n", [4, -7]),
         ('a\n987.5\n"1,234.5"\n', [1234.5]),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_one_cell_can_settle_the_mark(text, last):
     Path("x.csv").write_text(text)
@@ -168,7 +173,7 @@ def test_one_cell_can_settle_the_mark(text, last):
 def test_a_header_that_makes_up_for_a_missing_label(rng):
     Path("truth.csv").write_text("kind\n" + "cat\ndog\n" * 30)
     words = ["cluster", save("x.npy", rng.random((61, 2))), *KMEANS.split(), "--truth=truth.csv"]
-    assert "--header" in run(*words, status=1).stderr
+    assert "a label is missing" in run(*words, status=1).stderr
     assert report(*words, "--header=no")["confusion"]["labels"] == ["cat", "dog", "kind"]
 
 
@@ -193,6 +198,46 @@ def test_lists_of_labels(rng, kinds, way, top):
     lines = (LISTS[way].format(row=row, label=label) for row, label in enumerate(labels))
     Path("x.txt").write_bytes((top + "".join(lines)).encode())
     assert read("x.txt", "", "", "", "", "60")["rows"] == [[label] for label in labels]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ant\nbee\n" + "cat\ndog\n" * 30,
+        "5\n" + "0\n1\n" * 30,
+        "My labels\nlabel\n" + "cat\n" * 29 + "dog\n" * 30,
+        "0\n" + "0\n" * 30 + '""\n' + "1\n" * 29,
+    ],
+    ids=range(4),
+)
+def test_labels_that_could_be_shifted_are_refused(rng, text):
+    Path("truth.csv").write_text(text)
+    run(
+        "cluster",
+        save("x.npy", rng.random((60, 2))),
+        *KMEANS.split(),
+        "--truth=truth.csv",
+        status=1,
+    )
+
+
+def test_labels_after_their_files():
+    Path("x.txt").write_text("".join(f"{i}.jpg {i % 3}\n" for i in range(60)))
+    assert numbers("x.txt", "", "", "", "", "60").ravel().tolist() == [0, 1, 2] * 20
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t: t.sample(60, replace=True, random_state=0),
+        lambda t: pd.concat([t[:30], t[:30]]).sample(frac=1, random_state=0),
+        lambda t: t.set_index([t.index // 20, t.index % 20]),
+    ],
+)
+def test_any_index_of_pandas_is_dropped(rng, change):
+    table = change(pd.DataFrame({"a": rng.normal(size=60).round(4)}))
+    table.to_csv("x.csv")
+    assert numbers("x.csv").tolist() == table.to_numpy().tolist()
 
 
 def test_a_missing_label_keeps_its_place(rng):

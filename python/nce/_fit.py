@@ -34,7 +34,7 @@ class Fit(Model):
         self._layout: dict[str, Any] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_data": None}
+        return self.__dict__ | {"_data": None}
 
     def __repr__(self) -> str:
         model = self.entries.get("logp", self.entries["model"])

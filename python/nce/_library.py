@@ -8,7 +8,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
-from os import PathLike, fsencode
+from hashlib import sha256
+from os import PathLike, fsdecode, fsencode
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,11 @@ def warn(text: str) -> None:
     warnings.warn(text, FitWarning, stacklevel=level)
 
 
+def _digest(path: FilePath) -> str:
+    """Stands for a file in what may be pickled, which should hold no path."""
+    return sha256(bytes(Path(path).resolve())).hexdigest()
+
+
 class Call(ExitStack):
     """A context of the library, and all that must live as long as it."""
 
@@ -83,7 +89,7 @@ class Call(ExitStack):
         self.context = self.own(lib.nce_context_new(), lib.nce_context_free)
         self.failure: BaseException | None = None
         self.kept: list[object] = []
-        self.inputs: list[Path] = []
+        self.inputs: list[str] = []
         self.encoding: Pointer = ffi.NULL
         lib.nce_context_set_seed(self.context, whole("the seed", seed, 0))
         lib.nce_context_set_threads(self.context, whole("threads", threads))
@@ -118,8 +124,8 @@ class Call(ExitStack):
 
     def input(self, path: FilePath) -> bytes:
         """Notes a file that no output may replace. It may end in :name."""
-        whole = Path(path).absolute()
-        self.inputs.append(whole if whole.exists() else Path(str(whole).rpartition(":")[0]))
+        name = fsdecode(path)
+        self.inputs.append(_digest(name if Path(name).exists() else name.rpartition(":")[0]))
         return fsencode(path)
 
     def cancel(self, failure: BaseException) -> None:
@@ -193,7 +199,7 @@ class Call(ExitStack):
     @contextmanager
     def output(self, path: FilePath) -> Iterator[Pointer]:
         """A stream whose file appears whole, or not at all."""
-        if Path(path).is_file() and any(one.exists() and one.samefile(path) for one in self.inputs):
+        if Path(path).is_file() and _digest(path) in self.inputs:
             raise UsageError(f"{path} is an input, and cannot be an output too")
         out = ffi.new("nce_output **")
         self.do(io.nce_output_open, fsencode(path), out)

@@ -39,13 +39,10 @@ class Plot:
 class Model:
     """A fit of any task. `entries` holds all of it, as docs/library.md lists them."""
 
-    _inputs: Sequence[Path] = ()  # the files that it was fitted to
+    _inputs: Sequence[str] = ()  # digests of the files that it was fitted to
 
     def __init__(self, entries: Entries) -> None:
         self.entries = entries
-
-    def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_inputs": ()}
 
     def _call(self) -> Call:
         call = Call()

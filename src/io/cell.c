@@ -7,6 +7,7 @@
 #include <string.h>
 
 static const char DIGITS[] = "0123456789";
+static const char *const GAPS[] = {"", "NA", "N/A", "#N/A", "#NV", "<NA>", "NULL", "None", "."};
 
 /* The length of the mark of thousands that stands here, before exactly three digits; or 0. */
 static size_t group_mark(const char *at, char mark)
@@ -40,7 +41,6 @@ static nce_cell_kind respell(const char *cell, char mark, char *copy)
 
 nce_cell_kind nce_cell_read(const char *cell, char mark, double *value)
 {
-    static const char *const missing[] = {"", "NA", "N/A", "#N/A", "<NA>", "NULL", "None", NULL};
     char copy[128], *end = copy;
     cell += strspn(cell, " \t");
     const nce_cell_kind kind =
@@ -51,8 +51,8 @@ nce_cell_kind nce_cell_read(const char *cell, char mark, double *value)
     if (end > copy && !end[strspn(end, " ")])
         return isnan(*value) ? NCE_MISSING : kind;
     *value = NAN;
-    for (const char *const *word = missing; *word; word++)
-        if (nce_compare_words(cell, *word) == 0)
+    for (size_t w = 0; w < sizeof GAPS / sizeof *GAPS; w++)
+        if (nce_compare_words(cell, GAPS[w]) == 0)
             return NCE_MISSING;
     return NCE_WORD;
 }

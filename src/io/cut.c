@@ -27,19 +27,18 @@ int nce_shown_length(const char *line)
     return (int)length;
 }
 
-/* Among the rows, # must stand alone: it may begin a value, such as #N/A. */
-bool nce_is_comment(const char *line)
+/* Among the rows, # must stand alone and in a single cell: it may begin a value, such as #N/A. */
+bool nce_is_comment(const char *line, char delimiter)
 {
-    return line[0] == '#' && (line[1] == ' ' || nce_ends_line(line[1]));
+    return line[0] == '#' && (line[1] == ' ' || nce_ends_line(line[1])) &&
+           (delimiter == ' ' || !memchr(line, delimiter, strcspn(line, "\r\n")));
 }
 
 static bool reserve(void *array, size_t *room, size_t needed, size_t size)
 {
     void *larger = needed <= *room ? NULL : reallocarray(*(void **)array, 2 * needed, size);
-    if (larger) {
-        *(void **)array = larger;
-        *room = 2 * needed;
-    }
+    *(void **)array = larger ? larger : *(void **)array;
+    *room = larger ? 2 * needed : *room;
     return needed <= *room;
 }
 
@@ -109,7 +108,7 @@ static bool is_top_comment(const nce_text *text, const char *line)
 {
     const size_t code = *line == '#' ? strspn(line + 1, "ADEFILMNRUV/0") : 0;
     const bool error = code > 2 && (line[2] == '/' || strspn(line + code + 1, "!?"));
-    return text->labels ? nce_is_comment(line) : *line == '#' && !error;
+    return text->labels ? nce_is_comment(line, ' ') : *line == '#' && !error;
 }
 
 nce_status nce_head_cut(const nce_text *text, const char *from, char delimiter, size_t most,
@@ -123,7 +122,7 @@ nce_status nce_head_cut(const nce_text *text, const char *from, char delimiter, 
     for (nce_record record = {0}; *cursor->at && self->count < most;) {
         const char *line = cursor->at;
         const bool top = from == text->first && self->count == 0;
-        if (top ? is_top_comment(text, line) : nce_is_comment(line)) {
+        if (top ? is_top_comment(text, line) : nce_is_comment(line, delimiter)) {
             cursor->at = nce_next_line(line);
             self->comment = top ? line + 1 : self->comment;
             self->start = top ? cursor->at + strspn(cursor->at, "\r\n") : self->start;

@@ -90,29 +90,30 @@ static void find_rows(const nce_head *head, nce_answer given, nce_reading *self)
 
 /* Labels begin where the right number of them is left, with the empty rows or else without. A
  * first label that looks like a header may be one, above a list that is short. */
-static bool count_labels(const nce_text *text, const nce_head *head, nce_answer given,
-                         nce_reading *self)
+static bool count_labels(const nce_text *text, const nce_head *head, bool bare, nce_reading *self)
 {
-    size_t gaps = 0;
+    size_t gaps = 0, names = 0;
     for (size_t r = 1; r < head->count; r++)
         gaps += head->records[r].gaps;
-    for (size_t r = 0; r < head->count && r < MOST_TITLES; r++) {
+    for (size_t r = 0; r < head->count && r < MOST_TITLES && names < 2; r++) {
         const nce_answer verdict = judge(head, r, self->width);
-        const bool solid = head->count - r == text->labels;
-        if ((solid || head->count - r + gaps == text->labels) && (r > 0 || given != NCE_YES) &&
+        const bool solid = head->count - r == text->labels, zero = verdict == NCE_UNKNOWN;
+        if ((solid || head->count - r + gaps == text->labels) &&
             is_full(&head->records[r], self->width)) {
-            const bool odd = r == 0 && head->count > 1 && verdict == NCE_YES &&
-                             given == NCE_UNKNOWN && !nce_has_ids(head, 1, self->width - 1);
+            const bool odd =
+                zero ? solid && gaps == 1
+                     : verdict == NCE_YES && nce_share_of_ids(head, r + 1, self->width - 1) < 1;
             self->header = r > 0 && could_name(head, r - 1, self->width) ? r - 1 : NONE;
             self->first_row = r;
             self->least_empty = solid ? NONE : 1;
-            self->doubtful = odd ? r : NONE;
-            if (!odd)
+            self->doubtful = odd && !names && !bare ? r : NONE;
+            if (self->doubtful == NONE || zero)
                 return true;
         }
-        if (verdict == NCE_NO && (r > 0 || given != NCE_YES))
-            break;
-        gaps -= r + 1 < head->count ? head->records[r + 1].gaps : 0;
+        const size_t below = r + 1 < head->count ? head->records[r + 1].gaps : 0;
+        const bool number = zero && nce_cell_number(nce_head_cell(head, r, self->width - 1)) > 1;
+        names += verdict == NCE_NO || number ? 2 : !below && !nce_is_phrase(head, r);
+        gaps -= below;
     }
     return self->doubtful != NONE;
 }
@@ -126,9 +127,10 @@ static void find_index(const nce_text *text, const nce_head *head, nce_reading *
         const char *name = nce_head_cell(head, self->header, self->index - self->shift);
         const bool unnamed = named && (!*name || strncmp(name, "Unnamed: 0", 10) == 0);
         const bool id = text->labels && self->index + 2 == self->width &&
-                        nce_has_ids(head, self->first_row, self->index) &&
-                        !nce_has_ids(head, self->first_row, self->index + 1);
-        if (!id && !(unnamed && nce_is_index(head, self->first_row, self->index)))
+                        nce_share_of_ids(head, self->first_row, self->index) == 1 &&
+                        nce_share_of_ids(head, self->first_row, self->index + 1) < 1;
+        const size_t level = self->index + !*nce_head_cell(head, self->header, self->index + 1);
+        if (!id && !(unnamed && nce_is_index(head, self->first_row, level)))
             break;
     }
 }
@@ -145,9 +147,9 @@ void nce_find_header(const nce_text *text, const nce_head *head, nce_reading *se
     }
     const bool double_spaced = telling > 4 && spaced + 2 >= telling;
     self->least_empty = self->width > 1 ? self->width : usual > 1 || double_spaced ? 2 : 1;
-    const bool counted = text->labels && count_labels(text, head, given, self);
+    const bool counted = text->labels && count_labels(text, head, given == NCE_NO, self);
     if (!counted)
-        find_rows(head, given, self);
+        find_rows(head, text->labels ? NCE_UNKNOWN : given, self);
     find_index(text, head, self);
     const size_t row = self->first_row;
     const bool below = !counted && row > 0 && self->header + 1 == row;

@@ -21,9 +21,9 @@ static bool is_word(const char *cell)
 }
 
 typedef struct evidence {
-    size_t names;  /* words above numbers, or above a few others that recur */
-    size_t values; /* words that recur */
-    size_t numbers, whole;
+    size_t names, rare; /* words above numbers; and above a few others that recur */
+    size_t values;      /* words that recur */
+    size_t words, numbers, whole;
     size_t bare;   /* whole where none below is */
     size_t unlike; /* bare, or far from all below */
 } evidence;
@@ -46,6 +46,7 @@ static void weigh_cell(const nce_head *head, size_t record, size_t column, evide
     }
     const double value = nce_cell_number(cell);
     const bool bare = numbers && !whole && nce_cell_is_whole(cell);
+    self->words += is_word(cell);
     if (numbers >= words && !isnan(value)) {
         self->numbers++;
         self->whole += nce_cell_is_whole(cell);
@@ -56,11 +57,11 @@ static void weigh_cell(const nce_head *head, size_t record, size_t column, evide
     } else if (*cell && count_word(head, record + 1, head->count, column, cell)) {
         self->values++;
     } else {
-        self->names += *cell && 4 * repeats > 3 * words;
+        self->rare += *cell && 4 * repeats > 3 * words;
     }
 }
 
-/* How a record's numbers run: one way, or in equal steps, or as a count from 0 or 1. */
+/* How a record's numbers run: one way, or in equal steps, or as a count from 0, 1 or a year. */
 typedef enum trend { FLAT, UNEVEN, ONE_WAY, EVEN, COUNTING } trend;
 
 static trend trend_of(const nce_head *head, size_t record, size_t width)
@@ -77,7 +78,7 @@ static trend trend_of(const nce_head *head, size_t record, size_t width)
         return first == 0 ? COUNTING : ONE_WAY;
     if (least <= 0 && most >= 0)
         return least == most ? FLAT : UNEVEN;
-    if (least == 1 && most == 1 && (first == 0 || first == 1))
+    if (least == 1 && most == 1 && (first == 0 || first == 1 || first > 1000))
         return COUNTING;
     return most - least < 1e-6 * fabs(most) && last - first != most ? EVEN : ONE_WAY;
 }
@@ -101,52 +102,51 @@ static nce_answer judge_numbers(const nce_head *head, size_t record, size_t widt
         return NCE_YES;
     if ((whole && unlike && seen->names) || (odd && bare && several && own == ONE_WAY))
         return NCE_YES;
-    return patterned || odd || (whole && seen->names) ? NCE_UNKNOWN : NCE_NO;
+    return patterned || odd || (whole && seen->names + seen->rare) ? NCE_UNKNOWN : NCE_NO;
 }
 
-bool nce_has_ids(const nce_head *head, size_t first_row, size_t column)
+/* The share of a column's cells that are new, if all are words or whole numbers from 0 up. */
+double nce_share_of_ids(const nce_head *head, size_t first_row, size_t column)
 {
-    for (size_t r = first_row; r < nce_telling_end(head, first_row); r++) {
+    double ids = 0, rows = 0;
+    for (size_t r = first_row; r < nce_telling_end(head, first_row); r++, rows++) {
         const char *cell = nce_head_cell(head, r, column);
-        if ((!is_word(cell) && (!nce_cell_is_whole(cell) || *cell == '-')) ||
-            count_word(head, first_row, r, column, cell))
-            return false;
+        const bool id = is_word(cell) || (nce_cell_is_whole(cell) && *cell != '-');
+        ids += id ? !count_word(head, first_row, r, column, cell) : -INFINITY;
     }
-    return true;
+    return ids / rows;
 }
 
-/* An index mostly counts; or it has ids that are words, or that rise, or that reach down to near
- * zero as a sample of the rows' numbers does. */
+/* An index mostly counts; or its ids are words, or rise, or lie evenly from near zero up. */
 bool nce_is_index(const nce_head *head, size_t first_row, size_t column)
 {
-    const size_t end = nce_telling_end(head, first_row), rows = end - first_row;
-    size_t steps = 0, falls = 0;
-    double last = NAN, low = INFINITY, high = 0;
-    for (size_t r = first_row; r < end; r++) {
+    double last = NAN, low = INFINITY, high = 0, total = 0, rows = 0, steps = 0, falls = 0;
+    for (size_t r = first_row; r < nce_telling_end(head, first_row); r++, rows++) {
         const double value = nce_cell_number(nce_head_cell(head, r, column));
         steps += value == last + 1;
         falls += value < last;
-        low = fmin(low, last = value);
+        total += last = value;
+        low = fmin(low, value);
         high = fmax(high, value);
     }
-    const bool sampled = !falls || low * (double)(rows + 16) <= 8 * high;
-    return 4 * steps > 3 * rows || (sampled && nce_has_ids(head, first_row, column));
+    const bool even = low * (rows + 16) <= 8 * high && 3 * total > rows * high;
+    const double ids = nce_share_of_ids(head, first_row, column);
+    return 4 * steps > 3 * rows || (!falls && ids == 1) || (even && ids > 0.3);
 }
 
-/* A record that shows nothing either way is a header if it has a word. */
+/* A record that shows nothing either way is a header if it has a word, and ends with no gap. */
 nce_answer nce_judge_record(const nce_head *head, size_t record, size_t width)
 {
     evidence seen = {0};
-    bool words = false;
     width = width < NCE_TELLING_COLUMNS ? width : NCE_TELLING_COLUMNS;
-    for (size_t j = 0; j < width; j++) {
+    for (size_t j = 0; j < width; j++)
         weigh_cell(head, record, j, &seen);
-        words |= is_word(nce_head_cell(head, record, j));
-    }
-    const size_t values = seen.values + seen.numbers;
+    const size_t values = seen.values + seen.numbers, rare = seen.numbers ? 0 : seen.rare;
     const bool indexed = !*nce_head_cell(head, record, 0) && nce_is_index(head, record + 1, 0) &&
                          !is_word(nce_head_cell(head, record + 1, 0)) && record + 2 < head->count;
-    return indexed || seen.names > values || (words && !values)
-               ? NCE_YES
-               : judge_numbers(head, record, width, &seen);
+    if (indexed || seen.names + rare > values)
+        return NCE_YES;
+    if (seen.words && !values)
+        return *nce_head_cell(head, record, width - 1) ? NCE_YES : NCE_UNKNOWN;
+    return judge_numbers(head, record, width, &seen);
 }

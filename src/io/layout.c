@@ -28,7 +28,7 @@ static double score(const nce_head *head)
     return records + round(20 * numbers / cells) / 21;
 }
 
-/* A label may hold spaces and commas, which part it only from a number that comes before it. */
+/* A label may hold spaces and commas, which part it only from an id that comes before it. */
 static bool splits_labels(const nce_head *head)
 {
     const size_t first = head->count / 2, usual = nce_usual_count(head);
@@ -38,8 +38,8 @@ static bool splits_labels(const nce_head *head)
         even &= head->records[r].count == usual;
     }
     const bool marked = nce_cell_is_whole(nce_head_cell(head, first, 0)) ||
-                        (first < head->count && *head->records[first].start == '"');
-    return even && (!prose || (marked && nce_has_ids(head, first, 0)));
+                        nce_share_of_ids(head, first, usual - 1) < 1;
+    return even && (!prose || (marked && nce_share_of_ids(head, first, 0) == 1));
 }
 
 static nce_status choose_delimiter(const nce_text *text, nce_head *head, char *best)
@@ -50,7 +50,8 @@ static nce_status choose_delimiter(const nce_text *text, nce_head *head, char *b
         const nce_status status = nce_head_cut(text, text->first, *one, NCE_TELLING_RECORDS, head);
         NCE_TRY(status == NCE_ERROR_INPUT ? NCE_OK : status);
         const double points = text->labels && !splits_labels(head) ? 0 : score(head);
-        if (points > most && !(*one == ' ' && *best == '\t') && 2 * points >= (double)head->count) {
+        const bool outranked = *one == ' ' && most > 0 && (*best == '\t' || text->labels);
+        if (points > most && !outranked && 2 * points >= (double)head->count) {
             most = points;
             *best = *one;
         }
@@ -91,7 +92,7 @@ static bool are_numbers(const nce_head *head, size_t first, char mark, bool *rag
         snprintf(line, sizeof line, "%.*s", nce_shown_length(one->start), one->start);
         numbers &= nce_cell_read(line, mark ? mark : '.', &value) != NCE_WORD ||
                    (!mark && !isnan(nce_cell_number(line)));
-        *ragged |= one->count != head->records[first].count;
+        *ragged |= one->count != head->records[first].count || (*line && strstr(line + 1, " 0"));
         bits &= strlen(line) == 3 && strspn(line, "01,") == 3;
     }
     return first < head->count && numbers && !bits;
@@ -104,7 +105,8 @@ static nce_status settle_one_column(const nce_text *text, nce_head *head, nce_re
     const bool named = self->header < row && head->records[self->header].used > 1;
     bool ragged = false;
     if (!strchr(", ", self->delimiter) || !are_numbers(head, row, mark, &ragged) ||
-        (named && !nce_is_phrase(head, self->header)) ||
+        (named && !(ragged && self->delimiter == ' ') &&
+         (mark == '.' || !nce_is_phrase(head, self->header))) ||
         (self->shift && !ragged && strcmp(nce_head_cell(head, row, 0), "1") == 0))
         return NCE_OK;
     const nce_record *line = &head->records[row];
@@ -141,7 +143,8 @@ static nce_status choose_mark(const nce_text *text, nce_cursor *cursor, nce_read
             nce_cell_read(cursor->store, ',', &comma);
         }
         const bool bare = strchr(", ", self->delimiter) && *start != '"' && fabs(point) < 1000;
-        points += !isnan(point) && (isnan(comma) || bare);
+        points +=
+            !isnan(point) && cursor->store[cursor->stored - 2] != '.' && (isnan(comma) || bare);
         commas += !isnan(comma) && isnan(point);
         if (!open && !isnan(point + comma))
             snprintf(readings, sizeof readings,
@@ -164,16 +167,19 @@ nce_status nce_choose_reading(const nce_text *text, nce_head *head, nce_reading 
     NCE_TRY(read_head(text, delimiter, head, self));
     if (!given.delimiter && !text->labels)
         NCE_TRY(settle_one_column(text, head, self));
+    const char *doubt = text->labels
+                            ? "could be a header, and then a label is missing. If it is a label, "
+                              "put a line that says label above it"
+                            : "could be the header, or a row or title. Give --header yes or no";
     if (self->doubtful != SIZE_MAX)
-        return refuse(text, head->records[self->doubtful].start,
-                      "could be the header, or else a row or a title. Give --header yes or no");
+        return refuse(text, head->records[self->doubtful].start, doubt);
     if (self->first_row == head->count)
         return NCE_FAIL(text->context, NCE_ERROR_INPUT, "%s has a header, but no rows", text->path);
     self->mark = (char)(given.decimal ? given.decimal : '.');
     nce_cursor cursor = {self->start, self->delimiter};
-    const bool settled = given.decimal || (self->delimiter == ',' ? !strchr(self->start, '"')
-                                                                  : !strpbrk(self->start, ".,"));
-    const nce_status status = settled ? NCE_OK : choose_mark(text, &cursor, self);
+    const char *hint =
+        self->delimiter == ',' ? strchr(self->start, '"') : strpbrk(self->start, ".,");
+    const nce_status status = given.decimal || !hint ? NCE_OK : choose_mark(text, &cursor, self);
     free(cursor.store);
     return status;
 }

@@ -116,7 +116,8 @@ nce_status nce_read_table(nce_context *context, const char *path, const char *en
 nce_status nce_read_words(nce_context *context, nce_table *table, size_t column,
                           const char *const *words, double *cells, bool labels)
 {
-    return nce_interpret_words(context, &(nce_words){cells, 1, labels, '.', .list = words}, table,
+    const char mark = nce_context_layout(context)->decimal == ',' ? ',' : '.';
+    return nce_interpret_words(context, &(nce_words){cells, 1, labels, mark, .list = words}, table,
                                column);
 }
 

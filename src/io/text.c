@@ -92,7 +92,7 @@ static nce_status read_part(body *self, part *own)
             self->cancelled = nce_context_progress(self->text->context, "reading", done) != NCE_OK;
             due = own->end - *at > THREAD_BYTES ? *at + THREAD_BYTES : own->end;
         }
-        if (nce_is_comment(*at))
+        if (**at == '#' && nce_is_comment(*at, own->cursor.delimiter))
             *at = nce_next_line(*at);
         else
             NCE_TRY(read_row(self, own));
@@ -156,18 +156,6 @@ static nce_status read_parts(body *self, const char *end, int count)
     return self->grown ? read_parts(self, end, count) : NCE_OK;
 }
 
-/* Closes the gaps between parts, and drops the empty rows at the end. */
-static void join_parts(body *self)
-{
-    size_t rows = 0;
-    for (part *own = self->parts; own < self->parts + self->count; rows += own++->rows) {
-        if (rows < own->first)
-            memmove(self->cells + rows * self->cols, self->cells + own->first * self->cols,
-                    own->rows * self->cols * sizeof *self->cells);
-        self->rows = own->filled ? rows + own->filled : self->rows;
-    }
-}
-
 /* A trial on the first lines finds most wordy columns. */
 static nce_status read_table(body *self, nce_table **table)
 {
@@ -183,7 +171,13 @@ static nce_status read_table(body *self, nce_table **table)
     if (size > TRIAL_BYTES)
         NCE_TRY(read_parts(self, self->reading->start + TRIAL_BYTES, 1));
     NCE_TRY(read_parts(self, text->end, (int)(threads < most ? threads : most)));
-    join_parts(self);
+    size_t next = 0; /* gaps between parts close, and empty rows at the end are dropped */
+    for (part *own = self->parts; own < self->parts + self->count; next += own++->rows) {
+        if (next < own->first)
+            memmove(self->cells + next * self->cols, self->cells + own->first * self->cols,
+                    own->rows * self->cols * sizeof *self->cells);
+        self->rows = own->filled ? next + own->filled : self->rows;
+    }
     NCE_TRY(nce_table_new(text->context, text->path, self->cells, NCE_FLOAT64, self->rows,
                           self->cols, table));
     nce_words words = {

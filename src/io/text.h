@@ -18,7 +18,7 @@ typedef struct nce_text {
 const char *nce_next_line(const char *at);
 size_t nce_line_number(const nce_text *text, const char *at);
 int nce_shown_length(const char *line); /* in a message */
-bool nce_is_comment(const char *line);
+bool nce_is_comment(const char *line, char delimiter);
 
 typedef struct nce_cursor {
     const char *at;
@@ -81,7 +81,7 @@ static inline size_t nce_telling_end(const nce_head *self, size_t first)
     return self->count < first + NCE_TELLING_RECORDS ? self->count : first + NCE_TELLING_RECORDS;
 }
 
-/* Cuts at most `most` records. A head begins as zeros, may be cut again, and must be freed. */
+/* A head begins as zeros, may be cut again, and must be freed. */
 nce_status nce_head_cut(const nce_text *text, const char *from, char delimiter, size_t most,
                         nce_head *self);
 void nce_head_free(nce_head *self);
@@ -123,7 +123,7 @@ typedef struct nce_reading {
 
 /* judge.c: whether a record names the columns, and whether a column numbers or names the rows. */
 nce_answer nce_judge_record(const nce_head *head, size_t record, size_t width);
-bool nce_has_ids(const nce_head *head, size_t first_row, size_t column);
+double nce_share_of_ids(const nce_head *head, size_t first_row, size_t column);
 bool nce_is_index(const nce_head *head, size_t first_row, size_t column);
 
 /* header.c: sets all but the marks. */

@@ -145,8 +145,9 @@ nce_status plot_clusters(const subject *self)
     double *room = all.sizes = calloc(all.k + (mapped ? 2 * all.rows : 0), sizeof *room);
     disc *discs = calloc(all.k, sizeof *discs);
     for (size_t i = 0; room && i < all.rows; i++) {
-        all.doubtful += confidence(&all, i) < SURE;
-        if (!isnan(all.cluster[i]))
+        if (confidence(&all, i) < SURE)
+            all.doubtful++;
+        if (all.cluster[i] >= 0)
             all.sizes[(size_t)all.cluster[i]] += 1;
     }
     const bool placed =
@@ -156,8 +157,11 @@ nce_status plot_clusters(const subject *self)
         all.x = room + all.k;
         all.y = all.x + all.rows;
     }
-    const nce_status status = placed ? draw(self, all, mapped ? discs : NULL)
-                                     : NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
+    nce_status status = NCE_ERROR_MEMORY;
+    if (placed)
+        status = draw(self, all, mapped ? discs : NULL);
+    else
+        nce_context_set_message(self->context, "out of memory");
     free(room);
     free(discs);
     return status;

@@ -77,7 +77,7 @@ bool map_clusters(const nce_result *fit, const points *rows, disc *discs, double
     for (size_t c = 0; c < k; c++) {
         const double reach = 1.5 * sqrt((double)c), angle = GOLDEN_ANGLE * (double)c;
         discs[c] = (disc){reach * cos(angle), reach * sin(angle),
-                          fmax(0.6, sqrt(rows->sizes[c] * (double)k / (double)rows->rows))};
+                          fmax(0.8, sqrt(rows->sizes[c] * (double)k / (double)rows->rows))};
         find_links(fit, k, c, links + c * LINKS);
     }
     relax(discs, k, links);

@@ -119,6 +119,7 @@ static void pick_keywords(const corpus *self, const use *uses, size_t count, pic
     for (const use *first = uses, *end = uses; first < uses + count;) {
         while (end < uses + count && strcmp(end->word, first->word) == 0)
             end++;
+        const double length = pow(fmin(5, (double)strlen(first->word)) - 1, 2);
         const double everywhere = (double)count_texts(first, end);
         for (const use *next = first; first < end; first = next) {
             while (next < end && next->cluster == first->cluster)
@@ -127,8 +128,9 @@ static void pick_keywords(const corpus *self, const use *uses, size_t count, pic
                          here = (double)count_texts(first, next);
             const double p = here / size, q = (everywhere - here + 0.5) / (self->total - size + 1);
             if ((p > 1.5 * q || self->k == 1) && (here > 1 || size < 5))
-                offer(keywords + (size_t)first->cluster * KEYWORDS, KEYWORDS,
-                      (pick){self->k == 1 ? p : (p - q) * log(p / q), first->word});
+                offer(
+                    keywords + (size_t)first->cluster * KEYWORDS, KEYWORDS,
+                    (pick){self->k == 1 ? length * p : length * (p - q) * log(p / q), first->word});
         }
     }
 }
