@@ -61,7 +61,7 @@ void print_choices(FILE *out, const nce_result *fit)
         fprintf(out, "%4.0f", k);
         print_decimals(out, criterion, 14);
         fprintf(out, "%s\n",
-                k == nce_result_number(fit, "k") ? "  <- lowest"
+                k == nce_result_number(fit, "k") ? "  <- chosen"
                 : isnan(criterion)               ? "  (a component collapsed)"
                                                  : "");
     }

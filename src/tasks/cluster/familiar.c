@@ -6,9 +6,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Among more targets, near-duplicates would make the reference look tighter than it is. */
+/* The distance is to the fourth nearest target, and the targets are few, so that near-duplicates do
+ * not make the reference look tighter than it is. */
 enum { TARGETS = 4000, REFERENCE_QUERIES = 600, QUERIES_A_CLUSTER = 200, NEAREST = 4 };
-static const double DUPLICATE = 2e-5;
 /* A known cluster's rows have a mean rank of about a half among the reference's own distances. */
 static const double FAMILIAR = 0.82;
 /* With no reference, the head's k likeliest classes must hold this share of the rows. */
@@ -24,20 +24,16 @@ static nce_status unit_rows(nce_context *context, nce_source source, nce_source 
     return nce_unit_points(context, &source, unit);
 }
 
-/* The sorted distances from some of the targets to the nearest that is not their copy. */
-static nce_status own_distances(nce_context *context, const nce_source *targets, double **distances,
-                                size_t *count)
+/* The distance from each query to the k-th nearest target. */
+static nce_status find_distances(nce_context *context, const nce_source *queries,
+                                 const nce_source *targets, size_t k, double **distances)
 {
-    nce_source queries = *targets;
     nce_neighbour *nearest;
-    const size_t k = nce_min(NEAREST, targets->rows);
-    NCE_TRY(nce_source_sample(context, &queries, REFERENCE_QUERIES, 4));
-    NCE_TRY(nce_find_nearest(context, &queries, targets, k, &nearest));
-    NCE_NEW(context, *distances, *count = queries.rows);
-    for (size_t i = 0; i < queries.rows * k; i++)
-        if ((*distances)[i / k] < DUPLICATE)
-            (*distances)[i / k] = nearest[i].distance;
-    qsort(*distances, *count, sizeof **distances, nce_compare_doubles);
+    k = nce_min(k, targets->rows);
+    NCE_TRY(nce_find_nearest(context, queries, targets, k, &nearest));
+    NCE_NEW(context, *distances, queries->rows);
+    for (size_t i = 0; i < queries->rows; i++)
+        (*distances)[i] = nearest[(i + 1) * k - 1].distance;
     return NCE_OK;
 }
 
@@ -45,9 +41,8 @@ static nce_status compare_with_reference(nce_context *context, const nce_cluster
                                          const size_t *labels, size_t k, bool *known)
 {
     nce_source reference = self->sources[NCE_REFERENCE], some = self->sample, targets, queries;
-    double *usual, *sizes, *ranks;
+    double *usual, *distances, *sizes, *ranks;
     bool *wanted;
-    size_t count;
     NCE_NEW(context, sizes, k);
     NCE_NEW(context, ranks, k);
     NCE_NEW(context, wanted, some.rows);
@@ -60,12 +55,14 @@ static nce_status compare_with_reference(nce_context *context, const nce_cluster
     NCE_TRY(nce_source_sample(context, &reference, TARGETS, 3));
     NCE_TRY(unit_rows(context, reference, &targets));
     NCE_TRY(unit_rows(context, some, &queries));
-    NCE_TRY(own_distances(context, &targets, &usual, &count));
-    nce_neighbour *nearest;
-    NCE_TRY(nce_find_nearest(context, &queries, &targets, 1, &nearest));
+    NCE_TRY(find_distances(context, &queries, &targets, NEAREST, &distances));
+    queries = targets;
+    NCE_TRY(nce_source_sample(context, &queries, REFERENCE_QUERIES, 4));
+    NCE_TRY(find_distances(context, &queries, &targets, NEAREST + 1, &usual));
+    qsort(usual, queries.rows, sizeof *usual, nce_compare_doubles);
     for (size_t i = 0; i < self->sample.rows; i++)
         if (wanted[i])
-            ranks[labels[i]] += nce_share_below(usual, count, nearest++->distance) - FAMILIAR;
+            ranks[labels[i]] += nce_share_below(usual, queries.rows, *distances++) - FAMILIAR;
     for (size_t c = 0; c < k; c++)
         known[c] = ranks[c] < 0;
     return NCE_OK;
