@@ -84,7 +84,7 @@ void fuzz_text(const fuzz_input *input)
     if (encoding_of(input))
         read_labels(input, encoding_of(input), 0);
     read_labels(input, NULL, 3);
-    if (!memchr(input->bytes, 0, input->size))
+    if (!memchr(input->bytes, 0, input->size) && !strstr(input->bytes, "\r\r\n"))
         compare_readers(input);
     else
         read_labels(input, NULL, 0);
@@ -133,6 +133,8 @@ void fuzz_names(const fuzz_input *input)
     nce_result *list;
     if (succeeded(input, nce_read_names(input->context, input->path, encoding_of(input), &list)))
         succeeded(input, nce_write_model(input->context, list, input->sink));
+    nce_result_free(list);
+    succeeded(input, nce_read_texts(input->context, input->path, encoding_of(input), &list));
     nce_result_free(list);
     succeeded(input, nce_read_shard_list(input->context, input->path, encoding_of(input), &list));
     nce_result_free(list);

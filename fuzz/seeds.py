@@ -1,5 +1,6 @@
 """Writes the first inputs of each target: python fuzz/seeds.py FOLDER"""
 
+import gzip
 import io
 import json
 import sys
@@ -74,7 +75,7 @@ def models() -> Iterator[bytes]:
 
 def main(folder: Path) -> None:
     seeds = {
-        "text": [*map(str.encode, TEXTS), TEXTS[0].encode("utf-16")],
+        "text": [*map(str.encode, TEXTS), TEXTS[0].encode("utf-16"), gzip.compress(b"a\n1\n")],
         "npy": [*arrays()],
         "safetensors": [save(HEAD, {"note": "x"}), save({"x": VALUES})],
         "edf": [*recordings()],

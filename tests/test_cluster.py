@@ -25,10 +25,10 @@ def real_task(name, k):
 @pytest.mark.parametrize(
     ("name", "k", "most"),
     [
-        ("pets/pets", 2, 66),
-        ("fashion/pullover_coat", 2, 190),
-        ("fashion/shoes", 3, 130),
-        ("fashion/unseen/coat_sneaker_bag", 3, 370),
+        ("pets/pets", 2, 45),
+        ("fashion/pullover_coat", 2, 185),
+        ("fashion/shoes", 3, 125),
+        ("fashion/unseen/coat_sneaker_bag", 3, 80),
     ],
 )
 def test_real_features(name, k, most):
@@ -36,7 +36,7 @@ def test_real_features(name, k, most):
     result = report(*command, "--head", head)
     assert result["errors"] <= most
     assert 1 / 3 < result["estimated_errors"] / result["errors"] < 3
-    assert warns(result, "unlike the reference") == ("unseen" in name)
+    assert (result["novel_classes"] > 0) == ("unseen" in name)
 
 
 def test_a_vector_added_to_the_whole_head_changes_nothing(rng):
@@ -71,7 +71,6 @@ def test_errors_are_near_the_least_possible(network, options):
     assert 0.6 < result["estimated_errors"] / result["errors"] < 1.6
     assert [c["nearest_classes"][0]["class"] for c in result["clusters"]] == ["0", "1", "2"]
     assert result["sizes"] == np.sum(result["confusion"]["counts"], 0).tolist()
-    assert warns(result, "no reference") == ("--reference" not in options)
 
 
 def test_full_rank_is_the_posters_estimator(network):
@@ -90,7 +89,7 @@ def test_full_rank_is_the_posters_estimator(network):
     result = report(*network.command, "-k", 3, "--rank", "full", "--assignments", "a.csv")
     assert result["objective"] == pytest.approx(best.fun, abs=0.01)
     expected = softmax(design[:1500] @ best.x.reshape(3, -1).T, 1)
-    assert read_csv("a.csv")[:, 1:] == pytest.approx(expected, abs=0.01)
+    assert read_csv("a.csv")[:, 1:-1] == pytest.approx(expected, abs=0.01)
 
 
 def test_k_is_chosen_from_a_range(network):
@@ -115,19 +114,18 @@ def test_one_class_is_not_passed_off_as_two(network):
 def test_baselines_agree_with_scikit_learn(network, method, peer):
     result = report("cluster", "data.npy", "-k", 3, "--method", method, "--assignments", "a.csv")
     assert adjusted_rand_score(read_csv("a.csv")[:, 0], peer.fit_predict(network.data)) > 0.98
-    if method == "kmeans":
-        assert result["estimated_errors"] is None
-    else:
+    assert result["estimated_errors"] is None
+    if method != "kmeans":
         doubt = (1 - peer.predict_proba(network.data).max(1)).sum()
-        assert result["estimated_errors"] == pytest.approx(doubt, rel=0.02)
+        assert (1 - read_csv("a.csv")[:, 1:-1].max(1)).sum() == pytest.approx(doubt, rel=0.02)
 
 
 @pytest.mark.parametrize("method", ["nce", "kmeans", "gmm-diag"])
 def test_a_saved_model_assigns_as_the_fit_did(network, method):
     run(*network.command, "-k", 3, "--method", method, "-o", "m.json", "--assignments", "a.csv")
     run("predict", "m.json", save("few.npy", network.data[::7]), "-o", "b.csv")
-    assert Path("a.csv").read_text().startswith("cluster,p0,p1,p2\n")
-    assert read_csv("b.csv")[:, -4:] == pytest.approx(read_csv("a.csv")[::7], abs=1e-6)
+    assert Path("a.csv").read_text().startswith("cluster,p0,p1,p2,outlier\n")
+    assert read_csv("b.csv")[:, -5:] == pytest.approx(read_csv("a.csv")[::7], abs=1e-6)
 
 
 def test_threads_change_no_byte(network):

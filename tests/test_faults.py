@@ -22,6 +22,7 @@ RUNS = [
     "cluster @list.txt -k2 --reference=x.npz --reference-labels=truth.npy --rank=2 --restarts=1"
     " -o out.json",
     "cluster x.npy -k2 --method=kmeans --restarts=1 --names=names.csv --assignments=out.csv",
+    "cluster few.csv -kauto --texts=texts.txt --restarts=1",
     "images pictures --patch-size=4 --patches=1 --filters=out.npz",
     "states x.edf -k2 --layers=1 --components=2 --epochs=1 --restarts=1 --annotations=out.txt",
     "predict mixture.json t.csv --truth=truth.npy -o out.csv",
@@ -51,6 +52,7 @@ def test_each_allocation_may_fail(words):
     np.savez("x", x)
     Path("list.txt").write_text("x.npy")
     Path("names.csv").write_text("file\n" + "a\n" * len(x))
+    Path("texts.txt").write_text("one text\n" * 40)
     Path("words.csv").write_text("u,v,w\n" + "1,2,a\n" * 150)
     Path("few.csv").write_text("u\n" + "\n".join(map(str, x[:40, 0])))
     notes = [edfio.EdfAnnotation(1, 0.5, "bad")]

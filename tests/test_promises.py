@@ -30,6 +30,7 @@ KINDS = {
     "linear": "fit t.csv --model=linear --columns=u --domain=positive",
     "clusters": f"cluster {NETWORK} --reference-labels=truth.npy",
     "blends": f"cluster {NETWORK}",
+    "neighbours": "cluster x.npy -kauto --truth=truth.npy",
     "gmm": f"cluster {NETWORK} --method=gmm-diag",
     "kmeans": f"cluster {NETWORK} --method=kmeans",
     "two-layer": "images pictures --patch-size=6 --patches=5000",

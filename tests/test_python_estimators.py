@@ -105,3 +105,16 @@ def test_states_of_files_and_of_mne(rng):
     assert list(np.flatnonzero(states < 0)) == list(range(10 * RATE, 11 * RATE))
     both = nce.TimeContrastive(**QUICK).fit_predict(["x.edf", "x.edf"])
     assert wrong(both.astype(float), np.tile(truth, 2)) < 0.03
+
+
+def test_clustering_with_no_head(rng):
+    truth = np.repeat([0, 1, 2], [90, 60, 30])
+    rows = 2 * rng.normal(size=(3, 40))[truth] + rng.normal(size=(180, 40))
+    clustering = nce.DeepClustering("auto").fit(rows)
+    centres = np.array([rows[truth == c].mean(0) for c in range(3)])
+    assert clustering.labels_.tolist() == truth.tolist()
+    assert clustering.cluster_centers_ == pytest.approx(centres, abs=1e-4)
+    distances = np.linalg.norm(rows[:, None] - centres, axis=2)
+    assert clustering.transform(rows) == pytest.approx(distances, abs=1e-3)
+    assert clustering.outlier_scores_.argmax() == distances.min(1).argmax()
+    assert clustering.outlier_scores(rows + 9).min() == 1

@@ -27,9 +27,9 @@ static size_t *labels_of(const proposals *self, size_t proposal)
 
 /* Few parted pairs and much explained variance are good. Equal sizes earn more the more exactly
  * equal they are, since that is seldom chance; so they count for little among unequal clusters. */
-static double score(nce_partition_stats stats)
+static double score(nce_partition_stats stats, size_t rows)
 {
-    return log(stats.explained + 1e-12) - log(stats.cut + 0.003) -
+    return log(stats.explained + 1e-12) - log(stats.cut + 0.003 + 1 / (double)rows) -
            0.4 * log(stats.imbalance + 0.01);
 }
 
@@ -39,7 +39,7 @@ static nce_status add_proposal(nce_context *context, proposals *self)
     nce_partition_stats stats;
     NCE_TRY(nce_neighbours_vote(context, &self->graph, self->k, labels));
     NCE_TRY(nce_measure_partition(context, self->points, &self->graph, labels, self->k, &stats));
-    self->scores[self->count++] = score(stats);
+    self->scores[self->count++] = score(stats, self->points->rows);
     return nce_context_progress(context, "comparing partitions",
                                 (double)self->count / MOST_PROPOSALS);
 }
@@ -167,7 +167,7 @@ nce_status nce_partition_by_pairs(nce_context *context, const nce_clustering *se
     if (k > 1) {
         NCE_TRY(nce_context_progress(context, "finding neighbours", 0));
         const size_t neighbours =
-            nce_min(MOST_NEIGHBOURS, nce_max(FEWEST_NEIGHBOURS, rows / (2 * k)));
+            nce_min(MOST_NEIGHBOURS, nce_max(FEWEST_NEIGHBOURS, rows / (4 * k)));
         NCE_TRY(nce_neighbours_new(context, points, nce_min(neighbours, nce_max(1, rows / k - 1)),
                                    &all.graph));
         NCE_TRY(propose(context, self, &all));

@@ -1,0 +1,205 @@
+"""Clustering with no head, or with one that knows only some of the clusters."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from scipy.stats import rankdata
+from sklearn.cluster import KMeans
+from sklearn.metrics import roc_auc_score
+from sklearn.metrics.cluster import contingency_matrix
+from support import read_csv, refusal, report, run, save, shared, warns
+
+
+def load(name):
+    return np.load(shared(f"{name}.npy")).astype("f4"), np.load(shared(f"{name}_truth.npy"))
+
+
+def cluster(rows, truth, *words):
+    files = save("x.npy", rows), "--truth", save("truth.npy", truth)
+    return report("cluster", *files, "-k", len(np.unique(truth)), *words)
+
+
+def kmeans_errors(rows, truth):
+    labels = KMeans(len(np.unique(truth)), n_init=10, random_state=0).fit_predict(rows)
+    counts = contingency_matrix(truth, labels)
+    return len(truth) - counts[linear_sum_assignment(-counts)].sum()
+
+
+def blobs(rng, sizes, cols=40, gap=1.5):
+    truth = np.repeat(range(len(sizes)), sizes)
+    means = gap * rng.normal(size=(len(sizes), cols))
+    return means[truth] + rng.normal(size=(len(truth), cols)), truth
+
+
+@pytest.mark.slow
+def test_real_embeddings_against_kmeans():
+    texts = [f"text/{name}" for name in ("banking77", "clinc150", "agnews", "tweet")]
+    images = [
+        "pets/pets",
+        "fashion/pullover_coat",
+        "fashion/shoes",
+        "fashion/unseen/coat_sneaker_bag",
+    ]
+    leads = []
+    for name in texts + images:
+        rows, truth = load(name)
+        result = cluster(rows, truth)
+        leads.append(100 * (kmeans_errors(rows, truth) - result["errors"]) / len(rows))
+        assert 1 / 3 < result["estimated_errors"] / result["errors"] < 3, name
+        assert min(result["sizes"]) > 0
+        assert not warns(result, "no clusters")
+    assert min(leads) > -1
+    assert np.mean(leads) > 7
+
+
+@pytest.mark.slow
+def test_new_classes_beside_a_labelled_reference(rng):
+    rows, truth = load("text/clinc150")
+    save("reference.npy", rows[truth < 75])
+    save("labels.npy", truth[truth < 75])
+    lead = 0
+    for _ in range(8):
+        new = np.isin(truth, 75 + rng.choice(75, 10, replace=False))
+        result = cluster(
+            rows[new], truth[new], "--reference=reference.npy", "--reference-labels=labels.npy"
+        )
+        lead += kmeans_errors(rows[new], truth[new]) - result["errors"]
+        assert result["novel_classes"] > 5
+    assert lead > 0
+
+
+def test_bands_that_kmeans_would_cut(rng):
+    """A line parts them, but they are far longer than the gap between them."""
+    truth = np.arange(1000) % 2
+    rows = np.c_[rng.uniform(0, 30, 1000), 4 * truth + 0.4 * rng.normal(size=1000)]
+    assert cluster(rows, truth)["errors"] == 0
+    assert kmeans_errors(rows, truth) > 400
+
+
+def test_unequal_sizes(rng):
+    result = cluster(*blobs(rng, [900, 600, 60, 30]))
+    assert result["sizes"] == [900, 600, 60, 30]
+    assert result["errors"] == 0
+    assert result["estimated_errors"] < 30
+
+
+def test_the_head_parts_what_it_knows_and_the_neighbours_the_rest(rng):
+    """Two known classes differ along one short axis. The third is far from the reference."""
+    means = np.zeros((3, 40))
+    means[:, 0], means[2, 1] = [-2, 2, 0], 25
+    spreads = np.r_[1, 1, np.full(38, 2.5)]
+    truth, labels = np.arange(1800) % 3, np.arange(3000) % 2
+    rows, reference = (
+        3 + means[c] + spreads * rng.normal(size=(len(c), 40)) for c in (truth, labels)
+    )
+    rows[:, 2], reference[:, 2] = 2 * rows[:, 2], 2 * reference[:, 2]
+    least = (((rows[:, 0] > 3) != truth) & (truth < 2)).sum()
+    words = "--reference", save("r.npy", reference), "--reference-labels", save("l.npy", labels)
+    result = cluster(rows, truth, *words)
+    assert result["novel_classes"] == 1
+    assert result["errors"] < 2 * least < kmeans_errors(rows, truth) / 2
+
+
+@pytest.mark.parametrize(("rows", "k"), [(2, 2), (7, 6), (60, 25), (300, 40)])
+def test_no_cluster_is_empty(rng, rows, k):
+    result = report("cluster", save("x.npy", rng.normal(size=(rows, 3))), "-k", k)
+    assert len(result["sizes"]) == k
+    assert min(result["sizes"]) > 0
+
+
+def test_copies_of_a_few_rows(rng):
+    rows, truth = np.repeat(rng.normal(size=(3, 40)), 50, 0), np.arange(150) // 50
+    assert cluster(rows, truth)["errors"] == 0
+    assert "too few distinct rows" in refusal("cluster", "x.npy", "-k4")
+
+
+@pytest.mark.parametrize("k", [2, 5, 12])
+@pytest.mark.parametrize("choice", ["auto", "1..15"])
+def test_k_is_chosen(rng, k, choice):
+    result = report("cluster", save("x.npy", blobs(rng, [60] * k)[0]), "-k", choice)
+    assert result["k"] == k
+    assert not result["warnings"]
+
+
+@pytest.mark.parametrize(("rows", "cols", "decay"), [(200, 2, 0), (2000, 16, 1), (500, 100, 2)])
+def test_one_blob_has_no_clusters(rng, rows, cols, decay):
+    save("x.npy", rng.normal(size=(rows, cols)) / np.arange(1, cols + 1) ** decay)
+    assert warns(report("cluster", "x.npy", "-k3"), "no clusters")
+    assert report("cluster", "x.npy", "-kauto")["k"] == 1
+
+
+def test_outlier_is_a_rank_of_the_distance_to_a_centre(rng):
+    rows, truth = blobs(rng, [200, 150, 100])
+    run("cluster", save("x.npy", rows), "-k3", "--assignments=a.csv", "-o", "m.json")
+    distances = cdist(rows, [rows[truth == c].mean(0) for c in range(3)]).min(1)
+    assert read_csv("a.csv")[:, -1] == pytest.approx((rankdata(distances) - 1) / 450, abs=0.005)
+    run("predict", "m.json", save("far.npy", rows[:5] + 3), "-o", "b.csv")
+    assert read_csv("b.csv")[:, -1].tolist() == [1] * 5
+
+
+def test_strays_among_ten_intents():
+    rows, truth = load("text/clinc150")
+    rows = np.r_[rows[truth < 10], np.load(shared("text/clinc_oos.npy"))[::30]]
+    run("cluster", save("x.npy", rows), "-k10", "--assignments=a.csv")
+    assert roc_auc_score(np.arange(len(rows)) >= 300, read_csv("a.csv")[:, -1]) > 0.95
+
+
+def test_threads_change_no_byte(rng):
+    save("x.npy", blobs(rng, [900, 800, 700], gap=0.4)[0])
+    for threads in (1, 3):
+        run("cluster", "x.npy", "-kauto", "--threads", threads, "-o", f"{threads}.json")
+    assert Path("1.json").read_bytes() == Path("3.json").read_bytes()
+
+
+def test_kmeans_ends_as_low_as_scikit_learns(rng):
+    rows = blobs(rng, [40] * 38, gap=0.8)[0]
+    result = report("cluster", save("x.npy", rows), "-k38", "--method=kmeans")
+    assert result["objective"] <= 1.002 * KMeans(38, n_init=10, random_state=0).fit(rows).inertia_
+
+
+@pytest.fixture
+def tickets(rng):
+    rows, truth = blobs(rng, [40, 30, 20])
+    topics = ["my Refund, please", 'my "PASSWÖRD"\nplease', "my 退款申请 please"]
+    texts = [f"{topics[label]} {number}" for number, label in enumerate(truth)]
+    save("x.npy", rows)
+    pd.DataFrame({"id": range(90), "Body": texts}).to_csv("t.csv", sep=";", index=False)
+    return texts, truth
+
+
+def test_texts_describe_the_clusters(tickets):
+    texts, truth = tickets
+    words = ["--texts=t.csv:body", "--plot=p.png"]
+    result = report("cluster", "x.npy", "-k3", *words, "-o", "m.json", "--assignments=a.csv")
+    keywords = [sorted(one["keywords"]) for one in result["clusters"]]
+    assert keywords == [["refund"], ["passwörd"], sorted(["退款", "款申", "申请"])]
+    table = read_csv("a.csv")
+    sureness = table[:, 1:-1].max(1) - 0.01 * table[:, -1]
+    for label, one in enumerate(result["clusters"]):
+        order = [texts[i] for i in np.argsort(sureness) if truth[i] == label]
+        assert (one["examples"], one["doubtful"]) == (order[:-4:-1], order[:3])
+    assert "efund" not in Path("m.json").read_text()
+    assert report("predict", "m.json", "x.npy", *words)["clusters"][0]["keywords"] == ["refund"]
+    assert "Cluster 1: passwörd" in run("cluster", "x.npy", "-k3", *words).stdout
+
+
+def test_texts_that_do_not_fit(tickets):
+    assert "no column 'note'" in refusal("cluster", "x.npy", "-k3", "--texts=t.csv:note")
+    assert "FILE:COLUMN" in refusal("cluster", "x.npy", "-k3", "--texts=t.csv")
+    assert "is an input" in refusal(
+        "cluster", "x.npy", "-k3", "--texts=t.csv:body", "-o", "t.csv", status=2
+    )
+
+
+def test_a_map_of_many_clusters(rng):
+    rows = blobs(rng, [15] * 20)[0]
+    rows[7] = np.nan
+    Path("t.txt").write_text("".join(f"topic{i // 15}\n" * (i != 7) or "\n" for i in range(300)))
+    run("cluster", save("x.npy", rows), "-k20", "--texts=t.txt", "--plot=p.svg", "-o", "m.json")
+    assert Path("p.svg").read_text().startswith("<?xml")
+    assert json.loads(Path("m.json").read_text())["sizes"] == [15] * 19 + [14]
