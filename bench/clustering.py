@@ -170,8 +170,9 @@ def against_kmeans(host: Host, path: Path, k: int, starts: int) -> float:
     )
     peer = perf_counter() - start
     print(
-        f"  {path.stem}, k = {k}: {ours.seconds:.2f} s, {peer / ours.seconds:.1f} x as fast as KMeans "
-        f"with {starts} start(s); peak memory {ours.peak_bytes / path.stat().st_size:.2f} x the input"
+        f"  {path.stem}, k = {k}: {ours.seconds:.2f} s, {peer / ours.seconds:.1f} x as fast as "
+        f"KMeans(n_init={starts}); "
+        f"peak memory {ours.peak_bytes / path.stat().st_size:.2f} x the input"
     )
     if starts > 1:
         own = host.run("cluster", path, "-k", k, "--method=kmeans").report["objective"]

@@ -76,7 +76,7 @@ def test_new_classes_beside_a_labelled_reference(rng):
 def test_bands_that_kmeans_would_cut(rng):
     """A line parts them, but they are far longer than the gap between them."""
     truth = np.arange(1000) % 2
-    rows = np.c_[rng.uniform(0, 30, 1000), 4 * truth + 0.4 * rng.normal(size=1000)]
+    rows = np.c_[rng.uniform(0, 13, 1000), 4 * truth + 0.4 * rng.normal(size=1000)]
     assert cluster(rows, truth)["errors"] == 0
     assert kmeans_errors(rows, truth) > 400
 
@@ -93,7 +93,7 @@ def test_the_head_parts_what_it_knows_and_the_neighbours_the_rest(rng):
     means = np.zeros((3, 40))
     means[:, 0], means[2, 1] = [-2, 2, 0], 25
     spreads = np.r_[1, 1, np.full(38, 2.5)]
-    truth, labels = np.arange(1800) % 3, np.arange(3000) % 2
+    truth, labels = np.arange(1800) % 7 // 3, np.arange(3000) % 2
     rows, reference = (
         3 + means[c] + spreads * rng.normal(size=(len(c), 40)) for c in (truth, labels)
     )

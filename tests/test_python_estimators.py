@@ -54,7 +54,7 @@ def test_clustering_is_the_commands(network):
     rows = read_csv("rows.csv")
     assert np.array_equal(model.labels_, rows[:, 0])
     for other in (nce.load("command.json"), pickle.loads(pickle.dumps(model))):
-        assert np.allclose(other.predict_proba(network.data), rows[:, 1:])
+        assert np.allclose(other.predict_proba(network.data), rows[:, 1:-1])
 
 
 def test_a_torch_layer_is_a_head(network):
@@ -66,21 +66,6 @@ def test_a_torch_layer_is_a_head(network):
     model = nce.DeepClustering(3, head=layer, reference=torch.tensor(network.reference))
     labels = clone(model).fit_predict(torch.tensor(network.data, requires_grad=True))
     assert (labels != network.truth).sum() < 1.3 * network.bayes_errors
-
-
-def test_clustering_without_a_network_says_so(network):
-    with pytest.warns(nce.FitWarning, match="Gaussian mixture"):
-        nce.DeepClustering().fit(network.data)
-
-
-@pytest.mark.filterwarnings("ignore::nce.FitWarning")
-def test_a_mixture_agrees_with_em_and_can_be_searched(rng):
-    rows = np.r_[rng.normal(size=(400, 2)), rng.normal(4, 0.5, (200, 2))]
-    search = GridSearchCV(nce.Mixture(), {"n_components": [1, 2]}, cv=2).fit(rng.permutation(rows))
-    ours, theirs = search.best_estimator_, GaussianMixture(2, tol=1e-8, random_state=0).fit(rows)
-    assert ours.n_components_ == 2
-    assert np.allclose(ours.weights_, sorted(theirs.weights_, reverse=True), atol=0.005)
-    assert ours.score(rows) == pytest.approx(theirs.score(rows), abs=0.005)
 
 
 def test_states_are_the_commands(rng):

@@ -35,8 +35,8 @@ def _head_of(call: Call, head: Any) -> tuple[Pointer, Pointer]:
 
 
 class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Estimator):  # type: ignore[misc]
-    """Clusters embeddings, as `nce cluster` does: by their neighbours, and by a network's head where
-    there is one and it knows them.
+    """Clusters embeddings, as `nce cluster` does: by their neighbours, and by a network's head
+    where there is one and it knows them.
 
     Parameters
     ----------

@@ -6,6 +6,8 @@
 #include <string.h>
 
 enum { VOTES = 4 };
+/* The rows of a small cluster have neighbours outside it, but are seldom theirs in turn. */
+static const double ONE_WAY = 0.15;
 
 typedef struct weighing {
     nce_neighbour *nearest;
@@ -54,7 +56,8 @@ static void join(const weighing *lists, size_t rows, size_t *next, nce_edge *edg
         for (size_t j = 0; j < lists->k; j++) {
             const nce_neighbour other = lists->nearest[i * (lists->k + 1) + j];
             const double back = weight_of(lists, other.row, i);
-            const float weight = (float)(other.distance + fmax(0, back) * (1 - other.distance));
+            const float weight = (float)(back < 0 ? ONE_WAY * other.distance
+                                                  : other.distance + back * (1 - other.distance));
             if (edges)
                 edges[next[i]] = (nce_edge){(uint32_t)other.row, weight};
             if (edges && back < 0)

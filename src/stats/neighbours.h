@@ -17,7 +17,7 @@ typedef struct nce_neighbours {
 } nce_neighbours;
 
 /* Joins each of two or more points to its k nearest, with the weights of UMAP (McInnes, Healy and
- * Melville 2018). */
+ * Melville 2018). A pair of which only one row is near the other counts for less. */
 nce_status nce_neighbours_new(nce_context *context, const nce_source *points, size_t k,
                               nce_neighbours *self);
 /* Sets each point of `to` to the mean of its neighbours in `from`, mixed with a share `own` of

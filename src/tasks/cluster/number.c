@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { NEIGHBOURS = 10, ROUNDS = 4, TESTED_ROWS = 1500, TESTED_NUMBERS = 10, BLOBS = 3 };
-static const double EVIDENCE = 1.7;
+static const double EVIDENCE = 5.5;
 
 /* Cuts one tree of the points into each of the rising numbers of clusters. */
 static nce_status profile(nce_context *context, const nce_source *points, const size_t *ks,
@@ -101,10 +101,11 @@ nce_status nce_test_for_clusters(nce_context *context, const nce_clustering *sel
     nce_source points;
     NCE_TRY(nce_make_points(context, self, false, &points));
     NCE_TRY(compare(context, &points, rows, ks, count, &own, &blob));
-    for (size_t i = 0; i < count; i++)
-        gap += log((blob[i].cut + 0.01) / (own[i].cut + 0.01) * (own[i].explained + 0.01) /
-                   (blob[i].explained + 0.01));
-    *found = gap / (double)count * pow((double)rows, 0.25) > EVIDENCE;
+    for (size_t i = 0; i < count; i++) {
+        gap += log((blob[i].cut + 0.01) / (own[i].cut + 0.01) * (own[i].explained + 0.001) /
+                   (blob[i].explained + 0.001));
+        *found |= gap / sqrt((double)i + 1) * pow((double)rows, 0.25) > EVIDENCE;
+    }
     nce_memory_release(context, mark);
     return NCE_OK;
 }

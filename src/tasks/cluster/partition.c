@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { FEWEST_NEIGHBOURS = 5, MOST_NEIGHBOURS = 20, MOST_PROPOSALS = 15, RESTARTS_A_START = 3 };
+enum { MOST_NEIGHBOURS = 20, MOST_PROPOSALS = 15, RESTARTS_A_START = 3 };
 enum { FEWEST_PIECES = 150, PIECES_A_CLUSTER = 4, MOST_SPECTRAL = 100 };
 static const size_t ROUNDS[] = {4, 12, 32, 100};
 /* A proposal that scores this much less than the best has 1/e of its say in the doubts. */
@@ -30,7 +30,7 @@ static size_t *labels_of(const proposals *self, size_t proposal)
 static double score(nce_partition_stats stats, size_t rows)
 {
     return log(stats.explained + 1e-12) - log(stats.cut + 0.003 + 1 / (double)rows) -
-           0.4 * log(stats.imbalance + 0.01);
+           0.45 * log(stats.imbalance + 0.01);
 }
 
 static nce_status add_proposal(nce_context *context, proposals *self)
@@ -166,10 +166,8 @@ nce_status nce_partition_by_pairs(nce_context *context, const nce_clustering *se
     all.count = k == 1;
     if (k > 1) {
         NCE_TRY(nce_context_progress(context, "finding neighbours", 0));
-        const size_t neighbours =
-            nce_min(MOST_NEIGHBOURS, nce_max(FEWEST_NEIGHBOURS, rows / (4 * k)));
-        NCE_TRY(nce_neighbours_new(context, points, nce_min(neighbours, nce_max(1, rows / k - 1)),
-                                   &all.graph));
+        NCE_TRY(nce_neighbours_new(context, points,
+                                   nce_min(MOST_NEIGHBOURS, nce_max(1, rows / k - 1)), &all.graph));
         NCE_TRY(propose(context, self, &all));
     }
     const size_t best = nce_argmax(all.scores, all.count);
