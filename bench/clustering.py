@@ -35,10 +35,10 @@ def draw(data: Labelled, classes: Any, rng: Any, thinned: int = 0) -> Labelled:
     return data[0][rows], data[1][rows]
 
 
-def intents(rng: Any) -> Iterator[tuple[Labelled, Any]]:
+def intents(rng: Any, draws: int = DRAWS) -> Iterator[tuple[Labelled, Any]]:
     """The two sets of intents in turn, each time with their classes in a new order."""
     sets = [load(name) for name in TEXTS[:2]]
-    for data in sets * (DRAWS // 2):
+    for data in sets * (draws // 2):
         yield data, rng.permutation(np.unique(data[1]))
 
 
@@ -79,7 +79,7 @@ class Study:
 
     def new_classes(self, k: int) -> None:
         found = []
-        for data, order in intents(self.rng):
+        for data, order in intents(self.rng, max(DRAWS, 640 // k)):
             old, new = np.split(order, [len(order) // 2])
             rows, labels = draw(data, old, self.rng)
             words = (

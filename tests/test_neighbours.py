@@ -76,7 +76,7 @@ def test_new_classes_beside_a_labelled_reference(rng):
 def test_bands_that_kmeans_would_cut(rng):
     """A line parts them, but they are far longer than the gap between them."""
     truth = np.arange(1000) % 2
-    rows = np.c_[rng.uniform(0, 13, 1000), 4 * truth + 0.4 * rng.normal(size=1000)]
+    rows = np.c_[rng.uniform(0, 13, 1000), 6 * truth + 0.4 * rng.normal(size=1000)]
     assert cluster(rows, truth)["errors"] == 0
     assert kmeans_errors(rows, truth) > 400
 

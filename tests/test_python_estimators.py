@@ -68,6 +68,16 @@ def test_a_torch_layer_is_a_head(network):
     assert (labels != network.truth).sum() < 1.3 * network.bayes_errors
 
 
+@pytest.mark.filterwarnings("ignore::nce.FitWarning")
+def test_a_mixture_agrees_with_em_and_can_be_searched(rng):
+    rows = np.r_[rng.normal(size=(400, 2)), rng.normal(4, 0.5, (200, 2))]
+    search = GridSearchCV(nce.Mixture(), {"n_components": [1, 2]}, cv=2).fit(rng.permutation(rows))
+    ours, theirs = search.best_estimator_, GaussianMixture(2, tol=1e-8, random_state=0).fit(rows)
+    assert ours.n_components_ == 2
+    assert np.allclose(ours.weights_, sorted(theirs.weights_, reverse=True), atol=0.005)
+    assert ours.score(rows) == pytest.approx(theirs.score(rows), abs=0.005)
+
+
 def test_states_are_the_commands(rng):
     values, _ = two_states(rng)
     np.save("x.npy", values)

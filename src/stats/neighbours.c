@@ -6,12 +6,11 @@
 #include <string.h>
 
 enum { VOTES = 4 };
-/* The rows of a small cluster have neighbours outside it, but are seldom theirs in turn. */
-static const double ONE_WAY = 0.15;
 
 typedef struct weighing {
     nce_neighbour *nearest;
     size_t k;
+    double one_way;
 } weighing;
 
 /* Drops the row itself from its k + 1 nearest, and turns the distances d into the weights
@@ -56,7 +55,7 @@ static void join(const weighing *lists, size_t rows, size_t *next, nce_edge *edg
         for (size_t j = 0; j < lists->k; j++) {
             const nce_neighbour other = lists->nearest[i * (lists->k + 1) + j];
             const double back = weight_of(lists, other.row, i);
-            const float weight = (float)(back < 0 ? ONE_WAY * other.distance
+            const float weight = (float)(back < 0 ? lists->one_way * other.distance
                                                   : other.distance + back * (1 - other.distance));
             if (edges)
                 edges[next[i]] = (nce_edge){(uint32_t)other.row, weight};
@@ -68,10 +67,10 @@ static void join(const weighing *lists, size_t rows, size_t *next, nce_edge *edg
 }
 
 nce_status nce_neighbours_new(nce_context *context, const nce_source *points, size_t k,
-                              nce_neighbours *self)
+                              double one_way, nce_neighbours *self)
 {
     const size_t rows = self->rows = points->rows;
-    weighing lists = {.k = nce_min(k, rows - 1)};
+    weighing lists = {.k = nce_min(k, rows - 1), one_way};
     NCE_NEW(context, self->first, rows + 2);
     NCE_NEW(context, self->edges, 2 * rows * lists.k);
     NCE_NEW(context, self->degrees, rows);

@@ -17,9 +17,9 @@ typedef struct nce_neighbours {
 } nce_neighbours;
 
 /* Joins each of two or more points to its k nearest, with the weights of UMAP (McInnes, Healy and
- * Melville 2018). A pair of which only one row is near the other counts for less. */
+ * Melville 2018). A pair of which only one row is near the other counts `one_way` times as much. */
 nce_status nce_neighbours_new(nce_context *context, const nce_source *points, size_t k,
-                              nce_neighbours *self);
+                              double one_way, nce_neighbours *self);
 /* Sets each point of `to` to the mean of its neighbours in `from`, mixed with a share `own` of
  * itself. `to` may have fewer columns. */
 nce_status nce_neighbours_average(nce_context *context, const nce_neighbours *self,

@@ -11,6 +11,9 @@
 enum { TARGETS = 4000, REFERENCE_QUERIES = 600, QUERIES_A_CLUSTER = 200, NEAREST = 4 };
 /* A known cluster's rows have a mean rank of about a half among the reference's own distances. */
 static const double FAMILIAR = 0.82;
+/* Among known rows, a cluster of this share of the mean size is a scrap that the head may use
+ * better. */
+static const double SCRAP = 0.05;
 /* With no reference, the head's k likeliest classes must hold this share of the rows. */
 static const double COVERED = 0.75;
 
@@ -63,8 +66,12 @@ static nce_status compare_with_reference(nce_context *context, const nce_cluster
     for (size_t i = 0; i < self->sample.rows; i++)
         if (wanted[i])
             ranks[labels[i]] += nce_share_below(usual, queries.rows, *distances++) - FAMILIAR;
+    double familiar = 0;
     for (size_t c = 0; c < k; c++)
-        known[c] = ranks[c] < 0;
+        familiar += ranks[c] < 0 ? sizes[c] / (double)self->sample.rows : 0;
+    for (size_t c = 0; c < k; c++)
+        known[c] = ranks[c] < 0 ||
+                   (familiar > 0.5 && sizes[c] * (double)k < SCRAP * (double)self->sample.rows);
     return NCE_OK;
 }
 

@@ -20,8 +20,9 @@ static nce_status profile(nce_context *context, const nce_source *points, const 
     nce_merge *merges;
     size_t *labels;
     NCE_NEW(context, labels, points->rows);
-    NCE_TRY(nce_neighbours_new(
-        context, points, nce_min(NEIGHBOURS, nce_max(NEIGHBOURS / 2, points->rows / 20)), &graph));
+    NCE_TRY(nce_neighbours_new(context, points,
+                               nce_min(NEIGHBOURS, nce_max(NEIGHBOURS / 2, points->rows / 20)), 1,
+                               &graph));
     NCE_TRY(nce_smoothing_new(context, points, ks[count - 1], &smoothed));
     NCE_TRY(nce_smooth(context, points, &graph, ROUNDS, &smoothed));
     NCE_TRY(nce_smoothed_groups(context, &smoothed, &graph, ks[count - 1], &groups));
@@ -53,6 +54,7 @@ static nce_status profile_blobs(nce_context *context, const nce_source *points,
                 nce_point(&blob, i)[j] = (float)(sqrt(variances[j]) * nce_random_normal(&random));
         NCE_TRY(profile(context, &blob, ks, count, stats));
         for (size_t i = 0; i < count; i++) {
+            (*means)[i].imbalance += stats[i].imbalance / (double)blobs;
             (*means)[i].cut += stats[i].cut / (double)blobs;
             (*means)[i].explained += stats[i].explained / (double)blobs;
         }
@@ -82,6 +84,13 @@ static nce_status compare(nce_context *context, const nce_source *points, size_t
     return profile_blobs(context, &some, variances, ks, count, blob);
 }
 
+/* Splitting off a few rows parts few pairs, so the cut is set against what chance would part. */
+static double clarity(nce_partition_stats stats, size_t k)
+{
+    const double chance = 1 - exp(stats.imbalance) / (double)k;
+    return (stats.explained + 0.01) / (stats.cut / fmax(chance, 1e-9) + 0.015);
+}
+
 /* Real clusters part fewer pairs than the blob's, and explain more. Too few rows show nothing.
  * Angles are not used, since they can part a blob in two. */
 nce_status nce_test_for_clusters(nce_context *context, const nce_clustering *self, bool *found)
@@ -102,8 +111,7 @@ nce_status nce_test_for_clusters(nce_context *context, const nce_clustering *sel
     NCE_TRY(nce_make_points(context, self, false, &points));
     NCE_TRY(compare(context, &points, rows, ks, count, &own, &blob));
     for (size_t i = 0; i < count; i++) {
-        gap += log((blob[i].cut + 0.01) / (own[i].cut + 0.01) * (own[i].explained + 0.001) /
-                   (blob[i].explained + 0.001));
+        gap += log(clarity(own[i], ks[i]) / clarity(blob[i], ks[i]));
         *found |= gap / sqrt((double)i + 1) * pow((double)rows, 0.25) > EVIDENCE;
     }
     nce_memory_release(context, mark);

@@ -9,6 +9,8 @@
 enum { MOST_NEIGHBOURS = 20, MOST_PROPOSALS = 15, RESTARTS_A_START = 3 };
 enum { FEWEST_PIECES = 150, PIECES_A_CLUSTER = 4, MOST_SPECTRAL = 100 };
 static const size_t ROUNDS[] = {4, 12, 32, 100};
+/* The rows of a small cluster have neighbours outside it, but are seldom theirs in turn. */
+static const double ONE_WAY = 0.15;
 /* A proposal that scores this much less than the best has 1/e of its say in the doubts. */
 static const double TOLERANCE = 0.3;
 
@@ -167,7 +169,8 @@ nce_status nce_partition_by_pairs(nce_context *context, const nce_clustering *se
     if (k > 1) {
         NCE_TRY(nce_context_progress(context, "finding neighbours", 0));
         NCE_TRY(nce_neighbours_new(context, points,
-                                   nce_min(MOST_NEIGHBOURS, nce_max(1, rows / k - 1)), &all.graph));
+                                   nce_min(MOST_NEIGHBOURS, nce_max(1, rows / k - 1)), ONE_WAY,
+                                   &all.graph));
         NCE_TRY(propose(context, self, &all));
     }
     const size_t best = nce_argmax(all.scores, all.count);
