@@ -185,7 +185,7 @@ static void print(const run *self)
     const double rows = nce_result_number(result, "rows"),
                  errors = nce_result_number(result, "estimated_errors");
     printf("%.0f rows of %zu features in %zu cluster%s, by %s\n", rows,
-           nce_table_columns(self->data), k, k == 1 ? "" : "s",
+           nce_result_rows(result, "centre"), k, k == 1 ? "" : "s",
            nce_result_text(result, "method", 0));
     print_choices(stdout, self->fit);
     printf("\ncluster      rows%s%s\n", isnan(errors) ? "" : "  likely errors",

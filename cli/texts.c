@@ -11,7 +11,9 @@ nce_status read_texts(run *self)
     if (!path)
         return NCE_OK;
     NCE_TRY(nce_read_texts(self->context, path, self->options[OPTION_ENCODING], &self->texts));
-    NCE_TRY(fit_list(self, &self->texts));
+    /* One line too many may be a header, and then dropping an empty text would shift the rest. */
+    if (nce_result_rows(self->texts, "texts") != nce_table_rows(self->data) + 1)
+        NCE_TRY(fit_list(self, &self->texts));
     const size_t count = nce_result_rows(self->texts, "texts"), rows = nce_table_rows(self->data);
     if (count != rows)
         return NCE_FAIL(self->context, NCE_ERROR_INPUT, "%s has %zu texts, but %s has %zu rows%s",
@@ -53,6 +55,8 @@ static void print_examples(const run *self, const char *name, size_t cluster, co
         char shown[SHOWN_BYTES + 1];
         snprintf(shown, sizeof shown, "%s", text);
         shown[nce_utf8_length(shown)] = '\0';
+        for (char *at = shown; (at = strchr(at, '\n')) != NULL;)
+            *at = ' ';
         printf("  %-10s", i ? "" : title);
         print_padded(stdout, shown, 0);
         puts(strlen(text) > SHOWN_BYTES ? "..." : "");

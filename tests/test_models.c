@@ -227,8 +227,18 @@ static void the_multinomial_loss(void **state)
     self.problem.estimator = &nce_multinomial;
     static size_t labels[301];
     for (size_t i = 0; i < NCE_LENGTH(labels); i++)
-        labels[i] = i * i % 5;
+        labels[i] = i * i % 5 % 4;
     self.sources[0].labels = self.sources[1].labels = labels;
+    check_gradient(&self);
+
+    nce_source targets;
+    assert_ok(nce_source_new(context, NCE_COLUMNS, NCE_LENGTH(labels), 4, &targets));
+    for (size_t i = 0; i < NCE_LENGTH(labels); i++) {
+        nce_source_column(&targets, labels[i])[i] += 0.7;
+        nce_source_column(&targets, i % 4)[i] += 0.3;
+    }
+    self.sources[0].labels = self.sources[1].labels = NULL;
+    self.sources[0].targets = self.sources[1].targets = &targets;
     check_gradient(&self);
 }
 

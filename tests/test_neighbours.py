@@ -112,6 +112,32 @@ def test_no_cluster_is_empty(rng, rows, k):
     assert min(result["sizes"]) > 0
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda r, g: 5 + 1.5 * g[:, None] + r.normal(size=(300, 40)),
+        lambda r, g: np.c_[10 * g + r.normal(size=300), r.normal(size=300), np.zeros((300, 40))],
+        lambda r, g: np.c_[10 * g + r.normal(size=300), 0.3 * r.normal(size=(300, 19))],
+    ],
+)
+def test_clusters_that_differ_in_length(rng, make):
+    truth = np.arange(300) // 100
+    result = cluster(make(rng, truth), truth)
+    assert result["errors"] == 0
+    assert not warns(result, "no clusters")
+
+
+@pytest.mark.parametrize("change", ["far row", "copies"])
+def test_what_should_not_sway_the_choice_of_k(rng, change):
+    rows = blobs(rng, [40] * 4)[0]
+    rows[0, 0] = -999 if change == "far row" else rows[0, 0]
+    result = report(
+        "cluster", save("x.npy", np.repeat(rows, 1 + 4 * (change == "copies"), 0)), "-kauto"
+    )
+    assert result["k"] == 4
+    assert result["estimated_errors"] < 0.05 * result["rows"]
+
+
 def test_copies_of_a_few_rows(rng):
     rows, truth = np.repeat(rng.normal(size=(3, 40)), 50, 0), np.arange(150) // 50
     assert cluster(rows, truth)["errors"] == 0
@@ -189,6 +215,8 @@ def test_texts_describe_the_clusters(tickets):
 
 
 def test_texts_that_do_not_fit(tickets):
+    Path("t.txt").write_text("body\n\n" + "a text\n" * 89)
+    assert "has 91 texts" in refusal("cluster", "x.npy", "-k3", "--texts=t.txt")
     assert "no column 'note'" in refusal("cluster", "x.npy", "-k3", "--texts=t.csv:note")
     assert "FILE:COLUMN" in refusal("cluster", "x.npy", "-k3", "--texts=t.csv")
     assert "is an input" in refusal(

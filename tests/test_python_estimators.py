@@ -5,6 +5,7 @@ from pathlib import Path
 
 import mne
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.mixture import GaussianMixture
@@ -113,3 +114,12 @@ def test_clustering_with_no_head(rng):
     assert clustering.transform(rows) == pytest.approx(distances, abs=1e-3)
     assert clustering.outlier_scores_.argmax() == distances.min(1).argmax()
     assert clustering.outlier_scores(rows + 9).min() == 1
+
+
+@pytest.mark.filterwarnings("ignore::nce.FitWarning")
+def test_a_loaded_clustering_takes_the_frame_that_it_was_fitted_to(rng):
+    frame = pd.DataFrame({"id": range(90), "a": rng.normal(size=90), "b": rng.normal(size=90)})
+    fitted = nce.DeepClustering(3).fit(frame)
+    fitted.save("m.json")
+    assert nce.load("m.json").predict(frame).tolist() == fitted.labels_.tolist()
+    assert nce.load("m.json").transform(frame) == pytest.approx(fitted.transform(frame))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import check_is_fitted
@@ -86,7 +87,17 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
         self.n_jobs = n_jobs
         self.device = device
 
+    def _known_columns(self, X: Any) -> Any:
+        """A loaded model knows only the columns that its fit kept."""
+        entries = self.model_.entries
+        shape = getattr(X, "shape", ())
+        if shape[1:] != (entries.get("table_columns"),) or shape[1] == self.n_features_in_:
+            return X
+        frame = X if hasattr(X, "columns") else pd.DataFrame(X).add_prefix("x")
+        return frame[entries["columns"]]
+
     def _table(self, call: Call, X: Any, reset: bool = False) -> Pointer:
+        X = X if reset else self._known_columns(X)
         rows = self._rows(X, reset, ensure_all_finite=False, ensure_min_samples=1 + reset)
         return self._name_columns(call, table_of(call, "X", rows))
 
@@ -138,7 +149,7 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
         """Each row's distance to each cluster's centre, or NaN for an empty row."""
         check_is_fitted(self, "cluster_centers_")
         kept = labels_of(self._predict(X)) >= 0
-        rows = self._rows(X, False, ensure_all_finite=False)
+        rows = self._rows(self._known_columns(X), False, ensure_all_finite=False)
         if rows.shape[1] != self.cluster_centers_.shape[1]:
             names = list(
                 getattr(self, "feature_names_in_", [f"x{j}" for j in range(rows.shape[1])])

@@ -112,7 +112,7 @@ double nce_share_of_ids(const nce_head *head, size_t first_row, size_t column)
     for (size_t r = first_row; r < nce_telling_end(head, first_row); r++, rows++) {
         const char *cell = nce_head_cell(head, r, column);
         const bool id = is_word(cell) || (nce_cell_is_whole(cell) && *cell != '-');
-        ids += id ? !count_word(head, first_row, r, column, cell) : -INFINITY;
+        ids = id ? ids + !count_word(head, first_row, r, column, cell) : -HUGE_VAL;
     }
     return ids / rows;
 }
@@ -131,7 +131,7 @@ bool nce_is_index(const nce_head *head, size_t first_row, size_t column)
     }
     const bool even = low * (rows + 16) <= 8 * high && 3 * total > rows * high;
     const double ids = nce_share_of_ids(head, first_row, column);
-    return 4 * steps > 3 * rows || (!falls && ids == 1) || (even && ids > 0.3);
+    return 4 * steps > 3 * rows || (falls == 0 && ids == 1) || (even && ids > 0.3);
 }
 
 /* A record that shows nothing either way is a header if it has a word, and ends with no gap. */

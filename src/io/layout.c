@@ -90,7 +90,7 @@ static bool are_numbers(const nce_head *head, size_t first, char mark, bool *rag
         char line[64];
         double value;
         snprintf(line, sizeof line, "%.*s", nce_shown_length(one->start), one->start);
-        numbers &= nce_cell_read(line, mark ? mark : '.', &value) != NCE_WORD ||
+        numbers &= nce_cell_read(line, (char)(mark ? mark : '.'), &value) != NCE_WORD ||
                    (!mark && !isnan(nce_cell_number(line)));
         *ragged |= one->count != head->records[first].count || (*line && strstr(line + 1, " 0"));
         bits &= strlen(line) == 3 && strspn(line, "01,") == 3;

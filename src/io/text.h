@@ -108,7 +108,7 @@ typedef struct nce_words {
 
 /* words.c: turns the cells into numbers, or into indices of the levels that it gives the table. */
 nce_status nce_interpret_words(nce_context *context, const nce_words *words, nce_table *table,
-                               size_t column);
+                               size_t index);
 
 /* One way to read a text. */
 typedef struct nce_reading {

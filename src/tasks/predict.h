@@ -8,7 +8,7 @@ nce_status nce_predict_clusters(nce_context *context, const nce_result *fit, con
 /* The same, with no log density and no view. */
 nce_status nce_predict_posterior(nce_context *context, const nce_result *fit,
                                  const nce_table *data);
-nce_status nce_predict_density(nce_context *context, const nce_result *fit, const nce_table *data);
+nce_status nce_predict_density(nce_context *context, const nce_result *fit, const nce_table *given);
 
 nce_status nce_saved_damaged(nce_context *context, const char *name);
 /* Each fails unless the entry is there, finite, and of that shape. */

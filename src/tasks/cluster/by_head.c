@@ -29,7 +29,7 @@ nce_status nce_compare_by_head(nce_context *context, const nce_clustering *self,
 static size_t supported_rank(const nce_clustering *self, size_t k)
 {
     const size_t noise = self->sources[NCE_REFERENCE].rows;
-    return nce_min(self->sources->rows, noise) / (ROWS_PER_PARAMETER * k);
+    return nce_min(self->sources->rows, noise) / (ROWS_PER_PARAMETER * nce_max(1, k));
 }
 
 static size_t list_ranks(const nce_clustering *self, size_t k, size_t *ranks)

@@ -122,13 +122,12 @@ static nce_status cluster_by_head(nce_context *context, const nce_clustering *se
 
 /* One cluster is chosen if, and only if, the points are like one blob. */
 static nce_status choose_by_pairs(nce_context *context, const nce_clustering *self,
-                                  const nce_source *points, choices *numbers)
+                                  nce_source *points, choices *numbers)
 {
     const bool from_one = numbers->ks[0] == 1;
-    bool found = true;
-    if (numbers->ks[numbers->count - 1] > 1)
-        NCE_TRY(nce_test_for_clusters(context, self, &found));
-    if (!found)
+    bool found;
+    NCE_TRY(nce_survey_points(context, self, points, &found));
+    if (!found && numbers->ks[numbers->count - 1] > 1)
         NCE_TRY(nce_warn(
             context,
             "one Gaussian blob has clusters as clear as these rows': there may be no clusters, "
@@ -145,7 +144,6 @@ static nce_status cluster_by_pairs(nce_context *context, const nce_clustering *s
     nce_source points, targets;
     size_t *labels, count = 0;
     bool *known;
-    NCE_TRY(nce_make_points(context, self, true, &points));
     NCE_TRY(choose_by_pairs(context, self, &points, numbers));
     const size_t k = numbers->ks[numbers->best];
     NCE_TRY(nce_partition_by_pairs(context, self, &points, k, &labels, &targets));

@@ -96,8 +96,8 @@ nce_status nce_find_known(nce_context *context, const nce_clustering *self, cons
                           size_t k, bool *known, size_t *count);
 
 /* pairs.c: the sample as the points among which neighbours are found. They are centred, in their
- * principal axes, and have a mean squared length of 1. `by_angle` lets many features be compared by
- * their angles. */
+ * principal axes, and have a mean squared length of 1. `by_angle` divides each row by its length.
+ */
 nce_status nce_make_points(nce_context *context, const nce_clustering *self, bool by_angle,
                            nce_source *points);
 
@@ -115,6 +115,7 @@ nce_status nce_measure_partition(nce_context *context, const nce_source *points,
 /* Points that are averaged over their neighbours again and again. */
 typedef struct nce_smoothing {
     size_t rounds;
+    bool flat; /* they lie in a few dimensions, where length matters as much as direction */
     nce_source now, spare, unit; /* `unit` is `now`, with rows of length 1 */
 } nce_smoothing;
 
@@ -127,9 +128,11 @@ nce_status nce_smooth(nce_context *context, const nce_source *points, const nce_
 nce_status nce_smoothed_groups(nce_context *context, const nce_smoothing *self,
                                const nce_neighbours *graph, size_t k, nce_groups *groups);
 
-/* number.c: whether the points have any clusters; and how well each of `count` numbers of them
- * suits, of which the lowest is best. */
-nce_status nce_test_for_clusters(nce_context *context, const nce_clustering *self, bool *found);
+/* number.c: makes the points, by their angles if that suits them, and tests whether they have any
+ * clusters. */
+nce_status nce_survey_points(nce_context *context, const nce_clustering *self, nce_source *points,
+                             bool *found);
+/* How well each of `count` numbers of clusters suits. The lowest is best. */
 nce_status nce_compare_numbers(nce_context *context, const nce_source *points, const size_t *ks,
                                size_t count, double *criteria);
 

@@ -3,10 +3,10 @@
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* From this many features on, rows are compared by their angles, as embeddings are. */
-enum { EMBEDDING_COLUMNS = 32, SMOOTHED_AXES = 64, FEWEST_GROUPS = 600, GROUPS_A_CLUSTER = 10 };
+enum { MEDIAN_ROWS = 500, SMOOTHED_AXES = 64, FEWEST_GROUPS = 600, GROUPS_A_CLUSTER = 10 };
 
 typedef struct placing {
     nce_lines axes; /* of rows from their own origin, and last the direction of the centre */
@@ -43,7 +43,7 @@ static nce_status project(nce_context *context, const nce_clustering *self, bool
         memcpy(lines + r * (cols + 1), self->axes.directions + r * cols, cols * sizeof *lines);
     for (size_t r = 0; r <= count; r++)
         lines[r * (cols + 1) + cols] = nce_dot(lines + r * (cols + 1), centre, cols);
-    placing pass = {.by_angle = by_angle && cols >= EMBEDDING_COLUMNS && count > 1, values};
+    placing pass = {.by_angle = by_angle, values};
     NCE_TRY(nce_lines_new(context, lines, count + 1, cols, &pass.axes));
     const nce_job job = {place_block,
                          &pass,
@@ -51,6 +51,29 @@ static nce_status project(nce_context *context, const nce_clustering *self, bool
                          .apart = true,
                          {nce_outlet_of_array(values, count * sizeof *values)}};
     return nce_run(context, &job, &self->sample, 1, NULL);
+}
+
+/* Draws far rows in, to three times the distance from the median within which nine tenths lie. One
+ * such row would otherwise hold most of the variance. */
+static void draw_in(double *values, size_t rows, size_t cols, double *sorted)
+{
+    for (size_t j = 0; j < cols; j++) {
+        const size_t count = nce_min(rows, MEDIAN_ROWS);
+        for (size_t i = 0; i < count; i++)
+            sorted[i] = values[i * rows / count * cols + j];
+        qsort(sorted, count, sizeof *sorted, nce_compare_doubles);
+        for (size_t i = 0; i < rows; i++)
+            values[i * cols + j] -= sorted[count / 2];
+    }
+    for (size_t i = 0; i < rows; i++)
+        sorted[i] = sqrt(nce_dot(values + i * cols, values + i * cols, cols));
+    qsort(sorted, rows, sizeof *sorted, nce_compare_doubles);
+    const double reach = 3 * sorted[rows * 9 / 10];
+    for (double *row = values; row < values + rows * cols && reach > 1e-4 * sorted[rows - 1];
+         row += cols) {
+        const double excess = sqrt(nce_dot(row, row, cols)) / reach;
+        nce_scale(row, excess > 1 ? (1 + 0.1 * log(excess)) / excess : 1, cols);
+    }
 }
 
 nce_status nce_make_points(nce_context *context, const nce_clustering *self, bool by_angle,
@@ -65,6 +88,7 @@ nce_status nce_make_points(nce_context *context, const nce_clustering *self, boo
     NCE_NEW(context, rotation, count * count);
     NCE_NEW(context, variances, count);
     NCE_TRY(project(context, self, by_angle, values));
+    draw_in(values, rows, count, turned);
     nce_centre_rows(values, rows, count);
     nce_multiply_at(rotation, values, values, count, rows, count);
     NCE_TRY(nce_eigen(context, rotation, count, variances));
@@ -111,7 +135,10 @@ nce_status nce_smoothing_new(nce_context *context, const nce_source *points, siz
                              nce_smoothing *self)
 {
     const size_t cols = nce_min(points->cols, nce_max(SMOOTHED_AXES, k));
-    self->rounds = 0;
+    double first = 0; /* the variance along the first axis */
+    for (size_t i = 0; i < points->rows; i++)
+        first += (double)nce_point(points, i)[0] * nce_point(points, i)[0] / (double)points->rows;
+    *self = (nce_smoothing){.flat = cols <= NCE_LANES || first > 0.7};
     NCE_TRY(nce_points_new(context, points->rows, cols, &self->now));
     NCE_TRY(nce_points_new(context, points->rows, cols, &self->spare));
     return nce_points_new(context, points->rows, cols, &self->unit);
@@ -135,7 +162,6 @@ nce_status nce_smoothed_groups(nce_context *context, const nce_smoothing *self,
                                const nce_neighbours *graph, size_t k, nce_groups *groups)
 {
     const size_t wanted = nce_max(FEWEST_GROUPS, nce_min(GROUPS_A_CLUSTER * k, 1000 + 2 * k));
-    /* In a few dimensions a point's length matters as much as its direction. */
-    return nce_group_neighbours(context, self->now.cols > NCE_LANES ? &self->unit : &self->now,
-                                graph, wanted, groups);
+    return nce_group_neighbours(context, self->flat ? &self->now : &self->unit, graph, wanted,
+                                groups);
 }

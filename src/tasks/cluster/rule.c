@@ -4,11 +4,12 @@
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* For components with a total variance of 1. */
 static const double RIDGE = 0.04;
-enum { MOST_RAISES = 100 };
+enum { MOST_RAISES = 100, SORTED_ROWS = 500 };
 
 static nce_status make_components(nce_context *context, const nce_clustering *self, double **axes,
                                   nce_source *components)
@@ -31,15 +32,22 @@ static nce_status set_penalties(nce_context *context, const nce_source *componen
                                 nce_problem *problem)
 {
     const size_t count = components->cols;
-    double *ridge, *variances, total = 0;
+    const size_t rows = components->rows, some = nce_min(rows, SORTED_ROWS);
+    double *ridge, *variances, *sorted, total = 0, robust = 0;
     NCE_NEW(context, ridge, k * (count + 1));
     NCE_NEW(context, problem->scales, k * (count + 1));
     NCE_NEW(context, variances, count);
+    NCE_NEW(context, sorted, some);
     for (size_t r = 0; r < count; total += variances[r++]) {
         const float *x = (const float *)components->values + r * components->stride;
-        for (size_t i = 0; i < components->rows; i++)
-            variances[r] += (double)x[i] * x[i] / (double)components->rows;
+        for (size_t i = 0; i < rows; i++)
+            variances[r] += (double)x[i] * x[i] / (double)rows;
+        for (size_t i = 0; i < some; i++)
+            sorted[i] = x[i * rows / some];
+        qsort(sorted, some, sizeof *sorted, nce_compare_doubles);
+        robust += pow((sorted[some - 1 - some / 20] - sorted[some / 20]) / 2, 2);
     }
+    total = robust > 0 ? fmin(total, robust) : total; /* a far row must not stiffen the ridge */
     const double information = 0.05 * (double)components->rows / (double)k;
     for (size_t j = 0; j < k * (count + 1); j++) {
         const size_t r = j % (count + 1);
