@@ -3,6 +3,7 @@
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special, stats
 from support import (
@@ -64,7 +65,7 @@ def test_a_row_far_from_every_component(network):
     ):
         run(*words, "-k2", "-o", "model.json")
         run("predict", "model.json", "far.npy", "-o", "out.csv")
-        assert np.allclose(read_csv("out.csv")[:, -2:].sum(1), 1)
+        assert np.allclose(pd.read_csv("out.csv")[["p0", "p1"]].sum(axis=1), 1)
 
 
 def test_one_huge_value_among_normals(rng):
@@ -95,9 +96,11 @@ def test_tight_and_wide_directions(rng, dimensions, kappa):
 
 def test_data_and_reference_that_do_not_overlap(network):
     save("data.npy", network.data + 50)
-    for options in ([], ["--no-novel-classes"], ["--rank=full"]):
-        result = report(*network.command, "-k3", *options)
-        assert warns(result, "separable") or warns(result, "unlike the reference")
+    result = report(*network.command, "-k3", "--truth=truth.npy")
+    assert result["novel_classes"] == 3
+    assert result["errors"] < 1.5 * network.bayes_errors
+    for option in ("--no-novel-classes", "--rank=full"):
+        assert warns(report(*network.command, "-k3", option), "separable")
 
 
 @pytest.mark.parametrize("model", ["gaussian", "ica"])
