@@ -114,8 +114,8 @@ def test_a_frame_keeps_its_names_and_says_what_it_leaves_out(rng):
     assert fit.nobs == 199
     assert fit.params["mu[höhe]"] == pytest.approx(frame["höhe"].mean(), abs=0.02)
     assert list(fit.sample(3)) == ["höhe"]
-    with pytest.raises(nce.InputError, match="row 2 has 'n/a'"):
-        nce.fit({"x": [1.0, "n/a", 3.0]}, "gaussian")
+    with pytest.raises(nce.InputError, match="row 2 has '#DIV/0!'"):
+        nce.fit({"x": [1.0, "#DIV/0!", 3.0]}, "gaussian")
 
 
 def test_weights_as_an_array(rng):

@@ -1,5 +1,6 @@
 """nce-mpi gives the bytes of nce, and its ranks fail together."""
 
+import json
 import os
 import shutil
 import signal
@@ -62,6 +63,8 @@ def test_novel_classes_a_learned_head_and_blends(rng):
     words = ["cluster", save("x.npy", data), "-k2", "--reference", save("known.npy", reference)]
     words += ["--reference-labels", save("labels.npy", labels)]
     assert_same_bytes(["-n", 3, MPI], words, ALL)
+    assert json.loads(Path("all.json").read_text())["novel_classes"] == 1
+    assert_same_bytes(["-n", 3, MPI], [*words, "--no-novel-classes"], ALL)
     assert "blends" in Path("all.json").read_text()
 
 

@@ -321,7 +321,7 @@ def test_eyes_open_against_closed(subject, limit, layout):
         used = np.sum(result["confusion"]["counts"])
         return (
             result["errors"] / used,
-            result["estimated_errors"] / used,
+            (result["estimated_errors"] or np.nan) / used,
             result["lag1_correlation"],
         )
 

@@ -65,7 +65,7 @@ nce_status nce_cut_cell(nce_cursor *self)
     if (!reserve(&self->store, &self->room, self->stored + (size_t)(end - at) + 1, 1))
         return NCE_ERROR_MEMORY;
     char *out = self->store + self->stored;
-    for (; at < end; *out++ = *at++)
+    for (; at < end; *out++ = (char)(*at == '\r' ? '\n' : *at), at++)
         at += quoted && (*at == '"' || (at[0] == '\r' && at[1] == '\n'));
     *out++ = '\0';
     self->stored = (size_t)(out - self->store);
