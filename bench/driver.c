@@ -64,14 +64,15 @@ static nce_status define(nce_context *context, const work *self, nce_definition 
     return nce_parse_formula(context, &scope, "the formula", self->model, &definition->root);
 }
 
-static nce_status repeat(nce_context *context, const work *self, const nce_problem *problem,
+static nce_status repeat(nce_context *context, const work *self, const nce_objective *objective,
                          double *seconds)
 {
     *seconds = INFINITY;
     for (size_t run = 0; run < 2; run++) /* the first may be spent on uploading the rows */
         for (const double end = omp_get_wtime() + 0.75; omp_get_wtime() < end;) {
             const double start = omp_get_wtime();
-            NCE_TRY(nce_problem_evaluate(context, problem, self->theta, self->starts, self->sums));
+            NCE_TRY(
+                nce_objective_evaluate(context, objective, self->theta, self->starts, self->sums));
             *seconds = fmin(*seconds, omp_get_wtime() - start);
         }
     return NCE_OK;
@@ -87,7 +88,7 @@ static nce_status time_work(nce_context *context, const work *self, nce_table **
     NCE_TRY(open_source(context, self, false, &tables[1], &sources[1]));
     NCE_TRY(define(context, self, &definition));
     nce_maker makers[2];
-    for (size_t s = 0; definition.family->pictorial && s < 2; s++) { /* as nce images makes them */
+    for (size_t s = 0; definition.family->for_images && s < 2; s++) { /* as nce images makes them */
         const size_t rows = definition.family->block_rows;
         makers[s] =
             (nce_maker){copy_rows, tables[s]->values, .block_rows = rows, .chunk_rows = rows};
@@ -95,10 +96,10 @@ static nce_status time_work(nce_context *context, const work *self, nce_table **
     }
     NCE_TRY(nce_model_new(context, &definition, self->k * self->starts, &component));
     nce_model mixture = nce_mixture_of(&component, self->k);
-    nce_problem problem = {&mixture, &nce_contrastive, sources, 2};
+    nce_objective objective = {&mixture, &nce_contrastive, sources, 2};
     NCE_TRY(nce_context_set_device(context, self->device));
-    NCE_TRY(nce_offload_hold(context, &problem, self->starts, true));
-    return nce_offload_release(context, &problem, repeat(context, self, &problem, seconds));
+    NCE_TRY(nce_offload_hold(context, &objective, self->starts, true));
+    return nce_offload_release(context, &objective, repeat(context, self, &objective, seconds));
 }
 
 /* The least of the times, or NaN after a failure. */

@@ -104,15 +104,15 @@ static nce_status fit(run *self, nce_cluster_options *settings)
     snprintf(warning, sizeof warning,
              "%s has a line too many, so its first, '%.60s', is taken as a header",
              nce_table_name(self->class_names), nce_table_column_name(self->class_names, 0));
-    NCE_TRY(nce_result_add_text(self->context, self->fit, "unsaved", warning));
-    return nce_result_add_text(self->context, self->fit, "warnings", warning);
+    NCE_TRY(nce_result_add_text(self->context, self->fit, nce_key_unsaved, warning));
+    return nce_result_add_text(self->context, self->fit, nce_key_warnings, warning);
 }
 
 /* The label of one of "nearest_classes", or its name in the last column of words in --class-names.
  */
 static const char *class_name(const run *self, size_t index)
 {
-    const char *label = nce_result_text(self->fit, "nearest_classes", index), *name = NULL;
+    const char *label = nce_result_text(self->fit, nce_key_nearest_classes, index), *name = NULL;
     for (size_t j = self->class_names ? nce_table_columns(self->class_names) : 0; !name && j-- > 0;)
         name = nce_table_text(self->class_names, strtoul(label, NULL, 10), j);
     return name ? name : label;
@@ -120,41 +120,36 @@ static const char *class_name(const run *self, size_t index)
 
 static json_t *cluster_report(const run *self, size_t cluster)
 {
-    const size_t top = nce_result_columns(self->fit, "nearest_shares");
+    const size_t top = nce_result_columns(self->fit, nce_key_nearest_shares);
     json_t *classes = json_array();
     for (size_t i = cluster * top; i < (cluster + 1) * top; i++)
         json_array_append_new(
             classes,
-            json_pack("{s:s, s:s, s:o}", "class", nce_result_text(self->fit, "nearest_classes", i),
-                      "name", class_name(self, i), "share",
-                      json_number(nce_result_values(self->fit, "nearest_shares")[i])));
+            json_pack("{s:s, s:s, s:o}", "class",
+                      nce_result_text(self->fit, nce_key_nearest_classes, i), "name",
+                      class_name(self, i), "share",
+                      json_number(nce_result_values(self->fit, nce_key_nearest_shares)[i])));
     return json_pack("{s:o, s:o, s:o}", "size",
-                     json_whole(nce_result_values(self->fit, "sizes")[cluster]), "estimated_errors",
-                     json_number(nce_result_values(self->fit, "cluster_errors")[cluster]),
+                     json_whole(nce_result_values(self->fit, nce_key_sizes)[cluster]),
+                     "estimated_errors",
+                     json_number(nce_result_values(self->fit, nce_key_cluster_errors)[cluster]),
                      "nearest_classes", classes);
 }
 
 static json_t *report(const run *self)
 {
     const nce_result *result = self->fit;
-    const size_t k = nce_result_rows(result, "sizes");
+    const size_t k = nce_result_rows(result, nce_key_sizes);
     json_t *object = json_object(), *clusters = json_array();
-    add_text(object, result, "method");
-    add_whole(object, result, "k");
-    add_whole(object, result, "rows");
-    json_object_set_new(object, "sizes", json_wholes(nce_result_values(result, "sizes"), k));
-    add_number(object, result, "estimated_errors");
+    ADD_ENTRIES(object, result, nce_key_method, nce_key_k, nce_key_rows, nce_key_sizes,
+                nce_key_estimated_errors);
     add_confusion(self, object);
     for (size_t c = 0; c < k; c++) {
         json_array_append_new(clusters, cluster_report(self, c));
         add_texts(self, c, json_array_get(clusters, c));
     }
     json_object_set_new(object, "clusters", clusters);
-    add_number(object, result, "objective");
-    json_object_set_new(
-        object, "ranks",
-        json_wholes(nce_result_values(result, "ranks"), nce_result_rows(result, "ranks")));
-    add_whole(object, result, "novel_classes");
+    ADD_ENTRIES(object, result, nce_key_objective, nce_key_ranks, nce_key_novel_classes);
     add_choices(self, object);
     add_sheet(self, object);
     return object;
@@ -162,13 +157,13 @@ static json_t *report(const run *self)
 
 static void print_cluster(const run *self, size_t cluster)
 {
-    const size_t top = nce_result_columns(self->fit, "nearest_shares");
-    const double errors = nce_result_values(self->fit, "cluster_errors")[cluster];
-    printf("%7zu %9.0f", cluster, nce_result_values(self->fit, "sizes")[cluster]);
+    const size_t top = nce_result_columns(self->fit, nce_key_nearest_shares);
+    const double errors = nce_result_values(self->fit, nce_key_cluster_errors)[cluster];
+    printf("%7zu %9.0f", cluster, nce_result_values(self->fit, nce_key_sizes)[cluster]);
     if (!isnan(errors))
         printf(" %14.1f", errors);
     for (size_t i = cluster * top; i < (cluster + 1) * top; i++) {
-        const double share = nce_result_values(self->fit, "nearest_shares")[i];
+        const double share = nce_result_values(self->fit, nce_key_nearest_shares)[i];
         if (i > cluster * top && share < 0.005)
             break;
         fputs(i > cluster * top ? ", " : "  ", stdout);
@@ -181,15 +176,15 @@ static void print_cluster(const run *self, size_t cluster)
 static void print(const run *self)
 {
     const nce_result *result = self->fit;
-    const size_t k = nce_result_rows(result, "sizes");
-    const double rows = nce_result_number(result, "rows"),
-                 errors = nce_result_number(result, "estimated_errors");
+    const size_t k = nce_result_rows(result, nce_key_sizes);
+    const double rows = nce_result_number(result, nce_key_rows),
+                 errors = nce_result_number(result, nce_key_estimated_errors);
     printf("%.0f rows of %zu features in %zu cluster%s, by %s\n", rows,
-           nce_result_rows(result, "centre"), k, k == 1 ? "" : "s",
-           nce_result_text(result, "method", 0));
+           nce_result_rows(result, nce_key_centre), k, k == 1 ? "" : "s",
+           nce_result_text(result, nce_key_method, 0));
     print_choices(stdout, self->fit);
     printf("\ncluster      rows%s%s\n", isnan(errors) ? "" : "  likely errors",
-           nce_result_rows(result, "nearest_shares") ? "  nearest classes" : "");
+           nce_result_rows(result, nce_key_nearest_shares) ? "  nearest classes" : "");
     for (size_t c = 0; c < k; c++)
         print_cluster(self, c);
     if (!isnan(errors))

@@ -20,25 +20,27 @@ static size_t best_model(const run *self)
 {
     size_t best = self->argument_count;
     for (size_t m = 0; m + 1 < self->argument_count; m++)
-        if (measure(self, "ncic1", m) < (best < m ? measure(self, "ncic1", best) : INFINITY))
+        if (measure(self, nce_key_ncic1, m) <
+            (best < m ? measure(self, nce_key_ncic1, best) : INFINITY))
             best = m;
     return best;
 }
 
 static json_t *report(const run *self)
 {
-    static const char *const numbers[] = {"objective",         "ncic1", "ncic2", "log_likelihood",
-                                          "log_likelihood_se", "log_z", NULL};
+    static const char *const numbers[] = {
+        nce_key_objective,         nce_key_ncic1, nce_key_ncic2, nce_key_log_likelihood,
+        nce_key_log_likelihood_se, nce_key_log_z, NULL};
     json_t *object = json_object(), *models = json_array();
     for (size_t m = 0; m + 1 < self->argument_count; m++) {
         json_t *model = json_pack("{s:o, s:o, s:o}", "model", json_text(self->arguments[m + 1]),
-                                  "k", json_whole(measure(self, "k", m)), "free_parameters",
-                                  json_whole(measure(self, "free_parameters", m)));
+                                  "k", json_whole(measure(self, nce_key_k, m)), "free_parameters",
+                                  json_whole(measure(self, nce_key_free_parameters, m)));
         for (const char *const *name = numbers; *name; name++)
             json_object_set_new(model, *name, json_number(measure(self, *name, m)));
         json_array_append_new(models, model);
     }
-    add_whole(object, self->fit, "rows");
+    ADD_ENTRIES(object, self->fit, nce_key_rows);
     json_object_set_new(object, "models", models);
     json_object_set_new(object, "best",
                         best_model(self) < self->argument_count
@@ -49,25 +51,25 @@ static json_t *report(const run *self)
 
 static void print(const run *self)
 {
-    static const char *const numbers[] = {"log_likelihood", "log_likelihood_se", "ncic1", "ncic2",
-                                          NULL};
+    static const char *const numbers[] = {nce_key_log_likelihood, nce_key_log_likelihood_se,
+                                          nce_key_ncic1, nce_key_ncic2, NULL};
     const size_t best = best_model(self);
     int width = 5;
     for (size_t m = 1; m < self->argument_count; m++)
         width = text_width(self->arguments[m]) > width ? text_width(self->arguments[m]) : width;
     printf("%.15g rows, and one noise sample. The lowest NCIC is best.\n\n   %-*s %10s %14s %14s "
            "%14s %14s %14s\n",
-           nce_result_number(self->fit, "rows"), width, "model", "parameters", "log-likelihood",
-           "its error", "NCIC1", "NCIC2", "over the best");
+           nce_result_number(self->fit, nce_key_rows), width, "model", "parameters",
+           "log-likelihood", "its error", "NCIC1", "NCIC2", "over the best");
     for (size_t m = 0; m + 1 < self->argument_count; m++) {
         printf("%2zu ", m + 1);
         print_padded(stdout, self->arguments[m + 1], width);
-        printf(" %10.0f", measure(self, "free_parameters", m));
+        printf(" %10.0f", measure(self, nce_key_free_parameters, m));
         for (const char *const *name = numbers; *name; name++)
             print_decimals(stdout, measure(self, *name, m), 14);
         print_decimals(stdout,
                        best < self->argument_count
-                           ? measure(self, "ncic1", m) - measure(self, "ncic1", best)
+                           ? measure(self, nce_key_ncic1, m) - measure(self, nce_key_ncic1, best)
                            : NAN,
                        14);
         putchar('\n');

@@ -13,21 +13,22 @@ static const double *values_at(const run *self, const char *name, size_t place)
 
 static void add_place(const run *self, json_t *object, size_t place)
 {
-    const size_t k = nce_result_columns(self->prediction, "shares");
+    const size_t k = nce_result_columns(self->prediction, nce_key_shares);
     json_t *states = json_array(), *transitions = json_array();
     for (size_t c = 0; c < k; c++) {
         json_array_append_new(
             states,
-            json_pack("{s:o, s:o}", "share", json_number(values_at(self, "shares", place)[c]),
-                      "dwell_seconds", json_number(values_at(self, "dwell_seconds", place)[c])));
+            json_pack("{s:o, s:o}", "share", json_number(values_at(self, nce_key_shares, place)[c]),
+                      "dwell_seconds",
+                      json_number(values_at(self, nce_key_dwell_seconds, place)[c])));
         json_array_append_new(transitions,
-                              json_wholes(values_at(self, "transitions", place) + c * k, k));
+                              json_wholes(values_at(self, nce_key_transitions, place) + c * k, k));
     }
     json_object_set_new(object, "states", states);
     json_object_set_new(object, "transitions", transitions);
-    json_object_set_new(object, "entropy", json_number(*values_at(self, "entropy", place)));
+    json_object_set_new(object, "entropy", json_number(*values_at(self, nce_key_entropy, place)));
     json_object_set_new(object, "lag1_correlation",
-                        json_number(*values_at(self, "lag1_correlation", place)));
+                        json_number(*values_at(self, nce_key_lag1_correlation, place)));
 }
 
 void add_dynamics(const run *self, json_t *report)
@@ -35,16 +36,18 @@ void add_dynamics(const run *self, json_t *report)
     const nce_result *result = self->prediction;
     json_t *files = json_array();
     for (size_t r = 0; r < self->recording_count; r++) {
-        json_t *file = json_pack("{s:o, s:o, s:o, s:o}", "file",
-                                 json_text(nce_result_text(result, "recordings", r)), "rate",
-                                 json_number(nce_result_values(result, "rates")[r]), "samples",
-                                 json_whole(nce_result_values(result, "samples")[r]), "left_out",
-                                 json_whole(nce_result_values(result, "left_out")[r]));
+        json_t *file =
+            json_pack("{s:o, s:o, s:o, s:o}", "file",
+                      json_text(nce_result_text(result, nce_key_recordings, r)), "rate",
+                      json_number(nce_result_values(result, nce_key_rates)[r]), "samples",
+                      json_whole(nce_result_values(result, nce_key_samples)[r]), "left_out",
+                      json_whole(nce_result_values(result, nce_key_left_out)[r]));
         add_place(self, file, r);
         json_array_append_new(files, file);
     }
-    json_object_set_new(report, "rows", json_whole((double)nce_result_rows(result, "cluster")));
-    add_number(report, result, "estimated_errors");
+    json_object_set_new(report, "rows",
+                        json_whole((double)nce_result_rows(result, nce_key_cluster)));
+    ADD_ENTRIES(report, result, nce_key_estimated_errors);
     add_confusion(self, report);
     add_place(self, report, self->recording_count);
     json_object_set_new(report, "files", files);
@@ -52,35 +55,35 @@ void add_dynamics(const run *self, json_t *report)
 
 static void print_place(const run *self, size_t place)
 {
-    const size_t k = nce_result_columns(self->prediction, "shares");
+    const size_t k = nce_result_columns(self->prediction, nce_key_shares);
     putchar('\n');
     print_padded(stdout,
                  place < self->recording_count
-                     ? nce_result_text(self->prediction, "recordings", place)
+                     ? nce_result_text(self->prediction, nce_key_recordings, place)
                      : "All together",
                  0);
-    printf(": entropy %.2f bits, lag-1 correlation", *values_at(self, "entropy", place));
-    print_number(stdout, *values_at(self, "lag1_correlation", place), 0, 3);
+    printf(": entropy %.2f bits, lag-1 correlation", *values_at(self, nce_key_entropy, place));
+    print_number(stdout, *values_at(self, nce_key_lag1_correlation, place), 0, 3);
     printf("\nstate   share  dwell (s)  transitions to");
     for (size_t c = 0; c < k; c++)
         printf(c ? " %5zu" : " %zu", c);
     for (size_t c = 0; c < k; c++) {
-        printf("\n%5zu %6.1f%%", c, 100 * values_at(self, "shares", place)[c]);
-        print_number(stdout, values_at(self, "dwell_seconds", place)[c], 10, 3);
+        printf("\n%5zu %6.1f%%", c, 100 * values_at(self, nce_key_shares, place)[c]);
+        print_number(stdout, values_at(self, nce_key_dwell_seconds, place)[c], 10, 3);
         for (size_t to = 0; to < k; to++)
-            to == c
-                ? printf(" %*s", to ? 5 : 17, "-")
-                : printf(" %*.0f", to ? 5 : 17, values_at(self, "transitions", place)[c * k + to]);
+            to == c ? printf(" %*s", to ? 5 : 17, "-")
+                    : printf(" %*.0f", to ? 5 : 17,
+                             values_at(self, nce_key_transitions, place)[c * k + to]);
     }
     putchar('\n');
 }
 
 void print_dynamics(const run *self)
 {
-    const double errors = nce_result_number(self->prediction, "estimated_errors");
-    double used = (double)nce_result_rows(self->prediction, "cluster");
+    const double errors = nce_result_number(self->prediction, nce_key_estimated_errors);
+    double used = (double)nce_result_rows(self->prediction, nce_key_cluster);
     for (size_t r = 0; r < self->recording_count; r++) {
-        used -= nce_result_values(self->prediction, "left_out")[r];
+        used -= nce_result_values(self->prediction, nce_key_left_out)[r];
         print_place(self, r);
     }
     if (self->recording_count > 1)

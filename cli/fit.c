@@ -135,7 +135,8 @@ static nce_status execute(run *self)
     NCE_TRY(read_table(self, self->arguments[0], &self->data));
     NCE_TRY(read_truth(self, nce_table_rows(self->data), nce_table_name(self->data)));
     NCE_TRY(nce_fit(self->context, settings, self->data, &self->fit));
-    if (self->truth || self->options[OPTION_ASSIGNMENTS] || nce_result_number(self->fit, "k") > 1)
+    if (self->truth || self->options[OPTION_ASSIGNMENTS] ||
+        nce_result_number(self->fit, nce_key_k) > 1)
         NCE_TRY(predict_rows(self));
     NCE_TRY(write_fit(self));
     NCE_TRY(write_plot(self));

@@ -49,7 +49,7 @@ static nce_status configure(run *self, nce_images_options *settings)
     NCE_TRY(list_pictures(self, self->options[OPTION_HOLDOUT], &self->holdout));
     if (self->holdout)
         nce_images_set_holdout(settings, nce_read_listed_picture, self->holdout,
-                               nce_result_rows(self->holdout, "files"));
+                               nce_result_rows(self->holdout, nce_key_files));
     return NCE_OK;
 }
 
@@ -91,7 +91,7 @@ static nce_status learn(run *self, nce_images_options *settings)
     show_time_left();
     const nce_status status =
         nce_images(self->context, settings, nce_read_listed_picture, self->pictures,
-                   nce_result_rows(self->pictures, "files"), &self->fit);
+                   nce_result_rows(self->pictures, nce_key_files), &self->fit);
     if (status == NCE_ERROR_CANCELLED && self->fit && is_first_rank()) {
         clear_progress();
         if (keep_checkpoint(self) == NCE_OK)
@@ -105,56 +105,49 @@ static nce_status learn(run *self, nce_images_options *settings)
 
 static double skipped(const run *self)
 {
-    return nce_result_number(self->pictures, "skipped") +
-           (self->holdout ? nce_result_number(self->holdout, "skipped") : 0);
+    return nce_result_number(self->pictures, nce_key_skipped) +
+           (self->holdout ? nce_result_number(self->holdout, nce_key_skipped) : 0);
 }
 
 static json_t *report(const run *self)
 {
-    static const char *const wholes[] = {
-        "units",          "layers",   "patch_size",       "dimensions", "filter_size",
-        "whitening_size", "pictures", "holdout_pictures", "patches",    NULL};
-    static const char *const numbers[] = {"variance_kept", "correlation_left", "training_objective",
-                                          "holdout_objective", NULL};
-    json_t *object = json_object(), *norms = json_array();
-    add_text(object, self->fit, "model");
-    for (const char *const *name = wholes; *name; name++)
-        add_whole(object, self->fit, *name);
+    json_t *object = json_object();
+    ADD_ENTRIES(object, self->fit, nce_key_model, nce_key_units, nce_key_layers, nce_key_patch_size,
+                nce_key_dimensions, nce_key_filter_size, nce_key_whitening_size, nce_key_pictures,
+                nce_key_holdout_pictures, nce_key_patches);
     json_object_set_new(object, "files_skipped", json_whole(skipped(self)));
-    for (const char *const *name = numbers; *name; name++)
-        add_number(object, self->fit, *name);
-    for (size_t i = 0; i < nce_result_rows(self->fit, "norms"); i++)
-        json_array_append_new(norms, json_number(nce_result_values(self->fit, "norms")[i]));
-    json_object_set_new(object, "norms", norms);
+    ADD_ENTRIES(object, self->fit, nce_key_variance_kept, nce_key_correlation_left,
+                nce_key_training_objective, nce_key_holdout_objective, nce_key_norms);
     return object;
 }
 
 static void print(const run *self)
 {
     const nce_result *fit = self->fit;
-    const double side = nce_result_number(fit, "patch_size"),
-                 *norms = nce_result_values(fit, "norms");
+    const double side = nce_result_number(fit, nce_key_patch_size),
+                 *norms = nce_result_values(fit, nce_key_norms);
     double least = INFINITY, most = 0;
-    for (size_t i = 0; i < nce_result_rows(fit, "norms"); i++) {
+    for (size_t i = 0; i < nce_result_rows(fit, nce_key_norms); i++) {
         least = fmin(least, norms[i]);
         most = fmax(most, norms[i]);
     }
     printf("Model: %s%s\nFilters: %.0f, with norms from %.2g to %.2g\n",
-           nce_result_text(fit, "model", 0),
-           nce_result_number(fit, "layers") == 3 ? " and a third layer" : "",
-           nce_result_number(fit, "units"), least, most);
+           nce_result_text(fit, nce_key_model, 0),
+           nce_result_number(fit, nce_key_layers) == 3 ? " and a third layer" : "",
+           nce_result_number(fit, nce_key_units), least, most);
     printf("Pictures: %.0f, and %.0f held out; other files skipped: %.0f\n",
-           nce_result_number(fit, "pictures"), nce_result_number(fit, "holdout_pictures"),
-           skipped(self));
-    printf("Patches: %.0f of %.0f x %.0f\n", nce_result_number(fit, "patches"), side, side);
-    if (nce_result_rows(fit, "variance_kept"))
+           nce_result_number(fit, nce_key_pictures),
+           nce_result_number(fit, nce_key_holdout_pictures), skipped(self));
+    printf("Patches: %.0f of %.0f x %.0f\n", nce_result_number(fit, nce_key_patches), side, side);
+    if (nce_result_rows(fit, nce_key_variance_kept))
         printf("Whitening: %.0f dimensions keep %.1f%% of the variance\n",
-               nce_result_number(fit, "dimensions"), 100 * nce_result_number(fit, "variance_kept"));
+               nce_result_number(fit, nce_key_dimensions),
+               100 * nce_result_number(fit, nce_key_variance_kept));
     else
         printf("Whitening: leaves correlations of about %.2g\n",
-               nce_result_number(fit, "correlation_left"));
-    printf("J: %.4f; held out:", nce_result_number(fit, "training_objective"));
-    print_number(stdout, nce_result_number(fit, "holdout_objective"), 0, 3);
+               nce_result_number(fit, nce_key_correlation_left));
+    printf("J: %.4f; held out:", nce_result_number(fit, nce_key_training_objective));
+    print_number(stdout, nce_result_number(fit, nce_key_holdout_objective), 0, 3);
     printf(" (chance is %.4f, and the best 0)\n", -M_LN2);
 }
 

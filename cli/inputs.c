@@ -8,13 +8,13 @@
 static nce_status read_shards(const run *self, const char *name, const nce_result *list,
                               nce_table **table)
 {
-    const size_t count = nce_result_rows(list, "files");
+    const size_t count = nce_result_rows(list, nce_key_files);
     nce_table **shards = calloc(count + 1, sizeof(nce_table *));
     nce_status status = NCE_OK;
     if (!shards)
         return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
     for (size_t s = 0; s < count && status == NCE_OK; s++) {
-        const char *path = nce_result_text(list, "files", s);
+        const char *path = nce_result_text(list, nce_key_files, s);
         status = refuse_as_output(self, path);
         if (status == NCE_OK)
             status =
@@ -93,8 +93,8 @@ nce_status list_pictures(const run *self, const char *path, nce_result **list)
     if (!path)
         return NCE_OK;
     NCE_TRY(nce_list_pictures(self->context, path, list));
-    for (size_t i = 0; i < nce_result_rows(*list, "files"); i++)
-        NCE_TRY(refuse_as_output(self, nce_result_text(*list, "files", i)));
+    for (size_t i = 0; i < nce_result_rows(*list, nce_key_files); i++)
+        NCE_TRY(refuse_as_output(self, nce_result_text(*list, nce_key_files, i)));
     return NCE_OK;
 }
 

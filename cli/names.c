@@ -54,9 +54,9 @@ static nce_status place_sheet(run *self, option table)
 static nce_status plan_sheet(run *self, option table, bool clustered)
 {
     bool files = false, photos = false;
-    for (size_t i = 0; i < nce_result_rows(self->names, "paths"); i++) {
-        files |= *nce_result_text(self->names, "paths", i) != '\0';
-        photos |= has_photo_ending(nce_result_text(self->names, "paths", i));
+    for (size_t i = 0; i < nce_result_rows(self->names, nce_key_paths); i++) {
+        files |= *nce_result_text(self->names, nce_key_paths, i) != '\0';
+        photos |= has_photo_ending(nce_result_text(self->names, nce_key_paths, i));
     }
     if (!self->options[OPTION_SHEET])
         return photos && clustered ? place_sheet(self, table) : NCE_OK;
@@ -66,7 +66,8 @@ static nce_status plan_sheet(run *self, option table, bool clustered)
         return NCE_FAIL(self->context, NCE_ERROR_INPUT,
                         "--sheet needs pictures, but no name in %s, such as '%s', is a file beside "
                         "it or in the working folder",
-                        self->options[OPTION_NAMES], nce_result_text(self->names, "files", 0));
+                        self->options[OPTION_NAMES],
+                        nce_result_text(self->names, nce_key_files, 0));
     return NCE_OK;
 }
 
@@ -100,25 +101,26 @@ nce_status read_names(run *self, option table, bool clustered)
                    : NCE_OK;
     NCE_TRY(nce_read_names(self->context, path, self->options[OPTION_ENCODING], &self->names));
     NCE_TRY(fit_list(self, &self->names));
-    const size_t count = nce_result_rows(self->names, "files"), rows = nce_table_rows(self->data);
+    const size_t count = nce_result_rows(self->names, nce_key_files),
+                 rows = nce_table_rows(self->data);
     if (count != rows || !count)
         return NCE_FAIL(self->context, NCE_ERROR_INPUT, "%s has %zu names, but %s has %zu rows%s",
                         path, count, nce_table_name(self->data), rows,
                         count == rows + 1 ? "; a header must have a column 'file'" : "");
     NCE_TRY(plan_sheet(self, table, clustered));
     for (size_t i = 0; i < count; i++)
-        if (*nce_result_text(self->names, "paths", i))
-            NCE_TRY(refuse_as_output(self, nce_result_text(self->names, "paths", i)));
+        if (*nce_result_text(self->names, nce_key_paths, i))
+            NCE_TRY(refuse_as_output(self, nce_result_text(self->names, nce_key_paths, i)));
     return NCE_OK;
 }
 
 nce_status name_rows(run *self)
 {
     const size_t count =
-        self->names && self->prediction ? nce_result_rows(self->names, "files") : 0;
+        self->names && self->prediction ? nce_result_rows(self->names, nce_key_files) : 0;
     for (size_t i = 0; i < count; i++)
-        NCE_TRY(nce_result_add_text(self->context, self->prediction, "files",
-                                    nce_result_text(self->names, "files", i)));
+        NCE_TRY(nce_result_add_text(self->context, self->prediction, nce_key_files,
+                                    nce_result_text(self->names, nce_key_files, i)));
     return NCE_OK;
 }
 
@@ -133,8 +135,8 @@ static nce_status read_photo(void *user, nce_context *context, size_t row, size_
                              nce_table **photo)
 {
     album *self = user;
-    const char *path = nce_result_text(self->names, "paths", row),
-               *name = nce_result_text(self->names, "files", row);
+    const char *path = nce_result_text(self->names, nce_key_paths, row),
+               *name = nce_result_text(self->names, nce_key_files, row);
     const nce_status status = *path ? nce_read_photo(context, path, side, photo) : NCE_ERROR_SYSTEM;
     if (status == NCE_OK || status == NCE_ERROR_CANCELLED)
         return status;
@@ -163,7 +165,7 @@ nce_status write_sheet(run *self, nce_result *warned)
                  photos.others ? "several pictures, such as " : "", photos.unread,
                  photos.cause) < 0)
         return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
-    const nce_status status = nce_result_add_text(self->context, warned, "warnings", warning);
+    const nce_status status = nce_result_add_text(self->context, warned, nce_key_warnings, warning);
     free(warning);
     return status;
 }

@@ -15,7 +15,7 @@ static const struct poptOption options[] = {
 
 static size_t count_rows(const run *self)
 {
-    return self->data ? nce_table_rows(self->data) : nce_result_rows(self->pictures, "files");
+    return self->data ? nce_table_rows(self->data) : nce_result_rows(self->pictures, nce_key_files);
 }
 
 static json_t *report(const run *self)
@@ -26,11 +26,11 @@ static json_t *report(const run *self)
         return object;
     }
     json_object_set_new(object, "rows", json_whole((double)count_rows(self)));
-    add_number(object, self->prediction, "mean_log_density");
-    add_number(object, self->prediction, "estimated_errors");
+    ADD_ENTRIES(object, self->prediction, nce_key_mean_log_density, nce_key_estimated_errors);
     add_confusion(self, object);
     json_t *clusters = self->texts ? json_array() : NULL;
-    for (size_t c = 0; clusters && c < nce_result_columns(self->prediction, "posterior"); c++) {
+    for (size_t c = 0; clusters && c < nce_result_columns(self->prediction, nce_key_posterior);
+         c++) {
         json_array_append_new(clusters, json_object());
         add_texts(self, c, json_array_get(clusters, c));
     }
@@ -42,8 +42,8 @@ static json_t *report(const run *self)
 
 static void print(const run *self)
 {
-    const double density = nce_result_number(self->prediction, "mean_log_density");
-    const double errors = nce_result_number(self->prediction, "estimated_errors");
+    const double density = nce_result_number(self->prediction, nce_key_mean_log_density);
+    const double errors = nce_result_number(self->prediction, nce_key_estimated_errors);
     if (self->recordings) {
         print_dynamics(self);
         return;
@@ -70,7 +70,7 @@ static nce_status predict_pictures(run *self)
         nce_predict_pictures(self->context, self->fit, NULL, NULL, 0, &self->prediction)));
     nce_result_free(self->prediction);
     return nce_predict_pictures(self->context, self->fit, nce_read_listed_picture, self->pictures,
-                                nce_result_rows(self->pictures, "files"), &self->prediction);
+                                nce_result_rows(self->pictures, nce_key_files), &self->prediction);
 }
 
 static nce_status predict_table(run *self)
@@ -78,11 +78,12 @@ static nce_status predict_table(run *self)
     NCE_TRY(read_table(self, self->arguments[1], &self->data));
     NCE_TRY(read_truth(self, nce_table_rows(self->data), nce_table_name(self->data)));
     NCE_TRY(blame_model(self, self->arguments[0], predict_rows(self)));
-    NCE_TRY(read_names(self, OPTION_OUTPUT, nce_result_rows(self->prediction, "cluster") > 0));
+    NCE_TRY(
+        read_names(self, OPTION_OUTPUT, nce_result_rows(self->prediction, nce_key_cluster) > 0));
     NCE_TRY(name_rows(self));
     NCE_TRY(read_texts(self));
     NCE_TRY(describe_texts(self));
-    if (self->options[OPTION_PLOT] && !nce_result_rows(self->prediction, "view_x"))
+    if (self->options[OPTION_PLOT] && !nce_result_rows(self->prediction, nce_key_view_x))
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "--plot needs a model from nce cluster or nce states");
     NCE_TRY(write_plot(self));
@@ -92,7 +93,7 @@ static nce_status predict_table(run *self)
 static nce_status predict(run *self)
 {
     char *const *given = self->options;
-    const char *task = nce_result_text(self->fit, "task", 0);
+    const char *task = nce_result_text(self->fit, nce_key_task, 0);
     const bool states = task && strcmp(task, "states") == 0,
                images = task && strcmp(task, "images") == 0;
     if ((states || images) && (given[OPTION_NAMES] || given[OPTION_TEXTS] || given[OPTION_SHEET]))

@@ -12,11 +12,11 @@ json_t *json_number(double value);
 json_t *json_whole(double value);
 json_t *json_wholes(const double *values, size_t count);
 json_t *json_text(const char *text);
-json_t *json_texts(const nce_result *result, const char *name);
-/* Each copies an entry of the result into the report, under the same name. */
-void add_number(json_t *report, const nce_result *result, const char *name);
-void add_whole(json_t *report, const nce_result *result, const char *name);
-void add_text(json_t *report, const nce_result *result, const char *name);
+/* Copies entries of the result into the report, each under its name and as its declared type. */
+#define ADD_ENTRIES(report, result, ...)                                                           \
+    add_entries(report, result, (const char *[]){__VA_ARGS__, NULL})
+void add_entries(json_t *report, const nce_result *result, const char *const *names);
+json_t *json_entry(const nce_result *result, const char *name);
 
 /* The confusion table and the table of numbers of clusters, where the run has them. */
 void add_confusion(const run *self, json_t *report);

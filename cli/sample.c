@@ -9,8 +9,8 @@ static const struct poptOption options[] = {
 
 static void print(const run *self)
 {
-    printf("Rows: %zu\nSampler: %s\n", nce_result_rows(self->prediction, "values"),
-           nce_result_text(self->prediction, "sampler", 0));
+    printf("Rows: %zu\nSampler: %s\n", nce_result_rows(self->prediction, nce_key_values),
+           nce_result_text(self->prediction, nce_key_sampler, 0));
 }
 
 static nce_status execute(run *self)
@@ -27,7 +27,7 @@ static nce_status execute(run *self)
     self->takes_stdout |= !stream;
     NCE_TRY(nce_write_sample(self->context, self->prediction, stream ? stream : stdout));
     json_t *report = json_pack("{s:o}", "rows", json_whole((double)rows));
-    add_text(report, self->prediction, "sampler");
+    ADD_ENTRIES(report, self->prediction, nce_key_sampler);
     return finish(self, self->prediction, report, print);
 }
 

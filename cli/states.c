@@ -85,7 +85,8 @@ nce_status predict_states(run *self)
     FILE *stream;
     NCE_TRY(nce_predict_states(self->context, self->fit, recordings_of(self), self->recording_count,
                                self->options[OPTION_FEATURES], &self->prediction));
-    NCE_TRY(read_truth(self, nce_result_rows(self->prediction, "cluster"), "the recorded signal"));
+    NCE_TRY(read_truth(self, nce_result_rows(self->prediction, nce_key_cluster),
+                       "the recorded signal"));
     if (self->truth)
         NCE_TRY(nce_confusion(self->context, self->prediction, self->truth, &self->confusion));
     NCE_TRY(open_output(self, OPTION_FEATURES, &stream));
@@ -99,19 +100,13 @@ nce_status predict_states(run *self)
 
 static json_t *report(const run *self)
 {
-    static const char *const wholes[] = {"k",      "signal_rank", "dimensions",
-                                         "layers", "components",  "segments"};
-    static const char *const numbers[] = {
-        "rate",           "band_low", "band_high",        "variance_kept",   "segment_seconds",
-        "smooth_seconds", "epochs",   "segment_accuracy", "chance_accuracy", "objective"};
     json_t *object = json_object();
-    add_text(object, self->fit, "method");
-    for (size_t i = 0; i < sizeof wholes / sizeof *wholes; i++)
-        add_whole(object, self->fit, wholes[i]);
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        add_number(object, self->fit, numbers[i]);
-    json_object_set_new(object, "channels", json_texts(self->fit, "channels"));
-    json_object_set_new(object, "dropped_channels", json_texts(self->fit, "dropped_channels"));
+    ADD_ENTRIES(object, self->fit, nce_key_method, nce_key_k, nce_key_signal_rank,
+                nce_key_dimensions, nce_key_layers, nce_key_components, nce_key_segments,
+                nce_key_rate, nce_key_band_low, nce_key_band_high, nce_key_variance_kept,
+                nce_key_segment_seconds, nce_key_smooth_seconds, nce_key_epochs,
+                nce_key_segment_accuracy, nce_key_chance_accuracy, nce_key_objective,
+                nce_key_channels, nce_key_dropped_channels);
     add_choices(self, object);
     add_dynamics(self, object);
     return object;
@@ -121,14 +116,16 @@ static void print(const run *self)
 {
     const nce_result *fit = self->fit;
     printf("%zu channels, whitened to %.0f dimensions (%.0f%% of the variance) at %.4g Hz\n",
-           nce_result_rows(fit, "channels"), nce_result_number(fit, "dimensions"),
-           100 * nce_result_number(fit, "variance_kept"), nce_result_number(fit, "rate"));
+           nce_result_rows(fit, nce_key_channels), nce_result_number(fit, nce_key_dimensions),
+           100 * nce_result_number(fit, nce_key_variance_kept),
+           nce_result_number(fit, nce_key_rate));
     printf("%.0f segments of about %.3g s: held-out accuracy %.1f%%, chance %.1f%%\n",
-           nce_result_number(fit, "segments"), nce_result_number(fit, "segment_seconds"),
-           100 * nce_result_number(fit, "segment_accuracy"),
-           100 * nce_result_number(fit, "chance_accuracy"));
-    printf("%.0f components, clustered by %s\n", nce_result_number(fit, "components"),
-           nce_result_text(fit, "method", 0));
+           nce_result_number(fit, nce_key_segments),
+           nce_result_number(fit, nce_key_segment_seconds),
+           100 * nce_result_number(fit, nce_key_segment_accuracy),
+           100 * nce_result_number(fit, nce_key_chance_accuracy));
+    printf("%.0f components, clustered by %s\n", nce_result_number(fit, nce_key_components),
+           nce_result_text(fit, nce_key_method, 0));
     print_choices(stdout, self->fit);
     print_dynamics(self);
 }

@@ -3,7 +3,7 @@
 
 static size_t components(const nce_result *fit)
 {
-    return (size_t)nce_result_number(fit, "k");
+    return (size_t)nce_result_number(fit, nce_key_k);
 }
 
 static double value_of(const nce_result *fit, const char *name, size_t index)
@@ -14,17 +14,17 @@ static double value_of(const nce_result *fit, const char *name, size_t index)
 /* In the list of all components' parameters, a name starts with its component. */
 static json_t *parameters(const nce_result *fit, size_t first, size_t last, bool prefixed)
 {
-    const size_t count = nce_result_rows(fit, "parameters");
+    const size_t count = nce_result_rows(fit, nce_key_parameters);
     json_t *list = json_array();
     for (size_t q = first * count; q < last * count; q++) {
-        const char *name = nce_result_text(fit, "parameters", q % count);
+        const char *name = nce_result_text(fit, nce_key_parameters, q % count);
         json_array_append_new(
             list, json_pack("{s:o, s:o, s:o, s:o, s:o}", "name",
                             prefixed ? json_sprintf("%zu:%s", q / count, name) : json_string(name),
-                            "estimate", json_number(value_of(fit, "estimates", q)), "se",
-                            json_number(value_of(fit, "standard_errors", q)), "lower",
-                            json_number(value_of(fit, "lower", q)), "upper",
-                            json_number(value_of(fit, "upper", q))));
+                            "estimate", json_number(value_of(fit, nce_key_estimates, q)), "se",
+                            json_number(value_of(fit, nce_key_standard_errors, q)), "lower",
+                            json_number(value_of(fit, nce_key_lower, q)), "upper",
+                            json_number(value_of(fit, nce_key_upper, q))));
     }
     return list;
 }
@@ -32,76 +32,57 @@ static json_t *parameters(const nce_result *fit, size_t first, size_t last, bool
 static json_t *component(const nce_result *fit, size_t c)
 {
     const bool alone = components(fit) == 1;
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "weight",
-                     json_number(value_of(fit, "weights", c)), "weight_se",
-                     json_number(alone ? 0 : value_of(fit, "weight_se", c)), "log_z",
-                     json_number(value_of(fit, alone ? "log_z" : "component_log_z", c)), "log_z_se",
-                     json_number(value_of(fit, alone ? "log_z_se" : "component_log_z_se", c)),
-                     "parameters", parameters(fit, c, c + 1, false));
-}
-
-static json_t *covariance(const nce_result *fit)
-{
-    const size_t side = nce_result_rows(fit, "covariance");
-    json_t *rows = side ? json_array() : json_null();
-    for (size_t i = 0; i < side; i++) {
-        json_t *row = json_array();
-        for (size_t j = 0; j < side; j++)
-            json_array_append_new(row, json_number(value_of(fit, "covariance", i * side + j)));
-        json_array_append_new(rows, row);
-    }
-    return rows;
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o}", "weight", json_number(value_of(fit, nce_key_weights, c)),
+        "weight_se", json_number(alone ? 0 : value_of(fit, nce_key_weight_se, c)), "log_z",
+        json_number(value_of(fit, alone ? nce_key_log_z : nce_key_component_log_z, c)), "log_z_se",
+        json_number(value_of(fit, alone ? nce_key_log_z_se : nce_key_component_log_z_se, c)),
+        "parameters", parameters(fit, c, c + 1, false));
 }
 
 static json_t *levels(const nce_result *fit)
 {
     json_t *object = json_object();
-    for (size_t j = 0; 2 * j < nce_result_rows(fit, "levels"); j++)
-        if (*nce_result_text(fit, "levels", 2 * j))
-            json_object_set_new(object, nce_result_text(fit, "columns", j),
-                                json_pack("[o, o]",
-                                          json_text(nce_result_text(fit, "levels", 2 * j)),
-                                          json_text(nce_result_text(fit, "levels", 2 * j + 1))));
+    for (size_t j = 0; 2 * j < nce_result_rows(fit, nce_key_levels); j++)
+        if (*nce_result_text(fit, nce_key_levels, 2 * j))
+            json_object_set_new(
+                object, nce_result_text(fit, nce_key_columns, j),
+                json_pack("[o, o]", json_text(nce_result_text(fit, nce_key_levels, 2 * j)),
+                          json_text(nce_result_text(fit, nce_key_levels, 2 * j + 1))));
     return object;
 }
 
 static void add_method(json_t *object, const nce_result *fit)
 {
-    add_text(object, fit, "method");
-    if (nce_result_rows(fit, "normalizer"))
-        add_text(object, fit, "normalizer");
-    if (nce_result_rows(fit, "effective_sample_size"))
-        add_number(object, fit, "effective_sample_size");
-    if (nce_result_rows(fit, "updates")) {
-        add_whole(object, fit, "updates");
-        add_number(object, fit, "step_size");
-        add_number(object, fit, "acceptance");
+    ADD_ENTRIES(object, fit, nce_key_method);
+    if (nce_result_rows(fit, nce_key_normalizer))
+        ADD_ENTRIES(object, fit, nce_key_normalizer);
+    if (nce_result_rows(fit, nce_key_effective_sample_size))
+        ADD_ENTRIES(object, fit, nce_key_effective_sample_size);
+    if (nce_result_rows(fit, nce_key_updates)) {
+        ADD_ENTRIES(object, fit, nce_key_updates, nce_key_step_size, nce_key_acceptance);
     }
 }
 
 json_t *summary_as_json(const run *self)
 {
-    static const char *const numbers[] = {
-        "ridge", "objective", "log_z", "log_z_se", "log_likelihood", "log_likelihood_se",
-        "ncic1", "ncic2",     "level", NULL};
     const nce_result *fit = self->fit;
     const size_t k = components(fit);
     json_t *object = json_object();
-    add_text(object, fit, "model");
+    ADD_ENTRIES(object, fit, nce_key_model);
     add_method(object, fit);
-    json_object_set_new(object, "columns", json_texts(fit, "columns"));
-    json_object_set_new(object, "domains", json_texts(fit, "domains"));
+    ADD_ENTRIES(object, fit, nce_key_columns, nce_key_domains);
     json_object_set_new(object, "levels", levels(fit));
-    add_whole(object, fit, "k");
-    add_whole(object, fit, "rows");
-    add_whole(object, fit, "rows_left_out");
-    json_object_set_new(object, "noise", json_texts(fit, "noise"));
-    add_whole(object, fit, "noise_rows");
-    for (const char *const *name = numbers; *name; name++)
-        add_number(object, fit, *name);
+    ADD_ENTRIES(object, fit, nce_key_k, nce_key_rows, nce_key_rows_left_out, nce_key_noise,
+                nce_key_noise_rows, nce_key_ridge, nce_key_objective, nce_key_log_z,
+                nce_key_log_z_se, nce_key_log_likelihood, nce_key_log_likelihood_se, nce_key_ncic1,
+                nce_key_ncic2, nce_key_level);
     json_object_set_new(object, "parameters", parameters(fit, 0, k, k > 1));
     if (self->options[OPTION_COVARIANCE])
-        json_object_set_new(object, "covariance", covariance(fit));
+        json_object_set_new(object, "covariance",
+                            nce_result_rows(fit, nce_key_covariance)
+                                ? json_entry(fit, nce_key_covariance)
+                                : json_null());
     if (!self->options[OPTION_K])
         return object;
     json_t *list = json_array();
@@ -110,7 +91,7 @@ json_t *summary_as_json(const run *self)
     json_object_set_new(object, "components", list);
     json_object_set_new(
         object, "estimated_errors",
-        json_number(k > 1 ? nce_result_number(self->prediction, "estimated_errors") : 0));
+        json_number(k > 1 ? nce_result_number(self->prediction, nce_key_estimated_errors) : 0));
     add_confusion(self, object);
     add_choices(self, object);
     return object;
@@ -120,6 +101,7 @@ void print_summary(const run *self)
 {
     nce_write_summary(self->context, self->fit, stdout);
     if (components(self->fit) > 1)
-        printf("Estimated errors: %.1f\n", nce_result_number(self->prediction, "estimated_errors"));
+        printf("Estimated errors: %.1f\n",
+               nce_result_number(self->prediction, nce_key_estimated_errors));
     print_confusion(self);
 }

@@ -12,9 +12,10 @@ nce_status read_texts(run *self)
         return NCE_OK;
     NCE_TRY(nce_read_texts(self->context, path, self->options[OPTION_ENCODING], &self->texts));
     /* One line too many may be a header, and then dropping an empty text would shift the rest. */
-    if (nce_result_rows(self->texts, "texts") != nce_table_rows(self->data) + 1)
+    if (nce_result_rows(self->texts, nce_key_texts) != nce_table_rows(self->data) + 1)
         NCE_TRY(fit_list(self, &self->texts));
-    const size_t count = nce_result_rows(self->texts, "texts"), rows = nce_table_rows(self->data);
+    const size_t count = nce_result_rows(self->texts, nce_key_texts),
+                 rows = nce_table_rows(self->data);
     if (count != rows)
         return NCE_FAIL(self->context, NCE_ERROR_INPUT, "%s has %zu texts, but %s has %zu rows%s",
                         path, count, nce_table_name(self->data), rows,
@@ -30,8 +31,8 @@ nce_status describe_texts(run *self)
 /* NULL past a cluster's last. */
 static const char *picked(const run *self, const char *name, size_t cluster, size_t index)
 {
-    const size_t each =
-        nce_result_rows(self->prediction, name) / nce_result_columns(self->prediction, "posterior");
+    const size_t each = nce_result_rows(self->prediction, name) /
+                        nce_result_columns(self->prediction, nce_key_posterior);
     const char *text =
         index < each ? nce_result_text(self->prediction, name, cluster * each + index) : "";
     return *text ? text : NULL;
@@ -65,7 +66,8 @@ static void print_examples(const run *self, const char *name, size_t cluster, co
 
 void print_texts(const run *self)
 {
-    for (size_t c = 0; self->texts && c < nce_result_columns(self->prediction, "posterior"); c++) {
+    for (size_t c = 0; self->texts && c < nce_result_columns(self->prediction, nce_key_posterior);
+         c++) {
         printf("\nCluster %zu:", c);
         for (size_t i = 0; picked(self, "keywords", c, i); i++)
             printf("%s %s", i ? "," : "", picked(self, "keywords", c, i));

@@ -41,57 +41,59 @@ static void use_device(const char *megabytes)
     assert_ok(status);
 }
 
-static size_t count_sums(const nce_problem *problem, size_t sets)
+static size_t count_sums(const nce_objective *objective, size_t sets)
 {
-    return sets * (1 + problem->model->size) + problem->sums_noise;
+    return sets * (1 + objective->model->size) + objective->sums_noise;
 }
 
-static double *evaluate(const nce_problem *problem, const double *theta, size_t sets)
+static double *evaluate(const nce_objective *objective, const double *theta, size_t sets)
 {
-    double *sums = new_doubles(count_sums(problem, sets));
-    assert_ok(nce_problem_evaluate(context, problem, theta, sets, sums));
+    double *sums = new_doubles(count_sums(objective, sets));
+    assert_ok(nce_objective_evaluate(context, objective, theta, sets, sums));
     return sums;
 }
 
 /* A gradient is measured against its root mean square, since its values can cancel to zero. */
-static void assert_agree(const nce_problem *problem, size_t sets, const double *actual,
+static void assert_agree(const nce_objective *objective, size_t sets, const double *actual,
                          const double *expected)
 {
-    const size_t end = sets * (1 + problem->model->size);
-    const double tolerance = problem->sources->layout == NCE_COLUMNS ? 1e-9 : 1e-4;
+    const size_t end = sets * (1 + objective->model->size);
+    const double tolerance = objective->sources->layout == NCE_COLUMNS ? 1e-9 : 1e-4;
     double squares = 0;
     for (size_t j = sets; j < end; j++)
         squares += expected[j] * expected[j];
     const double unit = sqrt(squares / (double)(end - sets));
     assert_true(unit > 0);
-    for (size_t j = 0; j < count_sums(problem, sets); j++) {
+    for (size_t j = 0; j < count_sums(objective, sets); j++) {
         const double scale = j < sets || j >= end ? 1 : unit;
         assert_close(actual[j] / scale, expected[j] / scale, tolerance);
     }
 }
 
 /* The first result uploads the rows, the second finds them there, and the third is not held. */
-static void conform_with(const char *megabytes, nce_problem problem, const double *theta,
+static void conform_with(const char *megabytes, nce_objective objective, const double *theta,
                          size_t sets)
 {
     use_cpu();
-    const double *expected = evaluate(&problem, theta, sets), *alone = evaluate(&problem, theta, 1);
-    const size_t bytes = count_sums(&problem, sets) * sizeof(double);
+    const double *expected = evaluate(&objective, theta, sets),
+                 *alone = evaluate(&objective, theta, 1);
+    const size_t bytes = count_sums(&objective, sets) * sizeof(double);
     use_device(megabytes);
-    assert_ok(nce_offload_hold(context, &problem, sets, true));
-    const double *first = evaluate(&problem, theta, sets), *again = evaluate(&problem, theta, sets);
-    const double *fewer = evaluate(&problem, theta, 1);
-    nce_offload_release(context, &problem, NCE_OK);
-    assert_agree(&problem, sets, first, expected);
-    assert_agree(&problem, 1, fewer, alone);
+    assert_ok(nce_offload_hold(context, &objective, sets, true));
+    const double *first = evaluate(&objective, theta, sets),
+                 *again = evaluate(&objective, theta, sets);
+    const double *fewer = evaluate(&objective, theta, 1);
+    nce_offload_release(context, &objective, NCE_OK);
+    assert_agree(&objective, sets, first, expected);
+    assert_agree(&objective, 1, fewer, alone);
     assert_memory_equal(first, again, bytes);
-    assert_memory_equal(first, evaluate(&problem, theta, sets), bytes);
+    assert_memory_equal(first, evaluate(&objective, theta, sets), bytes);
 }
 
-static void conform(nce_problem problem, const double *theta, size_t sets)
+static void conform(nce_objective objective, const double *theta, size_t sets)
 {
-    conform_with(AMPLE, problem, theta, sets);
-    conform_with(SCANT, problem, theta, sets);
+    conform_with(AMPLE, objective, theta, sets);
+    conform_with(SCANT, objective, theta, sets);
 }
 
 static nce_model *new_model(nce_definition definition, size_t capacity)
@@ -174,8 +176,9 @@ static void linear_mixtures(void **state)
             nce_model model =
                 nce_mixture_of(new_model((nce_definition){&nce_linear, cols}, sets * k), k);
             const double *ridge = new_normals(model.size, 1);
-            conform((nce_problem){&model, &nce_contrastive, new_pair(KINDS[kind], cols), 2, ridge},
-                    new_normals(sets * model.size, 0.3), sets);
+            conform(
+                (nce_objective){&model, &nce_contrastive, new_pair(KINDS[kind], cols), 2, ridge},
+                new_normals(sets * model.size, 0.3), sets);
         }
 }
 
@@ -189,7 +192,7 @@ static void logits(void **state)
         nce_source *sources = new_pair(KINDS[kind], cols);
         give_labels(&sources[0], classes);
         give_labels(&sources[1], classes);
-        conform((nce_problem){&model, &nce_multinomial, sources, 2},
+        conform((nce_objective){&model, &nce_multinomial, sources, 2},
                 new_normals(sets * model.size, 0.3), sets);
     }
 }
@@ -201,29 +204,30 @@ static void ica(void **state)
     for (size_t k = 1; k <= 2; k++) {
         nce_model model =
             nce_mixture_of(new_model((nce_definition){&nce_ica, cols, 3 + k}, sets * k), k);
-        conform((nce_problem){&model, &nce_contrastive, new_pair(new_normal_rows, cols), 2},
+        conform((nce_objective){&model, &nce_contrastive, new_pair(new_normal_rows, cols), 2},
                 new_normals(sets * model.size, 0.3), sets);
     }
 }
 
 /* Data, then the noise that the device draws. Their offsets are near the outputs, as in training.
  */
-static nce_problem picture_problem(nce_definition definition, const double *theta)
+static nce_objective picture_problem(nce_definition definition, const double *theta)
 {
     nce_imaging *imaging = nce_allocate(context, 1, sizeof *imaging);
     nce_patches *noise = nce_allocate(context, 1, sizeof *noise);
-    *imaging = (nce_imaging){.cols = definition.cols, .seed = 0x123456789abcdef};
-    imaging->options.patch_side = 12;
+    *imaging =
+        (nce_imaging){.patching = {12, definition.cols, .block_rows = definition.family->block_rows,
+                                   0x123456789abcdef}};
     imaging->component = *new_model(definition, 1);
     imaging->model = nce_mixture_of(&imaging->component, 1);
     nce_source *sources = new_pair(some_features, definition.cols);
-    nce_patches_open(imaging, NULL, NCE_CHECKING_ROWS + 5, NOISE, noise);
+    nce_patches_open(&imaging->patching, NULL, NCE_CHECKING_ROWS + 5, NOISE, noise);
     sources[1] = noise->source;
     sources[1].offset = new_doubles(nce_padded(NOISE));
     nce_model_load(&imaging->model, theta, 1, imaging->model.size);
     assert_ok(nce_patch_values(context, imaging, NULL, 0, NOISE, sources[1].offset));
     sources[0].offset = sources[1].offset;
-    return (nce_problem){&imaging->model, &nce_contrastive, sources, 2, .sums_noise = true};
+    return (nce_objective){&imaging->model, &nce_contrastive, sources, 2, .sums_noise = true};
 }
 
 /* Everything moves, then all but W, then all but the first V. */
@@ -235,15 +239,15 @@ static void two_layer(void **state)
         double *theta = new_normals(most, 0.15);
         for (size_t j = filters; j < most; j++)
             theta[j] = (j - filters) % (units * 10) < units * units ? fabs(theta[j]) : theta[j] - 1;
-        const nce_problem problem =
+        const nce_objective objective =
             picture_problem((nce_definition){&nce_two_layer, cols, units, layers}, theta);
-        nce_model *component = problem.model->state;
-        conform(problem, theta, 1);
+        nce_model *component = objective.model->state;
+        conform(objective, theta, 1);
         for (size_t resting = 0; resting <= filters; resting += filters) {
             double *moving = new_normals(most, 1);
             moving[resting] = 0;
             component->moving = moving;
-            conform(problem, theta, 1);
+            conform(objective, theta, 1);
         }
     }
 }
@@ -265,15 +269,15 @@ static void maxout(void **state)
         nce_source source = features(DATA, cols);
         source.offset = NULL;
         give_labels(&source, classes);
-        conform((nce_problem){model, &nce_multinomial, &source, 1}, new_normals(model->size, 0.3),
+        conform((nce_objective){model, &nce_multinomial, &source, 1}, new_normals(model->size, 0.3),
                 1);
     }
 }
 
-static nce_problem small_problem(nce_source *sources)
+static nce_objective small_problem(nce_source *sources)
 {
-    return (nce_problem){new_model((nce_definition){&nce_linear, sources->cols}, 1),
-                         &nce_contrastive, sources, 2};
+    return (nce_objective){new_model((nce_definition){&nce_linear, sources->cols}, 1),
+                           &nce_contrastive, sources, 2};
 }
 
 /* One slab of these takes several uploads, and its sums several levels. */
@@ -288,14 +292,14 @@ static void many_rows(void **state)
 static bool reads_again(const char *megabytes, bool fixed, size_t source, size_t row)
 {
     nce_source *sources = new_pair(new_normal_rows, 3);
-    nce_problem problem = small_problem(sources);
+    nce_objective objective = small_problem(sources);
     const double *theta = new_normals(3, 1);
     use_device(megabytes);
-    assert_ok(nce_offload_hold(context, &problem, 1, fixed));
-    const double before = *evaluate(&problem, theta, 1);
+    assert_ok(nce_offload_hold(context, &objective, 1, fixed));
+    const double before = *evaluate(&objective, theta, 1);
     sources[source].offset[row] += 1;
-    const double after = *evaluate(&problem, theta, 1);
-    nce_offload_release(context, &problem, NCE_OK);
+    const double after = *evaluate(&objective, theta, 1);
+    nce_offload_release(context, &objective, NCE_OK);
     return after != before;
 }
 
@@ -310,11 +314,11 @@ static void rows_stay_while_they_fit(void **state)
 
 static double least_loss(nce_source *sources)
 {
-    nce_problem problem = small_problem(sources);
-    problem.scales = (double[]){1, 1, 1, 1};
+    nce_objective objective = small_problem(sources);
+    objective.scales = (double[]){1, 1, 1, 1};
     nce_minimum minimum;
-    assert_ok(nce_problem_minimize(context, &problem, new_doubles(sources->cols), 1,
-                                   (nce_stopping){1e-9, 1e-9, 100}, &minimum));
+    assert_ok(nce_objective_minimize(context, &objective, new_doubles(sources->cols), 1,
+                                     (nce_stopping){1e-9, 1e-9, 100}, &minimum));
     return minimum.loss;
 }
 
@@ -338,7 +342,7 @@ static double loss_before_cancelling;
 static nce_status raise_offsets(nce_context *self, void *user)
 {
     nce_descent *descent = user;
-    self->kernels->shift(descent->problem.sources->offset, 1, nce_padded(DATA));
+    self->kernels->shift(descent->objective.sources->offset, 1, nce_padded(DATA));
     loss_before_cancelling = descent->sums[0];
     if (descent->step == 2)
         nce_context_cancel(self);
@@ -353,7 +357,7 @@ static double last_loss(nce_source *sources)
     descent.before = raise_offsets;
     descent.user = &descent;
     assert_int_equal(nce_descend(context, &descent), NCE_ERROR_CANCELLED);
-    assert_null(descent.problem.held);
+    assert_null(descent.objective.held);
     context->cancelled = false;
     return loss_before_cancelling;
 }
@@ -367,11 +371,11 @@ static void a_descent_reads_each_step_and_can_be_cancelled(void **state)
     assert_close(last_loss(sources), expected, 1e-9);
 }
 
-static void assert_refused(const nce_problem *problem, nce_status status, const char *text)
+static void assert_refused(const nce_objective *objective, nce_status status, const char *text)
 {
-    const size_t size = problem->model->size;
+    const size_t size = objective->model->size;
     assert_int_equal(
-        nce_problem_evaluate(context, problem, new_doubles(size), 1, new_doubles(size + 1)),
+        nce_objective_evaluate(context, objective, new_doubles(size), 1, new_doubles(size + 1)),
         status);
     assert_non_null(strstr(nce_context_message(context), text));
 }
@@ -379,15 +383,15 @@ static void assert_refused(const nce_problem *problem, nce_status status, const 
 static void nothing_falls_back(void **state)
 {
     (void)state;
-    nce_problem problem = small_problem(new_pair(new_normal_rows, 3));
+    nce_objective objective = small_problem(new_pair(new_normal_rows, 3));
     use_device("0.0001");
-    assert_refused(&problem, NCE_ERROR_MEMORY, "NCE_CUDA_MEMORY");
+    assert_refused(&objective, NCE_ERROR_MEMORY, "NCE_CUDA_MEMORY");
     use_device(AMPLE);
-    problem.estimator = &nce_likelihood;
-    assert_refused(&problem, NCE_ERROR_USAGE, "has no CUDA version");
-    problem.estimator = &nce_contrastive;
-    problem.model = new_model((nce_definition){&nce_gaussian, 3}, 1);
-    assert_refused(&problem, NCE_ERROR_USAGE, "'gaussian' has no CUDA version");
+    objective.estimator = &nce_likelihood;
+    assert_refused(&objective, NCE_ERROR_USAGE, "has no CUDA version");
+    objective.estimator = &nce_contrastive;
+    objective.model = new_model((nce_definition){&nce_gaussian, 3}, 1);
+    assert_refused(&objective, NCE_ERROR_USAGE, "'gaussian' has no CUDA version");
 }
 
 int main(int count, char **words)

@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "core/table.h"
-#include "estimators/problem.h"
+#include "estimators/objective.h"
 #include "models/mixture.h"
 
 #include <nce/images.h>
@@ -19,7 +19,7 @@ static void check_gradient(nce_definition definition, double least)
                             COLS, &table));
     nce_source rows = nce_source_of_table(table, NCE_FEATURES, (float *)new_doubles(COLS), 1);
     nce_model model = nce_mixture_of(&component, 1);
-    const nce_problem problem = {&model, &nce_direct, &rows, 1};
+    const nce_objective objective = {&model, &nce_direct, &rows, 1};
     const size_t m = model.size, parts = 12;
     const double step = 2e-3;
     double *theta = new_normals(m, 0.1), *sums = new_doubles(m + 1), *moved = new_doubles(m + 1),
@@ -27,7 +27,7 @@ static void check_gradient(nce_definition definition, double least)
     for (size_t j = definition.units * COLS; j < m; j++)
         theta[j] = least + fabs(theta[j]);
     rows.counts = new_normals(nce_padded(ROWS), 1);
-    assert_ok(nce_problem_evaluate(context, &problem, theta, 1, sums));
+    assert_ok(nce_objective_evaluate(context, &objective, theta, 1, sums));
     for (size_t end = m, length = 1; end > 0;
          end -= length, length = nce_min(end, nce_min(2 * length, m / parts))) {
         double slope = 0, difference = 0;
@@ -35,7 +35,7 @@ static void check_gradient(nce_definition definition, double least)
             memcpy(trial, theta, m * sizeof *trial);
             for (size_t j = end - length; j < end; j++)
                 trial[j] += sign * copysign(step / sqrt((double)length), sums[1 + j]);
-            assert_ok(nce_problem_evaluate(context, &problem, trial, 1, moved));
+            assert_ok(nce_objective_evaluate(context, &objective, trial, 1, moved));
             difference += sign * moved[0] / (2 * step);
         }
         for (size_t j = end - length; j < end; j++)

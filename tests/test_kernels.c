@@ -260,7 +260,7 @@ static void double_loops_match_their_formulas(void **state)
         kernels->add_scaled(sums, 2, b, N);
         kernels->shift(sums, 7, N);
         kernels->sum_magnitudes(magnitudes, a, -2, 2, N);
-        kernels->weigh_signs(signs, a, b, 3, N);
+        kernels->weighted_signs(signs, a, b, 3, N);
         for (size_t i = 0; i < N; i++) {
             total += a[i];
             assert_close(sums[i], a[i] * a[i] + a[i] * b[i] + 2 * b[i] + 7, 1e-15);

@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "core/linalg.h"
-#include "estimators/matching.h"
+#include "estimators/score_matching.h"
 #include "inference/information.h"
 #include "models/mixture.h"
 
@@ -11,7 +11,7 @@ enum { COLS = 3, SETS = 3 };
 typedef struct example {
     nce_model component, model;
     nce_source sources[2];
-    nce_problem problem;
+    nce_objective objective;
     double *theta, step, tolerance;
 } example;
 
@@ -29,8 +29,8 @@ static void set_up(example *self, nce_definition definition, size_t k)
     self->step = 1e-6;
     self->tolerance = 1e-5;
     self->theta = new_normals(SETS * self->model.size, 0.3);
-    self->problem = (nce_problem){&self->model, &nce_contrastive, self->sources, 2,
-                                  .ridge = new_normals(self->model.size, 1)};
+    self->objective = (nce_objective){&self->model, &nce_contrastive, self->sources, 2,
+                                      .ridge = new_normals(self->model.size, 1)};
 }
 
 /* The derivative in parameter j of the loss and the gradient of one set. */
@@ -40,9 +40,9 @@ static double *difference(example *self, double *theta, size_t j)
     double *above = new_doubles(count), *below = new_doubles(count);
     const double at = theta[j];
     theta[j] = at + self->step;
-    assert_ok(nce_problem_evaluate(context, &self->problem, theta, 1, above));
+    assert_ok(nce_objective_evaluate(context, &self->objective, theta, 1, above));
     theta[j] = at - self->step;
-    assert_ok(nce_problem_evaluate(context, &self->problem, theta, 1, below));
+    assert_ok(nce_objective_evaluate(context, &self->objective, theta, 1, below));
     theta[j] = at;
     for (size_t i = 0; i < count; i++)
         above[i] = (above[i] - below[i]) / (2 * self->step);
@@ -53,7 +53,7 @@ static void check_gradient(example *self)
 {
     const size_t m = self->model.size;
     double *sums = new_doubles(SETS * (1 + m));
-    assert_ok(nce_problem_evaluate(context, &self->problem, self->theta, SETS, sums));
+    assert_ok(nce_objective_evaluate(context, &self->objective, self->theta, SETS, sums));
     for (size_t s = 0; s < SETS; s++)
         for (size_t j = 0; j < m; j++)
             assert_close(sums[SETS + s * m + j], difference(self, self->theta + s * m, j)[0],
@@ -64,7 +64,7 @@ static void check_hessian(example *self)
 {
     const size_t m = self->model.size;
     double *hessian = new_doubles(m * m);
-    assert_ok(nce_hessian(context, &self->problem, self->theta, hessian));
+    assert_ok(nce_hessian(context, &self->objective, self->theta, hessian));
     for (size_t j = 0; !self->component.kinked && j < m; j++) {
         const double *expected = difference(self, self->theta, j) + 1;
         for (size_t i = 0; i < m; i++)
@@ -108,7 +108,7 @@ static void check_alone_and_mixed(nce_definition definition)
         check_gradient(&self);
         check_hessian(&self);
         check_scores(&self, 1e-11);
-        self.problem.estimator = &nce_likelihood;
+        self.objective.estimator = &nce_likelihood;
         for (size_t j = 0; j < COLS; j++) /* or exp(G) would swamp the differences */
             nce_scale(nce_source_column(&self.sources[1], j), 0.5, self.sources[1].rows);
         check_gradient(&self);
@@ -120,7 +120,7 @@ static void the_catalogue(void **state)
 {
     (void)state;
     for (const nce_family *const *family = nce_families; *family; family++)
-        if (!(*family)->pictorial) /* test_images.c has those */
+        if (!(*family)->for_images) /* test_images.c has those */
             check_alone_and_mixed((nce_definition){*family, COLS});
     check_alone_and_mixed((nce_definition){&nce_ica, COLS, .units = 5});
     check_alone_and_mixed((nce_definition){&nce_rbm, COLS, .units = 3});
@@ -175,14 +175,14 @@ static void check_matching(nce_definition definition)
 {
     static const char *const names[] = {"x", "y", "z"};
     example self;
-    nce_density density = {definition};
     set_up(&self, definition, 1);
+    nce_density density = {self.component};
     assert_ok(nce_space_parse(context, "x=-9..9,y=-7..inf", NULL, names, COLS, &density.space));
-    assert_ok(nce_frame_fit(context, self.sources, NCE_WHITENED, &density.frame));
-    assert_ok(nce_matching_new(context, &density, self.sources, SETS, &self.component));
+    assert_ok(nce_coordinates_fit(context, self.sources, NCE_WHITENED, &density.coordinates));
+    assert_ok(nce_score_matching_new(context, &density, self.sources, SETS, &self.component));
     self.model = nce_mixture_of(&self.component, 1);
-    self.problem.estimator = &nce_direct;
-    self.problem.count = 1;
+    self.objective.estimator = &nce_direct;
+    self.objective.count = 1;
     self.step = 1e-4;
     self.tolerance = 1e-3;
     check_gradient(&self);
@@ -210,9 +210,9 @@ static void masses_in_closed_form(void **state)
             for (size_t i = 0; i < COLS; i++)
                 self.theta[c * (self.component.size + 1) +
                            (f ? i * (COLS + 1) : COLS + i * (i + 3) / 2)] -= 2;
-        self.problem.estimator = &nce_likelihood;
-        self.problem.count = 1;
-        self.problem.mass_level = &(double){3};
+        self.objective.estimator = &nce_likelihood;
+        self.objective.count = 1;
+        self.objective.normalizer = (nce_normalizer){NCE_EXACT_Z, 3};
         check_gradient(&self);
         check_hessian(&self);
     }
@@ -224,7 +224,7 @@ static void the_multinomial_loss(void **state)
     example self;
     set_up(&self, (nce_definition){&nce_linear, COLS}, 4);
     self.model = nce_logits_of(&self.component, 4);
-    self.problem.estimator = &nce_multinomial;
+    self.objective.estimator = &nce_multinomial;
     static size_t labels[301];
     for (size_t i = 0; i < NCE_LENGTH(labels); i++)
         labels[i] = i * i % 5 % 4;

@@ -1,7 +1,7 @@
 /* The conformance suite of the noises. */
 #include "support.h"
 
-#include "estimators/problem.h"
+#include "estimators/objective.h"
 #include "models/mixture.h"
 #include "noise/noise.h"
 
@@ -98,11 +98,11 @@ static void every_exact_model_draws_from_its_density(void **state)
             continue;
         const char *domain = (*family)->domain ? (*family)->domain : "real";
         const nce_source data = new_rows_of(domain, 2);
-        nce_density density = {{*family, 2}, .k = 2, .weights = (double[]){0.7, 0.3}};
-        nce_model part;
-        assert_ok(nce_model_new(context, &density.definition, 1, &part));
+        nce_density density = {.k = 2, .weights = (double[]){0.7, 0.3}};
+        assert_ok(nce_model_new(context, &(nce_definition){*family, 2}, 1, &density.component));
+        const nce_model part = density.component;
         assert_ok(nce_space_parse(context, domain, NULL, NULL, 2, &density.space));
-        assert_ok(nce_frame_fit(context, &data, (*family)->coordinates, &density.frame));
+        assert_ok(nce_coordinates_fit(context, &data, (*family)->scaling, &density.coordinates));
         density.theta = new_doubles(2 * (part.size + 1));
         for (size_t j = 0; j < 2 * (part.size + 1); j++)
             density.theta[j] = (double[]){1, 0.3, -0.8, 0.4, -0.5}[j % (part.size + 1) % 5] *
@@ -156,9 +156,9 @@ static void two_noises_are_their_mixture(void **state)
     nce_model gaussian;
     assert_ok(nce_model_new(context, &(nce_definition){&nce_gaussian, 1}, 1, &gaussian));
     nce_model model = nce_mixture_of(&gaussian, 1);
-    const nce_problem problem = {&model, &nce_contrastive, sources, 3};
+    const nce_objective objective = {&model, &nce_contrastive, sources, 3};
     double sums[4];
-    assert_ok(nce_problem_evaluate(context, &problem, theta, 1, sums));
+    assert_ok(nce_objective_evaluate(context, &objective, theta, 1, sums));
     assert_close(sums[0], expected, 1e-12);
 }
 

@@ -1,10 +1,10 @@
 #include "support.h"
 
+#include "inference/curvature.h"
 #include "kernels/kernels.h"
 #include "optim/adam.h"
 #include "optim/lbfgs.h"
-#include "optim/newton.h"
-#include "stats/matching.h"
+#include "stats/assignment.h"
 
 typedef double (*objective)(const double *x, double *gradient);
 
@@ -67,12 +67,14 @@ static void newton_knows_its_flat_directions(void **state)
 {
     (void)state;
     double hessian[] = {1, 2, 0, 2, 4, 0, 0, 0, 1e-8}, step[3];
-    nce_newton newton;
-    assert_ok(nce_newton_new(context, hessian, 3, &newton));
+    nce_curvature newton;
+    assert_ok(nce_curvature_new(context, 3, &newton));
+    memcpy(newton.matrix, hessian, sizeof hessian);
+    assert_ok(nce_curvature_factor(context, &newton));
     assert_int_equal(newton.rank, 2);
-    assert_true(nce_newton_is_loose(&newton, (double[]){1, 0, 0}));
-    assert_false(nce_newton_is_loose(&newton, (double[]){1, 2, 5}));
-    assert_close(nce_newton_step(&newton, (double[]){3, 6, 1e-4}, 0, step), 10, 1e-12);
+    assert_true(nce_curvature_is_unidentified(&newton, (double[]){1, 0, 0}));
+    assert_false(nce_curvature_is_unidentified(&newton, (double[]){1, 2, 5}));
+    assert_close(nce_curvature_step(&newton, (double[]){3, 6, 1e-4}, 0, step), 10, 1e-12);
     assert_close(step[0] + 2 * step[1], -3, 1e-12);
 }
 

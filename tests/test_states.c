@@ -1,9 +1,9 @@
 /* The network of time-contrastive learning against its formula, and the filter against sines. */
 #include "support.h"
 
-#include "estimators/problem.h"
+#include "estimators/objective.h"
 #include "models/maxout.h"
-#include "tasks/states/signals.h"
+#include "preprocess/signals.h"
 
 enum { COLS = 7, ROWS = 150, COMPONENTS = 5, HIDDEN = 16, LAYERS = 2, CLASSES = 6 };
 
@@ -58,8 +58,8 @@ static void network_follows_its_formula(void **state)
     source.labels = labels;
     for (size_t v = 0; nce_kernels_available(v); v++) {
         context->kernels = nce_kernels_available(v);
-        assert_ok(nce_problem_evaluate(
-            context, &(nce_problem){&model, &nce_multinomial, &source, 1}, theta, 1, sums));
+        assert_ok(nce_objective_evaluate(
+            context, &(nce_objective){&model, &nce_multinomial, &source, 1}, theta, 1, sums));
         const double loss = total_loss(theta, rows, labels), step = 1e-7;
         assert_close(sums[0], loss, 1e-5);
         for (size_t j = 0; j < model.size; j++) {
@@ -107,19 +107,21 @@ static void filter_keeps_the_band_and_the_phase(void **state)
     nce_signals signals = {.low = 4, .high = 30};
     nce_source source;
     nce_table rows;
-    assert_ok(nce_open_takes(context, (const nce_recording *const *)recordings, 2, &signals));
+    assert_ok(nce_open_tracks(context, (const nce_recording *const *)recordings, 2, &signals));
     assert_ok(nce_choose_channels(context, &signals, NULL, NULL));
     assert_close(signals.rate = nce_working_rate(&signals), 125, 0);
-    assert_ok(nce_survey_channels(context, &signals));
+    assert_ok(nce_measure_channels(context, &signals));
     assert_ok(nce_find_spans(context, &signals));
     assert_ok(nce_filtered_source(context, &signals, &source));
     assert_ok(nce_table_of_floats(context, "rows", signals.rows, SINES, &rows));
-    assert_ok(nce_run(context, &(nce_job){keep_block, &rows}, &source, 1, NULL));
+    assert_ok(nce_run(context, &(nce_job){keep_block, &rows, .has_side_effects = true}, &source, 1,
+                      NULL));
     for (size_t r = 0; r < 2; r++) {
-        assert_int_equal(signals.takes[r].rows, 125 * SECONDS);
+        assert_int_equal(signals.tracks[r].rows, 125 * SECONDS);
         for (size_t i = 64; i < 125 * SECONDS - 64; i++)
             for (size_t j = 0; j < SINES; j++)
-                assert_close(nce_table_value(&rows, signals.takes[r].row + i, j) / signals.gains[j],
+                assert_close(nce_table_value(&rows, signals.tracks[r].row + i, j) /
+                                 signals.gains[j],
                              GAINS[j] * sin(2 * M_PI * HERTZ[j] * (double)i / 125 + 1), 4e-3);
         nce_recording_free(recordings[r]);
     }

@@ -58,8 +58,8 @@ static nce_status vote(nce_context *context, nce_status status, uint64_t step)
     return NCE_FAIL(context, team.verdict.status, "%s", team.verdict.message);
 }
 
-static nce_status exchange(void *user, nce_context *context, uint64_t step, const nce_parcel *out,
-                           const nce_parcel *in)
+static nce_status exchange(void *user, nce_context *context, uint64_t step, const nce_message *out,
+                           const nce_message *in)
 {
     (void)user;
     NCE_TRY(vote(context, NCE_OK, step));

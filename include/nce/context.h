@@ -75,10 +75,6 @@ NCE_API void nce_context_set_message(nce_context *self, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 NCE_API nce_status nce_context_progress(nce_context *self, const char *stage, double done);
 
-/* Keeps a reader's doubt for the `warnings` of the next task's result. It holds the first few. */
-NCE_API void nce_context_warn(nce_context *self, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-
 /* The bytes before the first that is not UTF-8; and a copy with such bytes as \xNN, which the
  * caller frees, or NULL if memory is short. */
 NCE_API size_t nce_utf8_length(const char *text);

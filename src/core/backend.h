@@ -6,27 +6,20 @@
 #include <nce/context.h>
 
 /* The one symbol of a module. Raise its number with any change to this file. */
-#define NCE_BACKEND nce_backend_1
+#define NCE_BACKEND nce_backend_2
 
 enum { NCE_DEVICE_MESSAGE = 512 };
 
-typedef enum nce_device_family {
-    NCE_DEVICE_LINEAR,
-    NCE_DEVICE_ICA,
-    NCE_DEVICE_TWO_LAYER,
-    NCE_DEVICE_MRF,
-    NCE_DEVICE_MAXOUT
-} nce_device_family;
-
 /* θ lies as it does on the CPU. */
 typedef struct nce_device_model {
-    nce_device_family family;
-    size_t cols, size;                          /* of one component */
+    const char *kernels; /* the name that the model gives its version on the device */
+    size_t cols, size;   /* of one component */
     size_t units, layers, filter_side, classes; /* as in nce_definition */
     size_t hidden;                              /* maxout units in a layer */
     double threshold_constant;
-    size_t k;    /* components of a mixture, each followed by its c; 0 for the bare family */
-    bool logits; /* the mixture's terms are separate outputs */
+    size_t outputs; /* vectors for each set */
+    size_t k;       /* components of a mixture, each followed by its c; 0 for the bare family */
+    bool logits;    /* the mixture's terms are separate outputs */
 } nce_device_model;
 
 /* What an estimator needs of a row. For NCE the label is 1 on the data and 0 on the noise. */
@@ -71,7 +64,8 @@ typedef struct nce_backend {
     nce_status (*open)(nce_device **device, char *message);
     nce_status (*hold)(nce_device *device, const nce_device_problem *problem, nce_device_job **job,
                        char *message);
-    /* `sums` is that of nce_problem_evaluate, without the ridge, and `moving` that of nce_model. */
+    /* `sums` is that of nce_objective_evaluate, without the ridge, and `moving` that of nce_model.
+     */
     nce_status (*evaluate)(nce_device_job *job, const double *theta, size_t sets,
                            const double *moving, double *sums, char *message);
     void (*release)(nce_device_job *job);

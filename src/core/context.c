@@ -131,15 +131,6 @@ void nce_context_set_message(nce_context *self, const char *format, ...)
     memcpy(self->message, text, strlen(text) + 1);
 }
 
-void nce_context_warn(nce_context *self, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    if (self->doubt_count < NCE_LENGTH(self->doubts))
-        vsnprintf(self->doubts[self->doubt_count++], sizeof *self->doubts, format, arguments);
-    va_end(arguments);
-}
-
 nce_status nce_context_progress(nce_context *self, const char *stage, double done)
 {
     self->stage = stage;
@@ -162,10 +153,7 @@ nce_status nce_call_begin(nce_context *self)
     }
     self->stage = "starting";
     self->done = 0;
-    nce_status status = nce_result_new(self, &self->result);
-    for (size_t d = 0; d < self->doubt_count && status == NCE_OK; d++)
-        status = nce_warn_of_input(self, "%s", self->doubts[d]);
-    self->doubt_count = 0;
+    const nce_status status = nce_result_new(self, &self->result);
     return status == NCE_OK ? NCE_OK : nce_call_end(self, status, &(nce_result *){NULL});
 }
 
@@ -195,8 +183,12 @@ __attribute__((format(printf, 3, 0))) static nce_status warn(nce_context *self, 
 {
     char text[sizeof self->message];
     vsnprintf(text, sizeof text, format, arguments);
-    NCE_TRY(nce_result_add_text(self, self->result, "warnings", nce_replace_stray_bytes(text)));
-    return saved ? NCE_OK : nce_result_add_text(self, self->result, "unsaved", text);
+    nce_replace_stray_bytes(text);
+    for (size_t i = 0; nce_result_text(self->result, nce_key_warnings, i); i++)
+        if (strcmp(nce_result_text(self->result, nce_key_warnings, i), text) == 0)
+            return NCE_OK;
+    NCE_TRY(nce_result_add_text(self, self->result, nce_key_warnings, text));
+    return saved ? NCE_OK : nce_result_add_text(self, self->result, nce_key_unsaved, text);
 }
 
 nce_status nce_warn(nce_context *self, const char *format, ...)

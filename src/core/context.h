@@ -25,8 +25,6 @@ struct nce_context {
     nce_exchange_fn exchange;
     void *exchange_user;
     char message[1024];
-    char doubts[8][1024]; /* for the next call's warnings */
-    size_t doubt_count;
 
     /* The running call. */
     size_t threads;
@@ -85,7 +83,7 @@ nce_status nce_split(nce_context *self, const char *list, const char ***parts, s
 double nce_read_number(const char *text, const char **end);
 /* A file's name may be in any encoding, and a result's texts are UTF-8. Returns `name`. */
 char *nce_replace_stray_bytes(char *name);
-/* Adds to the result's warnings. */
+/* Adds to the result's warnings, unless it is among them. */
 nce_status nce_warn(nce_context *self, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

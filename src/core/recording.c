@@ -31,6 +31,7 @@ void nce_recording_free(nce_recording *self)
         self->release(self->user);
     free(self->channels);
     free(self->annotations);
+    nce_result_free(self->remarks);
     free(self->pauses);
     free(self->name);
     free(self);

@@ -30,7 +30,8 @@ struct nce_recording {
     nce_annotation *annotations;
     nce_pause *pauses;
     size_t channel_count, annotation_count, pause_count;
-    bool unnamed; /* the channels have only their default names */
+    nce_result *remarks; /* its reader's `warnings`, or NULL */
+    bool unnamed;        /* the channels have only their default names */
 };
 
 /* The inverse of nce_recording_time. A time within a pause gives the pause's place. */

@@ -2,7 +2,7 @@
 #ifndef NCE_CORE_TABLE_H
 #define NCE_CORE_TABLE_H
 
-#include "core/context.h"
+#include "core/entries.h"
 
 #include <nce/table.h>
 

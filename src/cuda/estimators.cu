@@ -5,7 +5,7 @@
 namespace nce
 {
 
-void weigh_contrastive(totals_room room, slab x, double *values, matrix<double> losses)
+void contrastive_loss(totals_room room, slab x, double *values, matrix<double> losses)
 {
     add_totals(room, losses, x.n, adjacent::terms, [=] __device__(size_t set, size_t i) {
         const nce_device_terms row = x.terms[i];
@@ -18,7 +18,7 @@ void weigh_contrastive(totals_room room, slab x, double *values, matrix<double> 
 }
 
 /* There may be thousands of classes, so each row has a thread, and the sum comes after. */
-void weigh_multinomial(totals_room room, slab x, double *values, size_t outputs, double *terms,
+void multinomial_loss(totals_room room, slab x, double *values, size_t outputs, double *terms,
                        matrix<double> losses)
 {
     for_each(losses.cols * x.n, [=] __device__(size_t at) {

@@ -8,9 +8,9 @@
 namespace nce
 {
 
-void weigh_contrastive(totals_room room, slab x, double *values, matrix<double> losses);
+void contrastive_loss(totals_room room, slab x, double *values, matrix<double> losses);
 /* `terms` is room for one vector a set. */
-void weigh_multinomial(totals_room room, slab x, double *values, size_t outputs, double *terms,
+void multinomial_loss(totals_room room, slab x, double *values, size_t outputs, double *terms,
                        matrix<double> losses);
 
 /* Adds the first output of each row of noise. */

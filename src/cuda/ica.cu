@@ -14,7 +14,7 @@ static void sum_magnitudes(double *out, const double *sources, size_t sets, size
     });
 }
 
-static void weigh_signs(double *sources, const double *weights, size_t sets, size_t count, size_t n)
+static void weighted_signs(double *sources, const double *weights, size_t sets, size_t count, size_t n)
 {
     for_each(sets * count * n, [=] __device__(size_t at) {
         sources[at] = -copysign(M_SQRT2, sources[at]) * weights[at / (count * n) * n + at % n];
@@ -40,7 +40,7 @@ class ica : public model
     void gradient(const algebra &with, const slab &x, const parameters &p,
                   const double *weights) override
     {
-        weigh_signs(sources, weights, p.sets, count, x.n);
+        weighted_signs(sources, weights, p.sets, count, x.n);
         for (size_t s = 0; s < p.sets; s++)
             accumulate(with, {p.gradient + s * p.stride, count, x.cols}, sources_of(s, x),
                        x.rows<double>());

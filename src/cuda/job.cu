@@ -68,9 +68,9 @@ void nce_device_job::add_slab(const nce::slab &x, const nce::parameters &p)
     if (problem.sums_noise)
         add_noise_outputs(room, x, work.values, p.gradient + p.sets * p.stride);
     if (problem.multinomial)
-        weigh_multinomial(room, x, work.values, work.outputs, work.losses, losses);
+        multinomial_loss(room, x, work.values, work.outputs, work.losses, losses);
     else
-        weigh_contrastive(room, x, work.values, losses);
+        contrastive_loss(room, x, work.values, losses);
     work.network->gradient(work.with, x, p, work.values);
 }
 

@@ -1,21 +1,24 @@
 #include "cuda/workspace.cuh"
 
+#include <string>
+
 namespace nce
 {
 
 static std::unique_ptr<model> new_family(const nce_device_problem &problem, capacity most)
 {
     const nce_device_model &shape = problem.model;
+    const std::string kernels = shape.kernels;
     const bool as_network = !problem.doubles && most.sets == 1;
-    if (shape.family == NCE_DEVICE_LINEAR)
+    if (kernels == "linear")
         return problem.doubles ? new_linear<double>(shape, most) : new_linear<float>(shape, most);
-    if (shape.family == NCE_DEVICE_ICA && problem.doubles)
+    if (kernels == "ica" && problem.doubles)
         return new_ica(shape, most);
-    if (shape.family == NCE_DEVICE_TWO_LAYER && as_network)
+    if (kernels == "two-layer" && as_network)
         return new_two_layer(shape, most);
-    if (shape.family == NCE_DEVICE_MRF && as_network)
+    if (kernels == "mrf" && as_network)
         return new_mrf(shape, most);
-    if (shape.family == NCE_DEVICE_MAXOUT && as_network && shape.classes > 0)
+    if (kernels == "maxout" && as_network && shape.classes > 0)
         return new_maxout(shape, most);
     throw failure{NCE_ERROR_USAGE, "making the model", "it has no version for such rows and sets"};
 }
@@ -34,7 +37,7 @@ workspace::workspace(const nce_device_problem &problem, cublasHandle_t blas, siz
 {
     const nce_device_model &shape = problem.model;
     size = shape.k ? shape.k * (shape.size + 1) : shape.size;
-    outputs = shape.logits ? shape.k : shape.family == NCE_DEVICE_MAXOUT ? shape.classes : 1;
+    outputs = shape.outputs;
     const size_t before = from.bytes(), count = problem.sets * size;
     network = new_model(problem, rows, from);
 

@@ -141,7 +141,7 @@ static nce_status run_share(nce_context *context, const share *self, double *sum
     return waiting.status;
 }
 
-static nce_status run_apart(nce_context *context, share *self, double *sums)
+static nce_status run_on_ranks(nce_context *context, share *self, double *sums)
 {
     const nce_plan *plan = &self->plan;
     nce_allocation *mark = nce_memory_mark(context);
@@ -153,8 +153,8 @@ static nce_status run_apart(nce_context *context, share *self, double *sums)
         NCE_TRY(nce_merge_ranks(context, plan, self->parts, sums));
     for (size_t r = 0; r < plan->ranks; r++)
         rows[r] = nce_plan_rows(plan, plan->sources, r);
-    for (size_t o = 0; o < NCE_MOST_OUTLETS; o++)
-        NCE_TRY(nce_share_rows(context, plan->job->outlets[o], rows, NULL, plan->sources->rows));
+    for (size_t o = 0; o < NCE_MOST_OUTPUTS; o++)
+        NCE_TRY(nce_share_rows(context, plan->job->outputs[o], rows, NULL, plan->sources->rows));
     nce_memory_release(context, mark);
     return NCE_OK;
 }
@@ -163,9 +163,10 @@ nce_status nce_run(nce_context *context, const nce_job *job, const nce_source *s
                    size_t count, double *sums)
 {
     for (size_t s = 0; s < count; s++) /* in one process too, so that any test would show it */
-        if (sources[s].resident && !job->apart)
+        if (sources[s].only_for_jobs && job->has_side_effects)
             return NCE_FAIL(context, NCE_ERROR_NUMERIC,
-                            "internal error: a whole job met resident rows");
+                            "internal error: a job with side effects met distributed rows");
     share self = share_of(nce_plan_of(context, job, sources, count));
-    return self.plan.ranks > 1 ? run_apart(context, &self, sums) : run_share(context, &self, sums);
+    return self.plan.ranks > 1 ? run_on_ranks(context, &self, sums)
+                               : run_share(context, &self, sums);
 }

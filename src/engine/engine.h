@@ -5,22 +5,21 @@
 #include "engine/block.h"
 
 /* Where a job writes results for its rows: `count` arrays, `stride` bytes apart. */
-typedef struct nce_outlet {
+typedef struct nce_job_output {
     void *first;
     size_t row_bytes, count, stride;
     bool padded; /* the padding is written too */
-} nce_outlet;
+} nce_job_output;
 
-static inline nce_outlet nce_outlet_of_array(void *values, size_t row_bytes)
+static inline nce_job_output nce_into_array(void *values, size_t row_bytes)
 {
-    return (nce_outlet){values, row_bytes, values != NULL};
+    return (nce_job_output){values, row_bytes, values != NULL};
 }
 
-/* Each is empty for a resident source. */
-nce_outlet nce_outlet_of_columns(const nce_source *stored);
-nce_outlet nce_outlet_of_offsets(const nce_source *source);
+nce_job_output nce_into_columns(const nce_source *stored);
+nce_job_output nce_into_offsets(const nce_source *source);
 
-enum { NCE_MOST_OUTLETS = 2, NCE_RESIDENT_CHUNKS = 48 };
+enum { NCE_MOST_OUTPUTS = 2 };
 
 /* `run` adds a block's share to `sums`. It may also write results for the block's own rows, and
  * nothing else, since blocks run side by side. */
@@ -30,10 +29,10 @@ typedef struct nce_job {
     size_t sums;    /* doubles in the result */
     size_t scratch; /* vectors in block->scratch */
 
-    /* It writes only to its sums, its outlets and resident sources, so its blocks can run in
-     * separate processes. Any other job runs whole in each. Outlets need a single source. */
-    bool apart;
-    nce_outlet outlets[NCE_MOST_OUTLETS];
+    /* Whether it writes to more than its sums, its outputs and rows that are only for jobs. Such a
+     * job runs whole in each process. Outputs need a single source. */
+    bool has_side_effects;
+    nce_job_output outputs[NCE_MOST_OUTPUTS];
 } nce_job;
 
 /* Sets `sums` to the total over all sources. Its bytes do not depend on the threads or the ranks.
@@ -46,16 +45,20 @@ nce_status nce_run(nce_context *context, const nce_job *job, const nce_source *s
 nce_status nce_transform(nce_context *context, const nce_source *source, const double *lines,
                          const nce_source *target);
 
-/* Excerpts of stored NCE_COLUMNS, with their counts and offsets. One that is not resident is whole
- * on every rank. The head is the first `rows`, in place. */
+/* Excerpts of stored NCE_COLUMNS, with their counts and offsets. The head is the first `rows`, in
+ * place; and so is what is fetched, which the caller may then read. */
 nce_status nce_source_head(nce_context *context, const nce_source *source, size_t rows,
-                           bool resident, nce_source *head);
-nce_status nce_source_copy(nce_context *context, const nce_source *self, bool resident,
+                           nce_source *head);
+nce_status nce_source_fetch(nce_context *context, const nce_source *source, size_t rows,
+                            nce_source *head);
+/* `sums` is the most that a job on the copy will have, or 0 if more than jobs will read it. */
+nce_status nce_source_copy(nce_context *context, const nce_source *self, size_t sums,
                            nce_source *copy);
-/* If the source is resident, then so is the copy, and `rows` must not descend. */
+/* If the source is only for jobs, then so is the copy, and `rows` must not descend. */
 nce_status nce_source_gather(nce_context *context, const nce_source *self, const size_t *rows,
                              size_t count, nce_source *copy);
-/* A random `most` of the rows or, if there are no more, all of them in place. Never resident. */
+/* A random `most` of the rows or, if there are no more, all of them in place. Anyone may read them.
+ */
 nce_status nce_source_thin(nce_context *context, const nce_source *self, size_t most,
                            nce_source *copy);
 

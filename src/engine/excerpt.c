@@ -1,10 +1,11 @@
-/* Sources made of some rows of another. Where either is resident, the rows move between ranks. */
+/* Sources made of some rows of another. Where either is only for jobs, the rows move between ranks.
+ */
 #include "engine/plan.h"
 
 static nce_plan plan_of(const nce_context *context, const nce_source *source)
 {
-    static const nce_job jobs[] = {{.apart = false}, {.apart = true}};
-    return nce_plan_of(context, &jobs[source->resident], source, 1);
+    static const nce_job jobs[] = {{.has_side_effects = true}, {0}};
+    return nce_plan_of(context, &jobs[source->only_for_jobs], source, 1);
 }
 
 /* The rows that each rank holds: all of them, unless the source is split. */
@@ -25,22 +26,33 @@ static nce_status settle(nce_context *context, const nce_source *from, const nce
     nce_range *wanted;
     if (plan_of(context, from).ranks == 1)
         return NCE_OK;
-    whole.resident = false;
+    whole.only_for_jobs = false;
     NCE_TRY(find_shares(context, to, &wanted));
-    NCE_TRY(nce_share_rows(context, nce_outlet_of_columns(&whole), held, wanted, to->rows));
-    return nce_share_rows(context, nce_outlet_of_offsets(&whole), held, wanted, to->rows);
+    NCE_TRY(nce_share_rows(context, nce_into_columns(&whole), held, wanted, to->rows));
+    return nce_share_rows(context, nce_into_offsets(&whole), held, wanted, to->rows);
 }
 
-nce_status nce_source_head(nce_context *context, const nce_source *source, size_t rows,
-                           bool resident, nce_source *head)
+static nce_status shorten(nce_context *context, nce_source from, size_t rows, bool only_for_jobs,
+                          nce_source *head)
 {
-    const nce_source from = *source;
     nce_range *held;
     *head = from;
     head->rows = rows;
-    head->resident = resident;
+    head->only_for_jobs = only_for_jobs;
     NCE_TRY(find_shares(context, &from, &held));
     return settle(context, &from, held, head);
+}
+
+nce_status nce_source_head(nce_context *context, const nce_source *source, size_t rows,
+                           nce_source *head)
+{
+    return shorten(context, *source, rows, source->only_for_jobs, head);
+}
+
+nce_status nce_source_fetch(nce_context *context, const nce_source *source, size_t rows,
+                            nce_source *head)
+{
+    return shorten(context, *source, rows, false, head);
 }
 
 /* The rows of a copy that are `rows` of its original, or all of them if that is NULL. */
@@ -73,13 +85,13 @@ static void follow(choice self, nce_range *shares, size_t ranks)
     }
 }
 
-static nce_status copy_rows(nce_context *context, nce_source from, choice chosen, bool resident,
-                            nce_source *copy)
+static nce_status copy_rows(nce_context *context, nce_source from, choice chosen,
+                            bool only_for_jobs, nce_source *copy)
 {
     const bool split = plan_of(context, &from).ranks > 1;
     nce_range *held;
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, chosen.count, from.cols, copy));
-    copy->resident = resident;
+    copy->only_for_jobs = only_for_jobs;
     copy->is_data = from.is_data;
     copy->weight = from.weight;
     if (from.counts)
@@ -100,13 +112,15 @@ static nce_status copy_rows(nce_context *context, nce_source from, choice chosen
 nce_status nce_source_gather(nce_context *context, const nce_source *self, const size_t *rows,
                              size_t count, nce_source *copy)
 {
-    return copy_rows(context, *self, (choice){rows, count}, self->resident, copy);
+    return copy_rows(context, *self, (choice){rows, count}, self->only_for_jobs, copy);
 }
 
-nce_status nce_source_copy(nce_context *context, const nce_source *self, bool resident,
+/* Distributed rows come in more chunks, and ranks hold the sums of each. */
+nce_status nce_source_copy(nce_context *context, const nce_source *self, size_t sums,
                            nce_source *copy)
 {
-    return copy_rows(context, *self, (choice){NULL, self->rows}, resident, copy);
+    return copy_rows(context, *self, (choice){NULL, self->rows},
+                     sums && self->rows * self->cols > NCE_DISTRIBUTED_CHUNKS * sums, copy);
 }
 
 nce_status nce_source_thin(nce_context *context, const nce_source *self, size_t most,
@@ -115,5 +129,5 @@ nce_status nce_source_thin(nce_context *context, const nce_source *self, size_t 
     nce_source picked = *self;
     NCE_TRY(nce_source_sample(context, &picked, most, 0));
     return picked.subset ? copy_rows(context, *self, (choice){picked.subset, most}, false, copy)
-                         : nce_source_head(context, self, self->rows, false, copy);
+                         : nce_source_fetch(context, self, self->rows, copy);
 }

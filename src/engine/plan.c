@@ -1,9 +1,9 @@
 #include "engine/plan.h"
 
-/* Each chunk clears and merges all the sums, so many sums get longer chunks. A resident source is
- * cut alike for every job. The longest chunk lets many ranks share many rows. */
+/* Each chunk clears and merges all the sums, so many sums get longer chunks. A distributed source
+ * is cut alike for every job. The longest chunk lets many ranks share many rows. */
 enum { CHUNKS = 96, FEWEST_CHUNKS = 24, SUMS_A_ROW = 48 };
-enum { LEAST_CHUNK_ROWS = 512, MOST_CHUNK_ROWS = 1 << 16, RESIDENT_UNIT = 128 };
+enum { LEAST_CHUNK_ROWS = 512, MOST_CHUNK_ROWS = 1 << 16, DISTRIBUTED_UNIT = 128 };
 
 static size_t round_up(size_t count, size_t unit)
 {
@@ -19,10 +19,11 @@ size_t nce_plan_block_rows(const nce_plan *self, const nce_source *source)
 size_t nce_plan_chunk_rows(const nce_plan *self, const nce_source *source)
 {
     const size_t least = source->maker ? source->maker->chunk_rows : LEAST_CHUNK_ROWS;
-    const size_t wanted = source->resident ? source->rows / NCE_RESIDENT_CHUNKS : self->chunk_rows;
+    const size_t wanted =
+        source->only_for_jobs ? source->rows / NCE_DISTRIBUTED_CHUNKS : self->chunk_rows;
     return round_up(nce_max(nce_min(wanted, MOST_CHUNK_ROWS), least),
-                    source->resident ? nce_max(RESIDENT_UNIT, self->stored_block_rows)
-                                     : nce_plan_block_rows(self, source));
+                    source->only_for_jobs ? nce_max(DISTRIBUTED_UNIT, self->stored_block_rows)
+                                          : nce_plan_block_rows(self, source));
 }
 
 /* The noise of a minibatch begins one rank later, so that few chunks still reach many ranks. */
@@ -66,7 +67,7 @@ nce_plan nce_plan_of(const nce_context *context, const nce_job *job, const nce_s
                      1,
                      context->block_rows,
                      nce_max(rows / CHUNKS, nce_min(rows / FEWEST_CHUNKS, job->sums / SUMS_A_ROW))};
-    if (job->apart && nce_plan_load(&self, 0) > 1) {
+    if (!job->has_side_effects && nce_plan_load(&self, 0) > 1) {
         self.rank = context->rank;
         self.ranks = context->ranks;
     }

@@ -5,6 +5,8 @@
 
 #include "engine/engine.h"
 
+enum { NCE_DISTRIBUTED_CHUNKS = 48 }; /* of a source that is only for jobs */
+
 typedef struct nce_plan {
     const nce_job *job;
     const nce_source *sources;
@@ -31,8 +33,8 @@ size_t nce_plan_load(const nce_plan *self, size_t rank);
 void nce_keep_part(const nce_plan *self, double *parts, size_t chunk, const double *sums);
 nce_status nce_merge_ranks(nce_context *context, const nce_plan *self, const double *parts,
                            double *sums);
-/* Rank r has rows `held[r]` of the outlet, and gets rows `wanted[r]`, or all if that is NULL. */
-nce_status nce_share_rows(nce_context *context, nce_outlet outlet, const nce_range *held,
+/* Rank r has rows `held[r]` of the output, and gets rows `wanted[r]`, or all if that is NULL. */
+nce_status nce_share_rows(nce_context *context, nce_job_output output, const nce_range *held,
                           const nce_range *wanted, size_t rows);
 
 #endif

@@ -27,6 +27,17 @@ nce_status nce_source_new(nce_context *context, nce_layout layout, size_t rows, 
     return self->values ? NCE_OK : NCE_ERROR_MEMORY;
 }
 
+nce_status nce_source_new_like(nce_context *context, const nce_source *like, nce_layout layout,
+                               size_t cols, nce_source *self)
+{
+    NCE_TRY(nce_source_new(context, layout, like->rows, cols, self));
+    self->only_for_jobs = like->only_for_jobs;
+    self->is_data = like->is_data;
+    self->weight = like->weight;
+    self->offset = like->offset;
+    return NCE_OK;
+}
+
 nce_source nce_source_of_table(const nce_table *table, nce_layout layout, const float *centre,
                                float scale)
 {
@@ -72,14 +83,14 @@ nce_status nce_source_select(nce_context *context, nce_source *self, const bool 
     return NCE_OK;
 }
 
-double nce_source_mass(const nce_source *sources, size_t count)
+double nce_total_weight(const nce_source *sources, size_t count)
 {
     double mass = 0;
     for (size_t s = 0; s < count; s++) {
         double rows = sources[s].counts ? 0 : (double)sources[s].rows;
         for (size_t i = 0; sources[s].counts && i < sources[s].rows; i++)
             rows += sources[s].counts[i];
-        mass += sources[s].weight * (rows + sources[s].unseen);
+        mass += sources[s].weight * (rows + sources[s].outside);
     }
     return mass;
 }

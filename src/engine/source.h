@@ -44,16 +44,16 @@ typedef struct nce_source {
     /* With none of these and no columns, the rows are only numbers, and the job does the reading.
      */
 
-    /* Its stored rows and its offsets may exist only where a job computed them, on one rank each.
-     * Only excerpts, and jobs that run `apart` on all the rows, may use those. */
-    bool resident;
+    /* A promise that only excerpts, and jobs with no side effects, will read its stored rows and
+     * its offsets. The engine may then keep each row on one rank alone. */
+    bool only_for_jobs;
 
     /* What estimators need. */
     bool is_data;
     bool is_grid;         /* the rows are nodes of a quadrature, and not random */
     double weight;        /* the number of rows that each one stands for */
     double *counts;       /* frequencies that multiply it, padded; may be NULL */
-    double unseen;        /* rows that were drawn outside the model's domain, and cost nothing */
+    double outside;       /* rows that were drawn outside the model's domain, and cost nothing */
     double *offset;       /* log n + log ν, padded */
     const size_t *labels; /* classes, for the softmax; */
     const struct nce_source *targets; /* or else their probabilities, as stored columns */
@@ -77,6 +77,9 @@ struct nce_block {
 /* Zeroed, stored rows. */
 nce_status nce_source_new(nce_context *context, nce_layout layout, size_t rows, size_t cols,
                           nce_source *self);
+/* The same, with a row for each of `like`'s, which has its role, its weight and its offset. */
+nce_status nce_source_new_like(nce_context *context, const nce_source *like, nce_layout layout,
+                               size_t cols, nce_source *self);
 nce_source nce_source_of_table(const nce_table *table, nce_layout layout, const float *centre,
                                float scale);
 /* Narrows a source that reads a table to a random `most` of its rows, if it has more, and raises
@@ -97,7 +100,7 @@ static inline double *nce_source_column(const nce_source *self, size_t column)
 }
 
 /* The rows of all the sources, with their weights and counts, and those unseen. */
-double nce_source_mass(const nce_source *sources, size_t count);
+double nce_total_weight(const nce_source *sources, size_t count);
 /* The least and the greatest value of a stored column. */
 void nce_source_range(const nce_source *self, size_t column, double *low, double *high);
 void nce_source_row(const nce_source *self, size_t row, double *values);

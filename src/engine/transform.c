@@ -1,17 +1,17 @@
 /* The jobs that copy rows from one place to another. */
 #include "engine/engine.h"
 
-nce_outlet nce_outlet_of_columns(const nce_source *stored)
+nce_job_output nce_into_columns(const nce_source *stored)
 {
     const size_t size = stored->layout == NCE_COLUMNS ? sizeof(double) : sizeof(float);
-    return (nce_outlet){stored->values, size, stored->resident ? 0 : stored->cols,
-                        stored->stride * size, true};
+    return (nce_job_output){stored->values, size, stored->only_for_jobs ? 0 : stored->cols,
+                            stored->stride * size, true};
 }
 
-nce_outlet nce_outlet_of_offsets(const nce_source *source)
+nce_job_output nce_into_offsets(const nce_source *source)
 {
-    return (nce_outlet){source->offset, sizeof(double), source->offset && !source->resident, 0,
-                        true};
+    return (nce_job_output){source->offset, sizeof(double),
+                            source->offset && !source->only_for_jobs, 0, true};
 }
 
 typedef struct transform {
@@ -37,11 +37,8 @@ nce_status nce_transform(nce_context *context, const nce_source *source, const d
     transform self = {.target = target};
     if (lines)
         NCE_TRY(nce_lines_new(context, lines, target->cols, source->cols, &self.lines));
-    const nce_job job = {transform_block,
-                         &self,
-                         .scratch = target->cols,
-                         .apart = true,
-                         {nce_outlet_of_columns(target)}};
+    const nce_job job = {transform_block, &self, .scratch = target->cols,
+                         .outputs = {nce_into_columns(target)}};
     NCE_TRY(nce_run(context, &job, source, 1, NULL));
     nce_memory_release(context, mark);
     return NCE_OK;
@@ -58,9 +55,7 @@ static void fetch_block(const void *arguments, const nce_block *block, double *s
 nce_status nce_fetch_rows(nce_context *context, const nce_source *source, double **rows)
 {
     NCE_NEW(context, *rows, source->rows * source->cols);
-    const nce_job job = {fetch_block,
-                         rows,
-                         .apart = true,
-                         {nce_outlet_of_array(*rows, source->cols * sizeof **rows)}};
+    const nce_job job = {fetch_block, rows,
+                         .outputs = {nce_into_array(*rows, source->cols * sizeof **rows)}};
     return nce_run(context, &job, source, 1, NULL);
 }

@@ -7,11 +7,11 @@
 static const double WARM_UP = 100; /* steps */
 static const double FADING = 0.55; /* of all the steps */
 
-nce_status nce_descent_new(nce_context *context, nce_problem problem, size_t steps,
+nce_status nce_descent_new(nce_context *context, nce_objective objective, size_t steps,
                            nce_descent *self)
 {
-    *self = (nce_descent){problem, .steps = steps, .stage = "training"};
-    NCE_TRY(nce_adam_new(context, problem.model->size, &self->adam));
+    *self = (nce_descent){objective, .steps = steps, .stage = "training"};
+    NCE_TRY(nce_adam_new(context, objective.model->size, &self->adam));
     NCE_NEW(context, self->sums, self->adam.size + 2);
     return NCE_OK;
 }
@@ -23,7 +23,7 @@ static nce_status take_steps(nce_context *context, nce_descent *self)
         const size_t age = self->step - self->began;
         NCE_TRY(nce_context_progress(context, self->stage, done));
         NCE_TRY(self->before(context, self->user));
-        NCE_TRY(nce_problem_evaluate(context, &self->problem, self->adam.x, 1, self->sums));
+        NCE_TRY(nce_objective_evaluate(context, &self->objective, self->adam.x, 1, self->sums));
         if (!isfinite(self->sums[0]))
             return NCE_FAIL(context, NCE_ERROR_NUMERIC, "the loss is not finite, after %zu steps",
                             self->step);
@@ -38,6 +38,6 @@ static nce_status take_steps(nce_context *context, nce_descent *self)
 
 nce_status nce_descend(nce_context *context, nce_descent *self)
 {
-    NCE_TRY(nce_offload_hold(context, &self->problem, 1, false));
-    return nce_offload_release(context, &self->problem, take_steps(context, self));
+    NCE_TRY(nce_offload_hold(context, &self->objective, 1, false));
+    return nce_offload_release(context, &self->objective, take_steps(context, self));
 }

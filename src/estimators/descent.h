@@ -2,11 +2,11 @@
 #ifndef NCE_ESTIMATORS_DESCENT_H
 #define NCE_ESTIMATORS_DESCENT_H
 
-#include "estimators/problem.h"
+#include "estimators/objective.h"
 #include "optim/adam.h"
 
 typedef struct nce_descent {
-    nce_problem problem;
+    nce_objective objective;
     nce_adam adam;
     double *sums; /* what the newest batch gave */
     size_t steps, step;
@@ -21,7 +21,7 @@ typedef struct nce_descent {
 } nce_descent;
 
 /* The caller then sets Adam's start and scales, and the functions. */
-nce_status nce_descent_new(nce_context *context, nce_problem problem, size_t steps,
+nce_status nce_descent_new(nce_context *context, nce_objective objective, size_t steps,
                            nce_descent *self);
 nce_status nce_descend(nce_context *context, nce_descent *self);
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static double weigh(const nce_block *block, double *values, size_t outputs, double *work)
+static double loss(const nce_block *block, double *values, size_t outputs, double *work)
 {
     (void)outputs;
     nce_block_pad(block, values, 1, 0);
@@ -13,11 +13,11 @@ static double weigh(const nce_block *block, double *values, size_t outputs, doub
     return loss;
 }
 
-static void curve(const nce_block *block, const double *weights, const double *first,
-                  double *second)
+static void second_derivatives(const nce_block *block, const double *weights, const double *first,
+                               double *second)
 {
     (void)weights, (void)first;
     memset(second, 0, block->padded * sizeof *second);
 }
 
-const nce_estimator nce_direct = {"direct", weigh, curve};
+const nce_estimator nce_direct = {"direct", loss, second_derivatives};

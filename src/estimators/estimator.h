@@ -8,11 +8,11 @@ typedef struct nce_estimator {
     const char *name;
     /* Returns the block's loss for one parameter set, and replaces each of its `outputs` vectors
      * by the loss's derivative. `work` holds outputs + 3 vectors. */
-    double (*weigh)(const nce_block *block, double *values, size_t outputs, double *work);
+    double (*loss)(const nce_block *block, double *values, size_t outputs, double *work);
     /* Optional, for one output: the second derivatives of rows with those weights and first ones.
      */
-    void (*curve)(const nce_block *block, const double *weights, const double *first,
-                  double *second);
+    void (*second_derivatives)(const nce_block *block, const double *weights, const double *first,
+                               double *second);
 } nce_estimator;
 
 /* Noise-contrastive estimation. Sources need `offset` and `is_data`. */

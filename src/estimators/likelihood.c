@@ -2,13 +2,13 @@
  * N times the model's mass. The best c makes that mass 1, and the loss minus the log-likelihood. */
 #include "estimators/estimator.h"
 
-static double weigh(const nce_block *block, double *values, size_t outputs, double *work)
+static double loss(const nce_block *block, double *values, size_t outputs, double *work)
 {
     (void)outputs;
     const nce_kernels *kernels = block->kernels;
     const size_t n = block->padded;
     if (block->source->is_data) {
-        const double total = nce_direct.weigh(block, values, 1, work);
+        const double total = nce_direct.loss(block, values, 1, work);
         nce_block_map_with(block, NCE_MULTIPLY, values, values, -1);
         return kernels->sum(values, n) - total;
     }
@@ -19,11 +19,11 @@ static double weigh(const nce_block *block, double *values, size_t outputs, doub
     return kernels->sum(values, n);
 }
 
-static void curve(const nce_block *block, const double *weights, const double *first,
-                  double *second)
+static void second_derivatives(const nce_block *block, const double *weights, const double *first,
+                               double *second)
 {
     (void)weights;
     nce_block_map_with(block, NCE_MULTIPLY, second, first, !block->source->is_data);
 }
 
-const nce_estimator nce_likelihood = {"likelihood", weigh, curve};
+const nce_estimator nce_likelihood = {"likelihood", loss, second_derivatives};

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static double weigh(const nce_block *block, double *values, size_t outputs, double *work)
+static double loss(const nce_block *block, double *values, size_t outputs, double *work)
 {
     const nce_source *source = block->source;
     const size_t n = block->padded, *labels = source->labels;
@@ -26,4 +26,4 @@ static double weigh(const nce_block *block, double *values, size_t outputs, doub
     return block->kernels->dot(weights, log_sum, n);
 }
 
-const nce_estimator nce_multinomial = {"multinomial", weigh};
+const nce_estimator nce_multinomial = {"multinomial", loss};

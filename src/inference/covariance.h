@@ -3,8 +3,8 @@
 #ifndef NCE_INFERENCE_COVARIANCE_H
 #define NCE_INFERENCE_COVARIANCE_H
 
-#include "estimators/problem.h"
-#include "optim/newton.h"
+#include "estimators/objective.h"
+#include "inference/curvature.h"
 
 typedef struct nce_covariances {
     double *sandwich; /* H⁻¹ V H⁻¹, with the weights: its side is m + k */
@@ -13,8 +13,8 @@ typedef struct nce_covariances {
     double level;     /* eᵀ V e, where e marks every c */
 } nce_covariances;
 
-nce_status nce_find_covariances(nce_context *context, const nce_problem *problem,
-                                const double *theta, const nce_newton *curvature,
+nce_status nce_find_covariances(nce_context *context, const nce_objective *objective,
+                                const double *theta, const nce_curvature *curvature,
                                 nce_covariances *self);
 
 #endif

@@ -1,7 +1,6 @@
 #include "inference/information.h"
 
 #include "core/linalg.h"
-#include "estimators/mass.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,9 +17,9 @@ static size_t scratch_for(const nce_model *model)
     return 3 + model->work + 2 * (model->size + nce_mixture_count(model)) + 4;
 }
 
-static derivatives differentiate(const nce_problem *problem, const nce_block *block)
+static derivatives differentiate(const nce_objective *objective, const nce_block *block)
 {
-    const nce_model *model = problem->model;
+    const nce_model *model = objective->model;
     const size_t n = block->padded;
     derivatives self = {block->scratch, block->scratch + n, block->scratch + 2 * n,
                         block->scratch + 3 * n};
@@ -28,45 +27,46 @@ static derivatives differentiate(const nce_problem *problem, const nce_block *bl
     self.spare = self.scores + (model->size + nce_mixture_count(model)) * n;
     nce_block_weights(block, self.weights);
     model->family->forward(model, block, self.work, self.first);
-    problem->estimator->weigh(block, self.first, 1, self.spare);
+    objective->estimator->loss(block, self.first, 1, self.spare);
     model->family->scores(model, block, self.work, self.scores);
     return self;
 }
 
 static void hessian_block(const void *arguments, const nce_block *block, double *hessian)
 {
-    const nce_problem *problem = arguments;
-    const derivatives rows = differentiate(problem, block);
-    problem->estimator->curve(block, rows.weights, rows.first, rows.second);
-    nce_mixture_add_hessian(problem->model, block, rows.work, rows.scores, rows.first, rows.second,
-                            rows.spare, hessian);
+    const nce_objective *objective = arguments;
+    const derivatives rows = differentiate(objective, block);
+    objective->estimator->second_derivatives(block, rows.weights, rows.first, rows.second);
+    nce_mixture_add_hessian(objective->model, block, rows.work, rows.scores, rows.first,
+                            rows.second, rows.spare, hessian);
 }
 
-nce_status nce_hessian(nce_context *context, const nce_problem *problem, const double *theta,
+nce_status nce_hessian(nce_context *context, const nce_objective *objective, const double *theta,
                        double *hessian)
 {
-    const size_t m = problem->model->size;
-    nce_model_load(problem->model, theta, 1, m);
-    const nce_job job = {hessian_block, problem, m * m, scratch_for(problem->model), .apart = true};
+    const size_t m = objective->model->size;
+    nce_model_load(objective->model, theta, 1, m);
+    const nce_job job = {hessian_block, objective, m * m, scratch_for(objective->model)};
     /* With one component in closed form, the data add no curvature. */
-    const bool flat = problem->mass_level && nce_mixture_count(problem->model) == 1;
-    NCE_TRY(nce_run(context, &job, problem->sources, flat ? 0 : problem->count, hessian));
-    if (problem->mass_level)
-        NCE_TRY(nce_add_mass(context, problem->model, theta, *problem->mass_level, NULL, NULL,
-                             hessian));
+    const bool flat =
+        objective->normalizer.kind == NCE_EXACT_Z && nce_mixture_count(objective->model) == 1;
+    NCE_TRY(nce_run(context, &job, objective->sources, flat ? 0 : objective->count, hessian));
+    NCE_TRY(nce_add_normalizer(context, objective->normalizer, objective->model, theta, NULL, NULL,
+                               hessian));
     nce_mirror_lower(hessian, m);
-    for (size_t j = 0; problem->ridge && j < m; j++)
-        hessian[j * m + j] += 2 * problem->ridge[j];
+    for (size_t j = 0; objective->ridge && j < m; j++)
+        hessian[j * m + j] += 2 * objective->ridge[j];
     return NCE_OK;
 }
 
 /* The sums are the outer products, the total, and each component's total of the scores. */
 static void variance_block(const void *arguments, const nce_block *block, double *sums)
 {
-    const nce_problem *problem = arguments;
-    const size_t n = block->padded, m = problem->model->size, k = nce_mixture_count(problem->model);
+    const nce_objective *objective = arguments;
+    const size_t n = block->padded, m = objective->model->size,
+                 k = nce_mixture_count(objective->model);
     const size_t side = m + k;
-    const derivatives rows = differentiate(problem, block);
+    const derivatives rows = differentiate(objective, block);
     double *posterior = rows.scores + m * n;
     for (size_t i = 0; i < k * n; i++)
         posterior[i] = block->source->is_data && k > 1 ? rows.work[i] : 0;
@@ -86,37 +86,38 @@ static void variance_block(const void *arguments, const nce_block *block, double
 }
 
 /* With scores s, the posterior r_c has the derivative (s within component c) − r_c s. */
-static void find_slopes(const double *totals, size_t m, size_t k, double mass, double *slopes)
+static void find_slopes(const double *totals, size_t m, size_t k, double mass,
+                        double *weight_jacobian)
 {
     for (size_t c = 0; c < k; c++)
         for (size_t j = 0; j < m; j++) {
-            slopes[c * m + j] -= totals[c * (m + k) + j] / mass;
-            slopes[j * k / m * m + j] += totals[c * (m + k) + j] / mass;
+            weight_jacobian[c * m + j] -= totals[c * (m + k) + j] / mass;
+            weight_jacobian[j * k / m * m + j] += totals[c * (m + k) + j] / mass;
         }
 }
 
-nce_status nce_row_variance(nce_context *context, const nce_problem *problem, const double *theta,
-                            double *variance, double *slopes)
+nce_status nce_row_variance(nce_context *context, const nce_objective *objective,
+                            const double *theta, double *variance, double *weight_jacobian)
 {
-    const size_t m = problem->model->size, k = nce_mixture_count(problem->model), side = m + k;
-    nce_model_load(problem->model, theta, 1, m);
-    const nce_job job = {variance_block, problem, (side + 1 + k) * side,
-                         scratch_for(problem->model), .apart = true};
+    const size_t m = objective->model->size, k = nce_mixture_count(objective->model), side = m + k;
+    nce_model_load(objective->model, theta, 1, m);
+    const nce_job job = {variance_block, objective, (side + 1 + k) * side,
+                         scratch_for(objective->model)};
     nce_allocation *mark = nce_memory_mark(context);
     double *sums;
     NCE_NEW(context, sums, job.sums);
     memset(variance, 0, side * side * sizeof *variance);
-    memset(slopes, 0, k * m * sizeof *slopes);
-    for (const nce_source *source = problem->sources; source < problem->sources + problem->count;
-         source++) {
+    memset(weight_jacobian, 0, k * m * sizeof *weight_jacobian);
+    for (const nce_source *source = objective->sources;
+         source < objective->sources + objective->count; source++) {
         if (source->is_grid)
             continue;
         NCE_TRY(nce_run(context, &job, source, 1, sums));
-        const double *total = sums + side * side, mass = nce_source_mass(source, 1);
+        const double *total = sums + side * side, mass = nce_total_weight(source, 1);
         nce_add_scaled(variance, 1, sums, side * side);
         for (size_t j = 0; j < side; j++)
             nce_add_scaled(variance + j * side, -total[j] / mass, total, side);
-        find_slopes(total + side, m, k, mass, slopes);
+        find_slopes(total + side, m, k, mass, weight_jacobian);
     }
     nce_mirror_lower(variance, side);
     nce_memory_release(context, mark);

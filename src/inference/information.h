@@ -2,16 +2,16 @@
 #ifndef NCE_INFERENCE_INFORMATION_H
 #define NCE_INFERENCE_INFORMATION_H
 
-#include "estimators/problem.h"
+#include "estimators/objective.h"
 
 /* The Hessian H of the penalized loss. Where the model has kinks, only its Gauss-Newton part. */
-nce_status nce_hessian(nce_context *context, const nce_problem *problem, const double *theta,
+nce_status nce_hessian(nce_context *context, const nce_objective *objective, const double *theta,
                        double *hessian);
 
 /* Each row gives its gradient, followed by its posterior if it is data: m + k numbers.
  * `variance` is V, the sum of their outer products, centred within each source.
- * `slopes` (k × m) is the derivative of the data's mean posterior. */
-nce_status nce_row_variance(nce_context *context, const nce_problem *problem, const double *theta,
-                            double *variance, double *slopes);
+ * `weight_jacobian` (k × m) is the derivative of the data's mean posterior. */
+nce_status nce_row_variance(nce_context *context, const nce_objective *objective,
+                            const double *theta, double *variance, double *weight_jacobian);
 
 #endif

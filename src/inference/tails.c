@@ -75,5 +75,5 @@ nce_status nce_find_heavy_tail(nce_context *context, const nce_density *density,
             *end = rays[r].end;
         }
     }
-    return *column == cols ? nce_find_ridge(context, density, data, ranges, column, end) : NCE_OK;
+    return *column == cols ? nce_find_crest(context, density, data, ranges, column, end) : NCE_OK;
 }

@@ -36,25 +36,26 @@ typedef struct place {
 
 static void move_to(place *self, const nce_result *prediction, size_t sample)
 {
-    const double *samples = nce_result_values(prediction, "samples"),
-                 *times = nce_result_values(prediction, "time");
+    const double *samples = nce_result_values(prediction, nce_key_samples),
+                 *times = nce_result_values(prediction, nce_key_time);
     for (; (double)sample >= self->first + samples[self->recording]; self->recording++) {
         self->first += samples[self->recording];
         self->onset += times[(size_t)self->first - 1] +
-                       1 / nce_result_values(prediction, "rates")[self->recording];
+                       1 / nce_result_values(prediction, nce_key_rates)[self->recording];
     }
 }
 
 static nce_status write_prediction(nce_context *context, const nce_result *prediction,
                                    const double *density, FILE *stream)
 {
-    const double *clusters = nce_result_values(prediction, "cluster");
-    const double *posterior = nce_result_values(prediction, "posterior");
-    const size_t k = nce_result_columns(prediction, "posterior");
-    const size_t rows = nce_result_rows(prediction, clusters ? "cluster" : "log_density");
-    const double *outliers = nce_result_values(prediction, "outlier");
-    const bool files = nce_result_rows(prediction, "files") > 0;
-    const double *times = nce_result_values(prediction, "time");
+    const double *clusters = nce_result_values(prediction, nce_key_cluster);
+    const double *posterior = nce_result_values(prediction, nce_key_posterior);
+    const size_t k = nce_result_columns(prediction, nce_key_posterior);
+    const size_t rows =
+        nce_result_rows(prediction, clusters ? nce_key_cluster : nce_key_log_density);
+    const double *outliers = nce_result_values(prediction, nce_key_outlier);
+    const bool files = nce_result_rows(prediction, nce_key_files) > 0;
+    const double *times = nce_result_values(prediction, nce_key_time);
     place at = {0};
     fprintf(stream, "%s%s%s%s",
             times   ? "file,time,"
@@ -67,11 +68,11 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
     for (size_t i = 0; i < rows; i++) {
         if (times) {
             move_to(&at, prediction, i);
-            write_name(stream, nce_result_text(prediction, "recordings", at.recording), ',');
+            write_name(stream, nce_result_text(prediction, nce_key_recordings, at.recording), ',');
             write_value(stream, times[i], ',');
         }
         if (files)
-            write_name(stream, nce_result_text(prediction, "files", i), ',');
+            write_name(stream, nce_result_text(prediction, nce_key_files, i), ',');
         else if (density && !k && isnan(density[i]))
             fputs("\"\"", stream); /* readers skip an empty line */
         if (density)
@@ -90,10 +91,10 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
 static nce_status write_sample(nce_context *context, const nce_result *sample, const double *values,
                                FILE *stream)
 {
-    const size_t rows = nce_result_rows(sample, "values"),
-                 cols = nce_result_rows(sample, "columns");
+    const size_t rows = nce_result_rows(sample, nce_key_values),
+                 cols = nce_result_rows(sample, nce_key_columns);
     for (size_t j = 0; j < cols; j++)
-        write_name(stream, nce_result_text(sample, "columns", j), j + 1 < cols ? ',' : '\n');
+        write_name(stream, nce_result_text(sample, nce_key_columns, j), j + 1 < cols ? ',' : '\n');
     for (size_t i = 0; i < rows; i++) {
         for (size_t j = 0; j < cols; j++)
             fprintf(stream, "%.15g%c", *values++, j + 1 < cols ? ',' : '\n');
@@ -106,13 +107,13 @@ static nce_status write_sample(nce_context *context, const nce_result *sample, c
 static nce_status write_visits(nce_context *context, const nce_result *prediction,
                                const double *states, FILE *stream)
 {
-    const double *times = nce_result_values(prediction, "time");
+    const double *times = nce_result_values(prediction, nce_key_time);
     place at = {0};
     fputs("# MNE-Annotations\n# onset, duration, description\n", stream);
-    for (size_t first = 0, end, rows = nce_result_rows(prediction, "time"); first < rows;
+    for (size_t first = 0, end, rows = nce_result_rows(prediction, nce_key_time); first < rows;
          first = end) {
         move_to(&at, prediction, first);
-        const double step = 1 / nce_result_values(prediction, "rates")[at.recording];
+        const double step = 1 / nce_result_values(prediction, nce_key_rates)[at.recording];
         for (end = first + 1; end < rows && states[end] == states[first] &&
                               fabs(times[end] - times[end - 1] - step) < step / 4;)
             end++;
@@ -143,22 +144,23 @@ static nce_status in_plain_locale(nce_context *context, writer *write, const nce
 nce_status nce_write_prediction(nce_context *context, const nce_result *prediction,
                                 bool with_density, FILE *stream)
 {
-    const double *density = with_density ? nce_result_values(prediction, "log_density") : NULL;
-    if (!density && !nce_result_values(prediction, "cluster"))
+    const double *density =
+        with_density ? nce_result_values(prediction, nce_key_log_density) : NULL;
+    if (!density && !nce_result_values(prediction, nce_key_cluster))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "this model has no clusters to assign rows to");
     return in_plain_locale(context, write_prediction, prediction, density, stream);
 }
 
 nce_status nce_write_sample(nce_context *context, const nce_result *sample, FILE *stream)
 {
-    return in_plain_locale(context, write_sample, sample, nce_result_values(sample, "values"),
+    return in_plain_locale(context, write_sample, sample, nce_result_values(sample, nce_key_values),
                            stream);
 }
 
 nce_status nce_write_annotations(nce_context *context, const nce_result *prediction, FILE *stream)
 {
-    if (!nce_result_values(prediction, "time"))
+    if (!nce_result_values(prediction, nce_key_time))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "annotations need the states of a recording");
     return in_plain_locale(context, write_visits, prediction,
-                           nce_result_values(prediction, "cluster"), stream);
+                           nce_result_values(prediction, nce_key_cluster), stream);
 }

@@ -20,9 +20,9 @@ static void put_header(char *bytes, size_t value_size, const char *shape)
 
 nce_status nce_write_features(nce_context *context, const nce_result *prediction, FILE *stream)
 {
-    const double *values = nce_result_values(prediction, "features");
-    const size_t rows = nce_result_rows(prediction, "features"),
-                 cols = nce_result_columns(prediction, "features");
+    const double *values = nce_result_values(prediction, nce_key_features);
+    const size_t rows = nce_result_rows(prediction, nce_key_features),
+                 cols = nce_result_columns(prediction, nce_key_features);
     if (!values)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "the prediction holds no features");
     char shape[64], header[HEADER_BYTES + 1];

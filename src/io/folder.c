@@ -39,11 +39,11 @@ static nce_status walk(nce_context *context, FTS *tree, nce_result *list)
         if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP || entry->fts_info == FTS_DC)
             continue;
         if (!hidden && entry->fts_info != FTS_DEFAULT && is_picture(entry->fts_name))
-            NCE_TRY(nce_result_add_text(context, list, "files", entry->fts_path));
+            NCE_TRY(nce_result_add_text(context, list, nce_key_files, entry->fts_path));
         else
             skipped++;
     }
-    return nce_result_set_number(context, list, "skipped", skipped);
+    return nce_result_set_number(context, list, nce_key_skipped, skipped);
 }
 
 nce_status nce_list_pictures(nce_context *context, const char *path, nce_result **list)
@@ -55,7 +55,7 @@ nce_status nce_list_pictures(nce_context *context, const char *path, nce_result 
     nce_status status = nce_result_new(context, list);
     status = status == NCE_OK ? walk(context, tree, *list) : status;
     fts_close(tree);
-    if (status == NCE_OK && !nce_result_rows(*list, "files"))
+    if (status == NCE_OK && !nce_result_rows(*list, nce_key_files))
         status = NCE_FAIL(context, NCE_ERROR_INPUT,
                           "%s holds no picture: no .png, .jpg, .jpeg, .iml or .imc file", path);
     if (status != NCE_OK) {
@@ -68,5 +68,5 @@ nce_status nce_list_pictures(nce_context *context, const char *path, nce_result 
 nce_status nce_read_listed_picture(void *list, nce_context *context, size_t index,
                                    nce_table **picture)
 {
-    return nce_read_picture(context, nce_result_text(list, "files", index), picture);
+    return nce_read_picture(context, nce_result_text(list, nce_key_files, index), picture);
 }

@@ -42,8 +42,8 @@ static json_t *numbers(const double *values, size_t count)
 /* The entry `unsaved` lists the warnings and the entries that tell of the input. */
 static bool is_saved(const nce_result *fit, const char *text)
 {
-    for (size_t i = 0; nce_result_text(fit, "unsaved", i); i++)
-        if (strcmp(nce_result_text(fit, "unsaved", i), text) == 0)
+    for (size_t i = 0; nce_result_text(fit, nce_key_unsaved, i); i++)
+        if (strcmp(nce_result_text(fit, nce_key_unsaved, i), text) == 0)
             return false;
     return true;
 }
@@ -73,7 +73,7 @@ nce_status nce_write_model(nce_context *context, const nce_result *fit, FILE *st
     json_t *model = json_pack("{s:i}", "format", FORMAT);
     const char *name;
     for (size_t i = 0; (name = nce_result_name(fit, i)) != NULL; i++)
-        if (strcmp(name, "unsaved") != 0 && is_saved(fit, name) &&
+        if ((!nce_entry_named(name) || nce_entry_named(name)->saved) && is_saved(fit, name) &&
             json_object_set_new(model, name, export_entry(fit, name)) != 0)
             break;
     if (json_array_size(json_object_get(model, "warnings")) == 0)

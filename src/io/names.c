@@ -54,7 +54,7 @@ static nce_status add_name(const reader *self, const char *name, const char *pic
     if (self->texts)
         return NCE_OK;
     const bool found = find_file(self, picture, path) || find_file(self, name, path);
-    NCE_TRY(nce_result_add_text(self->context, self->names, "paths", found ? path : ""));
+    NCE_TRY(nce_result_add_text(self->context, self->names, nce_key_paths, found ? path : ""));
     return nce_context_progress(self->context, "reading", 0);
 }
 

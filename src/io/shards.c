@@ -17,7 +17,7 @@ static nce_status add_lines(nce_context *context, const char *path, const char *
             continue;
         if (asprintf(&whole, "%.*s%.*s", *line == '/' ? 0 : folder, path, length, line) < 0)
             return nce_out_of_memory(context, path);
-        const nce_status status = nce_result_add_text(context, list, "files", whole);
+        const nce_status status = nce_result_add_text(context, list, nce_key_files, whole);
         free(whole);
         NCE_TRY(status);
     }

@@ -154,8 +154,8 @@ typedef struct nce_kernels {
     /* out = scale · Σ_j |in[j]|, over the rows of the count × n matrix `in`. */
     void (*sum_magnitudes)(double *out, const double *in, double scale, size_t count, size_t n);
     /* out = scale · weight · sign(in) */
-    void (*weigh_signs)(double *out, const double *in, const double *weight, double scale,
-                        size_t n);
+    void (*weighted_signs)(double *out, const double *in, const double *weight, double scale,
+                           size_t n);
     /* Turns each column of the count × n matrix into its softmax, and gives its log-sum-exp. */
     void (*softmax)(double *terms, double *log_sum, size_t count, size_t n);
     /* Returns scale · Σ count · softplus(sign · (value − offset)), and replaces each value by the

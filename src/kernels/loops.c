@@ -133,7 +133,8 @@ static void sum_magnitudes(double *out, const double *in, double scale, size_t c
     }
 }
 
-static void weigh_signs(double *out, const double *in, const double *weight, double scale, size_t n)
+static void weighted_signs(double *out, const double *in, const double *weight, double scale,
+                           size_t n)
 {
     for (size_t i = 0; i < n; i += DOUBLES) {
         const bits sign = (bits)load(in + i) & (bits)splat(-0.0);
@@ -243,7 +244,7 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .add_scaled = add_scaled,
     .multiply_add = multiply_add,
     .sum_magnitudes = sum_magnitudes,
-    .weigh_signs = weigh_signs,
+    .weighted_signs = weighted_signs,
     .softmax = softmax,
     .logistic = logistic,
     .uniforms = NCE_IN_VARIANT(nce_uniforms_),

@@ -40,7 +40,7 @@ typedef struct nce_dynamics {
     double step;          /* of a leapfrog, in those */
     size_t leapfrogs;
     /* Optional, where every column is a real line of scale 1: the target's derivatives in x. */
-    void (*slopes)(const void *target, const nce_block *block, double *work, double *out);
+    void (*gradient_in_x)(const void *target, const nce_block *block, double *work, double *out);
 } nce_dynamics;
 
 static inline size_t nce_hamiltonian_spare(size_t cols)

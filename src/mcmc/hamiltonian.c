@@ -59,10 +59,11 @@ static void add_jacobian(const flight *self, size_t column, const double *x, dou
 static void find_forces(const flight *self, const double *values)
 {
     const size_t n = self->block->padded, cols = self->chains->cols;
-    if (self->dynamics->slopes) {
+    if (self->dynamics->gradient_in_x) {
         nce_source room;
         const nce_block rows = nce_block_of_vectors(self->block, self->places, cols, &room);
-        self->dynamics->slopes(self->chains->target, &rows, self->chains->work, self->forces);
+        self->dynamics->gradient_in_x(self->chains->target, &rows, self->chains->work,
+                                      self->forces);
         return;
     }
     for (size_t j = 0; j < cols; j++) {
@@ -148,7 +149,7 @@ static void fly(const flight *self, double step, double *rise)
     for (size_t leap = 0; leap < leapfrogs; leap++) {
         kick(self, leap ? step : step / 2);
         drift(self, step);
-        if (!self->dynamics->slopes || leap + 1 == leapfrogs)
+        if (!self->dynamics->gradient_in_x || leap + 1 == leapfrogs)
             nce_chains_evaluate(self->chains, self->places, self->values);
         find_forces(self, self->values);
     }

@@ -1,24 +1,38 @@
 #include "models/density.h"
 
 #include <math.h>
+#include <string.h>
 
 bool nce_density_is_whole(const nce_density *self)
 {
     return !self->space.inside &&
-           (self->definition.family->domain || nce_space_is_all(&self->space, nce_is_real_line));
+           (self->component.family->domain || nce_space_is_all(&self->space, nce_is_real_line));
 }
 
 bool nce_density_is_exact(const nce_density *self)
 {
-    return self->definition.family->exact && nce_density_is_whole(self) &&
-           self->definition.units <= self->space.cols;
+    return self->component.family->exact && nce_density_is_whole(self) &&
+           self->component.definition.units <= self->space.cols;
+}
+
+nce_status nce_density_report(nce_context *context, const nce_density *self, const double *theta,
+                              double *out)
+{
+    const nce_model *part = &self->component;
+    nce_allocation *mark = nce_memory_mark(context);
+    memcpy(out, theta, nce_min(part->reported, part->size) * sizeof *out);
+    out[part->reported] = 0;
+    if (part->family->to_user)
+        NCE_TRY(part->family->to_user(context, part, &self->coordinates, theta, out));
+    nce_memory_release(context, mark);
+    return NCE_OK;
 }
 
 nce_status nce_density_model(nce_context *context, const nce_density *self, size_t sets,
                              nce_model **mixture)
 {
     NCE_NEW(context, *mixture, 2);
-    NCE_TRY(nce_model_new(context, &self->definition, sets * self->k, *mixture + 1));
+    NCE_TRY(nce_model_new(context, &self->component.definition, sets * self->k, *mixture + 1));
     **mixture = nce_mixture_of(*mixture + 1, self->k);
     if (self->theta)
         nce_model_load(*mixture, self->theta, 1, (*mixture)->size);
@@ -34,11 +48,11 @@ void nce_density_forward(const nce_density *self, const nce_model *mixture, cons
                          double *work, double *out)
 {
     const size_t n = block->padded;
-    double *framed = work + mixture->work * n, *within = framed + self->space.cols * n;
+    double *scaled = work + mixture->work * n, *within = scaled + self->space.cols * n;
     nce_source room;
-    const nce_block rows = self->definition.family->coordinates == NCE_RAW
+    const nce_block rows = self->component.family->scaling == NCE_RAW
                                ? *block
-                               : nce_frame_block(&self->frame, block, framed, &room);
+                               : nce_coordinates_block(&self->coordinates, block, scaled, &room);
     mixture->family->forward(mixture, &rows, work, out);
     nce_space_test(&self->space, block, within + n, within);
     for (size_t i = 0; i < n; i++)
@@ -72,11 +86,8 @@ nce_status nce_density_apply(nce_context *context, const nce_density *self, cons
 {
     applying pass = {self, NULL, log_density, posterior};
     NCE_TRY(nce_density_model(context, self, 1, &pass.mixture));
-    const nce_job job = {apply_block,
-                         &pass,
-                         .scratch = 1 + nce_density_work(self, pass.mixture),
-                         .apart = rows->resident,
-                         {nce_outlet_of_array(log_density, sizeof *log_density),
-                          nce_outlet_of_array(posterior, self->k * sizeof *posterior)}};
+    const nce_job job = {apply_block, &pass, .scratch = 1 + nce_density_work(self, pass.mixture),
+                         .outputs = {nce_into_array(log_density, sizeof *log_density),
+                                     nce_into_array(posterior, self->k * sizeof *posterior)}};
     return nce_run(context, &job, rows, 1, NULL);
 }

@@ -6,10 +6,10 @@
 #include "models/space.h"
 
 typedef struct nce_density {
-    nce_definition definition;
+    nce_model component; /* with room for one set */
     const char **columns;
     nce_space space;
-    nce_frame frame;
+    nce_coordinates coordinates;
 
     size_t k;
     double *theta;   /* of the mixture, whose c makes it a density in the user's units */
@@ -20,6 +20,9 @@ typedef struct nce_density {
 bool nce_density_is_whole(const nce_density *self);
 /* Whether they give its log Z and a sampler. */
 bool nce_density_is_exact(const nce_density *self);
+/* Gives a component's reported parameters, and after them the constant of `to_user`. */
+nce_status nce_density_report(nce_context *context, const nce_density *self, const double *theta,
+                              double *out);
 /* Makes a mixture with room for `sets` sets, and loads the estimate if there is one. */
 nce_status nce_density_model(nce_context *context, const nce_density *self, size_t sets,
                              nce_model **mixture);

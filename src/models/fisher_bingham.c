@@ -11,26 +11,13 @@ static size_t all_but_the_last_square(size_t i, size_t width)
 
 static nce_status create(nce_context *context, nce_model *self)
 {
-    NCE_TRY(nce_quadratic_create(context, self, self->cols, all_but_the_last_square));
-    self->reported++;
-    return NCE_OK;
+    return nce_quadratic_create(context, self, self->cols, all_but_the_last_square);
 }
 
-static nce_status name_parameters(nce_context *context, const nce_model *self,
-                                  const char *const *columns, const char **names)
+static nce_status to_user(nce_context *context, const nce_model *self,
+                          const nce_coordinates *coordinates, const double *theta, double *reported)
 {
-    for (size_t i = 0; i < self->cols; i++)
-        NCE_FORMAT(context, names++, "b[%s]", columns[i]);
-    for (size_t i = 0; i < self->cols; i++)
-        for (size_t j = i; j < self->cols; j++)
-            NCE_FORMAT(context, names++, "A[%s,%s]", columns[i], columns[j]);
-    return NCE_OK;
-}
-
-static nce_status to_user(nce_context *context, const nce_model *self, const nce_frame *frame,
-                          const double *theta, double *reported)
-{
-    (void)context, (void)frame;
+    (void)context, (void)coordinates;
     const size_t d = self->cols;
     double mean = 0;
     for (size_t i = 0; i + 1 < d; i++)
@@ -48,6 +35,7 @@ static nce_status to_user(nce_context *context, const nce_model *self, const nce
 
 const nce_family nce_fisher_bingham = {
     .name = "fisher-bingham",
+    .blocks = {{NCE_BY_COLUMN, {"b"}}, {NCE_SYMMETRIC, {"A"}}},
     .domain = "sphere",
     .convex = true,
     .create = create,
@@ -55,6 +43,5 @@ const nce_family nce_fisher_bingham = {
     .forward = nce_quadratic_forward,
     .gradient = nce_quadratic_gradient,
     .scores = nce_quadratic_scores,
-    .name_parameters = name_parameters,
     .to_user = to_user,
 };

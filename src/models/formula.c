@@ -36,7 +36,7 @@ static bool has_kink(const nce_program *program, bool in_parameters)
 static nce_status create(nce_context *context, nce_model *self)
 {
     nce_graph *graph = self->definition.graph;
-    const size_t m = self->size = self->reported = self->definition.parameters.count;
+    const size_t m = self->size = self->definition.parameters.count;
     const size_t *root = &self->definition.root;
     compiled *code;
     NCE_NEW(context, code, 1);
@@ -136,6 +136,7 @@ static void curvature(const nce_model *self, const nce_block *block, double *wor
 
 const nce_family nce_formula = {
     .name = "formula",
+    .blocks = {{NCE_USERS}},
     .create = create,
     .prepare = prepare,
     .forward = forward,
@@ -143,5 +144,4 @@ const nce_family nce_formula = {
     .scores = scores,
     .curvature = curvature,
     .start = nce_start_near_given,
-    .name_parameters = nce_name_as_given,
 };

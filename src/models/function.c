@@ -25,7 +25,7 @@ static spare spare_of(const nce_model *self, const nce_block *block, double *wor
 static nce_status create(nce_context *context, nce_model *self)
 {
     (void)context;
-    self->size = self->reported = self->definition.parameters.count;
+    self->size = self->definition.parameters.count;
     self->work = 5 * self->size + 4;
     return NCE_OK;
 }
@@ -190,11 +190,11 @@ nce_status nce_find_wrong_score(nce_context *context, nce_model model, const dou
 
 const nce_family nce_function = {
     .name = "function",
+    .blocks = {{NCE_USERS}},
     .create = create,
     .forward = forward,
     .gradient = gradient,
     .scores = scores,
     .curvature = curvature,
     .start = nce_start_near_given,
-    .name_parameters = nce_name_as_given,
 };

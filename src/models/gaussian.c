@@ -25,17 +25,6 @@ static double match(const nce_model *self, const double *means, double *theta, d
                : NAN;
 }
 
-static nce_status name_parameters(nce_context *context, const nce_model *self,
-                                  const char *const *columns, const char **names)
-{
-    for (size_t i = 0; i < self->cols; i++)
-        NCE_FORMAT(context, names++, "mu[%s]", columns[i]);
-    for (size_t i = 0; i < self->cols; i++)
-        for (size_t j = i; j < self->cols; j++)
-            NCE_FORMAT(context, names++, "Lambda[%s,%s]", columns[i], columns[j]);
-    return NCE_OK;
-}
-
 static void unpack_precision(const nce_model *self, const double *theta, double *precision)
 {
     const size_t d = self->cols;
@@ -115,8 +104,8 @@ static void moments(const nce_model *self, double *normal, double *mean, double 
 }
 
 /* Where Λ is not positive definite, there is no mean and no Z. */
-static nce_status to_user(nce_context *context, const nce_model *self, const nce_frame *frame,
-                          const double *theta, double *reported)
+static nce_status to_user(nce_context *context, const nce_model *self,
+                          const nce_coordinates *coordinates, const double *theta, double *reported)
 {
     const size_t d = self->cols;
     double *precision, *half, *whole, *mean;
@@ -125,21 +114,22 @@ static nce_status to_user(nce_context *context, const nce_model *self, const nce
     NCE_NEW(context, whole, d * d);
     NCE_NEW(context, mean, nce_sampler_size(self));
     unpack_precision(self, theta, precision);
-    nce_multiply(half, precision, frame->matrix, d, d, d);
-    nce_multiply_at(whole, frame->matrix, half, d, d, d);
+    nce_multiply(half, precision, coordinates->matrix, d, d, d);
+    nce_multiply_at(whole, coordinates->matrix, half, d, d, d);
     for (size_t i = 0, next = d; i < d; next += d - i, i++)
         memcpy(reported + next, whole + i * d + i, (d - i) * sizeof *whole);
 
     if (isnan(exact(self, theta, mean)))
         nce_scale(mean, NAN, d);
-    nce_frame_leave(frame, mean, reported);
+    nce_coordinates_leave(coordinates, mean, reported);
     reported[self->reported] = -nce_dot(theta, mean, d) / 2;
     return NCE_OK;
 }
 
 const nce_family nce_gaussian = {
     .name = "gaussian",
-    .coordinates = NCE_WHITENED,
+    .blocks = {{NCE_BY_COLUMN, {"mu"}}, {NCE_SYMMETRIC, {"Lambda"}}},
+    .scaling = NCE_WHITENED,
     .convex = true,
     .create = create,
     .prepare = nce_quadratic_prepare,
@@ -150,6 +140,5 @@ const nce_family nce_gaussian = {
     .draw = draw,
     .moments = moments,
     .match = match,
-    .name_parameters = name_parameters,
     .to_user = to_user,
 };

@@ -7,7 +7,7 @@
 
 static size_t sources_of(const nce_model *self)
 {
-    return self->size / self->cols;
+    return self->definition.units;
 }
 
 /* The work of a set is its sources, and as much again for their weighted signs. */
@@ -17,7 +17,9 @@ static nce_status create(nce_context *context, nce_model *self)
     if (units && units < self->cols)
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "ICA of %zu columns needs at least as many sources", self->cols);
-    self->size = self->reported = nce_max(units, self->cols) * self->cols;
+    self->definition.units = nce_max(units, self->cols);
+    self->size = sources_of(self) * self->cols;
+    self->device.kernels = "ica";
     self->work = 2 * sources_of(self);
     return NCE_OK;
 }
@@ -40,8 +42,8 @@ static void gradient(const nce_model *self, const nce_block *block, double *work
     double *signs = work + self->sets * count * n;
     for (size_t s = 0; s < self->sets; s++) {
         for (size_t i = 0; i < count; i++)
-            block->kernels->weigh_signs(signs + i * n, work + (s * count + i) * n, weights + s * n,
-                                        -M_SQRT2, n);
+            block->kernels->weighted_signs(signs + i * n, work + (s * count + i) * n,
+                                           weights + s * n, -M_SQRT2, n);
         nce_block_accumulate(block, signs, count, gradient + s * self->stride, self->cols);
     }
 }
@@ -52,12 +54,12 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
     for (size_t s = 0; s < self->sets; s++)
         for (size_t i = 0; i < count; i++)
             for (size_t j = 0; j < self->cols; j++)
-                block->kernels->weigh_signs(scores + (s * self->stride + i * self->cols + j) * n,
-                                            work + (s * count + i) * n, nce_block_column(block, j),
-                                            -M_SQRT2, n);
+                block->kernels->weighted_signs(scores + (s * self->stride + i * self->cols + j) * n,
+                                               work + (s * count + i) * n,
+                                               nce_block_column(block, j), -M_SQRT2, n);
 }
 
-static void slopes(const nce_model *self, const nce_block *block, double *work, double *out)
+static void gradient_in_x(const nce_model *self, const nce_block *block, double *work, double *out)
 {
     const size_t n = block->padded, count = sources_of(self), d = self->cols;
     double *ones = work + count * n;
@@ -66,7 +68,7 @@ static void slopes(const nce_model *self, const nce_block *block, double *work, 
         ones[i] = 1;
     memset(out, 0, d * n * sizeof *out);
     for (size_t i = 0; i < count; i++, work += n) {
-        block->kernels->weigh_signs(work, work, ones, -M_SQRT2, n);
+        block->kernels->weighted_signs(work, work, ones, -M_SQRT2, n);
         for (size_t j = 0; j < d; j++)
             nce_block_add(block, out + j * n, self->theta[i * d + j], work);
     }
@@ -127,37 +129,28 @@ static nce_status start(nce_context *context, const nce_model *self, size_t atte
     return NCE_OK;
 }
 
-static nce_status name_parameters(nce_context *context, const nce_model *self,
-                                  const char *const *columns, const char **names)
-{
-    (void)columns;
-    for (size_t i = 0; i < self->size; i++)
-        NCE_FORMAT(context, names + i, "B[%zu,%zu]", i / self->cols, i % self->cols);
-    return NCE_OK;
-}
-
-static nce_status to_user(nce_context *context, const nce_model *self, const nce_frame *frame,
-                          const double *theta, double *reported)
+static nce_status to_user(nce_context *context, const nce_model *self,
+                          const nce_coordinates *coordinates, const double *theta, double *reported)
 {
     (void)context;
-    nce_multiply(reported, theta, frame->matrix, sources_of(self), self->cols, self->cols);
+    nce_multiply(reported, theta, coordinates->matrix, sources_of(self), self->cols, self->cols);
     reported[self->reported] = 0;
     return NCE_OK;
 }
 
 const nce_family nce_ica = {
     .name = "ica",
-    .coordinates = NCE_WHITENED_ABOUT_ZERO,
+    .blocks = {{NCE_UNIT_ROWS, {"B"}}},
+    .scaling = NCE_WHITENED_ABOUT_ZERO,
     .kinked = true,
     .create = create,
     .forward = forward,
     .gradient = gradient,
     .scores = scores,
-    .slopes = slopes,
+    .gradient_in_x = gradient_in_x,
     .exact = exact,
     .draw = draw,
     .moments = moments,
     .start = start,
-    .name_parameters = name_parameters,
     .to_user = to_user,
 };

@@ -14,21 +14,10 @@ static nce_status create(nce_context *context, nce_model *self)
     return nce_quadratic_create(context, self, self->cols, earlier);
 }
 
-static nce_status name_parameters(nce_context *context, const nce_model *self,
-                                  const char *const *columns, const char **names)
+static nce_status to_user(nce_context *context, const nce_model *self,
+                          const nce_coordinates *coordinates, const double *theta, double *reported)
 {
-    for (size_t a = 0; a < self->cols; a++)
-        NCE_FORMAT(context, names++, "h[%s]", columns[a]);
-    for (size_t a = 0; a < self->cols; a++)
-        for (size_t b = a + 1; b < self->cols; b++)
-            NCE_FORMAT(context, names++, "J[%s,%s]", columns[a], columns[b]);
-    return NCE_OK;
-}
-
-static nce_status to_user(nce_context *context, const nce_model *self, const nce_frame *frame,
-                          const double *theta, double *reported)
-{
-    (void)context, (void)frame;
+    (void)context, (void)coordinates;
     memcpy(reported, theta, self->cols * sizeof *theta);
     reported += self->cols;
     for (size_t a = 0; a < self->cols; a++)
@@ -40,8 +29,9 @@ static nce_status to_user(nce_context *context, const nce_model *self, const nce
 
 const nce_family nce_ising = {
     .name = "ising",
+    .blocks = {{NCE_BY_COLUMN, {"h"}}, {NCE_BY_PAIR, {"J"}}},
     .domain = "binary",
-    .coordinates = NCE_SPINS,
+    .scaling = NCE_SPINS,
     .convex = true,
     .shrunk = true,
     .create = create,
@@ -49,6 +39,5 @@ const nce_family nce_ising = {
     .forward = nce_quadratic_forward,
     .gradient = nce_quadratic_gradient,
     .scores = nce_quadratic_scores,
-    .name_parameters = name_parameters,
     .to_user = to_user,
 };

@@ -9,7 +9,8 @@ static nce_status create(nce_context *context, nce_model *self)
     nce_directions *directions;
     NCE_NEW(context, directions, 1);
     self->state = directions;
-    self->size = self->reported = self->cols;
+    self->size = self->cols;
+    self->device.kernels = "linear";
     return nce_directions_new(context, NULL, self->capacity, self->cols, directions);
 }
 
@@ -41,32 +42,25 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
                    n * sizeof *scores);
 }
 
-static nce_status name_parameters(nce_context *context, const nce_model *self,
-                                  const char *const *columns, const char **names)
+static nce_status to_user(nce_context *context, const nce_model *self,
+                          const nce_coordinates *coordinates, const double *theta, double *reported)
 {
     (void)context;
-    memcpy(names, columns, self->cols * sizeof *names);
-    return NCE_OK;
-}
-
-static nce_status to_user(nce_context *context, const nce_model *self, const nce_frame *frame,
-                          const double *theta, double *reported)
-{
-    (void)context;
-    nce_multiply(reported, theta, frame->matrix, 1, self->cols, self->cols);
-    reported[self->cols] = nce_dot(reported, frame->centre, self->cols);
+    nce_multiply(reported, theta, coordinates->matrix, 1, self->cols, self->cols);
+    reported[self->cols] = nce_dot(reported, coordinates->centre, self->cols);
     return NCE_OK;
 }
 
 const nce_family nce_linear = {
     .name = "linear",
-    .coordinates = NCE_STANDARDIZED,
+    .blocks = {{NCE_BY_COLUMN, {""}}},
+    .scaling = NCE_STANDARDIZED,
     .convex = true,
+    .takes_statistics = true,
     .create = create,
     .prepare = prepare,
     .forward = forward,
     .gradient = gradient,
     .scores = scores,
-    .name_parameters = name_parameters,
     .to_user = to_user,
 };

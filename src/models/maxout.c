@@ -1,6 +1,6 @@
 #include "models/maxout.h"
 
-#include "models/dense.h"
+#include "engine/dense.h"
 
 #include <math.h>
 
@@ -46,6 +46,11 @@ static nce_dense inputs_in(const network *net, const layer *self, const nce_bloc
     return (nce_dense){outputs_in(self - 1, block, work), self->inputs, self[-1].width};
 }
 
+static size_t hidden_units(size_t components)
+{
+    return nce_padded(2 * components);
+}
+
 static nce_status create(nce_context *context, nce_model *self)
 {
     const size_t components = self->definition.units, classes = self->definition.classes;
@@ -54,7 +59,7 @@ static nce_status create(nce_context *context, nce_model *self)
     net->last = net->layers + self->definition.layers;
     size_t inputs = self->cols, work = 0;
     for (layer *l = net->layers; l <= net->last; inputs = l++->units) {
-        const size_t units = l < net->last ? nce_maxout_hidden(components) : components;
+        const size_t units = l < net->last ? hidden_units(components) : components;
         *l = (layer){inputs, units, l < net->last ? 2 : 1, nce_padded(units), self->size, work};
         NCE_NEW(context, l->matrix, (inputs + 1) * l->pieces * l->width);
         NCE_NEW(context, l->transposed, sums_of(l) * nce_padded(inputs));
@@ -67,6 +72,7 @@ static nce_status create(nce_context *context, nce_model *self)
     self->outputs = classes ? classes : components;
     self->work = (work + nce_padded(components + 1)) / 2;
     self->state = net;
+    self->device = (nce_device_model){"maxout", .hidden = hidden_units(components)};
     return NCE_OK;
 }
 

@@ -12,12 +12,6 @@
 
 enum { NCE_MOST_MAXOUT_LAYERS = 8 };
 
-/* The units in a layer of maxout. */
-static inline size_t nce_maxout_hidden(size_t components)
-{
-    return nce_padded(2 * components);
-}
-
 /* It takes one set, and NCE_FEATURES that are not read in place. */
 extern const nce_family nce_maxout;
 

@@ -3,22 +3,21 @@
 #include <math.h>
 #include <string.h>
 
-const nce_family *const nce_families[] = {
-    &nce_gaussian, &nce_ica,    &nce_ising,     &nce_rbm, &nce_vmf, &nce_fisher_bingham,
-    &nce_torus,    &nce_linear, &nce_two_layer, &nce_mrf, NULL};
+#define ADDRESS(family) &(family),
+const nce_family *const nce_families[] = {NCE_CATALOGUE(ADDRESS) NULL};
 
-nce_status nce_family_named(nce_context *context, const char *name, bool pictorial,
+nce_status nce_family_named(nce_context *context, const char *name, bool for_images,
                             const nce_family **family)
 {
     const char *known = "";
     for (size_t i = 0; (*family = nce_families[i]) != NULL; i++) {
         const bool named = strcmp((*family)->name, name) == 0;
-        if (named && (*family)->pictorial != pictorial)
+        if (named && (*family)->for_images != for_images)
             return NCE_FAIL(context, NCE_ERROR_USAGE, "'%s' is a model for nce %s", name,
-                            pictorial ? "fit" : "images");
+                            for_images ? "fit" : "images");
         if (named)
             return NCE_OK;
-        if ((*family)->pictorial == pictorial)
+        if ((*family)->for_images == for_images)
             NCE_FORMAT(context, &known, "%s%s%s", known, *known ? ", " : "", (*family)->name);
     }
     return NCE_FAIL(context, NCE_ERROR_USAGE, "there is no model '%s'; the models are %s", name,
@@ -37,7 +36,8 @@ nce_status nce_model_new(nce_context *context, const nce_definition *definition,
                         .convex = family->convex,
                         .kinked = family->kinked,
                         .kinked_in_rows = family->kinked};
-    return family->create(context, self);
+    NCE_TRY(family->create(context, self));
+    return nce_list_parameters(context, self, NULL, NULL, &self->reported);
 }
 
 void nce_model_load(nce_model *self, const double *theta, size_t sets, size_t stride)
@@ -60,13 +60,5 @@ nce_status nce_start_near_given(nce_context *context, const nce_model *self, siz
         const double value = given->start[j] == 0 ? z : given->start[j] * exp(z / 2);
         theta[j] = value >= given->lower[j] && value <= given->upper[j] ? value : given->start[j];
     }
-    return NCE_OK;
-}
-
-nce_status nce_name_as_given(nce_context *context, const nce_model *self,
-                             const char *const *columns, const char **names)
-{
-    (void)context, (void)columns;
-    memcpy(names, self->definition.parameters.names, self->size * sizeof *names);
     return NCE_OK;
 }

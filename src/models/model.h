@@ -5,9 +5,11 @@
 #ifndef NCE_MODELS_MODEL_H
 #define NCE_MODELS_MODEL_H
 
+#include "core/backend.h"
 #include "core/random.h"
 #include "models/formula/parse.h"
-#include "stats/frame.h"
+#include "models/parameter_blocks.h"
+#include "preprocess/coordinates.h"
 
 #include <nce/fit.h>
 
@@ -15,16 +17,19 @@ typedef struct nce_model nce_model;
 
 typedef struct nce_family {
     const char *name;
-    const char *domain; /* the one that it implies; NULL if the user may choose */
-    nce_coordinates coordinates;
+    nce_parameter_block blocks[4]; /* as they are reported, up to an empty one */
+    const char *domain;            /* the one that it implies; NULL if the user may choose */
+    nce_scaling scaling;
     bool convex;       /* log p̃ is linear in θ, so one start is enough */
     bool kinked;       /* log p̃ has no second derivatives */
-    bool pictorial;    /* it takes one set, and NCE_FEATURES that are not read in place; it has no
-                          scores */
+    bool for_images;   /* it takes one set, and NCE_FEATURES that are not read in place; it has no
+                         scores */
+    bool convolves;    /* such a model that slides its filters over a patch */
     size_t block_rows; /* that suit such a model */
     bool shrunk;       /* with many parameters for its rows, it gets a ridge */
+    bool takes_statistics; /* with the user's noise, its columns describe rows that it never sees */
 
-    /* Sets the sizes and the state, given `cols` and `capacity`. */
+    /* Sets `size`, `work` and `state`, and perhaps `device`, given `cols` and `capacity`. */
     nce_status (*create)(nce_context *context, nce_model *self);
     /* Optional: derives what `forward` needs from newly loaded sets. */
     void (*prepare)(nce_model *self);
@@ -41,9 +46,9 @@ typedef struct nce_family {
                       const double *weights, double *hessian);
 
     /* Optional: gives ∂ log p̃/∂x of one set, as `cols` vectors. It needs no `forward`. */
-    void (*slopes)(const nce_model *self, const nce_block *block, double *work, double *out);
+    void (*gradient_in_x)(const nce_model *self, const nce_block *block, double *work, double *out);
 
-    /* The rest is optional, but for the names. Here log Z is in the model's coordinates, over its
+    /* The rest is optional. Here log Z is in the model's coordinates, over its
      * whole domain, and NaN if there is none. A sampler or spare has nce_sampler_size numbers. */
 
     /* Gives log Z, and what `draw` needs. */
@@ -58,13 +63,11 @@ typedef struct nce_family {
     /* Start values. The first attempt is 0, and θ holds zeros. */
     nce_status (*start)(nce_context *context, const nce_model *self, size_t attempt,
                         nce_random *random, double *theta);
-    /* Names the reported parameters. */
-    nce_status (*name_parameters)(nce_context *context, const nce_model *self,
-                                  const char *const *columns, const char **names);
     /* Gives the reported parameters, in the user's units, and after them the constant by which the
      * user's log p̃ exceeds that of θ. NULL reports θ. */
-    nce_status (*to_user)(nce_context *context, const nce_model *self, const nce_frame *frame,
-                          const double *theta, double *reported);
+    nce_status (*to_user)(nce_context *context, const nce_model *self,
+                          const nce_coordinates *coordinates, const double *theta,
+                          double *reported);
 } nce_family;
 
 /* All that it takes to make a model. */
@@ -94,17 +97,30 @@ struct nce_model {
     bool convex, kinked;   /* as the family's, unless `create` knows better */
     bool kinked_in_rows;   /* it has no second derivatives in x */
     void *state;
+    nce_device_model device; /* its `kernels` are NULL if it runs on the CPU alone */
 
     const double *theta;
     size_t sets, stride;
     const double *moving; /* may be NULL; where it is 0, the gradient may be left out */
 };
 
-extern const nce_family nce_gaussian, nce_ica, nce_ising, nce_rbm, nce_vmf, nce_fisher_bingham,
-    nce_torus, nce_linear, nce_two_layer, nce_mrf, nce_formula, nce_function;
+/* The catalogue: a line for each model that users ask for by name. */
+#define NCE_CATALOGUE(MODEL)                                                                       \
+    MODEL(nce_gaussian)                                                                            \
+    MODEL(nce_ica)                                                                                 \
+    MODEL(nce_ising)                                                                               \
+    MODEL(nce_rbm)                                                                                 \
+    MODEL(nce_vmf)                                                                                 \
+    MODEL(nce_fisher_bingham)                                                                      \
+    MODEL(nce_torus)                                                                               \
+    MODEL(nce_linear)                                                                              \
+    MODEL(nce_two_layer)                                                                           \
+    MODEL(nce_mrf)
+#define NCE_DECLARE_FAMILY(family) family,
+extern const nce_family NCE_CATALOGUE(NCE_DECLARE_FAMILY) nce_formula, nce_function;
 /* The paper's threshold function is ¼ softplus(4u) and this constant. */
 #define NCE_THRESHOLD_CONSTANT (0.17 - M_LN2 / 4)
-/* The catalogue, up to a NULL. */
+/* The catalogue's families, up to a NULL. */
 extern const nce_family *const nce_families[];
 
 static inline size_t nce_sampler_size(const nce_model *self)
@@ -112,18 +128,21 @@ static inline size_t nce_sampler_size(const nce_model *self)
     return self->cols * (2 * self->cols + 1);
 }
 
+static inline bool nce_is_built_in(const nce_model *self)
+{
+    return self->family->blocks->shape != NCE_USERS;
+}
+
 /* The error lists the names of that kind. */
-nce_status nce_family_named(nce_context *context, const char *name, bool pictorial,
+nce_status nce_family_named(nce_context *context, const char *name, bool for_images,
                             const nce_family **family);
 nce_status nce_model_new(nce_context *context, const nce_definition *definition, size_t capacity,
                          nce_model *self);
 /* `theta` is kept, not copied. */
 void nce_model_load(nce_model *self, const double *theta, size_t sets, size_t stride);
 
-/* The operations of models whose parameters the user names. */
+/* The `start` of models whose parameters the user names. */
 nce_status nce_start_near_given(nce_context *context, const nce_model *self, size_t attempt,
                                 nce_random *random, double *theta);
-nce_status nce_name_as_given(nce_context *context, const nce_model *self,
-                             const char *const *columns, const char **names);
 
 #endif

@@ -26,9 +26,10 @@ static nce_status create(nce_context *context, nce_model *self)
     f->pitch = nce_padded(f->valid);
     f->length = f->filter_side * f->filter_side + 1;
     f->stride = f->valid * f->pitch | NCE_LANES;
-    self->size = self->reported = f->filters * f->length;
+    self->size = f->filters * f->length;
     self->work = self->size + (f->length + f->filters) * f->stride / NCE_LANES / 2 + 1;
     self->state = f;
+    self->device = (nce_device_model){"mrf", .threshold_constant = NCE_THRESHOLD_CONSTANT};
     NCE_NEW(context, f->weights, self->size);
     return NCE_OK;
 }
@@ -92,7 +93,8 @@ static nce_status start(nce_context *context, const nce_model *self, size_t atte
 
 const nce_family nce_mrf = {
     .name = "mrf",
-    .pictorial = true,
+    .for_images = true,
+    .convolves = true,
     .block_rows = NCE_LANES,
     .create = create,
     .prepare = prepare,

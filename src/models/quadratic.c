@@ -24,7 +24,7 @@ nce_status nce_quadratic_create(nce_context *context, nce_model *self, size_t wi
     for (size_t i = 0; i < width; i++)
         state->begins[i + 1] = state->begins[i] + length(i, width);
     self->state = state;
-    self->size = self->reported = state->begins[width];
+    self->size = state->begins[width];
     self->work = PANEL + width;
     return NCE_OK;
 }

@@ -8,7 +8,7 @@
 
 static size_t hidden_units(const nce_model *self)
 {
-    return (self->size - self->cols) / (self->cols + 1);
+    return self->definition.units;
 }
 
 /* The work holds each unit's tanh. After all sets' come spare vectors: the spins and a 1, and as
@@ -16,9 +16,9 @@ static size_t hidden_units(const nce_model *self)
 static nce_status create(nce_context *context, nce_model *self)
 {
     (void)context;
-    const size_t units =
+    const size_t units = self->definition.units =
         self->definition.units ? self->definition.units : nce_max(1, self->cols / 3);
-    self->size = self->reported = self->cols + units * (self->cols + 1);
+    self->size = self->cols + units * (self->cols + 1);
     self->work = 2 * units + 2 * (self->cols + 1);
     return NCE_OK;
 }
@@ -114,23 +114,11 @@ static nce_status start(nce_context *context, const nce_model *self, size_t atte
     return NCE_OK;
 }
 
-static nce_status name_parameters(nce_context *context, const nce_model *self,
-                                  const char *const *columns, const char **names)
-{
-    for (size_t j = 0; j < self->cols; j++)
-        NCE_FORMAT(context, names++, "a[%s]", columns[j]);
-    for (size_t k = 0; k < hidden_units(self); k++) {
-        for (size_t j = 0; j < self->cols; j++)
-            NCE_FORMAT(context, names++, "W[%zu,%s]", k, columns[j]);
-        NCE_FORMAT(context, names++, "b[%zu]", k);
-    }
-    return NCE_OK;
-}
-
 const nce_family nce_rbm = {
     .name = "rbm",
+    .blocks = {{NCE_BY_COLUMN, {"a"}}, {NCE_UNIT_LINES, {"W", "b"}}},
     .domain = "binary",
-    .coordinates = NCE_SPINS,
+    .scaling = NCE_SPINS,
     .shrunk = true,
     .create = create,
     .forward = forward,
@@ -138,5 +126,4 @@ const nce_family nce_rbm = {
     .scores = scores,
     .curvature = curvature,
     .start = start,
-    .name_parameters = name_parameters,
 };

@@ -99,11 +99,8 @@ nce_status nce_space_find(nce_context *context, const nce_space *self, const nce
     bool *within;
     nce_allocation *mark = nce_memory_mark(context);
     NCE_NEW(context, within, source->rows);
-    const nce_job job = {test_block,
-                         &(search){self, within},
-                         .scratch = 1 + nce_space_work(self),
-                         .apart = true,
-                         {nce_outlet_of_array(within, sizeof *within)}};
+    const nce_job job = {test_block, &(search){self, within}, .scratch = 1 + nce_space_work(self),
+                         .outputs = {nce_into_array(within, sizeof *within)}};
     NCE_TRY(nce_run(context, &job, source, 1, NULL));
     *count = 0;
     for (size_t i = 0; i < source->rows; i++)

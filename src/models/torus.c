@@ -48,23 +48,10 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
     nce_quadratic_scores(self, &waves, rest_of(self, block, work), scores);
 }
 
-static nce_status name_parameters(nce_context *context, const nce_model *self,
-                                  const char *const *columns, const char **names)
+static nce_status to_user(nce_context *context, const nce_model *self,
+                          const nce_coordinates *coordinates, const double *theta, double *reported)
 {
-    for (size_t i = 0; i < 2 * self->cols; i++)
-        NCE_FORMAT(context, names++, "%c[%s]", "ab"[i % 2], columns[i / 2]);
-    for (size_t i = 0; i < self->cols; i++)
-        for (size_t j = i + 1; j < self->cols; j++)
-            for (size_t t = 0; t < 4; t++)
-                NCE_FORMAT(context, names++, "%c%c[%s,%s]", "cs"[t / 2], "cs"[t % 2], columns[i],
-                           columns[j]);
-    return NCE_OK;
-}
-
-static nce_status to_user(nce_context *context, const nce_model *self, const nce_frame *frame,
-                          const double *theta, double *reported)
-{
-    (void)context, (void)frame;
+    (void)context, (void)coordinates;
     memcpy(reported, theta, 2 * self->cols * sizeof *theta);
     reported += 2 * self->cols;
     for (size_t i = 0; i < self->cols; i++)
@@ -77,6 +64,7 @@ static nce_status to_user(nce_context *context, const nce_model *self, const nce
 
 const nce_family nce_torus = {
     .name = "torus",
+    .blocks = {{NCE_BY_COLUMN, {"a", "b"}}, {NCE_BY_PAIR, {"cc", "cs", "sc", "ss"}}},
     .domain = "circle",
     .convex = true,
     .create = create,
@@ -84,6 +72,5 @@ const nce_family nce_torus = {
     .forward = forward,
     .gradient = gradient,
     .scores = scores,
-    .name_parameters = name_parameters,
     .to_user = to_user,
 };

@@ -4,7 +4,7 @@
  *
  * θ holds W, and then V and b for each pooling layer. */
 #include "core/linalg.h"
-#include "models/dense.h"
+#include "engine/dense.h"
 #include "models/model.h"
 
 #include <math.h>
@@ -60,7 +60,7 @@ static nce_status create(nce_context *context, nce_model *self)
         NCE_NEW(context, layer->gains, net->width);
     }
     self->state = net;
-    self->reported = self->size;
+    self->device = (nce_device_model){"two-layer", .threshold_constant = NCE_THRESHOLD_CONSTANT};
     self->work = (SLOPES + net->poolings * PER_POOLING) * net->width / 2;
     return NCE_OK;
 }
@@ -192,7 +192,7 @@ static nce_status start(nce_context *context, const nce_model *self, size_t atte
 
 const nce_family nce_two_layer = {
     .name = "two-layer",
-    .pictorial = true,
+    .for_images = true,
     .block_rows = 256,
     .create = create,
     .prepare = prepare,

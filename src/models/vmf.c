@@ -14,9 +14,7 @@ static size_t none(size_t i, size_t width)
 
 static nce_status create(nce_context *context, nce_model *self)
 {
-    NCE_TRY(nce_quadratic_create(context, self, self->cols, none));
-    self->reported = 1 + self->cols;
-    return NCE_OK;
+    return nce_quadratic_create(context, self, self->cols, none);
 }
 
 static double length(const nce_model *self, const double *vector)
@@ -58,19 +56,10 @@ static double match(const nce_model *self, const double *means, double *theta, d
     return resultant < 1 - 1e-10 ? exact(self, theta, spare) : NAN;
 }
 
-static nce_status name_parameters(nce_context *context, const nce_model *self,
-                                  const char *const *columns, const char **names)
+static nce_status to_user(nce_context *context, const nce_model *self,
+                          const nce_coordinates *coordinates, const double *theta, double *reported)
 {
-    *names++ = "kappa";
-    for (size_t j = 0; j < self->cols; j++)
-        NCE_FORMAT(context, names++, "mu[%s]", columns[j]);
-    return NCE_OK;
-}
-
-static nce_status to_user(nce_context *context, const nce_model *self, const nce_frame *frame,
-                          const double *theta, double *reported)
-{
-    (void)context, (void)frame;
+    (void)context, (void)coordinates;
     reported[0] = length(self, theta);
     for (size_t j = 0; j < self->cols; j++)
         reported[1 + j] = theta[j] / reported[0];
@@ -80,6 +69,7 @@ static nce_status to_user(nce_context *context, const nce_model *self, const nce
 
 const nce_family nce_vmf = {
     .name = "vmf",
+    .blocks = {{NCE_SCALAR, {"kappa"}}, {NCE_BY_COLUMN, {"mu"}}},
     .domain = "sphere",
     .convex = true,
     .create = create,
@@ -90,6 +80,5 @@ const nce_family nce_vmf = {
     .draw = draw,
     .moments = moments,
     .match = match,
-    .name_parameters = name_parameters,
     .to_user = to_user,
 };

@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-/* For each column: its scale, its shape and its straightening. */
-enum { COLUMN_VALUES = 2 + sizeof(nce_straightening) / sizeof(double) };
+/* For each column: its scale, its shape and its map to the real line. */
+enum { COLUMN_VALUES = 2 + sizeof(nce_unbounding) / sizeof(double) };
 
 static size_t count_kinds(const nce_space *space, size_t *width)
 {
@@ -31,13 +31,14 @@ nce_status nce_coding_open(nce_context *context, const nce_space *space, double 
                            nce_coding *self)
 {
     *self = (nce_coding){space, .scales = values, .shapes = values + space->cols};
-    const size_t d = self->frame.cols = count_kinds(space, &self->width);
-    self->maps = (nce_straightening *)(values + 2 * space->cols);
-    self->frame.centre = values + COLUMN_VALUES * space->cols;
-    self->frame.matrix = self->frame.centre + d;
-    NCE_NEW(context, self->frame.inverse, d * d);
+    const size_t d = self->coordinates.cols = count_kinds(space, &self->width);
+    self->maps = (nce_unbounding *)(values + 2 * space->cols);
+    self->coordinates.centre = values + COLUMN_VALUES * space->cols;
+    self->coordinates.matrix = self->coordinates.centre + d;
+    NCE_NEW(context, self->coordinates.inverse, d * d);
     if (d)
-        nce_frame_invert(&self->frame, self->frame.matrix, self->frame.inverse);
+        nce_coordinates_invert(&self->coordinates, self->coordinates.matrix,
+                               self->coordinates.inverse);
     return NCE_OK;
 }
 
@@ -58,14 +59,14 @@ void nce_encode(const nce_coding *self, const nce_block *block, double *coded, d
                 double *spare)
 {
     const size_t n = block->padded;
-    double *straight = spare + n, *other = coded + self->frame.cols * n;
+    double *straight = spare + n, *other = coded + self->coordinates.cols * n;
     for (size_t i = 0; i < n; i++)
-        log_factor[i] = self->frame.log_determinant;
+        log_factor[i] = self->coordinates.log_determinant;
     for (size_t j = 0; j < self->space->cols; j++) {
         const nce_domain *domain = &self->space->domains[j];
         const double *x = nce_block_column(block, j);
         if (nce_is_linear(domain)) {
-            nce_straighten(&self->maps[j], block, x, straight, log_factor, spare);
+            nce_unbound(&self->maps[j], block, x, straight, log_factor, spare);
             straight += n;
             continue;
         }
@@ -81,19 +82,19 @@ void nce_encode(const nce_coding *self, const nce_block *block, double *coded, d
             add_coefficient(block, x, self->shapes[j], log_factor, spare);
         other += n;
     }
-    nce_source room, framed;
-    const nce_block linear = nce_block_of_vectors(block, spare + n, self->frame.cols, &room);
-    nce_frame_block(&self->frame, &linear, coded, &framed);
+    nce_source room, scaled;
+    const nce_block linear = nce_block_of_vectors(block, spare + n, self->coordinates.cols, &room);
+    nce_coordinates_block(&self->coordinates, &linear, coded, &scaled);
 }
 
 void nce_decode(const nce_coding *self, double *coded, double *row)
 {
-    nce_frame_leave(&self->frame, coded, coded);
-    const double *other = coded + self->frame.cols;
+    nce_coordinates_leave(&self->coordinates, coded, coded);
+    const double *other = coded + self->coordinates.cols;
     for (size_t j = 0; j < self->space->cols; j++) {
         const nce_domain *domain = &self->space->domains[j];
         if (nce_is_linear(domain)) {
-            row[j] = nce_bend(&self->maps[j], *coded++);
+            row[j] = nce_unbound_inverse(&self->maps[j], *coded++);
         } else if (domain->kind == NCE_CIRCLE) {
             const double angle = atan2(other[1], other[0]);
             row[j] = angle < domain->low ? angle + 2 * M_PI : angle;
@@ -123,7 +124,8 @@ static void store_block(const void *arguments, const nce_block *block, double *s
 static nce_status store(nce_context *context, const nce_coding *self, const nce_source *data,
                         const nce_source *coded)
 {
-    const nce_job job = {store_block, &(storing){self, coded}, .scratch = 2 * self->width + 2};
+    const nce_job job = {store_block, &(storing){self, coded}, .scratch = 2 * self->width + 2,
+                         .has_side_effects = true};
     return nce_run(context, &job, data, 1, NULL);
 }
 
@@ -147,8 +149,7 @@ static nce_status measure_counts(nce_context *context, const nce_source *data, n
 }
 
 nce_status nce_coding_fit(nce_context *context, const nce_space *space, const nce_source *data,
-                          nce_coordinates coordinates, double *values, nce_coding *self,
-                          nce_source *coded)
+                          nce_scaling scaling, double *values, nce_coding *self, nce_source *coded)
 {
     size_t width;
     const size_t d = count_kinds(space, &width);
@@ -158,7 +159,7 @@ nce_status nce_coding_fit(nce_context *context, const nce_space *space, const nc
     NCE_TRY(measure_counts(context, data, self));
     for (size_t j = 0; j < space->cols; j++)
         if (nce_is_linear(&space->domains[j]))
-            NCE_TRY(nce_straightening_fit(context, &space->domains[j], data, j, &self->maps[j]));
+            NCE_TRY(nce_unbounding_fit(context, &space->domains[j], data, j, &self->maps[j]));
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, data->rows, width, coded));
     coded->counts = data->counts;
     NCE_TRY(store(context, self, data, coded));
@@ -166,13 +167,13 @@ nce_status nce_coding_fit(nce_context *context, const nce_space *space, const nc
         return NCE_OK;
 
     nce_source linear = *coded;
-    nce_frame frame;
+    nce_coordinates coordinates;
     linear.cols = d;
-    NCE_TRY(nce_frame_fit(context, &linear, coordinates, &frame));
-    if (frame.dependent < d)
-        NCE_TRY(nce_frame_fit(context, &linear, NCE_STANDARDIZED, &frame));
-    memcpy(self->frame.centre, frame.centre, d * sizeof *values);
-    memcpy(self->frame.matrix, frame.matrix, d * d * sizeof *values);
-    nce_frame_invert(&self->frame, self->frame.matrix, self->frame.inverse);
+    NCE_TRY(nce_coordinates_fit(context, &linear, scaling, &coordinates));
+    if (coordinates.dependent < d)
+        NCE_TRY(nce_coordinates_fit(context, &linear, NCE_STANDARDIZED, &coordinates));
+    memcpy(self->coordinates.centre, coordinates.centre, d * sizeof *values);
+    memcpy(self->coordinates.matrix, coordinates.matrix, d * d * sizeof *values);
+    nce_coordinates_invert(&self->coordinates, self->coordinates.matrix, self->coordinates.inverse);
     return store(context, self, data, coded);
 }

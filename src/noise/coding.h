@@ -1,17 +1,17 @@
-/* Rows of any space as points with plain geometry. First come the linear columns: straightened, and
+/* Rows of any space as points with plain geometry. First come the linear columns: unbounded, and
  * then standardized or whitened. An angle becomes its cosine and
  * sine, a binary value 0 or 1, a count is divided by its deviation, and a unit vector stays. */
 #ifndef NCE_NOISE_CODING_H
 #define NCE_NOISE_CODING_H
 
-#include "noise/straighten.h"
-#include "stats/frame.h"
+#include "noise/unbounded.h"
+#include "preprocess/coordinates.h"
 
 typedef struct nce_coding {
     const nce_space *space;
-    size_t width;            /* of a coded row */
-    nce_straightening *maps; /* one a column, of which the linear ones' are used */
-    nce_frame frame;         /* of the linear columns */
+    size_t width;                /* of a coded row */
+    nce_unbounding *maps;        /* one a column, of which the linear ones' are used */
+    nce_coordinates coordinates; /* of the linear columns */
     double *scales,
         *shapes; /* for each column of counts: its deviation, and its negative binomial's */
 } nce_coding;
@@ -20,8 +20,7 @@ typedef struct nce_coding {
 size_t nce_coding_size(const nce_space *space);
 /* Both keep `values`: the first sets them, and also stores the coded data. */
 nce_status nce_coding_fit(nce_context *context, const nce_space *space, const nce_source *data,
-                          nce_coordinates coordinates, double *values, nce_coding *self,
-                          nce_source *coded);
+                          nce_scaling scaling, double *values, nce_coding *self, nce_source *coded);
 nce_status nce_coding_open(nce_context *context, const nce_space *space, double *values,
                            nce_coding *self);
 

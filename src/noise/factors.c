@@ -93,7 +93,8 @@ static nce_factor *add(nce_factors *self, const nce_factor_kind *kind, size_t co
 nce_status nce_factors_new(nce_context *context, const nce_coding *coding, nce_factors *self)
 {
     const nce_space *space = coding->space;
-    const size_t linear = coding->frame.cols, together = linear > MOST_CORRELATED ? 1 : linear;
+    const size_t linear = coding->coordinates.cols,
+                 together = linear > MOST_CORRELATED ? 1 : linear;
     *self = (nce_factors){0};
     NCE_NEW(context, self->list, space->cols);
     for (size_t j = 0; j < linear; j += together)

@@ -16,7 +16,7 @@ static void draw(const nce_noise *self, nce_random *random, double *row)
     const nce_model *part = nce_mixture_component(state->mixture);
     const size_t c = nce_random_index(random, state->density.weights, state->density.k);
     part->family->draw(part, state->samplers + c * nce_sampler_size(part), random, row);
-    nce_frame_leave(&state->density.frame, row, row);
+    nce_coordinates_leave(&state->density.coordinates, row, row);
 }
 
 static void log_density(const nce_noise *self, const nce_block *block, double *work, double *out)
@@ -32,7 +32,7 @@ static nce_status refuse(nce_context *context, const nce_density *density)
     return NCE_FAIL(context, NCE_ERROR_INPUT,
                     "this fit of '%s' cannot be sampled exactly, so it cannot be noise. Those of "
                     "gaussian, vmf and square ica on their whole domains can, and their mixtures",
-                    density->definition.family->name);
+                    density->component.family->name);
 }
 
 nce_status nce_noise_of_density(nce_context *context, const nce_density *density, nce_noise *self)
@@ -53,7 +53,7 @@ nce_status nce_noise_of_density(nce_context *context, const nce_density *density
             part->family->exact(part, theta, state->samplers + c * nce_sampler_size(part));
         if (isnan(log_z))
             return refuse(context, density);
-        theta[part->size] = log(density->weights[c]) - log_z + density->frame.log_determinant;
+        theta[part->size] = log(density->weights[c]) - log_z + density->coordinates.log_determinant;
     }
     nce_model_load(state->mixture, state->density.theta, 1, state->mixture->size);
     *self = (nce_noise){&family, &state->density.space, density->space.cols,

@@ -28,7 +28,7 @@ static nce_status code_linear_columns(nce_context *context, const nce_source *da
         nce_coding_fit(context, &self->linear, &part, NCE_WHITENED, values, &self->coding, &coded));
     for (size_t j = 0, l = 0; j < data->cols; j++)
         if (nce_is_linear(&self->space->domains[j])) {
-            nce_straightening *map = &self->coding.maps[l];
+            nce_unbounding *map = &self->coding.maps[l];
             nce_source_range(&coded, l++, &low, &high);
             self->extents[j] = fmax(-low, high);
             /* An end that was moved out for the rows on it would leave an edge among the nodes. */
@@ -41,7 +41,7 @@ static nce_status code_linear_columns(nce_context *context, const nce_source *da
 nce_status nce_grid_new(nce_context *context, const nce_space *space, const nce_source *data,
                         nce_grid *self)
 {
-    *self = (nce_grid){space, log(nce_source_mass(data, 1))};
+    *self = (nce_grid){space, log(nce_total_weight(data, 1))};
     NCE_NEW(context, self->extents, space->cols);
     NCE_NEW(context, self->linear.domains, space->cols);
     for (size_t j = 0; j < space->cols; j++) {
@@ -165,7 +165,7 @@ static void decode_block(const nce_grid *self, const nce_block *block, double *o
     nce_block_add(block, offset, 1, log_factor);
     for (size_t i = 0; i < d * n; i++)
         if (!(fabs(again[i] - coded[i]) < 0.1 && fabs(rows[i]) < BEYOND * self->largest &&
-              fabs(log_factor[i % n] - self->coding.frame.log_determinant) < 300))
+              fabs(log_factor[i % n] - self->coding.coordinates.log_determinant) < 300))
             nce_source_column(block->source, 0)[block->first + i % n] = NAN;
 }
 
@@ -191,7 +191,8 @@ nce_status nce_grid_nodes(nce_context *context, const nce_grid *self, size_t lev
         NCE_TRY(make_axis(context, self, j, level, &axes[j]));
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, (size_t)nce_grid_size(self, level), cols, nodes));
     NCE_NEW(context, nodes->offset, nodes->stride);
-    const nce_job job = {fill_block, &(filling){self, axes}, .scratch = 4 * cols + 2};
+    const nce_job job = {fill_block, &(filling){self, axes}, .scratch = 4 * cols + 2,
+                         .has_side_effects = true};
     NCE_TRY(nce_run(context, &job, nodes, 1, NULL));
     NCE_TRY(nce_space_find(context, self->space, nodes, &within, &count));
     if (count && count < nodes->rows)

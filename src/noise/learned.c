@@ -97,7 +97,7 @@ static nce_status learn(nce_context *context, const nce_source *data, const copy
     nce_allocation *mark = nce_memory_mark(context);
     double *coding;
     NCE_NEW(context, coding, head);
-    NCE_TRY(nce_source_copy(context, data, false, &sample));
+    NCE_TRY(nce_source_copy(context, data, 0, &sample));
     NCE_TRY(untie(context, self->space, &sample));
     NCE_TRY(
         nce_coding_fit(context, self->space, &sample, NCE_WHITENED, coding, &state.coding, &coded));
@@ -165,7 +165,7 @@ static nce_status open(nce_context *context, nce_noise *self)
     NCE_TRY(nce_factors_new(context, &state->coding, &state->factors));
     const size_t width = state->factors.width + 1, k = (self->count - head) / (width + 1);
     NCE_TRY(set_up(context, k, state));
-    double check = k ? state->coding.frame.log_determinant : NAN;
+    double check = k ? state->coding.coordinates.log_determinant : NAN;
     for (size_t j = 0; j < 2 * self->cols; j++)
         check += log(self->values[j]);
     for (size_t c = 0; c < k; c++) {

@@ -12,7 +12,7 @@ nce_status nce_noise_named(nce_context *context, const char *name, const nce_spa
     *self = (nce_noise){.space = space, .cols = space->cols};
     if (strcmp(name, "auto") == 0)
         self->family =
-            nce_space_is_all(space, nce_is_binary) ? &nce_chain_noise : &nce_learned_noise;
+            nce_space_is_all(space, nce_is_binary) ? &nce_autoregressive_noise : &nce_learned_noise;
     const char *known = "auto";
     for (size_t i = 0; i < NCE_LENGTH(families); i++) {
         self->family = strcmp(families[i]->name, name) ? self->family : families[i];
@@ -70,9 +70,9 @@ nce_status nce_noise_draw(nce_context *context, const nce_noise *self, size_t ro
                           nce_source *drawn)
 {
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows, self->cols, drawn));
-    drawn->resident = true;
+    drawn->only_for_jobs = true;
     const drawing pass = {self, context->seed, stream};
-    const nce_job job = {draw_block, &pass, .scratch = self->cols + self->work, .apart = true};
+    const nce_job job = {draw_block, &pass, .scratch = self->cols + self->work};
     return nce_run(context, &job, drawn, 1, NULL);
 }
 
@@ -100,14 +100,15 @@ nce_status nce_noise_set_offsets(nce_context *context, const nce_noise *noises, 
 {
     blend pass = {noises, count};
     NCE_NEW(context, pass.log_ratios, count);
-    nce_job job = {offset_block, &pass, .scratch = count, .apart = true};
+    nce_job job = {offset_block, &pass, .scratch = count};
     for (size_t l = 0; l < count; l++) {
         job.scratch = nce_max(job.scratch, count + noises[l].work);
-        pass.log_ratios[l] = log(nce_source_mass(sources + l + 1, 1) / nce_source_mass(sources, 1));
+        pass.log_ratios[l] =
+            log(nce_total_weight(sources + l + 1, 1) / nce_total_weight(sources, 1));
     }
     for (size_t s = 0; s <= count; s++) {
         NCE_NEW(context, sources[s].offset, nce_padded(sources[s].rows));
-        job.outlets[0] = nce_outlet_of_offsets(&sources[s]);
+        job.outputs[0] = nce_into_offsets(&sources[s]);
         NCE_TRY(nce_run(context, &job, &sources[s], 1, NULL));
     }
     return NCE_OK;

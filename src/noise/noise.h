@@ -33,7 +33,7 @@ struct nce_noise {
 };
 
 extern const nce_noise_family nce_gaussian_noise, nce_uniform_noise, nce_gmm_noise,
-    nce_learned_noise, nce_chain_noise;
+    nce_learned_noise, nce_autoregressive_noise;
 
 /* "auto" picks the family that suits the space. The error lists the names. */
 nce_status nce_noise_named(nce_context *context, const char *name, const nce_space *space,
@@ -42,7 +42,7 @@ nce_status nce_noise_fit(nce_context *context, const nce_source *data, nce_noise
 /* fitted.c: fails unless the density can be sampled exactly. */
 nce_status nce_noise_of_density(nce_context *context, const nce_density *density, nce_noise *self);
 
-/* Each `stream` gives other rows. The source is resident. */
+/* Each `stream` gives other rows. They are only for jobs. */
 nce_status nce_noise_draw(nce_context *context, const nce_noise *self, size_t rows, uint64_t stream,
                           nce_source *drawn);
 /* sources[0] is the data, and sources[l + 1] was drawn from noises[l]. Gives every row the offset

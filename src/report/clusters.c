@@ -118,8 +118,8 @@ static nce_status draw(const subject *self, points all, const disc *discs)
     if (below > 0)
         draw_topics(&picture, rows, &all, 450);
 
-    const char *method = nce_result_text(self->fit, "method", 0);
-    const double errors = nce_result_number(rows, "estimated_errors");
+    const char *method = nce_result_text(self->fit, nce_key_method, 0);
+    const double errors = nce_result_number(rows, nce_key_estimated_errors);
     if (isnan(errors)) {
         canvas_text(&picture, area.left, 20, AT_START, 13, "%zu rows, clustered by %s", all.rows,
                     method);
@@ -136,12 +136,13 @@ static nce_status draw(const subject *self, points all, const disc *discs)
 nce_status plot_clusters(const subject *self)
 {
     const nce_result *rows = self->prediction;
-    points all = {nce_result_rows(rows, "cluster"),   nce_result_columns(rows, "posterior"),
-                  nce_result_values(rows, "view_x"),  nce_result_values(rows, "view_y"),
-                  nce_result_values(rows, "cluster"), nce_result_values(rows, "posterior"),
-                  nce_result_values(rows, "outlier")};
+    points all = {
+        nce_result_rows(rows, nce_key_cluster),   nce_result_columns(rows, nce_key_posterior),
+        nce_result_values(rows, nce_key_view_x),  nce_result_values(rows, nce_key_view_y),
+        nce_result_values(rows, nce_key_cluster), nce_result_values(rows, nce_key_posterior),
+        nce_result_values(rows, nce_key_outlier)};
     const bool mapped =
-        all.k > MOST_LISTED && all.outlier && nce_result_rows(self->fit, "centres") == all.k;
+        all.k > MOST_LISTED && all.outlier && nce_result_rows(self->fit, nce_key_centres) == all.k;
     double *room = all.sizes = calloc(all.k + (mapped ? 2 * all.rows : 0), sizeof *room);
     disc *discs = calloc(all.k, sizeof *discs);
     for (size_t i = 0; room && i < all.rows; i++) {

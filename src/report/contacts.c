@@ -5,10 +5,11 @@
 
 const char *cluster_label(const clustered *self, size_t cluster)
 {
-    const double *matches = self->truth ? nce_result_values(self->confusion, "matches") : NULL;
-    for (size_t l = 0; matches && l < nce_result_rows(self->confusion, "matches"); l++)
+    const double *matches =
+        self->truth ? nce_result_values(self->confusion, nce_key_matches) : NULL;
+    for (size_t l = 0; matches && l < nce_result_rows(self->confusion, nce_key_matches); l++)
         if (matches[l] == (double)cluster)
-            return nce_result_text(self->confusion, "labels", l);
+            return nce_result_text(self->confusion, nce_key_labels, l);
     return NULL;
 }
 
@@ -18,7 +19,7 @@ const char *wrong_label(const clustered *self, size_t row, char room[LABEL_ROOM]
         return NULL;
     const char *text = nce_table_text(self->truth, row, 0);
     const char *matched =
-        cluster_label(self, (size_t)nce_result_values(self->prediction, "cluster")[row]);
+        cluster_label(self, (size_t)nce_result_values(self->prediction, nce_key_cluster)[row]);
     snprintf(room, LABEL_ROOM, "%.15g", nce_table_value(self->truth, row, 0));
     const char *label = text ? text : room;
     return matched && strcmp(label, matched) == 0 ? NULL : label;
@@ -27,9 +28,9 @@ const char *wrong_label(const clustered *self, size_t row, char room[LABEL_ROOM]
 /* The other clusters' posterior, which still tells rows apart where their own rounds to 1. */
 static double doubt(const clustered *self, size_t row)
 {
-    const size_t k = nce_result_columns(self->prediction, "posterior");
-    const double *posterior = nce_result_values(self->prediction, "posterior") + row * k;
-    const size_t own = (size_t)nce_result_values(self->prediction, "cluster")[row];
+    const size_t k = nce_result_columns(self->prediction, nce_key_posterior);
+    const double *posterior = nce_result_values(self->prediction, nce_key_posterior) + row * k;
+    const size_t own = (size_t)nce_result_values(self->prediction, nce_key_cluster)[row];
     double sum = 0;
     for (size_t c = 0; c < k; c++)
         sum += c == own ? 0 : posterior[c];
@@ -52,10 +53,10 @@ static void offer(const clustered *self, contacts *picked, strip_kind kind, size
 
 contacts pick_contacts(const clustered *self, size_t cluster)
 {
-    const double *clusters = nce_result_values(self->prediction, "cluster");
+    const double *clusters = nce_result_values(self->prediction, nce_key_cluster);
     contacts picked = {0};
     char room[LABEL_ROOM];
-    for (size_t i = 0, rows = nce_result_rows(self->prediction, "cluster"); i < rows; i++) {
+    for (size_t i = 0, rows = nce_result_rows(self->prediction, nce_key_cluster); i < rows; i++) {
         if (clusters[i] != (double)cluster)
             continue;
         picked.size++;

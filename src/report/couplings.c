@@ -13,7 +13,8 @@ static double coupling(const scene *self, size_t a, size_t b)
     const size_t low = a < b ? a : b, high = a < b ? b : a, d = self->cols;
     return a == b ? 0
                   : nce_result_values(
-                        self->fit, "estimates")[d + low * (2 * d - low - 1) / 2 + high - low - 1];
+                        self->fit,
+                        nce_key_estimates)[d + low * (2 * d - low - 1) / 2 + high - low - 1];
 }
 
 /* Power iteration, among vectors that sum to zero. The shift makes the largest eigenvalue lead. */

@@ -19,7 +19,7 @@ static double place_of(const scene *self, size_t row)
 /* A `step` above 0 is the distance between a discrete column's values. */
 static histogram count_rows(const scene *self, double low, double high, double step)
 {
-    const double total = nce_result_number(self->fit, "rows");
+    const double total = nce_result_number(self->fit, nce_key_rows);
     histogram out = {(size_t)fmin(60, fmax(8, 4 * cbrt(total))), low};
     out.width = (high - low) / (double)out.bins;
     if (step > 0) {
@@ -42,9 +42,9 @@ static histogram count_rows(const scene *self, double low, double high, double s
 static nce_status evaluate(scene *self, size_t points, double cell)
 {
     NCE_TRY(scene_evaluate(self, points));
-    if (!isnan(nce_result_number(self->fit, "log_z")))
+    if (!isnan(nce_result_number(self->fit, nce_key_log_z)))
         return NCE_OK;
-    const double *log_density = nce_result_values(self->model, "log_density");
+    const double *log_density = nce_result_values(self->model, nce_key_log_density);
     double top = -INFINITY, total = 0;
     for (size_t p = 0; p < points; p++)
         top = fmax(top, isfinite(log_density[p]) ? log_density[p] : top);
@@ -57,10 +57,11 @@ static nce_status evaluate(scene *self, size_t points, double cell)
 /* Of one component, or past the last, of all. */
 static double density(const scene *self, size_t point, size_t component)
 {
-    const double total = exp(nce_result_values(self->model, "log_density")[point] - self->level);
+    const double total =
+        exp(nce_result_values(self->model, nce_key_log_density)[point] - self->level);
     const double value =
         component < self->k
-            ? total * nce_result_values(self->model, "posterior")[point * self->k + component]
+            ? total * nce_result_values(self->model, nce_key_posterior)[point * self->k + component]
             : total;
     return isfinite(value) ? value : 0;
 }
@@ -141,7 +142,7 @@ nce_status draw_ring(scene *self)
     static const char *const labels[] = {"0", "π/2", "π", "3π/2", "0°", "90°", "180°", "270°"};
     const double radian = fmax(1, scene_radian(self, 0));
     cairo_t *pen = self->picture.pen;
-    const double low = self->cols == 1 ? nce_result_values(self->fit, "limits")[0] : -M_PI;
+    const double low = self->cols == 1 ? nce_result_values(self->fit, nce_key_limits)[0] : -M_PI;
     histogram bars = count_rows(self, low * radian, (low + 2 * M_PI) * radian, 0);
     bars.width /= radian;
     bars.top *= radian;

@@ -12,9 +12,10 @@ static const double POOL_CELL = 42, FIELD_CELL = 84, GAP = 24;
 static void draw_filter(const canvas *picture, const nce_result *fit, size_t index, double x,
                         double y, double cell, double bar)
 {
-    const size_t pixels = nce_result_columns(fit, "filters"),
+    const size_t pixels = nce_result_columns(fit, nce_key_filters),
                  side = (size_t)lround(sqrt((double)pixels));
-    const double *filter = nce_result_values(fit, "filters") + index * pixels, size = 0.92 * cell;
+    const double *filter = nce_result_values(fit, nce_key_filters) + index * pixels,
+                 size = 0.92 * cell;
     cairo_surface_t *image = cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)side, (int)side);
     uint32_t *values = (uint32_t *)cairo_image_surface_get_data(image);
     double largest = 1e-300;
@@ -47,14 +48,14 @@ static size_t next_largest(const double *values, size_t count, double ceiling)
 
 static void draw_pools(const canvas *picture, const nce_result *fit)
 {
-    const size_t units = nce_result_rows(fit, "pooling");
+    const size_t units = nce_result_rows(fit, nce_key_pooling);
     canvas_text(picture, MARGIN, 18, AT_START, 13, "Pooling patterns");
     canvas_text(picture, MARGIN, 36, AT_START, 9,
                 "The first pools that are not empty, each with its strongest filters. A bar is the "
                 "filter's weight in the pool.");
     for (size_t pool = 0, shown = 0; pool < units && shown < (size_t)POOLS_ACROSS * POOLS_DOWN;
          pool++) {
-        const double *v = nce_result_values(fit, "pooling") + pool * units;
+        const double *v = nce_result_values(fit, nce_key_pooling) + pool * units;
         const size_t line = shown / POOLS_ACROSS;
         const double x = MARGIN + (double)(shown % POOLS_ACROSS) * (MEMBERS * POOL_CELL + GAP);
         size_t member = next_largest(v, units, INFINITY);
@@ -70,8 +71,8 @@ static void draw_pools(const canvas *picture, const nce_result *fit)
 
 static void draw_field(const canvas *picture, const nce_result *fit, size_t count, size_t across)
 {
-    const size_t units = nce_result_rows(fit, "norms");
-    const double *norms = nce_result_values(fit, "norms");
+    const size_t units = nce_result_rows(fit, nce_key_norms);
+    const double *norms = nce_result_values(fit, nce_key_norms);
     size_t filter = next_largest(norms, units, INFINITY);
     const double top = norms[filter];
     canvas_text(picture, MARGIN, 18, AT_START, 13, "Filters of the random field");
@@ -90,9 +91,9 @@ static void draw_field(const canvas *picture, const nce_result *fit, size_t coun
 
 nce_status plot_filters(const subject *self)
 {
-    const bool pooled = nce_result_rows(self->fit, "pooling") > 0;
-    const double units = nce_result_number(self->fit, "units"), count = fmin(MOST_SHOWN, units),
-                 across = fmax(5, ceil(sqrt(count)));
+    const bool pooled = nce_result_rows(self->fit, nce_key_pooling) > 0;
+    const double units = nce_result_number(self->fit, nce_key_units),
+                 count = fmin(MOST_SHOWN, units), across = fmax(5, ceil(sqrt(count)));
     const double width =
         pooled ? POOLS_ACROSS * (MEMBERS * POOL_CELL + GAP) - GAP : across * FIELD_CELL;
     const double height = pooled ? fmin(POOLS_DOWN, ceil(units / POOLS_ACROSS)) * (POOL_CELL + 10)

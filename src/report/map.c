@@ -11,8 +11,8 @@ static const double GOLDEN_ANGLE = 2.399963229728653, GAP = 0.45;
 
 static double centre_distance(const nce_result *fit, size_t a, size_t b)
 {
-    const size_t cols = nce_result_columns(fit, "centres");
-    const double *centres = nce_result_values(fit, "centres");
+    const size_t cols = nce_result_columns(fit, nce_key_centres);
+    const double *centres = nce_result_values(fit, nce_key_centres);
     double square = 0;
     for (size_t j = 0; j < cols; j++)
         square += (centres[a * cols + j] - centres[b * cols + j]) *

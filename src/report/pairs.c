@@ -7,7 +7,7 @@ enum { SAMPLE_ROWS = 3000 };
 
 static double gap_between_values(const scene *self, size_t column)
 {
-    const double *limits = nce_result_values(self->fit, "limits") + 2 * column;
+    const double *limits = nce_result_values(self->fit, nce_key_limits) + 2 * column;
     return scene_is(self, column, "binary") ? limits[1] - limits[0]
                                             : scene_is(self, column, "count");
 }
@@ -27,7 +27,7 @@ static void draw_pair(const scene *self, panel area, size_t across, size_t up, b
     area.x_high += gap_between_values(self, across) / 2;
     area.y_low -= gap_between_values(self, up) / 2;
     area.y_high += gap_between_values(self, up) / 2;
-    const double *sample = self->model ? nce_result_values(self->model, "values") : NULL;
+    const double *sample = self->model ? nce_result_values(self->model, nce_key_values) : NULL;
     canvas_grey(&self->picture, 0.78);
     for (size_t i = 0; sample && i < SAMPLE_ROWS; i++) {
         const double x = sample[i * self->cols + across] + jitter(self, i, across, false);

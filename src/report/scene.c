@@ -7,12 +7,12 @@
 
 const char *scene_name(const scene *self, size_t column)
 {
-    return nce_result_text(self->fit, "columns", column);
+    return nce_result_text(self->fit, nce_key_columns, column);
 }
 
 bool scene_is(const scene *self, size_t column, const char *domain)
 {
-    return strcmp(nce_result_text(self->fit, "domains", column), domain) == 0;
+    return strcmp(nce_result_text(self->fit, nce_key_domains, column), domain) == 0;
 }
 
 double scene_radian(const scene *self, size_t column)
@@ -34,7 +34,8 @@ double scene_weight(const scene *self, size_t row)
 double scene_value(const scene *self, size_t row, size_t column)
 {
     const double radian = scene_radian(self, column),
-                 middle = (nce_result_values(self->fit, "limits")[2 * column] + M_PI) * radian;
+                 middle =
+                     (nce_result_values(self->fit, nce_key_limits)[2 * column] + M_PI) * radian;
     const double value = scene_weight(self, row) > 0
                              ? nce_table_value(self->subject->data, row, self->columns[column])
                              : NAN;
@@ -45,7 +46,7 @@ double scene_value(const scene *self, size_t row, size_t column)
 
 void scene_range(const scene *self, size_t column, double *low, double *high)
 {
-    const double *limits = nce_result_values(self->fit, "limits") + 2 * column;
+    const double *limits = nce_result_values(self->fit, nce_key_limits) + 2 * column;
     double ends[2] = {NAN, NAN};
     for (size_t i = 0; i < self->rows; i++) {
         ends[0] = fmin(ends[0], scene_value(self, i, column));
@@ -81,7 +82,7 @@ nce_status scene_evaluate(scene *self, size_t points)
 void scene_dot(const scene *self, size_t row, double x, double y)
 {
     const double cluster =
-        self->k > 1 ? nce_result_values(self->subject->prediction, "cluster")[row] : 0;
+        self->k > 1 ? nce_result_values(self->subject->prediction, nce_key_cluster)[row] : 0;
     if (isnan(x + y + cluster) || !is_drawn(row, self->rows, 5000))
         return;
     canvas_colour(&self->picture, (size_t)cluster, self->rows > 1500 ? 0.45 : 0.85);
@@ -128,7 +129,7 @@ static void set_fences(scene *self, size_t column)
 
 static nce_status draw(scene *self)
 {
-    const char *model = nce_result_text(self->fit, "model", 0);
+    const char *model = nce_result_text(self->fit, nce_key_model, 0);
     const bool sphere = scene_is(self, 0, "sphere");
     bool smooth = !sphere;
     for (size_t j = 0; j < self->cols; j++)
@@ -146,13 +147,13 @@ static nce_status draw(scene *self)
 
 nce_status plot_fit(const subject *self)
 {
-    const char *weights = nce_result_text(self->fit, "weights_column", 0),
-               *formula = nce_result_text(self->fit, "logp", 0);
+    const char *weights = nce_result_text(self->fit, nce_key_weights_column, 0),
+               *formula = nce_result_text(self->fit, nce_key_logp, 0);
     scene view = {self,
                   self->fit,
                   nce_table_rows(self->data),
-                  nce_result_rows(self->fit, "columns"),
-                  (size_t)nce_result_number(self->fit, "k"),
+                  nce_result_rows(self->fit, nce_key_columns),
+                  (size_t)nce_result_number(self->fit, nce_key_k),
                   .weights = weights ? find_column(self->data, weights) : SIZE_MAX};
     for (size_t j = 0; j < view.cols && j < MOST_SHOWN; j++)
         view.columns[j] = find_column(self->data, scene_name(&view, j));
@@ -160,7 +161,7 @@ nce_status plot_fit(const subject *self)
         set_fences(&view, j);
     view.picture = canvas_open(self->format, self->stream, 600, 520);
     const char *model = formula ? (strlen(formula) < 50 ? formula : "the formula")
-                                : nce_result_text(self->fit, "model", 0);
+                                : nce_result_text(self->fit, nce_key_model, 0);
     if (view.k > 1)
         canvas_text(&view.picture, 60, 20, AT_START, 13, "%zu components of %s", view.k, model);
     else

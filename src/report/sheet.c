@@ -94,14 +94,15 @@ static void draw_photo(const canvas *picture, const nce_table *photo, double lef
 static void draw_caption(const sheet *self, size_t row, const char *label, double left, double top)
 {
     const nce_result *prediction = self->rows.prediction;
-    const size_t cluster = (size_t)nce_result_values(prediction, "cluster")[row];
-    const double posterior = nce_result_values(prediction, "posterior")[row * self->k + cluster];
+    const size_t cluster = (size_t)nce_result_values(prediction, nce_key_cluster)[row];
+    const double posterior =
+        nce_result_values(prediction, nce_key_posterior)[row * self->k + cluster];
     char before[64] = "";
     const int used = self->graded ? snprintf(before, sizeof before, "%.3f  ", posterior) : 0;
     snprintf(before + used, sizeof before - (size_t)used, "%s", label ? "labelled " : "");
     draw_tail(&self->picture, left, top + 8, 8, SIDE, before, label ? label : "");
     draw_tail(&self->picture, left, top + 18, 7, SIDE, "",
-              nce_result_text(prediction, "files", row));
+              nce_result_text(prediction, nce_key_files, row));
 }
 
 static nce_status draw_tile(const sheet *self, size_t row, double left, double top)
@@ -162,12 +163,13 @@ static void draw_title(const sheet *self)
     char errors[64] = "", part[64] = "";
     if (self->rows.truth)
         snprintf(errors, sizeof errors, "; %.0f counted wrong, in frames",
-                 nce_result_number(self->rows.confusion, "errors"));
+                 nce_result_number(self->rows.confusion, nce_key_errors));
     if (self->shown < self->k)
         snprintf(part, sizeof part, ", of which the first %zu are shown", self->shown);
     canvas_text(&self->picture, MARGIN, 20, AT_START, 13, "%zu pictures in %zu cluster%s%s%s%s",
-                nce_result_rows(self->rows.prediction, "cluster"), self->k, self->k == 1 ? "" : "s",
-                part, self->graded ? ", each with its posterior" : "", errors);
+                nce_result_rows(self->rows.prediction, nce_key_cluster), self->k,
+                self->k == 1 ? "" : "s", part, self->graded ? ", each with its posterior" : "",
+                errors);
 }
 
 static nce_status draw_clusters(const sheet *self)
@@ -206,14 +208,14 @@ nce_status nce_draw_sheet(nce_context *context, const nce_result *prediction,
                           const nce_table *truth, nce_photo_fn read, void *user, const char *format,
                           FILE *stream)
 {
-    const size_t rows = nce_result_rows(prediction, "cluster");
+    const size_t rows = nce_result_rows(prediction, nce_key_cluster);
     sheet self = {context, {prediction, truth}, read, user};
-    self.k = nce_result_columns(prediction, "posterior");
+    self.k = nce_result_columns(prediction, nce_key_posterior);
     self.shown = self.k < MOST_CLUSTERS ? self.k : MOST_CLUSTERS;
-    self.graded = !isnan(nce_result_number(prediction, "estimated_errors"));
+    self.graded = !isnan(nce_result_number(prediction, nce_key_estimated_errors));
     if (strcmp(format, "png") != 0 && strcmp(format, "svg") != 0)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "a sheet is png or svg, not '%s'", format);
-    if (!rows || !self.k || !nce_result_text(prediction, "files", rows - 1))
+    if (!rows || !self.k || !nce_result_text(prediction, nce_key_files, rows - 1))
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "a contact sheet needs clusters, and a name for each row");
     if (truth)

@@ -26,19 +26,19 @@ typedef struct course {
 
 static course course_of(const nce_result *prediction, size_t recording)
 {
-    const double *samples = nce_result_values(prediction, "samples");
-    const size_t k = nce_result_columns(prediction, "posterior");
+    const double *samples = nce_result_values(prediction, nce_key_samples);
+    const size_t k = nce_result_columns(prediction, nce_key_posterior);
     size_t first = 0;
     for (size_t r = 0; r < recording; r++)
         first += (size_t)samples[r];
-    return (course){nce_result_text(prediction, "recordings", recording),
+    return (course){nce_result_text(prediction, nce_key_recordings, recording),
                     recording + 1,
                     (size_t)samples[recording],
                     k,
-                    nce_result_values(prediction, "time") + first,
-                    nce_result_values(prediction, "cluster") + first,
-                    nce_result_values(prediction, "posterior") + first * k,
-                    nce_result_values(prediction, "rates")[recording]};
+                    nce_result_values(prediction, nce_key_time) + first,
+                    nce_result_values(prediction, nce_key_cluster) + first,
+                    nce_result_values(prediction, nce_key_posterior) + first * k,
+                    nce_result_values(prediction, nce_key_rates)[recording]};
 }
 
 /* As many of its last folders as fit. */
@@ -102,8 +102,8 @@ static void draw_pairs(const canvas *picture, const panel *area, const course *s
 static void draw_histogram(const canvas *picture, panel area, const nce_result *prediction,
                            size_t count)
 {
-    const size_t k = nce_result_columns(prediction, "shares");
-    const double *shares = nce_result_values(prediction, "shares");
+    const size_t k = nce_result_columns(prediction, nce_key_shares);
+    const double *shares = nce_result_values(prediction, nce_key_shares);
     area.x_low = -0.5;
     area.x_high = (double)k - 0.5;
     for (size_t i = 0; i < count * k; i++)
@@ -121,7 +121,7 @@ static void draw_histogram(const canvas *picture, panel area, const nce_result *
         cairo_fill(picture->pen);
         canvas_text(picture, side + 12, line, AT_START, 8, "recording %zu", r + 1);
         canvas_text(picture, side + 12, line + 10, AT_START, 8, "entropy %.2f bits",
-                    nce_result_values(prediction, "entropy")[r]);
+                    nce_result_values(prediction, nce_key_entropy)[r]);
     }
     for (size_t c = 0; c < k; c++) {
         canvas_colour(picture, c, 1);
@@ -139,25 +139,26 @@ static void draw_histogram(const canvas *picture, panel area, const nce_result *
 nce_status plot_states(const subject *self)
 {
     const nce_result *prediction = self->prediction;
-    const size_t all = nce_result_rows(prediction, "recordings"),
+    const size_t all = nce_result_rows(prediction, nce_key_recordings),
                  count = all < MOST_STRIPS ? all : MOST_STRIPS;
     const double below = 60 + STRIP * (double)count;
     canvas picture = canvas_open(self->format, self->stream, WIDTH, below + LOWER);
     canvas_text(&picture, 60, 18, AT_START, 13, "%zu states, clustered by %s%s",
-                nce_result_columns(prediction, "shares"), nce_result_text(self->fit, "method", 0),
+                nce_result_columns(prediction, nce_key_shares),
+                nce_result_text(self->fit, nce_key_method, 0),
                 count < all ? ": the first recordings" : "");
     const panel pairs = {60, below, 220, 220, -0.03, 1.03, -0.03, 1.03};
     for (size_t r = 0; r < count; r++) {
         const course recording = course_of(prediction, r);
         draw_strip(&picture, (panel){60, 50 + STRIP * (double)r, WIDTH - 90, STRIP - 38},
                    &recording);
-        draw_pairs(&picture, &pairs, &recording, nce_result_number(self->fit, "rate"),
+        draw_pairs(&picture, &pairs, &recording, nce_result_number(self->fit, nce_key_rate),
                    MOST_POINTS / count);
     }
     panel_axes(&picture, &pairs, "posterior of state 0 at t − 1", "posterior of state 0 at t",
                true);
     canvas_text(&picture, pairs.left, below - 8, AT_START, 9.5, "lag-1 correlation %.3f",
-                nce_result_values(prediction, "lag1_correlation")[all]);
+                nce_result_values(prediction, nce_key_lag1_correlation)[all]);
     draw_histogram(&picture, (panel){350, below, 260, 220}, prediction, count);
     return canvas_close(self->context, &picture);
 }

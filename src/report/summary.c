@@ -9,7 +9,7 @@ enum { MOST_PRINTED = 200 };
 
 static size_t components(const nce_result *fit)
 {
-    return (size_t)nce_result_number(fit, "k");
+    return (size_t)nce_result_number(fit, nce_key_k);
 }
 
 static double value_of(const nce_result *fit, const char *name, size_t index)
@@ -20,10 +20,10 @@ static double value_of(const nce_result *fit, const char *name, size_t index)
 /* A fit may come from a file. */
 static bool is_whole(const nce_result *fit)
 {
-    const double k = nce_result_number(fit, "k"),
-                 count = (double)nce_result_rows(fit, "parameters");
+    const double k = nce_result_number(fit, nce_key_k),
+                 count = (double)nce_result_rows(fit, nce_key_parameters);
     const double alone = k == 1, mixed = k > 1 ? k : 0,
-                 side = (double)nce_result_rows(fit, "covariance");
+                 side = (double)nce_result_rows(fit, nce_key_covariance);
     const struct {
         const char *name;
         double size;
@@ -38,11 +38,12 @@ static bool is_whole(const nce_result *fit)
                   {"component_log_z", mixed},
                   {"component_log_z_se", mixed},
                   {"covariance", side * side},
-                  {"choices", 2 * (double)nce_result_rows(fit, "choices")}};
-    bool whole = k >= 1 && nce_result_text(fit, "model", 0) && nce_result_text(fit, "method", 0) &&
-                 (count == 0 || nce_result_kind(fit, "parameters") == NCE_TEXTS) &&
-                 nce_result_kind(fit, "columns") == NCE_TEXTS &&
-                 nce_result_text(fit, "domains", nce_result_rows(fit, "columns") - 1);
+                  {"choices", 2 * (double)nce_result_rows(fit, nce_key_choices)}};
+    bool whole = k >= 1 && nce_result_text(fit, nce_key_model, 0) &&
+                 nce_result_text(fit, nce_key_method, 0) &&
+                 (count == 0 || nce_result_kind(fit, nce_key_parameters) == NCE_TEXTS) &&
+                 nce_result_kind(fit, nce_key_columns) == NCE_TEXTS &&
+                 nce_result_text(fit, nce_key_domains, nce_result_rows(fit, nce_key_columns) - 1);
     for (size_t i = 0; i < sizeof needed / sizeof *needed; i++) {
         const size_t size =
             nce_result_rows(fit, needed[i].name) * nce_result_columns(fit, needed[i].name);
@@ -60,12 +61,12 @@ static void print_estimate(FILE *out, const char *name, int width, double estima
 
 static void print_parameter(FILE *out, const nce_result *fit, const char *name, int width, size_t q)
 {
-    const double estimate = value_of(fit, "estimates", q),
-                 error = value_of(fit, "standard_errors", q);
+    const double estimate = value_of(fit, nce_key_estimates, q),
+                 error = value_of(fit, nce_key_standard_errors, q);
     const double z = estimate / error, p = erfc(fabs(z) / M_SQRT2);
     print_estimate(out, name, width, estimate, error);
-    print_number(out, value_of(fit, "lower", q), 11, 5);
-    print_number(out, value_of(fit, "upper", q), 11, 5);
+    print_number(out, value_of(fit, nce_key_lower, q), 11, 5);
+    print_number(out, value_of(fit, nce_key_upper, q), 11, 5);
     print_number(out, z, 8, 3);
     p < 2e-16 ? (void)fprintf(out, " %9s", "<2e-16") : print_number(out, p, 9, 2);
     fprintf(out, "%s\n", p < 0.001 ? " ***" : p < 0.01 ? " **" : p < 0.05 ? " *" : "");
@@ -73,51 +74,53 @@ static void print_parameter(FILE *out, const nce_result *fit, const char *name, 
 
 static void print_component(FILE *out, const nce_result *fit, size_t c)
 {
-    const size_t count = nce_result_rows(fit, "parameters");
+    const size_t count = nce_result_rows(fit, nce_key_parameters);
     const int width = widest_text(fit, "parameters", 6);
-    const double tail = 50 * (1 - nce_result_number(fit, "level"));
+    const double tail = 50 * (1 - nce_result_number(fit, nce_key_level));
     const bool alone = components(fit) == 1;
     alone ? fprintf(out, "\nParameters:\n") : fprintf(out, "\nComponent %zu:\n", c);
     fprintf(out, "%*s %12s %11s %9.4g %% %9.4g %% %8s %9s\n", width, "", "Estimate", "Std. Error",
             tail, 100 - tail, "z value", "Pr(>|z|)");
     for (size_t q = 0; q < count && q < MOST_PRINTED; q++)
-        print_parameter(out, fit, nce_result_text(fit, "parameters", q), width, c * count + q);
+        print_parameter(out, fit, nce_result_text(fit, nce_key_parameters, q), width,
+                        c * count + q);
     if (count > MOST_PRINTED)
         fprintf(out, "... and %zu more, which the JSON report lists\n", count - MOST_PRINTED);
     if (!alone) {
-        print_estimate(out, "weight", width, value_of(fit, "weights", c),
-                       value_of(fit, "weight_se", c));
+        print_estimate(out, "weight", width, value_of(fit, nce_key_weights, c),
+                       value_of(fit, nce_key_weight_se, c));
         fputc('\n', out);
     }
-    print_estimate(out, "log Z", width, value_of(fit, alone ? "log_z" : "component_log_z", c),
-                   value_of(fit, alone ? "log_z_se" : "component_log_z_se", c));
+    print_estimate(out, "log Z", width,
+                   value_of(fit, alone ? nce_key_log_z : nce_key_component_log_z, c),
+                   value_of(fit, alone ? nce_key_log_z_se : nce_key_component_log_z_se, c));
     fputc('\n', out);
 }
 
 static void print_setting(FILE *out, const nce_result *fit)
 {
-    const char *formula = nce_result_text(fit, "logp", 0),
-               *inside = nce_result_text(fit, "inside", 0);
-    const size_t cols = nce_result_rows(fit, "columns");
+    const char *formula = nce_result_text(fit, nce_key_logp, 0),
+               *inside = nce_result_text(fit, nce_key_inside, 0);
+    const size_t cols = nce_result_rows(fit, nce_key_columns);
     fputs("Model: ", out);
     if (components(fit) > 1)
         fprintf(out, "a mixture of %zu, each ", components(fit));
-    print_padded(out, formula ? formula : nce_result_text(fit, "model", 0), 0);
-    fprintf(out, "\nData:  %.15g rows of ", nce_result_number(fit, "rows"));
+    print_padded(out, formula ? formula : nce_result_text(fit, nce_key_model, 0), 0);
+    fprintf(out, "\nData:  %.15g rows of ", nce_result_number(fit, nce_key_rows));
     for (size_t j = 0; j < cols && j < 6; j++) {
         fputs(j ? ", " : "", out);
-        print_padded(out, nce_result_text(fit, "columns", j), 0);
-        fprintf(out, " (%s)", nce_result_text(fit, "domains", j));
+        print_padded(out, nce_result_text(fit, nce_key_columns, j), 0);
+        fprintf(out, " (%s)", nce_result_text(fit, nce_key_domains, j));
     }
     if (cols > 6)
         fprintf(out, " and %zu more", cols - 6);
     fputs(inside ? ", inside " : "", out);
     print_padded(out, inside ? inside : "", 0);
     fputc('\n', out);
-    for (size_t j = 0; j < cols && nce_result_text(fit, "levels", 2 * j + 1); j++) {
-        const char *words[] = {"       ",     nce_result_text(fit, "columns", j),
-                               ": ",          nce_result_text(fit, "levels", 2 * j + 1),
-                               " is 1, and ", nce_result_text(fit, "levels", 2 * j),
+    for (size_t j = 0; j < cols && nce_result_text(fit, nce_key_levels, 2 * j + 1); j++) {
+        const char *words[] = {"       ",     nce_result_text(fit, nce_key_columns, j),
+                               ": ",          nce_result_text(fit, nce_key_levels, 2 * j + 1),
+                               " is 1, and ", nce_result_text(fit, nce_key_levels, 2 * j),
                                " is 0"};
         for (size_t w = 0; *words[3] && w < sizeof words / sizeof *words; w++)
             print_padded(out, words[w], 0);
@@ -127,43 +130,43 @@ static void print_setting(FILE *out, const nce_result *fit)
 
 static void print_method(FILE *out, const nce_result *fit)
 {
-    if (strcmp(nce_result_text(fit, "method", 0), "nce") != 0) {
-        fprintf(out, "Method: %s", nce_result_text(fit, "method", 0));
-        if (nce_result_rows(fit, "normalizer"))
-            fprintf(out, ", with Z by %s", nce_result_text(fit, "normalizer", 0));
-        if (nce_result_rows(fit, "updates"))
-            fprintf(out, ", %.0f updates", nce_result_number(fit, "updates"));
-        if (!isnan(nce_result_number(fit, "acceptance")))
+    if (strcmp(nce_result_text(fit, nce_key_method, 0), "nce") != 0) {
+        fprintf(out, "Method: %s", nce_result_text(fit, nce_key_method, 0));
+        if (nce_result_rows(fit, nce_key_normalizer))
+            fprintf(out, ", with Z by %s", nce_result_text(fit, nce_key_normalizer, 0));
+        if (nce_result_rows(fit, nce_key_updates))
+            fprintf(out, ", %.0f updates", nce_result_number(fit, nce_key_updates));
+        if (!isnan(nce_result_number(fit, nce_key_acceptance)))
             fprintf(out, ", with leapfrogs of %.2g; %.0f%% of the steps were accepted",
-                    nce_result_number(fit, "step_size"),
-                    100 * nce_result_number(fit, "acceptance"));
+                    nce_result_number(fit, nce_key_step_size),
+                    100 * nce_result_number(fit, nce_key_acceptance));
         fputc('\n', out);
     }
-    if (nce_result_rows(fit, "noise")) {
-        fprintf(out, "Noise: %.0f rows", nce_result_number(fit, "noise_rows"));
-        for (size_t l = 0; nce_result_text(fit, "noise", l); l++) {
+    if (nce_result_rows(fit, nce_key_noise)) {
+        fprintf(out, "Noise: %.0f rows", nce_result_number(fit, nce_key_noise_rows));
+        for (size_t l = 0; nce_result_text(fit, nce_key_noise, l); l++) {
             fputs(", ", out);
-            print_padded(out, nce_result_text(fit, "noise", l), 0);
+            print_padded(out, nce_result_text(fit, nce_key_noise, l), 0);
         }
-        if (nce_result_rows(fit, "effective_sample_size"))
+        if (nce_result_rows(fit, nce_key_effective_sample_size))
             fprintf(out, "; effective sample size %.0f",
-                    nce_result_number(fit, "effective_sample_size"));
+                    nce_result_number(fit, nce_key_effective_sample_size));
         fputc('\n', out);
     }
-    if (nce_result_number(fit, "ridge") > 0)
-        fprintf(out, "Ridge: %.4g\n", nce_result_number(fit, "ridge"));
+    if (nce_result_number(fit, nce_key_ridge) > 0)
+        fprintf(out, "Ridge: %.4g\n", nce_result_number(fit, nce_key_ridge));
 }
 
 static void print_covariance(FILE *out, const nce_result *fit)
 {
-    const size_t side = nce_result_rows(fit, "covariance"),
-                 count = nce_result_rows(fit, "parameters");
+    const size_t side = nce_result_rows(fit, nce_key_covariance),
+                 count = nce_result_rows(fit, nce_key_parameters);
     fputs(side ? "\nCovariance:\n" : "", out);
     for (size_t i = 0; i < side && count; i++) {
-        print_padded(out, nce_result_text(fit, "parameters", i % count),
+        print_padded(out, nce_result_text(fit, nce_key_parameters, i % count),
                      widest_text(fit, "parameters", 6));
         for (size_t j = 0; j < side; j++)
-            print_number(out, value_of(fit, "covariance", i * side + j), 11, 4);
+            print_number(out, value_of(fit, nce_key_covariance, i * side + j), 11, 4);
         fputc('\n', out);
     }
 }

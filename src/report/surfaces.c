@@ -74,8 +74,8 @@ nce_status draw_plane(scene *self)
         self->grid[2 * i + 1] = cell_middle(i / SIDE, area.y_low, area.y_high);
     }
     NCE_TRY(scene_evaluate(self, CELLS));
-    find_levels(nce_result_values(self->model, "log_density"), CELLS, levels);
-    draw_bands(self, &area, nce_result_values(self->model, "log_density"), levels);
+    find_levels(nce_result_values(self->model, nce_key_log_density), CELLS, levels);
+    draw_bands(self, &area, nce_result_values(self->model, nce_key_log_density), levels);
     for (size_t i = 0; i < self->rows; i++)
         scene_dot(self, i, panel_x(&area, scene_value(self, i, 0)),
                   panel_y(&area, scene_value(self, i, 1)));
@@ -178,8 +178,8 @@ nce_status draw_sphere(scene *self)
                         (1 - square / 2) * view.axes[2][i % 3];
     }
     NCE_TRY(scene_evaluate(self, CELLS));
-    find_levels(nce_result_values(self->model, "log_density"), CELLS, levels);
-    draw_bands(self, area, nce_result_values(self->model, "log_density"), levels);
+    find_levels(nce_result_values(self->model, nce_key_log_density), CELLS, levels);
+    draw_bands(self, area, nce_result_values(self->model, nce_key_log_density), levels);
     canvas_grey(&self->picture, 0.4);
     canvas_circle(&self->picture, panel_x(area, 0), panel_y(area, 0), area->width / 2);
     cairo_stroke(self->picture.pen);

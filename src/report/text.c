@@ -52,17 +52,17 @@ void print_padded(FILE *out, const char *text, int width)
 
 void print_choices(FILE *out, const nce_result *fit)
 {
-    const double *choices = nce_result_values(fit, "choices");
-    const size_t width = nce_result_columns(fit, "choices");
+    const double *choices = nce_result_values(fit, nce_key_choices);
+    const size_t width = nce_result_columns(fit, nce_key_choices);
     if (choices)
         fprintf(out, "\n%4s %14s\n", "k", "criterion");
-    for (size_t i = 0; choices && i < nce_result_rows(fit, "choices"); i++) {
+    for (size_t i = 0; choices && i < nce_result_rows(fit, nce_key_choices); i++) {
         const double k = choices[i * width], criterion = choices[i * width + 1];
         fprintf(out, "%4.0f", k);
         print_decimals(out, criterion, 14);
         fprintf(out, "%s\n",
-                k == nce_result_number(fit, "k") ? "  <- chosen"
-                : isnan(criterion)               ? "  (a component collapsed)"
-                                                 : "");
+                k == nce_result_number(fit, nce_key_k) ? "  <- chosen"
+                : isnan(criterion)                     ? "  (a component collapsed)"
+                                                       : "");
     }
 }

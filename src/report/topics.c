@@ -20,9 +20,10 @@ static double pitch(size_t k)
 
 double topics_height(const nce_result *prediction)
 {
-    const size_t k = nce_result_columns(prediction, "posterior");
-    return nce_result_rows(prediction, "keywords") ? 40 + pitch(k) * fmin((double)k, MOST_LINES)
-                                                   : 0;
+    const size_t k = nce_result_columns(prediction, nce_key_posterior);
+    return nce_result_rows(prediction, nce_key_keywords)
+               ? 40 + pitch(k) * fmin((double)k, MOST_LINES)
+               : 0;
 }
 
 /* On one line, and cut short if it would pass `right`. */

@@ -112,10 +112,10 @@ nce_status nce_em_fit(nce_context *context, const nce_em *self, const nce_source
     NCE_NEW(context, sums, starts * (size + 1));
     for (size_t s = 0; s < starts; s++)
         run.starts[s] = s;
-    const double mass = nce_source_mass(source, 1);
+    const double mass = nce_total_weight(source, 1);
     for (size_t iteration = 0; run.active && iteration < self->iterations; iteration++) {
         const nce_job job = {expect_block, &run, .sums = run.active * (size + 1),
-                             .scratch = 2 + run.active * self->k + self->width, .apart = true};
+                             .scratch = 2 + run.active * self->k + self->width};
         NCE_TRY(nce_run(context, &job, source, 1, sums));
         advance(&run, sums, mass, fits);
     }

@@ -87,7 +87,7 @@ static nce_status draw_seeds(nce_context *context, const nce_source *source, pas
     }
     const size_t count = kmeans->starts * trials;
     set_directions(self, count);
-    const nce_job job = {trial_block, self, .sums = count, .scratch = count + 1, .apart = true};
+    const nce_job job = {trial_block, self, .sums = count, .scratch = count + 1};
     if (trials > 1)
         NCE_TRY(nce_run(context, &job, source, 1, inertias));
     for (size_t s = 0; s < kmeans->starts; s++) {
@@ -110,12 +110,8 @@ static nce_status seed(nce_context *context, const nce_source *source, pass *sel
     for (size_t i = 0; i < kmeans->starts * rows; i++)
         self->distances[i] = INFINITY;
     const nce_job job = {
-        seed_block,
-        self,
-        .sums = kmeans->starts,
-        .scratch = kmeans->starts + 1,
-        .apart = true,
-        {{self->distances, sizeof(double), kmeans->starts, rows * sizeof(double)}}};
+        seed_block, self, .sums = kmeans->starts, .scratch = kmeans->starts + 1,
+        .outputs = {{self->distances, sizeof(double), kmeans->starts, rows * sizeof(double)}}};
     for (size_t c = 0; c < kmeans->k; c++) {
         NCE_TRY(draw_seeds(context, source, self, c, inertias));
         for (size_t s = 0; s < kmeans->starts; s++)
@@ -179,13 +175,10 @@ static nce_status iterate(nce_context *context, const nce_source *source, pass *
     NCE_NEW(context, sums, kmeans->starts * per_start);
     for (size_t iteration = 0; self->active && iteration < MOST_ITERATIONS; iteration++) {
         load(self, 0, kmeans->k);
-        const nce_job job = {
-            assign_block,
-            self,
-            .sums = self->active * per_start,
-            .scratch = self->active * kmeans->k + 1,
-            .apart = true,
-            {{kmeans->labels, sizeof(size_t), kmeans->starts, kmeans->rows * sizeof(size_t)}}};
+        const nce_job job = {assign_block, self, .sums = self->active * per_start,
+                             .scratch = self->active * kmeans->k + 1,
+                             .outputs = {{kmeans->labels, sizeof(size_t), kmeans->starts,
+                                          kmeans->rows * sizeof(size_t)}}};
         NCE_TRY(nce_run(context, &job, source, 1, sums));
         size_t active = 0;
         for (size_t a = 0; a < self->active; a++) {

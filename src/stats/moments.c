@@ -19,11 +19,11 @@ static void sum_block(const void *arguments, const nce_block *block, double *sum
 nce_status nce_mean(nce_context *context, const nce_source *sources, size_t count, double *mean,
                     double *mean_square)
 {
-    const nce_job job = {sum_block, .sums = 1 + sources->cols, .scratch = 2, .apart = true};
+    const nce_job job = {sum_block, .sums = 1 + sources->cols, .scratch = 2};
     double *sums;
     NCE_NEW(context, sums, job.sums);
     NCE_TRY(nce_run(context, &job, sources, count, sums));
-    nce_scale(sums, 1 / nce_source_mass(sources, count), job.sums);
+    nce_scale(sums, 1 / nce_total_weight(sources, count), job.sums);
     memcpy(mean, sums + 1, sources->cols * sizeof *mean);
     *mean_square = sums[0];
     return NCE_OK;
@@ -47,11 +47,10 @@ nce_status nce_covariance(nce_context *context, const nce_source *source, double
     double mean_square;
     NCE_TRY(nce_mean(context, source, 1, mean, &mean_square));
     const size_t cols = source->cols;
-    const nce_job job = {covariance_block, mean, .sums = cols * cols, .scratch = 2 * cols + 1,
-                         .apart = true};
+    const nce_job job = {covariance_block, mean, .sums = cols * cols, .scratch = 2 * cols + 1};
     NCE_TRY(nce_run(context, &job, source, 1, covariance));
     nce_mirror_lower(covariance, cols);
-    nce_scale(covariance, 1 / nce_source_mass(source, 1), job.sums);
+    nce_scale(covariance, 1 / nce_total_weight(source, 1), job.sums);
     return NCE_OK;
 }
 
@@ -98,15 +97,14 @@ static nce_status iterate(nce_context *context, const nce_source *sources, size_
         image[i] = nce_random_uniform(&random) - 0.5;
     nce_directions directions;
     NCE_TRY(nce_directions_new(context, NULL, size, cols, &directions));
-    const nce_job job = {scatter_block, &directions, .sums = size * cols, .scratch = size,
-                         .apart = true};
+    const nce_job job = {scatter_block, &directions, .sums = size * cols, .scratch = size};
     for (size_t pass = 0; pass < passes; pass++) {
         memcpy(basis, image, job.sums * sizeof *basis);
         NCE_TRY(nce_orthonormalize(context, basis, size, cols));
         nce_directions_set(&directions, basis, size, cols);
         NCE_TRY(nce_run(context, &job, sources, count, image));
     }
-    nce_scale(image, 1 / nce_source_mass(sources, count), job.sums);
+    nce_scale(image, 1 / nce_total_weight(sources, count), job.sums);
     return NCE_OK;
 }
 

@@ -76,7 +76,8 @@ nce_status nce_neighbours_new(nce_context *context, const nce_source *points, si
     NCE_NEW(context, self->degrees, rows);
     nce_allocation *mark = nce_memory_mark(context);
     NCE_TRY(nce_find_nearest(context, points, points, lists.k + 1, &lists.nearest));
-    NCE_TRY(nce_run(context, &(nce_job){weigh_block, &lists}, &(nce_source){rows}, 1, NULL));
+    NCE_TRY(nce_run(context, &(nce_job){weigh_block, &lists, .has_side_effects = true},
+                    &(nce_source){rows}, 1, NULL));
     join(&lists, rows, self->first + 2, NULL);
     for (size_t i = 2; i < rows + 2; i++)
         self->first[i] += self->first[i - 1];
@@ -124,7 +125,8 @@ static void average_block(const void *arguments, const nce_block *block, double 
 nce_status nce_neighbours_average(nce_context *context, const nce_neighbours *self,
                                   const nce_source *from, float own, const nce_source *to)
 {
-    const nce_job job = {average_block, &(averaging){self, from, to, own}};
+    const nce_job job = {average_block, &(averaging){self, from, to, own},
+                         .has_side_effects = true};
     return nce_run(context, &job, &(nce_source){self->rows}, 1, NULL);
 }
 
@@ -164,7 +166,8 @@ nce_status nce_neighbours_vote(nce_context *context, const nce_neighbours *self,
     double *sums;
     NCE_NEW(context, pass.chosen, self->rows);
     NCE_NEW(context, sums, k + 1);
-    const nce_job job = {vote_block, &pass, .sums = k + 1, .scratch = k / NCE_LANES + 1};
+    const nce_job job = {vote_block, &pass, .sums = k + 1, .scratch = k / NCE_LANES + 1,
+                         .has_side_effects = true};
     for (size_t round = 0, zero = k + 1; round < VOTES && zero > k; round++) {
         NCE_TRY(nce_run(context, &job, &(nce_source){self->rows}, 1, sums));
         for (zero = 0; zero <= k && sums[zero] > 0;)

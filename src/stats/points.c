@@ -35,11 +35,8 @@ static void unit_block(const void *unit, const nce_block *block, double *sums)
 nce_status nce_unit_points(nce_context *context, const nce_source *source, const nce_source *unit)
 {
     const nce_job job = {
-        unit_block,
-        unit,
-        .scratch = 1,
-        .apart = true,
-        {nce_outlet_of_array(nce_point(unit, 0), (size_t)unit->table->row_stride)}};
+        unit_block, unit, .scratch = 1,
+        .outputs = {nce_into_array(nce_point(unit, 0), (size_t)unit->table->row_stride)}};
     return nce_run(context, &job, source, 1, NULL);
 }
 
@@ -95,10 +92,7 @@ nce_status nce_find_nearest(nce_context *context, const nce_source *queries,
     for (size_t t = 0; t < targets->rows; t++)
         self.bias[t] =
             -context->kernels->squared_norm(nce_point(targets, t), NULL, 1, targets->cols) / 2;
-    const nce_job job = {search_block,
-                         &self,
-                         .scratch = 1 + PANEL,
-                         .apart = true,
-                         {nce_outlet_of_array(*nearest, k * sizeof **nearest)}};
+    const nce_job job = {search_block, &self, .scratch = 1 + PANEL,
+                         .outputs = {nce_into_array(*nearest, k * sizeof **nearest)}};
     return nce_run(context, &job, queries, 1, NULL);
 }

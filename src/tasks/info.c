@@ -1,4 +1,4 @@
-#include "core/context.h"
+#include "core/entries.h"
 #include "kernels/kernels.h"
 
 #include <cblas.h>
@@ -7,16 +7,14 @@
 static nce_status describe(nce_context *context)
 {
     static const char *const flavours[] = {"serial", "pthreads", "OpenMP"};
-    nce_result *info = context->result;
-    NCE_TRY(nce_result_set_text(context, info, "version", NCE_VERSION));
-    NCE_TRY(nce_result_set_text(context, info, "kernels", context->kernels->name));
+    NCE_TRY(nce_put_text(context, nce_key_version, NCE_VERSION));
+    NCE_TRY(nce_put_text(context, nce_key_kernels, context->kernels->name));
     for (size_t i = 0; nce_kernels_available(i); i++)
-        NCE_TRY(nce_result_add_text(context, info, "available_kernels",
-                                    nce_kernels_available(i)->name));
-    NCE_TRY(nce_result_set_text(context, info, "blas", openblas_get_config()));
-    NCE_TRY(
-        nce_result_set_text(context, info, "blas_threading", flavours[openblas_get_parallel()]));
-    return nce_result_set_number(context, info, "threads", (double)context->threads);
+        NCE_TRY(
+            nce_append_text(context, nce_key_available_kernels, nce_kernels_available(i)->name));
+    NCE_TRY(nce_put_text(context, nce_key_blas, openblas_get_config()));
+    NCE_TRY(nce_put_text(context, nce_key_blas_threading, flavours[openblas_get_parallel()]));
+    return nce_put_number(context, nce_key_threads, (double)context->threads);
 }
 
 nce_status nce_info(nce_context *context, nce_result **info)

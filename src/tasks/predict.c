@@ -6,51 +6,14 @@
 #include <nce/nce.h>
 #include <string.h>
 
-nce_status nce_saved_damaged(nce_context *context, const char *name)
-{
-    return NCE_FAIL(context, NCE_ERROR_INPUT,
-                    "the model is damaged: its entry '%s' is missing or does not fit the others",
-                    name);
-}
-
-nce_status nce_saved_values(nce_context *context, const nce_result *fit, const char *name,
-                            size_t rows, size_t cols, const double **values)
-{
-    *values = nce_result_values(fit, name);
-    if (!*values || rows == 0 || nce_result_rows(fit, name) != rows ||
-        nce_result_columns(fit, name) != cols)
-        return nce_saved_damaged(context, name);
-    for (size_t i = 0; i < rows * cols; i++)
-        if (!isfinite((*values)[i]))
-            return nce_saved_damaged(context, name);
-    return NCE_OK;
-}
-
-nce_status nce_saved_text(nce_context *context, const nce_result *fit, const char *name,
-                          size_t index, const char **text)
-{
-    *text = nce_result_text(fit, name, index);
-    return *text ? NCE_OK : nce_saved_damaged(context, name);
-}
-
-nce_status nce_saved_count(nce_context *context, const nce_result *fit, const char *name,
-                           size_t most, size_t *count)
-{
-    const double value = nce_result_number(fit, name);
-    if (!(value >= 1 && value <= (double)most && value == floor(value)))
-        return nce_saved_damaged(context, name);
-    *count = (size_t)value;
-    return NCE_OK;
-}
-
 static nce_status find_columns(nce_context *context, const nce_result *fit, const nce_table *data,
                                size_t cols, size_t **columns)
 {
     NCE_TRY(nce_table_require_rows(context, data));
-    const bool named = nce_result_kind(fit, "columns") != NCE_ABSENT;
-    const char *name = named ? nce_result_text(fit, "columns", 0) : NULL;
+    const bool named = nce_result_kind(fit, nce_key_columns) != NCE_ABSENT;
+    const char *name = named ? nce_result_text(fit, nce_key_columns, 0) : NULL;
     const bool numbered = name && nce_is_default_column_name(name) &&
-                          nce_result_number(fit, "table_columns") == (double)data->cols;
+                          nce_result_number(fit, nce_key_table_columns) == (double)data->cols;
     const bool by_name = named && (nce_table_column_name(data, 0) || numbered);
     if (!by_name && data->cols != cols)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has %zu columns, and the model needs %zu",
@@ -64,7 +27,7 @@ static nce_status find_columns(nce_context *context, const nce_result *fit, cons
     for (size_t j = 0; j < cols; j++) {
         (*columns)[j] = j;
         if (by_name) {
-            NCE_TRY(nce_saved_text(context, fit, "columns", j, &name));
+            NCE_TRY(nce_saved_text(context, fit, nce_key_columns, j, &name));
             NCE_TRY(nce_table_find(context, data, name, &(*columns)[j]));
         }
     }
@@ -75,8 +38,8 @@ static nce_status find_columns(nce_context *context, const nce_result *fit, cons
 static nce_status recode(nce_context *context, const nce_result *fit, nce_table *data,
                          size_t column)
 {
-    const char *zero = nce_result_text(fit, "levels", 2 * column),
-               *one = nce_result_text(fit, "levels", 2 * column + 1);
+    const char *zero = nce_result_text(fit, nce_key_levels, 2 * column),
+               *one = nce_result_text(fit, nce_key_levels, 2 * column + 1);
     const bool own = zero && one && *zero,
                plain = !own || (!nce_word_truth(zero) && nce_word_truth(one) == 1);
     char room[NCE_LABEL_ROOM];
@@ -137,11 +100,11 @@ nce_status nce_set_posterior(nce_context *context, const double *posterior, size
         clusters[i] = isnan(posterior[i * k]) ? NAN : (double)best;
         errors += isnan(clusters[i]) ? 0 : 1 - posterior[i * k + best];
     }
-    NCE_TRY(nce_result_set_number(context, context->result, "estimated_errors", errors));
-    NCE_TRY(nce_result_set_vector(context, context->result, "cluster", clusters, rows));
-    if (posterior == nce_result_values(context->result, "posterior"))
+    NCE_TRY(nce_put_number(context, nce_key_estimated_errors, errors));
+    NCE_TRY(nce_put_vector(context, nce_key_cluster, clusters, rows));
+    if (posterior == nce_result_values(context->result, nce_key_posterior))
         return NCE_OK; /* it is large, so it may be made in its place */
-    return nce_result_set_matrix(context, context->result, "posterior", posterior, rows, k);
+    return nce_put_matrix(context, nce_key_posterior, posterior, rows, k);
 }
 
 nce_status nce_set_log_density(nce_context *context, const double *log_density, size_t rows)
@@ -152,14 +115,14 @@ nce_status nce_set_log_density(nce_context *context, const double *log_density, 
             total += log_density[i];
             count += 1;
         }
-    NCE_TRY(nce_result_set_number(context, context->result, "mean_log_density", total / count));
-    return nce_result_set_vector(context, context->result, "log_density", log_density, rows);
+    NCE_TRY(nce_put_number(context, nce_key_mean_log_density, total / count));
+    return nce_put_vector(context, nce_key_log_density, log_density, rows);
 }
 
 static nce_status predict(nce_context *context, const nce_result *fit, const nce_table *data)
 {
     const char *task;
-    NCE_TRY(nce_saved_text(context, fit, "task", 0, &task));
+    NCE_TRY(nce_saved_text(context, fit, nce_key_task, 0, &task));
     NCE_TRY(nce_context_progress(context, "predicting", 0));
     if (strcmp(task, "cluster") == 0)
         return nce_predict_clusters(context, fit, data);
@@ -171,7 +134,7 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
     if (strcmp(task, "states") == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "a model from nce states takes recordings, not a table");
-    return nce_saved_damaged(context, "task");
+    return nce_saved_damaged(context, nce_key_task);
 }
 
 nce_status nce_predict(nce_context *context, const nce_result *fit, const nce_table *data,

@@ -1,4 +1,4 @@
-/* Applying a saved fit. A fit may come from a file, so every entry is checked before use. */
+/* Applying a saved fit. */
 #ifndef NCE_TASKS_PREDICT_H
 #define NCE_TASKS_PREDICT_H
 
@@ -9,16 +9,6 @@ nce_status nce_predict_clusters(nce_context *context, const nce_result *fit, con
 nce_status nce_predict_posterior(nce_context *context, const nce_result *fit,
                                  const nce_table *data);
 nce_status nce_predict_density(nce_context *context, const nce_result *fit, const nce_table *given);
-
-nce_status nce_saved_damaged(nce_context *context, const char *name);
-/* Each fails unless the entry is there, finite, and of that shape. */
-nce_status nce_saved_values(nce_context *context, const nce_result *fit, const char *name,
-                            size_t rows, size_t cols, const double **values);
-nce_status nce_saved_text(nce_context *context, const nce_result *fit, const char *name,
-                          size_t index, const char **text);
-/* A whole number from 1 to `most`. */
-nce_status nce_saved_count(nce_context *context, const nce_result *fit, const char *name,
-                           size_t most, size_t *count);
 
 /* Finds the fit's `cols` columns in the data: by name where both have names, else by position.
  * If any holds words, `data` becomes a copy with the numbers that they stand for. */

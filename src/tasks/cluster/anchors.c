@@ -72,22 +72,15 @@ static nce_status store_columns(nce_context *context, const nce_clustering *self
 {
     const nce_source *from = &self->sources[s];
     nce_source *to = &out->sources[s];
-    NCE_TRY(nce_source_new(context, NCE_FLOAT_COLUMNS, from->rows, count, to));
-    to->resident = from->resident;
-    to->is_data = from->is_data;
-    to->weight = from->weight;
-    to->offset = from->offset;
+    NCE_TRY(nce_source_new_like(context, from, NCE_FLOAT_COLUMNS, count, to));
     NCE_TRY(nce_transform(context, from, out->lines, to));
     if (!out->blends)
         return NCE_OK;
     blending pass = {out, .target = *to};
     pass.target.cols = out->anchors;
     NCE_TRY(nce_lines_new(context, self->head.lines, self->head.classes, self->cols, &pass.head));
-    const nce_job job = {blend_block,
-                         &pass,
-                         .scratch = 2 * out->anchors + self->head.classes,
-                         .apart = true,
-                         {nce_outlet_of_columns(&pass.target)}};
+    const nce_job job = {blend_block, &pass, .scratch = 2 * out->anchors + self->head.classes,
+                         .outputs = {nce_into_columns(&pass.target)}};
     return nce_run(context, &job, from, 1, NULL);
 }
 
@@ -107,8 +100,8 @@ nce_status nce_make_design(nce_context *context, const nce_clustering *self,
                                  out->lines + k * width, NULL));
     }
     for (size_t r = 0; r < rank; r++)
-        memcpy(out->lines + (out->anchors + r) * width, self->axes.directions + r * self->cols,
-               self->cols * sizeof(double));
+        memcpy(out->lines + (out->anchors + r) * width,
+               self->sample.axes.directions + r * self->cols, self->cols * sizeof(double));
     for (size_t s = 0; s < self->count; s++)
         NCE_TRY(store_columns(context, self, s, out->anchors + rank, out));
     return NCE_OK;

@@ -1,22 +1,22 @@
-/* The poster's baselines: k-means, and Gaussian mixtures started from it. */
+/* The baselines: k-means, and Gaussian mixtures started from it. */
 #include "core/linalg.h"
 #include "stats/gmm.h"
-#include "tasks/cluster/clustering.h"
+#include "tasks/cluster/clusters.h"
 
 #include <math.h>
 #include <string.h>
 
-nce_status nce_refuse_crowded(nce_context *context, const nce_clustering *self, size_t k)
+nce_status nce_refuse_crowded(nce_context *context, const nce_source *rows, size_t k)
 {
     return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has too few distinct rows for %zu clusters",
-                    self->sample.table->name, k);
+                    rows->table->name, k);
 }
 
-nce_status nce_kmeans_checked(nce_context *context, const nce_clustering *self,
-                              const nce_source *source, size_t k, nce_kmeans *kmeans)
+nce_status nce_kmeans_checked(nce_context *context, const nce_source *source, size_t k,
+                              size_t restarts, nce_kmeans *kmeans)
 {
-    NCE_TRY(nce_kmeans_greedy(context, source, k, self->options->restarts, kmeans));
-    return kmeans->crowded ? nce_refuse_crowded(context, self, k) : NCE_OK;
+    NCE_TRY(nce_kmeans_greedy(context, source, k, restarts, kmeans));
+    return kmeans->crowded ? nce_refuse_crowded(context, source, k) : NCE_OK;
 }
 
 static nce_status nearest_centres(nce_context *context, const nce_kmeans *kmeans, double scale,
@@ -35,19 +35,18 @@ static nce_status nearest_centres(nce_context *context, const nce_kmeans *kmeans
 }
 
 /* EM runs in double: the variance of a unit that is off in one cluster would drown in float. */
-static nce_status gaussians(nce_context *context, const nce_clustering *self,
+static nce_status gaussians(nce_context *context, nce_source data, bool isotropic,
                             const nce_kmeans *kmeans, nce_clusters *clusters, double *criterion)
 {
-    nce_source data = self->sources[NCE_DATA], stored;
+    nce_source stored;
     data.layout = NCE_COLUMNS;
-    const size_t size = kmeans->k * nce_clusters_width(clusters, self->cols);
+    const size_t size = kmeans->k * nce_clusters_width(clusters, data.cols);
     NCE_NEW(context, clusters->lines, size);
     nce_allocation *mark = nce_memory_mark(context);
-    NCE_TRY(nce_source_new(context, NCE_COLUMNS, data.rows, data.cols, &stored));
-    stored.resident = data.resident;
+    NCE_TRY(nce_source_new_like(context, &data, NCE_COLUMNS, data.cols, &stored));
     NCE_TRY(nce_transform(context, &data, NULL, &stored));
 
-    const nce_gmm gmm = {kmeans->k, data.cols, strcmp(self->options->method, "gmm-iso") == 0,
+    const nce_gmm gmm = {kmeans->k, data.cols, isotropic,
                          .least_variance = 1e-6 * 16 / (double)data.cols};
     const nce_em em = nce_gmm_em(&gmm);
     nce_em_fits fits;
@@ -62,17 +61,17 @@ static nce_status gaussians(nce_context *context, const nce_clustering *self,
     return NCE_OK;
 }
 
-nce_status nce_fit_baseline(nce_context *context, const nce_clustering *self, size_t k,
+nce_status nce_fit_baseline(nce_context *context, const nce_cluster_method *method,
+                            const nce_source *data, size_t k, size_t restarts,
                             nce_clusters *clusters, double *criterion)
 {
-    *clusters = (nce_clusters){.k = k, .members = 1};
+    *clusters = (nce_clusters){method->form, k, 1};
     *criterion = NAN;
-    NCE_TRY(nce_cluster_form_of(context, self->options->method, &clusters->form));
     NCE_TRY(nce_context_progress(context, "k-means", 0));
     nce_kmeans kmeans;
-    NCE_TRY(nce_kmeans_checked(context, self, &self->sources[NCE_DATA], k, &kmeans));
+    NCE_TRY(nce_kmeans_checked(context, data, k, restarts, &kmeans));
     if (clusters->form == NCE_NEAREST)
-        return nearest_centres(context, &kmeans, self->sample.scale, clusters);
+        return nearest_centres(context, &kmeans, data->scale, clusters);
     NCE_TRY(nce_context_progress(context, "fitting Gaussians", 0));
-    return gaussians(context, self, &kmeans, clusters, criterion);
+    return gaussians(context, *data, method->isotropic, &kmeans, clusters, criterion);
 }

@@ -1,6 +1,6 @@
 /* The poster's fit: its ranks, its anchors, its choice of k and its warnings. */
 #include "core/linalg.h"
-#include "stats/matching.h"
+#include "stats/assignment.h"
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
@@ -11,13 +11,14 @@ enum { CHOICE_RANK = 8, ROWS_PER_PARAMETER = 8, MANY_CLASSES = 8 };
 nce_status nce_compare_by_head(nce_context *context, const nce_clustering *self, const size_t *ks,
                                size_t count, nce_kmeans *starts, double *criteria)
 {
-    const size_t rank = nce_min(CHOICE_RANK, self->axes.count);
+    const size_t rank = nce_min(CHOICE_RANK, self->sample.axes.count);
     const double penalty = (CHOICE_RANK + 1) * log((double)self->sources->rows) / 2;
     for (size_t i = 0; i < count; i++) {
         nce_clusters clusters = {0};
         NCE_TRY(nce_context_progress(context, "comparing numbers of clusters",
                                      (double)i / (double)count));
-        NCE_TRY(nce_kmeans_checked(context, self, &self->sample, ks[i], &starts[i]));
+        NCE_TRY(nce_kmeans_checked(context, &self->sample.rows, ks[i], self->options->restarts,
+                                   &starts[i]));
         if (count > 1)
             NCE_TRY(nce_fit_at_ranks(context, self, &starts[i], &rank, 1, false, &clusters));
         criteria[i] = clusters.objective + penalty * (double)ks[i];
@@ -36,15 +37,15 @@ static size_t list_ranks(const nce_clustering *self, size_t k, size_t *ranks)
 {
     static const size_t ladder[] = {4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128};
     if (self->options->rank != NCE_RANK_AUTO) {
-        ranks[0] = nce_min(self->options->rank, self->axes.count);
+        ranks[0] = nce_min(self->options->rank, self->sample.axes.count);
         return 1;
     }
     const size_t most = nce_max(CHOICE_RANK, supported_rank(self, k));
     size_t count = 0;
     for (; count < NCE_LENGTH(ladder) && ladder[count] <= most; count++) {
-        if (count > 0 && ranks[count - 1] == self->axes.count)
+        if (count > 0 && ranks[count - 1] == self->sample.axes.count)
             break;
-        ranks[count] = nce_min(ladder[count], self->axes.count);
+        ranks[count] = nce_min(ladder[count], self->sample.axes.count);
     }
     return count;
 }
@@ -69,7 +70,7 @@ static nce_status diagnose(nce_context *context, const nce_clustering *self,
 {
     const size_t rank = nce_min(self->options->rank, self->cols);
     const double data = (double)self->sources->rows,
-                 all = nce_source_mass(self->sources, self->count);
+                 all = nce_total_weight(self->sources, self->count);
     if (!clusters->converged)
         NCE_TRY(nce_warn(context, "the fit did not converge: try a lower rank or a larger ridge"));
     if (clusters->least_objective < 0.05 * nce_chance_loss(data, all - data))
@@ -97,7 +98,7 @@ nce_status nce_fit_by_head(nce_context *context, const nce_clustering *self,
     const size_t count = list_ranks(self, start->k, ranks);
     for (size_t m = 0; m < count; m++)
         reported[m] = (double)ranks[m];
-    NCE_TRY(nce_result_set_vector(context, context->result, "ranks", reported, count));
+    NCE_TRY(nce_put_vector(context, nce_key_ranks, reported, count));
     NCE_TRY(nce_fit_at_ranks(context, self, start, ranks, count, spans_many_classes(self, start->k),
                              clusters));
     return diagnose(context, self, clusters);
@@ -149,14 +150,14 @@ nce_status nce_refit_known(nce_context *context, const nce_clustering *self, con
         wanted[i] = known[labels[i]];
         start.labels[start.rows] = places[labels[i]];
     }
-    NCE_TRY(nce_source_select(context, &part.sample, wanted));
-    part.sources[NCE_DATA] = part.sample;
+    NCE_TRY(nce_source_select(context, &part.sample.rows, wanted));
+    part.sources[NCE_DATA] = part.sample.rows;
     part.sources[NCE_DATA].is_data = true;
     NCE_TRY(nce_head_apply(context, &part));
     nce_clusters fit;
     double *posterior;
     NCE_TRY(nce_fit_by_head(context, &part, &start, &fit));
     NCE_NEW(context, posterior, start.rows * start.k);
-    NCE_TRY(nce_clusters_posterior(context, &fit, &part.sample, posterior, NULL));
+    NCE_TRY(nce_clusters_posterior(context, &fit, &part.sample.rows, posterior, NULL));
     return replace_targets(context, posterior, &start, wanted, clusters, targets);
 }

@@ -11,8 +11,9 @@ static const double NEAR_TIE = 10; /* nats */
 
 nce_status nce_cluster_check(nce_context *context, const nce_cluster_options *options)
 {
-    nce_cluster_form form;
-    NCE_TRY(nce_cluster_form_of(context, options->method, &form));
+    const nce_cluster_method *method;
+    NCE_TRY(nce_cluster_method_named(context, options->method, &method));
+    const nce_cluster_form form = method->form;
     const bool automatic = options->most_k == NCE_K_AUTO;
     if (automatic && (form != NCE_SOFTMAXES || nce_is_all_by_head(options)))
         return NCE_FAIL(
@@ -62,7 +63,7 @@ static nce_status list_choices(nce_context *context, const nce_clustering *self,
 {
     const bool automatic = self->options->most_k == NCE_K_AUTO;
     const size_t most =
-        automatic ? nce_min(MOST_AUTO_K, nce_max(2, self->sample.rows / FEWEST_ROWS_A_CLUSTER))
+        automatic ? nce_min(MOST_AUTO_K, nce_max(2, self->sample.rows.rows / FEWEST_ROWS_A_CLUSTER))
                   : self->options->most_k;
     *out = (choices){0};
     NCE_NEW(context, out->ks, most);
@@ -94,16 +95,18 @@ static nce_status choose(nce_context *context, choices *self, size_t first, size
             NCE_TRY(nce_warn(context, "%zu clusters fit about as well as %zu: look at both",
                              self->ks[i], k));
     }
-    return nce_result_set_matrix(context, context->result, "choices", table, self->count, 2);
+    return nce_put_matrix(context, nce_key_choices, table, self->count, 2);
 }
 
 static nce_status cluster_by_baseline(nce_context *context, const nce_clustering *self,
-                                      choices *numbers, nce_clusters *clusters)
+                                      const nce_cluster_method *method, choices *numbers,
+                                      nce_clusters *clusters)
 {
     nce_clusters *fits;
     NCE_NEW(context, fits, numbers->count);
     for (size_t i = 0; i < numbers->count; i++)
-        NCE_TRY(nce_fit_baseline(context, self, numbers->ks[i], &fits[i], &numbers->criteria[i]));
+        NCE_TRY(nce_fit_baseline(context, method, &self->sources[NCE_DATA], numbers->ks[i],
+                                 self->options->restarts, &fits[i], &numbers->criteria[i]));
     NCE_TRY(choose(context, numbers, 0, numbers->count, NEAR_TIE));
     *clusters = fits[numbers->best];
     return NCE_OK;
@@ -126,7 +129,7 @@ static nce_status choose_by_pairs(nce_context *context, const nce_clustering *se
 {
     const bool from_one = numbers->ks[0] == 1;
     bool found;
-    NCE_TRY(nce_survey_points(context, self, points, &found));
+    NCE_TRY(nce_test_for_clusters(context, &self->sample, points, &found));
     if (!found && numbers->ks[numbers->count - 1] > 1)
         NCE_TRY(nce_warn(
             context,
@@ -146,12 +149,12 @@ static nce_status cluster_by_pairs(nce_context *context, const nce_clustering *s
     bool *known;
     NCE_TRY(choose_by_pairs(context, self, &points, numbers));
     const size_t k = numbers->ks[numbers->best];
-    NCE_TRY(nce_partition_by_pairs(context, self, &points, k, &labels, &targets));
+    NCE_TRY(nce_partition_by_pairs(context, &self->sample.rows, self->options->restarts, &points, k,
+                                   &labels, &targets));
     NCE_NEW(context, known, k);
     if (self->head.classes) {
         NCE_TRY(nce_find_known(context, self, labels, k, known, &count));
-        NCE_TRY(
-            nce_result_set_number(context, context->result, "novel_classes", (double)(k - count)));
+        NCE_TRY(nce_put_number(context, nce_key_novel_classes, (double)(k - count)));
     }
     if (count == k) {
         const nce_kmeans start = {k, self->options->restarts, points.rows, .labels = labels};
@@ -159,30 +162,31 @@ static nce_status cluster_by_pairs(nce_context *context, const nce_clustering *s
     }
     if (count > 1)
         NCE_TRY(nce_refit_known(context, self, labels, known, &targets));
-    return nce_fit_rule(context, self, &targets, clusters);
+    return nce_fit_rule(context, &self->sample, &targets, clusters);
 }
 
 static nce_status cluster_by_nce(nce_context *context, nce_clustering *self, choices *numbers,
                                  nce_clusters *clusters)
 {
     const nce_cluster_options *options = self->options;
-    NCE_TRY(nce_result_set_number(context, context->result, "novel_classes", 0));
+    NCE_TRY(nce_put_number(context, nce_key_novel_classes, 0));
     if (options->weight || options->labels)
         NCE_TRY(nce_head_prepare(context, self));
     NCE_TRY(nce_is_all_by_head(options) ? cluster_by_head(context, self, numbers, clusters)
                                         : cluster_by_pairs(context, self, numbers, clusters));
-    return nce_fill_empty_clusters(context, self, clusters);
+    return nce_fill_empty_clusters(context, &self->sample, clusters);
 }
 
 nce_status nce_cluster_rows(nce_context *context, const nce_cluster_options *options,
                             const nce_table *features)
 {
-    nce_cluster_form form;
-    NCE_TRY(nce_cluster_form_of(context, options->method, &form));
+    const nce_cluster_method *method;
+    NCE_TRY(nce_cluster_method_named(context, options->method, &method));
+    const nce_cluster_form form = method->form;
     NCE_TRY(nce_cluster_check(context, options));
     NCE_TRY(check_inputs(context, options, features, form));
-    NCE_TRY(nce_result_set_text(context, context->result, "task", "cluster"));
-    NCE_TRY(nce_result_set_text(context, context->result, "method", options->method));
+    NCE_TRY(nce_put_text(context, nce_key_task, "cluster"));
+    NCE_TRY(nce_put_text(context, nce_key_method, options->method));
     nce_cluster_options used = *options;
     if (form == NCE_SOFTMAXES && used.reference && !used.weight && !used.labels)
         NCE_TRY(nce_warn(context, "the reference has neither labels nor a head, and is not used"));
@@ -190,7 +194,7 @@ nce_status nce_cluster_rows(nce_context *context, const nce_cluster_options *opt
         used.reference = NULL;
     used.rank = form == NCE_SOFTMAXES ? used.rank : NCE_RANK_FULL;
     nce_table data = *features, reference = used.reference ? *used.reference : data;
-    NCE_TRY(nce_features_take(context, &used, &data, used.reference ? &reference : NULL));
+    NCE_TRY(nce_features_prepare(context, &used, &data, used.reference ? &reference : NULL));
     NCE_TRY(check_inputs(context, options, &data, form));
     used.reference = used.reference ? &reference : NULL;
 
@@ -199,8 +203,9 @@ nce_status nce_cluster_rows(nce_context *context, const nce_cluster_options *opt
     choices numbers;
     NCE_TRY(nce_clustering_open(context, &used, &data, &self));
     NCE_TRY(list_choices(context, &self, &numbers));
-    NCE_TRY(form == NCE_SOFTMAXES ? cluster_by_nce(context, &self, &numbers, &clusters)
-                                  : cluster_by_baseline(context, &self, &numbers, &clusters));
+    NCE_TRY(form == NCE_SOFTMAXES
+                ? cluster_by_nce(context, &self, &numbers, &clusters)
+                : cluster_by_baseline(context, &self, method, &numbers, &clusters));
     return nce_clustering_summarize(context, &self, &clusters);
 }
 

@@ -1,23 +1,24 @@
 /* A fitted rule for assigning rows to clusters. */
+#include "tasks/cluster/clusters.h"
 #include "core/linalg.h"
 #include "stats/gmm.h"
-#include "tasks/cluster/clustering.h"
 
 #include <string.h>
 
-nce_status nce_cluster_form_of(nce_context *context, const char *method, nce_cluster_form *form)
+static const nce_cluster_method methods[] = {{"nce", NCE_SOFTMAXES},
+                                             {"gmm-diag", NCE_GAUSSIANS},
+                                             {"gmm-iso", NCE_GAUSSIANS, true},
+                                             {"kmeans", NCE_NEAREST}};
+
+nce_status nce_cluster_method_named(nce_context *context, const char *name,
+                                    const nce_cluster_method **method)
 {
-    if (strcmp(method, "nce") == 0)
-        *form = NCE_SOFTMAXES;
-    else if (strcmp(method, "kmeans") == 0)
-        *form = NCE_NEAREST;
-    else if (strcmp(method, "gmm-diag") == 0 || strcmp(method, "gmm-iso") == 0)
-        *form = NCE_GAUSSIANS;
-    else
-        return NCE_FAIL(context, NCE_ERROR_USAGE,
-                        "there is no method '%s'; the methods are nce, gmm-diag, gmm-iso, kmeans",
-                        method);
-    return NCE_OK;
+    for (*method = methods; *method < methods + NCE_LENGTH(methods); ++*method)
+        if (strcmp((*method)->name, name) == 0)
+            return NCE_OK;
+    return NCE_FAIL(context, NCE_ERROR_USAGE,
+                    "there is no method '%s'; the methods are nce, gmm-diag, gmm-iso, kmeans",
+                    name);
 }
 
 size_t nce_clusters_width(const nce_clusters *self, size_t cols)
@@ -96,14 +97,11 @@ static nce_status assign(nce_context *context, const nce_clusters *self, const n
 {
     assigning pass = {.clusters = self, .posterior = posterior, .log_density = log_density};
     nce_source rows = *source;
-    nce_job job = {posterior_block,
-                   &pass,
-                   .sums = posterior ? 0 : self->k * (source->cols + 2),
+    nce_job job = {posterior_block, &pass, .sums = posterior ? 0 : self->k * (source->cols + 2),
                    .scratch = 1 + self->members * self->k,
-                   .apart = true,
-                   {nce_outlet_of_array(posterior, self->k * sizeof *posterior),
-                    nce_outlet_of_array(self->form == NCE_GAUSSIANS ? log_density : NULL,
-                                        sizeof *log_density)}};
+                   .outputs = {nce_into_array(posterior, self->k * sizeof *posterior),
+                               nce_into_array(self->form == NCE_GAUSSIANS ? log_density : NULL,
+                                              sizeof *log_density)}};
     if (self->form == NCE_GAUSSIANS) {
         rows.layout = NCE_COLUMNS;
         job.scratch += nce_clusters_width(self, rows.cols);

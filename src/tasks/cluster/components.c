@@ -1,7 +1,7 @@
 /* The mixture of the poster: G = logsumexp_k(θ_k · f + c_k) − logsumexp_l a_l(f). */
 #include "core/linalg.h"
 #include "models/mixture.h"
-#include "stats/matching.h"
+#include "stats/assignment.h"
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
@@ -24,7 +24,7 @@ static void set_starts(const nce_clustering *self, const nce_design *columns, si
             theta[anchor] = 1;
             for (size_t r = 0; start == LESS_AXES && r < rank; r++)
                 theta[columns->anchors + r] =
-                    -nce_dot(self->axes.directions + r * self->cols,
+                    -nce_dot(self->sample.axes.directions + r * self->cols,
                              columns->lines + anchor * (self->cols + 1), self->cols);
         }
 }
@@ -35,14 +35,14 @@ static void set_penalties(const nce_clustering *self, const nce_design *columns,
 {
     double strength = 0;
     for (size_t r = 0; r < rank; r++)
-        strength += self->axes.variances[r] / (double)rank;
+        strength += self->sample.axes.variances[r] / (double)rank;
     strength *= isnan(self->options->ridge) ? 0.5 : self->options->ridge;
     const double information = 0.1 * (double)self->sources->rows / (double)columns->k;
     for (size_t c = 0, j = 0; c < columns->k; c++) {
         j += columns->anchors;
         for (size_t r = 0; r < rank; r++, j++) {
             ridge[j] = strength;
-            scales[j] = 1 / (information * self->axes.variances[r] + 2 * strength);
+            scales[j] = 1 / (information * self->sample.axes.variances[r] + 2 * strength);
         }
         scales[j++] = 1 / information;
     }
@@ -72,10 +72,10 @@ static nce_status fit_member(nce_context *context, const nce_clustering *self, n
     set_penalties(self, columns, rank, ridge, scales);
     for (size_t s = 0; s < self->count; s++)
         columns->sources[s].cols = cols;
-    const nce_problem problem = {&mixture, &nce_contrastive, columns->sources, self->count, ridge,
-                                 scales};
+    const nce_objective objective = {
+        &mixture, &nce_contrastive, columns->sources, self->count, ridge, scales};
     nce_minimum minimum;
-    NCE_TRY(nce_problem_minimize(context, &problem, theta, starts, STOPPING, &minimum));
+    NCE_TRY(nce_objective_minimize(context, &objective, theta, starts, STOPPING, &minimum));
 
     for (size_t c = 0; c < k; c++) {
         const double *component = minimum.theta + c * (cols + 1);
@@ -95,7 +95,7 @@ static nce_status fit_member(nce_context *context, const nce_clustering *self, n
 static nce_status align_member(nce_context *context, const nce_clustering *self,
                                nce_clusters *clusters, double *total)
 {
-    const size_t k = clusters->k, rows = self->sample.rows, member = clusters->members - 1;
+    const size_t k = clusters->k, rows = self->sample.rows.rows, member = clusters->members - 1;
     nce_clusters newest = *clusters;
     newest.members = 1;
     newest.lines += member * k * (self->cols + 1);
@@ -105,7 +105,7 @@ static nce_status align_member(nce_context *context, const nce_clustering *self,
     NCE_NEW(context, posterior, rows * k);
     NCE_NEW(context, agreement, k * k);
     NCE_NEW(context, order, k);
-    NCE_TRY(nce_clusters_posterior(context, &newest, &self->sample, posterior, NULL));
+    NCE_TRY(nce_clusters_posterior(context, &newest, &self->sample.rows, posterior, NULL));
     nce_multiply_at(agreement, total, posterior, k, rows, k);
     NCE_TRY(nce_match(context, agreement, k, order));
     for (size_t i = 0; i < rows; i++)
@@ -133,7 +133,7 @@ nce_status nce_fit_at_ranks(nce_context *context, const nce_clustering *self,
     nce_allocation *mark = nce_memory_mark(context);
     nce_design columns;
     double *total;
-    NCE_NEW(context, total, self->sample.rows * kmeans->k);
+    NCE_NEW(context, total, self->sample.rows.rows * kmeans->k);
     NCE_TRY(nce_make_design(context, self, kmeans, ranks[count - 1], blended, &columns));
     for (size_t m = 0; m < count; m++) {
         if (count > 1)
@@ -171,11 +171,11 @@ nce_status nce_fit_at_full_rank(nce_context *context, const nce_clustering *self
                                  theta + s * mixture.size, NULL));
 
     NCE_TRY(nce_context_progress(context, "fitting the clusters", 0));
-    const nce_problem problem = {&mixture, &nce_contrastive, self->sources, self->count, ridge,
-                                 scales};
+    const nce_objective objective = {&mixture, &nce_contrastive, self->sources, self->count, ridge,
+                                     scales};
     const nce_stopping stopping = {STOPPING.rough, STOPPING.fine, 5000};
     nce_minimum minimum;
-    NCE_TRY(nce_problem_minimize(context, &problem, theta, starts, stopping, &minimum));
+    NCE_TRY(nce_objective_minimize(context, &objective, theta, starts, stopping, &minimum));
     memcpy(clusters->lines, minimum.theta, mixture.size * sizeof *theta);
     add_member(clusters, &minimum);
     return NCE_OK;

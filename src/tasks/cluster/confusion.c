@@ -1,6 +1,6 @@
 /* The poster's confusion table. */
+#include "stats/assignment.h"
 #include "stats/labels.h"
-#include "stats/matching.h"
 
 #include <math.h>
 #include <nce/cluster.h>
@@ -22,20 +22,19 @@ static nce_status report(nce_context *context, const nce_table *truth, const nce
         matched[l] = match[l] < k ? (double)match[l] : NAN;
         errors += labels->sizes[l] - square[l * side + match[l]];
         const char *name = nce_label_text(context, truth, labels->values[l]);
-        NCE_TRY(name ? nce_result_add_text(context, context->result, "labels", name)
-                     : NCE_ERROR_MEMORY);
+        NCE_TRY(name ? nce_append_text(context, nce_key_labels, name) : NCE_ERROR_MEMORY);
     }
-    NCE_TRY(nce_result_set_matrix(context, context->result, "counts", counts, labels->count, k));
-    NCE_TRY(nce_result_set_vector(context, context->result, "matches", matched, labels->count));
-    return nce_result_set_number(context, context->result, "errors", errors);
+    NCE_TRY(nce_put_matrix(context, nce_key_counts, counts, labels->count, k));
+    NCE_TRY(nce_put_vector(context, nce_key_matches, matched, labels->count));
+    return nce_put_number(context, nce_key_errors, errors);
 }
 
 static nce_status confusion(nce_context *context, const nce_result *prediction,
                             const nce_table *truth)
 {
-    const double *clusters = nce_result_values(prediction, "cluster");
-    const size_t rows = nce_result_rows(prediction, "cluster");
-    const size_t k = nce_result_columns(prediction, "posterior");
+    const double *clusters = nce_result_values(prediction, nce_key_cluster);
+    const size_t rows = nce_result_rows(prediction, nce_key_cluster);
+    const size_t k = nce_result_columns(prediction, nce_key_posterior);
     if (!clusters)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "there are no clusters to compare with %s",
                         truth->name);

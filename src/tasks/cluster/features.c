@@ -48,11 +48,8 @@ nce_status nce_features_check(nce_context *context, nce_table *features, size_t 
     NCE_NEW(context, zeros, features->cols);
     NCE_NEW(context, flags, features->rows);
     const nce_source source = nce_source_of_table(features, NCE_FEATURES, zeros, 1);
-    const nce_job job = {flag_block,
-                         &flags,
-                         .scratch = 1,
-                         .apart = true,
-                         {nce_outlet_of_array(flags, sizeof *flags)}};
+    const nce_job job = {flag_block, &flags, .scratch = 1,
+                         .outputs = {nce_into_array(flags, sizeof *flags)}};
     NCE_TRY(nce_run(context, &job, &source, 1, NULL));
     if (!memchr(flags, true, features->rows))
         return NCE_OK;
@@ -124,13 +121,12 @@ static nce_status check_reference(nce_context *context, const nce_table *feature
     return NCE_OK;
 }
 
-nce_status nce_features_take(nce_context *context, const nce_cluster_options *options,
-                             nce_table *features, nce_table *reference)
+nce_status nce_features_prepare(nce_context *context, const nce_cluster_options *options,
+                                nce_table *features, nce_table *reference)
 {
     NCE_TRY(nce_context_progress(context, "reading the features", 0));
     NCE_TRY(nce_table_require_rows(context, features));
-    NCE_TRY(
-        nce_result_set_number(context, context->result, "table_columns", (double)features->cols));
+    NCE_TRY(nce_put_number(context, nce_key_table_columns, (double)features->cols));
     NCE_TRY(sift_columns(context, options, features));
     NCE_TRY(nce_features_check(context, features, &(size_t *){NULL}));
     if (!reference)
@@ -176,10 +172,10 @@ nce_status nce_clustering_open(nce_context *context, const nce_cluster_options *
         NCE_TRY(nce_source_sample(context, &samples[s], s == NCE_DATA ? sampled : SAMPLE_ROWS, s));
     }
     NCE_TRY(standardize(context, samples, distinct, centre));
-    self->sample = samples[NCE_DATA];
+    self->sample.rows = samples[NCE_DATA];
     for (size_t s = 0; s < 2; s++) {
         self->sources[s] = nce_source_of_table(tables[s], NCE_FEATURES, centre, samples->scale);
-        self->sources[s].resident = true;
+        self->sources[s].only_for_jobs = true;
     }
     self->sources[NCE_DATA].is_data = true;
 
@@ -195,5 +191,5 @@ nce_status nce_clustering_open(nce_context *context, const nce_cluster_options *
                                   nce_max(REFERENCE_ROWS, features->rows), 2));
     NCE_TRY(nce_context_progress(context, "finding principal axes", 0));
     const size_t wanted = options->rank == NCE_RANK_AUTO ? MOST_AXES : low_rank ? options->rank : 0;
-    return nce_principal_axes(context, samples, distinct, nce_max(wanted, 8), &self->axes);
+    return nce_principal_axes(context, samples, distinct, nce_max(wanted, 8), &self->sample.axes);
 }

@@ -12,7 +12,7 @@ static const double HEAD_RIDGE = 1.5;
 static nce_status check_head(nce_context *context, const nce_clustering *self)
 {
     const nce_table *weight = self->options->weight, *bias = self->options->bias;
-    const nce_table *features = self->sample.table;
+    const nce_table *features = self->sample.rows.table;
     if (weight->cols != self->cols)
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,
@@ -75,8 +75,8 @@ static nce_status copy_head(nce_context *context, nce_clustering *self, const nc
         line[cols] =
             (bias ? nce_table_value(bias, row, 0) : 0) + (labels ? log(labels->sizes[l]) : 0);
         for (size_t j = 0; j < cols; j++) {
-            line[j] = nce_table_value(weight, row, j) / self->sample.scale;
-            line[cols] += nce_table_value(weight, row, j) * self->sample.centre[j];
+            line[j] = nce_table_value(weight, row, j) / self->sample.rows.scale;
+            line[cols] += nce_table_value(weight, row, j) * self->sample.rows.centre[j];
         }
     }
     return NCE_OK;
@@ -98,10 +98,10 @@ static nce_status fit_head(nce_context *context, const nce_source *sources, size
         ridge[j] = (j + 1) % (linear.size + 1) ? HEAD_RIDGE : 0;
         scales[j] = 1;
     }
-    const nce_problem problem = {&logits, &nce_multinomial, sources, 1, ridge, scales};
+    const nce_objective objective = {&logits, &nce_multinomial, sources, 1, ridge, scales};
     nce_minimum minimum;
-    NCE_TRY(nce_problem_minimize(context, &problem, lines, 1, (nce_stopping){1e-4, 1e-4, 1000},
-                                 &minimum));
+    NCE_TRY(nce_objective_minimize(context, &objective, lines, 1, (nce_stopping){1e-4, 1e-4, 1000},
+                                   &minimum));
     nce_memory_release(context, mark);
     return NCE_OK;
 }
@@ -151,27 +151,23 @@ static nce_status run_head(nce_context *context, const nce_head *head, nce_sourc
     NCE_NEW(context, source->offset, nce_padded(source->rows));
     head_pass pass = {.classes = classes};
     NCE_TRY(nce_lines_new(context, head->lines, head->classes, source->cols, &pass.head));
-    const nce_job job = {head_block,
-                         &pass,
-                         head->classes,
-                         head->classes,
-                         .apart = true,
-                         {nce_outlet_of_offsets(source),
-                          classes ? nce_outlet_of_columns(classes) : (nce_outlet){0}}};
+    const nce_job job = {head_block, &pass, head->classes, head->classes,
+                         .outputs = {nce_into_offsets(source),
+                                     classes ? nce_into_columns(classes) : (nce_job_output){0}}};
     return nce_run(context, &job, source, 1, *totals);
 }
 
 static nce_status classify_sample(nce_context *context, nce_clustering *self)
 {
-    NCE_TRY(nce_source_new(context, NCE_COLUMNS, self->sample.rows, self->head.classes,
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, self->sample.rows.rows, self->head.classes,
                            &self->classes));
-    return run_head(context, &self->head, &self->sample, &self->classes, &(double *){NULL});
+    return run_head(context, &self->head, &self->sample.rows, &self->classes, &(double *){NULL});
 }
 
 nce_status nce_head_apply(nce_context *context, nce_clustering *self)
 {
     NCE_TRY(nce_context_progress(context, "applying the head", 0));
-    const double noise = nce_source_mass(self->sources + 1, self->count - 1);
+    const double noise = nce_total_weight(self->sources + 1, self->count - 1);
     NCE_NEW(context, self->head.shares, self->head.classes);
     for (size_t s = 0; s < self->count; s++) {
         double *totals;

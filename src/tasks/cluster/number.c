@@ -1,7 +1,7 @@
 /* How many clusters there are, if any. The points are set against one Gaussian blob of their shape,
  * which is cut up in the same way. */
 #include "core/linalg.h"
-#include "tasks/cluster/clustering.h"
+#include "tasks/cluster/pairs.h"
 
 #include <math.h>
 #include <string.h>
@@ -109,7 +109,7 @@ static double clarity(nce_partition_stats stats, size_t k)
 }
 
 /* Embeddings are compared by their angles, unless their lengths part them far more clearly. */
-static nce_status try_angles(nce_context *context, const nce_clustering *self, const size_t *ks,
+static nce_status try_angles(nce_context *context, const nce_subsample *self, const size_t *ks,
                              size_t count, const nce_partition_stats *plain, nce_source *points)
 {
     nce_source angles, some;
@@ -128,8 +128,8 @@ static nce_status try_angles(nce_context *context, const nce_clustering *self, c
 
 /* Real clusters part fewer pairs than the blob's, and explain more. Too few rows show nothing. The
  * test does not use angles, which can part a blob in two. */
-nce_status nce_survey_points(nce_context *context, const nce_clustering *self, nce_source *points,
-                             bool *found)
+nce_status nce_test_for_clusters(nce_context *context, const nce_subsample *self,
+                                 nce_source *points, bool *found)
 {
     nce_source some;
     size_t ks[TESTED_NUMBERS];
@@ -148,7 +148,8 @@ nce_status nce_survey_points(nce_context *context, const nce_clustering *self, n
         gap += log(clarity(own[i], ks[i]) / clarity(blob[i], ks[i]));
         *found |= gap / sqrt((double)i + 1) * pow((double)some.rows, 0.25) > EVIDENCE;
     }
-    return self->cols < EMBEDDING_AXES || self->axes.count < nce_min(EMBEDDING_AXES, some.rows - 1)
+    return self->rows.cols < EMBEDDING_AXES ||
+                   self->axes.count < nce_min(EMBEDDING_AXES, some.rows - 1)
                ? NCE_OK
                : try_angles(context, self, ks, count, own, points);
 }

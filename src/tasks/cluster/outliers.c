@@ -1,6 +1,6 @@
 /* How far a row is from every cluster, as a rank among the fitted rows. */
 #include "core/linalg.h"
-#include "tasks/cluster/clustering.h"
+#include "tasks/cluster/clusters.h"
 #include "tasks/predict.h"
 
 #include <math.h>
@@ -37,11 +37,8 @@ static nce_status measure(nce_context *context, const nce_source *source, const 
     NCE_TRY(nce_directions_new(context, centres, k, cols, &pass.centres));
     for (size_t c = 0; c < k; c++)
         pass.bias[c] = -nce_dot(centres + c * cols, centres + c * cols, cols) / 2;
-    const nce_job job = {distance_block,
-                         &pass,
-                         .scratch = k + 1,
-                         .apart = true,
-                         {nce_outlet_of_array(distances, sizeof *distances)}};
+    const nce_job job = {distance_block, &pass, .scratch = k + 1,
+                         .outputs = {nce_into_array(distances, sizeof *distances)}};
     return nce_run(context, &job, source, 1, NULL);
 }
 
@@ -56,17 +53,17 @@ nce_status nce_save_centres(nce_context *context, const nce_source *sample, cons
     qsort(distances, sample->rows, sizeof *distances, nce_compare_doubles);
     for (size_t q = 0; q < count; q++)
         distances[q] = distances[(2 * q + 1) * sample->rows / (2 * count)] * (1 + 1e-5) + 1e-5;
-    NCE_TRY(nce_result_set_matrix(context, context->result, "centres", centres, k, sample->cols));
-    return nce_result_set_vector(context, context->result, "typical_distances", distances, count);
+    NCE_TRY(nce_put_matrix(context, nce_key_centres, centres, k, sample->cols));
+    return nce_put_vector(context, nce_key_typical_distances, distances, count);
 }
 
 nce_status nce_score_outliers(nce_context *context, const nce_result *fit, const nce_source *source,
                               size_t k, double *scores)
 {
-    const size_t count = nce_result_rows(fit, "typical_distances");
-    const double *centres, *typical;
-    NCE_TRY(nce_saved_values(context, fit, "centres", k, source->cols, &centres));
-    NCE_TRY(nce_saved_values(context, fit, "typical_distances", count, 1, &typical));
+    const size_t count = nce_result_rows(fit, nce_key_typical_distances);
+    double *centres, *typical;
+    NCE_TRY(nce_saved_values(context, fit, nce_key_centres, k, source->cols, &centres));
+    NCE_TRY(nce_saved_values(context, fit, nce_key_typical_distances, count, 1, &typical));
     NCE_TRY(measure(context, source, centres, k, scores));
     for (size_t i = 0; i < source->rows; i++)
         scores[i] = nce_share_below(typical, count, scores[i]);

@@ -1,6 +1,6 @@
 /* The points among which neighbours are found, and what their pairs say of a partition. */
+#include "tasks/cluster/pairs.h"
 #include "core/linalg.h"
-#include "tasks/cluster/clustering.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -30,27 +30,24 @@ static void place_block(const void *arguments, const nce_block *block, double *s
     }
 }
 
-static nce_status project(nce_context *context, const nce_clustering *self, bool by_angle,
+static nce_status project(nce_context *context, const nce_subsample *self, bool by_angle,
                           double *values)
 {
-    const size_t cols = self->cols, count = self->axes.count;
+    const size_t cols = self->rows.cols, count = self->axes.count;
     double *lines;
     NCE_NEW(context, lines, (count + 1) * (cols + 1));
     double *centre = lines + count * (cols + 1);
     for (size_t j = 0; j < cols; j++)
-        centre[j] = (double)self->sample.centre[j] * self->sample.scale;
+        centre[j] = (double)self->rows.centre[j] * self->rows.scale;
     for (size_t r = 0; r < count; r++)
         memcpy(lines + r * (cols + 1), self->axes.directions + r * cols, cols * sizeof *lines);
     for (size_t r = 0; r <= count; r++)
         lines[r * (cols + 1) + cols] = nce_dot(lines + r * (cols + 1), centre, cols);
     placing pass = {.by_angle = by_angle, values};
     NCE_TRY(nce_lines_new(context, lines, count + 1, cols, &pass.axes));
-    const nce_job job = {place_block,
-                         &pass,
-                         .scratch = count + 2,
-                         .apart = true,
-                         {nce_outlet_of_array(values, count * sizeof *values)}};
-    return nce_run(context, &job, &self->sample, 1, NULL);
+    const nce_job job = {place_block, &pass, .scratch = count + 2,
+                         .outputs = {nce_into_array(values, count * sizeof *values)}};
+    return nce_run(context, &job, &self->rows, 1, NULL);
 }
 
 /* Draws far rows in, to three times the distance from the median within which nine tenths lie. One
@@ -76,10 +73,10 @@ static void draw_in(double *values, size_t rows, size_t cols, double *sorted)
     }
 }
 
-nce_status nce_make_points(nce_context *context, const nce_clustering *self, bool by_angle,
+nce_status nce_make_points(nce_context *context, const nce_subsample *self, bool by_angle,
                            nce_source *points)
 {
-    const size_t rows = self->sample.rows, count = self->axes.count;
+    const size_t rows = self->rows.rows, count = self->axes.count;
     NCE_TRY(nce_points_new(context, rows, count, points));
     nce_allocation *mark = nce_memory_mark(context);
     double *values, *turned, *rotation, *variances, total = 0;

@@ -1,7 +1,7 @@
 /* Clusters with no head. Several methods each propose a partition, and the pairs of neighbours
  * choose among them. Where good proposals disagree, a row is in doubt. */
 #include "core/linalg.h"
-#include "tasks/cluster/clustering.h"
+#include "tasks/cluster/pairs.h"
 
 #include <math.h>
 #include <string.h>
@@ -107,13 +107,13 @@ static nce_status propose_by_trees(nce_context *context, proposals *self,
     return NCE_OK;
 }
 
-static nce_status propose(nce_context *context, const nce_clustering *clustering, proposals *self)
+static nce_status propose(nce_context *context, const nce_source *sample, proposals *self)
 {
     nce_smoothing smoothed;
     bool crowded;
     NCE_TRY(propose_by_kmeans(context, self, self->points, &crowded));
     if (crowded)
-        return nce_refuse_crowded(context, clustering, self->k);
+        return nce_refuse_crowded(context, sample, self->k);
     NCE_TRY(nce_smoothing_new(context, self->points, self->k, &smoothed));
     NCE_TRY(nce_smooth(context, self->points, &self->graph, 1, &smoothed));
     NCE_TRY(propose_by_kmeans(context, self, &smoothed.now, &crowded));
@@ -154,13 +154,12 @@ static nce_status set_targets(nce_context *context, const proposals *self, size_
     return NCE_OK;
 }
 
-nce_status nce_partition_by_pairs(nce_context *context, const nce_clustering *self,
+nce_status nce_partition_by_pairs(nce_context *context, const nce_source *sample, size_t restarts,
                                   const nce_source *points, size_t k, size_t **labels,
                                   nce_source *targets)
 {
     const size_t rows = points->rows;
-    proposals all = {points, .k = k,
-                     .starts = nce_max(1, self->options->restarts / RESTARTS_A_START)};
+    proposals all = {points, .k = k, .starts = nce_max(1, restarts / RESTARTS_A_START)};
     NCE_NEW(context, *labels, rows);
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows, k, targets));
     nce_allocation *mark = nce_memory_mark(context);
@@ -171,7 +170,7 @@ nce_status nce_partition_by_pairs(nce_context *context, const nce_clustering *se
         NCE_TRY(nce_neighbours_new(context, points,
                                    nce_min(MOST_NEIGHBOURS, nce_max(1, rows / k - 1)), ONE_WAY,
                                    &all.graph));
-        NCE_TRY(propose(context, self, &all));
+        NCE_TRY(propose(context, sample, &all));
     }
     const size_t best = nce_argmax(all.scores, all.count);
     memcpy(*labels, labels_of(&all, best), rows * sizeof **labels);

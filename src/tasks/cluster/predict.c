@@ -9,26 +9,27 @@
 static nce_status load_clusters(nce_context *context, const nce_result *fit, size_t cols,
                                 nce_clusters *clusters)
 {
-    const char *method;
-    const double *lines;
-    const size_t count = nce_result_rows(fit, "lines");
-    NCE_TRY(nce_saved_text(context, fit, "method", 0, &method));
-    if (nce_cluster_form_of(context, method, &clusters->form) != NCE_OK)
+    const char *name;
+    const nce_cluster_method *method;
+    const size_t count = nce_result_rows(fit, nce_key_lines);
+    NCE_TRY(nce_saved_text(context, fit, nce_key_method, 0, &name));
+    if (nce_cluster_method_named(context, name, &method) != NCE_OK)
         return NCE_ERROR_INPUT;
-    NCE_TRY(nce_saved_count(context, fit, "k", count, &clusters->k));
+    clusters->form = method->form;
+    NCE_TRY(nce_saved_count(context, fit, nce_key_k, count, &clusters->k));
     clusters->members = clusters->form == NCE_SOFTMAXES ? count / clusters->k : 1;
-    NCE_TRY(nce_saved_values(context, fit, "lines", clusters->members * clusters->k,
-                             nce_clusters_width(clusters, cols), &lines));
-    clusters->lines = (double *)lines;
-    if (clusters->form != NCE_SOFTMAXES || nce_result_kind(fit, "blends") == NCE_ABSENT)
+    NCE_TRY(nce_saved_values(context, fit, nce_key_lines, clusters->members * clusters->k,
+                             nce_clusters_width(clusters, cols), &clusters->lines));
+    if (clusters->form != NCE_SOFTMAXES || nce_result_kind(fit, nce_key_blends) == NCE_ABSENT)
         return NCE_OK;
-    clusters->classes = nce_result_rows(fit, "head");
-    NCE_TRY(nce_saved_values(context, fit, "head", clusters->classes, cols + 1, &clusters->head));
-    NCE_TRY(nce_saved_values(context, fit, "blends", count, clusters->classes,
-                             (const double **)&clusters->blends));
+    clusters->classes = nce_result_rows(fit, nce_key_head);
+    NCE_TRY(
+        nce_saved_values(context, fit, nce_key_head, clusters->classes, cols + 1, &clusters->head));
+    NCE_TRY(nce_saved_values(context, fit, nce_key_blends, count, clusters->classes,
+                             &clusters->blends));
     for (size_t i = 0; i < count * clusters->classes; i++)
         if (!(clusters->blends[i] > 0))
-            return nce_saved_damaged(context, "blends");
+            return nce_saved_damaged(context, nce_key_blends);
     return NCE_OK;
 }
 
@@ -50,10 +51,10 @@ static nce_status open_rows(nce_context *context, const nce_result *fit, const n
                             nce_source *source)
 {
     float *centre;
-    const double *saved, *scale;
+    double *saved, *scale;
     NCE_NEW(context, centre, features->cols);
-    NCE_TRY(nce_saved_values(context, fit, "centre", features->cols, 1, &saved));
-    NCE_TRY(nce_saved_values(context, fit, "scale", 1, 1, &scale));
+    NCE_TRY(nce_saved_values(context, fit, nce_key_centre, features->cols, 1, &saved));
+    NCE_TRY(nce_saved_values(context, fit, nce_key_scale, 1, 1, &scale));
     for (size_t j = 0; j < features->cols; j++)
         centre[j] = (float)saved[j];
     *source = nce_source_of_table(features, NCE_FEATURES, centre, (float)*scale);
@@ -63,18 +64,17 @@ static nce_status open_rows(nce_context *context, const nce_result *fit, const n
 static nce_status place_rows(nce_context *context, const nce_result *fit, const nce_source *source,
                              const size_t *kept, size_t rows)
 {
-    const double *view;
+    double *view;
     double *values;
     nce_source places;
-    NCE_TRY(nce_saved_values(context, fit, "view", 2, source->cols + 1, &view));
+    NCE_TRY(nce_saved_values(context, fit, nce_key_view, 2, source->cols + 1, &view));
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, source->rows, 2, &places));
     NCE_TRY(nce_transform(context, source, view, &places));
     NCE_NEW(context, values, rows);
     for (size_t j = 0; j < 2; j++) {
         memcpy(values, nce_source_column(&places, j), source->rows * sizeof *values);
         nce_spread_rows(values, 1, kept, source->rows, rows);
-        NCE_TRY(
-            nce_result_set_vector(context, context->result, j ? "view_y" : "view_x", values, rows));
+        NCE_TRY(nce_put_vector(context, j ? nce_key_view_y : nce_key_view_x, values, rows));
     }
     return NCE_OK;
 }
@@ -82,7 +82,7 @@ static nce_status place_rows(nce_context *context, const nce_result *fit, const 
 static nce_status predict(nce_context *context, const nce_result *fit, const nce_table *data,
                           bool only_posterior)
 {
-    const size_t cols = nce_result_rows(fit, "centre"), rows = data->rows;
+    const size_t cols = nce_result_rows(fit, nce_key_centre), rows = data->rows;
     nce_clusters clusters = {0};
     nce_table features = *data;
     nce_source source;
@@ -93,8 +93,8 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
     NCE_TRY(open_rows(context, fit, &features, &source));
 
     double *posterior, *log_density;
-    NCE_TRY(nce_result_set_matrix(context, context->result, "posterior", NULL, rows, clusters.k));
-    posterior = (double *)nce_result_values(context->result, "posterior");
+    NCE_TRY(nce_put_matrix(context, nce_key_posterior, NULL, rows, clusters.k));
+    posterior = (double *)nce_result_values(context->result, nce_key_posterior);
     NCE_NEW(context, log_density, rows);
     NCE_TRY(nce_clusters_posterior(context, &clusters, &source, posterior, log_density));
     nce_spread_rows(posterior, clusters.k, kept, source.rows, rows);
@@ -105,14 +105,14 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
         NCE_TRY(nce_set_log_density(context, log_density, rows));
     }
     NCE_TRY(nce_set_posterior(context, posterior, rows, clusters.k));
-    if (nce_result_kind(fit, "centres") != NCE_ABSENT) {
+    if (nce_result_kind(fit, nce_key_centres) != NCE_ABSENT) {
         double *scores = log_density;
         NCE_TRY(nce_score_outliers(context, fit, &source, clusters.k, scores));
         nce_spread_rows(scores, 1, kept, source.rows, rows);
-        NCE_TRY(nce_result_set_vector(context, context->result, "outlier", scores, rows));
+        NCE_TRY(nce_put_vector(context, nce_key_outlier, scores, rows));
     }
     if (clusters.form != NCE_SOFTMAXES) /* their posteriors are far too sure */
-        NCE_TRY(nce_result_set_number(context, context->result, "estimated_errors", NAN));
+        NCE_TRY(nce_put_number(context, nce_key_estimated_errors, NAN));
     return only_posterior ? NCE_OK : place_rows(context, fit, &source, kept, rows);
 }
 

@@ -1,7 +1,7 @@
 /* From a partition of the sample to a rule for any row: a softmax of the principal components. */
 #include "core/linalg.h"
 #include "models/mixture.h"
-#include "tasks/cluster/clustering.h"
+#include "tasks/cluster/clusters.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,31 +11,31 @@
 static const double RIDGE = 0.04;
 enum { MOST_RAISES = 100, SORTED_ROWS = 500 };
 
-static nce_status make_components(nce_context *context, const nce_clustering *self, double **axes,
+static nce_status make_components(nce_context *context, const nce_subsample *self, double **axes,
                                   nce_source *components)
 {
-    const size_t cols = self->cols, count = self->axes.count;
+    const size_t cols = self->rows.cols, count = self->axes.count;
     double *mean, square;
     NCE_NEW(context, mean, cols);
     NCE_NEW(context, *axes, count * (cols + 1));
-    NCE_TRY(nce_mean(context, &self->sample, 1, mean, &square));
+    NCE_TRY(nce_mean(context, &self->rows, 1, mean, &square));
     for (size_t r = 0; r < count; r++) {
         double *line = *axes + r * (cols + 1);
         memcpy(line, self->axes.directions + r * cols, cols * sizeof *line);
         line[cols] = -nce_dot(line, mean, cols);
     }
-    NCE_TRY(nce_source_new(context, NCE_FLOAT_COLUMNS, self->sample.rows, count, components));
-    return nce_transform(context, &self->sample, *axes, components);
+    NCE_TRY(nce_source_new(context, NCE_FLOAT_COLUMNS, self->rows.rows, count, components));
+    return nce_transform(context, &self->rows, *axes, components);
 }
 
 static nce_status set_penalties(nce_context *context, const nce_source *components, size_t k,
-                                nce_problem *problem)
+                                nce_objective *objective)
 {
     const size_t count = components->cols;
     const size_t rows = components->rows, some = nce_min(rows, SORTED_ROWS);
     double *ridge, *variances, *sorted, total = 0, robust = 0;
     NCE_NEW(context, ridge, k * (count + 1));
-    NCE_NEW(context, problem->scales, k * (count + 1));
+    NCE_NEW(context, objective->scales, k * (count + 1));
     NCE_NEW(context, variances, count);
     NCE_NEW(context, sorted, some);
     for (size_t r = 0; r < count; total += variances[r++]) {
@@ -52,16 +52,16 @@ static nce_status set_penalties(nce_context *context, const nce_source *componen
     for (size_t j = 0; j < k * (count + 1); j++) {
         const size_t r = j % (count + 1);
         ridge[j] = r < count ? RIDGE * total : 0;
-        problem->scales[j] = 1 / (information * (r < count ? variances[r] : 1) + 2 * ridge[j]);
+        objective->scales[j] = 1 / (information * (r < count ? variances[r] : 1) + 2 * ridge[j]);
     }
-    problem->ridge = ridge;
+    objective->ridge = ridge;
     return NCE_OK;
 }
 
-nce_status nce_fit_rule(nce_context *context, const nce_clustering *self, const nce_source *targets,
+nce_status nce_fit_rule(nce_context *context, const nce_subsample *self, const nce_source *targets,
                         nce_clusters *clusters)
 {
-    const size_t k = targets->cols, width = self->cols + 1, count = self->axes.count;
+    const size_t k = targets->cols, width = self->rows.cols + 1, count = self->axes.count;
     *clusters = (nce_clusters){.k = k, .members = 1, .converged = true};
     NCE_NEW(context, clusters->lines, k * width);
     if (k == 1)
@@ -75,15 +75,15 @@ nce_status nce_fit_rule(nce_context *context, const nce_clustering *self, const 
     components.targets = targets;
     NCE_TRY(nce_model_new(context, &(nce_definition){&nce_linear, count}, k, &linear));
     nce_model logits = nce_logits_of(&linear, k);
-    nce_problem problem = {&logits, &nce_multinomial, &components, 1};
-    NCE_TRY(set_penalties(context, &components, k, &problem));
+    nce_objective objective = {&logits, &nce_multinomial, &components, 1};
+    NCE_TRY(set_penalties(context, &components, k, &objective));
     NCE_NEW(context, theta, logits.size);
     nce_minimum minimum;
     const nce_stopping stopping = {1e-3, 1e-3, 1000};
-    NCE_TRY(nce_problem_minimize(context, &problem, theta, 1, stopping, &minimum));
+    NCE_TRY(nce_objective_minimize(context, &objective, theta, 1, stopping, &minimum));
     for (size_t c = 0; c < k; c++, theta += count + 1) {
         nce_multiply(clusters->lines + c * width, theta, axes, 1, count, width);
-        clusters->lines[c * width + self->cols] += theta[count];
+        clusters->lines[c * width + self->rows.cols] += theta[count];
     }
     clusters->objective = minimum.loss;
     clusters->converged = minimum.decrement < NCE_CONVERGED;
@@ -106,10 +106,10 @@ static double shortfall(const double *posterior, size_t rows, size_t k, size_t c
     return 0.01 - log(ratio);
 }
 
-nce_status nce_fill_empty_clusters(nce_context *context, const nce_clustering *self,
+nce_status nce_fill_empty_clusters(nce_context *context, const nce_subsample *self,
                                    nce_clusters *clusters)
 {
-    const size_t k = clusters->k, rows = self->sample.rows;
+    const size_t k = clusters->k, rows = self->rows.rows;
     nce_allocation *mark = nce_memory_mark(context);
     double *posterior, *sizes;
     size_t *labels;
@@ -117,14 +117,14 @@ nce_status nce_fill_empty_clusters(nce_context *context, const nce_clustering *s
     NCE_NEW(context, sizes, k);
     NCE_NEW(context, labels, rows);
     for (size_t round = 0, empty = 1; empty && round < MOST_RAISES; round++) {
-        NCE_TRY(nce_clusters_posterior(context, clusters, &self->sample, posterior, NULL));
+        NCE_TRY(nce_clusters_posterior(context, clusters, &self->rows, posterior, NULL));
         memset(sizes, 0, k * sizeof *sizes);
         for (size_t i = 0; i < rows; i++)
             sizes[labels[i] = nce_argmax(posterior + i * k, k)] += 1;
         for (size_t c = empty = 0; c < k; c++) {
             const double rise = sizes[c] == 0 ? shortfall(posterior, rows, k, c, labels, sizes) : 0;
             for (size_t m = 0; m < clusters->members; m++)
-                clusters->lines[(m * k + c + 1) * (self->cols + 1) - 1] += rise;
+                clusters->lines[(m * k + c + 1) * (self->rows.cols + 1) - 1] += rise;
             empty += rise > 0;
         }
     }

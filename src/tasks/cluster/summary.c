@@ -31,7 +31,7 @@ static nce_status count_clusters(nce_context *context, const nce_clustering *sel
         nce_add_scaled(centres + c * cols, 1 / fmax(1, sorted[c]), tally, cols);
     }
     if (!self->options->fitted_rows)
-        NCE_TRY(nce_save_centres(context, &self->sample, centres, k));
+        NCE_TRY(nce_save_centres(context, &self->sample.rows, centres, k));
     if (empty)
         NCE_TRY(nce_warn(context, "no row falls in %zu of the %zu clusters: try fewer", empty, k));
     if (errors > DOUBTFUL * (double)rows)
@@ -42,9 +42,9 @@ static nce_status count_clusters(nce_context *context, const nce_clustering *sel
                          self->options->fitted_rows || !self->options->weight
                              ? ""
                              : ", and check that the head is that of the features"));
-    NCE_TRY(nce_result_set_vector(context, context->result, "sizes", sorted, k));
-    NCE_TRY(nce_result_set_vector(context, context->result, "cluster_errors", sorted + k, k));
-    return nce_result_set_number(context, context->result, "estimated_errors", errors);
+    NCE_TRY(nce_put_vector(context, nce_key_sizes, sorted, k));
+    NCE_TRY(nce_put_vector(context, nce_key_cluster_errors, sorted + k, k));
+    return nce_put_number(context, nce_key_estimated_errors, errors);
 }
 
 /* The classes with the highest mean posterior in each cluster. */
@@ -62,7 +62,7 @@ static nce_status name_clusters(nce_context *context, const nce_clustering *self
         double total = 1e-300;
         for (size_t l = 0; l < classes; l++) {
             means[l] = 0;
-            for (size_t i = 0; i < self->sample.rows; i++)
+            for (size_t i = 0; i < self->sample.rows.rows; i++)
                 means[l] += posterior[i * k + c] * nce_source_column(&self->classes, l)[i];
             total += means[l];
         }
@@ -70,57 +70,53 @@ static nce_status name_clusters(nce_context *context, const nce_clustering *self
         for (size_t t = 0; t < top; t++) {
             shares[c * top + t] = means[order[t]] / total;
             const char *name = nce_label_text(context, labels, self->head.labels[order[t]]);
-            NCE_TRY(name ? nce_result_add_text(context, context->result, "nearest_classes", name)
+            NCE_TRY(name ? nce_append_text(context, nce_key_nearest_classes, name)
                          : NCE_ERROR_MEMORY);
         }
     }
     if (labels && nce_table_is_text(labels, 0))
-        NCE_TRY(nce_result_add_text(context, context->result, "unsaved", "nearest_classes"));
-    return nce_result_set_matrix(context, context->result, "nearest_shares", shares, k, top);
+        NCE_TRY(nce_append_text(context, nce_key_unsaved, "nearest_classes"));
+    return nce_put_matrix(context, nce_key_nearest_shares, shares, k, top);
 }
 
 static nce_status save_rule(nce_context *context, const nce_clustering *self,
                             const nce_clusters *clusters)
 {
-    nce_result *result = context->result;
-    const nce_table *features = self->sample.table;
+    const nce_table *features = self->sample.rows.table;
     double *centre;
     NCE_NEW(context, centre, self->cols);
     for (size_t j = 0; j < self->cols; j++) {
-        centre[j] = self->sample.centre[j];
+        centre[j] = self->sample.rows.centre[j];
         if (nce_table_column_name(features, j))
-            NCE_TRY(nce_result_add_text(context, result, "columns",
-                                        nce_table_column_name(features, j)));
+            NCE_TRY(nce_append_text(context, nce_key_columns, nce_table_column_name(features, j)));
     }
-    NCE_TRY(nce_result_set_vector(context, result, "centre", centre, self->cols));
-    NCE_TRY(nce_result_set_number(context, result, "scale", self->sample.scale));
+    NCE_TRY(nce_put_vector(context, nce_key_centre, centre, self->cols));
+    NCE_TRY(nce_put_number(context, nce_key_scale, self->sample.rows.scale));
     if (clusters->classes) {
-        NCE_TRY(nce_result_set_matrix(context, result, "head", clusters->head, clusters->classes,
-                                      self->cols + 1));
-        NCE_TRY(nce_result_set_matrix(context, result, "blends", clusters->blends,
-                                      clusters->members * clusters->k, clusters->classes));
+        NCE_TRY(nce_put_matrix(context, nce_key_head, clusters->head, clusters->classes,
+                               self->cols + 1));
+        NCE_TRY(nce_put_matrix(context, nce_key_blends, clusters->blends,
+                               clusters->members * clusters->k, clusters->classes));
     }
-    return nce_result_set_matrix(context, result, "lines", clusters->lines,
-                                 clusters->members * clusters->k,
-                                 nce_clusters_width(clusters, self->cols));
+    return nce_put_matrix(context, nce_key_lines, clusters->lines, clusters->members * clusters->k,
+                          nce_clusters_width(clusters, self->cols));
 }
 
 nce_status nce_clustering_summarize(nce_context *context, const nce_clustering *self,
                                     nce_clusters *clusters)
 {
-    nce_result *result = context->result;
     NCE_TRY(nce_context_progress(context, "assigning the rows", 0));
-    NCE_TRY(nce_result_set_number(context, result, "k", (double)clusters->k));
-    NCE_TRY(nce_result_set_number(context, result, "rows", (double)self->all.rows));
-    NCE_TRY(nce_result_set_number(context, result, "objective", clusters->objective));
-    NCE_TRY(nce_result_set_number(context, result, "converged", clusters->converged));
+    NCE_TRY(nce_put_number(context, nce_key_k, (double)clusters->k));
+    NCE_TRY(nce_put_number(context, nce_key_rows, (double)self->all.rows));
+    NCE_TRY(nce_put_number(context, nce_key_objective, clusters->objective));
+    NCE_TRY(nce_put_number(context, nce_key_converged, clusters->converged));
     NCE_TRY(count_clusters(context, self, clusters));
 
     double *posterior;
-    NCE_NEW(context, posterior, self->sample.rows * clusters->k);
-    NCE_TRY(nce_clusters_posterior(context, clusters, &self->sample, posterior, NULL));
+    NCE_NEW(context, posterior, self->sample.rows.rows * clusters->k);
+    NCE_TRY(nce_clusters_posterior(context, clusters, &self->sample.rows, posterior, NULL));
     if (self->head.classes)
         NCE_TRY(name_clusters(context, self, clusters->k, posterior));
-    NCE_TRY(nce_find_view(context, self, clusters, posterior));
+    NCE_TRY(nce_find_view(context, &self->sample, clusters, posterior));
     return save_rule(context, self, clusters);
 }

@@ -70,7 +70,7 @@ static size_t list_uses(corpus *self, use *uses)
     for (size_t i = 0; i < self->rows; i += 1 + self->rows / MOST_TEXTS) {
         if (isnan(self->clusters[i]))
             continue;
-        const char *text = nce_result_text(self->texts, "texts", i);
+        const char *text = nce_result_text(self->texts, nce_key_texts, i);
         use next = {"", (uint32_t)self->clusters[i], (uint32_t)i};
         self->sizes[next.cluster] += uses != NULL;
         self->total += uses != NULL;
@@ -139,7 +139,7 @@ static void pick_keywords(const corpus *self, const use *uses, size_t count, pic
 static void pick_examples(const corpus *self, pick *surest, pick *doubtful)
 {
     for (size_t i = 0; i < self->rows; i++) {
-        const char *text = nce_result_text(self->texts, "texts", i);
+        const char *text = nce_result_text(self->texts, nce_key_texts, i);
         if (isnan(self->clusters[i]) || !*text)
             continue;
         const size_t c = (size_t)self->clusters[i];
@@ -162,12 +162,12 @@ static nce_status add_picks(nce_context *context, nce_result *prediction, const 
 static nce_status describe(nce_context *context, const nce_result *texts, nce_result *prediction)
 {
     corpus self = {texts,
-                   nce_result_values(prediction, "cluster"),
-                   nce_result_values(prediction, "posterior"),
-                   nce_result_values(prediction, "outlier"),
-                   nce_result_rows(prediction, "cluster"),
-                   nce_result_columns(prediction, "posterior")};
-    if (!self.clusters || !self.posterior || nce_result_rows(texts, "texts") != self.rows)
+                   nce_result_values(prediction, nce_key_cluster),
+                   nce_result_values(prediction, nce_key_posterior),
+                   nce_result_values(prediction, nce_key_outlier),
+                   nce_result_rows(prediction, nce_key_cluster),
+                   nce_result_columns(prediction, nce_key_posterior)};
+    if (!self.clusters || !self.posterior || nce_result_rows(texts, nce_key_texts) != self.rows)
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "texts need clusters, and there must be one for each row");
     use *uses;

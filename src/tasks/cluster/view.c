@@ -1,6 +1,6 @@
 /* The plane in which a clustering is plotted. */
 #include "core/linalg.h"
-#include "tasks/cluster/clustering.h"
+#include "tasks/cluster/clusters.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,21 +8,22 @@
 enum { AXES = 2, TRIALS = 3000, MOST_SEARCHED = 30 };
 
 /* A direction for each cluster, less their mean: its mean logit's, or else that of its centre. */
-static nce_status contrast(nce_context *context, const nce_clustering *self,
+static nce_status contrast(nce_context *context, const nce_subsample *self,
                            const nce_clusters *clusters, const double *posterior, double *lines)
 {
-    const size_t k = clusters->k, width = self->cols + 1;
+    const size_t k = clusters->k, width = self->rows.cols + 1;
     double *rows = NULL, *sizes;
     if (clusters->form == NCE_GAUSSIANS || clusters->classes)
-        NCE_TRY(nce_fetch_rows(context, &self->sample, &rows));
+        NCE_TRY(nce_fetch_rows(context, &self->rows, &rows));
     NCE_NEW(context, sizes, k);
     for (size_t l = 0; !rows && l < clusters->members * k; l++)
-        nce_add_scaled(lines + l % k * width, 1, clusters->lines + l * width, self->cols);
-    for (size_t i = 0; rows && i < self->sample.rows; i++) {
+        nce_add_scaled(lines + l % k * width, 1, clusters->lines + l * width, self->rows.cols);
+    for (size_t i = 0; rows && i < self->rows.rows; i++) {
         const size_t c = nce_argmax(posterior + i * k, k);
         sizes[c] += 1;
         nce_scale(lines + c * width, 1 - 1 / sizes[c], width);
-        nce_add_scaled(lines + c * width, 1 / sizes[c], rows + i * self->cols, self->cols);
+        nce_add_scaled(lines + c * width, 1 / sizes[c], rows + i * self->rows.cols,
+                       self->rows.cols);
     }
     nce_centre_rows(lines, k, width);
     return NCE_OK;
@@ -94,14 +95,14 @@ static void improve(const nce_context *context, const scatter *self, double *pla
 }
 
 /* Gives the plane as two combinations of the k lines, starting from where they vary most. */
-static nce_status combine(nce_context *context, const nce_clustering *self, const double *lines,
+static nce_status combine(nce_context *context, const nce_subsample *self, const double *lines,
                           size_t k, const double *posterior, double *plane)
 {
     double *variances;
     nce_source scores;
     NCE_NEW(context, variances, k);
-    NCE_TRY(nce_source_new(context, NCE_COLUMNS, self->sample.rows, k, &scores));
-    NCE_TRY(nce_transform(context, &self->sample, lines, &scores));
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, self->rows.rows, k, &scores));
+    NCE_TRY(nce_transform(context, &self->rows, lines, &scores));
     NCE_TRY(nce_covariance(context, &scores, variances, plane));
     NCE_TRY(nce_eigen(context, plane, k, variances));
     if (k > AXES + 1 && k <= MOST_SEARCHED) {
@@ -113,10 +114,10 @@ static nce_status combine(nce_context *context, const nce_clustering *self, cons
 }
 
 /* Two clusters have one contrast, so a principal axis that is not much like it stands beside it. */
-nce_status nce_find_view(nce_context *context, const nce_clustering *self,
+nce_status nce_find_view(nce_context *context, const nce_subsample *self,
                          const nce_clusters *clusters, const double *posterior)
 {
-    const size_t k = clusters->k, width = self->cols + 1, contrasts = nce_min(AXES, k - 1);
+    const size_t k = clusters->k, width = self->rows.cols + 1, contrasts = nce_min(AXES, k - 1);
     double *lines, *plane, *view;
     NCE_NEW(context, lines, k * width);
     NCE_NEW(context, plane, k * k);
@@ -125,11 +126,12 @@ nce_status nce_find_view(nce_context *context, const nce_clustering *self,
     NCE_TRY(combine(context, self, lines, k, posterior, plane));
     nce_multiply(view, plane, lines, contrasts, k, width);
     for (size_t v = contrasts; v < nce_min(AXES, self->axes.count); v++) {
-        const double *axis = self->axes.directions + (k == 1 ? v : 0) * self->cols;
-        const double *next = axis + self->cols;
-        if (k == 2 && fabs(nce_dot(axis, view, self->cols)) > fabs(nce_dot(next, view, self->cols)))
+        const double *axis = self->axes.directions + (k == 1 ? v : 0) * self->rows.cols;
+        const double *next = axis + self->rows.cols;
+        if (k == 2 &&
+            fabs(nce_dot(axis, view, self->rows.cols)) > fabs(nce_dot(next, view, self->rows.cols)))
             axis = next;
-        memcpy(view + v * width, axis, self->cols * sizeof *view);
+        memcpy(view + v * width, axis, self->rows.cols * sizeof *view);
     }
-    return nce_result_set_matrix(context, context->result, "view", view, AXES, width);
+    return nce_put_matrix(context, nce_key_view, view, AXES, width);
 }

@@ -1,12 +1,18 @@
 /* Which of a table's columns a fit models. */
-#include "tasks/fit/fitting.h"
+#include "tasks/fit/options.h"
 
 #include <string.h>
 
 enum { MOST_COLUMNS = 2000 };
 
+typedef struct choosing {
+    const nce_fit_options *options;
+    const nce_table *table;
+    nce_columns columns;
+} choosing;
+
 /* Whether the column holds the frequencies or the noise's log density. */
-static nce_status is_reserved(nce_context *context, const nce_fitting *self, size_t column,
+static nce_status is_reserved(nce_context *context, const choosing *self, size_t column,
                               bool *reserved)
 {
     const char *names[] = {self->options->weights, self->options->noise_log_density};
@@ -19,11 +25,11 @@ static nce_status is_reserved(nce_context *context, const nce_fitting *self, siz
     return NCE_OK;
 }
 
-static nce_status add_column(nce_context *context, nce_fitting *self, size_t column)
+static nce_status add_column(nce_context *context, choosing *self, size_t column)
 {
     char room[NCE_LABEL_ROOM];
     const char *name = nce_table_label(self->table, column, room);
-    size_t *cols = &self->density.definition.cols;
+    size_t *cols = &self->columns.count;
     bool reserved;
     NCE_TRY(is_reserved(context, self, column, &reserved));
     if (reserved)
@@ -36,14 +42,14 @@ static nce_status add_column(nce_context *context, nce_fitting *self, size_t col
                         "%s: a model of %zu columns is too large; the limit is %d",
                         self->table->name, self->table->cols, MOST_COLUMNS);
     for (size_t j = 0; j < *cols; j++)
-        if (strcmp(self->density.columns[j], name) == 0)
+        if (strcmp(self->columns.names[j], name) == 0)
             return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: column '%s' comes twice",
                             self->table->name, name);
-    NCE_FORMAT(context, &self->density.columns[(*cols)++], "%s", name);
+    NCE_FORMAT(context, &self->columns.names[(*cols)++], "%s", name);
     return NCE_OK;
 }
 
-static nce_status add_named(nce_context *context, nce_fitting *self, const char *name)
+static nce_status add_named(nce_context *context, choosing *self, const char *name)
 {
     size_t column;
     NCE_TRY(nce_table_find(context, self->table, name, &column));
@@ -51,7 +57,7 @@ static nce_status add_named(nce_context *context, nce_fitting *self, const char 
 }
 
 /* With frequencies the rows may be a grid, whose columns move in equal steps. */
-static nce_status add_measurements(nce_context *context, nce_fitting *self)
+static nce_status add_measurements(nce_context *context, choosing *self)
 {
     const nce_table *table = self->table;
     const nce_family *family = &nce_function;
@@ -75,24 +81,20 @@ static nce_status add_measurements(nce_context *context, nce_fitting *self)
 }
 
 /* To a formula or a function, a column of two words is binary unless its domain is named. */
-static nce_status declare_pairs(nce_context *context, nce_fitting *self)
+static nce_status declare_pairs(nce_context *context, choosing *self)
 {
-    nce_fit_options *options;
-    NCE_NEW(context, options, 1);
-    *options = *self->options;
-    for (size_t j = 0, column; j < self->density.definition.cols && !options->model; j++) {
-        const char *name = self->density.columns[j], *rest = options->domain;
+    for (size_t j = 0, column; j < self->columns.count && !self->options->model; j++) {
+        const char *name = self->columns.names[j], *rest = self->columns.domain;
         NCE_TRY(nce_table_find(context, self->table, name, &column));
         if (nce_table_is_pair(self->table, column) && !strchr(name, '`'))
-            NCE_FORMAT(context, &options->domain, "`%s`=binary%s%s", name, rest ? "," : "",
+            NCE_FORMAT(context, &self->columns.domain, "`%s`=binary%s%s", name, rest ? "," : "",
                        rest ? rest : "");
     }
-    self->options = options;
     return NCE_OK;
 }
 
 /* Those in the formula or the region, in the table's order. */
-static nce_status add_mentioned_columns(nce_context *context, nce_fitting *self)
+static nce_status add_mentioned_columns(nce_context *context, choosing *self)
 {
     const nce_fit_options *options = self->options;
     const char **labels;
@@ -123,11 +125,11 @@ static nce_status add_mentioned_columns(nce_context *context, nce_fitting *self)
     return NCE_OK;
 }
 
-nce_status nce_choose_columns(nce_context *context, nce_fitting *self)
+static nce_status choose(nce_context *context, choosing *self)
 {
     const nce_fit_options *options = self->options;
     NCE_TRY(nce_table_require_rows(context, self->table));
-    NCE_NEW(context, self->density.columns, self->table->cols);
+    NCE_NEW(context, self->columns.names, self->table->cols);
     if (options->columns) {
         const char **names;
         size_t count;
@@ -135,32 +137,34 @@ nce_status nce_choose_columns(nce_context *context, nce_fitting *self)
         for (size_t j = 0; j < count; j++)
             NCE_TRY(add_named(context, self, names[j]));
     } else if (options->like) {
-        for (size_t j = 0; nce_result_text(options->like, "columns", j); j++)
-            NCE_TRY(add_named(context, self, nce_result_text(options->like, "columns", j)));
+        for (size_t j = 0; nce_result_text(options->like, nce_key_columns, j); j++)
+            NCE_TRY(add_named(context, self, nce_result_text(options->like, nce_key_columns, j)));
     } else {
         NCE_TRY(options->formula ? add_mentioned_columns(context, self)
                                  : add_measurements(context, self));
     }
-    if (self->density.definition.cols == 0)
+    if (self->columns.count == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has no column %s", self->table->name,
                         options->formula ? "that the formula names" : "of numbers to model");
     return declare_pairs(context, self);
 }
 
-static nce_status list_columns(nce_context *context, nce_fitting *self)
+nce_status nce_choose_columns(nce_context *context, const nce_fit_options *options,
+                              const nce_table *table, nce_columns *columns)
 {
-    NCE_TRY(nce_choose_columns(context, self));
-    for (size_t j = 0; j < self->density.definition.cols; j++)
-        NCE_TRY(nce_result_add_text(context, context->result, "columns", self->density.columns[j]));
-    return NCE_OK;
+    choosing self = {options, table, {.domain = options->domain}};
+    const nce_status status = choose(context, &self);
+    *columns = self.columns;
+    return status;
 }
 
 nce_status nce_fit_columns(nce_context *context, const nce_fit_options *options,
                            const nce_table *data, nce_result **list)
 {
-    nce_fitting self = {options, data};
-    const size_t doubts = context->doubt_count;
+    nce_columns columns;
     NCE_TRY(nce_call_begin(context));
-    context->doubt_count = doubts; /* they are for the fit that follows */
-    return nce_call_end(context, list_columns(context, &self), list);
+    nce_status status = nce_choose_columns(context, options, data, &columns);
+    for (size_t j = 0; status == NCE_OK && j < columns.count; j++)
+        status = nce_append_text(context, nce_key_columns, columns.names[j]);
+    return nce_call_end(context, status, list);
 }

@@ -1,10 +1,11 @@
-/* Several models against one noise sample. The same rows, plan and seed draw the same noise. */
-#include "tasks/fit/fitting.h"
+/* Several models against one noise sample. The same rows, scope and seed draw the same noise. */
+#include "tasks/fit/fit.h"
 
 #include <math.h>
 
-static const char *const measures[] = {"k",     "free_parameters", "objective",         "ncic1",
-                                       "ncic2", "log_likelihood",  "log_likelihood_se", "log_z"};
+static const char *const measures[] = {
+    nce_key_k,     nce_key_free_parameters, nce_key_objective,         nce_key_ncic1,
+    nce_key_ncic2, nce_key_log_likelihood,  nce_key_log_likelihood_se, nce_key_log_z};
 
 /* Says which model a failure belongs to. */
 static nce_status blame(nce_context *context, size_t model, nce_status status)
@@ -15,10 +16,10 @@ static nce_status blame(nce_context *context, size_t model, nce_status status)
 }
 
 /* The noise must cover every model's space. */
-static nce_status widen(nce_context *context, const nce_fitting *first, const nce_fitting *other,
-                        nce_domain *hull, nce_noise_plan *plan)
+static nce_status widen(nce_context *context, const nce_fit_input *first,
+                        const nce_fit_input *other, nce_domain *hull, nce_noise_scope *scope)
 {
-    if (nce_source_mass(&other->data, 1) != nce_source_mass(&first->data, 1) ||
+    if (nce_total_weight(&other->data, 1) != nce_total_weight(&first->data, 1) ||
         other->data.rows != first->data.rows)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "it does not weigh the rows as the first does");
     for (size_t j = 0; j < first->data.cols; j++) {
@@ -33,56 +34,46 @@ static nce_status widen(nce_context *context, const nce_fitting *first, const nc
         hull[j] = (nce_domain){domain->kind == hull[j].kind ? domain->kind : NCE_INTERVAL,
                                fmin(domain->low, hull[j].low), fmax(domain->high, hull[j].high)};
     }
-    plan->parameters = nce_max(plan->parameters, other->plan.parameters);
-    plan->modes = nce_max(plan->modes, other->plan.modes);
+    const nce_noise_scope own = nce_noise_scope_of(&other->density, other->options->most_k);
+    scope->parameters = nce_max(scope->parameters, own.parameters);
+    scope->modes = nce_max(scope->modes, own.modes);
     return NCE_OK;
 }
 
-static nce_status take_results(nce_context *context, const nce_result *fit, size_t model,
-                               size_t count, double *table)
+static nce_status collect(nce_context *context, const nce_result *fit, size_t model, size_t count,
+                          double *table)
 {
     for (size_t i = 0; i < NCE_LENGTH(measures); i++)
         table[i * count + model] = nce_result_number(fit, measures[i]);
-    for (size_t i = 0; nce_result_text(fit, "warnings", i); i++)
-        NCE_TRY(nce_warn(context, "model %zu: %s", model + 1, nce_result_text(fit, "warnings", i)));
-    if (nce_result_number(fit, "converged") == 0)
-        NCE_TRY(nce_result_set_number(context, context->result, "converged", 0));
-    return nce_result_set_number(context, context->result, "rows", nce_result_number(fit, "rows"));
+    for (size_t i = 0; nce_result_text(fit, nce_key_warnings, i); i++)
+        NCE_TRY(nce_warn(context, "model %zu: %s", model + 1,
+                         nce_result_text(fit, nce_key_warnings, i)));
+    if (nce_result_number(fit, nce_key_converged) == 0)
+        NCE_TRY(nce_put_number(context, nce_key_converged, 0));
+    return nce_put_number(context, nce_key_rows, nce_result_number(fit, nce_key_rows));
 }
 
-static nce_status run(nce_context *context, nce_fitting *fits, size_t count, nce_noise_plan plan)
+static nce_status run(nce_context *context, nce_fit_input *fits, size_t count,
+                      nce_noise_scope scope)
 {
     double *table;
     NCE_NEW(context, table, NCE_LENGTH(measures) * count);
-    NCE_TRY(nce_result_set_number(context, context->result, "converged", 1));
+    NCE_TRY(nce_put_number(context, nce_key_converged, 1));
     for (size_t m = 0; m < count; m++) {
         nce_allocation *mark = nce_memory_mark(context);
-        nce_result *fit = NULL;
-        fits[m].plan = plan;
-        nce_status status = blame(context, m, nce_fitting_run_apart(context, &fits[m], &fit));
-        status = status == NCE_OK ? take_results(context, fit, m, count, table) : status;
+        nce_result *outer = context->result, *fit;
+        NCE_TRY(nce_result_new(context, &fit));
+        context->result = fit;
+        nce_status status = blame(context, m, nce_run_fit(context, &fits[m], scope));
+        context->result = outer;
+        status = status == NCE_OK ? collect(context, fit, m, count, table) : status;
         nce_result_free(fit);
         NCE_TRY(status);
         nce_memory_release(context, mark);
     }
     for (size_t i = 0; i < NCE_LENGTH(measures); i++)
-        NCE_TRY(
-            nce_result_set_vector(context, context->result, measures[i], table + i * count, count));
+        NCE_TRY(nce_put_vector(context, measures[i], table + i * count, count));
     return NCE_OK;
-}
-
-/* What opening a later model would warn of, the first already has. */
-static nce_status open_quietly(nce_context *context, const nce_fit_options *options,
-                               const nce_fitting *first, nce_fitting *self)
-{
-    nce_result *outer = context->result, *unused;
-    NCE_TRY(nce_result_new(context, &unused));
-    context->result = unused;
-    const nce_status status =
-        nce_fitting_open(context, options, first->table, &first->density, self);
-    context->result = outer;
-    nce_result_free(unused);
-    return status;
 }
 
 static nce_status compare(nce_context *context, const nce_fit_options *const *models, size_t count,
@@ -91,9 +82,9 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
     if (count == 0)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "a comparison needs a model");
     nce_fit_options *options;
-    nce_fitting *fits;
+    nce_fit_input *fits;
     nce_space hull = {0};
-    nce_noise_plan plan = {&hull, .shared = true};
+    nce_noise_scope scope = {&hull, .shared = true};
     NCE_NEW(context, options, count);
     NCE_NEW(context, fits, count);
     NCE_NEW(context, hull.domains, data->cols);
@@ -104,13 +95,13 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
         options[m].noise_ratio = models[0]->noise_ratio;
         nce_fit_set_noise_fits(&options[m], models[0]->noise_fits, models[0]->noise_fit_count);
         nce_fit_set_noise_rows(&options[m], models[0]->noise_rows, models[0]->noise_log_density);
-        NCE_TRY(blame(context, m,
-                      m ? open_quietly(context, &options[m], fits, &fits[m])
-                        : nce_fitting_open(context, options, data, NULL, fits)));
-        NCE_TRY(blame(context, m, widen(context, fits, &fits[m], hull.domains, &plan)));
+        NCE_TRY(blame(
+            context, m,
+            nce_read_fit_input(context, &options[m], data, m ? &fits->density : NULL, &fits[m])));
+        NCE_TRY(blame(context, m, widen(context, fits, &fits[m], hull.domains, &scope)));
     }
     hull.cols = fits->data.cols;
-    return run(context, fits, count, plan);
+    return run(context, fits, count, scope);
 }
 
 nce_status nce_compare(nce_context *context, const nce_fit_options *const *models, size_t count,

@@ -1,161 +1,101 @@
 /* A fit from start to end. */
-#include "estimators/offload.h"
-#include "tasks/fit/fitting.h"
+#include "tasks/fit/fit.h"
 
-#include <math.h>
-#include <string.h>
-
-enum { MOST_PARAMETERS = 50000 };
-
-static nce_status count_parameters(nce_context *context, nce_fitting *self)
+static nce_status require_distinct_rows(nce_context *context, const nce_fit_input *input)
 {
-    const nce_definition *definition = &self->density.definition;
-    NCE_TRY(nce_model_new(context, definition, 1, &self->component));
-    const size_t k = self->options->most_k;
-    self->size = self->component.size;
-    self->plan = (nce_noise_plan){&self->density.space, k * (self->size + 1), k > 1 ? k + 2 : 1};
-    if (self->plan.parameters > MOST_PARAMETERS)
-        return NCE_FAIL(
-            context, NCE_ERROR_INPUT,
-            "%s: this model of %zu columns is too large, with %zu parameters; the limit is %d",
-            self->table->name, definition->cols, self->plan.parameters, MOST_PARAMETERS);
-    return NCE_OK;
-}
-
-static nce_status choose_frame(nce_context *context, nce_fitting *self)
-{
-    nce_density *density = &self->density;
-    const nce_coordinates coordinates = density->space.domains->kind == NCE_SPHERE
-                                            ? NCE_RAW
-                                            : density->definition.family->coordinates;
-    NCE_TRY(nce_frame_fit(context, &self->data, coordinates, &density->frame));
-    const bool needs_volume =
-        coordinates >= NCE_WHITENED ||
-        (!self->options->noise_rows && nce_space_is_all(&density->space, nce_is_linear));
-    if (density->frame.dependent == self->data.cols || !needs_volume)
-        return NCE_OK;
-    if (self->data.rows <= self->data.cols)
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has %zu rows, too few for %zu columns",
-                        self->table->name, self->data.rows, self->data.cols);
-    return NCE_FAIL(context, NCE_ERROR_INPUT,
-                    "%s: column '%s' is a linear function of the columns before it, so the rows "
-                    "have no density; leave it out",
-                    self->table->name, density->columns[density->frame.dependent]);
-}
-
-static nce_status take_order(nce_context *context, const nce_density *order, nce_fitting *self)
-{
-    const size_t cols = self->density.definition.cols;
-    size_t matches = 0;
-    for (size_t i = 0; i < cols; i++)
-        for (size_t j = 0; j < order->space.cols; j++)
-            matches += strcmp(self->density.columns[i], order->columns[j]) == 0;
-    if (matches != cols || cols != order->space.cols)
+    double *copies, distinct = 0;
+    NCE_TRY(nce_mark_distinct(context, &input->data, &copies));
+    for (size_t i = 0; i < input->data.rows; i++)
+        distinct += copies[i] > 0;
+    if (distinct < (double)input->options->least_k)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "it does not model the same columns as the first");
-    self->density.columns = order->columns;
+                        "%s has %.0f distinct rows, too few for %zu components", input->table->name,
+                        distinct, input->options->least_k);
     return NCE_OK;
 }
 
-nce_status nce_fitting_open(nce_context *context, const nce_fit_options *options,
-                            const nce_table *table, const nce_density *order, nce_fitting *self)
+static nce_status solve(nce_context *context, const nce_fit_input *input,
+                        const nce_contrast *contrast, size_t k, double ridge,
+                        nce_solution *solution)
 {
-    *self = (nce_fitting){options, table, .ridge = options->ridge};
-    NCE_TRY(nce_check_fit_options(context, options));
-    NCE_TRY(nce_choose_method(context, self));
-    NCE_TRY(nce_choose_columns(context, self));
-    if (order)
-        NCE_TRY(take_order(context, order, self));
-    NCE_TRY(nce_define(context, self->options, &self->density));
-    NCE_TRY(nce_offload_check(context, self->density.definition.family, self->method->estimator,
-                              self->method->name));
-    NCE_TRY(count_parameters(context, self));
-    NCE_TRY(nce_read_data(context, self));
-    NCE_TRY(choose_frame(context, self));
-    return self->method->check ? self->method->check(context, self) : NCE_OK;
-}
-
-static nce_status mark_distinct(nce_context *context, nce_fitting *self)
-{
-    NCE_TRY(nce_mark_distinct(context, &self->data, &self->distinct));
-    double distinct = 0;
-    for (size_t i = 0; i < self->data.rows; i++)
-        distinct += self->distinct[i] > 0;
-    if (distinct < (double)self->options->least_k)
-        return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "%s has %.0f distinct rows, too few for %zu components", self->table->name,
-                        distinct, self->options->least_k);
-    return NCE_OK;
+    const nce_fit_options *options = input->options;
+    const nce_settings settings = {options->restarts, options->chain_steps, options->leapfrogs,
+                                   .monitor = options->most_k == 1 ? options->monitor : NULL,
+                                   options->monitor_user};
+    const nce_problem problem = {input->method, &input->density, &input->data, contrast, k,
+                                 ridge,         settings};
+    const nce_status status = nce_solve(context, &problem, NULL, solution);
+    if (status == NCE_ERROR_INPUT)
+        return NCE_FAIL(context, status, "%s: %s", input->table->name,
+                        nce_context_message(context));
+    return status;
 }
 
 /* Every k meets the same noise, and pays (m / 2) log N. */
-static nce_status choose_k(nce_context *context, const nce_fitting *self, nce_estimate *best)
+static nce_status choose_k(nce_context *context, const nce_fit_input *input,
+                           const nce_contrast *contrast, double ridge, nce_solution *best)
 {
-    const size_t least = self->options->least_k, count = self->options->most_k - least + 1;
+    const size_t least = input->options->least_k, count = input->options->most_k - least + 1;
+    const double price = fmax(1, log(nce_total_weight(&input->data, 1))) / 2;
     double *table, lowest = INFINITY;
     NCE_NEW(context, table, 2 * count);
     for (size_t i = 0; i < count; i++) {
-        nce_estimate estimate;
+        nce_allocation *mark = nce_memory_mark(context);
+        nce_solution found;
         NCE_TRY(nce_context_progress(context, "fitting", (double)i / (double)count));
-        NCE_TRY(self->method->solve(context, self, least + i, &estimate));
-        const double penalty = (double)estimate.problem.model->size *
-                               fmax(1, log(nce_source_mass(&self->data, 1))) / 2;
-        table[2 * i] = (double)estimate.k;
-        table[2 * i + 1] = estimate.minimum.theta ? estimate.minimum.loss + penalty : NAN;
-        if (table[2 * i + 1] < lowest || (count == 1 && estimate.minimum.theta)) {
+        NCE_TRY(solve(context, input, contrast, least + i, ridge, &found));
+        table[2 * i] = (double)(least + i);
+        table[2 * i + 1] = found.density.theta
+                               ? found.minimum.loss + price * (double)found.objective.model->size
+                               : NAN;
+        if (table[2 * i + 1] < lowest || count == 1) {
             lowest = table[2 * i + 1];
-            *best = estimate;
+            *best = found;
+        } else {
+            nce_memory_release(context, mark);
         }
     }
-    if (!best->minimum.theta)
-        return nce_explain_failure(context, self);
-    if (count > 1 && best->k == self->options->most_k)
-        NCE_TRY(nce_warn(
-            context, "the best number of components, %zu, is the largest that was tried", best->k));
-    return count > 1 ? nce_result_set_matrix(context, context->result, "choices", table, count, 2)
-                     : NCE_OK;
+    if (!best->density.theta)
+        return nce_explain_failure(context, input);
+    if (count > 1 && best->density.k == input->options->most_k)
+        NCE_TRY(nce_warn(context,
+                         "the best number of components, %zu, is the largest that was tried",
+                         best->density.k));
+    return count > 1 ? nce_put_matrix(context, nce_key_choices, table, count, 2) : NCE_OK;
 }
 
-nce_status nce_fitting_run(nce_context *context, nce_fitting *self)
+nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noise_scope scope)
 {
-    nce_density *density = &self->density;
-    NCE_TRY(nce_result_set_text(context, context->result, "task", "fit"));
-    if (self->options->most_k > 1)
-        NCE_TRY(mark_distinct(context, self));
-    if (isnan(self->ridge))
-        NCE_TRY(nce_choose_ridge(context, self));
-    NCE_TRY(nce_add_noise(context, self));
-    nce_estimate estimate = {0};
-    NCE_TRY(choose_k(context, self, &estimate));
-
-    density->k = estimate.k;
-    density->theta = estimate.minimum.theta;
-    NCE_NEW(context, density->weights, density->k);
-    for (size_t c = 0; c < density->k; c++)
-        density->weights[c] =
-            density->k > 1 ? estimate.survey.rows[c] / nce_source_mass(&self->data, 1) : 1;
-    if (self->method->takes_noise)
-        NCE_TRY(nce_survey_noise(context, estimate.problem.model, density->theta, self->sources + 1,
-                                 self->count - 1, &estimate.importance));
-    NCE_TRY(nce_report_fit(context, self, &estimate));
-    return nce_save_density(context, self);
-}
-
-nce_status nce_fitting_run_apart(nce_context *context, nce_fitting *self, nce_result **fit)
-{
-    nce_result *outer = context->result;
-    NCE_TRY(nce_result_new(context, fit));
-    context->result = *fit;
-    const nce_status status = nce_fitting_run(context, self);
-    context->result = outer;
-    return status;
+    double ridge = input->options->ridge;
+    nce_noise_plan plan;
+    nce_contrast contrast;
+    nce_solution solution = {0};
+    NCE_TRY(nce_put_text(context, nce_key_task, "fit"));
+    if (input->options->most_k > 1)
+        NCE_TRY(require_distinct_rows(context, input));
+    NCE_TRY(nce_plan_noise(context, input, scope, &plan));
+    if (isnan(ridge))
+        NCE_TRY(nce_choose_ridge(context, input, &plan, &ridge));
+    NCE_TRY(nce_put_number(context, nce_key_ridge, ridge));
+    NCE_TRY(nce_contrast_new(context, &input->density, &input->data, &plan, &contrast));
+    for (size_t l = 0; l + 1 < contrast.count; l++)
+        NCE_TRY(nce_append_text(context, nce_key_noise,
+                                plan.rows        ? "file"
+                                : l < plan.named ? plan.names[l]
+                                                 : "fit"));
+    NCE_TRY(choose_k(context, input, &contrast, ridge, &solution));
+    NCE_TRY(nce_report_fit(context, input, &contrast, &solution));
+    return nce_save_density(context, input, &solution.density,
+                            scope.shared ? NULL : &contrast.automatic);
 }
 
 nce_status nce_fit(nce_context *context, const nce_fit_options *options, const nce_table *data,
                    nce_result **fit)
 {
-    nce_fitting self;
+    nce_fit_input input;
     NCE_TRY(nce_call_begin(context));
-    const nce_status status = nce_fitting_open(context, options, data, NULL, &self);
-    return nce_call_end(context, status == NCE_OK ? nce_fitting_run(context, &self) : status, fit);
+    nce_status status = nce_read_fit_input(context, options, data, NULL, &input);
+    if (status == NCE_OK)
+        status = nce_run_fit(context, &input, nce_noise_scope_of(&input.density, options->most_k));
+    return nce_call_end(context, status, fit);
 }

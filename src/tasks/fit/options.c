@@ -1,4 +1,4 @@
-#include "tasks/fit/fitting.h"
+#include "tasks/fit/options.h"
 
 #include <math.h>
 #include <stdlib.h>

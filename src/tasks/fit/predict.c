@@ -1,15 +1,15 @@
 /* The log density and posterior of rows under a saved fit. */
 #include "tasks/predict.h"
 
-#include "tasks/fit/fitting.h"
+#include "preprocess/complete.h"
+#include "tasks/fit/options.h"
 
 #include <math.h>
 
 /* Spins may be 0 and 1 in one file, and −1 and 1 in another. */
 static void recode_spins(const nce_density *density, const nce_source *rows)
 {
-    for (size_t j = 0; density->definition.family->coordinates == NCE_SPINS && j < rows->cols;
-         j++) {
+    for (size_t j = 0; density->component.family->scaling == NCE_SPINS && j < rows->cols; j++) {
         const nce_domain *domain = &density->space.domains[j];
         double *x = nce_source_column(rows, j), low, high;
         nce_source_range(rows, j, &low, &high);
@@ -50,7 +50,7 @@ static nce_status warn(nce_context *context, const nce_result *fit, const nce_ta
         NCE_TRY(nce_warn(context,
                          "%s: %zu rows are outside the model's domain, where its density is zero",
                          data->name, outside));
-    if (isnan(nce_result_number(fit, "log_z")))
+    if (isnan(nce_result_number(fit, nce_key_log_z)))
         NCE_TRY(nce_warn(context, "the model has no log Z, so its log density is not normalized"));
     return NCE_OK;
 }
@@ -74,7 +74,7 @@ nce_status nce_predict_density(nce_context *context, const nce_result *fit, cons
     NCE_TRY(warn(context, fit, data, log_density, rows.rows));
     nce_spread_rows(log_density, 1, kept, rows.rows, data->rows);
     nce_spread_rows(posterior, density.k, kept, rows.rows, data->rows);
-    if (density.k > 1 || nce_result_rows(fit, "choices"))
+    if (density.k > 1 || nce_result_rows(fit, nce_key_choices))
         NCE_TRY(nce_set_posterior(context, posterior, data->rows, density.k));
     return nce_set_log_density(context, log_density, data->rows);
 }

@@ -1,6 +1,6 @@
 /* The ridge of a binary model with many parameters for its rows. It is weakened step by step on
  * four fifths of the rows, while that helps to predict each spin of the rest from the others. */
-#include "tasks/fit/fitting.h"
+#include "tasks/fit/fit.h"
 
 #include <math.h>
 
@@ -25,7 +25,8 @@ static void conditional_block(const void *arguments, const nce_block *block, dou
     }
 }
 
-static nce_status split(nce_context *context, nce_source *data, nce_source *held)
+static nce_status split(nce_context *context, const nce_source *data, nce_source *training,
+                        nce_source *held)
 {
     size_t *parts[2], counts[2] = {0}, *chosen;
     const size_t wanted = data->rows / FOLDS;
@@ -39,57 +40,58 @@ static nce_status split(nce_context *context, nce_source *data, nce_source *held
         parts[out][counts[out]++] = i;
     }
     NCE_TRY(nce_source_gather(context, data, parts[1], counts[1], held));
-    return nce_source_gather(context, data, parts[0], counts[0], data);
+    return nce_source_gather(context, data, parts[0], counts[0], training);
 }
 
-static nce_status descend(nce_context *context, nce_fitting *fold, const nce_source *held,
-                          double *best)
+/* Each solution is the start of the next. */
+static nce_status follow_path(nce_context *context, const nce_density *density,
+                              const nce_source *training, const nce_contrast *contrast,
+                              const nce_source *held, double *best)
 {
-    nce_estimate estimate = {.k = 1, .starts = 1};
-    nce_problem *problem = &estimate.problem;
-    double *theta, value, highest = -INFINITY;
-    NCE_NEW(context, theta, fold->size + 1);
+    nce_solution solution = {0};
+    double value, highest = -INFINITY;
     for (size_t step = 0; step < MOST_STEPS; step++) {
         NCE_TRY(nce_context_progress(context, "choosing a ridge", (double)step / MOST_STEPS));
-        fold->ridge = round(nce_source_mass(&fold->data, 1)) / pow(2, (double)step);
-        NCE_TRY(nce_set_up_problem(context, fold, 1, 1, problem));
-        if (step == 0)
-            NCE_TRY(nce_explore(context, fold, &estimate, theta, &value));
-        NCE_TRY(nce_problem_minimize(context, problem, theta, 1, (nce_stopping){0.1, 0.1, 300},
-                                     &estimate.minimum));
-        nce_model_load(problem->model, theta, 1, problem->model->size);
-        const nce_job job = {conditional_block, problem->model, 1,
-                             3 + held->cols + problem->model->work};
-        NCE_TRY(nce_run(context, &job, held, 1, &value));
-        if (value < highest && nce_mixture_component(problem->model)->convex)
+        const double ridge = round(nce_total_weight(training, 1)) / pow(2, (double)step);
+        const nce_problem problem = {nce_by_noise_contrast, density, training, contrast, 1, ridge,
+                                     {1, .rough = true}};
+        NCE_TRY(nce_solve(context, &problem, solution.density.theta, &solution));
+        nce_model *model = solution.objective.model;
+        if (!solution.density.theta)
             break;
-        *best = value > highest ? fold->ridge : *best;
+        nce_model_load(model, solution.density.theta, 1, model->size);
+        const nce_job job = {conditional_block, model, 1, 3 + held->cols + model->work};
+        NCE_TRY(nce_run(context, &job, held, 1, &value));
+        if (value < highest && density->component.convex)
+            break;
+        *best = value > highest ? ridge : *best;
         highest = fmax(highest, value);
     }
     return NCE_OK;
 }
 
-nce_status nce_choose_ridge(nce_context *context, nce_fitting *self)
+nce_status nce_choose_ridge(nce_context *context, const nce_fit_input *input,
+                            const nce_noise_plan *plan, double *ridge)
 {
-    self->ridge = 0;
-    if (!self->density.definition.family->shrunk || self->data.rows < LEAST_ROWS ||
-        self->options->noise_rows || 2 * (double)self->size < nce_source_mass(&self->data, 1))
+    const nce_density *density = &input->density;
+    const double rows = nce_total_weight(&input->data, 1);
+    *ridge = 0;
+    if (!density->component.family->shrunk || input->data.rows < LEAST_ROWS || plan->rows ||
+        2 * (double)density->component.size < rows)
         return NCE_OK;
     nce_allocation *mark = nce_memory_mark(context);
-    nce_fit_options options = *self->options;
-    nce_fitting fold = *self;
-    options.monitor = NULL;
-    fold.options = &options;
-    fold.method = &nce_by_contrast;
-    nce_source held;
-    NCE_TRY(split(context, &fold.data, &held));
-    NCE_TRY(nce_frame_apply(context, &self->density.frame, &held));
-    NCE_TRY(nce_add_noise(context, &fold));
-    NCE_TRY(descend(context, &fold, &held, &self->ridge));
+    const nce_noise_plan automatic = {plan->scope, (const char *[]){"auto"}, 1};
+    nce_source training, held;
+    nce_contrast contrast;
+    NCE_TRY(split(context, &input->data, &training, &held));
+    NCE_TRY(nce_coordinates_apply(context, &density->coordinates, &held));
+    NCE_TRY(nce_contrast_new(context, density, &training,
+                             input->method->takes_noise ? plan : &automatic, &contrast));
+    NCE_TRY(follow_path(context, density, &training, &contrast, &held, ridge));
     nce_memory_release(context, mark);
     return nce_warn(
         context,
         "there are %zu parameters for %g rows, so a ridge of %.3g was chosen on held-out "
         "rows. It draws the estimates towards zero; --ridge sets another",
-        self->size, nce_source_mass(&self->data, 1), self->ridge);
+        density->component.size, rows, *ridge);
 }

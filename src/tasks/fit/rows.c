@@ -1,11 +1,13 @@
 /* From a table to the rows that a fit uses. */
-#include "tasks/fit/fitting.h"
+#include "preprocess/complete.h"
+#include "tasks/fit/fit.h"
 
 #include <math.h>
 
 /* The model's columns, then the noise's log density and the frequencies, where they are named. */
-static nce_status store_rows(nce_context *context, const nce_fitting *self, const nce_table *table,
-                             const char *weights, nce_source *source, size_t **kept)
+static nce_status store_rows(nce_context *context, const nce_fit_input *self,
+                             const nce_table *table, const char *weights, nce_source *source,
+                             size_t **kept)
 {
     const char *density = self->options->noise_log_density;
     const size_t own = self->density.space.cols, cols = own + !!density + !!weights;
@@ -26,7 +28,7 @@ static nce_status store_rows(nce_context *context, const nce_fitting *self, cons
     return NCE_OK;
 }
 
-nce_status nce_read_noise(nce_context *context, const nce_fitting *self, nce_source *source)
+nce_status nce_read_noise(nce_context *context, const nce_fit_input *self, nce_source *source)
 {
     size_t *kept;
     NCE_TRY(store_rows(context, self, self->options->noise_rows, NULL, source, &kept));
@@ -40,7 +42,7 @@ nce_status nce_read_noise(nce_context *context, const nce_fitting *self, nce_sou
 }
 
 /* Rows with a frequency of zero are dropped. */
-static nce_status check_frequencies(nce_context *context, nce_fitting *self)
+static nce_status check_frequencies(nce_context *context, nce_fit_input *self)
 {
     size_t *rows, count = 0;
     NCE_NEW(context, rows, self->data.rows);
@@ -58,16 +60,16 @@ static nce_status check_frequencies(nce_context *context, nce_fitting *self)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: every weight is zero", self->table->name);
     if (count < self->data.rows)
         NCE_TRY(nce_source_gather(context, &self->data, rows, count, &self->data));
-    if (nce_source_mass(&self->data, 1) < 0.999 * (double)count)
+    if (nce_total_weight(&self->data, 1) < 0.999 * (double)count)
         return nce_warn(context,
                         "the weights are frequencies, but average under 1: the standard "
                         "errors are those of %g rows",
-                        nce_source_mass(&self->data, 1));
+                        nce_total_weight(&self->data, 1));
     return NCE_OK;
 }
 
 /* The data fix a binary column's two values, and whether angles run from 0 or from −π. */
-static nce_status settle_domain(nce_context *context, nce_fitting *self, size_t column)
+static nce_status settle_domain(nce_context *context, nce_fit_input *self, size_t column)
 {
     const char *name = self->density.columns[column];
     nce_domain *domain = &self->density.space.domains[column];
@@ -92,7 +94,7 @@ static nce_status settle_domain(nce_context *context, nce_fitting *self, size_t 
     return NCE_OK;
 }
 
-static nce_status refuse_row(nce_context *context, const nce_fitting *self, size_t row)
+static nce_status refuse_row(nce_context *context, const nce_fit_input *self, size_t row)
 {
     const nce_space *space = &self->density.space;
     const char *file = self->table->name;
@@ -126,13 +128,13 @@ static nce_status refuse_row(nce_context *context, const nce_fitting *self, size
                     number, self->options->inside);
 }
 
-nce_status nce_read_data(nce_context *context, nce_fitting *self)
+nce_status nce_read_data(nce_context *context, nce_fit_input *self)
 {
     NCE_TRY(
         store_rows(context, self, self->table, self->options->weights, &self->data, &self->kept));
     self->data.is_data = true;
-    NCE_TRY(nce_result_set_number(context, context->result, "rows_left_out",
-                                  (double)(self->table->rows - self->data.rows)));
+    NCE_TRY(nce_put_number(context, nce_key_rows_left_out,
+                           (double)(self->table->rows - self->data.rows)));
     if (self->data.counts)
         NCE_TRY(check_frequencies(context, self));
     for (size_t j = 0; j < self->data.cols; j++)

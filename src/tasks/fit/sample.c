@@ -2,7 +2,7 @@
  * chain of its own, whose Metropolis-Hastings steps propose from the fit's automatic noise, with
  * Gibbs steps for binary columns, and stretches for tails that are heavier than the noise's. */
 #include "mcmc/chains.h"
-#include "tasks/fit/fitting.h"
+#include "tasks/fit/options.h"
 #include "tasks/predict.h"
 
 #include <math.h>
@@ -97,19 +97,19 @@ static nce_status run_chains(nce_context *context, const nce_result *fit, sampli
                              size_t rows, nce_source *drawn)
 {
     const nce_space *space = &self->density.space;
-    const double *values;
     double failures[2];
     NCE_TRY(nce_noise_named(context, "auto", space, &self->proposal));
-    self->proposal.count = nce_result_rows(fit, "proposal");
-    NCE_TRY(nce_saved_values(context, fit, "proposal", self->proposal.count, 1, &values));
-    self->proposal.values = (double *)values;
+    self->proposal.count = nce_result_rows(fit, nce_key_proposal);
+    NCE_TRY(nce_saved_values(context, fit, nce_key_proposal, self->proposal.count, 1,
+                             &self->proposal.values));
     NCE_TRY(self->proposal.family->open(context, &self->proposal));
     NCE_TRY(nce_density_model(context, &self->density, 1, &self->mixture));
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows, space->cols, drawn));
     self->steps = nce_space_is_all(space, nce_is_binary) ? MOST_SWEEPS : MOST_STEPS;
     const size_t work =
         nce_max(nce_density_work(&self->density, self->mixture), self->proposal.work + space->cols);
-    const nce_job job = {chain_block, self, 2, 2 * space->cols + 4 + NCE_RANDOM_VECTORS + work};
+    const nce_job job = {chain_block, self, 2, 2 * space->cols + 4 + NCE_RANDOM_VECTORS + work,
+                         .has_side_effects = true};
     NCE_TRY(nce_run(context, &job, drawn, 1, failures));
     if (failures[1] > 0)
         return NCE_FAIL(context, NCE_ERROR_NUMERIC,
@@ -124,19 +124,19 @@ static nce_status run_chains(nce_context *context, const nce_result *fit, sampli
 static nce_status draw(nce_context *context, const nce_result *fit, sampling *self, size_t rows,
                        nce_source *drawn)
 {
-    const bool chains = nce_result_kind(fit, "proposal") != NCE_ABSENT;
-    if (nce_result_number(fit, "normalizable") != 1 ||
-        (!chains && !self->density.definition.family->exact))
+    const bool chains = nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT;
+    if (nce_result_number(fit, nce_key_normalizable) != 1 ||
+        (!chains && !self->density.component.family->exact))
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,
             "the model is no normalized density of its columns, so it cannot be sampled");
-    NCE_TRY(nce_result_set_text(context, context->result, "sampler", chains ? "chains" : "exact"));
+    NCE_TRY(nce_put_text(context, nce_key_sampler, chains ? "chains" : "exact"));
     NCE_TRY(nce_context_progress(context, "sampling", 0));
     if (chains)
         return run_chains(context, fit, self, rows, drawn);
     NCE_TRY(nce_noise_of_density(context, &self->density, &self->proposal));
     NCE_TRY(nce_noise_draw(context, &self->proposal, rows, UINT16_MAX, drawn));
-    return nce_source_head(context, drawn, rows, false, drawn);
+    return nce_source_fetch(context, drawn, rows, drawn);
 }
 
 static nce_status sample(nce_context *context, const nce_result *fit, size_t rows)
@@ -156,8 +156,8 @@ static nce_status sample(nce_context *context, const nce_result *fit, size_t row
     for (size_t i = 0; i < rows * cols; i++)
         values[i] *= self.density.space.domains[i % cols].unit == NCE_DEGREES ? 180 / M_PI : 1;
     for (size_t j = 0; j < cols; j++)
-        NCE_TRY(nce_result_add_text(context, context->result, "columns", self.density.columns[j]));
-    return nce_result_set_matrix(context, context->result, "values", values, rows, cols);
+        NCE_TRY(nce_append_text(context, nce_key_columns, self.density.columns[j]));
+    return nce_put_matrix(context, nce_key_values, values, rows, cols);
 }
 
 nce_status nce_sample(nce_context *context, const nce_result *fit, size_t rows, nce_result **result)

@@ -1,6 +1,5 @@
 /* A density as entries of a result, and back. */
-#include "tasks/fit/fitting.h"
-#include "tasks/predict.h"
+#include "tasks/fit/fit.h"
 
 #include <math.h>
 #include <stddef.h>
@@ -11,12 +10,12 @@ static const struct {
     const char *name;
     size_t offset;
 } texts[] = {
-    {"logp", offsetof(nce_fit_options, formula)},
-    {"params", offsetof(nce_fit_options, parameters)},
-    {"bounds", offsetof(nce_fit_options, bounds)},
-    {"domain", offsetof(nce_fit_options, domain)},
-    {"inside", offsetof(nce_fit_options, inside)},
-    {"weights_column", offsetof(nce_fit_options, weights)},
+    {nce_key_logp, offsetof(nce_fit_options, formula)},
+    {nce_key_params, offsetof(nce_fit_options, parameters)},
+    {nce_key_bounds, offsetof(nce_fit_options, bounds)},
+    {nce_key_domain, offsetof(nce_fit_options, domain)},
+    {nce_key_inside, offsetof(nce_fit_options, inside)},
+    {nce_key_weights_column, offsetof(nce_fit_options, weights)},
 };
 
 static const char **text_of(const nce_fit_options *options, size_t index)
@@ -39,23 +38,19 @@ static nce_status save_space(nce_context *context, const nce_density *density)
         const char *text = nce_domain_text(context, domain);
         limits[2 * j] = isfinite(domain->low) ? domain->low : NAN;
         limits[2 * j + 1] = isfinite(domain->high) ? domain->high : NAN;
-        NCE_TRY(nce_result_add_text(context, context->result, "columns", density->columns[j]));
-        NCE_TRY(text ? nce_result_add_text(context, context->result, "domains", text)
-                     : NCE_ERROR_MEMORY);
+        NCE_TRY(nce_append_text(context, nce_key_columns, density->columns[j]));
+        NCE_TRY(text ? nce_append_text(context, nce_key_domains, text) : NCE_ERROR_MEMORY);
     }
-    NCE_TRY(nce_result_set_matrix(context, context->result, "limits", limits, cols, 2));
-    NCE_TRY(nce_result_set_vector(context, context->result, "centre", density->frame.centre, cols));
-    return nce_result_set_matrix(context, context->result, "transform", density->frame.matrix, cols,
-                                 cols);
+    NCE_TRY(nce_put_matrix(context, nce_key_limits, limits, cols, 2));
+    return nce_coordinates_save(context, &density->coordinates);
 }
 
 /* Sampling needs the automatic noise as its proposal, unless the model has a sampler. */
-static nce_status save_proposal(nce_context *context, const nce_fitting *self)
+static nce_status save_proposal(nce_context *context, const nce_fit_input *self,
+                                const nce_density *density, nce_noise proposal)
 {
-    const nce_density *density = &self->density;
-    nce_noise proposal = self->proposal;
-    if (nce_density_is_exact(density) || self->plan.shared ||
-        (density->definition.family == &nce_linear && self->options->noise_rows))
+    if (nce_density_is_exact(density) ||
+        (density->component.family->takes_statistics && self->options->noise_rows))
         return NCE_OK;
     if (!proposal.family) {
         NCE_TRY(nce_noise_named(context, "auto", &density->space, &proposal));
@@ -64,11 +59,11 @@ static nce_status save_proposal(nce_context *context, const nce_fitting *self)
     double *values;
     NCE_NEW(context, values, proposal.count);
     nce_learned_noise_forget(&proposal, self->data.rows, values);
-    return nce_result_set_vector(context, context->result, "proposal", values, proposal.count);
+    return nce_put_vector(context, nce_key_proposal, values, proposal.count);
 }
 
 /* For each column its words for 0 and for 1, which are empty if it holds numbers. */
-static nce_status save_levels(nce_context *context, const nce_fitting *self)
+static nce_status save_levels(nce_context *context, const nce_fit_input *self)
 {
     const size_t cols = self->density.space.cols;
     const char **levels;
@@ -82,39 +77,38 @@ static nce_status save_levels(nce_context *context, const nce_fitting *self)
         any |= pair;
     }
     for (size_t i = 0; i < 2 * cols && any; i++)
-        NCE_TRY(nce_result_add_text(context, context->result, "levels", levels[i]));
+        NCE_TRY(nce_append_text(context, nce_key_levels, levels[i]));
     return NCE_OK;
 }
 
-nce_status nce_save_density(nce_context *context, const nce_fitting *self)
+nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
+                            const nce_density *density, const nce_noise *automatic)
 {
-    const nce_density *density = &self->density;
-    nce_result *result = context->result;
-    NCE_TRY(nce_result_set_text(context, result, "model", density->definition.family->name));
+    NCE_TRY(nce_put_text(context, nce_key_model, density->component.family->name));
     for (size_t t = 0; t < NCE_LENGTH(texts); t++)
         if (*text_of(self->options, t))
-            NCE_TRY(
-                nce_result_set_text(context, result, texts[t].name, *text_of(self->options, t)));
-    NCE_TRY(nce_result_set_number(context, result, "units", (double)density->definition.units));
-    NCE_TRY(nce_result_set_number(context, result, "ridge", self->ridge));
-    NCE_TRY(nce_result_set_number(context, result, "k", (double)density->k));
-    NCE_TRY(nce_result_set_number(context, result, "table_columns", (double)self->table->cols));
+            NCE_TRY(nce_put_text(context, texts[t].name, *text_of(self->options, t)));
+    if (self->domain)
+        NCE_TRY(nce_put_text(context, nce_key_domain, self->domain));
+    NCE_TRY(nce_put_number(context, nce_key_units, (double)self->options->units));
+    NCE_TRY(nce_put_number(context, nce_key_k, (double)density->k));
+    NCE_TRY(nce_put_number(context, nce_key_table_columns, (double)self->table->cols));
     NCE_TRY(save_space(context, density));
     NCE_TRY(save_levels(context, self));
-    NCE_TRY(nce_result_set_vector(context, result, "weights", density->weights, density->k));
-    NCE_TRY(nce_result_set_matrix(context, result, "theta", density->theta, density->k,
-                                  self->size + 1));
-    return save_proposal(context, self);
+    NCE_TRY(nce_put_vector(context, nce_key_weights, density->weights, density->k));
+    NCE_TRY(nce_put_matrix(context, nce_key_theta, density->theta, density->k,
+                           density->component.size + 1));
+    return automatic ? save_proposal(context, self, density, *automatic) : NCE_OK;
 }
 
 nce_status nce_fit_set_like(nce_context *context, nce_fit_options *self, const nce_result *fit)
 {
     const char *task, *model;
-    NCE_TRY(nce_saved_text(context, fit, "task", 0, &task));
+    NCE_TRY(nce_saved_text(context, fit, nce_key_task, 0, &task));
     if (strcmp(task, "fit") != 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "this needs a model from nce fit, not from nce %s", task);
-    NCE_TRY(nce_saved_text(context, fit, "model", 0, &model));
+    NCE_TRY(nce_saved_text(context, fit, nce_key_model, 0, &model));
     const bool own = strcmp(model, nce_function.name) == 0;
     if (own && !context->function)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
@@ -125,68 +119,52 @@ nce_status nce_fit_set_like(nce_context *context, nce_fit_options *self, const n
     self->function = own ? context->function : NULL;
     self->user = context->function_user;
     self->like = fit;
-    self->ridge = nce_result_number(fit, "ridge");
+    self->ridge = nce_result_number(fit, nce_key_ridge);
     self->units = 0;
-    if (nce_result_number(fit, "units") != 0)
-        NCE_TRY(nce_saved_count(context, fit, "units", UINT32_MAX, &self->units));
-    NCE_TRY(nce_saved_count(context, fit, "k", nce_result_rows(fit, "theta"), &self->least_k));
+    if (nce_result_number(fit, nce_key_units) != 0)
+        NCE_TRY(nce_saved_count(context, fit, nce_key_units, UINT32_MAX, &self->units));
+    NCE_TRY(nce_saved_count(context, fit, nce_key_k, nce_result_rows(fit, nce_key_theta),
+                            &self->least_k));
     self->most_k = self->least_k;
-    return NCE_OK;
-}
-
-static nce_status copy_values(nce_context *context, const nce_result *fit, const char *name,
-                              size_t rows, size_t cols, double **copy)
-{
-    const double *values;
-    NCE_TRY(nce_saved_values(context, fit, name, rows, cols, &values));
-    NCE_NEW(context, *copy, rows * cols);
-    memcpy(*copy, values, rows * cols * sizeof *values);
     return NCE_OK;
 }
 
 static nce_status load_space(nce_context *context, const nce_result *fit, nce_density *density)
 {
     const size_t cols = density->space.cols;
-    const double *limits = nce_result_values(fit, "limits");
-    if (!limits || nce_result_rows(fit, "limits") != cols || nce_result_columns(fit, "limits") != 2)
-        return nce_saved_damaged(context, "limits");
+    const double *limits = nce_result_values(fit, nce_key_limits);
+    if (!limits || nce_result_rows(fit, nce_key_limits) != cols ||
+        nce_result_columns(fit, nce_key_limits) != 2)
+        return nce_saved_damaged(context, nce_key_limits);
     for (nce_domain *domain = density->space.domains; domain < density->space.domains + cols;
          domain++, limits += 2) {
         if (is_settled_by_data(domain))
             *domain = (nce_domain){domain->kind, limits[0], limits[1], domain->unit};
         if (!(domain->low < domain->high))
-            return nce_saved_damaged(context, "limits");
+            return nce_saved_damaged(context, nce_key_limits);
     }
-    nce_frame *frame = &density->frame;
-    NCE_NEW(context, frame->inverse, cols * cols);
-    frame->cols = frame->dependent = cols;
-    nce_frame_invert(frame, frame->matrix, frame->inverse);
-    return isfinite(frame->log_determinant) ? NCE_OK : nce_saved_damaged(context, "transform");
+    return nce_coordinates_load(context, fit, cols, &density->coordinates);
 }
 
 nce_status nce_load_density(nce_context *context, const nce_result *fit, nce_density *density)
 {
     nce_fit_options options = {.level = 0.95};
+    const nce_method *method;
     NCE_TRY(nce_fit_set_like(context, &options, fit));
-    const size_t cols = nce_result_rows(fit, "centre");
-    *density = (nce_density){.definition.cols = cols, .k = options.least_k};
-    NCE_TRY(copy_values(context, fit, "centre", cols, 1, &density->frame.centre));
-    NCE_TRY(copy_values(context, fit, "transform", cols, cols, &density->frame.matrix));
-    NCE_NEW(context, density->columns, cols);
-    for (size_t j = 0; j < cols; j++) {
-        NCE_TRY(nce_saved_text(context, fit, "columns", j, &density->columns[j]));
-        NCE_FORMAT(context, &density->columns[j], "%s", density->columns[j]);
+    nce_columns columns = {NULL, nce_result_rows(fit, nce_key_columns), options.domain};
+    NCE_NEW(context, columns.names, columns.count);
+    for (size_t j = 0; j == 0 || j < columns.count; j++) {
+        const char *name;
+        NCE_TRY(nce_saved_text(context, fit, nce_key_columns, j, &name));
+        NCE_FORMAT(context, &columns.names[j], "%s", name);
     }
-    nce_model component;
-    nce_status status = nce_check_fit_options(context, &options);
-    status = status == NCE_OK ? nce_define(context, &options, density) : status;
-    status =
-        status == NCE_OK ? nce_model_new(context, &density->definition, 1, &component) : status;
-    if (status == NCE_ERROR_USAGE)
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "the model is damaged: %s",
-                        nce_context_message(context));
-    NCE_TRY(status);
+    if (nce_result_rows(fit, nce_key_transform) != columns.count)
+        return nce_saved_damaged(context, nce_key_transform);
+    NCE_TRY(nce_blame_saved(context, nce_check_fit_options(context, &options, &method)));
+    NCE_TRY(nce_blame_saved(context, nce_define(context, &options, columns, density)));
     NCE_TRY(load_space(context, fit, density));
-    NCE_TRY(copy_values(context, fit, "weights", density->k, 1, &density->weights));
-    return copy_values(context, fit, "theta", density->k, component.size + 1, &density->theta);
+    density->k = options.least_k;
+    NCE_TRY(nce_saved_values(context, fit, nce_key_weights, density->k, 1, &density->weights));
+    return nce_saved_values(context, fit, nce_key_theta, density->k, density->component.size + 1,
+                            &density->theta);
 }

@@ -10,9 +10,8 @@ enum { PREDICTED_PATCHES = 2048 };
 
 static nce_status give_verdict(nce_context *context, const nce_imaging *self)
 {
-    nce_result *result = context->result;
-    const double own = nce_result_number(result, "training_objective");
-    const double held = nce_result_number(result, "holdout_objective");
+    const double own = nce_result_number(context->result, nce_key_training_objective);
+    const double held = nce_result_number(context->result, nce_key_holdout_objective);
     const bool learned = own > 0.01 - M_LN2;
     if (!learned)
         NCE_TRY(nce_warn(context, "the model cannot tell the patches from noise: draw more "
@@ -22,9 +21,9 @@ static nce_status give_verdict(nce_context *context, const nce_imaging *self)
                          "J is far lower on the held-out pictures, %.3f against %.3f: they are of "
                          "another kind, or there are too few to train on",
                          held, own));
-    NCE_TRY(nce_result_set_number(context, result, "pictures", (double)self->training.count));
-    NCE_TRY(nce_result_set_number(context, result, "holdout_pictures", (double)self->held.count));
-    return nce_result_set_number(context, result, "converged", learned);
+    NCE_TRY(nce_put_number(context, nce_key_pictures, (double)self->training.count));
+    NCE_TRY(nce_put_number(context, nce_key_holdout_pictures, (double)self->held.count));
+    return nce_put_number(context, nce_key_converged, learned);
 }
 
 static nce_status learn(nce_context *context, const nce_images_options *options,
@@ -33,8 +32,8 @@ static nce_status learn(nce_context *context, const nce_images_options *options,
     nce_imaging self;
     double *theta;
     NCE_TRY(nce_imaging_open(context, options, &self));
-    NCE_TRY(nce_load_albums(context, list, &self));
-    NCE_TRY(nce_learn_whitening(context, &self));
+    NCE_TRY(nce_load_picture_sets(context, list, &self));
+    NCE_TRY(nce_learn_whitening(context, &self.patching, &self.training, self.options.filter_side));
     NCE_TRY(nce_train_on_patches(context, &self, &theta, checkpoint));
     NCE_TRY(give_verdict(context, &self));
     return nce_save_imaging(context, &self, theta);
@@ -58,8 +57,8 @@ nce_status nce_images(nce_context *context, const nce_images_options *options, n
  * the plane where the mean is 0. */
 static double log_area(const nce_imaging *self)
 {
-    return nce_direction_log_z(self->cols - 1, 0) +
-           (double)(self->cols - 2) * log((double)self->cols) / 2;
+    return nce_direction_log_z(self->patching.cols - 1, 0) +
+           (double)(self->patching.cols - 2) * log((double)self->patching.cols) / 2;
 }
 
 static nce_status predict_picture(nce_context *context, const nce_imaging *self,
@@ -71,9 +70,9 @@ static nce_status predict_picture(nce_context *context, const nce_imaging *self,
     NCE_NEW(context, values, PREDICTED_PATCHES);
     NCE_TRY(nce_context_progress(context, "predicting", (double)index / (double)list.count));
     NCE_TRY(nce_picture_load(context, self, list, index, UINT32_MAX, &picture));
-    NCE_TRY(nce_result_add_text(context, context->result, "files", picture.name));
+    NCE_TRY(nce_append_text(context, nce_key_files, picture.name));
     if (picture.values)
-        NCE_TRY(nce_patch_values(context, self, &(nce_album){&picture, 1}, NCE_CHECKING_ROWS,
+        NCE_TRY(nce_patch_values(context, self, &(nce_picture_set){&picture, 1}, NCE_CHECKING_ROWS,
                                  PREDICTED_PATCHES, values));
     *log_density =
         picture.values
@@ -88,7 +87,7 @@ static nce_status predict(nce_context *context, const nce_result *fit, nce_pictu
     const char *task;
     nce_imaging self;
     double *log_density;
-    NCE_TRY(nce_saved_text(context, fit, "task", 0, &task));
+    NCE_TRY(nce_saved_text(context, fit, nce_key_task, 0, &task));
     if (strcmp(task, "images") != 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "pictures need a model from nce images");
     NCE_TRY(nce_load_imaging(context, fit, &self));

@@ -73,8 +73,8 @@ static nce_status index_patches(nce_context *context, size_t side, nce_picture *
     return NCE_OK;
 }
 
-static nce_status take(nce_context *context, const nce_imaging *self, const nce_table *table,
-                       size_t most, nce_picture *out)
+static nce_status store(nce_context *context, const nce_imaging *self, const nce_table *table,
+                        size_t most, nce_picture *out)
 {
     const size_t side = self->options.patch_side;
     *out = (nce_picture){NULL, table->rows, table->cols, .hash = table->cols};
@@ -96,26 +96,26 @@ nce_status nce_picture_load(nce_context *context, const nce_imaging *self, nce_p
 {
     nce_table *table = NULL;
     nce_status status = list.read(list.user, context, index, &table);
-    status = status == NCE_OK ? take(context, self, table, most, picture) : status;
+    status = status == NCE_OK ? store(context, self, table, most, picture) : status;
     nce_table_free(table);
     return status;
 }
 
 static nce_status load(nce_context *context, const nce_imaging *self, nce_picture_list list,
-                       size_t most, nce_album *album, size_t *cropped)
+                       size_t most, nce_picture_set *set, size_t *cropped)
 {
-    NCE_NEW(context, album->pictures, list.count);
+    NCE_NEW(context, set->pictures, list.count);
     for (size_t i = 0; i < list.count; i++) {
-        nce_picture *picture = &album->pictures[album->count];
+        nce_picture *picture = &set->pictures[set->count];
         NCE_TRY(nce_context_progress(context, "reading pictures", (double)i / (double)list.count));
         NCE_TRY(nce_picture_load(context, self, list, i, most, picture));
         *cropped += picture->cropped;
-        album->count += picture->values != NULL;
+        set->count += picture->values != NULL;
     }
-    if (album->count == 0)
+    if (set->count == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "every picture%s is flat, or smaller than a patch of %zu x %zu",
-                        album == &self->held ? " to hold out" : "", self->options.patch_side,
+                        set == &self->held ? " to hold out" : "", self->options.patch_side,
                         self->options.patch_side);
     return NCE_OK;
 }
@@ -135,7 +135,7 @@ static nce_status hold_out_a_tenth(nce_context *context, nce_imaging *self)
                             "one picture leaves none to hold out, so there is no held-out J");
 }
 
-nce_status nce_load_albums(nce_context *context, nce_picture_list list, nce_imaging *self)
+nce_status nce_load_picture_sets(nce_context *context, nce_picture_list list, nce_imaging *self)
 {
     const nce_picture_list holdout = self->options.holdout;
     const size_t most = MOST_PIXELS / nce_max(1, list.count + holdout.count);
@@ -156,6 +156,7 @@ nce_status nce_load_albums(nce_context *context, nce_picture_list list, nce_imag
             self->training.pictures[kept++] = self->training.pictures[i];
     }
     self->training.count = kept;
+    self->training.mirrored = true;
     return kept ? NCE_OK
                 : NCE_FAIL(
                       context, NCE_ERROR_INPUT,

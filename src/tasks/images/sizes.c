@@ -22,7 +22,8 @@ static const char *settle_network(nce_imaging *self)
     choose(&o->units, o->dimensions);
     choose(&o->layers, 2);
     choose(&o->patches, 24000000);
-    self->cols = o->dimensions;
+    self->patching.cols = o->dimensions;
+    self->patching.whitening = (nce_whitening){o->patch_side * o->patch_side, o->dimensions};
     if (o->dimensions < 3 || o->dimensions >= o->patch_side * o->patch_side)
         return "the dimensions must be 3 or more, and fewer than the pixels of a patch";
     return o->layers == 2 || o->layers == 3 ? NULL : "there are 2 or 3 layers";
@@ -45,21 +46,23 @@ static const char *settle_field(nce_imaging *self)
     if (o->patch_side > LARGEST_FIELD || o->patch_side < o->filter_side + o->whitening_side)
         return "the side of a patch must be at least those of the two filters together, and at "
                "most 128";
-    self->cols = (o->patch_side - o->whitening_side + 1) * (o->patch_side - o->whitening_side + 1);
+    self->patching.filter_side = o->whitening_side;
+    self->patching.whitening = (nce_whitening){o->whitening_side * o->whitening_side, 1};
+    self->patching.cols =
+        (o->patch_side - o->whitening_side + 1) * (o->patch_side - o->whitening_side + 1);
     return NULL;
 }
 
 nce_status nce_imaging_open(nce_context *context, const nce_images_options *options,
                             nce_imaging *self)
 {
-    *self = (nce_imaging){*options, .seed = context->seed};
+    *self = (nce_imaging){*options, {.seed = context->seed}};
     nce_images_options *o = &self->options;
     const nce_family *family;
     o->model = o->model ? o->model : nce_two_layer.name;
     o->intensity = o->intensity ? o->intensity : "auto";
     NCE_TRY(nce_family_named(context, o->model, true, &family));
-    self->is_field = family == &nce_mrf;
-    const char *problem = self->is_field ? settle_field(self) : settle_network(self);
+    const char *problem = family->convolves ? settle_field(self) : settle_network(self);
     if (!problem && (o->units > MOST_UNITS || o->patches >= NCE_WHITENING_ROWS))
         problem = "there can be at most 1024 filters, and 2^48 patches";
     if (strcmp(o->intensity, "auto") != 0 && strcmp(o->intensity, "log") != 0 &&
@@ -67,7 +70,10 @@ nce_status nce_imaging_open(nce_context *context, const nce_images_options *opti
         problem = "the intensity is auto, log or plain";
     if (problem)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "%s", problem);
-    const nce_definition definition = {family, self->cols, o->units, o->layers, o->filter_side};
+    self->patching.side = o->patch_side;
+    self->patching.block_rows = family->block_rows;
+    const nce_definition definition = {family, self->patching.cols, o->units, o->layers,
+                                       o->filter_side};
     NCE_TRY(nce_model_new(context, &definition, 1, &self->component));
     self->model = nce_mixture_of(&self->component, 1);
     return NCE_OK;

@@ -4,7 +4,6 @@
  * learns c as measured from the mean output on noise, which is tracked from batch to batch. */
 #include "estimators/descent.h"
 #include "tasks/images/imaging.h"
-#include "tasks/predict.h"
 
 #include <math.h>
 #include <string.h>
@@ -49,12 +48,12 @@ static void set_rates(training *self)
                  stage = (size_t)self->at.stage;
     double *scales = self->descent.adam.scales;
     scales[size] = LEVEL_RATE;
-    if (imaging->is_field) {
+    if (imaging->component.family->convolves) {
         fill(scales, size, FIELD_RATE);
         return;
     }
-    fill(scales, units * imaging->cols, FILTER_RATES[stage]);
-    for (size_t at = units * imaging->cols, layer = 0; at < size;
+    fill(scales, units * imaging->patching.cols, FILTER_RATES[stage]);
+    for (size_t at = units * imaging->patching.cols, layer = 0; at < size;
          at += units * (units + 1), layer++) {
         const bool resting = layer > 0 && stage != TOGETHER;
         fill(self->descent.adam.lower + at, units * units, 0);
@@ -80,8 +79,8 @@ static void begin_stage(training *self, size_t stage)
 {
     const nce_imaging *imaging = self->imaging;
     const size_t units = imaging->options.units, layer = stage - 1;
-    double *v = self->descent.adam.x + units * imaging->cols + layer * units * (units + 1);
-    nce_random random = nce_random_stream(imaging->seed, NCE_RANDOM_START, stage);
+    double *v = self->descent.adam.x + units * imaging->patching.cols + layer * units * (units + 1);
+    nce_random random = nce_random_stream(imaging->patching.seed, NCE_RANDOM_START, stage);
     for (size_t j = 0; layer + 2 <= imaging->options.layers && j < units * (units + layer); j++)
         v[j] = j < units * units ? 0.5 * nce_random_uniform(&random) / (double)units : -1;
     self->at =
@@ -160,7 +159,8 @@ static const char *fingerprint(nce_context *context, const nce_imaging *self)
         hash = hash * 31 + self->training.pictures[i].hash;
     return nce_format(context, "%s %zu %zu %zu %zu %zu %zu %zu %llu %llx", o->model, o->units,
                       o->patch_side, o->dimensions, o->layers, o->filter_side, o->whitening_side,
-                      o->patches, (unsigned long long)self->seed, (unsigned long long)hash);
+                      o->patches, (unsigned long long)self->patching.seed,
+                      (unsigned long long)hash);
 }
 
 enum { COURSE_VALUES = sizeof(course) / sizeof(double) };
@@ -169,34 +169,36 @@ static nce_status save(nce_context *context, const training *self, nce_result **
 {
     const char *run = fingerprint(context, self->imaging);
     NCE_TRY(run ? nce_result_new(context, checkpoint) : NCE_ERROR_MEMORY);
-    NCE_TRY(nce_result_set_text(context, *checkpoint, "task", "checkpoint"));
-    NCE_TRY(nce_result_set_text(context, *checkpoint, "run", run));
-    NCE_TRY(nce_result_set_vector(context, *checkpoint, "course", (const double *)&self->at,
+    NCE_TRY(nce_result_set_text(context, *checkpoint, nce_key_task, "checkpoint"));
+    NCE_TRY(nce_result_set_text(context, *checkpoint, nce_key_run, run));
+    NCE_TRY(nce_result_set_vector(context, *checkpoint, nce_key_course, (const double *)&self->at,
                                   COURSE_VALUES));
-    NCE_TRY(nce_result_set_vector(context, *checkpoint, "theta", self->descent.adam.x,
+    NCE_TRY(nce_result_set_vector(context, *checkpoint, nce_key_theta, self->descent.adam.x,
                                   self->descent.adam.size));
-    return nce_result_set_vector(context, *checkpoint, "means", self->descent.adam.means,
+    return nce_result_set_vector(context, *checkpoint, nce_key_means, self->descent.adam.means,
                                  2 * self->descent.adam.size);
 }
 
 static nce_status resume(nce_context *context, training *self, const nce_result *checkpoint)
 {
     const char *run = fingerprint(context, self->imaging),
-               *saved = nce_result_text(checkpoint, "run", 0);
-    const double *at, *theta, *means;
+               *saved = nce_result_text(checkpoint, nce_key_run, 0);
+    double *at, *theta, *means;
     if (!run || !saved || strcmp(run, saved) != 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "the checkpoint is of other pictures, sizes or another seed");
-    NCE_TRY(nce_saved_values(context, checkpoint, "course", COURSE_VALUES, 1, &at));
-    NCE_TRY(nce_saved_values(context, checkpoint, "theta", self->descent.adam.size, 1, &theta));
-    NCE_TRY(nce_saved_values(context, checkpoint, "means", 2 * self->descent.adam.size, 1, &means));
+    NCE_TRY(nce_saved_values(context, checkpoint, nce_key_course, COURSE_VALUES, 1, &at));
+    NCE_TRY(
+        nce_saved_values(context, checkpoint, nce_key_theta, self->descent.adam.size, 1, &theta));
+    NCE_TRY(nce_saved_values(context, checkpoint, nce_key_means, 2 * self->descent.adam.size, 1,
+                             &means));
     memcpy(&self->at, at, sizeof self->at);
     memcpy(self->descent.adam.x, theta, self->descent.adam.size * sizeof *theta);
     memcpy(self->descent.adam.means, means, 2 * self->descent.adam.size * sizeof *means);
     const course *c = &self->at;
     if (!(c->stage >= 0 && c->stage <= TOGETHER && c->stage_began >= 0 &&
           c->stage_began <= c->step && c->step <= (double)self->descent.steps))
-        return nce_saved_damaged(context, "course");
+        return nce_saved_damaged(context, nce_key_course);
     self->descent.step = (size_t)c->step;
     self->descent.began = (size_t)c->stage_began;
     return NCE_OK;
@@ -204,21 +206,24 @@ static nce_status resume(nce_context *context, training *self, const nce_result 
 
 static nce_status set_up(nce_context *context, nce_imaging *imaging, training *self)
 {
-    const size_t batch = imaging->is_field ? FIELD_BATCH : NETWORK_BATCH;
+    const size_t batch = imaging->component.family->convolves ? FIELD_BATCH : NETWORK_BATCH;
     *self = (training){
-        imaging, batch, {.stage = imaging->is_field ? TOGETHER : FILTERS_ALONE, .loss = M_LN2}};
+        imaging,
+        batch,
+        {.stage = imaging->component.family->convolves ? TOGETHER : FILTERS_ALONE, .loss = M_LN2}};
     double *offsets;
     NCE_NEW(context, self->theta, imaging->model.size);
     NCE_NEW(context, self->values, batch);
     NCE_NEW(context, offsets, batch);
     for (size_t s = 0; s < 2; s++) {
-        nce_patches_open(imaging, s ? NULL : &imaging->training, 0, batch, &self->patches[s]);
+        nce_patches_open(&imaging->patching, s ? NULL : &imaging->training, 0, batch,
+                         &self->patches[s]);
         self->sources[s] = self->patches[s].source;
         self->sources[s].offset = offsets;
     }
-    const nce_problem problem = {&imaging->model, &nce_contrastive, self->sources, 2,
-                                 .sums_noise = true};
-    NCE_TRY(nce_descent_new(context, problem, (imaging->options.patches + batch - 1) / batch,
+    const nce_objective objective = {&imaging->model, &nce_contrastive, self->sources, 2,
+                                     .sums_noise = true};
+    NCE_TRY(nce_descent_new(context, objective, (imaging->options.patches + batch - 1) / batch,
                             &self->descent));
     self->descent.before = begin_step;
     self->descent.after = end_step;
@@ -234,7 +239,7 @@ static nce_status set_up(nce_context *context, nce_imaging *imaging, training *s
 }
 
 /* Moves c to its best value, and gives the result its two objectives. */
-static nce_status judge(nce_context *context, const training *self, double *theta)
+static nce_status measure(nce_context *context, const training *self, double *theta)
 {
     const size_t rows = nce_min(nce_max(self->descent.steps, 8), 256) * self->batch;
     double training_objective, held_objective;
@@ -242,11 +247,9 @@ static nce_status judge(nce_context *context, const training *self, double *thet
     NCE_TRY(nce_calibrate(context, self->imaging, theta, rows, &training_objective));
     NCE_TRY(nce_measure_objective(context, self->imaging, &self->imaging->held, theta, rows,
                                   &held_objective));
-    NCE_TRY(nce_result_set_number(context, context->result, "patches",
-                                  (double)(self->descent.steps * self->batch)));
-    NCE_TRY(
-        nce_result_set_number(context, context->result, "training_objective", training_objective));
-    return nce_result_set_number(context, context->result, "holdout_objective", held_objective);
+    NCE_TRY(nce_put_number(context, nce_key_patches, (double)(self->descent.steps * self->batch)));
+    NCE_TRY(nce_put_number(context, nce_key_training_objective, training_objective));
+    return nce_put_number(context, nce_key_holdout_objective, held_objective);
 }
 
 nce_status nce_train_on_patches(nce_context *context, nce_imaging *imaging, double **theta,
@@ -256,7 +259,7 @@ nce_status nce_train_on_patches(nce_context *context, nce_imaging *imaging, doub
     NCE_TRY(set_up(context, imaging, &self));
     nce_status status = nce_descend(context, &self.descent);
     export_theta(&self, *theta = self.theta);
-    status = status == NCE_OK ? judge(context, &self, *theta) : status;
+    status = status == NCE_OK ? measure(context, &self, *theta) : status;
     if (status == NCE_ERROR_CANCELLED)
         NCE_TRY(save(context, &self, checkpoint));
     return status;

@@ -56,26 +56,26 @@ typedef struct summary {
 static nce_status summarize(nce_context *context, const nce_signals *signals,
                             const double *posterior, size_t k, size_t place, const summary *out)
 {
-    const nce_take *take = place < signals->count ? &signals->takes[place] : NULL;
+    const nce_track *track = place < signals->count ? &signals->tracks[place] : NULL;
     tally self = {k, .transitions = out->transitions + place * k * k};
     NCE_NEW(context, self.rows, k);
     NCE_NEW(context, self.visits, k);
     NCE_NEW(context, self.moments, k * MOMENTS);
     for (const nce_span *span = signals->spans; span < signals->spans + signals->span_count; span++)
-        if (!take || span->take == take)
+        if (!track || span->track == track)
             add_span(&self, posterior + span->row * k, span->rows);
     for (size_t c = 0; c < k; c++) {
         out->dwell[place * k + c] =
             self.rows[c] > 0 ? self.rows[c] / self.visits[c] / signals->rate : NAN;
         const double share = out->shares[place * k + c] =
-            self.rows[c] / (double)(take ? take->rows : signals->rows);
+            self.rows[c] / (double)(track ? track->rows : signals->rows);
         out->entropy[place] -= share > 0 ? share * log2(share) : 0;
     }
     out->correlation[place] = lag_correlation(&self);
     return NCE_OK;
 }
 
-static nce_status describe_takes(nce_context *context, const nce_signals *signals)
+static nce_status describe_tracks(nce_context *context, const nce_signals *signals)
 {
     const size_t count = signals->count;
     double *samples, *rates, *left_out;
@@ -83,26 +83,24 @@ static nce_status describe_takes(nce_context *context, const nce_signals *signal
     NCE_NEW(context, rates, count);
     NCE_NEW(context, left_out, count);
     for (size_t t = 0; t < count; t++) {
-        const nce_take *take = &signals->takes[t];
+        const nce_track *track = &signals->tracks[t];
         char *name;
-        samples[t] = (double)take->samples;
-        rates[t] = take->rate;
-        for (size_t i = 0; i < take->samples; i++)
-            left_out[t] += take->faults[i] != NCE_USABLE;
-        NCE_FORMAT(context, &name, "%s", take->recording->name);
-        NCE_TRY(nce_result_add_text(context, context->result, "recordings",
-                                    nce_replace_stray_bytes(name)));
+        samples[t] = (double)track->samples;
+        rates[t] = track->rate;
+        for (size_t i = 0; i < track->samples; i++)
+            left_out[t] += track->faults[i] != NCE_USABLE;
+        NCE_FORMAT(context, &name, "%s", track->recording->name);
+        NCE_TRY(nce_append_text(context, nce_key_recordings, nce_replace_stray_bytes(name)));
     }
-    NCE_TRY(nce_result_set_vector(context, context->result, "samples", samples, count));
-    NCE_TRY(nce_result_set_vector(context, context->result, "rates", rates, count));
-    return nce_result_set_vector(context, context->result, "left_out", left_out, count);
+    NCE_TRY(nce_put_vector(context, nce_key_samples, samples, count));
+    NCE_TRY(nce_put_vector(context, nce_key_rates, rates, count));
+    return nce_put_vector(context, nce_key_left_out, left_out, count);
 }
 
 nce_status nce_describe_dynamics(nce_context *context, const nce_signals *signals,
                                  const double *posterior, size_t k)
 {
     const size_t places = signals->count + 1;
-    nce_result *result = context->result;
     summary all;
     NCE_NEW(context, all.shares, places * k);
     NCE_NEW(context, all.dwell, places * k);
@@ -111,10 +109,10 @@ nce_status nce_describe_dynamics(nce_context *context, const nce_signals *signal
     NCE_NEW(context, all.correlation, places);
     for (size_t place = 0; place < places; place++)
         NCE_TRY(summarize(context, signals, posterior, k, place, &all));
-    NCE_TRY(nce_result_set_matrix(context, result, "shares", all.shares, places, k));
-    NCE_TRY(nce_result_set_matrix(context, result, "dwell_seconds", all.dwell, places, k));
-    NCE_TRY(nce_result_set_matrix(context, result, "transitions", all.transitions, places * k, k));
-    NCE_TRY(nce_result_set_vector(context, result, "entropy", all.entropy, places));
-    NCE_TRY(nce_result_set_vector(context, result, "lag1_correlation", all.correlation, places));
-    return describe_takes(context, signals);
+    NCE_TRY(nce_put_matrix(context, nce_key_shares, all.shares, places, k));
+    NCE_TRY(nce_put_matrix(context, nce_key_dwell_seconds, all.dwell, places, k));
+    NCE_TRY(nce_put_matrix(context, nce_key_transitions, all.transitions, places * k, k));
+    NCE_TRY(nce_put_vector(context, nce_key_entropy, all.entropy, places));
+    NCE_TRY(nce_put_vector(context, nce_key_lag1_correlation, all.correlation, places));
+    return describe_tracks(context, signals);
 }

@@ -3,12 +3,10 @@
 #define NCE_TASKS_LEARNING_H
 
 #include "models/maxout.h"
+#include "preprocess/signals.h"
 #include "tasks/cluster/clustering.h"
-#include "tasks/states/signals.h"
 
 #include <nce/states.h>
-
-enum { NCE_MOST_COMPONENTS = 256 };
 
 struct nce_states_options {
     const char *picked, *dropped;
@@ -20,7 +18,7 @@ struct nce_states_options {
 typedef struct nce_segments {
     size_t count;
     size_t *labels; /* of each row */
-    size_t *takes;  /* of each segment */
+    size_t *tracks; /* of each segment */
     double length;  /* in rows */
     /* The rows that train, and then those that are held out. */
     size_t *rows, training;
@@ -40,16 +38,6 @@ nce_status nce_test_network(nce_context *context, const nce_table *rows,
 /* For a loaded network with no head. */
 nce_status nce_find_components(nce_context *context, const nce_table *rows,
                                const nce_model *network, nce_table *components);
-
-/* smooth.c */
-nce_status nce_smooth_components(nce_context *context, const nce_signals *signals,
-                                 nce_table *components);
-
-/* saved.c */
-nce_status nce_save_states(nce_context *context, const nce_signals *signals,
-                           const nce_model *network);
-nce_status nce_load_states(nce_context *context, const nce_result *fit, nce_signals *signals,
-                           nce_model *network);
 
 /* dynamics.c: each recording's summary, from the posterior of each row. */
 nce_status nce_describe_dynamics(nce_context *context, const nce_signals *signals,

@@ -35,7 +35,7 @@ static size_t label_near(const picking *self, size_t row, double uniform)
     const size_t own = segments->labels[row];
     const size_t other =
         near >= 0 && near < (double)self->table->rows ? segments->labels[(size_t)near] : own;
-    return segments->takes[other] == segments->takes[own] ? other : own;
+    return segments->tracks[other] == segments->tracks[own] ? other : own;
 }
 
 static void pick_rows(const nce_maker *maker, const nce_block *block, float *rows, float *spare)
@@ -96,7 +96,7 @@ nce_status nce_learn_segments(nce_context *context, const nce_table *rows,
     nce_descent descent;
     NCE_TRY(open_picking(context, BATCH, &batch));
 
-    NCE_TRY(nce_descent_new(context, (nce_problem){network, &nce_multinomial, &batch.source, 1},
+    NCE_TRY(nce_descent_new(context, (nce_objective){network, &nce_multinomial, &batch.source, 1},
                             steps, &descent));
     nce_random random = nce_random_stream(context->seed, NCE_RANDOM_START, 0);
     NCE_TRY(network->family->start(context, network, 0, &random, descent.adam.x));
@@ -107,7 +107,7 @@ nce_status nce_learn_segments(nce_context *context, const nce_table *rows,
     descent.user = &batch;
     NCE_TRY(nce_descend(context, &descent));
     nce_model_load(network, descent.adam.x, 1, network->size);
-    return nce_result_set_number(context, context->result, "epochs", (double)steps / (double)epoch);
+    return nce_put_number(context, nce_key_epochs, (double)steps / (double)epoch);
 }
 
 typedef struct applying {
@@ -137,7 +137,8 @@ static nce_status apply(nce_context *context, applying pass, picking *rows, size
                         double *hits)
 {
     NCE_TRY(open_picking(context, count, rows));
-    const nce_job job = {apply_block, &pass, 1, pass.network->outputs + pass.network->work};
+    const nce_job job = {apply_block, &pass, 1, pass.network->outputs + pass.network->work,
+                         .has_side_effects = true};
     return nce_run(context, &job, &rows->source, 1, hits);
 }
 
@@ -150,9 +151,9 @@ nce_status nce_test_network(nce_context *context, const nce_table *rows,
     NCE_TRY(apply(context, (applying){network}, &held, count, accuracy));
     double *sums;
     NCE_NEW(context, sums, 1 + network->size);
-    NCE_TRY(nce_problem_evaluate(context,
-                                 &(nce_problem){network, &nce_multinomial, &held.source, 1},
-                                 network->theta, 1, sums));
+    NCE_TRY(nce_objective_evaluate(context,
+                                   &(nce_objective){network, &nce_multinomial, &held.source, 1},
+                                   network->theta, 1, sums));
     *accuracy /= (double)count;
     *loss = *sums / (double)count;
     return NCE_OK;

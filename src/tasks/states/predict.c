@@ -16,24 +16,24 @@ static nce_status place_samples(nce_context *context, const nce_signals *signals
 {
     double *times;
     for (size_t t = 0; t < signals->count; t++)
-        self->count += signals->takes[t].samples;
+        self->count += signals->tracks[t].samples;
     NCE_NEW(context, self->rows, self->count);
     NCE_NEW(context, times, self->count);
     const nce_span *span = signals->spans, *end = span + signals->span_count;
     size_t at = 0;
-    for (const nce_take *take = signals->takes; take < signals->takes + signals->count;
-         at += take++->samples) {
-        for (size_t i = 0; i < take->samples; i++) {
-            times[at + i] = nce_recording_time(take->recording, (double)i / take->rate);
+    for (const nce_track *track = signals->tracks; track < signals->tracks + signals->count;
+         at += track++->samples) {
+        for (size_t i = 0; i < track->samples; i++) {
+            times[at + i] = nce_recording_time(track->recording, (double)i / track->rate);
             self->rows[at + i] = LEFT_OUT;
         }
-        for (; span < end && span->take == take; span++)
+        for (; span < end && span->track == track; span++)
             for (size_t i = 0; i < span->samples; i++)
                 self->rows[at + span->first + i] =
-                    span->row +
-                    nce_min(span->rows - 1, (size_t)((double)i * signals->rate / take->rate + 0.5));
+                    span->row + nce_min(span->rows - 1,
+                                        (size_t)((double)i * signals->rate / track->rate + 0.5));
     }
-    return nce_result_set_vector(context, context->result, "time", times, self->count);
+    return nce_put_vector(context, nce_key_time, times, self->count);
 }
 
 static nce_status spread(nce_context *context, samples all, const nce_table *rows, double **values)
@@ -48,9 +48,10 @@ static nce_status spread(nce_context *context, samples all, const nce_table *row
 /* Replaces the rows' posterior, in the result, by that of the samples. */
 static nce_status label_samples(nce_context *context, samples all, bool certain)
 {
-    const size_t k = nce_result_columns(context->result, "posterior");
+    const size_t k = nce_result_columns(context->result, nce_key_posterior);
     nce_allocation *mark = nce_memory_mark(context);
-    const nce_table rows = {.values = (const char *)nce_result_values(context->result, "posterior"),
+    const nce_table rows = {.values =
+                                (const char *)nce_result_values(context->result, nce_key_posterior),
                             NCE_FLOAT64,
                             .cols = k,
                             .row_stride = (ptrdiff_t)(k * sizeof(double)),
@@ -59,8 +60,22 @@ static nce_status label_samples(nce_context *context, samples all, bool certain)
     NCE_TRY(spread(context, all, &rows, &posterior));
     NCE_TRY(nce_set_posterior(context, posterior, all.count, k));
     nce_memory_release(context, mark);
-    return certain ? nce_result_set_number(context, context->result, "estimated_errors", NAN)
-                   : NCE_OK;
+    return certain ? nce_put_number(context, nce_key_estimated_errors, NAN) : NCE_OK;
+}
+
+static nce_status load_network(nce_context *context, const nce_result *fit, size_t inputs,
+                               nce_model *network)
+{
+    nce_definition definition = {&nce_maxout, inputs};
+    double *theta;
+    NCE_TRY(
+        nce_saved_count(context, fit, nce_key_layers, NCE_MOST_MAXOUT_LAYERS, &definition.layers));
+    NCE_TRY(
+        nce_saved_count(context, fit, nce_key_components, NCE_MOST_COMPONENTS, &definition.units));
+    NCE_TRY(nce_model_new(context, &definition, 1, network));
+    NCE_TRY(nce_saved_values(context, fit, nce_key_network, network->size, 1, &theta));
+    nce_model_load(network, theta, 1, network->size);
+    return NCE_OK;
 }
 
 static nce_status predict(nce_context *context, const nce_result *fit,
@@ -70,11 +85,12 @@ static nce_status predict(nce_context *context, const nce_result *fit,
     nce_signals signals;
     nce_model network;
     nce_table rows, components;
-    NCE_TRY(nce_saved_text(context, fit, "task", 0, &task));
+    NCE_TRY(nce_saved_text(context, fit, nce_key_task, 0, &task));
     if (strcmp(task, "states") != 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "recordings need a model from nce states");
-    NCE_TRY(nce_load_states(context, fit, &signals, &network));
-    NCE_TRY(nce_open_takes(context, recordings, count, &signals));
+    NCE_TRY(nce_load_signals(context, fit, &signals));
+    NCE_TRY(load_network(context, fit, signals.whitening.outputs, &network));
+    NCE_TRY(nce_open_tracks(context, recordings, count, &signals));
     NCE_TRY(nce_find_channels(context, &signals));
     NCE_TRY(nce_check_band(context, &signals));
     NCE_TRY(nce_find_spans(context, &signals));
@@ -86,16 +102,15 @@ static nce_status predict(nce_context *context, const nce_result *fit,
     samples all = {0};
     double *features;
     NCE_TRY(nce_describe_dynamics(context, &signals,
-                                  nce_result_values(context->result, "posterior"),
-                                  nce_result_columns(context->result, "posterior")));
+                                  nce_result_values(context->result, nce_key_posterior),
+                                  nce_result_columns(context->result, nce_key_posterior)));
     NCE_TRY(place_samples(context, &signals, &all));
-    NCE_TRY(
-        label_samples(context, all, isnan(nce_result_number(context->result, "estimated_errors"))));
+    NCE_TRY(label_samples(context, all,
+                          isnan(nce_result_number(context->result, nce_key_estimated_errors))));
     if (!with_features)
         return NCE_OK;
     NCE_TRY(spread(context, all, &components, &features));
-    return nce_result_set_matrix(context, context->result, "features", features, all.count,
-                                 components.cols);
+    return nce_put_matrix(context, nce_key_features, features, all.count, components.cols);
 }
 
 nce_status nce_predict_states(nce_context *context, const nce_result *fit,

@@ -14,22 +14,22 @@ enum {
 };
 static const double USUAL_SECONDS = 2;
 
-static size_t segments_in(const nce_take *take, double length)
+static size_t segments_in(const nce_track *track, double length)
 {
-    return (size_t)fmax(1, round((double)take->rows / length));
+    return (size_t)fmax(1, round((double)track->rows / length));
 }
 
 static nce_status count_segments(nce_context *context, const nce_signals *signals, double seconds,
                                  size_t *count)
 {
     const double total = (double)signals->rows / signals->rate;
-    const char *name = signals->takes->recording->name;
+    const char *name = signals->tracks->recording->name;
     if (!(seconds * signals->rate >= FEWEST_ROWS))
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "a segment must have %d time points, which at %g Hz is %.3g s or more",
                         FEWEST_ROWS, signals->rate, FEWEST_ROWS / signals->rate);
     for (size_t t = 0; t < signals->count; t++)
-        *count += segments_in(&signals->takes[t], seconds * signals->rate);
+        *count += segments_in(&signals->tracks[t], seconds * signals->rate);
     if (*count < FEWEST_SEGMENTS || *count > MOST_SEGMENTS)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s%s %.4g s of usable signal, which is too %s for segments of %g s: "
@@ -55,21 +55,22 @@ nce_status nce_cut_segments(nce_context *context, const nce_signals *signals, do
     NCE_TRY(count_segments(context, signals, seconds, &self->count));
     NCE_NEW(context, self->labels, signals->rows);
     NCE_NEW(context, self->rows, signals->rows);
-    NCE_NEW(context, self->takes, self->count);
+    NCE_NEW(context, self->tracks, self->count);
     size_t label = 0, held = signals->rows;
-    for (const nce_take *take = signals->takes; take < signals->takes + signals->count; take++)
-        for (size_t s = 0, count = segments_in(take, seconds * signals->rate); s < count;
+    for (const nce_track *track = signals->tracks; track < signals->tracks + signals->count;
+         track++)
+        for (size_t s = 0, count = segments_in(track, seconds * signals->rate); s < count;
              s++, label++) {
-            const size_t first = take->row + take->rows * s / count,
-                         length = take->row + take->rows * (s + 1) / count - first;
+            const size_t first = track->row + track->rows * s / count,
+                         length = track->row + track->rows * (s + 1) / count - first;
             const size_t block = length / HELD_PART, before = (length - block) / 2;
-            self->takes[label] = (size_t)(take - signals->takes);
+            self->tracks[label] = (size_t)(track - signals->tracks);
             for (size_t i = 0; i < length; i++) {
                 self->labels[first + i] = label;
                 self->rows[i >= before && i < before + block ? --held : self->training++] =
                     first + i;
             }
         }
-    NCE_TRY(nce_result_set_number(context, context->result, "segments", (double)self->count));
-    return nce_result_set_number(context, context->result, "segment_seconds", seconds);
+    NCE_TRY(nce_put_number(context, nce_key_segments, (double)self->count));
+    return nce_put_number(context, nce_key_segment_seconds, seconds);
 }

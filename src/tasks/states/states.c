@@ -27,7 +27,7 @@ static nce_status prepare(nce_context *context, const nce_states_options *option
     NCE_TRY(nce_choose_channels(context, signals, options->picked, options->dropped));
     NCE_TRY(nce_check_band(context, signals));
     signals->rate = nce_working_rate(signals);
-    NCE_TRY(nce_survey_channels(context, signals));
+    NCE_TRY(nce_measure_channels(context, signals));
     NCE_TRY(nce_find_spans(context, signals));
     NCE_TRY(nce_cut_segments(context, signals, options->segment, segments));
     NCE_TRY(nce_learn_signal_axes(context, signals,
@@ -64,8 +64,8 @@ static nce_status judge(nce_context *context, const nce_signals *signals,
                      "may name segments "
                      "by slow drift, and the states then follow that. Raise the band's lower edge",
                      100 * accuracy));
-    NCE_TRY(nce_result_set_number(context, context->result, "segment_accuracy", accuracy));
-    return nce_result_set_number(context, context->result, "chance_accuracy", chance);
+    NCE_TRY(nce_put_number(context, nce_key_segment_accuracy, accuracy));
+    return nce_put_number(context, nce_key_chance_accuracy, chance);
 }
 
 /* The recording is its own reference, and the network's last layer is the head. */
@@ -95,10 +95,10 @@ static nce_status learn(nce_context *context, const nce_states_options *options,
     nce_segments segments;
     nce_table rows, components;
     NCE_TRY(check_options(context, options));
-    NCE_TRY(nce_open_takes(context, recordings, count, &signals));
+    NCE_TRY(nce_open_tracks(context, recordings, count, &signals));
     NCE_TRY(prepare(context, options, &signals, &segments, &rows));
 
-    nce_definition definition = {&nce_maxout, signals.dimensions,
+    nce_definition definition = {&nce_maxout, signals.whitening.outputs,
                                  options->components ? options->components : COMPONENTS,
                                  options->layers ? options->layers : LAYERS};
     nce_model body, network;
@@ -115,7 +115,11 @@ static nce_status learn(nce_context *context, const nce_states_options *options,
     NCE_TRY(nce_smooth_components(context, &signals, &components));
     NCE_TRY(cluster(context, options->clustering, &components, network.theta + body.size,
                     segments.count));
-    return nce_save_states(context, &signals, &body);
+    NCE_TRY(nce_put_text(context, nce_key_task, "states"));
+    NCE_TRY(nce_save_signals(context, &signals));
+    NCE_TRY(nce_put_number(context, nce_key_layers, (double)definition.layers));
+    NCE_TRY(nce_put_number(context, nce_key_components, (double)body.outputs));
+    return nce_put_vector(context, nce_key_network, body.theta, body.size);
 }
 
 nce_status nce_states(nce_context *context, const nce_states_options *options,

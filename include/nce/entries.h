@@ -1,0 +1,169 @@
+/* The one declaration of every entry that a result may hold. The entry `log_z` has the constant
+ * name nce_key_log_z, which the compiler checks where it would let the text "log_z" pass. */
+#ifndef NCE_ENTRIES_H
+#define NCE_ENTRIES_H
+
+/* The name, the nce_entry_type, whether a model file keeps it, and its meaning. */
+/* clang-format off */
+#define NCE_ENTRIES(X) \
+    /* Any result */ \
+    X(warnings, TEXTS, true, "what the user should know") \
+    X(unsaved, TEXTS, false, "the warnings and entries that tell of the input, which a model file leaves out") \
+    X(task, TEXT, true, "what made it: fit, cluster, images, states or checkpoint") \
+    X(model, TEXT, true, "the model's name") \
+    X(method, TEXT, true, "the method's name") \
+    X(converged, FLAG, true, "whether the fit reached its minimum") \
+    X(objective, NUMBER, true, "the loss, without a penalty") \
+    X(k, COUNT, true, "the number of components, clusters or states") \
+    X(choices, NUMBERS, true, "each k that was tried, with its criterion") \
+    X(rows, COUNT, true, "the rows that were fitted, with their frequencies") \
+    X(columns, TEXTS, true, "the names of the columns that are used") \
+    X(table_columns, COUNT, true, "the columns of the table that was given") \
+    X(theta, NUMBERS, true, "the parameters, as the model takes them") \
+    X(centre, NUMBERS, true, "what is subtracted from each row") \
+    X(units, COUNT, true, "ICA's sources, hidden units or filters; 0 for the usual number") \
+    /* nce_fit */ \
+    X(parameters, TEXTS, true, "the names of a component's parameters") \
+    X(estimates, NUMBERS, true, "k × parameters") \
+    X(standard_errors, NUMBERS, true, "k × parameters") \
+    X(lower, NUMBERS, true, "the lower ends of the intervals") \
+    X(upper, NUMBERS, true, "the upper ends of the intervals") \
+    X(level, NUMBER, true, "the level of the intervals") \
+    X(covariance, NUMBERS, true, "of all the estimates, if it was asked for") \
+    X(weights, NUMBERS, true, "each component's weight") \
+    X(weight_se, NUMBERS, true, "their standard errors, in a mixture") \
+    X(log_z, NUMBER, true, "log Z; 0 for a mixture as a whole") \
+    X(log_z_se, NUMBER, true, "its standard error") \
+    X(component_log_z, NUMBERS, true, "each component's log Z, in a mixture") \
+    X(component_log_z_se, NUMBERS, true, "their standard errors") \
+    X(normalizable, FLAG, true, "whether the density has a Z") \
+    X(normalizer, TEXT, true, "how mle found Z") \
+    X(log_likelihood, NUMBER, true, "by the estimated Z") \
+    X(log_likelihood_se, NUMBER, true, "the error that the noise adds to it") \
+    X(ncic1, NUMBER, true, "the first noise-contrastive information criterion") \
+    X(ncic2, NUMBER, true, "the second, which takes the model to be true") \
+    X(free_parameters, COUNT, true, "those of all components, with their weights") \
+    X(rows_left_out, COUNT, true, "the rows with a missing value") \
+    X(ridge, NUMBER, true, "the penalty on squared parameters") \
+    X(noise, TEXTS, true, "the name of each noise") \
+    X(noise_rows, COUNT, true, "the rows of noise within the domain") \
+    X(effective_sample_size, NUMBER, true, "of the importance weights, for is") \
+    X(updates, COUNT, true, "the steps that cd took") \
+    X(step_size, NUMBER, true, "of its chains") \
+    X(acceptance, NUMBER, true, "the share of their moves that were accepted") \
+    X(logp, TEXT, true, "the formula") \
+    X(params, TEXT, true, "its parameters, as they were given") \
+    X(bounds, TEXT, true, "their bounds, as they were given") \
+    X(domain, TEXT, true, "the domain, as it was given") \
+    X(inside, TEXT, true, "the region") \
+    X(weights_column, TEXT, true, "the column of frequencies") \
+    X(domains, TEXTS, true, "each column's domain") \
+    X(limits, NUMBERS, true, "its two ends, or a binary column's two values") \
+    X(levels, TEXTS, true, "each column's words for 0 and 1, if any column holds words") \
+    X(transform, NUMBERS, true, "the matrix that takes a centred row to the model's coordinates") \
+    X(proposal, NUMBERS, true, "the noise from which nce_sample proposes rows") \
+    /* nce_sample */ \
+    X(values, NUMBERS, false, "the rows that were drawn") \
+    X(sampler, TEXT, false, "exact, or chains") \
+    /* nce_cluster */ \
+    X(sizes, COUNTS, true, "the rows in each cluster") \
+    X(estimated_errors, NUMBER, true, "the sum over rows of 1 − the largest posterior") \
+    X(cluster_errors, NUMBERS, true, "the same for each cluster") \
+    X(nearest_classes, TEXTS, true, "for each cluster, the head's likeliest classes") \
+    X(nearest_shares, NUMBERS, true, "their mean posterior there") \
+    X(novel_classes, COUNT, true, "the clusters that the head does not know") \
+    X(ranks, COUNTS, true, "the ranks of the head's fit") \
+    X(scale, NUMBER, true, "what multiplies a centred row") \
+    X(lines, NUMBERS, true, "the rule that assigns a scaled row") \
+    X(head, NUMBERS, true, "the head, where the rule needs it") \
+    X(blends, NUMBERS, true, "the weight of each of its classes in each cluster") \
+    X(centres, NUMBERS, true, "each cluster's centre, among the scaled rows") \
+    X(typical_distances, NUMBERS, true, "how far the fitted rows are from the nearest centre") \
+    X(view, NUMBERS, true, "the two lines that give the plot's plane") \
+    /* Predictions */ \
+    X(log_density, NUMBERS, false, "of each row or picture") \
+    X(mean_log_density, NUMBER, false, "their mean") \
+    X(cluster, COUNTS, false, "each row's likeliest cluster") \
+    X(posterior, NUMBERS, false, "rows × k") \
+    X(outlier, NUMBERS, false, "the share of the fitted rows that are more typical than each row") \
+    X(view_x, NUMBERS, false, "each row's place across the plot") \
+    X(view_y, NUMBERS, false, "and up it") \
+    X(files, TEXTS, false, "the name of each picture or row") \
+    X(keywords, TEXTS, false, "for each cluster, from nce_describe_texts") \
+    X(examples, TEXTS, false, "each cluster's typical texts") \
+    X(doubtful, TEXTS, false, "its least certain texts") \
+    /* nce_confusion */ \
+    X(labels, TEXTS, false, "the true labels") \
+    X(counts, COUNTS, false, "labels × clusters") \
+    X(matches, COUNTS, false, "the cluster of each label") \
+    X(errors, COUNT, false, "the rows that are in another") \
+    /* nce_images */ \
+    X(filters, NUMBERS, true, "filters × pixels") \
+    X(norms, NUMBERS, true, "of the filters") \
+    X(thresholds, NUMBERS, true, "of the units") \
+    X(pooling, NUMBERS, true, "the second layer's weights") \
+    X(layers, COUNT, true, "of the network") \
+    X(intensity, TEXT, true, "auto, log or plain") \
+    X(patch_size, COUNT, true, "the side of a patch") \
+    X(filter_size, COUNT, true, "the side of the field's filters") \
+    X(whitening_size, COUNT, true, "the side of its whitening filter") \
+    X(dimensions, COUNT, true, "that whitening keeps") \
+    X(whitening, NUMBERS, true, "the matrix or the filter that whitens") \
+    X(variance_kept, NUMBER, true, "the share that it keeps") \
+    X(correlation_left, NUMBER, true, "a typical error in the covariance of whitened pixels") \
+    X(pictures, COUNT, true, "that trained the model") \
+    X(holdout_pictures, COUNT, true, "that were held out") \
+    X(patches, COUNT, true, "that were drawn") \
+    X(training_objective, NUMBER, true, "J on the training pictures") \
+    X(holdout_objective, NUMBER, true, "J on the others") \
+    X(run, TEXT, true, "in a checkpoint, what tells its run from another") \
+    X(course, NUMBERS, true, "how far that run has come") \
+    X(means, NUMBERS, true, "its optimizer's running means") \
+    /* nce_states */ \
+    X(channels, TEXTS, true, "that are used") \
+    X(dropped_channels, TEXTS, true, "that are not") \
+    X(channel_units, TEXTS, true, "the unit of each used one") \
+    X(channel_centres, NUMBERS, true, "what is subtracted from it") \
+    X(channel_gains, NUMBERS, true, "what then multiplies it") \
+    X(band_low, NUMBER, true, "the band's lower edge, in hertz") \
+    X(band_high, NUMBER, true, "its upper edge") \
+    X(rate, NUMBER, true, "the working rate, in hertz") \
+    X(signal_rank, COUNT, true, "the rank of the filtered channels") \
+    X(segments, COUNT, true, "that the network tells apart") \
+    X(segment_seconds, NUMBER, true, "their length") \
+    X(components, COUNT, true, "the network's outputs") \
+    X(network, NUMBERS, true, "its weights") \
+    X(epochs, NUMBER, true, "for which it was trained") \
+    X(segment_accuracy, NUMBER, true, "how often it names the segment of a held-out point") \
+    X(chance_accuracy, NUMBER, true, "the longest segment's share") \
+    X(smooth_seconds, NUMBER, true, "the length of the components' moving mean") \
+    /* nce_predict_states */ \
+    X(time, NUMBERS, false, "of each sample, in seconds") \
+    X(features, NUMBERS, false, "its components, if they were asked for") \
+    X(recordings, TEXTS, false, "the name of each recording") \
+    X(samples, COUNTS, false, "its samples") \
+    X(rates, NUMBERS, false, "its rate") \
+    X(left_out, COUNTS, false, "its samples with no state") \
+    X(shares, NUMBERS, false, "of the states, for each recording and then for all") \
+    X(dwell_seconds, NUMBERS, false, "their mean length, likewise") \
+    X(transitions, COUNTS, false, "k rows of changes from one state to another, likewise") \
+    X(entropy, NUMBERS, false, "of the shares in bits, likewise") \
+    X(lag1_correlation, NUMBERS, false, "of the posterior with itself one step earlier, likewise") \
+    /* Lists of files, names and texts */ \
+    X(skipped, COUNT, false, "the files in a folder that are no pictures") \
+    X(names, TEXTS, false, "a name for each row") \
+    X(paths, TEXTS, false, "the file that each name stands for") \
+    X(texts, TEXTS, false, "a text for each row") \
+    /* nce_info */ \
+    X(version, TEXT, false, "the release") \
+    X(kernels, TEXT, false, "the instruction set in use") \
+    X(available_kernels, TEXTS, false, "those that this processor can run") \
+    X(blas, TEXT, false, "the BLAS library") \
+    X(blas_threading, TEXT, false, "how it uses threads") \
+    X(threads, COUNT, false, "that a task would use")
+/* clang-format on */
+
+#define NCE_DECLARE_KEY(name, type, saved, meaning) static const char nce_key_##name[] = #name;
+NCE_ENTRIES(NCE_DECLARE_KEY)
+
+#endif

@@ -1,0 +1,130 @@
+#include "estimators/objective.h"
+
+#include "estimators/offload.h"
+#include "optim/lbfgs.h"
+
+#include <math.h>
+#include <string.h>
+
+nce_status nce_objective_show(nce_context *context, const nce_objective *self, const double *theta)
+{
+    return self->watch ? self->watch(context, self->watcher, theta) : NCE_OK;
+}
+
+double nce_objective_penalty(const nce_objective *self, const double *theta)
+{
+    double penalty = 0;
+    for (size_t j = 0; self->ridge && j < self->model->size; j++)
+        penalty += self->ridge[j] * theta[j] * theta[j];
+    return penalty;
+}
+
+/* All three steps run for all sets while the block is in cache. */
+static void evaluate_block(const void *arguments, const nce_block *block, double *sums)
+{
+    const nce_objective *self = arguments;
+    const nce_model *model = self->model;
+    const size_t per_set = model->outputs * block->padded;
+    double *values = block->scratch, *work = values + model->sets * per_set;
+    double *spare = work + model->sets * model->work * block->padded;
+    model->family->forward(model, block, work, values);
+    for (size_t i = 0; self->sums_noise && !block->source->is_data && i < block->rows; i++)
+        sums[model->sets * (1 + model->size)] += values[i];
+    for (size_t s = 0; s < model->sets; s++)
+        sums[s] += self->estimator->loss(block, values + s * per_set, model->outputs, spare);
+    model->family->gradient(model, block, work, values, sums + model->sets);
+}
+
+nce_status nce_objective_evaluate(nce_context *context, const nce_objective *self,
+                                  const double *theta, size_t sets, double *sums)
+{
+    nce_model *model = self->model;
+    const size_t size = model->size;
+    nce_model_load(model, theta, sets, size);
+    const nce_job job = {evaluate_block, self, .sums = sets * (1 + size) + self->sums_noise,
+                         .scratch = sets * (model->outputs + model->work) + model->outputs + 3};
+    NCE_TRY(nce_is_offloaded(context, self)
+                ? nce_offload_run(context, self, sums)
+                : nce_run(context, &job, self->sources, self->count, sums));
+    for (size_t s = 0; s < sets; s++)
+        NCE_TRY(nce_add_normalizer(context, self->normalizer, model, theta + s * size, sums + s,
+                                   sums + sets + s * size, NULL));
+    for (size_t s = 0; self->ridge && s < sets; s++) {
+        sums[s] += nce_objective_penalty(self, theta + s * size);
+        for (size_t j = 0; j < size; j++)
+            sums[sets + s * size + j] += 2 * self->ridge[j] * theta[s * size + j];
+    }
+    return NCE_OK;
+}
+
+static size_t leader(const nce_lbfgs *runs, size_t starts)
+{
+    size_t best = 0;
+    for (size_t s = 1; s < starts; s++)
+        if (runs[s].value < runs[best].value)
+            best = s;
+    return best;
+}
+
+/* Lists the runs that should go on, and gathers their trial points. */
+static size_t gather(nce_lbfgs *runs, size_t starts, nce_stopping stopping, nce_lbfgs **active,
+                     double *trials)
+{
+    const size_t best = leader(runs, starts), size = runs->size;
+    size_t count = 0;
+    for (size_t s = 0; s < starts; s++) {
+        if (runs[s].stalled || runs[s].evaluations >= stopping.evaluations ||
+            runs[s].decrement < (s == best ? stopping.fine : stopping.rough))
+            continue;
+        memcpy(trials + count * size, runs[s].trial, size * sizeof *trials);
+        active[count++] = &runs[s];
+    }
+    return count;
+}
+
+static nce_status advance(nce_context *context, const nce_objective *self, nce_lbfgs *runs,
+                          size_t starts, nce_stopping stopping)
+{
+    const size_t size = self->model->size;
+    nce_lbfgs **active;
+    double *trials, *sums;
+    NCE_NEW(context, active, starts);
+    NCE_NEW(context, trials, starts * size);
+    NCE_NEW(context, sums, starts * (1 + size));
+    for (size_t count; (count = gather(runs, starts, stopping, active, trials)) > 0;) {
+        NCE_TRY(nce_objective_evaluate(context, self, trials, count, sums));
+        for (size_t a = 0; a < count; a++)
+            nce_lbfgs_step(active[a], sums[a], sums + count + a * size);
+        NCE_TRY(nce_objective_show(context, self, runs[leader(runs, starts)].x));
+    }
+    return NCE_OK;
+}
+
+nce_status nce_objective_minimize(nce_context *context, const nce_objective *self, double *theta,
+                                  size_t starts, nce_stopping stopping, nce_minimum *best)
+{
+    const size_t size = self->model->size;
+    NCE_NEW(context, best->values, starts);
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_lbfgs *runs;
+    NCE_NEW(context, runs, starts);
+    for (size_t s = 0; s < starts; s++)
+        NCE_TRY(
+            nce_lbfgs_new(context, size, theta + s * size, self->scales, self->bounds, &runs[s]));
+    nce_objective held = *self;
+    NCE_TRY(nce_offload_hold(context, &held, starts, true));
+    NCE_TRY(nce_offload_release(context, &held, advance(context, &held, runs, starts, stopping)));
+
+    for (size_t s = 0; s < starts; s++) {
+        memcpy(theta + s * size, runs[s].x, size * sizeof *theta);
+        best->values[s] = runs[s].value;
+    }
+    const size_t winner = leader(runs, starts);
+    best->theta = theta + winner * size;
+    best->loss = runs[winner].value - nce_objective_penalty(self, best->theta);
+    best->decrement = runs[winner].decrement;
+    nce_memory_release(context, mark);
+    if (!isfinite(best->loss))
+        return NCE_FAIL(context, NCE_ERROR_NUMERIC, "the loss is not finite at the start values");
+    return NCE_OK;
+}

@@ -1,0 +1,54 @@
+/* An objective: a model, an estimator and rows. Evaluating it is the central job, and minimizing it
+ * is the one training loop. */
+#ifndef NCE_ESTIMATORS_OBJECTIVE_H
+#define NCE_ESTIMATORS_OBJECTIVE_H
+
+#include "estimators/estimator.h"
+#include "estimators/normalizer.h"
+#include "optim/bounds.h"
+
+typedef struct nce_objective {
+    nce_model *model;
+    const nce_estimator *estimator;
+    const nce_source *sources;
+    size_t count;
+    const double *ridge; /* adds ridge[j] · θ[j]²; may be NULL */
+    double *scales;      /* as nce_lbfgs takes them */
+    nce_bounds bounds;
+    bool sums_noise; /* evaluating also gives the total output on the noise, last */
+    nce_normalizer normalizer;
+
+    /* If not NULL, it is shown each new estimate. */
+    nce_status (*watch)(nce_context *context, const void *watcher, const double *theta);
+    const void *watcher;
+
+    struct nce_device_job *held; /* see offload.h */
+} nce_objective;
+
+nce_status nce_objective_show(nce_context *context, const nce_objective *self, const double *theta);
+double nce_objective_penalty(const nce_objective *self, const double *theta);
+/* Gives the penalized loss of each of the `sets` rows of `theta`, followed by their gradients. */
+nce_status nce_objective_evaluate(nce_context *context, const nce_objective *self,
+                                  const double *theta, size_t sets, double *sums);
+
+/* Every start runs until its estimate of gᵀH⁻¹g is under `rough`, and the best until `fine`. */
+typedef struct nce_stopping {
+    double rough, fine;
+    size_t evaluations;
+} nce_stopping;
+
+typedef struct nce_minimum {
+    double *theta;
+    double loss;      /* without the penalty */
+    double decrement; /* the estimate of gᵀH⁻¹g */
+    double *values;   /* the penalized loss of each start */
+} nce_minimum;
+
+/* Advances all starts together, and leaves in `theta` where each ended. `best` points into it. */
+nce_status nce_objective_minimize(nce_context *context, const nce_objective *self, double *theta,
+                                  size_t starts, nce_stopping stopping, nce_minimum *best);
+
+/* A fit has converged when gᵀH⁻¹g is under this. */
+#define NCE_CONVERGED 0.01
+
+#endif

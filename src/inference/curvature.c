@@ -1,0 +1,111 @@
+#include "inference/curvature.h"
+
+#include "core/linalg.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The eigenvalue below which rounding may be all there is. */
+static double flat(const nce_curvature *self)
+{
+    return 1e-14 * (double)(self->size + 2);
+}
+
+nce_status nce_curvature_new(nce_context *context, size_t size, nce_curvature *self)
+{
+    *self = (nce_curvature){size};
+    NCE_NEW(context, self->scales, size);
+    NCE_NEW(context, self->values, size);
+    NCE_NEW(context, self->matrix, size * size);
+    return NCE_OK;
+}
+
+nce_status nce_curvature_factor(nce_context *context, nce_curvature *self)
+{
+    const size_t size = self->size;
+    double *hessian = self->matrix;
+    self->rank = 0;
+    for (size_t i = 0; i < size; i++) {
+        const double diagonal = fabs(hessian[i * size + i]);
+        self->scales[i] = diagonal > 1e-200 ? 1 / sqrt(diagonal) : 1;
+    }
+    for (size_t i = 0; i < size; i++)
+        for (size_t j = 0; j < size; j++)
+            hessian[i * size + j] *= self->scales[i] * self->scales[j];
+    NCE_TRY(nce_eigen(context, hessian, size, self->values));
+    while (self->rank < size && self->values[self->rank] > flat(self))
+        self->rank++;
+    return NCE_OK;
+}
+
+void nce_curvature_ignore(nce_curvature *self, double least)
+{
+    for (; self->rank; self->rank--) {
+        double square = 0;
+        for (size_t j = 0; j < self->size; j++)
+            square += pow(self->matrix[(self->rank - 1) * self->size + j] * self->scales[j], 2);
+        if (self->values[self->rank - 1] > least * square)
+            break;
+    }
+}
+
+static double along(const nce_curvature *self, size_t direction, const double *v)
+{
+    double total = 0;
+    for (size_t j = 0; j < self->size; j++)
+        total += self->matrix[direction * self->size + j] * self->scales[j] * v[j];
+    return total;
+}
+
+double nce_curvature_step(const nce_curvature *self, const double *gradient, double damping,
+                          double *step)
+{
+    const size_t n = self->size;
+    memset(step, 0, n * sizeof *step);
+    for (size_t i = 0; i < n; i++)
+        if (fabs(self->values[i]) > flat(self))
+            nce_add_scaled(step, -along(self, i, gradient) / (fabs(self->values[i]) + damping),
+                           self->matrix + i * n, n);
+    for (size_t j = 0; j < n; j++)
+        step[j] *= self->scales[j];
+    return -nce_dot(gradient, step, n);
+}
+
+double nce_curvature_along(const nce_curvature *self, const double *v)
+{
+    double total = 0;
+    for (size_t i = 0; i < self->size; i++) {
+        double part = 0;
+        for (size_t j = 0; j < self->size; j++)
+            part += self->matrix[i * self->size + j] * v[j] / self->scales[j];
+        total += self->values[i] * part * part;
+    }
+    return total;
+}
+
+nce_status nce_curvature_inverse(nce_context *context, const nce_curvature *self, double *inverse)
+{
+    const size_t n = self->size;
+    double *root;
+    NCE_NEW(context, root, n * n);
+    for (size_t i = 0; i < self->rank; i++)
+        for (size_t j = 0; j < n; j++)
+            root[i * n + j] = self->matrix[i * n + j] * self->scales[j] / sqrt(self->values[i]);
+    nce_multiply_at(inverse, root, root, n, n, n);
+    return NCE_OK;
+}
+
+bool nce_curvature_is_unidentified(const nce_curvature *self, const double *weights)
+{
+    double flat_part = 0, total = 0;
+    for (size_t j = 0; j < self->size; j++)
+        total += pow(self->scales[j] * weights[j], 2);
+    for (size_t i = self->rank; i < self->size; i++)
+        flat_part += pow(along(self, i, weights), 2);
+    return flat_part > 1e-6 * total;
+}
+
+bool nce_curvature_is_ill_conditioned(const nce_curvature *self)
+{
+    return self->rank && self->values[self->rank - 1] < 1e-11;
+}

@@ -1,0 +1,23 @@
+/* The estimates in the user's units, and their covariance by the delta method. */
+#ifndef NCE_INFERENCE_ESTIMATES_H
+#define NCE_INFERENCE_ESTIMATES_H
+
+#include "inference/covariance.h"
+#include "models/density.h"
+
+/* Each component has `width` of them: its reported parameters, its log Z and its weight. */
+typedef struct nce_estimates {
+    size_t width;
+    double *values, *errors, *covariance; /* the covariance is of all of them, or NULL */
+    bool *unidentified;
+    double trace, level; /* as in nce_covariances, or NaN */
+    double shrinkage;    /* 1/N + 1/M */
+} nce_estimates;
+
+/* The errors are the sandwich's, or those of Theorem 3. They are NaN if the curvature is of size 0,
+ * or the objective has no estimator. */
+nce_status nce_find_estimates(nce_context *context, const nce_density *self,
+                              const nce_objective *objective, const nce_curvature *curvature,
+                              bool by_theorem_3, nce_estimates *out);
+
+#endif

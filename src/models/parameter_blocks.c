@@ -1,0 +1,62 @@
+#include "models/model.h"
+
+typedef struct listing {
+    nce_context *context;
+    const char *const *columns;
+    const char **names;
+    size_t count;
+} listing;
+
+#define ADD(self, ...)                                                                             \
+    do {                                                                                           \
+        if ((self)->names)                                                                         \
+            NCE_FORMAT((self)->context, (self)->names + (self)->count, __VA_ARGS__);               \
+        (self)->count++;                                                                           \
+    } while (0)
+
+static nce_status list_by_column(listing *self, const nce_parameter_block *block, size_t cols)
+{
+    const bool single = block->shape == NCE_BY_COLUMN;
+    for (size_t i = 0; i < cols; i++)
+        for (size_t j = i + (block->shape == NCE_BY_PAIR); j < (single ? i + 1 : cols); j++)
+            for (size_t t = 0; t < NCE_LENGTH(block->names) && block->names[t]; t++)
+                if (single)
+                    ADD(self, *block->names[t] ? "%s[%s]" : "%s%s", block->names[t],
+                        self->columns[i]);
+                else
+                    ADD(self, "%s[%s,%s]", block->names[t], self->columns[i], self->columns[j]);
+    return NCE_OK;
+}
+
+static nce_status list_unit(listing *self, const nce_parameter_block *block, size_t unit,
+                            size_t cols)
+{
+    for (size_t j = 0; j < cols; j++)
+        if (block->shape == NCE_UNIT_ROWS)
+            ADD(self, "%s[%zu,%zu]", *block->names, unit, j);
+        else
+            ADD(self, "%s[%zu,%s]", *block->names, unit, self->columns[j]);
+    if (block->shape == NCE_UNIT_LINES)
+        ADD(self, "%s[%zu]", block->names[1], unit);
+    return NCE_OK;
+}
+
+nce_status nce_list_parameters(nce_context *context, const nce_model *model,
+                               const char *const *columns, const char **names, size_t *count)
+{
+    const nce_definition *definition = &model->definition;
+    listing self = {context, columns, names};
+    for (const nce_parameter_block *block = model->family->blocks; block->shape; block++)
+        if (block->shape == NCE_SCALAR)
+            ADD(&self, "%s", *block->names);
+        else if (block->shape == NCE_USERS)
+            for (size_t j = 0; j < definition->parameters.count; j++)
+                ADD(&self, "%s", definition->parameters.names[j]);
+        else if (block->shape >= NCE_UNIT_ROWS)
+            for (size_t unit = 0; unit < definition->units; unit++)
+                NCE_TRY(list_unit(&self, block, unit, model->cols));
+        else
+            NCE_TRY(list_by_column(&self, block, model->cols));
+    *count = self.count;
+    return NCE_OK;
+}

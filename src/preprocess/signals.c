@@ -1,0 +1,100 @@
+/* The last stage, whitening; and all that a fit keeps of the stages. */
+#include "preprocess/signals.h"
+
+#include <math.h>
+
+static const double STRANGE = 5; /* a factor between the sizes of two recordings */
+
+nce_status nce_learn_signal_axes(nce_context *context, nce_signals *self, size_t most)
+{
+    nce_source filtered;
+    size_t rank, constant;
+    self->whitening = (nce_whitening){self->cols, most, true};
+    NCE_TRY(nce_context_progress(context, "filtering", 0));
+    NCE_TRY(nce_filtered_source(context, self, &filtered));
+    NCE_TRY(nce_whitening_fit(context, &filtered, &self->whitening, &rank, &constant));
+    if (constant < self->cols)
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s: the channel '%s' has no usable signal in the band: leave it out with --drop",
+            self->tracks->recording->name, self->names[constant]);
+    return nce_put_number(context, nce_key_signal_rank, (double)rank);
+}
+
+/* The geometric mean of a row's length, which is about 1 on the rows that were fitted. */
+static double typical_size(const nce_context *context, const nce_table *rows,
+                           const nce_track *track)
+{
+    double total = 0;
+    for (size_t i = track->row; i < track->row + track->rows; i++) {
+        const float *row = (const float *)nce_table_cell(rows, i, 0);
+        total += log(1e-30 + context->kernels->squared_norm(row, NULL, 1, nce_padded(rows->cols)) /
+                                 (double)rows->cols);
+    }
+    return exp(total / (double)track->rows / 2);
+}
+
+nce_status nce_whiten_signals(nce_context *context, const nce_signals *self, nce_table *rows)
+{
+    nce_source filtered;
+    NCE_TRY(nce_context_progress(context, "whitening", 0));
+    NCE_TRY(nce_table_of_floats(context, self->tracks->recording->name, self->rows,
+                                self->whitening.outputs, rows));
+    NCE_TRY(nce_filtered_source(context, self, &filtered));
+    NCE_TRY(nce_whitening_apply(context, &self->whitening, &filtered, rows));
+    for (const nce_track *track = self->tracks; track < self->tracks + self->count; track++) {
+        const double size = typical_size(context, rows, track);
+        if (!(size < STRANGE && size > 1 / STRANGE))
+            NCE_TRY(nce_warn_of_input(
+                context,
+                "%s is typically %.2g times the size of the fitted signal, so its states may "
+                "mean little: check its unit and its reference, and look for large artefacts",
+                track->recording->name, size));
+    }
+    return NCE_OK;
+}
+
+nce_status nce_save_signals(nce_context *context, const nce_signals *self)
+{
+    const size_t cols = self->cols;
+    for (size_t j = 0; j < cols; j++) {
+        NCE_TRY(nce_append_text(context, nce_key_channels, self->names[j]));
+        NCE_TRY(nce_append_text(context, nce_key_channel_units, self->units[j]));
+    }
+    NCE_TRY(nce_put_vector(context, nce_key_channel_centres, self->centre, cols));
+    NCE_TRY(nce_put_vector(context, nce_key_channel_gains, self->gains, cols));
+    NCE_TRY(nce_put_number(context, nce_key_band_low, self->low));
+    NCE_TRY(nce_put_number(context, nce_key_band_high, isinf(self->high) ? NAN : self->high));
+    NCE_TRY(nce_put_number(context, nce_key_rate, self->rate));
+    NCE_TRY(nce_put_number(context, nce_key_smooth_seconds, self->smoothing));
+    NCE_TRY(nce_put_number(context, nce_key_dimensions, (double)self->whitening.outputs));
+    return nce_whitening_save(context, &self->whitening);
+}
+
+nce_status nce_load_signals(nce_context *context, const nce_result *fit, nce_signals *self)
+{
+    const size_t cols = nce_result_rows(fit, nce_key_channels);
+    *self = (nce_signals){.cols = cols, .whitening = {cols, .standardizes = true}};
+    const double high = nce_result_number(fit, nce_key_band_high);
+    self->low = nce_result_number(fit, nce_key_band_low);
+    self->high = isnan(high) ? INFINITY : high;
+    self->rate = nce_result_number(fit, nce_key_rate);
+    self->smoothing = nce_result_number(fit, nce_key_smooth_seconds);
+    if (!(self->smoothing >= 0))
+        return nce_saved_damaged(context, nce_key_smooth_seconds);
+    if (cols > NCE_MOST_CHANNELS)
+        return nce_saved_damaged(context, nce_key_channels);
+    if (!(self->rate > 2 * self->low && self->rate < 1e9) ||
+        nce_check_band(context, self) != NCE_OK)
+        return nce_saved_damaged(context, nce_key_rate);
+    NCE_NEW(context, self->names, cols);
+    NCE_NEW(context, self->units, cols);
+    for (size_t j = 0; j < cols; j++) {
+        NCE_TRY(nce_saved_text(context, fit, nce_key_channels, j, &self->names[j]));
+        NCE_TRY(nce_saved_text(context, fit, nce_key_channel_units, j, &self->units[j]));
+    }
+    NCE_TRY(nce_saved_values(context, fit, nce_key_channel_centres, cols, 1, &self->centre));
+    NCE_TRY(nce_saved_values(context, fit, nce_key_channel_gains, cols, 1, &self->gains));
+    NCE_TRY(nce_saved_count(context, fit, nce_key_dimensions, cols, &self->whitening.outputs));
+    return nce_whitening_load(context, fit, &self->whitening);
+}

@@ -1,0 +1,87 @@
+/* From recordings to whitened rows: one row for each time point at the working rate. */
+#ifndef NCE_PREPROCESS_SIGNALS_H
+#define NCE_PREPROCESS_SIGNALS_H
+
+#include "core/recording.h"
+#include "preprocess/whitening.h"
+
+enum { NCE_MOST_CHANNELS = 4096 };
+
+/* Why a sample is left out. */
+typedef enum nce_fault {
+    NCE_USABLE,
+    NCE_BAD,
+    NCE_MISSING,
+    NCE_FLAT,
+    NCE_BRIEF,
+    NCE_FAULTS
+} nce_fault;
+
+/* A recording, as far as it is used. */
+typedef struct nce_track {
+    const nce_recording *recording;
+    size_t *channels; /* its number for each kept channel */
+    double rate;
+    size_t samples;
+    unsigned char *faults; /* an nce_fault for each sample */
+    size_t row, rows;
+} nce_track;
+
+/* Usable samples with no pause among them. No filter reaches beyond one. */
+typedef struct nce_span {
+    const nce_track *track;
+    size_t first, samples;
+    size_t row, rows;
+} nce_span;
+
+typedef struct nce_signals {
+    nce_track *tracks;
+    nce_span *spans;
+    size_t count, span_count, rows;
+
+    /* The rest is part of a fit. */
+    size_t cols;
+    const char **names, **units;
+    double *centre, *gains; /* these bring each channel to a size that suits floats */
+    double low, high, rate; /* hertz */
+    double smoothing;       /* seconds */
+    nce_whitening whitening;
+} nce_signals;
+
+/* channels.c. The first makes the tracks, and one of the next two gives them their channels. */
+nce_status nce_open_tracks(nce_context *context, const nce_recording *const *recordings,
+                           size_t count, nce_signals *self);
+nce_status nce_choose_channels(nce_context *context, nce_signals *self, const char *picked,
+                               const char *dropped);
+nce_status nce_find_channels(nce_context *context, nce_signals *self);
+/* Leaves out, with a warning, the channels that are `unwanted` for that reason. */
+nce_status nce_drop_channels(nce_context *context, nce_signals *self, const bool *unwanted,
+                             const char *reason);
+/* Takes a channel's values to the unit of the fit. */
+double nce_unit_factor(const nce_signals *self, const nce_track *track, size_t channel);
+
+/* faults.c. The first also drops dead channels, and sets `centre` and `gains`. */
+nce_status nce_measure_channels(nce_context *context, nce_signals *self);
+nce_status nce_find_spans(nce_context *context, nce_signals *self);
+
+/* band_pass.c */
+nce_status nce_check_band(nce_context *context, const nce_signals *self);
+double nce_working_rate(const nce_signals *self);
+/* In seconds, on each side. */
+double nce_filter_reach(const nce_signals *self);
+/* The band-passed rows, which are made as a job reads them. */
+nce_status nce_filtered_source(nce_context *context, const nce_signals *signals,
+                               nce_source *source);
+
+/* signals.c */
+nce_status nce_learn_signal_axes(nce_context *context, nce_signals *self, size_t most);
+nce_status nce_whiten_signals(nce_context *context, const nce_signals *self, nce_table *rows);
+nce_status nce_save_signals(nce_context *context, const nce_signals *self);
+nce_status nce_load_signals(nce_context *context, const nce_result *fit, nce_signals *self);
+
+/* smoothing.c: replaces a table of floats, with one row for each of the signals'. */
+enum { NCE_MOST_COMPONENTS = 256 };
+nce_status nce_smooth_components(nce_context *context, const nce_signals *signals,
+                                 nce_table *components);
+
+#endif

@@ -1,0 +1,103 @@
+#include "preprocess/whitening.h"
+
+#include "core/linalg.h"
+#include "engine/dense.h"
+
+#include <math.h>
+
+/* A direction with less than this share of the largest variance is empty but for the rounding of
+ * floats, as after a common reference or a Maxwell filter. Correlations are rounded more. */
+static const double EMPTY[] = {1e-7, 1e-6};
+
+static void moments_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)arguments;
+    const nce_dense rows = nce_dense_rows(block);
+    nce_dense_add_totals(block, sums, rows);
+    nce_dense_accumulate(block, sums + rows.cols, rows, rows);
+}
+
+/* Turns the second moments into correlations. Returns the first constant column, or `cols`. */
+static size_t correlate(const double *means, size_t cols, double *square, double *deviations)
+{
+    for (size_t j = 0; j < cols; j++) {
+        nce_add_scaled(square + j * cols, -means[j], means, cols);
+        deviations[j] = sqrt(square[j * cols + j]);
+        if (!(deviations[j] > 0 && isfinite(deviations[j])))
+            return j;
+    }
+    for (size_t j = 0; j < cols * cols; j++)
+        square[j] /= deviations[j / cols] * deviations[j % cols];
+    return cols;
+}
+
+nce_status nce_whitening_fit(nce_context *context, const nce_source *rows, nce_whitening *self,
+                             size_t *rank, size_t *constant)
+{
+    const size_t cols = self->inputs, width = cols + self->standardizes;
+    NCE_NEW(context, self->matrix, nce_min(self->outputs, cols) * width);
+    nce_allocation *mark = nce_memory_mark(context);
+    double *means, *deviations, *variances, kept = 0, total = 0;
+    NCE_NEW(context, means, cols * (cols + 1));
+    NCE_NEW(context, deviations, cols);
+    NCE_NEW(context, variances, cols);
+    double *axes = means + cols;
+    NCE_TRY(nce_run(context, &(nce_job){moments_block, .sums = cols * (cols + 1)}, rows, 1, means));
+    nce_scale(means, 1 / (double)rows->rows, cols * (cols + 1));
+    *constant = self->standardizes ? correlate(means, cols, axes, deviations) : cols;
+    if (*constant < cols)
+        return NCE_OK;
+    NCE_TRY(nce_eigen(context, axes, cols, variances));
+    for (size_t d = *rank = 0; d < cols; total += variances[d++])
+        *rank += variances[d] > EMPTY[self->standardizes] * variances[0];
+    self->outputs = nce_min(self->outputs, *rank);
+    for (size_t d = 0; d < self->outputs; kept += variances[d++]) {
+        double *line = self->matrix + d * width;
+        for (size_t j = 0; j < cols; j++)
+            line[j] = axes[d * cols + j] /
+                      ((self->standardizes ? deviations[j] : 1) * sqrt(variances[d]));
+        if (self->standardizes)
+            line[cols] = -nce_dot(line, means, cols);
+    }
+    nce_memory_release(context, mark);
+    return nce_put_number(context, nce_key_variance_kept, kept / total);
+}
+
+typedef struct applying {
+    nce_lines lines;
+    const nce_table *out;
+} applying;
+
+static void apply_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const applying *self = arguments;
+    nce_block_project(block, &self->lines.directions, self->lines.bias, block->scratch);
+    nce_block_store(block, block->scratch, self->out);
+}
+
+nce_status nce_whitening_apply(nce_context *context, const nce_whitening *self,
+                               const nce_source *rows, const nce_table *out)
+{
+    applying pass = {.out = out};
+    NCE_TRY(nce_lines_new(context, self->matrix, self->outputs, self->inputs, &pass.lines));
+    return nce_run(
+        context, &(nce_job){apply_block, &pass, .scratch = self->outputs, .has_side_effects = true},
+        rows, 1, NULL);
+}
+
+/* With no biases, a model file holds the matrix as one vector. */
+nce_status nce_whitening_save(nce_context *context, const nce_whitening *self)
+{
+    return self->standardizes ? nce_put_matrix(context, nce_key_whitening, self->matrix,
+                                               self->outputs, self->inputs + 1)
+                              : nce_put_vector(context, nce_key_whitening, self->matrix,
+                                               self->outputs * self->inputs);
+}
+
+nce_status nce_whitening_load(nce_context *context, const nce_result *fit, nce_whitening *self)
+{
+    return nce_saved_values(context, fit, nce_key_whitening,
+                            self->outputs * (self->standardizes ? 1 : self->inputs),
+                            self->standardizes ? self->inputs + 1 : 1, &self->matrix);
+}

@@ -1,0 +1,153 @@
+/* The noise of a fit: the user's own rows, or rows drawn from densities fitted to the data.
+ *
+ * A noise row outside the model's space would add nothing to the loss, so it is dropped, and still
+ * counts in M. That equals drawing by rejection, and subtracting the log of the accepted share. */
+#include "solve/solve.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { PILOT_ROWS = 4000, PILOT_STREAM = 1000 };
+static const double LEAST_SHARE = 0.05, MOST_VALUES = 1e9;
+
+nce_noise_scope nce_noise_scope_of(const nce_density *density, size_t k)
+{
+    return (nce_noise_scope){&density->space, k * (density->component.size + 1), k > 1 ? k + 2 : 1};
+}
+
+static nce_status drop_outside(nce_context *context, const nce_space *space, nce_source *noise)
+{
+    size_t *within, count;
+    const size_t drawn = noise->rows;
+    NCE_TRY(nce_space_find(context, space, noise, &within, &count));
+    if (count < 2)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "the noise misses the model's domain: %zu of its %zu rows are inside",
+                        count, drawn);
+    if (count == drawn)
+        return NCE_OK;
+    NCE_TRY(nce_source_gather(context, noise, within, count, noise));
+    noise->outside = (double)(drawn - count);
+    return NCE_OK;
+}
+
+static nce_status use_given_rows(nce_context *context, const nce_space *space, nce_source *sources)
+{
+    NCE_TRY(drop_outside(context, space, &sources[1]));
+    const double ratio = nce_total_weight(sources + 1, 1) / nce_total_weight(sources, 1);
+    for (size_t s = 0; s < 2; s++)
+        context->kernels->shift(sources[s].offset, log(ratio), nce_padded(sources[s].rows));
+    return NCE_OK;
+}
+
+/* With good noise, M rows cost m N / 2M nats against maximum likelihood, and move each estimate by
+ * √(N/M) standard errors. The cap bounds the time of one pass, until the data themselves are large.
+ */
+static double useful_rows(nce_noise_scope scope, const nce_source *data)
+{
+    const double rows = nce_total_weight(data, 1), parameters = (double)scope.parameters;
+    const double wanted = fmax(1e5, fmax(scope.shared ? 2000 : 500, 20 * parameters) * rows);
+    const double cap = fmin(2e6, 2e8 / parameters);
+    return fmin(wanted, fmax(fmax(cap, 5 * (double)data->rows), fmin(5 * rows, 10 * cap)));
+}
+
+/* The paper's second noise: an ICA model from a first fit against Gaussian noise. */
+static nce_status fit_ica(nce_context *context, const nce_density *density, const nce_source *data,
+                          size_t restarts, nce_noise *noise)
+{
+    nce_density ica = {.columns = density->columns};
+    NCE_TRY(nce_model_new(context, &(nce_definition){&nce_ica, data->cols}, 1, &ica.component));
+    NCE_TRY(nce_space_parse(context, NULL, NULL, ica.columns, data->cols, &ica.space));
+    NCE_TRY(nce_coordinates_fit(context, data, nce_ica.scaling, &ica.coordinates));
+    if (!nce_space_is_all(&density->space, nce_is_linear) || ica.coordinates.dependent < data->cols)
+        return NCE_FAIL(
+            context, NCE_ERROR_USAGE,
+            "ICA noise needs real, positive or bounded columns that are linearly independent");
+    const nce_noise_plan plan = {nce_noise_scope_of(&ica, 1), (const char *[]){"gaussian"}, 1,
+                                 .ratio = 1};
+    nce_contrast contrast;
+    nce_solution first;
+    NCE_TRY(nce_contrast_new(context, &ica, data, &plan, &contrast));
+    NCE_TRY(nce_solve(
+        context, &(nce_problem){nce_by_noise_contrast, &ica, data, &contrast, 1, 0, {restarts}},
+        NULL, &first));
+    if (!first.density.theta)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "no ICA noise fits these rows; use --noise auto");
+    return nce_noise_of_density(context, &first.density, noise);
+}
+
+static nce_status fit_noise(nce_context *context, const nce_density *density,
+                            const nce_source *data, const nce_noise_plan *plan, size_t index,
+                            nce_noise *noise)
+{
+    if (index >= plan->named)
+        return nce_noise_of_density(context, &plan->fits[index - plan->named], noise);
+    if (strcmp(plan->names[index], "ica") == 0)
+        return fit_ica(context, density, data, plan->restarts, noise);
+    NCE_TRY(nce_noise_named(context, plan->names[index], plan->scope.space, noise));
+    noise->modes = plan->scope.modes;
+    return nce_noise_fit(context, data, noise);
+}
+
+/* Draws enough for about `wanted` rows to fall within the space. */
+static nce_status draw_within(nce_context *context, const nce_space *space, bool shared,
+                              const nce_noise *noise, double wanted, size_t stream,
+                              nce_source *drawn)
+{
+    size_t *within, count = PILOT_ROWS;
+    if (!shared) {
+        NCE_TRY(nce_noise_draw(context, noise, PILOT_ROWS, PILOT_STREAM, drawn));
+        NCE_TRY(nce_space_find(context, space, drawn, &within, &count));
+    }
+    const double rows = round(wanted / fmax(LEAST_SHARE, (double)count / PILOT_ROWS));
+    if (!(rows >= 2 && rows * (double)(noise->cols + 2) < MOST_VALUES))
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "that noise ratio gives %.3g rows, which is too %s", rows,
+                        rows < 2 ? "few" : "many to hold in memory");
+    NCE_TRY(nce_noise_draw(context, noise, (size_t)rows, stream, drawn));
+    return drop_outside(context, space, drawn);
+}
+
+static nce_status draw_noise(nce_context *context, const nce_density *density,
+                             const nce_source *data, const nce_noise_plan *plan, nce_contrast *self)
+{
+    const size_t count = self->count - 1;
+    const double total =
+        plan->ratio > 0 ? plan->ratio * nce_total_weight(data, 1) : useful_rows(plan->scope, data);
+    nce_noise *noises;
+    NCE_NEW(context, noises, count);
+    for (size_t l = 0; l < count; l++) {
+        NCE_TRY(fit_noise(context, density, data, plan, l, &noises[l]));
+        NCE_TRY(nce_context_progress(context, "drawing noise", 0));
+        NCE_TRY(draw_within(context, &density->space, plan->scope.shared, &noises[l],
+                            total / (double)count, l, &self->sources[l + 1]));
+        if (l < plan->named && strcmp(plan->names[l], "auto") == 0)
+            self->automatic = noises[l];
+    }
+    self->ends_with_data = count == 1 && noises->family == &nce_uniform_noise &&
+                           !nce_space_is_all(&density->space, nce_is_bounded);
+    return nce_noise_set_offsets(context, noises, count, self->sources);
+}
+
+nce_status nce_contrast_new(nce_context *context, const nce_density *density,
+                            const nce_source *data, const nce_noise_plan *plan, nce_contrast *self)
+{
+    const size_t noises = plan->rows ? 1 : plan->named + plan->fit_count,
+                 m = plan->scope.parameters;
+    *self = (nce_contrast){.count = 1 + noises, .is_users = plan->rows != NULL};
+    NCE_NEW(context, self->sources, self->count);
+    NCE_TRY(nce_source_copy(context, data, noises ? m * m : 0, self->sources));
+    NCE_TRY(nce_context_progress(context, "learning the noise", 0));
+    if (plan->rows) {
+        self->sources[1] = *plan->rows;
+        NCE_TRY(use_given_rows(context, &density->space, self->sources));
+    } else if (noises) {
+        NCE_TRY(draw_noise(context, density, data, plan, self));
+    }
+    for (size_t s = 0; s < self->count; s++) {
+        self->noise_rows += s ? (double)self->sources[s].rows : 0;
+        if (density->component.family->scaling != NCE_RAW)
+            NCE_TRY(nce_coordinates_apply(context, &density->coordinates, &self->sources[s]));
+    }
+    return NCE_OK;
+}

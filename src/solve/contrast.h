@@ -1,0 +1,42 @@
+/* A contrast: the data, and the rows that they are set against. */
+#ifndef NCE_SOLVE_CONTRAST_H
+#define NCE_SOLVE_CONTRAST_H
+
+#include "noise/noise.h"
+
+/* What a noise must suit. With the data and the seed, it fixes the rows. */
+typedef struct nce_noise_scope {
+    const nce_space *space;
+    size_t parameters, modes;
+    bool shared; /* among several models, so that it must not depend on this one's region */
+} nce_noise_scope;
+
+/* That of a mixture of up to k components. */
+nce_noise_scope nce_noise_scope_of(const nce_density *density, size_t k);
+
+typedef struct nce_noise_plan {
+    nce_noise_scope scope;
+    const char **names; /* of noises to fit to the data */
+    size_t named;
+    nce_density *fits; /* that serve as noises too */
+    size_t fit_count;
+    double ratio;    /* of noise rows to the data's; 0 for as many as are useful */
+    size_t restarts; /* for the fit of an ICA noise */
+    nce_source
+        *rows; /* or else the user's own. They and the data have its log density as offsets */
+} nce_noise_plan;
+
+typedef struct nce_contrast {
+    nce_source *sources; /* the data and then each noise, in the model's coordinates */
+    size_t count;
+    double noise_rows; /* that are within the space */
+    bool is_users;
+    bool ends_with_data; /* no noise reaches beyond the data's extremes */
+    nce_noise automatic; /* if that was among the noises */
+} nce_contrast;
+
+/* With no noise in the plan, it holds the data alone. */
+nce_status nce_contrast_new(nce_context *context, const nce_density *density,
+                            const nce_source *data, const nce_noise_plan *plan, nce_contrast *self);
+
+#endif

@@ -1,0 +1,186 @@
+/* Newton's method on all the noise, for the best of the rough minima that has not collapsed. */
+#include "core/linalg.h"
+#include "inference/newton.h"
+#include "solve/steps.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_FINALISTS = 3, MOST_TRIED = 8, HESSIANS = 4, MOST_ROUNDS = 15 };
+/* In nats: the same minimum, about the same, and too close to call on a little noise. */
+static const double SAME = 0.02, ALIKE = 0.5, CLOSE = 2;
+static const nce_stopping ROUGH = {0.1, 0.1, 300}, FINE = {1e-3, 1e-3, 3000};
+
+/* What the small components of a mixture cost in the choice among its minima: a few rows that
+ * happen to lie in a plane can outbid a real structure. It is infinite if one has collapsed: onto
+ * fewer distinct rows than it needs, mostly onto copies of one row, into a plane, or into a spike
+ * that no noise row can see. */
+static double smallness_penalty(const nce_problem *problem, const nce_totals *totals)
+{
+    const size_t k = problem->k, size = problem->density->component.size;
+    if (k == 1 || nce_space_is_all(&problem->density->space, nce_is_discrete))
+        return 0;
+    const double needed = (double)nce_min(size, problem->data->cols + 1) + 1;
+    const double information = totals->information / nce_total_weight(problem->data, 1);
+    double total = 0;
+    for (size_t c = 0; c < k; c++) {
+        if (totals->flat || !(totals->distinct_rows[c] > needed - 0.5 &&
+                              pow(totals->rows[c], 2) > 1.5 * totals->squares[c] &&
+                              totals->informative_rows[c] > 0.1 * information * totals->rows[c]))
+            return INFINITY;
+        total += (double)size * pow(needed / totals->distinct_rows[c], 2);
+    }
+    return total;
+}
+
+bool nce_has_collapsed(const nce_problem *problem, const nce_solution *solution)
+{
+    return isinf(smallness_penalty(problem, &solution->totals));
+}
+
+static nce_status add_up(nce_context *context, const nce_problem *problem, nce_solution *solution)
+{
+    nce_model *mixture = solution->objective.model;
+    NCE_TRY(nce_total_data(context, mixture, solution->minimum.theta, problem->contrast->sources,
+                           solution->copies, &solution->totals));
+    if (problem->k == 1 || problem->data->cols == 1 ||
+        !nce_space_is_all(&problem->density->space, nce_is_linear))
+        return NCE_OK;
+    return nce_find_flat_component(context, mixture, solution->minimum.theta,
+                                   problem->contrast->sources, problem->data,
+                                   &solution->totals.flat);
+}
+
+/* Puts the largest component first. */
+static nce_status sort_components(nce_context *context, nce_solution *solution, bool *moved)
+{
+    const size_t k = nce_mixture_count(solution->objective.model),
+                 m = solution->objective.model->size, width = m / k;
+    size_t *order;
+    double *sorted;
+    NCE_NEW(context, order, k);
+    NCE_NEW(context, sorted, m);
+    nce_order_descending(solution->totals.rows, k, order);
+    *moved = false;
+    for (size_t c = 0; c < k; c++) {
+        memcpy(sorted + c * width, solution->minimum.theta + order[c] * width,
+               width * sizeof *sorted);
+        *moved |= order[c] != c;
+    }
+    solution->minimum.theta = sorted;
+    return NCE_OK;
+}
+
+/* At a kinked minimum, about one row for each parameter sits on a kink and leaves a gradient. */
+static double tolerance(const nce_problem *problem, const nce_model *mixture)
+{
+    const double rows =
+        fmin((double)problem->data->rows,
+             problem->contrast->count > 1 ? problem->contrast->noise_rows : INFINITY);
+    return mixture->kinked ? fmax(0.1, 10 * (double)(mixture->size * mixture->cols) / rows)
+                           : NCE_CONVERGED;
+}
+
+nce_status nce_refine(nce_context *context, const nce_problem *problem, nce_solution *solution)
+{
+    const nce_objective *objective = &solution->objective;
+    NCE_TRY(add_up(context, problem, solution));
+    bool settled = false;
+    for (size_t round = 0; round < MOST_ROUNDS; round++) {
+        bool moved;
+        NCE_TRY(sort_components(context, solution, &moved));
+        if (round > 0 && ((settled && !moved) || nce_has_collapsed(problem, solution)))
+            break;
+        settled = true;
+        if (objective->model->size <= NCE_MOST_FOR_HESSIAN && !problem->settings.rough)
+            NCE_TRY(nce_newton(context, objective, HESSIANS, &solution->minimum,
+                               &solution->curvature, &settled));
+        else
+            NCE_TRY(nce_objective_minimize(context, objective, solution->minimum.theta, 1,
+                                           problem->settings.rough ? ROUGH : FINE,
+                                           &solution->minimum));
+        NCE_TRY(add_up(context, problem, solution));
+    }
+    solution->converged = solution->minimum.decrement < tolerance(problem, objective->model);
+    return NCE_OK;
+}
+
+/* Adds each start's penalty to its value, and negates that, for sorting. */
+static nce_status score_starts(nce_context *context, const nce_problem *problem,
+                               nce_solution *solution, double *theta, double *values)
+{
+    for (size_t s = 0; s < solution->starts; s++) {
+        solution->minimum.theta = theta + s * solution->objective.model->size;
+        if (problem->k > 1 && isfinite(values[s])) {
+            NCE_TRY(add_up(context, problem, solution));
+            values[s] += smallness_penalty(problem, &solution->totals);
+        }
+        values[s] = isfinite(values[s]) ? -values[s] : -INFINITY;
+    }
+    solution->minimum.theta = NULL;
+    return NCE_OK;
+}
+
+static nce_status refine_best(nce_context *context, const nce_problem *problem, double *theta,
+                              const double *scores, const size_t *order, nce_solution *best)
+{
+    const size_t finalists = problem->density->component.family->match ? 1 : MOST_FINALISTS;
+    nce_curvature spare = {0};
+    double lowest = INFINITY, leading = NAN, last = INFINITY;
+    for (size_t i = 0, tried = 0, sound = 0;
+         i < best->starts && tried < MOST_TRIED && sound < finalists; i++) {
+        const double score = scores[order[i]];
+        if (isinf(score) || score < leading - CLOSE)
+            break;
+        if (score > last - (best->objective.model->kinked ? ALIKE : SAME))
+            continue;
+        nce_solution trial = *best;
+        trial.minimum.theta = theta + order[i] * best->objective.model->size;
+        trial.curvature = spare;
+        NCE_TRY(problem->method->finish(context, problem, &trial));
+        spare = trial.curvature;
+        const double value = trial.minimum.loss +
+                             nce_objective_penalty(&trial.objective, trial.minimum.theta) +
+                             smallness_penalty(problem, &trial.totals);
+        last = score;
+        tried++;
+        sound += isfinite(value) != 0;
+        if (!(value < lowest))
+            continue;
+        spare = best->curvature;
+        *best = trial;
+        lowest = value;
+        leading = isnan(leading) ? score : leading;
+        best->agreeing = 0;
+        for (size_t s = 0; s < best->starts; s++)
+            best->agreeing += fabs(scores[s] - score) < ALIKE;
+    }
+    return NCE_OK;
+}
+
+static size_t count_starts(const nce_model *component, size_t k, size_t restarts)
+{
+    if (k == 1 && component->convex)
+        return 1;
+    if (restarts)
+        return restarts;
+    return k == 1 ? 5 : component->family->match ? 60 : 12;
+}
+
+nce_status nce_search(nce_context *context, const nce_problem *problem, nce_solution *solution)
+{
+    solution->starts =
+        count_starts(&problem->density->component, problem->k, problem->settings.restarts);
+    NCE_TRY(nce_objective_of(context, problem, problem->k, solution->starts, &solution->objective));
+    if (problem->k > problem->data->rows)
+        return NCE_OK;
+    double *theta, *values;
+    size_t *order;
+    NCE_NEW(context, theta, solution->starts * solution->objective.model->size);
+    NCE_NEW(context, values, solution->starts);
+    NCE_NEW(context, order, solution->starts);
+    NCE_TRY(nce_explore(context, problem, solution->objective, solution->starts, theta, values));
+    NCE_TRY(score_starts(context, problem, solution, theta, values));
+    nce_order_descending(values, solution->starts, order);
+    return refine_best(context, problem, theta, values, order, solution);
+}

@@ -1,0 +1,158 @@
+/* Start values, and the rough minima that they lead to on a little of the noise.
+ *
+ * A family with a closed form starts from EM. Any other fits one component to all rows, and from
+ * there each component to its own group. */
+#include "core/linalg.h"
+#include "solve/steps.h"
+#include "stats/em.h"
+
+#include <math.h>
+#include <string.h>
+
+static const nce_stopping ROUGH = {1e-2, 1e-3, 600}, VERY_ROUGH = {0.3, 0.3, 100};
+
+/* Keeping a share of each noise changes ν, which comes to the same as a change in every c. */
+static nce_status thin_noise(nce_context *context, const nce_problem *problem,
+                             nce_objective *objective, double *share)
+{
+    const double rows = (double)problem->data->rows;
+    const double enough =
+        fmax(fmax(5000, fmin(10 * rows, fmax(5e4, rows))), 50 * (double)objective->model->size);
+    *share = problem->contrast->is_users || problem->contrast->count == 1
+                 ? 1
+                 : fmin(1, enough / problem->contrast->noise_rows);
+    nce_source *sources;
+    NCE_NEW(context, sources, problem->contrast->count);
+    objective->sources =
+        memcpy(sources, problem->contrast->sources, problem->contrast->count * sizeof *sources);
+    for (size_t s = 1; s < problem->contrast->count; s++)
+        NCE_TRY(nce_source_head(context, &sources[s],
+                                (size_t)ceil(*share * (double)sources[s].rows), &sources[s]));
+    return NCE_OK;
+}
+
+typedef struct exponential_family {
+    const nce_model *component;
+    double *spare;
+} exponential_family;
+
+static void statistics(const void *family, const nce_block *block, double *out)
+{
+    const nce_model *component = ((const exponential_family *)family)->component;
+    component->family->scores(component, block, NULL, out);
+}
+
+static double maximize(const void *family, const double *means, double *theta)
+{
+    const exponential_family *self = family;
+    return self->component->family->match(self->component, means, theta, self->spare);
+}
+
+static nce_status start_by_em(nce_context *context, const nce_problem *problem, size_t starts,
+                              double *theta, double *values)
+{
+    const size_t k = problem->k;
+    nce_model component = problem->density->component;
+    component.sets = 1;
+    exponential_family family = {&component};
+    NCE_NEW(context, family.spare, nce_sampler_size(&component));
+    const nce_em em = {
+        k, problem->density->component.size + 1, &family, statistics, maximize, 1e-6, 400};
+    nce_source rows = *problem->contrast->sources;
+    size_t *labels;
+    nce_em_fits fits;
+    NCE_NEW(context, labels, starts * (k == 1 ? rows.rows : 0));
+    if (k > 1) {
+        NCE_TRY(nce_source_thin(context, problem->contrast->sources, NCE_START_ROWS, &rows));
+        NCE_TRY(
+            nce_partition(context, &problem->density->space, problem->data, k, starts, &labels));
+    }
+    NCE_TRY(nce_em_fit(context, &em, &rows, labels, starts, &fits));
+    memcpy(theta, fits.natural, starts * k * em.width * sizeof *theta);
+    nce_shift_normalizers(&problem->density->component, theta, starts * k,
+                          problem->density->coordinates.log_determinant);
+    for (size_t s = 0; s < starts; s++)
+        values[s] = -fits.log_likelihood[s];
+    return NCE_OK;
+}
+
+/* The rows of other groups keep a little weight, so that no component starts out collapsed. */
+static nce_status fit_groups(nce_context *context, const nce_problem *problem, nce_objective single,
+                             size_t starts, const double *common, double *theta)
+{
+    size_t *labels;
+    nce_source *sources;
+    NCE_NEW(context, sources, problem->contrast->count);
+    single.sources = memcpy(sources, single.sources, problem->contrast->count * sizeof *sources);
+    NCE_TRY(nce_partition(context, &problem->density->space, problem->data, problem->k, starts,
+                          &labels));
+    NCE_TRY(nce_source_thin(context, problem->contrast->sources, NCE_START_ROWS, sources));
+    const double *counts = sources->counts;
+    NCE_NEW(context, sources->counts, sources->stride);
+    for (size_t c = 0; c < starts * problem->k;
+         c++, theta += problem->density->component.size + 1) {
+        const size_t *groups = labels + c / problem->k * sources->rows;
+        for (size_t i = 0; i < sources->rows; i++)
+            sources->counts[i] =
+                (counts ? counts[i] : 1) * (groups[i] == c % problem->k ? 1 : 0.003);
+        memcpy(theta, common, (problem->density->component.size + 1) * sizeof *theta);
+        theta[problem->density->component.size] -= log((double)problem->k);
+        nce_minimum minimum;
+        NCE_TRY(nce_objective_minimize(context, &single, theta, 1, VERY_ROUGH, &minimum));
+    }
+    return NCE_OK;
+}
+
+static nce_status start_by_fitting(nce_context *context, const nce_problem *problem, size_t starts,
+                                   const nce_objective *thin, double share, double *theta)
+{
+    const size_t width = problem->density->component.size + 1;
+    const size_t singles = problem->k == 1 ? starts : problem->density->component.convex ? 1 : 2;
+    nce_objective single;
+    nce_minimum common;
+    double *guesses = theta;
+    if (problem->k > 1)
+        NCE_NEW(context, guesses, singles * width);
+    NCE_TRY(nce_objective_of(context, problem, 1, 2, &single));
+    single.sources = thin->sources;
+    single.estimator = thin->estimator;
+    NCE_TRY(nce_guess_starts(context, problem, &single, singles,
+                             share * problem->contrast->noise_rows /
+                                 nce_total_weight(problem->contrast->sources, 1),
+                             guesses));
+    if (problem->k > 1) {
+        NCE_TRY(nce_objective_minimize(context, &single, guesses, singles, ROUGH, &common));
+        NCE_TRY(fit_groups(context, problem, single, starts, common.theta, theta));
+    }
+    for (size_t j = 0; j < problem->k * width; j++)
+        thin->scales[j] = single.scales[j % width];
+    return NCE_OK;
+}
+
+nce_status nce_explore(nce_context *context, const nce_problem *problem, nce_objective thin,
+                       size_t starts, double *theta, double *values)
+{
+    const size_t components = starts * problem->k;
+    double share;
+    NCE_TRY(thin_noise(context, problem, &thin, &share));
+    /* Importance weights overflow far from the answer, and only models with a closed form start
+     * near it. */
+    if (problem->method->takes_noise && !nce_density_is_exact(problem->density))
+        thin.estimator = &nce_contrastive;
+    if (problem->density->component.family->match && thin.normalizer.kind != NCE_NO_Z) {
+        NCE_TRY(start_by_em(context, problem, starts, theta, values));
+        if (nce_density_is_whole(problem->density) && problem->ridge == 0)
+            return NCE_OK;
+        for (size_t s = 0; s < starts; s++) /* a collapsed start begins again, flat */
+            if (isinf(values[s]))
+                memset(theta + s * thin.model->size, 0, thin.model->size * sizeof *theta);
+        nce_shift_normalizers(&problem->density->component, theta, components, -log(share));
+    } else {
+        NCE_TRY(start_by_fitting(context, problem, starts, &thin, share, theta));
+    }
+    nce_minimum minimum;
+    NCE_TRY(nce_objective_minimize(context, &thin, theta, starts, ROUGH, &minimum));
+    memcpy(values, minimum.values, starts * sizeof *values);
+    nce_shift_normalizers(&problem->density->component, theta, components, log(share));
+    return NCE_OK;
+}

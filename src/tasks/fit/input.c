@@ -1,0 +1,101 @@
+/* From the options and the table to a density, its rows and a plan for its noise. */
+#include "estimators/offload.h"
+#include "tasks/fit/fit.h"
+
+#include <string.h>
+
+enum { MOST_PARAMETERS = 50000 };
+
+static nce_status choose_coordinates(nce_context *context, nce_fit_input *self)
+{
+    nce_density *density = &self->density;
+    const nce_scaling scaling =
+        density->space.domains->kind == NCE_SPHERE ? NCE_RAW : density->component.family->scaling;
+    NCE_TRY(nce_coordinates_fit(context, &self->data, scaling, &density->coordinates));
+    const bool needs_volume =
+        scaling >= NCE_WHITENED ||
+        (!self->options->noise_rows && nce_space_is_all(&density->space, nce_is_linear));
+    if (density->coordinates.dependent == self->data.cols || !needs_volume)
+        return NCE_OK;
+    if (self->data.rows <= self->data.cols)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has %zu rows, too few for %zu columns",
+                        self->table->name, self->data.rows, self->data.cols);
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "%s: column '%s' is a linear function of the columns before it, so the rows "
+                    "have no density; leave it out",
+                    self->table->name, density->columns[density->coordinates.dependent]);
+}
+
+static nce_status reorder(nce_context *context, const nce_density *order, nce_columns *columns)
+{
+    size_t matches = 0;
+    for (size_t i = 0; i < columns->count; i++)
+        for (size_t j = 0; j < order->space.cols; j++)
+            matches += strcmp(columns->names[i], order->columns[j]) == 0;
+    if (matches != columns->count || matches != order->space.cols)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "it does not model the same columns as the first");
+    columns->names = order->columns;
+    return NCE_OK;
+}
+
+nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *options,
+                              const nce_table *table, const nce_density *order, nce_fit_input *self)
+{
+    nce_columns columns;
+    *self = (nce_fit_input){options, table};
+    NCE_TRY(nce_check_fit_options(context, options, &self->method));
+    NCE_TRY(nce_choose_columns(context, options, table, &columns));
+    if (order)
+        NCE_TRY(reorder(context, order, &columns));
+    self->domain = columns.domain;
+    NCE_TRY(nce_define(context, options, columns, &self->density));
+    NCE_TRY(nce_offload_check(context, &self->density.component, self->method->estimator,
+                              self->method->name));
+    const size_t parameters = options->most_k * (self->density.component.size + 1);
+    if (parameters > MOST_PARAMETERS)
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s: this model of %zu columns is too large, with %zu parameters; the limit is %d",
+            table->name, columns.count, parameters, MOST_PARAMETERS);
+    NCE_TRY(nce_read_data(context, self));
+    NCE_TRY(choose_coordinates(context, self));
+    return self->method->check ? self->method->check(context, &self->density, &self->data) : NCE_OK;
+}
+
+static nce_status load_as_noise(nce_context *context, const nce_density *model,
+                                const nce_result *fit, nce_density *noise)
+{
+    NCE_TRY(nce_load_density(context, fit, noise));
+    bool same = noise->space.cols == model->space.cols;
+    for (size_t j = 0; same && j < noise->space.cols; j++) {
+        const nce_domain *own = &model->space.domains[j], *other = &noise->space.domains[j];
+        same = (own->kind == other->kind || (nce_is_linear(own) && nce_is_linear(other))) &&
+               (strcmp(noise->columns[j], model->columns[j]) == 0 ||
+                nce_is_default_column_name(noise->columns[j]) ||
+                nce_is_default_column_name(model->columns[j]));
+    }
+    return same ? NCE_OK
+                : NCE_FAIL(
+                      context, NCE_ERROR_INPUT,
+                      "a fit that serves as noise needs the model's columns, in their order, and "
+                      "their kind of domain");
+}
+
+nce_status nce_plan_noise(nce_context *context, const nce_fit_input *self, nce_noise_scope scope,
+                          nce_noise_plan *plan)
+{
+    const nce_fit_options *options = self->options;
+    *plan = (nce_noise_plan){scope, .fit_count = options->noise_fit_count, options->noise_ratio,
+                             options->restarts};
+    if (options->noise_rows) {
+        NCE_NEW(context, plan->rows, 1);
+        return nce_read_noise(context, self, plan->rows);
+    }
+    NCE_NEW(context, plan->fits, plan->fit_count);
+    for (size_t l = 0; l < plan->fit_count; l++)
+        NCE_TRY(load_as_noise(context, &self->density, options->noise_fits[l], &plan->fits[l]));
+    if (!self->method->takes_noise || (plan->fit_count && !options->noise))
+        return NCE_OK;
+    return nce_split(context, options->noise ? options->noise : "auto", &plan->names, &plan->named);
+}
