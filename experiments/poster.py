@@ -18,7 +18,7 @@ DEMO = [
 
 
 def posterior_errors(assignments: Path) -> float:
-    """The poster's estimate. The command leaves it out for the baselines, where it is far too low."""
+    """The command leaves this estimate out for the baselines, where it is far too low."""
     with assignments.open(newline="") as file:
         return sum(1 - float(row[f"p{row['cluster']}"]) for row in csv.DictReader(file))
 

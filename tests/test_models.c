@@ -4,6 +4,7 @@
 #include "core/linalg.h"
 #include "estimators/score_matching.h"
 #include "inference/information.h"
+#include "inference/newton.h"
 #include "models/mixture.h"
 
 enum { COLS = 3, SETS = 3 };
@@ -114,6 +115,22 @@ static void check_alone_and_mixed(nce_definition definition)
         check_gradient(&self);
         check_hessian(&self);
     }
+}
+
+static void newton_leaves_nothing_on_the_stack(void **state)
+{
+    (void)state;
+    example self;
+    nce_curvature curvature = {0};
+    bool settled;
+    set_up(&self, (nce_definition){&nce_linear, COLS}, 1);
+    self.objective.ridge = NULL;
+    nce_minimum minimum = {self.theta};
+    assert_ok(nce_newton(context, &self.objective, 1, &minimum, &curvature, &settled));
+    const nce_allocation *mark = nce_memory_mark(context);
+    assert_ok(nce_newton(context, &self.objective, 9, &minimum, &curvature, &settled));
+    assert_true(settled && minimum.decrement < 1e-10);
+    assert_ptr_equal(nce_memory_mark(context), mark);
 }
 
 static void the_catalogue(void **state)
@@ -246,6 +263,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(the_catalogue),  TEST(formulas_with_every_operation), TEST(a_function),
-        TEST(score_matching), TEST(masses_in_closed_form),         TEST(the_multinomial_loss)};
+        TEST(score_matching), TEST(masses_in_closed_form),         TEST(the_multinomial_loss), TEST(newton_leaves_nothing_on_the_stack)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

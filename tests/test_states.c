@@ -5,6 +5,8 @@
 #include "models/maxout.h"
 #include "preprocess/signals.h"
 
+#include <nce/nce.h>
+
 enum { COLS = 7, ROWS = 150, COMPONENTS = 5, HIDDEN = 16, LAYERS = 2, CLASSES = 6 };
 
 static double plain_loss(const double *theta, const double *row, size_t label)
@@ -127,9 +129,31 @@ static void filter_keeps_the_band_and_the_phase(void **state)
     }
 }
 
+static void a_readers_remark_stays_with_its_recording(void **state)
+{
+    (void)state;
+    double *values = new_normals((size_t)3 * ROWS, 1);
+    for (size_t i = 0; i < ROWS; i++)
+        values[3 * i] = (double)i;
+    nce_context *own = nce_context_new();
+    nce_table *table;
+    nce_recording *recording;
+    nce_result *info;
+    assert_ok(nce_table_new(own, "rows", values, NCE_FLOAT64, ROWS, 3, &table));
+    assert_ok(nce_table_set_column_names(own, table, (const char *[]){"id", "a", "b"}));
+    assert_ok(nce_recording_of_table(own, table, 100, &recording));
+    assert_ok(nce_info(own, &info));
+    assert_int_equal(nce_result_rows(info, nce_key_warnings), 0);
+    assert_ok(nce_open_tracks(context, (const nce_recording *[]){recording}, 1, &(nce_signals){0}));
+    assert_non_null(strstr(nce_result_text(context->result, nce_key_warnings, 0), "column 'id'"));
+    nce_result_free(info);
+    nce_recording_free(recording);
+    nce_context_free(own);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {TEST(network_follows_its_formula),
-                                       TEST(filter_keeps_the_band_and_the_phase)};
+                                       TEST(filter_keeps_the_band_and_the_phase), TEST(a_readers_remark_stays_with_its_recording)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
