@@ -1,53 +1,147 @@
-/* Clustering of embeddings: by their neighbours, and by the network's head where it knows them
- * (Matsuda and Hyvärinen 2019). */
+/*
+ * Clustering of embeddings: by their neighbours, and by the network's head where that knows them
+ * (Matsuda and Hyvärinen 2019).
+ *
+ * docs/reference/cluster.md describes the options. The setters check nothing: nce_cluster reports a
+ * bad value as NCE_ERROR_USAGE.
+ */
 #ifndef NCE_CLUSTER_H
 #define NCE_CLUSTER_H
 
 #include <nce/result.h>
 #include <nce/table.h>
 
-/* Options keep the tables and strings that they are given, without copying them. */
+/**
+ * The settings of a clustering. The options keep pointers to the strings and tables that they are
+ * given, so those must live until the last call that uses the options.
+ */
 typedef struct nce_cluster_options nce_cluster_options;
 
+/** As `most` in nce_cluster_set_k, it leaves the number of clusters to the method. */
 #define NCE_K_AUTO SIZE_MAX
+
+/** The rank that averages over several low ranks. */
 #define NCE_RANK_AUTO ((size_t)0)
+
+/** The rank that uses every feature, as the published estimator does. */
 #define NCE_RANK_FULL SIZE_MAX
 
-/* NULL if memory is short. */
+/**
+ * Makes options with the defaults.
+ *
+ * @return The options, which the caller frees with nce_cluster_options_free; or NULL if memory is
+ *     short.
+ */
 NCE_API nce_cluster_options *nce_cluster_options_new(void);
+
+/** Frees the options, but nothing that they were given. `self` may be NULL. */
 NCE_API void nce_cluster_options_free(nce_cluster_options *self);
 
-/* The number of clusters is chosen from least..most, or freely if `most` is NCE_K_AUTO. The default
- * is 2..2. */
+/**
+ * Sets the range from which the number of clusters is chosen. The default is 2 to 2. "kmeans"
+ * cannot choose, and needs both ends equal.
+ *
+ * @param least The fewest clusters, from 1.
+ * @param most The most, from `least` to 1,000; or NCE_K_AUTO, which needs the default method and
+ *     rank.
+ */
 NCE_API void nce_cluster_set_k(nce_cluster_options *self, size_t least, size_t most);
-/* "nce" (the default), or a baseline: "gmm-diag", "gmm-iso" or "kmeans". */
+
+/**
+ * Picks the method.
+ *
+ * @param method "nce", the default; or a baseline, which ignores the head and the reference:
+ *     "gmm-diag", "gmm-iso" or "kmeans".
+ */
 NCE_API void nce_cluster_set_method(nce_cluster_options *self, const char *method);
-/* The principal axes that a component may use: a count, NCE_RANK_AUTO or NCE_RANK_FULL. */
+
+/**
+ * Sets how many principal axes a cluster may use. Any rank but the default needs a head or a
+ * labelled reference, and leaves every cluster to the head.
+ *
+ * @param rank A count, NCE_RANK_FULL, or the default, NCE_RANK_AUTO.
+ */
 NCE_API void nce_cluster_set_rank(nce_cluster_options *self, size_t rank);
-/* Features of rows like those that the network was trained on, and their classes (or NULL). */
+
+/**
+ * Gives a reference, which serves as the noise.
+ *
+ * @param features The features of rows like those that the network was trained on, or NULL for
+ *     none.
+ * @param labels The class of each of those rows, or NULL. With a head, they are its row numbers.
+ */
 NCE_API void nce_cluster_set_reference(nce_cluster_options *self, const nce_table *features,
                                        const nce_table *labels);
-/* The network's last layer: classes × features, and one bias a class (or NULL). */
+
+/**
+ * Gives the network's last layer.
+ *
+ * @param weight A table of classes × features, or NULL for no head.
+ * @param bias One value for each class, or NULL for zeros.
+ */
 NCE_API void nce_cluster_set_head(nce_cluster_options *self, const nce_table *weight,
                                   const nce_table *bias);
-/* Whether clusters that the head does not know are left to the neighbours. The default is true. */
+
+/**
+ * Says what becomes of clusters that the head does not know.
+ *
+ * @param enabled If true, the default, the neighbours decide them. If false, the head decides all.
+ */
 NCE_API void nce_cluster_set_novel_classes(nce_cluster_options *self, bool enabled);
-/* Starts of k-means, of the Gaussian mixtures and of a full-rank fit. The default is 10. */
+
+/**
+ * Sets the number of starts of k-means, of the Gaussian mixtures and of a full-rank fit.
+ *
+ * @param restarts From 1 to 1,000. The default is 10.
+ */
 NCE_API void nce_cluster_set_restarts(nce_cluster_options *self, size_t restarts);
-/* The penalty on the squared coefficients. The default is 0.5, and 0 at full rank. */
+
+/**
+ * Sets the penalty on the squared coefficients, which needs a head or a labelled reference.
+ *
+ * @param ridge 0 or more. The default, NaN, means 0.5, and 0 at full rank.
+ */
 NCE_API void nce_cluster_set_ridge(nce_cluster_options *self, double ridge);
 
-/* Fits the clusters. nce_predict then gives each row's cluster, posterior and outlier score. */
+/**
+ * Finds the clusters of a table. nce_predict then gives each row's cluster, posterior and outlier
+ * score.
+ *
+ * @param options The settings.
+ * @param features One row for each item. Empty rows are left out.
+ * @param fit Receives the model and its summary, and refers to neither of the other arguments. Free
+ *     it with nce_result_free.
+ * @return NCE_ERROR_USAGE for options that are out of range or do not go together; NCE_ERROR_INPUT
+ *     for too few rows, values that are not finite, or a head or reference that does not fit the
+ *     features; NCE_ERROR_NUMERIC if the computation breaks down; NCE_ERROR_SYSTEM if a GPU fails.
+ */
 NCE_API nce_status nce_cluster(nce_context *context, const nce_cluster_options *options,
                                const nce_table *features, nce_result **fit);
 
-/* Adds to a prediction each cluster's `keywords`, its surest texts (`examples`) and its most
- * `doubtful`. Each list has as many for every cluster, the last of which may be empty. The entry
- * `texts` of `texts` has one for each row. */
+/**
+ * Adds to a prediction each cluster's `keywords`, its surest texts (`examples`) and its most
+ * `doubtful` ones. Each list has equally many texts for every cluster, one cluster after another,
+ * and is padded with empty ones.
+ *
+ * @param texts A result whose entry `texts` has one text for each row, as nce_read_texts gives.
+ * @param prediction A result of nce_predict that has clusters. It is changed, and stays the
+ *     caller's.
+ * @return NCE_ERROR_USAGE if there are no clusters, or the numbers of texts and rows differ.
+ */
 NCE_API nce_status nce_describe_texts(nce_context *context, const nce_result *texts,
                                       nce_result *prediction);
 
-/* Scores a prediction's clusters against true labels, under the best one-to-one matching. */
+/**
+ * Counts a prediction's errors against true labels, under the best one-to-one matching of labels
+ * and clusters. A row with no label or no cluster is not counted.
+ *
+ * @param prediction A result of nce_predict or nce_predict_states that has clusters.
+ * @param truth One label for each row, as numbers or words.
+ * @param confusion Receives `labels`, `counts` (labels × clusters), each label's cluster in
+ *     `matches`, and `errors`. Free it with nce_result_free.
+ * @return NCE_ERROR_USAGE if there are no clusters; NCE_ERROR_INPUT if there is not one label for
+ *     each row, or if over 2,000 labels differ.
+ */
 NCE_API nce_status nce_confusion(nce_context *context, const nce_result *prediction,
                                  const nce_table *truth, nce_result **confusion);
 

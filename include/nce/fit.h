@@ -1,98 +1,300 @@
-/* Fitting an unnormalized density by noise-contrastive estimation (Gutmann and Hyvärinen 2010).
- * Texts are written as for the command's options, which docs/fit.md describes. */
+/*
+ * Fitting an unnormalized density by noise-contrastive estimation (Gutmann and Hyvärinen 2010).
+ *
+ * Texts are written as for the command's options, which docs/reference/fit.md describes. The
+ * setters check nothing: nce_fit reports a bad value as NCE_ERROR_USAGE.
+ */
 #ifndef NCE_FIT_H
 #define NCE_FIT_H
 
 #include <nce/result.h>
 #include <nce/table.h>
 
-/* Options keep the tables, fits and strings that they are given, without copying them. */
+/**
+ * The model and the settings of a fit. The options keep pointers to the strings, tables and fits
+ * that they are given, so those must live until the last call that uses the options.
+ */
 typedef struct nce_fit_options nce_fit_options;
 
-/* A model of your own. Value j of row i is columns[j * stride + i]. Set log_density[i] to log p̃ of
- * each row, and scores[j * rows + i] to its derivative in theta[j]. Threads call it side by side.
+/**
+ * A model of your own, on one block of rows. Several threads call it at once, unless the context
+ * has one thread. It cannot fail, but it may call nce_context_cancel.
+ *
+ * @param user The pointer that was given with the function.
+ * @param theta The parameters, in the order in which they were named.
+ * @param columns The rows, column by column: value j of row i is `columns[j * stride + i]`.
+ * @param stride The number of values from one column to the next.
+ * @param rows The number of rows, of which the last few may only pad the block.
+ * @param log_density Set `log_density[i]` to log p̃ of row i.
+ * @param scores Set `scores[j * rows + i]` to the derivative of that in `theta[j]`. It is NULL
+ *     after nce_fit_set_differences.
  */
 typedef void (*nce_density_fn)(void *user, const double *theta, const double *columns,
                                size_t stride, size_t rows, double *log_density, double *scores);
 
-/* Is shown the reported parameters, in order, as they stand after each step of a fit. */
+/**
+ * Is shown the estimates after each step of a fit.
+ *
+ * @param user The pointer given to nce_fit_set_monitor.
+ * @param estimates The reported parameters, in order. They are valid only during the call.
+ * @param count The number of estimates.
+ */
 typedef void (*nce_monitor_fn)(void *user, const double *estimates, size_t count);
 
-/* NULL if memory is short. */
+/**
+ * Makes options with the defaults, and no model. Give them exactly one: by nce_fit_set_model,
+ * nce_fit_set_formula or nce_fit_set_function.
+ *
+ * @return The options, which the caller frees with nce_fit_options_free; or NULL if memory is
+ *     short.
+ */
 NCE_API nce_fit_options *nce_fit_options_new(void);
+
+/** Frees the options, but nothing that they were given. `self` may be NULL. */
 NCE_API void nce_fit_options_free(nce_fit_options *self);
 
-/* The model is one of these three: a name from the catalogue, a formula, or a function. The
- * parameters come with their start values, as in "a=1,b=0". */
+/**
+ * Picks a built-in model.
+ *
+ * @param name "gaussian", "ica", "ising", "rbm", "vmf", "fisher-bingham", "torus" or "linear"; or
+ *     NULL for none.
+ */
 NCE_API void nce_fit_set_model(nce_fit_options *self, const char *name);
+
+/**
+ * Gives the model as a formula.
+ *
+ * @param formula log p̃ in the names of columns and parameters, such as `"(a-1)*log(x) - b*x"`; or
+ *     NULL for none.
+ * @param parameters Each parameter with its start value, as in "a=1,b=0".
+ */
 NCE_API void nce_fit_set_formula(nce_fit_options *self, const char *formula,
                                  const char *parameters);
+
+/**
+ * Gives the model as a function of your own.
+ *
+ * @param function Computes log p̃ and its derivatives.
+ * @param user Is passed to the function.
+ * @param parameters Each parameter with its start value, as in "a=1,b=0".
+ */
 NCE_API void nce_fit_set_function(nce_fit_options *self, nce_density_fn function, void *user,
                                   const char *parameters);
-/* The function gives no scores, and gets NULL for them: they are found by differences. */
+
+/**
+ * Lets a function of your own do without derivatives.
+ *
+ * @param enabled If true, the function gets NULL for `scores`, and they are found by differences.
+ *     The default is false.
+ */
 NCE_API void nce_fit_set_differences(nce_fit_options *self, bool enabled);
-/* A fit cannot hold a function. With this one, nce_predict and nce_sample take such a fit. */
+
+/**
+ * Supplies the function of a fit that was made with nce_fit_set_function, since a result cannot
+ * hold one. nce_predict, nce_sample and nce_fit_set_like need it for such a fit.
+ *
+ * @param function The fit's function, or NULL for none.
+ * @param user Is passed to the function. The caller keeps it alive.
+ */
 NCE_API void nce_context_set_function(nce_context *self, nce_density_fn function, void *user);
-/* Takes the model, columns, domain, number of components and ridge of an earlier fit. */
+
+/**
+ * Takes the model, columns, domain, column of weights, number of components and ridge of an earlier
+ * fit, so that the same model can be fitted again or compared.
+ *
+ * @param fit A result of nce_fit. The options point into it, so it must outlive their use.
+ * @return NCE_ERROR_INPUT if the result is damaged or from another task, or if its model is a
+ *     function and the context has none.
+ */
 NCE_API nce_status nce_fit_set_like(nce_context *context, nce_fit_options *self,
                                     const nce_result *fit);
 
-/* Lists the columns that a fit would model, in the order in which a function would get them, as the
- * entry `columns`. */
+/**
+ * Lists the columns that a fit would model, in the order in which a function would get them. It
+ * fits nothing.
+ *
+ * @param options The options of that fit.
+ * @param data Its table.
+ * @param list Receives the names, as the entry `columns`. Free it with nce_result_free.
+ * @return NCE_ERROR_USAGE or NCE_ERROR_INPUT if nce_fit would refuse the choice of columns.
+ */
 NCE_API nce_status nce_fit_columns(nce_context *context, const nce_fit_options *options,
                                    const nce_table *data, nce_result **list);
 
-/* For a formula or a function, such as "a>0". */
+/**
+ * Bounds the parameters of a formula or a function.
+ *
+ * @param bounds Comparisons with numbers, such as `"a>0, 0<p<=1"`; or NULL for none.
+ */
 NCE_API void nce_fit_set_bounds(nce_fit_options *self, const char *bounds);
-/* ICA's sources, or an RBM's hidden units. 0 is the default. */
+
+/**
+ * Sets the number of ICA's sources, or of an RBM's hidden units.
+ *
+ * @param units At most 10,000. The default, 0, gives as many sources as columns, or a third as many
+ *     hidden units.
+ */
 NCE_API void nce_fit_set_units(nce_fit_options *self, size_t units);
-/* The number of a mixture's components is chosen from least..most. The default is 1..1. */
+
+/**
+ * Fits a mixture, and chooses its number of components from a range. The default is 1 to 1.
+ *
+ * @param least The fewest components, from 1.
+ * @param most The most, from `least` to 100.
+ */
 NCE_API void nce_fit_set_k(nce_fit_options *self, size_t least, size_t most);
 
-/* With commas between. The default is those of the formula, or else all that hold numbers. */
+/**
+ * Picks the columns to model.
+ *
+ * @param names Their names, with commas between. The default, NULL, takes those that the formula
+ *     names, or else all columns of measurements.
+ */
 NCE_API void nce_fit_set_columns(nce_fit_options *self, const char *names);
-/* The column of each row's frequency. */
+
+/**
+ * Gives each row a frequency, so that a weight of 3 counts as three equal rows.
+ *
+ * @param column The name of the column of weights, or NULL for none.
+ */
 NCE_API void nce_fit_set_weights(nce_fit_options *self, const char *column);
-/* Such as "positive" or "x=0..1,phi=circle"; and conditions such as "x+y<1". Either may be NULL. */
+
+/**
+ * Says where the density lives.
+ *
+ * @param domain One domain for all columns, such as "positive", or one for each, as in
+ *     "x=0..1,phi=circle". NULL gives the model's own, or the real line.
+ * @param inside Conditions on the columns, such as `"x+y<1"`, outside which the density is zero; or
+ *     NULL for none.
+ */
 NCE_API void nce_fit_set_domain(nce_fit_options *self, const char *domain, const char *inside);
 
-/* "nce" (the default), "mle", "is", "cd" or "sm". */
+/**
+ * Picks the estimator.
+ *
+ * @param name "nce", "mle", "is", "cd" or "sm". NULL gives the default, "nce".
+ */
 NCE_API void nce_fit_set_method(nce_fit_options *self, const char *name);
-/* For "cd": the steps of each chain, and the leapfrogs in one. 0 gives the defaults, 1 and 3. */
+
+/**
+ * Sets the length of the Markov chains of the method "cd". Other methods refuse any value but 0.
+ *
+ * @param steps The steps of each chain, at most 1,000. 0 gives the default, 1.
+ * @param leapfrogs The leapfrogs in one step, at most 1,000. 0 gives the default, 3.
+ */
 NCE_API void nce_fit_set_chains(nce_fit_options *self, size_t steps, size_t leapfrogs);
-/* It runs on the calling thread. A mixture shows it nothing. */
+
+/**
+ * Sets a function that is shown the estimates after each step. It runs on the thread that called
+ * nce_fit. A mixture shows it nothing.
+ *
+ * @param monitor The function, or NULL for none.
+ * @param user Is passed to the function.
+ */
 NCE_API void nce_fit_set_monitor(nce_fit_options *self, nce_monitor_fn monitor, void *user);
 
-/* "auto" (the default), "gaussian", "uniform", "gmm" or "ica"; or several, with commas between. */
+/**
+ * Picks the noise, for the methods "nce" and "is".
+ *
+ * @param names "auto", "gaussian", "uniform", "gmm" or "ica"; or several, with commas between. NULL
+ *     gives "auto", unless there are noise fits or noise rows.
+ */
 NCE_API void nce_fit_set_noise(nce_fit_options *self, const char *names);
-/* Earlier fits that serve as noises, beside any that are named. */
+
+/**
+ * Uses earlier fits as noises, beside any that nce_fit_set_noise names.
+ *
+ * @param fits Fits of "gaussian", "vmf" or square "ica" on their whole domains, or mixtures of one.
+ *     Neither the array nor the fits are copied.
+ * @param count The number of fits.
+ */
 NCE_API void nce_fit_set_noise_fits(nce_fit_options *self, const nce_result *const *fits,
                                     size_t count);
-/* Noise rows for each data row. 0, the default, draws as many as are useful and affordable. */
+
+/**
+ * Sets how much noise is drawn.
+ *
+ * @param ratio ν, the noise rows for each data row. The default, 0, draws as many as are useful and
+ *     affordable.
+ */
 NCE_API void nce_fit_set_noise_ratio(nce_fit_options *self, double ratio);
-/* The caller's own noise. The column `log_density`, in these rows and in the data, holds the
- * noise's log density at each row. */
+
+/**
+ * Uses noise that the caller has drawn.
+ *
+ * @param rows The noise rows, with the data's columns; or NULL for none.
+ * @param log_density The name of a column, in these rows and in the data, that holds the noise's
+ *     log density at each row.
+ */
 NCE_API void nce_fit_set_noise_rows(nce_fit_options *self, const nce_table *rows,
                                     const char *log_density);
 
-/* 0, the default, suits the model. */
+/**
+ * Sets the number of starts, of which the best is kept.
+ *
+ * @param restarts At most 1,000. The default, 0, picks a number that suits the model.
+ */
 NCE_API void nce_fit_set_restarts(nce_fit_options *self, size_t restarts);
-/* Adds ridge · |θ|² in standardized coordinates. NaN, the default, is 0 unless a binary model has
- * many parameters for its rows; then it is chosen on held-out rows. */
+
+/**
+ * Adds ridge · |θ|² to the loss. θ is standardized for a built-in model.
+ *
+ * @param ridge 0 or more. The default, NaN, means 0 unless a binary model has many parameters for
+ *     its rows; then the ridge is chosen on held-out rows.
+ */
 NCE_API void nce_fit_set_ridge(nce_fit_options *self, double ridge);
-/* "sandwich" (the default) or "theorem3"; the intervals' level (0.95); and whether the result
- * holds the covariance matrix. */
+
+/**
+ * Says how the uncertainty of the estimates is reported.
+ *
+ * @param kind "sandwich" or "theorem3". NULL gives the default, "sandwich".
+ * @param level That of the intervals, between 0 and 1. The default is 0.95.
+ * @param covariance Whether the result holds the whole covariance matrix. The default is false.
+ */
 NCE_API void nce_fit_set_errors(nce_fit_options *self, const char *kind, double level,
                                 bool covariance);
 
+/**
+ * Fits a density to the rows of a table. Rows with a missing value are left out, with a warning.
+ * Read the result's `converged` and `warnings` before its estimates.
+ *
+ * @param options The model and the settings.
+ * @param data The rows.
+ * @param fit Receives the estimates and the model, and refers to neither of the other arguments.
+ *     Free it with nce_result_free.
+ * @return NCE_ERROR_USAGE for options that are out of range or do not go together, or a formula
+ *     that cannot be read; NCE_ERROR_INPUT for data that the model cannot take, such as a constant
+ *     column or a value outside the domain; NCE_ERROR_NUMERIC if the computation breaks down;
+ *     NCE_ERROR_SYSTEM if a GPU fails.
+ */
 NCE_API nce_status nce_fit(nce_context *context, const nce_fit_options *options,
                            const nce_table *data, nce_result **fit);
 
-/* Fits each model against one noise sample, that of the first one's options, by "nce". */
+/**
+ * Fits several models against one noise sample, so that their criteria compare. All are fitted by
+ * "nce", with the noise of the first one's options.
+ *
+ * @param models The options of each model. They need the same columns, weights and kinds of domain.
+ * @param count The number of models, from 1.
+ * @param data The rows.
+ * @param comparison Receives vectors such as `ncic1`, with one value for each model in the order
+ *     given. Free it with nce_result_free.
+ * @return The errors of nce_fit; and NCE_ERROR_INPUT if the models do not compare.
+ */
 NCE_API nce_status nce_compare(nce_context *context, const nce_fit_options *const *models,
                                size_t count, const nce_table *data, nce_result **comparison);
 
-/* Draws independent rows from a fit. */
+/**
+ * Draws independent rows from a fitted density, with the context's seed.
+ *
+ * @param fit A result of nce_fit.
+ * @param rows How many to draw: from 1, and at most 500,000,000 values in all.
+ * @param sample Receives the matrix `values`, its `columns`, and the `sampler` that was used. Free
+ *     it with nce_result_free.
+ * @return NCE_ERROR_USAGE if `rows` is out of range; NCE_ERROR_INPUT if the fit is damaged, is from
+ *     another task, or cannot be normalized; NCE_ERROR_NUMERIC if the sampler cannot find the
+ *     region of the model.
+ */
 NCE_API nce_status nce_sample(nce_context *context, const nce_result *fit, size_t rows,
                               nce_result **sample);
 

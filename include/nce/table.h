@@ -1,9 +1,13 @@
-/* A table: a typed, strided view of a matrix that someone else holds. Nothing is copied. */
+/*
+ * A table is a typed, strided view of a matrix that someone else holds. The values are never copied
+ * or changed.
+ */
 #ifndef NCE_TABLE_H
 #define NCE_TABLE_H
 
 #include <nce/context.h>
 
+/** The type of a table's values. */
 typedef enum nce_type {
     NCE_FLOAT64,
     NCE_FLOAT32,
@@ -20,46 +24,136 @@ typedef enum nce_type {
     NCE_UINT64
 } nce_type;
 
+/** Rows and columns of one type, with optional names for the columns. */
 typedef struct nce_table nce_table;
 
-/* Bytes in one value. */
+/**
+ * Gives the size of one value.
+ *
+ * @param type The value's type.
+ * @return The size in bytes, or 0 if `type` is no nce_type.
+ */
 NCE_API size_t nce_type_size(nce_type type);
 
-/* Views `values` as rows × columns, row by row, in the host's byte order. Messages call the table
- * by `name`. The values must outlive the table. */
+/**
+ * Makes a view of a matrix that is stored row by row, in the host's byte order.
+ *
+ * @param name What messages call the table. It is copied.
+ * @param values The first value. The values must outlive the table, which does not free them; but
+ *     see nce_table_set_owner.
+ * @param type The type of every value.
+ * @param rows The number of rows.
+ * @param columns The number of columns.
+ * @param table Receives the table. Free it with nce_table_free.
+ * @return NCE_ERROR_USAGE if `type` is no nce_type.
+ */
 NCE_API nce_status nce_table_new(nce_context *context, const char *name, const void *values,
                                  nce_type type, size_t rows, size_t columns, nce_table **table);
-/* The rows of several tables of numbers, one after another. It frees them, and so does a failure.
+
+/**
+ * Makes one table whose rows are those of several others, one after another.
+ *
+ * @param name What messages call the new table. It is copied.
+ * @param tables The parts. The call takes them over even if it fails, so the caller must not free
+ *     them. The array itself stays the caller's.
+ * @param count The number of parts.
+ * @param table Receives the table. Free it with nce_table_free, which frees the parts too.
+ * @return NCE_ERROR_INPUT if there is no part, if the parts differ in their columns, or if one
+ *     holds text.
  */
 NCE_API nce_status nce_table_join(nce_context *context, const char *name, nce_table *const *tables,
                                   size_t count, nce_table **table);
+
+/** Frees a table, and calls the function given to nce_table_set_owner. `self` may be NULL. */
 NCE_API void nce_table_free(nce_table *self);
 
-/* Another layout: the bytes from one row to the next, and from one column to the next. */
+/**
+ * Describes values that are not stored row by row. Either stride may be negative.
+ *
+ * @param row The bytes from one row to the next.
+ * @param column The bytes from one column to the next.
+ */
 NCE_API void nce_table_set_strides(nce_table *self, ptrdiff_t row, ptrdiff_t column);
-/* The values are in the other byte order. */
+
+/**
+ * Sets the byte order of the values.
+ *
+ * @param swapped true if it is the opposite of the host's.
+ */
 NCE_API void nce_table_set_swapped(nce_table *self, bool swapped);
-/* Has nce_table_free call release(owner). */
+
+/**
+ * Ties the life of the values to that of the table. A second call replaces the first, whose
+ * function is then never called.
+ *
+ * @param release nce_table_free calls it once. It may be NULL.
+ * @param owner Is passed to `release`.
+ */
 NCE_API void nce_table_set_owner(nce_table *self, void (*release)(void *owner), void *owner);
-/* Names all columns. Without this they are x0, x1 and so on. An empty name becomes unnamed0 or the
- * like. */
+
+/**
+ * Names all columns. Without names they are called x0, x1 and so on.
+ *
+ * @param names One name for each column. They are copied. An empty one becomes "unnamed" and the
+ *     column's number, as in unnamed0.
+ * @return NCE_OK, unless memory is short.
+ */
 NCE_API nce_status nce_table_set_column_names(nce_context *context, nce_table *self,
                                               const char *const *names);
-/* Marks a column as text: its values are indices into `levels`. If it mixes text and numbers,
- * `problem` says where, and is the message when the column is used as numbers; else it is NULL.
- * Two levels and no problem make a binary column. */
+
+/**
+ * Marks a column as text, whose values are then indices into a list of words. Two words and no
+ * `problem` make a binary column.
+ *
+ * @param column The column's number, from 0.
+ * @param levels The words. They are copied.
+ * @param count The number of words.
+ * @param problem NULL; or for a column that mixes text and numbers, the message to give if it is
+ *     used as numbers. It is copied.
+ * @return NCE_ERROR_USAGE if there is no such column.
+ */
 NCE_API nce_status nce_table_set_levels(nce_context *context, nce_table *self, size_t column,
                                         const char *const *levels, size_t count,
                                         const char *problem);
 
+/**
+ * Gives the name by which messages call the table.
+ *
+ * @return A text that lives as long as the table.
+ */
 NCE_API const char *nce_table_name(const nce_table *self);
+
+/** Gives the number of rows. */
 NCE_API size_t nce_table_rows(const nce_table *self);
+
+/** Gives the number of columns. */
 NCE_API size_t nce_table_columns(const nce_table *self);
-/* NULL if the columns have no names. */
+
+/**
+ * Gives a column's name.
+ *
+ * @param column The column's number, from 0.
+ * @return A text that belongs to the table, or NULL if the columns have no names.
+ */
 NCE_API const char *nce_table_column_name(const nce_table *self, size_t column);
-/* NaN marks a missing value. */
+
+/**
+ * Gives one cell as a double, whatever the table's type.
+ *
+ * @param row The row's number, from 0.
+ * @param column The column's number, from 0.
+ * @return The value, which is NaN if it is missing. In a column of text it is the word's index.
+ */
 NCE_API double nce_table_value(const nce_table *self, size_t row, size_t column);
-/* NULL unless the column is text and the cell has a value. */
+
+/**
+ * Gives one cell of a column of text.
+ *
+ * @param row The row's number, from 0.
+ * @param column The column's number, from 0.
+ * @return A word that belongs to the table; or NULL if the cell is missing, or the column is not
+ *     text.
+ */
 NCE_API const char *nce_table_text(const nce_table *self, size_t row, size_t column);
 
 #endif

@@ -36,26 +36,56 @@ def _head_of(call: Call, head: Any) -> tuple[Pointer, Pointer]:
 
 
 class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Estimator):  # type: ignore[misc]
-    """Clusters embeddings, as `nce cluster` does: by their neighbours, and by a network's head
-    where there is one and it knows them.
+    """Clusters embeddings, as `nce cluster` does.
+
+    Neighbouring rows decide the clusters. If you give a network's head, it decides those that it
+    knows.
 
     Parameters
     ----------
-    n_clusters : a number, the range to choose it from, or "auto".
-    head : the network's last layer: a file, a `torch.nn.Linear`, or (weight, bias).
-    reference, reference_labels : features of rows like its training set, and their classes.
-    method : "nce" (or "auto"), "gmm-diag", "gmm-iso" or "kmeans".
-    rank, ridge, restarts, novel_classes : as the command's options.
-    random_state : the seed. None takes one from NumPy.
-    n_jobs : the number of threads. None is all cores. It never changes a result.
+    n_clusters
+        A number, the range to choose it from, or "auto".
+    head
+        The network's last layer: a file, a `torch.nn.Linear`, or the pair (weight, bias).
+    reference
+        The features of rows like those that the network was trained on.
+    reference_labels
+        The class of each reference row.
+    method
+        "nce", which "auto" also means; or a baseline: "gmm-diag", "gmm-iso" or "kmeans".
+    rank
+        With a head, how many principal axes a cluster may use: "auto", "full" or a number.
+    ridge
+        With a head, the penalty on squared coefficients. The default is 0.5, and 0 at full rank.
+    restarts
+        The number of starts of the baselines, and of a full-rank fit.
+    novel_classes
+        If False, the head decides every cluster.
+    random_state
+        The seed. None takes one from NumPy.
+    n_jobs
+        The number of threads, which never changes a result. None takes all cores.
+    device
+        "cpu" or "cuda".
 
     Attributes
     ----------
-    labels_, posterior_ : each row's cluster, from 0 and the largest first, and its probabilities.
-    outlier_scores_ : for each row, the share of the rows that are more typical.
-    cluster_centers_ : the mean of each cluster's rows.
-    estimated_errors_ : how many of the labels are likely wrong.
-    n_clusters_, converged_, model_
+    labels_ : ndarray
+        Each row's cluster, counted from 0 with the largest first. An empty row has -1.
+    posterior_ : ndarray
+        Each row's probability of each cluster.
+    outlier_scores_ : ndarray
+        For each row, the share of the rows that are more typical.
+    cluster_centers_ : ndarray
+        The mean of each cluster's rows.
+    estimated_errors_ : float
+        How many of the labels are likely to be wrong.
+    n_clusters_ : int
+        The number of clusters that was given or chosen.
+    converged_ : bool
+        Whether the fit converged.
+    model_ : Model
+        All that the library returned.
     """
 
     def __init__(
@@ -65,7 +95,7 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
         head: Any = None,
         reference: Any = None,
         reference_labels: Any = None,
-        method: str = "auto",
+        method: str = "nce",
         rank: int | str = "auto",
         ridge: float | None = None,
         restarts: int = 10,
@@ -109,12 +139,12 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
         return super()._take(entries)
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Finds the clusters of X, which is rows x features. `y` is ignored."""
         with self._call(self._seed()) as call:
             table = self._table(call, X, reset=True)
             options = call.own(lib.nce_cluster_options_new(), lib.nce_cluster_options_free)
-            method = "nce" if self.method == "auto" else self.method
             set_clustering(
-                call, options, self.n_clusters, method, self.rank, self.ridge, self.restarts
+                call, options, self.n_clusters, self.method, self.rank, self.ridge, self.restarts
             )
             reference = table_of(call, "the reference", self.reference)
             rows = lib.nce_table_rows(reference) if reference else 0
@@ -135,9 +165,11 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
             return call.run(lib.nce_predict, call.result(self.model_.entries), table)
 
     def predict(self, X: Any) -> Any:
+        """Gives each row's likeliest cluster, or -1 for an empty row."""
         return labels_of(self._predict(X))
 
     def predict_proba(self, X: Any) -> Any:
+        """Gives each row's probability of each cluster."""
         return self._predict(X)["posterior"]
 
     def outlier_scores(self, X: Any) -> Any:

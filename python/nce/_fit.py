@@ -24,7 +24,10 @@ class _Text(str):
 
 
 class Fit(Model):
-    """The result of `nce.fit`. In a mixture, a name starts with its component, as "0:a" does."""
+    """The result of `nce.fit`: the estimates, and a density that scores and draws rows.
+
+    In a mixture, a parameter's name starts with its component, as "0:a" does.
+    """
 
     def __init__(
         self, entries: Entries, function: Function | None = None, data: Any = None
@@ -48,10 +51,12 @@ class Fit(Model):
 
     @property
     def k(self) -> int:
+        """The number of components, which is 1 unless this is a mixture."""
         return int(self.entries["k"])
 
     @property
     def columns(self) -> list[str]:
+        """The names of the columns that were modelled."""
         return list(self.entries["columns"])
 
     @property
@@ -61,6 +66,7 @@ class Fit(Model):
 
     @property
     def log_z_se(self) -> float:
+        """The standard error of `log_z`."""
         return float(self.entries["log_z_se"])
 
     @property
@@ -70,16 +76,17 @@ class Fit(Model):
 
     @property
     def nobs(self) -> float:
+        """The number of rows that were fitted."""
         return float(self.entries["rows"])
 
     @property
     def params(self) -> Any:
-        """A pandas Series."""
+        """The estimates, as a pandas Series."""
         return self._by_name("estimates")
 
     @property
     def se(self) -> Any:
-        """A pandas Series. `bse` is the same."""
+        """The standard errors, as a pandas Series. `bse` is the same."""
         return self._by_name("standard_errors")
 
     bse = se
@@ -90,19 +97,20 @@ class Fit(Model):
         return self.entries["weights"].copy()
 
     def conf_int(self, alpha: float = 0.05) -> Any:
-        """A frame of the Wald intervals, whose columns 0 and 1 are their ends."""
+        """Gives the Wald intervals at level 1 - alpha, as a frame with their ends in 0 and 1."""
         if not 0 < alpha < 1:
             raise UsageError(f"alpha must lie between 0 and 1, not {alpha}")
         reach = -NormalDist().inv_cdf(alpha / 2) * self.se
         return pd.DataFrame({0: self.params - reach, 1: self.params + reach})
 
     def cov_params(self) -> Any:
-        """A frame. It needs a fit with covariance=True."""
+        """Gives the estimates' covariance, as a frame. It needs a fit with `covariance=True`."""
         if "covariance" not in self.entries:
             raise UsageError("the fit has no covariance matrix: ask for it with covariance=True")
         return pd.DataFrame(self.entries["covariance"], self.se.index, self.se.index)
 
     def summary(self) -> str:
+        """Gives the table of estimates that the command prints."""
         with Call() as call:
             return _Text(
                 written(call, report.nce_write_summary, call.result(self.entries)).decode()
@@ -130,23 +138,33 @@ class Fit(Model):
             return call.run(lib.nce_predict, call.result(self.entries), self._table(call, data))
 
     def log_density(self, data: Any, **layout: Any) -> Any:
-        """Of each row, normalized by the estimated Z. A row with a missing value gets NaN."""
+        """Gives each row's log density, normalized by the estimated Z.
+
+        A row with a missing value gets NaN. `data` is as for `nce.fit`, and `layout` may be its
+        `header`, `delimiter`, `decimal` and `encoding`.
+        """
         return self._predict(data, **layout)["log_density"]
 
     def posterior(self, data: Any, **layout: Any) -> Any:
-        """Each row's probability of each component."""
+        """Gives an array of rows x components, with each row's probability of each component.
+
+        The arguments are those of `log_density`.
+        """
         found = self._predict(data, **layout)
         return found.get("posterior", np.where(np.isnan(found["log_density"]), np.nan, 1)[:, None])
 
     def sample(self, n: int = 1, *, seed: int = 1) -> Any:
-        """A frame of independent rows."""
+        """Draws `n` independent rows, as a frame. Another `seed` gives other rows."""
         with Call(seed) as call:
             self._bind(call)
             drawn = call.run(lib.nce_sample, call.result(self.entries), whole("n", n))
         return pd.DataFrame(drawn["values"], columns=drawn["columns"])
 
     def plot(self, path: FilePath | None = None, *, data: Any = None, **layout: Any) -> Plot:
-        """The density over the data. A fit that was loaded or unpickled needs `data` again."""
+        """Draws the density over the data, and writes it to `path` if that is given.
+
+        A fit that was loaded or unpickled needs `data` again.
+        """
         if data is None and self._data is not None:
             data, layout = self._data, self._layout
         if data is None:
@@ -268,16 +286,98 @@ def fit(
     threads: int | None = None,
     device: str = "cpu",
 ) -> Fit:
-    """Fits a density whose Z is unknown. The arguments are the options of the command `nce fit`.
+    """Fits a density whose normalizing constant Z is unknown, as the command `nce fit` does.
 
-    data: an array, a frame, columns by name, or a file.
-    model: "gaussian", "ica", "ising", "rbm", "vmf", "fisher-bingham", "torus" or "linear".
-    logp: in its place, a formula such as "(a-1)*log(x) - b*x", or a function; see `Function`.
-    params: its start values, such as {"a": 1, "b": 1}.
-    weights: a column's name, or each row's frequency.
-    k: the size of a mixture, or the range to choose it from.
-    header, delimiter, decimal, encoding: settle how a text file is read.
-    threads: all cores by default; for a function one, as more would call it side by side.
+    Give either `model` or `logp`.
+
+    Parameters
+    ----------
+    data
+        An array, a frame, a mapping of names to columns, or the path of a file.
+    model
+        A built-in model: "gaussian", "ica", "ising", "rbm", "vmf", "fisher-bingham", "torus" or
+        "linear".
+    logp
+        The log density without its Z: a formula such as `"(a-1)*log(x) - b*x"`, or a function of
+        a block of rows. See `Function`.
+    params
+        Each parameter of `logp` with its start value, such as `{"a": 1, "b": 1}`.
+    bounds
+        Comparisons of parameters with numbers, such as `"a>0, 0<p<=1"`.
+    columns
+        The columns to model. By default they are those that the formula names, or else all that
+        hold measurements.
+    weights
+        Each row's frequency, or the name of the column that holds it.
+    domain
+        One domain for all columns, such as "positive", or one for each by name.
+    inside
+        Conditions on the columns, such as `"x^2 + y^2 < 1"`, outside which the density is zero.
+    k
+        The number of components of a mixture, or the range to choose it from.
+    units
+        The number of ICA's sources, or of an RBM's hidden units.
+    method
+        The estimator: "nce", "mle", "is", "cd" or "sm".
+    steps
+        For "cd", the steps of each chain; 1 by default.
+    leapfrogs
+        For "cd", the leapfrogs in one step; 3 by default.
+    noise
+        "auto" (the default), "gaussian", "uniform", "gmm", "ica", an earlier fit, or a list of
+        these.
+    nu
+        The noise rows for each data row. By default there are as many as are useful and affordable.
+    noise_rows
+        Noise that you have drawn yourself, in any form that `data` may have.
+    noise_log_density
+        The column, in `data` and in `noise_rows`, that holds the log density of that noise.
+    restarts
+        The number of starts. The default suits the model.
+    ridge
+        The penalty on the squared parameters. By default only a large binary model has one.
+    se
+        The kind of standard errors: "sandwich" or "theorem3".
+    level
+        That of the intervals in `Fit.summary`.
+    covariance
+        Whether to keep the whole covariance matrix, for `Fit.cov_params`.
+    header
+        Whether a text file has a header. By default the reader works that out, as it does for the
+        next two.
+    delimiter
+        That of a text file: a character, "tab", "space" or "none".
+    decimal
+        The decimal mark of a text file: "." or ",".
+    encoding
+        That of a text file; UTF-8 by default.
+    seed
+        The seed of all random numbers.
+    threads
+        All cores by default. For a function it is one, since more would call it at the same time.
+    device
+        "cpu" or "cuda".
+
+    Returns
+    -------
+    Fit
+        The estimates with their standard errors, and the normalized density.
+
+    Raises
+    ------
+    UsageError
+        If arguments are out of range, or do not go together.
+    InputError
+        If the model cannot take the data.
+    FileError
+        If a file cannot be read, or the device cannot be used.
+    NumericError
+        If the computation breaks down.
+
+    Warns
+    -----
+    FitWarning
+        If the fit is doubtful, did not converge, or left part of the data out.
     """
     function = Function(logp) if callable(logp) else logp if isinstance(logp, Function) else None
     _check_kinds(

@@ -30,10 +30,28 @@ def _restore(entries: Entries, logp: Any, rate: float | None) -> Any:
 
 
 def load(path: FilePath, *, logp: Any = None, rate: float | None = None) -> Any:
-    """Opens a model file as a `Fit`, a `DeepClustering`, a `TimeContrastive` or an image `Model`.
+    """Opens a model file.
 
-    logp: the function of a fit that had one, which no file holds.
-    rate: that of the arrays which a model of states will get.
+    Parameters
+    ----------
+    path
+        A file that `save` or the command's `-o` wrote.
+    logp
+        The function of a fit that had one, since no file can hold it.
+    rate
+        The sampling rate of the arrays that a model of states will get.
+
+    Returns
+    -------
+    Fit, DeepClustering, TimeContrastive or Model
+        Whichever made the file. A `Mixture` opens as its `Fit`, and a model of images as a `Model`.
+
+    Raises
+    ------
+    FileError
+        If the file cannot be read.
+    InputError
+        If it is damaged, or is not a finished model.
     """
     if not (logp is None or callable(logp) or isinstance(logp, Function)):
         raise UsageError("logp is for a function: a model file holds its formula")
@@ -46,6 +64,6 @@ def load(path: FilePath, *, logp: Any = None, rate: float | None = None) -> Any:
 
 
 def info() -> Entries:
-    """The version, the vector kernels, the BLAS and the number of threads."""
+    """Gives a dictionary of the version, the vector kernels, the BLAS and the number of threads."""
     with Call() as call:
         return call.run(lib.nce_info)

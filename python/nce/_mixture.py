@@ -16,19 +16,32 @@ from nce._library import Entries
 class Mixture(DensityMixin, Estimator):  # type: ignore[misc]
     """A mixture of densities whose Z is unknown, with the methods of `GaussianMixture`.
 
+    The arguments that are not listed here are those of `nce.fit`.
+
     Parameters
     ----------
-    n_components : a number, or the range to choose it from.
-    model : a built-in model; "gaussian" unless there is a `logp`.
-    logp, params, bounds, domain, inside, units, method, noise, nu, restarts, ridge : see `nce.fit`.
-        A formula knows a frame's columns by name, and an array's as x0, x1 and so on.
-    random_state : the seed. None takes one from NumPy.
-    n_jobs : the number of threads. None is all cores. It never changes a result.
+    n_components
+        A number, or the range to choose it from.
+    model
+        A built-in model. It is "gaussian" unless there is a `logp`.
+    logp
+        A formula or a function. A formula knows a frame's columns by name, and an array's as x0,
+        x1 and so on.
+    random_state
+        The seed. None takes one from NumPy.
+    n_jobs
+        The number of threads, which never changes a result. None takes all cores.
 
     Attributes
     ----------
-    model_ : the `nce.Fit`, with the estimates and their standard errors.
-    weights_, n_components_, converged_
+    model_ : Fit
+        The estimates, with their standard errors.
+    weights_ : ndarray
+        The components' shares, from the largest down.
+    n_components_ : int
+        The number of components that was given or chosen.
+    converged_ : bool
+        Whether the fit converged.
     """
 
     model_: Fit
@@ -75,6 +88,7 @@ class Mixture(DensityMixin, Estimator):  # type: ignore[misc]
         return pd.DataFrame(rows, columns=getattr(self, "feature_names_in_", None), copy=False)
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Fits the mixture to X, which is rows x columns. `y` is ignored."""
         options = self.get_params(deep=False)
         options["k"], options["threads"], options["seed"] = (
             self.n_components,
@@ -96,12 +110,15 @@ class Mixture(DensityMixin, Estimator):  # type: ignore[misc]
         return {"cluster": np.zeros(len(rows)), "posterior": np.ones((len(rows), 1))} | found
 
     def predict(self, X: Any) -> Any:
+        """Gives each row's likeliest component."""
         return labels_of(self._predict(X))
 
     def fit_predict(self, X: Any, y: Any = None) -> Any:
+        """Fits the mixture to X, and gives each row's likeliest component."""
         return self.fit(X).predict(X)
 
     def predict_proba(self, X: Any) -> Any:
+        """Gives each row's probability of each component."""
         return self._predict(X)["posterior"]
 
     def score_samples(self, X: Any) -> Any:
@@ -113,6 +130,6 @@ class Mixture(DensityMixin, Estimator):  # type: ignore[misc]
         return float(self._predict(X)["mean_log_density"])
 
     def sample(self, n_samples: int = 1) -> Any:
-        """Gives the rows alone, without their components."""
+        """Draws an array of independent rows, without the components that they came from."""
         check_is_fitted(self)
         return self.model_.sample(n_samples, seed=self._seed()).to_numpy()

@@ -37,7 +37,13 @@ class Plot:
 
 
 class Model:
-    """A fit of any task. `entries` holds all of it, as docs/library.md lists them."""
+    """A fit of any task.
+
+    Attributes
+    ----------
+    entries : dict
+        All that the library returned, by name. The manual's page of results lists the names.
+    """
 
     _inputs: Sequence[str] = ()  # digests of the files that it was fitted to
 
@@ -51,10 +57,12 @@ class Model:
 
     @property
     def converged(self) -> bool:
+        """Whether the fit converged."""
         return bool(self.entries["converged"])
 
     @property
     def warnings(self) -> list[str]:
+        """The texts of the fit's warnings."""
         return list(self.entries.get("warnings", []))
 
     def save(self, path: FilePath) -> None:

@@ -60,25 +60,65 @@ def _of_raw(call: Call, name: str, raw: Any, picked: bool) -> Pointer:
 class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
     """Learns features from a recording and clusters its time points, as `nce states` does.
 
-    X is samples x channels, an EDF or BDF file, MNE's `Raw`, or a list of these. `transform` gives
-    each sample's components, and `predict` its state, or -1 if it was left out.
+    In every method, X is an array of samples x channels, an EDF or BDF file, MNE's `Raw`, or a
+    list of these.
 
     Parameters
     ----------
-    n_states : a number, or the range to choose it from.
-    rate : of arrays, in hertz. Without it their time counts in samples, and nothing is filtered.
-    band : (low, high) in hertz, or None. "auto" is (4, 30) where the rate is known.
-    segment : in seconds: 2 by default. Without a rate, in samples: 512, or a fifth of them if less.
-    channels, drop : names to use, and to leave out.
-    n_components, dimensions, layers, epochs, smooth, method, rank, ridge, restarts : as the
-        command's options.
-    random_state : the seed. None takes one from NumPy.
-    n_jobs : the number of threads. None is all cores. It never changes a result.
+    n_states
+        A number, or the range to choose it from.
+    rate
+        The sampling rate of arrays, in hertz. Without it their time counts in samples, and
+        nothing is filtered.
+    band
+        The pair (low, high) in hertz, or None for no filter. "auto" is (4, 30) where the rate is
+        known.
+    segment
+        The length of a segment in seconds, 2 by default. Without a rate it is in samples: 512 by
+        default, or a fifth of the samples if that is less.
+    channels
+        The names of the channels to use.
+    drop
+        The names of the channels to leave out.
+    n_components
+        The number of features that the network learns.
+    dimensions
+        The most dimensions that whitening keeps.
+    layers
+        The number of the network's maxout layers.
+    epochs
+        The length of the training. The default is 30, held within 2,000 to 8,000 steps.
+    smooth
+        The seconds over which the components are averaged before they are clustered.
+    method
+        "nce", or a baseline: "gmm-diag", "gmm-iso" or "kmeans".
+    rank
+        As for `DeepClustering`.
+    ridge
+        As for `DeepClustering`, but 1 by default.
+    restarts
+        As for `DeepClustering`.
+    random_state
+        The seed. None takes one from NumPy.
+    n_jobs
+        The number of threads, which never changes a result. None takes all cores.
+    device
+        "cpu" or "cuda".
 
     Attributes
     ----------
-    segment_accuracy_, chance_accuracy_ : on held-out blocks.
-    channels_, n_states_, converged_, model_
+    segment_accuracy_ : float
+        How often the network names the segment of a held-out time point.
+    chance_accuracy_ : float
+        How often a guess would.
+    channels_ : list of str
+        The channels that were used.
+    n_states_ : int
+        The number of states that was given or chosen.
+    converged_ : bool
+        Whether the fit converged.
+    model_ : Model
+        All that the library returned.
     """
 
     def __init__(
@@ -184,6 +224,7 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         return super()._take(entries)
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learns the features and the states of X. `y` is ignored."""
         for stale in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(stale, None)
         with self._call(self._seed()) as call:
@@ -205,10 +246,10 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
             return self._run(call, lib.nce_states, options, recordings, len(recordings))
 
     def describe(self, X: Any, *, features: bool = False) -> Entries:
-        """Each sample's `time`, `cluster` and `posterior`.
+        """Gives a dictionary with each sample's `time`, `cluster` and `posterior`.
 
-        For each recording and then for all: `shares`, `dwell_seconds`, `transitions`, `entropy` and
-        `lag1_correlation`.
+        It also has `shares`, `dwell_seconds`, `transitions`, `entropy` and `lag1_correlation`,
+        for each recording and then for all together. `features=True` adds the components.
         """
         check_is_fitted(self)
         with self._call() as call:
@@ -217,15 +258,19 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
             return call.run(lib.nce_predict_states, fit, recordings, len(recordings), features)
 
     def transform(self, X: Any) -> Any:
+        """Gives an array of samples x components, with NaN for a sample that was left out."""
         return self.describe(X, features=True)["features"]
 
     def predict(self, X: Any) -> Any:
+        """Gives each sample's state, or -1 if it was left out."""
         return labels_of(self.describe(X))
 
     def fit_predict(self, X: Any, y: Any = None) -> Any:
+        """Learns the states of X, and gives that of each sample."""
         return self.fit(X).predict(X)
 
     def predict_proba(self, X: Any) -> Any:
+        """Gives each sample's probability of each state."""
         return self.describe(X)["posterior"]
 
     def plot(self, path: FilePath | None = None, *, X: Any) -> Plot:
