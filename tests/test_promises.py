@@ -1,13 +1,19 @@
-"""What a release offered, every later one offers: model files, functions, options and JSON keys.
+"""A program that follows a release's manual keeps working, and its model files predict as they did.
 
-released/ holds a model of each kind, and what the release that wrote it predicted for the last
-rows. To record a new kind, or what a release adds: python tests/test_promises.py"""
+released/ holds a model of each kind with what it predicted for the last rows, the names that the
+manuals show, and their C programs. At a release, add its new kinds to KINDS and run
+`python tests/test_promises.py`; add what its manual newly shows to documented.toml and calls.c.
+A name leaves those files only with a row under "Upgrading" in CHANGELOG.md.
+test_python_promises.py has the part that loads the library into Python."""
 
 import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
+import tomllib
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +23,7 @@ from scipy import ndimage
 from support import BUILD, ROOT, report, run, save, save_csv
 
 RELEASED = ROOT / "tests/released"
+DOCUMENTED = tomllib.loads((RELEASED / "documented.toml").read_text())
 NETWORK = "x.npy -k2 --reference=x.npy --reference-labels=labels.npy --truth=truth.npy --rank=2"
 KINDS = {
     "formula": "fit t.csv --logp=(a-1)*log(u)-b*u --params=a=1,b=1 --domain=positive --covariance",
@@ -37,7 +44,16 @@ KINDS = {
     "mrf": "images pictures --model=mrf --patch-size=12 --filter-size=3 --units=2 --patches=300",
     "states": "states x.npy --rate=64 -k2 --layers=1 --components=2 --epochs=9 --truth=truth.npy",
 }
-OTHERS = ["info", "sample mixture.json -n3 -o out.csv", "compare t.csv formula.json linear.json"]
+SHEET = "--names=names.txt --sheet=sheet.png --truth=truth.npy"
+OTHERS = [
+    "info",
+    "sample mixture.json -n3 -o out.csv",
+    "compare t.csv formula.json linear.json",
+    f"cluster x.npy -k1..2 --method=gmm-diag {SHEET}",
+    f"predict gmm.json x.npy {SHEET}",
+    "predict formula.json t.csv",
+    "predict states.json x.npy --rate=64",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -61,17 +77,28 @@ def write_inputs():
         Image.fromarray(pixels.astype("u1")).save(f"pictures/{number}.png")
 
 
-def keys(value, path=""):
+def keys(value):
+    """The path to each key within, such as "confusion.counts"."""
     if isinstance(value, list):
-        return set().union(*(keys(item, path) for item in value))
+        return set().union(*map(keys, value))
     items = value.items() if isinstance(value, dict) else ()
-    return {path}.union(*(keys(item, f"{path}.{key}") for key, item in items))
+    return {path for key, item in items for path in (key, *(f"{key}.{k}" for k in keys(item)))}
 
 
-def keys_of(words):
-    done = subprocess.run([BUILD / "nce", *words.split(), "--json"], capture_output=True)
-    assert done.returncode in (0, 3), done.stderr
-    return keys(json.loads(done.stdout), words.split()[0])
+def missing(section, found):
+    """The documented names of a section that `found` lacks, each with its owner."""
+    return [
+        (owner, name)
+        for owner, names in DOCUMENTED[section].items()
+        for name in names.split()
+        if name not in found[owner]
+    ]
+
+
+def fit(kind, path):
+    """The models of images get too few patches to converge, which saves time."""
+    words = KINDS[kind].split()
+    return report(*words, "-o", path, status=3 if words[0] == "images" else 0)
 
 
 def predict_words(kind):
@@ -85,26 +112,6 @@ def last_rows(kind):
     ]
 
 
-def offered():
-    """The declarations, the symbols, the options and the keys."""
-    headers = "".join(path.read_text() for path in sorted(ROOT.glob("include/nce/*.h")))
-    found = {" ".join(text.split()) for text in re.findall(r"(?m)^NCE_API ([^;]*);", headers)}
-    for library in ("nce", "nce-io", "nce-report"):
-        symbols = subprocess.check_output(
-            ["nm", "-D", "--defined-only", BUILD / f"lib{library}.so"], text=True
-        )
-        found |= {f"lib{library} {name}" for name in re.findall(r" T (nce_\w+)", symbols)}
-    for command in re.findall(r"(?m)^  nce (\w+)", run("--help").stdout):
-        found |= {
-            f"{command} {flag}"
-            for flag in re.findall(r"(?m)^ +(?:-\w, )?(--[\w-]+)", run(command, "--help").stdout)
-        }
-    for kind, words in KINDS.items():
-        found |= keys_of(f"{words} -o {kind}.json")
-        found |= keys(report("predict", *predict_words(kind)), "predict")
-    return found.union(*map(keys_of, OTHERS))
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_released_model_predicts_as_it_did(kind):
     header, rows = json.loads((RELEASED / "predictions.json").read_text())[kind]
@@ -112,20 +119,47 @@ def test_a_released_model_predicts_as_it_did(kind):
     assert np.allclose(last_rows(kind)[1], rows, atol=1e-4)
 
 
-def test_all_that_was_offered_still_is():
-    assert set((RELEASED / "offered.txt").read_text().splitlines()) - offered() == set()
+def test_the_documented_options_remain():
+    def listed(text):
+        return set().union(*re.findall(r"(?m)^ {2,6}(?:(-\w)(?: \S+)?, )?(--[\w-]+)", text))
+
+    found = {name: listed(run(name, "--help").stdout) for name in DOCUMENTED["options"]}
+    assert missing("options", found) == []
+    embed = subprocess.check_output([sys.executable, "-m", "nce.embed", "--help"], text=True)
+    others = {"every_command": set.intersection(*found.values()), "nce-embed": listed(embed)}
+    assert missing("other_options", others) == []
+
+
+def test_the_documented_keys_and_entries_remain():
+    Path("names.txt").write_text("pictures/0.png\n" * 600)
+    reported, saved = defaultdict(set), defaultdict(set)
+    for kind, line in KINDS.items():
+        command = line.split()[0]
+        reported[command] |= keys(fit(kind, f"{kind}.json"))
+        saved[command] |= keys(json.loads(Path(f"{kind}.json").read_text()))
+    for command, *words in map(str.split, OTHERS):
+        reported[command] |= keys(report(command, *words))
+    assert missing("keys", reported) == []
+    assert missing("entries", saved) == []
+
+
+@pytest.mark.parametrize("source", ["own_model.c", "calls.c"])
+def test_the_documented_c_calls_compile_and_link(source):
+    """As a shared object, which links to a library with sanitizers too."""
+    strict = ["-std=c11", "-pedantic-errors", "-Werror", "-shared", "-fPIC", "-Wl,--no-undefined"]
+    libraries = [f"-L{BUILD}", "-lnce", "-lnce-io", "-lm"]
+    subprocess.run(["cc", *strict, f"-I{ROOT}/include", RELEASED / source, *libraries], check=True)
 
 
 def record():
-    """It only adds."""
+    """Saves a model of each kind that has none yet, and its predictions."""
     write_inputs()
-    predictions, offers = RELEASED / "predictions.json", RELEASED / "offered.txt"
+    predictions = RELEASED / "predictions.json"
     known = json.loads(predictions.read_text())
     for kind in KINDS.keys() - known.keys():
-        keys_of(f"{KINDS[kind]} -o {RELEASED / kind}.json")
+        fit(kind, RELEASED / f"{kind}.json")
         known[kind] = last_rows(kind)
     predictions.write_text(json.dumps(known, sort_keys=True).replace(']]], "', ']]],\n"') + "\n")
-    offers.write_text("\n".join(sorted(offered().union(offers.read_text().splitlines()))) + "\n")
 
 
 if __name__ == "__main__":
