@@ -52,7 +52,7 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
     reference_labels
         The class of each reference row.
     method
-        "nce", which "auto" also means; or a baseline: "gmm-diag", "gmm-iso" or "kmeans".
+        "nce", or a baseline: "gmm-diag", "gmm-iso" or "kmeans".
     rank
         With a head, how many principal axes a cluster may use: "auto", "full" or a number.
     ridge
