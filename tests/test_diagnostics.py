@@ -49,7 +49,8 @@ def test_parameters_that_are_not_identified(rng):
 def test_a_coupling_that_runs_to_infinity(rng):
     a, b, c = rng.integers(0, 2, (3, 400))
     result = report("fit", save_csv("x.csv", a=a, b=a & b, c=c), "--model", "ising")
-    assert warns(result, "J[a,b]")
+    (warning,) = (text for text in result["warnings"] if "not identified" in text)
+    assert "J[a,b]" in warning
     assert not warns(result, "J[a,c]")
 
 

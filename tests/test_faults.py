@@ -63,7 +63,8 @@ def test_each_allocation_may_fail(words):
     run("fit", "few.csv", "--model=gaussian", "--nu=3", "-o", "vague.json")
 
     whole, stacks, leaked = fail_allocation(words, 0)
-    assert whole.returncode in (0, 3), whole.stderr
+    status = 3 if words.startswith("images") else 0  # one patch is too few to converge
+    assert whole.returncode == status, whole.stderr
     assert stacks
     assert not leaked
     for path in Path().glob("out.*"):

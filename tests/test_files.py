@@ -189,13 +189,16 @@ def test_a_fault_far_down(row, cause):
     assert cause in run("fit", "x.csv", "--logp=-a*x^2", "--params=a=1", status=1).stderr
 
 
-@pytest.mark.parametrize("text", ["a|b\n:|c\n,d", "0       \r1       \r"])
-def test_what_the_fuzzer_found(text):
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("a|b\n:|c\n,d", "line 3 has 1 cell"), ("0       \r1       \r", "Give --header yes or no")],
+)
+def test_what_the_fuzzer_found(text, cause):
     """A short last row of words was read past its end, and padded numbers were taken for EDF."""
     Path("x.csv").write_bytes(text.encode())
     done = dump("x.csv")
-    assert done.returncode in (0, 1)
-    assert "EDF" not in done.stderr
+    assert done.returncode == 1
+    assert cause in done.stderr
     assert "Sanitizer" not in done.stderr
 
 

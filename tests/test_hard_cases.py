@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 from support import (
     NCE,
     estimates,
@@ -77,9 +77,12 @@ def test_one_huge_value_among_normals(rng):
 
 @pytest.mark.parametrize(("dimensions", "kappa"), [(3, 5000), (300, 200), (300, 5000)])
 def test_tight_and_wide_directions(rng, dimensions, kappa):
+    """Against exact maximum likelihood, and the closed form of Z at the estimate."""
     x = stats.vonmises_fisher(np.eye(dimensions)[0], kappa).rvs(1000, rng)
     result = report("fit", save("x.npy", x), "--model=vmf", "--nu=20")
-    found = next(p["estimate"] for p in result["parameters"] if p["name"] == "kappa")
+    found, found_error = next(
+        (p["estimate"], p["se"]) for p in result["parameters"] if p["name"] == "kappa"
+    )
     order = dimensions / 2 - 1
     log_z = (
         (order + 1) * np.log(2 * np.pi)
@@ -87,11 +90,17 @@ def test_tight_and_wide_directions(rng, dimensions, kappa):
         + found
         - order * np.log(found)
     )
-    assert found == pytest.approx(kappa, rel=0.15) or result["warnings"]
-    assert (
-        result["log_z"] == pytest.approx(log_z, abs=0.1 + 4 * result["log_z_se"])
-        or result["warnings"]
-    )
+
+    def mean_length(kappa):
+        return special.ive(order + 1, kappa) / special.ive(order, kappa)
+
+    length = np.linalg.norm(x.mean(0))
+    best = optimize.brentq(lambda k: mean_length(k) - length, kappa / 2, 2 * kappa)
+    error = (len(x) * (1 - length**2 - (dimensions - 1) * length / best)) ** -0.5  # Fisher's
+    assert result["warnings"] == []
+    assert found == pytest.approx(best, abs=error)
+    assert found_error == pytest.approx(error, rel=0.15)
+    assert result["log_z"] == pytest.approx(log_z, abs=0.05)
 
 
 def test_data_and_reference_that_do_not_overlap(network):

@@ -276,7 +276,7 @@ def test_columns_of_every_kind_of_container(x):
 def test_booleans_with_gaps(rng):
     frame = pd.DataFrame(rng.random((200, 2)) < 0.6, columns=["a", "b"]).astype(object)
     frame.loc[0, "a"] = None
-    with pytest.warns(nce.FitWarning):
+    with pytest.warns(nce.FitWarning, match="missing"):
         assert nce.fit(frame, "ising").columns == ["a", "b"]
 
 
