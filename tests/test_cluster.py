@@ -28,14 +28,16 @@ def real_task(name, k):
         ("pets/pets", 2, 45),
         ("fashion/pullover_coat", 2, 185),
         ("fashion/shoes", 3, 125),
-        ("fashion/unseen/coat_sneaker_bag", 3, 80),
+        ("fashion/unseen/coat_sneaker_bag", 3, 50),
     ],
 )
 def test_real_features(name, k, most):
+    """Trained on the true labels, scikit-learn's LogisticRegression(C=0.1) makes 37, 175, 112 and
+    43 errors in five folds. Its KMeans makes 67, 939, 198 and 288."""
     command, head = real_task(name, k)
     result = report(*command, "--head", head)
     assert result["errors"] <= most
-    assert 1 / 3 < result["estimated_errors"] / result["errors"] < 3
+    assert 0.6 < result["estimated_errors"] / result["errors"] < 2.2
     assert (result["novel_classes"] > 0) == ("unseen" in name)
 
 
@@ -66,9 +68,15 @@ def test_the_published_estimator_says_when_it_separates():
     ],
 )
 def test_errors_are_near_the_least_possible(network, options):
-    result = report("cluster", "data.npy", "-k", 3, "--truth", "truth.npy", *options.split())
-    assert result["errors"] < 1.25 * network.bayes_errors
-    assert 0.6 < result["estimated_errors"] / result["errors"] < 1.6
+    """The posterior must be nearer to Bayes's than a rule that takes the shares to be equal."""
+    words = ["cluster", "data.npy", "-k3", "--truth=truth.npy", "--assignments=a.csv"]
+    result = report(*words, *options.split())
+    logits = network.data @ network.weight[:3].T + network.bias[:3]
+    bayes = softmax(logits + np.log(np.bincount(network.truth)), 1)
+    gap = np.abs(read_csv("a.csv")[:, 1:-1] - bayes).mean()
+    assert gap < (0.7 if "--head" in options else 1) * np.abs(softmax(logits, 1) - bayes).mean()
+    assert result["errors"] < 1.1 * network.bayes_errors
+    assert result["estimated_errors"] == pytest.approx((1 - bayes.max(1)).sum(), rel=0.2)
     assert [c["nearest_classes"][0]["class"] for c in result["clusters"]] == ["0", "1", "2"]
     assert result["sizes"] == np.sum(result["confusion"]["counts"], 0).tolist()
 
@@ -113,7 +121,7 @@ def test_one_class_is_not_passed_off_as_two(network):
 )
 def test_baselines_agree_with_scikit_learn(network, method, peer):
     result = report("cluster", "data.npy", "-k", 3, "--method", method, "--assignments", "a.csv")
-    assert adjusted_rand_score(read_csv("a.csv")[:, 0], peer.fit_predict(network.data)) > 0.98
+    assert adjusted_rand_score(read_csv("a.csv")[:, 0], peer.fit_predict(network.data)) > 0.99
     assert result["estimated_errors"] is None
     if method != "kmeans":
         doubt = (1 - peer.predict_proba(network.data).max(1)).sum()
@@ -175,12 +183,19 @@ def test_bad_labels(network):
 
 
 def test_the_demo():
+    """It nearly matches the network's own head, when that is told which four classes occur."""
     demo = [ROOT / "examples/demo.sh", NCE, "demo.png"]
     lines = subprocess.run(demo, capture_output=True, text=True, check=True).stdout.splitlines()
     table = {line.split()[0]: line.split()[1:] for line in lines[-6:-2]}
     errors, estimate = map(float, table.pop("nce"))
+    folder = ROOT / "examples/fashion"
+    head, names = np.load(folder / "head.npz"), (folder / "classes.txt").read_text().splitlines()
+    truth = [names.index(name) for name in (folder / "truth.txt").read_text().splitlines()]
+    logits = np.load(folder / "features.npz")["features"] @ head["weight"].T + head["bias"]
+    present = np.unique(truth)
+    assert errors < 1.1 * (present[logits[:, present].argmax(1)] != truth).sum()
     assert errors < min(int(row[0]) for row in table.values())
-    assert 1 / 3 < estimate / errors < 3
+    assert estimate == pytest.approx(errors, rel=0.2)
     assert Path("demo.png").stat().st_size > 0
 
 
@@ -220,7 +235,7 @@ def test_clusters_of_many_classes(rng):
     words = ["cluster", save("x.npy", data), "-k2", "--truth", save("truth.npy", classes < 20)]
     words += ["--head=head.npz", "--reference", save("reference.npy", reference)]
     result = report(*words, "--reference-labels", save("labels.npy", labels), "-o", "model.json")
-    assert result["errors"] < 2 * bayes + 5 < report(*words, "--method=kmeans")["errors"]
+    assert result["errors"] <= bayes + 5 < report(*words, "--method=kmeans")["errors"]
     assert "blends" in Path("model.json").read_text()
     assert (
         report("predict", "model.json", "x.npy", "--truth=truth.npy")["errors"] == result["errors"]
