@@ -51,7 +51,7 @@ def compare(
         f"whose gradient it differs by {np.linalg.norm(ours - theirs) / np.linalg.norm(theirs):.1g}"
     )
     if not peers_are_ready():
-        print("    peers skipped: JAX and PyTorch do not both see the GPU (see docs/gpu.md)")
+        print("    peers skipped: JAX and PyTorch do not both see the GPU (docs/guides/gpu.md)")
         return
     print(f"    {seconds / one_read(problem.rows):5.1f} x one read of the rows")
     layouts = False, True

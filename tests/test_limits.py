@@ -1,4 +1,4 @@
-"""Input past each limit of docs/limits.md is refused within 1 GB and 5 s of processor time."""
+"""Input past a limit of docs/reference/limits.md is refused within 1 GB and 5 s of CPU time."""
 
 import io
 import os
@@ -34,11 +34,19 @@ def refusal(*words, status=1):
         ((500, 1), "fit --model=gaussian -k101", 2, "100 components"),
         ((500, 1), "fit --model=gaussian -k1..999999999999", 2, "100 components"),
         ((500, 1), "fit --model=gaussian --restarts=1001", 2, "1000 restarts"),
+        ((500, 1), "fit --model=ica --units=10001", 2, "10000 units"),
+        ((500, 1), "fit --model=gaussian --method=cd --steps=1001", 2, "1000 steps"),
+        ((500, 1), "fit --model=gaussian --nu=1e6", 2, "too many to hold"),
+        ((500, 63), "fit --model=gaussian --method=cd", 2, "under 2000"),
         ((500, 1), "compare" + " m.json" * 65, 2, "64"),
         ((3, 1_000_001), "cluster -k2 --method=kmeans", 1, "limit is 1000000"),
         ((2000, 2), "cluster -k1001 --method=kmeans", 2, "1 to 1000"),
         ((2001, 1), "cluster -k2 --method=kmeans --truth=labels.npy", 1, "limit is 2000"),
         ((4100, 4097), "states -k2 --rate=100", 1, "limit is 4096"),
+        ((4100, 2), "states -k2 --rate=100 --layers=9", 2, "8 layers"),
+        ((4100, 2), "states -k2 --rate=100 --components=257", 2, "256 components"),
+        ((4100, 2), "states -k2 --rate=100 --epochs=100001", 2, "100000 epochs"),
+        ((60_000, 2), "states -k2 --rate=100 --segment=0.1", 1, "4 to 5000"),
     ],
 )
 def test_sizes(rng, shape, words, status, cause):

@@ -1,4 +1,4 @@
-"""Runs the code of the tutorials and of the README, as it stands in them."""
+"""Runs the code of the README, of the tutorials and of the quick guides, as it stands in them."""
 
 import os
 import re
@@ -6,19 +6,35 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support import BUILD, ROOT, shared
+from support import BUILD, ROOT, save_csv, shared
 
 # What each page asks its reader to have.
 FILES = {
-    "docs/tutorial-photos.md": {"photos": "pets/photos/pets", "reference": "pets/photos/reference"},
-    "docs/tutorial-filters.md": {"pictures": "natural"},
-    "docs/tutorial-recordings.md": {
+    "docs/tutorials/photos.md": {
+        "photos": "pets/photos/pets",
+        "reference": "pets/photos/reference",
+    },
+    "docs/tutorials/recordings.md": {
         "open.edf": "brain/S001R01.edf",
         "closed.edf": "brain/S001R02.edf",
     },
 }
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/tutorial-*.md"))]
+TUTORIALS = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/tutorials/*.md"))
+GUIDES = ["fit", "choose", "own-model", "noise", "cluster", "saved-models"]
+PAGES = ["README.md", *TUTORIALS, *(f"docs/guides/{name}.md" for name in GUIDES)]
+
+
+def write_tables(rng):
+    """Those that the guides name."""
+    save_csv("times.csv", wait=rng.gamma(3, 0.5, 300))
+    save_csv("votes.csv", **{judge: rng.integers(0, 2, 300) for judge in "abc"})
+    for name in ("geyser.csv", "new.csv"):
+        long = rng.integers(0, 2, 300)
+        save_csv(name, length=rng.normal(2 + 2 * long, 0.3), wait=rng.normal(55 + 25 * long, 6))
+    save_csv("data.csv", x=rng.beta(1, 2, 300), log_n=np.zeros(300))
+    save_csv("noise.csv", x=rng.random(3000), log_n=np.zeros(3000))
 
 
 def blocks(page, language):
@@ -27,7 +43,8 @@ def blocks(page, language):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
-def test_the_code_runs(page):
+def test_the_code_runs(page, rng):
+    write_tables(rng)
     Path("examples").symlink_to(ROOT / "examples")
     for name, source in FILES.get(page, {}).items():
         Path(name).symlink_to(shared(source))
@@ -35,8 +52,11 @@ def test_the_code_runs(page):
     python = blocks(page, "python")
     assert shell or python
     embed = f'nce-embed() {{ "{sys.executable}" -m nce.embed "$@"; }}\n'
-    environment = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"}
+    environment = os.environ | {
+        "PATH": f"{BUILD}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+    }
     printed = subprocess.check_output(["bash", "-ec", embed + shell], text=True, env=environment)
     if "photos" in page:
-        assert int(re.search(r"Actual errors: (\d+)", printed)[1]) <= 10
+        alone, with_reference = map(int, re.findall(r"Actual errors: (\d+)", printed))
+        assert max(alone, with_reference) <= 10
     subprocess.run([sys.executable, "-c", python], check=True)
