@@ -14,7 +14,7 @@ C_FILES = $(shell find include src cli tests bench examples fuzz -name '*.[ch]' 
 UNSANITIZED := test_python*.py test_embed*.py test_tutorials.py test_install.py
 QUICK_TESTS := PYTEST_FLAGS="-m 'not slow' $(UNSANITIZED:%=--ignore-glob='*/%')"
 
-.PHONY: all demo install uninstall wheel test sanitize fuzz coverage lint format bench reproduce clean developer
+.PHONY: all demo install uninstall wheel test sanitize fuzz coverage lint format docs bench reproduce clean developer
 
 all:
 	@scripts/need $(PACKAGES)
@@ -85,6 +85,12 @@ lint: developer
 format: $(VENV)/tests
 	@clang-format -i $(C_FILES)
 	@$(VENV)/bin/ruff format
+
+# ruff, on the PATH, lays out the signatures in the Python reference.
+docs:
+	@scripts/need python3-venv
+	@$(MAKE) --no-print-directory $(VENV)/docs
+	@NO_MKDOCS_2_WARNING=1 PATH="$(abspath $(VENV))/bin:$$PATH" mkdocs build --site-dir $(BUILD)/site
 
 bench: developer
 	@scripts/need time python3-dev
