@@ -91,6 +91,7 @@ nav:
           - project/include/nce/context.h.md
           - project/include/nce/table.h.md
           - project/include/nce/result.h.md
+          - project/include/nce/entries.h.md
           - project/include/nce/fit.h.md
           - project/include/nce/cluster.h.md
           - project/include/nce/images.h.md
@@ -111,4 +112,5 @@ nav:
       - methods/experiments.md
   - The project:
       - architecture.md
+      - project/CONTRIBUTING.md
       - project/CHANGELOG.md

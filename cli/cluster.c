@@ -213,5 +213,5 @@ static nce_status execute(run *self)
     return finish(self, self->fit, report(self), print);
 }
 
-const command cluster_command = {"cluster", "FEATURES -k K", "cluster embeddings", 1, 1,
-                                 options,   execute};
+const command cluster_command = {
+    "cluster", "FEATURES -k K|auto", "cluster embeddings", 1, 1, options, execute};

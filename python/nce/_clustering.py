@@ -120,8 +120,8 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
     def _known_columns(self, X: Any) -> Any:
         """A loaded model knows only the columns that its fit kept."""
         entries = self.model_.entries
-        shape = getattr(X, "shape", ())
-        if shape[1:] != (entries.get("table_columns"),) or shape[1] == self.n_features_in_:
+        width = getattr(X, "shape", ())[1:]
+        if width != (entries.get("table_columns"),) or width == (self.n_features_in_,):
             return X
         frame = X if hasattr(X, "columns") else pd.DataFrame(X).add_prefix("x")
         return frame[entries["columns"]]
