@@ -19,10 +19,15 @@ void check_ok(nce_status status, const char *file, int line)
     _fail(file, line);
 }
 
+void restart_normals(void)
+{
+    stream = 0;
+}
+
 int begin_test(void **state)
 {
     (void)state;
-    stream = 0;
+    restart_normals();
     context = nce_context_new();
     return !context || nce_call_begin(context) != NCE_OK;
 }

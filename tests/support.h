@@ -29,6 +29,8 @@ int end_test(void **state);
 double *new_doubles(size_t count);
 /* Standard normal values times `scale`; every call gives others. */
 double *new_normals(size_t count, double scale);
+/* So that a case's values do not depend on the cases before it. */
+void restart_normals(void);
 /* Stored columns of standard normal values, with offsets of that kind too. */
 nce_source new_normal_rows(size_t rows, size_t cols);
 

@@ -102,6 +102,7 @@ static void check_scores(example *self, double tolerance)
 
 static void check_alone_and_mixed(nce_definition definition)
 {
+    restart_normals();
     for (size_t k = 1; k <= 3; k += 2) {
         print_message("%s, k = %zu\n", definition.family->name, k);
         example self;
@@ -261,8 +262,12 @@ static void the_multinomial_loss(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        TEST(the_catalogue),  TEST(formulas_with_every_operation), TEST(a_function),
-        TEST(score_matching), TEST(masses_in_closed_form),         TEST(the_multinomial_loss), TEST(newton_leaves_nothing_on_the_stack)};
+    const struct CMUnitTest tests[] = {TEST(the_catalogue),
+                                       TEST(formulas_with_every_operation),
+                                       TEST(a_function),
+                                       TEST(score_matching),
+                                       TEST(masses_in_closed_form),
+                                       TEST(the_multinomial_loss),
+                                       TEST(newton_leaves_nothing_on_the_stack)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,7 +13,7 @@
     X(model, TEXT, true, "the model's name") \
     X(method, TEXT, true, "the method's name") \
     X(converged, FLAG, true, "whether the fit reached its minimum") \
-    X(objective, NUMBER, true, "the loss, without a penalty") \
+    X(objective, NUMBER, true, "the loss without a penalty; for k-means, the sum of squares") \
     X(k, COUNT, true, "the number of components, clusters or states") \
     X(choices, NUMBERS, true, "each k that was tried, with its criterion") \
     X(rows, COUNT, true, "the rows that were fitted, with their frequencies") \
@@ -54,7 +54,7 @@
     X(logp, TEXT, true, "the formula") \
     X(params, TEXT, true, "its parameters, as they were given") \
     X(bounds, TEXT, true, "their bounds, as they were given") \
-    X(domain, TEXT, true, "the domain, as it was given") \
+    X(domain, TEXT, true, "the domain that was given, with columns of two words declared binary") \
     X(inside, TEXT, true, "the region") \
     X(weights_column, TEXT, true, "the column of frequencies") \
     X(domains, TEXTS, true, "each column's domain") \
@@ -78,7 +78,7 @@
     X(head, NUMBERS, true, "the head, where the rule needs it") \
     X(blends, NUMBERS, true, "the weight of each of its classes in each cluster") \
     X(centres, NUMBERS, true, "each cluster's centre, among the scaled rows") \
-    X(typical_distances, NUMBERS, true, "how far the fitted rows are from the nearest centre") \
+    X(typical_distances, NUMBERS, true, "quantiles of the fitted rows' squared distance to the nearest centre") \
     X(view, NUMBERS, true, "the two lines that give the plot's plane") \
     /* Predictions */ \
     X(log_density, NUMBERS, false, "of each row or picture") \
@@ -99,7 +99,7 @@
     X(errors, COUNT, false, "the rows that are in another") \
     /* nce_images */ \
     X(filters, NUMBERS, true, "filters × pixels") \
-    X(norms, NUMBERS, true, "of the filters") \
+    X(norms, NUMBERS, true, "the lengths of the filters, among whitened pixels") \
     X(thresholds, NUMBERS, true, "of the units") \
     X(pooling, NUMBERS, true, "the second layer's weights") \
     X(layers, COUNT, true, "of the network") \

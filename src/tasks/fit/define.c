@@ -60,8 +60,7 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
     if (options->formula)
         NCE_TRY(define_formula(context, options->formula, columns.names, &self));
     if (options->units && !has_units(self.family))
-        return NCE_FAIL(context, NCE_ERROR_USAGE,
-                        "this model has no number of units, as ica and rbm do");
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "only ica and rbm have a number of units");
     *density = (nce_density){.columns = columns.names};
     NCE_TRY(define_space(context, self.family, columns, options->inside, &density->space));
     return nce_model_new(context, &self, 1, &density->component);

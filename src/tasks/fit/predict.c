@@ -1,7 +1,7 @@
 /* The log density and posterior of rows under a saved fit. */
 #include "tasks/predict.h"
 
-#include "preprocess/complete.h"
+#include "preprocess/complete_rows.h"
 #include "tasks/fit/options.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* From a table to the rows that a fit uses. */
-#include "preprocess/complete.h"
+#include "preprocess/complete_rows.h"
 #include "tasks/fit/fit.h"
 
 #include <math.h>

@@ -143,7 +143,7 @@ static nce_status load_space(nce_context *context, const nce_result *fit, nce_de
         if (!(domain->low < domain->high))
             return nce_saved_damaged(context, nce_key_limits);
     }
-    return nce_coordinates_load(context, fit, cols, &density->coordinates);
+    return NCE_OK;
 }
 
 nce_status nce_load_density(nce_context *context, const nce_result *fit, nce_density *density)
@@ -158,11 +158,14 @@ nce_status nce_load_density(nce_context *context, const nce_result *fit, nce_den
         NCE_TRY(nce_saved_text(context, fit, nce_key_columns, j, &name));
         NCE_FORMAT(context, &columns.names[j], "%s", name);
     }
-    if (nce_result_rows(fit, nce_key_transform) != columns.count)
-        return nce_saved_damaged(context, nce_key_transform);
+    if (nce_result_rows(fit, nce_key_centre) != columns.count)
+        return nce_saved_damaged(context, nce_key_columns);
+    nce_coordinates coordinates; /* first, since the file's size bounds theirs */
+    NCE_TRY(nce_coordinates_load(context, fit, columns.count, &coordinates));
     NCE_TRY(nce_blame_saved(context, nce_check_fit_options(context, &options, &method)));
     NCE_TRY(nce_blame_saved(context, nce_define(context, &options, columns, density)));
     NCE_TRY(load_space(context, fit, density));
+    density->coordinates = coordinates;
     density->k = options.least_k;
     NCE_TRY(nce_saved_values(context, fit, nce_key_weights, density->k, 1, &density->weights));
     return nce_saved_values(context, fit, nce_key_theta, density->k, density->component.size + 1,

@@ -1,4 +1,4 @@
-#include "preprocess/complete.h"
+#include "preprocess/complete_rows.h"
 
 #include <math.h>
 

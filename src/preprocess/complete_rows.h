@@ -1,6 +1,6 @@
 /* A table's complete rows, as stored columns. */
-#ifndef NCE_PREPROCESS_COMPLETE_H
-#define NCE_PREPROCESS_COMPLETE_H
+#ifndef NCE_PREPROCESS_COMPLETE_ROWS_H
+#define NCE_PREPROCESS_COMPLETE_ROWS_H
 
 #include "engine/engine.h"
 
