@@ -8,7 +8,8 @@
 const char *nce_table_label(const nce_table *self, size_t column, char room[NCE_LABEL_ROOM])
 {
     const char *name = nce_table_column_name(self, column);
-    snprintf(room, NCE_LABEL_ROOM, "x%zu", column);
+    if (!name)
+        snprintf(room, NCE_LABEL_ROOM, "x%zu", column);
     return name ? name : room;
 }
 
@@ -22,13 +23,11 @@ static size_t count_matches(const nce_table *self, const char *name,
 {
     char room[NCE_LABEL_ROOM];
     size_t matches = 0;
-    for (size_t j = 0; j < self->cols; j++) {
-        const char *own = nce_table_column_name(self, j);
-        if (compare(own ? own : nce_table_label(self, j, room), name) == 0) {
+    for (size_t j = 0; j < self->cols; j++)
+        if (compare(nce_table_label(self, j, room), name) == 0) {
             *column = j;
             matches++;
         }
-    }
     return matches;
 }
 

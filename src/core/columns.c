@@ -157,13 +157,7 @@ nce_status nce_table_gather(nce_context *context, const nce_table *self, const s
         for (size_t j = 0; j < cols; j++)
             values[i * cols + j] =
                 nce_table_value(self, rows ? rows[i] : i, columns ? columns[j] : j);
-    *copy = (nce_table){self->name,
-                        (char *)values,
-                        NCE_FLOAT64,
-                        .rows = row_count,
-                        .cols = cols,
-                        .row_stride = (ptrdiff_t)(cols * sizeof *values),
-                        .col_stride = sizeof *values,
-                        .columns = described};
+    *copy = nce_table_view(self->name, values, NCE_FLOAT64, row_count, cols, cols);
+    copy->columns = described;
     return NCE_OK;
 }

@@ -178,33 +178,17 @@ nce_status nce_call_end(nce_context *self, nce_status status, nce_result **resul
     return status;
 }
 
-__attribute__((format(printf, 3, 0))) static nce_status warn(nce_context *self, bool saved,
-                                                             const char *format, va_list arguments)
+nce_status nce_add_warning(nce_context *self, bool saved, const char *format, ...)
 {
     char text[sizeof self->message];
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
     nce_replace_stray_bytes(text);
     for (size_t i = 0; nce_result_text(self->result, nce_key_warnings, i); i++)
         if (strcmp(nce_result_text(self->result, nce_key_warnings, i), text) == 0)
             return NCE_OK;
     NCE_TRY(nce_result_add_text(self, self->result, nce_key_warnings, text));
     return saved ? NCE_OK : nce_result_add_text(self, self->result, nce_key_unsaved, text);
-}
-
-nce_status nce_warn(nce_context *self, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const nce_status status = warn(self, true, format, arguments);
-    va_end(arguments);
-    return status;
-}
-
-nce_status nce_warn_of_input(nce_context *self, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const nce_status status = warn(self, false, format, arguments);
-    va_end(arguments);
-    return status;
 }

@@ -83,13 +83,12 @@ nce_status nce_split(nce_context *self, const char *list, const char ***parts, s
 double nce_read_number(const char *text, const char **end);
 /* A file's name may be in any encoding, and a result's texts are UTF-8. Returns `name`. */
 char *nce_replace_stray_bytes(char *name);
-/* Adds to the result's warnings, unless it is among them. */
-nce_status nce_warn(nce_context *self, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-
-/* The same for one that names a file or quotes a cell, and so stays out of a model file. */
-nce_status nce_warn_of_input(nce_context *self, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+/* Adds to the result's warnings, unless it is among them. One that tells of the input, by naming a
+ * file or quoting a cell, is not `saved` in a model file. */
+nce_status nce_add_warning(nce_context *self, bool saved, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+#define nce_warn(context, ...) nce_add_warning(context, true, __VA_ARGS__)
+#define nce_warn_of_input(context, ...) nce_add_warning(context, false, __VA_ARGS__)
 
 #define NCE_LENGTH(array) (sizeof(array) / sizeof *(array))
 

@@ -98,27 +98,22 @@ void nce_order_descending(const double *x, size_t n, size_t *order)
     qsort_r(order, n, sizeof *order, compare_descending, (void *)x);
 }
 
-static void multiply(double *c, const double *a, bool at, const double *b, bool bt, size_t m,
-                     size_t k, size_t n)
-{
-    cblas_dgemm(CblasRowMajor, at ? CblasTrans : CblasNoTrans, bt ? CblasTrans : CblasNoTrans,
-                (int)m, (int)n, (int)k, 1, a, (int)(at ? m : k), b, (int)(bt ? k : n), 0, c,
-                (int)n);
-}
-
 void nce_multiply(double *c, const double *a, const double *b, size_t m, size_t k, size_t n)
 {
-    multiply(c, a, false, b, false, m, k, n);
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)m, (int)n, (int)k, 1, a, (int)k, b,
+                (int)n, 0, c, (int)n);
 }
 
 void nce_multiply_at(double *c, const double *a, const double *b, size_t m, size_t k, size_t n)
 {
-    multiply(c, a, true, b, false, m, k, n);
+    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)m, (int)n, (int)k, 1, a, (int)m, b,
+                (int)n, 0, c, (int)n);
 }
 
 void nce_multiply_bt(double *c, const double *a, const double *b, size_t m, size_t k, size_t n)
 {
-    multiply(c, a, false, b, true, m, k, n);
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)m, (int)n, (int)k, 1, a, (int)k, b,
+                (int)k, 0, c, (int)n);
 }
 
 size_t nce_cholesky(double *a, size_t n, double tolerance)

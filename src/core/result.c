@@ -114,12 +114,12 @@ const char *nce_result_text(const nce_result *self, const char *name, size_t ind
     return found.texts && index < found.rows ? found.texts[index] : NULL;
 }
 
-static nce_status set_values(nce_context *context, nce_result *self, const char *name, entry shape,
+static nce_status set_values(nce_context *context, nce_result *self, entry shape,
                              const double *values)
 {
     const size_t count = shape.rows * shape.cols;
     shape.values = calloc(count + 1, sizeof *values);
-    entry *target = shape.values ? find_or_add(self, name) : NULL;
+    entry *target = shape.values ? find_or_add(self, shape.name) : NULL;
     if (!target) {
         free(shape.values);
         return out_of_memory(context);
@@ -135,22 +135,19 @@ static nce_status set_values(nce_context *context, nce_result *self, const char 
 nce_status nce_result_set_number(nce_context *context, nce_result *self, const char *name,
                                  double value)
 {
-    const entry shape = {.kind = NCE_NUMBER, .rows = 1, .cols = 1};
-    return set_values(context, self, name, shape, &value);
+    return set_values(context, self, (entry){(char *)name, NCE_NUMBER, 1, 1}, &value);
 }
 
 nce_status nce_result_set_vector(nce_context *context, nce_result *self, const char *name,
                                  const double *values, size_t count)
 {
-    const entry shape = {.kind = NCE_VECTOR, .rows = count, .cols = 1};
-    return set_values(context, self, name, shape, values);
+    return set_values(context, self, (entry){(char *)name, NCE_VECTOR, count, 1}, values);
 }
 
 nce_status nce_result_set_matrix(nce_context *context, nce_result *self, const char *name,
                                  const double *values, size_t rows, size_t columns)
 {
-    const entry shape = {.kind = NCE_MATRIX, .rows = rows, .cols = columns};
-    return set_values(context, self, name, shape, values);
+    return set_values(context, self, (entry){(char *)name, NCE_MATRIX, rows, columns}, values);
 }
 
 static nce_status put_text(nce_context *context, nce_result *self, const char *name,

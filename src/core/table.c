@@ -27,43 +27,37 @@ size_t nce_type_size(nce_type type)
     return (size_t)type < sizeof sizes / sizeof *sizes ? sizes[type] : 0;
 }
 
+nce_table nce_table_view(const char *name, const void *values, nce_type type, size_t rows,
+                         size_t cols, size_t stride)
+{
+    nce_table self = {(char *)name, values, type, .rows = rows, .cols = cols};
+    self.col_stride = (ptrdiff_t)nce_type_size(type);
+    self.row_stride = (ptrdiff_t)(stride * nce_type_size(type));
+    return self;
+}
+
 nce_status nce_table_new(nce_context *context, const char *name, const void *values, nce_type type,
                          size_t rows, size_t columns, nce_table **table)
 {
     *table = NULL;
-    const size_t size = nce_type_size(type);
-    if (size == 0)
+    if (nce_type_size(type) == 0)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "%s: %d is not a type", name, (int)type);
-    nce_table *self = malloc(sizeof *self);
     char *copy = strdup(name);
-    if (!self || !copy) {
-        free(self);
+    *table = copy ? malloc(sizeof **table) : NULL;
+    if (!*table) {
         free(copy);
         return nce_no_memory(context, name);
     }
-    *self = (nce_table){.name = copy,
-                        .values = values,
-                        .type = type,
-                        .rows = rows,
-                        .cols = columns,
-                        .row_stride = (ptrdiff_t)(columns * size),
-                        .col_stride = (ptrdiff_t)size};
-    *table = self;
+    **table = nce_table_view(copy, values, type, rows, columns, columns);
     return NCE_OK;
 }
 
 nce_status nce_table_of_floats(nce_context *context, const char *name, size_t rows, size_t cols,
                                nce_table *self)
 {
-    const size_t row_bytes = nce_padded(cols) * sizeof(float);
-    *self = (nce_table){(char *)name,
-                        nce_allocate(context, rows, row_bytes),
-                        NCE_FLOAT32,
-                        .rows = rows,
-                        .cols = cols,
-                        .row_stride = (ptrdiff_t)row_bytes,
-                        .col_stride = sizeof(float)};
-    return self->values ? NCE_OK : NCE_ERROR_MEMORY;
+    const void *values = nce_allocate(context, rows, nce_padded(cols) * sizeof(float));
+    *self = nce_table_view(name, values, NCE_FLOAT32, rows, cols, nce_padded(cols));
+    return values ? NCE_OK : NCE_ERROR_MEMORY;
 }
 
 static void free_levels(nce_column *column)

@@ -35,6 +35,10 @@ typedef struct nce_piece {
 /* The table that holds a row, which becomes its number there: `self`, unless that is joined. */
 const nce_table *nce_table_piece(const nce_table *self, size_t *row);
 
+/* Values that lie row by row, `stride` of them apart. It needs no freeing, and keeps `name`. */
+nce_table nce_table_view(const char *name, const void *values, nce_type type, size_t rows,
+                         size_t cols, size_t stride);
+
 static inline const char *nce_table_cell(const nce_table *self, size_t row, size_t column)
 {
     return self->values + (ptrdiff_t)row * self->row_stride + (ptrdiff_t)column * self->col_stride;
@@ -67,8 +71,7 @@ nce_status nce_table_sift(nce_context *context, const nce_table *self, nce_sieve
 nce_status nce_table_gather(nce_context *context, const nce_table *self, const size_t *rows,
                             size_t row_count, const size_t *columns, size_t cols, nce_table *copy);
 
-/* A table of zeros in the call's memory, with padded rows. It needs no freeing, and keeps `name`.
- */
+/* A view of zeros in the call's memory, with padded rows. */
 nce_status nce_table_of_floats(nce_context *context, const char *name, size_t rows, size_t cols,
                                nce_table *self);
 

@@ -1,5 +1,5 @@
 /* Words for yes and no. */
-#include "core/context.h"
+#include <nce/context.h>
 
 #include <string.h>
 

@@ -39,10 +39,10 @@ static void threshold(totals_room room, field f, float *responses, double consta
                });
 }
 
-static void weigh_pictures(field f, float *slopes, const double *weights, size_t n)
+static void scale_by_weights(field f, float *derivs, const double *weights, size_t n)
 {
     for_each(f.filters * n * f.places, [=] __device__(size_t at) {
-        slopes[at] *= static_cast<float>(weights[at / f.places % n]);
+        derivs[at] *= static_cast<float>(weights[at / f.places % n]);
     });
 }
 
@@ -71,7 +71,7 @@ class mrf : public model
                   const double *weights) override
     {
         const size_t count = x.n * f.places;
-        weigh_pictures(f, responses, weights, x.n);
+        scale_by_weights(f, responses, weights, x.n);
         accumulate<float>(with, {p.gradient, f.filters, f.length}, {responses, f.filters, count},
                           matrix<float>{windows, f.length, count}.transpose());
     }

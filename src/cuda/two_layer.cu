@@ -6,7 +6,7 @@ namespace nce
 
 struct pooling {
     size_t at, units; /* where V begins in θ */
-    float *inputs, *slopes, *shares;
+    float *inputs, *derivs, *shares;
     float *outputs; /* NULL in the last layer */
 };
 
@@ -15,8 +15,8 @@ static void multiply_cells(float *out, const float *a, const float *b, float sca
     for_each(count, [=] __device__(size_t at) { out[at] = a[at] * b[at] * scale; });
 }
 
-/* With z in the slopes and q = exp(4b) (z + 1)⁴, a term is ¼ log(1 + q) and the constant. Its
- * derivatives in z and in b are left in the slopes and the shares. */
+/* With z in the derivs and q = exp(4b) (z + 1)⁴, a term is ¼ log(1 + q) and the constant. Its
+ * derivatives in z and in b are left in the derivs and the shares. */
 static void pool(totals_room room, pooling layer, const float *theta, double constant, size_t n,
                  double *out)
 {
@@ -24,27 +24,27 @@ static void pool(totals_room room, pooling layer, const float *theta, double con
     add_totals(room, {out, 1, n}, layer.units, adjacent::totals,
                [=] __device__(size_t i, size_t unit) {
                    const size_t at = unit * n + i;
-                   const float base = layer.slopes[at] + 1, square = base * base;
+                   const float base = layer.derivs[at] + 1, square = base * base;
                    const float q = expf(4 * fmaxf(-10, b[unit])) * square * square;
                    const float value = log1pf(q) / 4, share = q / (q + 1);
                    layer.shares[at] = share;
-                   layer.slopes[at] = share / base;
+                   layer.derivs[at] = share / base;
                    if (layer.outputs)
                        layer.outputs[at] = value;
                    return value + constant;
                });
 }
 
-/* Turns the slopes into the derivatives of the loss in z, and adds those in b. */
-static void weigh_layer(totals_room room, pooling layer, const double *weights, size_t n,
-                        double *gradient)
+/* Turns the derivs into the derivatives of the loss in z, and adds those in b. */
+static void backpropagate(totals_room room, pooling layer, const double *weights, size_t n,
+                          double *gradient)
 {
     add_totals(room, {gradient + layer.at + layer.units * layer.units, 1, layer.units}, n,
                adjacent::terms, [=] __device__(size_t unit, size_t i) {
                    const size_t at = unit * n + i;
                    const float pull =
                        static_cast<float>(weights[i]) + (layer.outputs ? layer.outputs[at] : 0);
-                   layer.slopes[at] *= pull;
+                   layer.derivs[at] *= pull;
                    return layer.shares[at] * pull;
                });
 }
@@ -72,7 +72,7 @@ class two_layer : public model
         multiply_cells(squares, responses, responses, 1, units * x.n);
         clear(out, x.n);
         for (const pooling &layer : layers) {
-            multiply<float>(with, {layer.slopes, units, x.n}, {theta + layer.at, units, units},
+            multiply<float>(with, {layer.derivs, units, x.n}, {theta + layer.at, units, units},
                             {layer.inputs, units, x.n});
             pool(with.totals, layer, theta, constant, x.n, out);
         }
@@ -83,14 +83,14 @@ class two_layer : public model
     {
         for (size_t l = layers.size(); l-- > 0;) {
             const pooling &layer = layers[l];
-            const matrix<float> slopes = {layer.slopes, units, x.n},
+            const matrix<float> derivs = {layer.derivs, units, x.n},
                                 inputs = {layer.inputs, units, x.n},
                                 v = {p.theta<float>() + layer.at, units, units};
-            weigh_layer(with.totals, layer, weights, x.n, p.gradient);
+            backpropagate(with.totals, layer, weights, x.n, p.gradient);
             if (p.moves(layer.at))
-                accumulate(with, {p.gradient + layer.at, units, units}, slopes, inputs.transpose());
+                accumulate(with, {p.gradient + layer.at, units, units}, derivs, inputs.transpose());
             if (l > 0 || p.moves(0))
-                multiply(with, inputs, v.transpose(), slopes);
+                multiply(with, inputs, v.transpose(), derivs);
         }
         if (!p.moves(0))
             return;

@@ -4,13 +4,11 @@
 
 #include <string.h>
 
-nce_status nce_directions_new(nce_context *context, const double *values, size_t capacity,
-                              size_t cols, nce_directions *self)
+nce_status nce_directions_new(nce_context *context, size_t capacity, size_t cols,
+                              nce_directions *self)
 {
     *self = (nce_directions){.cols = cols};
     NCE_NEW(context, self->floats, capacity * (nce_padded(cols) + NCE_LANES));
-    if (values)
-        nce_directions_set(self, values, capacity, cols);
     return NCE_OK;
 }
 
@@ -28,7 +26,7 @@ nce_status nce_lines_new(nce_context *context, const double *values, size_t coun
                          nce_lines *self)
 {
     NCE_NEW(context, self->bias, count);
-    NCE_TRY(nce_directions_new(context, NULL, count, cols, &self->directions));
+    NCE_TRY(nce_directions_new(context, count, cols, &self->directions));
     nce_directions_set(&self->directions, values, count, cols + 1);
     for (size_t k = 0; k < count; k++)
         self->bias[k] = values[k * (cols + 1) + cols];
@@ -167,15 +165,6 @@ void nce_block_copy(const nce_block *self, double *out)
 {
     for (size_t j = 0; j < self->source->cols; j++)
         memcpy(out + j * self->padded, nce_block_column(self, j), self->padded * sizeof *out);
-}
-
-void nce_block_store(const nce_block *self, const double *vectors, const nce_table *table)
-{
-    for (size_t i = 0; i < self->rows; i++) {
-        float *row = (float *)nce_table_cell(table, self->first + i, 0);
-        for (size_t j = 0; j < table->cols; j++)
-            row[j] = (float)vectors[j * self->padded + i];
-    }
 }
 
 void nce_block_pad(const nce_block *self, double *vectors, size_t count, double value)

@@ -8,18 +8,12 @@
 typedef struct nce_directions {
     size_t count, cols, stride;
     const double *values;
-    float *floats;
+    float *floats; /* nce_float_stride apart */
 } nce_directions;
 
-/* Between the rows of `floats`: an odd number of cache lines. */
-static inline size_t nce_float_stride(size_t cols)
-{
-    return nce_padded(cols) | NCE_LANES;
-}
-
-/* Makes room for `capacity` directions, and sets them if `values` (capacity × cols) is given. */
-nce_status nce_directions_new(nce_context *context, const double *values, size_t capacity,
-                              size_t cols, nce_directions *self);
+/* Makes room for `capacity` directions. */
+nce_status nce_directions_new(nce_context *context, size_t capacity, size_t cols,
+                              nce_directions *self);
 /* `values` is kept, not copied. */
 void nce_directions_set(nce_directions *self, const double *values, size_t count, size_t stride);
 
@@ -56,13 +50,20 @@ void nce_block_add(const nce_block *self, double *y, double scale, const double 
 void nce_block_normalize(const nce_block *self, double *vectors, size_t count, double *spare);
 /* Copies the columns of NCE_COLUMNS into vectors. */
 void nce_block_copy(const nce_block *self, double *out);
-/* Stores vectors as the block's rows of a table from nce_table_of_floats. */
-void nce_block_store(const nce_block *self, const double *vectors, const nce_table *table);
 /* Sets the padding of `count` vectors. */
 void nce_block_pad(const nce_block *self, double *vectors, size_t count, double value);
 /* The same rows as `self`, described by other values: `cols` vectors. `source` is its room. */
 nce_block nce_block_of_vectors(const nce_block *self, const double *vectors, size_t cols,
                                nce_source *source);
+
+/* Which of `count` vectors is largest for one row, given its place in the first. */
+static inline size_t nce_block_argmax(const nce_block *self, const double *row, size_t count)
+{
+    size_t best = 0;
+    for (size_t c = 1; c < count; c++)
+        best = row[c * self->padded] > row[best * self->padded] ? c : best;
+    return best;
+}
 
 /* Only for NCE_COLUMNS. */
 static inline const double *nce_block_column(const nce_block *self, size_t column)

@@ -56,7 +56,9 @@ static void run_chunk(const share *self, const nce_kernels *kernels, size_t chun
         block.rows = nce_min(step, end - block.first);
         block.padded = nce_padded(block.rows);
         nce_source_read(source, narrowed + self->scratch_bytes / 2, &block);
-        self->plan.job->run(self->plan.job->arguments, &block, sums);
+        plan->job->run(plan->job->arguments, &block, sums);
+        if (plan->job->target)
+            nce_source_write(plan->job->target, &block, block.scratch);
     }
 }
 
@@ -155,6 +157,9 @@ static nce_status run_on_ranks(nce_context *context, share *self, double *sums)
         rows[r] = nce_plan_rows(plan, plan->sources, r);
     for (size_t o = 0; o < NCE_MOST_OUTPUTS; o++)
         NCE_TRY(nce_share_rows(context, plan->job->outputs[o], rows, NULL, plan->sources->rows));
+    if (plan->job->target)
+        NCE_TRY(nce_share_rows(context, nce_into_columns(plan->job->target), rows, NULL,
+                               plan->sources->rows));
     nce_memory_release(context, mark);
     return NCE_OK;
 }

@@ -33,6 +33,9 @@ typedef struct nce_job {
      * job runs whole in each process. Outputs need a single source. */
     bool has_side_effects;
     nce_job_output outputs[NCE_MOST_OUTPUTS];
+    /* If not NULL, an output that takes the first vectors of the scratch, as nce_source_write does.
+     * To write to a table is a side effect. */
+    const nce_source *target;
 } nce_job;
 
 /* Sets `sums` to the total over all sources. Its bytes do not depend on the threads or the ranks.
@@ -61,8 +64,5 @@ nce_status nce_source_gather(nce_context *context, const nce_source *self, const
  */
 nce_status nce_source_thin(nce_context *context, const nce_source *self, size_t most,
                            nce_source *copy);
-
-/* Copies all rows of a source into a matrix. */
-nce_status nce_fetch_rows(nce_context *context, const nce_source *source, double **rows);
 
 #endif

@@ -19,8 +19,8 @@ static nce_status find_shares(nce_context *context, const nce_source *source, nc
 }
 
 /* Brings each rank its share of `to`, whose rows came from `from`. Rank r has `held[r]` of them. */
-static nce_status settle(nce_context *context, const nce_source *from, const nce_range *held,
-                         const nce_source *to)
+static nce_status redistribute(nce_context *context, const nce_source *from, const nce_range *held,
+                               const nce_source *to)
 {
     nce_source whole = *to;
     nce_range *wanted;
@@ -40,7 +40,7 @@ static nce_status shorten(nce_context *context, nce_source from, size_t rows, bo
     head->rows = rows;
     head->only_for_jobs = only_for_jobs;
     NCE_TRY(find_shares(context, &from, &held));
-    return settle(context, &from, held, head);
+    return redistribute(context, &from, held, head);
 }
 
 nce_status nce_source_head(nce_context *context, const nce_source *source, size_t rows,
@@ -106,7 +106,7 @@ static nce_status copy_rows(nce_context *context, nce_source from, choice chosen
         copy_range(chosen, own, nce_source_column(copy, j), nce_source_column(&from, j));
     copy_range(chosen, own, copy->offset, from.offset);
     copy_range(chosen, (nce_range){0, chosen.count}, copy->counts, from.counts);
-    return settle(context, &from, held, copy);
+    return redistribute(context, &from, held, copy);
 }
 
 nce_status nce_source_gather(nce_context *context, const nce_source *self, const size_t *rows,

@@ -7,12 +7,6 @@
 /* A block and a job's vectors should fit the first cache; wide features, the second. */
 enum { BLOCK_ROWS = 128, FEW_COLUMNS = 16, FEATURE_BLOCK_BYTES = 540000 };
 
-/* An odd number of cache lines, so that successive rows fall into different cache sets. */
-static size_t staggered(size_t count)
-{
-    return nce_padded(count) | NCE_LANES;
-}
-
 static size_t value_size(nce_layout layout)
 {
     return layout == NCE_COLUMNS ? sizeof(double) : sizeof(float);
@@ -21,8 +15,11 @@ static size_t value_size(nce_layout layout)
 nce_status nce_source_new(nce_context *context, nce_layout layout, size_t rows, size_t cols,
                           nce_source *self)
 {
-    *self = (nce_source){
-        .rows = rows, .cols = cols, .layout = layout, .stride = staggered(rows), .weight = 1};
+    *self = (nce_source){.rows = rows,
+                         .cols = cols,
+                         .layout = layout,
+                         .stride = nce_float_stride(rows),
+                         .weight = 1};
     self->values = nce_allocate(context, self->stride, cols * value_size(layout));
     return self->values ? NCE_OK : NCE_ERROR_MEMORY;
 }
@@ -125,7 +122,12 @@ void nce_source_row(const nce_source *self, size_t row, double *values)
 void nce_source_write(const nce_source *self, const nce_block *block, const double *vectors)
 {
     const size_t n = block->padded;
-    for (size_t j = 0; j < self->cols; j++) {
+    for (size_t i = 0; self->table && i < block->rows; i++) {
+        float *row = (float *)nce_table_cell(self->table, block->first + i, 0);
+        for (size_t j = 0; j < self->cols; j++)
+            row[j] = (float)vectors[j * n + i];
+    }
+    for (size_t j = 0; self->values && j < self->cols; j++) {
         const size_t index = j * self->stride + block->first;
         if (self->layout == NCE_COLUMNS)
             memcpy((double *)self->values + index, vectors + j * n, n * sizeof *vectors);
@@ -140,18 +142,18 @@ size_t nce_source_block_rows(const nce_source *self)
         return self->maker->block_rows;
     if (self->layout != NCE_FEATURES)
         return BLOCK_ROWS;
-    const size_t fitting = FEATURE_BLOCK_BYTES / (staggered(self->cols) * sizeof(float));
+    const size_t fitting = FEATURE_BLOCK_BYTES / (nce_float_stride(self->cols) * sizeof(float));
     return nce_min(BLOCK_ROWS, nce_max(NCE_LANES, fitting / NCE_LANES * NCE_LANES));
 }
 
 size_t nce_source_buffer_bytes(const nce_source *self)
 {
     if (self->maker)
-        return self->maker->block_rows * (staggered(self->cols) + self->maker->spare) *
+        return self->maker->block_rows * (nce_float_stride(self->cols) + self->maker->spare) *
                sizeof(float);
     if (!self->table)
         return 0;
-    return nce_source_block_rows(self) * staggered(self->cols) * value_size(self->layout);
+    return nce_source_block_rows(self) * nce_float_stride(self->cols) * value_size(self->layout);
 }
 
 static void read_feature_row(const nce_source *self, const nce_kernels *kernels, size_t row,
@@ -183,7 +185,7 @@ static void read_features(const nce_source *self, float *buffer, nce_block *bloc
     size_t first = block->first;
     const nce_table *table = nce_table_piece(self->table, &first);
     size_t next = first + block->rows; /* the first row to fetch during the job */
-    block->stride = staggered(self->cols);
+    block->stride = nce_float_stride(self->cols);
     if (!is_usable_in_place(self, table, block)) {
         for (size_t i = 0; i < block->padded; i++)
             read_feature_row(self, block->kernels, block->first + nce_min(i, block->rows - 1),
@@ -236,7 +238,7 @@ void nce_source_read(const nce_source *self, void *buffer, nce_block *block)
     block->values = buffer;
     block->centre = NULL;
     if (self->maker) {
-        block->stride = staggered(self->cols);
+        block->stride = nce_float_stride(self->cols);
         self->maker->make(self->maker, block, buffer,
                           (float *)buffer + block->padded * block->stride);
     } else if (self->values) {

@@ -11,6 +11,12 @@ typedef enum nce_layout {
     NCE_FEATURES       /* floats, row by row, with zeros up to the padded width */
 } nce_layout;
 
+/* An odd number of cache lines, so that successive rows fall into different cache sets. */
+static inline size_t nce_float_stride(size_t count)
+{
+    return nce_padded(count) | NCE_LANES;
+}
+
 typedef struct nce_block nce_block;
 
 /* Makes rows of NCE_FEATURES as a job reads them, so that they take no memory. */
@@ -99,12 +105,12 @@ static inline double *nce_source_column(const nce_source *self, size_t column)
     return (double *)self->values + column * self->stride;
 }
 
-/* The rows of all the sources, with their weights and counts, and those unseen. */
+/* The rows of all the sources, with their weights and counts, and those outside the domain. */
 double nce_total_weight(const nce_source *sources, size_t count);
 /* The least and the greatest value of a stored column. */
 void nce_source_range(const nce_source *self, size_t column, double *low, double *high);
 void nce_source_row(const nce_source *self, size_t row, double *values);
-/* Stores the block's rows of `vectors` as the columns of `self`. */
+/* Stores the block's rows of `vectors` in `self`: stored columns, or an nce_table_of_floats. */
 void nce_source_write(const nce_source *self, const nce_block *block, const double *vectors);
 
 /* For the engine: the rows in a full block, the bytes that reading one needs, and reading it. */

@@ -14,48 +14,26 @@ nce_job_output nce_into_offsets(const nce_source *source)
                             source->offset && !source->only_for_jobs, 0, true};
 }
 
-typedef struct transform {
-    nce_lines lines;
-    const nce_source *target;
-} transform;
-
 static void transform_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)sums;
-    const transform *self = arguments;
-    if (self->lines.bias)
-        nce_block_project(block, &self->lines.directions, self->lines.bias, block->scratch);
+    const nce_lines *lines = arguments;
+    if (lines->bias)
+        nce_block_project(block, &lines->directions, lines->bias, block->scratch);
     else
         nce_block_copy(block, block->scratch);
-    nce_source_write(self->target, block, block->scratch);
 }
 
 nce_status nce_transform(nce_context *context, const nce_source *source, const double *lines,
                          const nce_source *target)
 {
     nce_allocation *mark = nce_memory_mark(context);
-    transform self = {.target = target};
+    nce_lines self = {0};
     if (lines)
-        NCE_TRY(nce_lines_new(context, lines, target->cols, source->cols, &self.lines));
+        NCE_TRY(nce_lines_new(context, lines, target->cols, source->cols, &self));
     const nce_job job = {transform_block, &self, .scratch = target->cols,
-                         .outputs = {nce_into_columns(target)}};
+                         .has_side_effects = target->table != NULL, .target = target};
     NCE_TRY(nce_run(context, &job, source, 1, NULL));
     nce_memory_release(context, mark);
     return NCE_OK;
-}
-
-static void fetch_block(const void *arguments, const nce_block *block, double *sums)
-{
-    (void)sums;
-    double *rows = *(double *const *)arguments;
-    for (size_t i = block->first; i < block->first + block->rows; i++)
-        nce_source_row(block->source, i, rows + i * block->source->cols);
-}
-
-nce_status nce_fetch_rows(nce_context *context, const nce_source *source, double **rows)
-{
-    NCE_NEW(context, *rows, source->rows * source->cols);
-    const nce_job job = {fetch_block, rows,
-                         .outputs = {nce_into_array(*rows, source->cols * sizeof **rows)}};
-    return nce_run(context, &job, source, 1, NULL);
 }

@@ -42,7 +42,7 @@ static bool add_array(zip_t *zip, const nce_result *fit, const char *name)
     char shape[64], member[32], *bytes = malloc(HEADER_BYTES + size);
     if (!bytes)
         return false;
-    if (strcmp(name, "filters") == 0)
+    if (strcmp(name, nce_key_filters) == 0)
         snprintf(shape, sizeof shape, "%zu, %zu, %zu), }", rows, side, side);
     else if (nce_result_kind(fit, name) == NCE_MATRIX)
         snprintf(shape, sizeof shape, "%zu, %zu), }", rows, cols);
@@ -71,7 +71,7 @@ static bool copy_out(zip_source_t *memory, FILE *stream)
 
 nce_status nce_write_filters(nce_context *context, const nce_result *fit, FILE *stream)
 {
-    static const char *const names[] = {"filters", "pooling", "thresholds", "norms", NULL};
+    static const char *const names[] = {nce_key_filters, nce_key_pooling, nce_key_thresholds, nce_key_norms, NULL};
     zip_source_t *memory = zip_source_buffer_create(NULL, 0, 0, NULL);
     zip_t *zip = memory ? zip_open_from_source(memory, ZIP_TRUNCATE, NULL) : NULL;
     bool whole = zip != NULL;

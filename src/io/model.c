@@ -61,7 +61,7 @@ static json_t *export_entry(const nce_result *fit, const char *name)
         return text(nce_result_text(fit, name, 0));
     json_t *list = json_array();
     for (size_t i = 0; i < rows; i++)
-        if (kind == NCE_MATRIX || strcmp(name, "warnings") != 0 ||
+        if (kind == NCE_MATRIX || strcmp(name, nce_key_warnings) != 0 ||
             is_saved(fit, nce_result_text(fit, name, i)))
             list = append(list, kind == NCE_MATRIX ? numbers(values + i * cols, cols)
                                                    : text(nce_result_text(fit, name, i)));
@@ -76,8 +76,8 @@ nce_status nce_write_model(nce_context *context, const nce_result *fit, FILE *st
         if ((!nce_entry_named(name) || nce_entry_named(name)->saved) && is_saved(fit, name) &&
             json_object_set_new(model, name, export_entry(fit, name)) != 0)
             break;
-    if (json_array_size(json_object_get(model, "warnings")) == 0)
-        json_object_del(model, "warnings");
+    if (json_array_size(json_object_get(model, nce_key_warnings)) == 0)
+        json_object_del(model, nce_key_warnings);
     if (!name && json_dumpf(model, stream, JSON_COMPACT) == 0)
         fputc('\n', stream);
     json_decref(model);

@@ -28,7 +28,7 @@ static nce_status add_escaped(const reader *self, const char *name)
     if (!text)
         return nce_out_of_memory(self->context, self->path);
     const nce_status status =
-        nce_result_add_text(self->context, self->names, self->texts ? "texts" : "files", text);
+        nce_result_add_text(self->context, self->names, self->texts ? nce_key_texts : nce_key_files, text);
     free(text);
     return status;
 }

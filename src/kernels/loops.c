@@ -66,11 +66,8 @@ static double squared_norm(const float *in, const float *centre, float scale, si
 {
     floats squares = {0};
     for (size_t i = 0; i < n; i += FLOATS) {
-        floats v, middle = {0};
-        memcpy(&v, in + i, sizeof v);
-        if (centre)
-            memcpy(&middle, centre + i, sizeof middle);
-        v = (v - middle) * scale;
+        const floats middle = centre ? load_floats(centre + i) : (floats){0};
+        const floats v = (load_floats(in + i) - middle) * scale;
         squares += v * v;
     }
     return sum_float_lanes(squares);

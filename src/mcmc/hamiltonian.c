@@ -1,5 +1,5 @@
 /* Hamiltonian Monte Carlo (Duane et al. 1987). A column with ends moves in its logarithm or logit,
- * and a unit vector along great circles. A model without slopes gets forces by differences: their
+ * and a unit vector along great circles. A model with no gradient gets forces by differences: their
  * error can only lower the share accepted, since the test uses the density itself. */
 #include "mcmc/chains.h"
 
@@ -8,17 +8,18 @@
 
 static const double NUDGE = 1e-6;
 
-typedef struct flight {
+typedef struct trajectory {
     const nce_chains *chains;
     const nce_dynamics *dynamics;
     const nce_block *block;
     bool sphere;
     double *places, *forces, *probe, *momenta; /* `cols` vectors each */
     double *values, *spare;                    /* one, and two */
-} flight;
+} trajectory;
 
 /* Moves one column by `time` times the speeds, or without those, by `time`. */
-static void slide(const flight *self, size_t column, double *x, const double *speeds, double time)
+static void slide(const trajectory *self, size_t column, double *x, const double *speeds,
+                  double time)
 {
     const nce_domain *domain = &self->dynamics->domains[column];
     const double low = domain->low, high = domain->high;
@@ -43,7 +44,7 @@ static void slide(const flight *self, size_t column, double *x, const double *sp
 }
 
 /* Adds the log Jacobian of a column's logarithm or logit. */
-static void add_jacobian(const flight *self, size_t column, const double *x, double sign,
+static void add_jacobian(const trajectory *self, size_t column, const double *x, double sign,
                          double *out)
 {
     const nce_domain *domain = &self->dynamics->domains[column];
@@ -56,7 +57,7 @@ static void add_jacobian(const flight *self, size_t column, const double *x, dou
     nce_block_add(self->block, out, sign, self->spare);
 }
 
-static void find_forces(const flight *self, const double *values)
+static void find_forces(const trajectory *self, const double *values)
 {
     const size_t n = self->block->padded, cols = self->chains->cols;
     if (self->dynamics->gradient_in_x) {
@@ -86,7 +87,7 @@ static void find_forces(const flight *self, const double *values)
 }
 
 /* On a sphere, the momentum stays tangent. */
-static void kick(const flight *self, double time)
+static void kick(const trajectory *self, double time)
 {
     const size_t n = self->block->padded, length = self->chains->cols * n;
     self->block->kernels->add_scaled(self->momenta, time, self->forces, length);
@@ -100,7 +101,7 @@ static void kick(const flight *self, double time)
         self->block->kernels->multiply_add(self->momenta + at, self->spare, self->places + at, n);
 }
 
-static void roll(const flight *self, double time)
+static void drift_on_sphere(const trajectory *self, double time)
 {
     const size_t n = self->block->padded, length = self->chains->cols * n;
     for (size_t i = 0; i < n; i++) {
@@ -118,17 +119,17 @@ static void roll(const flight *self, double time)
     nce_block_normalize(self->block, self->places, self->chains->cols, self->spare);
 }
 
-static void drift(const flight *self, double time)
+static void drift(const trajectory *self, double time)
 {
     const size_t n = self->block->padded;
     if (self->sphere)
-        roll(self, time);
+        drift_on_sphere(self, time);
     for (size_t j = 0; !self->sphere && j < self->chains->cols; j++)
         if (!nce_is_discrete(&self->dynamics->domains[j]))
             slide(self, j, self->places + j * n, self->momenta + j * n, time);
 }
 
-static void add_energy(const flight *self, const double *values, double sign, double *out)
+static void add_energy(const trajectory *self, const double *values, double sign, double *out)
 {
     const size_t n = self->block->padded;
     nce_block_add(self->block, out, -sign, values);
@@ -140,7 +141,7 @@ static void add_energy(const flight *self, const double *values, double sign, do
     }
 }
 
-static void fly(const flight *self, double step, double *rise)
+static void integrate(const trajectory *self, double step, double *rise)
 {
     const size_t leapfrogs = self->dynamics->leapfrogs;
     find_forces(self, self->chains->values);
@@ -163,7 +164,7 @@ size_t nce_hamiltonian_step(nce_chains *self, const nce_dynamics *dynamics, nce_
 {
     const size_t n = self->block->padded, length = self->cols * n;
     double *uniforms = spare, *rise = uniforms + NCE_DRAWN_TOGETHER * n, *places = rise + 4 * n;
-    const flight path = {
+    const trajectory path = {
         self,     dynamics,        self->block,         dynamics->domains->kind == NCE_SPHERE,
         places,   places + length, places + 2 * length, places + 3 * length,
         rise + n, rise + 2 * n};
@@ -171,7 +172,7 @@ size_t nce_hamiltonian_step(nce_chains *self, const nce_dynamics *dynamics, nce_
     nce_draw_normals(draws, self->block, self->cols, path.momenta);
     memcpy(places, self->places, length * sizeof *places);
     nce_block_map(self->block, NCE_LOG, rise, uniforms);
-    fly(&path, dynamics->step * (0.7 + 0.6 * uniforms[n]), rise);
+    integrate(&path, dynamics->step * (0.7 + 0.6 * uniforms[n]), rise);
 
     size_t accepted = 0;
     for (size_t i = 0; i < self->block->rows; i++) {

@@ -11,7 +11,7 @@ static nce_status create(nce_context *context, nce_model *self)
     self->state = directions;
     self->size = self->cols;
     self->device.kernels = "linear";
-    return nce_directions_new(context, NULL, self->capacity, self->cols, directions);
+    return nce_directions_new(context, self->capacity, self->cols, directions);
 }
 
 static void prepare(nce_model *self)

@@ -26,7 +26,7 @@ typedef struct network {
 } network;
 
 /* The matrices of the work: W x, its square, then three for each pooling. */
-enum { RESPONSES, SQUARES, SLOPES, SHARES, OUTPUTS, PER_POOLING = 3 };
+enum { RESPONSES, SQUARES, DERIVS, SHARES, OUTPUTS, PER_POOLING = 3 };
 
 static float *matrix_of(const network *net, const nce_block *block, double *work, size_t which,
                         size_t layer)
@@ -61,7 +61,7 @@ static nce_status create(nce_context *context, nce_model *self)
     }
     self->state = net;
     self->device = (nce_device_model){"two-layer", .threshold_constant = NCE_THRESHOLD_CONSTANT};
-    self->work = (SLOPES + net->poolings * PER_POOLING) * net->width / 2;
+    self->work = (DERIVS + net->poolings * PER_POOLING) * net->width / 2;
     return NCE_OK;
 }
 
@@ -116,25 +116,25 @@ static void forward(const nce_model *self, const nce_block *block, double *work,
         out[i] = NCE_THRESHOLD_CONSTANT * (double)(net->units * net->poolings);
     for (size_t l = 0; l < net->poolings; l++) {
         const pooling *layer = &net->layers[l];
-        float *slopes = matrix_of(net, block, work, SLOPES, l);
+        float *derivs = matrix_of(net, block, work, DERIVS, l);
         float *shares = matrix_of(net, block, work, SHARES, l),
               *outputs = matrix_of(net, block, work, OUTPUTS, l);
-        pass_on(net, block, slopes, inputs_of(net, block, work, l),
+        pass_on(net, block, derivs, inputs_of(net, block, work, l),
                 layer->identity ? NULL : layer->transposed);
         for (size_t i = 0; i < block->rows; i++) /* no layer reads the last one's outputs */
-            out[i] += loops->pool(slopes + i * width, layer->gains,
+            out[i] += loops->pool(derivs + i * width, layer->gains,
                                   outputs + (l + 1 < net->poolings ? i * width : 0),
                                   shares + i * width, width);
     }
 }
 
-/* Turns a layer's slopes into the derivatives in V's outputs, and adds those in b. The layer above
- * has left the derivatives in this one's outputs in their place. */
-static void weigh_layer(const network *net, const nce_block *block, double *work, size_t l,
-                        const double *weights, double *thresholds)
+/* Turns a layer's `derivs` into the loss's derivatives in V's outputs, and adds those in b. The
+ * layer above has left the derivatives in this one's outputs in their place. */
+static void backpropagate(const network *net, const nce_block *block, double *work, size_t l,
+                          const double *weights, double *thresholds)
 {
     const size_t width = net->width;
-    float *slopes = matrix_of(net, block, work, SLOPES, l),
+    float *derivs = matrix_of(net, block, work, DERIVS, l),
           *shares = matrix_of(net, block, work, SHARES, l);
     float *outputs = matrix_of(net, block, work, OUTPUTS, l);
     const nce_float_loops *loops = block->kernels->float_loops;
@@ -144,7 +144,7 @@ static void weigh_layer(const network *net, const nce_block *block, double *work
         float *pull = last ? net->ones : outputs + i * width;
         for (size_t j = 0; !last && j < width; j++)
             pull[j] += weight;
-        loops->multiply(slopes + i * width, slopes + i * width, pull, last ? weight : 1, width);
+        loops->multiply(derivs + i * width, derivs + i * width, pull, last ? weight : 1, width);
         loops->multiply(shares + i * width, shares + i * width, pull, last ? weight : 1, width);
     }
     nce_dense_add_totals(block, thresholds, of_units(net, shares));
@@ -157,14 +157,14 @@ static void gradient(const nce_model *self, const nce_block *block, double *work
     const size_t units = net->units, width = net->width;
     for (size_t l = net->poolings; l-- > 0;) {
         const pooling *layer = &net->layers[l];
-        float *slopes = matrix_of(net, block, work, SLOPES, l),
+        float *derivs = matrix_of(net, block, work, DERIVS, l),
               *inputs = inputs_of(net, block, work, l);
-        weigh_layer(net, block, work, l, weights, gradient + layer->at + units * units);
+        backpropagate(net, block, work, l, weights, gradient + layer->at + units * units);
         if (is_moving(self, layer->at))
-            nce_dense_accumulate(block, gradient + layer->at, of_units(net, slopes),
+            nce_dense_accumulate(block, gradient + layer->at, of_units(net, derivs),
                                  of_units(net, inputs));
         if (l > 0 || is_moving(self, 0))
-            pass_on(net, block, inputs, slopes, layer->identity ? NULL : layer->matrix);
+            pass_on(net, block, inputs, derivs, layer->identity ? NULL : layer->matrix);
     }
     if (!is_moving(self, 0))
         return;

@@ -60,7 +60,7 @@ static nce_status run_em(nce_context *context, const nce_source *coded, size_t k
     nce_kmeans kmeans;
     nce_em_fits fits;
     NCE_TRY(set_up(context, k, self));
-    NCE_TRY(nce_kmeans_fit(context, coded, k, k == 1 ? 1 : STARTS, &kmeans));
+    NCE_TRY(nce_kmeans_fit(context, coded, k, k == 1 ? 1 : STARTS, false, &kmeans));
     NCE_TRY(nce_em_fit(context, &self->em, coded, kmeans.labels, kmeans.starts, &fits));
     if (!isfinite(fits.log_likelihood[fits.best]))
         return NCE_FAIL(context, NCE_ERROR_NUMERIC, "no noise could be learned from these rows");

@@ -80,7 +80,8 @@ static nce_status tabulate(nce_context *context, filter *self)
 
 /* The weights of `count` samples for an output at `place` among them. They sum to exactly 0, or to
  * 1 with no high-pass, since an offset may be far larger than the signal. */
-static void weigh(const filter *self, double rate, double place, float *weights, size_t count)
+static void find_weights(const filter *self, double rate, double place, float *weights,
+                         size_t count)
 {
     const double reach = nce_filter_reach(self->signals) * rate, pace = self->steps / rate;
     const size_t first = (size_t)ceil(fmax(0, place - reach)),
@@ -140,7 +141,7 @@ static void filter_span(const filter *self, const nce_block *block, const nce_sp
         const size_t taps =
             nce_padded((size_t)(place - skipped + (double)(group - 1) * pace + reach) + 1);
         for (size_t i = 0; i < group; i++)
-            weigh(self, rate, place - skipped + (double)i * pace, weights + i * room, taps);
+            find_weights(self, rate, place - skipped + (double)i * pace, weights + i * room, taps);
         block->kernels->floats->inner(&(nce_product){
             group, cols, taps, weights, samples + (size_t)skipped, products, room, room, cols});
         for (size_t i = 0; i < group; i++)
@@ -179,7 +180,7 @@ nce_status nce_filtered_source(nce_context *context, const nce_signals *signals,
                 context, NCE_ERROR_INPUT,
                 "%s: the band %g..%g is too low or too narrow for its %g Hz; downsample it first",
                 track->recording->name, signals->low, signals->high, track->rate);
-        self->room = nce_max(self->room, (nce_padded((size_t)taps + 3) + NCE_LANES) | NCE_LANES);
+        self->room = nce_max(self->room, nce_float_stride((size_t)taps + 3 + NCE_LANES));
         for (size_t j = 0; j < cols; j++)
             self->factors[t * cols + j] = nce_unit_factor(signals, track, j);
     }

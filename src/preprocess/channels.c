@@ -188,8 +188,8 @@ static nce_status list_channels(nce_context *context, nce_signals *self)
     return NCE_OK;
 }
 
-static nce_status heed_lists(nce_context *context, nce_signals *self, const char *picked,
-                             const char *dropped, bool *unwanted)
+static nce_status apply_lists(nce_context *context, nce_signals *self, const char *picked,
+                              const char *dropped, bool *unwanted)
 {
     memset(unwanted, picked != NULL, self->cols);
     if (picked)
@@ -243,7 +243,7 @@ nce_status nce_choose_channels(nce_context *context, nce_signals *self, const ch
     const char *reason;
     NCE_TRY(list_channels(context, self));
     NCE_NEW(context, unwanted, self->cols);
-    NCE_TRY(heed_lists(context, self, picked, dropped, unwanted));
+    NCE_TRY(apply_lists(context, self, picked, dropped, unwanted));
     for (nce_track *track = self->tracks; track < self->tracks + self->count; track++) {
         for (size_t j = 0; j < self->cols; j++)
             if (!(unwanted[j] = !find(track->recording, self->names[j], &track->channels[j])))

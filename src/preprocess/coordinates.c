@@ -100,13 +100,11 @@ static void apply_block(const void *coordinates, const nce_block *block, double 
     (void)sums;
     nce_source room;
     nce_coordinates_block(coordinates, block, block->scratch, &room);
-    nce_source_write(block->source, block, block->scratch);
 }
 
 nce_status nce_coordinates_apply(nce_context *context, const nce_coordinates *self,
                                  const nce_source *source)
 {
-    const nce_job job = {apply_block, self, .scratch = self->cols,
-                         .outputs = {nce_into_columns(source)}};
+    const nce_job job = {apply_block, self, .scratch = self->cols, .target = source};
     return nce_run(context, &job, source, 1, NULL);
 }

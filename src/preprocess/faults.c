@@ -7,7 +7,7 @@
 
 static const double DEAD_SHARE = 0.1;   /* of a channel's blocks, where others live */
 static const double FLAT_SECONDS = 0.1; /* that most channels stand still */
-enum { FLAT_SAMPLES = 4, TELLING_SAMPLES = 100 };
+enum { FLAT_SAMPLES = 4, STUCK_SAMPLES = 100 };
 enum { STILL = NCE_FAULTS, STUCK }; /* faults that are not settled yet */
 
 typedef struct scan {
@@ -72,8 +72,8 @@ static void measure_block(const void *arguments, const nce_block *block, double 
     *sums += (double)most;
 }
 
-static nce_status measurement(nce_context *context, const nce_signals *self, const nce_track *track,
-                              double **sums, bool **dead)
+static nce_status measure_track(nce_context *context, const nce_signals *self,
+                                const nce_track *track, double **sums, bool **dead)
 {
     const nce_job job = {measure_block, &(scan){self, track}, TALLIES * self->cols + 1, 3,
                          .has_side_effects = true};
@@ -96,7 +96,7 @@ nce_status nce_measure_channels(nce_context *context, nce_signals *self)
         double *sums;
         bool *dead;
         const char *reason;
-        NCE_TRY(measurement(context, self, track, &sums, &dead));
+        NCE_TRY(measure_track(context, self, track, &sums, &dead));
         for (size_t j = 0; track == self->tracks && j < self->cols; j++, sums += TALLIES) {
             self->centre[j] = sums[LEVEL] / sums[LIVE];
             self->gains[j] = sums[LIVE] / sums[STEPS];
@@ -123,7 +123,7 @@ static void mark_block(const void *arguments, const nce_block *block, double *su
             still[i] += x[i] == (x - 1)[i];
         for (size_t i = 0; !isfinite(steps) && i < block->rows; i++)
             faults[i] = isfinite(x[i]) ? faults[i] : NCE_MISSING;
-        dead += steps == 0 && block->rows >= TELLING_SAMPLES;
+        dead += steps == 0 && block->rows >= STUCK_SAMPLES;
     }
     for (size_t i = 0; i < block->rows; i++)
         if (!faults[i])
@@ -131,7 +131,7 @@ static void mark_block(const void *arguments, const nce_block *block, double *su
 }
 
 /* A long run of still samples is flat, with the one before it. A stuck channel may have stuck in
- * the block before, and come loose in the next. */
+ * the block before, and recover in the next. */
 static void settle_faults(const nce_track *track, size_t block_rows)
 {
     unsigned char *faults = track->faults;
@@ -214,7 +214,7 @@ static nce_status refuse_dead(nce_context *context, const nce_signals *self, con
 {
     double *sums;
     bool *dead;
-    NCE_TRY(measurement(context, self, track, &sums, &dead));
+    NCE_TRY(measure_track(context, self, track, &sums, &dead));
     for (size_t j = 0; j < self->cols; j++)
         if (dead[j])
             return NCE_FAIL(context, NCE_ERROR_INPUT,

@@ -41,7 +41,8 @@ nce_status nce_whiten_signals(nce_context *context, const nce_signals *self, nce
     NCE_TRY(nce_table_of_floats(context, self->tracks->recording->name, self->rows,
                                 self->whitening.outputs, rows));
     NCE_TRY(nce_filtered_source(context, self, &filtered));
-    NCE_TRY(nce_whitening_apply(context, &self->whitening, &filtered, rows));
+    const nce_source target = nce_source_of_table(rows, NCE_FEATURES, NULL, 1);
+    NCE_TRY(nce_transform(context, &filtered, self->whitening.matrix, &target));
     for (const nce_track *track = self->tracks; track < self->tracks + self->count; track++) {
         const double size = typical_size(context, rows, track);
         if (!(size < STRANGE && size > 1 / STRANGE))

@@ -63,29 +63,6 @@ nce_status nce_whitening_fit(nce_context *context, const nce_source *rows, nce_w
     return nce_put_number(context, nce_key_variance_kept, kept / total);
 }
 
-typedef struct applying {
-    nce_lines lines;
-    const nce_table *out;
-} applying;
-
-static void apply_block(const void *arguments, const nce_block *block, double *sums)
-{
-    (void)sums;
-    const applying *self = arguments;
-    nce_block_project(block, &self->lines.directions, self->lines.bias, block->scratch);
-    nce_block_store(block, block->scratch, self->out);
-}
-
-nce_status nce_whitening_apply(nce_context *context, const nce_whitening *self,
-                               const nce_source *rows, const nce_table *out)
-{
-    applying pass = {.out = out};
-    NCE_TRY(nce_lines_new(context, self->matrix, self->outputs, self->inputs, &pass.lines));
-    return nce_run(
-        context, &(nce_job){apply_block, &pass, .scratch = self->outputs, .has_side_effects = true},
-        rows, 1, NULL);
-}
-
 /* With no biases, a model file holds the matrix as one vector. */
 nce_status nce_whitening_save(nce_context *context, const nce_whitening *self)
 {

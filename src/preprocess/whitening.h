@@ -16,9 +16,6 @@ typedef struct nce_whitening {
  * input does not vary, it only sets `constant` to that one; otherwise to `inputs`. */
 nce_status nce_whitening_fit(nce_context *context, const nce_source *rows, nce_whitening *self,
                              size_t *rank, size_t *constant);
-/* For one that standardizes: stores the whitened rows in a table of floats. */
-nce_status nce_whitening_apply(nce_context *context, const nce_whitening *self,
-                               const nce_source *rows, const nce_table *out);
 nce_status nce_whitening_save(nce_context *context, const nce_whitening *self);
 /* Its sizes must be set. */
 nce_status nce_whitening_load(nce_context *context, const nce_result *fit, nce_whitening *self);

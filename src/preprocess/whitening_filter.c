@@ -44,7 +44,7 @@ static nce_status start_filter(nce_context *context, const design *d, double *fi
 }
 
 /* |F C Fᵀ − I|², and its gradient among filters that a half turn leaves as they are. */
-static double colour_of(const design *d, const double *filter, double *gradient)
+static double whitening_error(const design *d, const double *filter, double *gradient)
 {
     const size_t places = d->inner * d->inner, pixels = d->side * d->side,
                  taps = d->reach * d->reach;
@@ -67,7 +67,7 @@ static double colour_of(const design *d, const double *filter, double *gradient)
 }
 
 static nce_status refine_filter(nce_context *context, const design *d, double *filter,
-                                double *colour)
+                                double *correlation)
 {
     const size_t taps = d->reach * d->reach;
     double *scales, *gradient;
@@ -78,10 +78,10 @@ static nce_status refine_filter(nce_context *context, const design *d, double *f
         scales[j] = 1;
     NCE_TRY(nce_lbfgs_new(context, taps, filter, scales, (nce_bounds){0}, &run));
     while (!run.stalled && run.evaluations < EVALUATIONS && run.decrement > 1e-7)
-        nce_lbfgs_step(&run, colour_of(d, run.trial, gradient), gradient);
+        nce_lbfgs_step(&run, whitening_error(d, run.trial, gradient), gradient);
     for (size_t j = 0; j < taps; j++)
         filter[j] = (run.x[j] + run.x[taps - 1 - j]) / 2;
-    *colour = sqrt(run.value) / (double)(d->inner * d->inner);
+    *correlation = sqrt(run.value) / (double)(d->inner * d->inner);
     return NCE_OK;
 }
 
@@ -90,7 +90,7 @@ nce_status nce_learn_filter(nce_context *context, nce_patching *self, const nce_
 {
     const size_t reach = self->filter_side, side = reach + inner - 1;
     design d = {reach, inner, side};
-    double colour = NAN;
+    double correlation = NAN;
     NCE_NEW(context, self->whitening.matrix, reach * reach);
     NCE_NEW(context, d.covariance, side * side * (side * side + 1));
     NCE_NEW(context, d.placed, inner * inner * side * side);
@@ -102,7 +102,7 @@ nce_status nce_learn_filter(nce_context *context, nce_patching *self, const nce_
         NCE_TRY(nce_pack_whitening(context, self));
         NCE_TRY(nce_measure_windows(context, self, set, side, d.covariance));
         NCE_TRY(round < 2 ? start_filter(context, &d, self->whitening.matrix)
-                          : refine_filter(context, &d, self->whitening.matrix, &colour));
+                          : refine_filter(context, &d, self->whitening.matrix, &correlation));
     }
-    return nce_put_number(context, nce_key_correlation_left, colour);
+    return nce_put_number(context, nce_key_correlation_left, correlation);
 }

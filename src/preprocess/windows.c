@@ -1,6 +1,5 @@
 /* The covariance of windows within patches, which are cut as they are summed. */
 #include "core/linalg.h"
-#include "core/random.h"
 #include "preprocess/patches.h"
 
 #include <math.h>

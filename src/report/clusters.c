@@ -151,15 +151,14 @@ nce_status plot_clusters(const subject *self)
         if (all.cluster[i] >= 0)
             all.sizes[(size_t)all.cluster[i]] += 1;
     }
-    const bool placed =
-        room && discs &&
-        (!mapped || map_clusters(self->fit, &all, discs, room + all.k, room + all.k + all.rows));
-    if (placed && mapped) {
-        all.x = room + all.k;
-        all.y = all.x + all.rows;
+    if (room && discs && mapped) {
+        double *x = room + all.k, *y = x + all.rows;
+        map_clusters(self->fit, &all, discs, x, y);
+        all.x = x;
+        all.y = y;
     }
     nce_status status = NCE_ERROR_MEMORY;
-    if (placed)
+    if (room && discs)
         status = draw(self, all, mapped ? discs : NULL);
     else
         nce_context_set_message(self->context, "out of memory");

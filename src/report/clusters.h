@@ -12,14 +12,15 @@ typedef struct points {
     size_t doubtful;
 } points;
 
+enum { LINKS = 3 };
+
 typedef struct disc {
     double x, y, radius;
+    size_t links[LINKS]; /* the clusters whose centres are nearest */
 } disc;
 
-/* map.c: places the clusters of a fit that has their centres, and the rows. False if memory is
- * short.
- */
-bool map_clusters(const nce_result *fit, const points *rows, disc *discs, double *x, double *y);
+/* map.c: places the clusters of a fit that has their centres, and the rows. */
+void map_clusters(const nce_result *fit, const points *rows, disc *discs, double *x, double *y);
 
 /* topics.c: a line for each cluster, with its keywords and texts. It has no height without them. */
 double topics_height(const nce_result *prediction);

@@ -26,7 +26,7 @@ const char *wrong_label(const clustered *self, size_t row, char room[LABEL_ROOM]
 }
 
 /* The other clusters' posterior, which still tells rows apart where their own rounds to 1. */
-static double doubt(const clustered *self, size_t row)
+static double uncertainty(const clustered *self, size_t row)
 {
     const size_t k = nce_result_columns(self->prediction, nce_key_posterior);
     const double *posterior = nce_result_values(self->prediction, nce_key_posterior) + row * k;
@@ -41,9 +41,10 @@ static double doubt(const clustered *self, size_t row)
 static void offer(const clustered *self, contacts *picked, strip_kind kind, size_t row)
 {
     strip *best = &picked->strips[kind];
-    const double own = doubt(self, row);
+    const double own = uncertainty(self, row);
     size_t place = best->count;
-    for (; place > 0 && (own < doubt(self, best->rows[place - 1])) != (kind == DOUBTFUL); place--)
+    for (; place > 0 && (own < uncertainty(self, best->rows[place - 1])) != (kind == DOUBTFUL);
+         place--)
         if (place < STRIP_LENGTH)
             best->rows[place] = best->rows[place - 1];
     if (place < STRIP_LENGTH)

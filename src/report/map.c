@@ -4,9 +4,8 @@
 #include "clusters.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-enum { STEPS = 300, LINKS = 3 };
+enum { STEPS = 300 };
 static const double GOLDEN_ANGLE = 2.399963229728653, GAP = 0.45;
 
 static double centre_distance(const nce_result *fit, size_t a, size_t b)
@@ -42,18 +41,20 @@ static void find_links(const nce_result *fit, size_t k, size_t a, size_t *links)
 static void push(disc *a, disc *b, double share)
 {
     const double x = share * (a->x - b->x) / 2, y = share * (a->y - b->y) / 2;
-    *a = (disc){a->x + x, a->y + y, a->radius};
-    *b = (disc){b->x - x, b->y - y, b->radius};
+    a->x += x;
+    a->y += y;
+    b->x -= x;
+    b->y -= y;
 }
 
 /* Links pull, and all discs repel. Towards the end only those that overlap do. */
-static void relax(disc *discs, size_t k, const size_t *links)
+static void relax(disc *discs, size_t k)
 {
     for (size_t step = 0; step < STEPS; step++) {
         const double heat = fmax(0, 1 - 1.2 * (double)step / STEPS);
         for (size_t a = 0; a < k; a++) {
             for (size_t l = 0; l < LINKS; l++)
-                push(&discs[a], &discs[links[a * LINKS + l]], -0.3 * heat / (double)(l + 1));
+                push(&discs[a], &discs[discs[a].links[l]], -0.3 * heat / (double)(l + 1));
             for (size_t b = 0; b < a; b++) {
                 const double x = discs[a].x - discs[b].x, y = discs[a].y - discs[b].y;
                 const double square = x * x + y * y + 1e-9,
@@ -68,20 +69,16 @@ static void relax(disc *discs, size_t k, const size_t *links)
     }
 }
 
-bool map_clusters(const nce_result *fit, const points *rows, disc *discs, double *x, double *y)
+void map_clusters(const nce_result *fit, const points *rows, disc *discs, double *x, double *y)
 {
     const size_t k = rows->k;
-    size_t *links = calloc(k, LINKS * sizeof *links);
-    if (!links)
-        return false;
     for (size_t c = 0; c < k; c++) {
         const double reach = 1.5 * sqrt((double)c), angle = GOLDEN_ANGLE * (double)c;
         discs[c] = (disc){reach * cos(angle), reach * sin(angle),
                           fmax(0.8, sqrt(rows->sizes[c] * (double)k / (double)rows->rows))};
-        find_links(fit, k, c, links + c * LINKS);
+        find_links(fit, k, c, discs[c].links);
     }
-    relax(discs, k, links);
-    free(links);
+    relax(discs, k);
     for (size_t i = 0; i < rows->rows; i++) {
         x[i] = y[i] = NAN;
         if (isnan(rows->cluster[i]))
@@ -100,5 +97,4 @@ bool map_clusters(const nce_result *fit, const points *rows, disc *discs, double
         x[i] = own->x + reach * across;
         y[i] = own->y + reach * up;
     }
-    return true;
 }

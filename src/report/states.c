@@ -1,5 +1,5 @@
-/* The states along time, and below them the poster's two pictures: the posterior against its
- * previous value, and the histogram of states. */
+/* The states along time, and below them two pictures: the posterior against its previous value, and
+ * the histogram of states. */
 #include "canvas.h"
 #include "plots.h"
 
@@ -16,29 +16,29 @@ enum {
     LONGEST_NAME = 110
 };
 
-typedef struct course {
+typedef struct time_course {
     const char *name;
     size_t number;
     size_t samples, k;
     const double *time, *state, *posterior;
     double rate;
-} course;
+} time_course;
 
-static course course_of(const nce_result *prediction, size_t recording)
+static time_course course_of(const nce_result *prediction, size_t recording)
 {
     const double *samples = nce_result_values(prediction, nce_key_samples);
     const size_t k = nce_result_columns(prediction, nce_key_posterior);
     size_t first = 0;
     for (size_t r = 0; r < recording; r++)
         first += (size_t)samples[r];
-    return (course){nce_result_text(prediction, nce_key_recordings, recording),
-                    recording + 1,
-                    (size_t)samples[recording],
-                    k,
-                    nce_result_values(prediction, nce_key_time) + first,
-                    nce_result_values(prediction, nce_key_cluster) + first,
-                    nce_result_values(prediction, nce_key_posterior) + first * k,
-                    nce_result_values(prediction, nce_key_rates)[recording]};
+    return (time_course){nce_result_text(prediction, nce_key_recordings, recording),
+                         recording + 1,
+                         (size_t)samples[recording],
+                         k,
+                         nce_result_values(prediction, nce_key_time) + first,
+                         nce_result_values(prediction, nce_key_cluster) + first,
+                         nce_result_values(prediction, nce_key_posterior) + first * k,
+                         nce_result_values(prediction, nce_key_rates)[recording]};
 }
 
 /* As many of its last folders as fit. */
@@ -51,7 +51,7 @@ static const char *tail_of(const char *path)
 
 /* Each column of the strip stacks the states' shares of its samples. What was left out stays white.
  */
-static void draw_strip(const canvas *picture, panel area, const course *self)
+static void draw_strip(const canvas *picture, panel area, const time_course *self)
 {
     area.x_high = self->time[self->samples - 1] + 1 / self->rate;
     area.y_high = 100;
@@ -83,8 +83,8 @@ static void draw_strip(const canvas *picture, panel area, const course *self)
 }
 
 /* Neighbours are one step of the working rate apart. */
-static void draw_pairs(const canvas *picture, const panel *area, const course *self, double rate,
-                       size_t most)
+static void draw_pairs(const canvas *picture, const panel *area, const time_course *self,
+                       double rate, size_t most)
 {
     const size_t lag = (size_t)fmax(1, round(self->rate / rate));
     canvas_colour(picture, 0, 0.25);
@@ -149,7 +149,7 @@ nce_status plot_states(const subject *self)
                 count < all ? ": the first recordings" : "");
     const panel pairs = {60, below, 220, 220, -0.03, 1.03, -0.03, 1.03};
     for (size_t r = 0; r < count; r++) {
-        const course recording = course_of(prediction, r);
+        const time_course recording = course_of(prediction, r);
         draw_strip(&picture, (panel){60, 50 + STRIP * (double)r, WIDTH - 90, STRIP - 38},
                    &recording);
         draw_pairs(&picture, &pairs, &recording, nce_result_number(self->fit, nce_key_rate),

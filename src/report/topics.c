@@ -58,16 +58,16 @@ static void draw_topic(const canvas *picture, const nce_result *prediction, size
 {
     char words[3][200] = {""};
     const size_t lines = texts_shown(k);
-    for (size_t i = 0; *picked(prediction, "keywords", k, c, i); i++) {
+    for (size_t i = 0; *picked(prediction, nce_key_keywords, k, c, i); i++) {
         char *line = words[lines > 1 && i >= 3];
         snprintf(line + strlen(line), sizeof *words - strlen(line), "%s%s", *line ? ", " : "",
-                 picked(prediction, "keywords", k, c, i));
+                 picked(prediction, nce_key_keywords, k, c, i));
     }
     for (size_t i = 0; i < lines; i++) {
         const double at = y + LINE * (double)i;
         draw_within(picture, KEYWORDS_AT, SUREST_AT, at, words[i]);
-        draw_within(picture, SUREST_AT, DOUBTFUL_AT, at, picked(prediction, "examples", k, c, i));
-        draw_within(picture, DOUBTFUL_AT, RIGHT, at, picked(prediction, "doubtful", k, c, i));
+        draw_within(picture, SUREST_AT, DOUBTFUL_AT, at, picked(prediction, nce_key_examples, k, c, i));
+        draw_within(picture, DOUBTFUL_AT, RIGHT, at, picked(prediction, nce_key_doubtful, k, c, i));
     }
 }
 

@@ -82,7 +82,8 @@ nce_status nce_partition(nce_context *context, const nce_space *space, const nce
     NCE_NEW(context, state.scores, rows);
     NCE_NEW(context, state.row, coding.width);
     NCE_NEW(context, state.order, rows);
-    NCE_TRY(nce_kmeans_fit(context, &state.points, k, (starts + KINDS - 1) / KINDS, &kmeans));
+    NCE_TRY(
+        nce_kmeans_fit(context, &state.points, k, (starts + KINDS - 1) / KINDS, false, &kmeans));
     for (size_t s = 0; s < starts; s++) {
         nce_random random = nce_random_stream(context->seed, NCE_RANDOM_PARTITION, s);
         for (size_t i = 0; s % KINDS == BY_KMEANS && i < rows; i++)

@@ -3,11 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-size_t nce_gmm_parameters(const nce_gmm *self)
-{
-    return self->k * (self->cols + (self->isotropic ? 1 : self->cols) + 1) - 1;
-}
-
 static void statistics(const void *family, const nce_block *block, double *out)
 {
     const size_t n = block->padded, cols = ((const nce_gmm *)family)->cols;

@@ -12,6 +12,5 @@ typedef struct nce_gmm {
 
 /* The statistics are x and x². `self` is kept, not copied. */
 nce_em nce_gmm_em(const nce_gmm *self);
-size_t nce_gmm_parameters(const nce_gmm *self);
 
 #endif

@@ -39,7 +39,7 @@ static double ward_cost(const nce_groups *self, size_t a, size_t b)
     return square * self->sizes[a] * self->sizes[b] / (self->sizes[a] + self->sizes[b]);
 }
 
-static void take_means(nce_groups *self, const nce_source *points)
+static void update_means(nce_groups *self, const nce_source *points)
 {
     memset(self->sizes, 0, self->count * sizeof *self->sizes);
     memset(self->means, 0, self->count * self->cols * sizeof *self->means);
@@ -104,7 +104,7 @@ nce_status nce_group_neighbours(nce_context *context, const nce_source *points,
         self->of_row[i] = i;
     do {
         NCE_TRY(nce_context_progress(context, context->stage, context->done));
-        take_means(self, points);
+        update_means(self, points);
     } while (self->count > wanted &&
              join_round(self, graph, wanted, offers, parents, parents + rows));
     return NCE_OK;

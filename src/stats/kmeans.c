@@ -1,7 +1,6 @@
 #include "stats/kmeans.h"
 
 #include "core/linalg.h"
-#include "core/random.h"
 
 #include <math.h>
 #include <string.h>
@@ -136,9 +135,7 @@ static void assign_block(const void *arguments, const nce_block *block, double *
         size_t *labels = self->kmeans->labels + self->starts[a] * self->kmeans->rows + block->first;
         for (size_t i = 0; i < block->rows; i++) {
             double *scores = members + a * k * n + i;
-            size_t best = 0;
-            for (size_t c = 1; c < k; c++)
-                best = scores[c * n] > scores[best * n] ? c : best;
+            const size_t best = nce_block_argmax(block, scores, k);
             double *tallies = sums + (a * k + best) * (cols + TALLIES) + cols;
             tallies[SIZE] += 1;
             tallies[MOVED] += labels[i] != best;
@@ -191,8 +188,8 @@ static nce_status iterate(nce_context *context, const nce_source *source, pass *
     return NCE_OK;
 }
 
-static nce_status fit(nce_context *context, const nce_source *source, size_t k, size_t starts,
-                      size_t trials, nce_kmeans *self)
+nce_status nce_kmeans_fit(nce_context *context, const nce_source *source, size_t k, size_t starts,
+                          bool greedy, nce_kmeans *self)
 {
     *self = (nce_kmeans){
         .k = k, .starts = starts, .rows = source->rows, .cols = source->cols, .converged = true};
@@ -201,11 +198,12 @@ static nce_status fit(nce_context *context, const nce_source *source, size_t k, 
     NCE_NEW(context, self->inertia, starts);
 
     nce_allocation *mark = nce_memory_mark(context);
+    const size_t trials = greedy ? 2 + (size_t)(2 * log((double)k)) : 1;
     pass run = {.kmeans = self, .active = starts, .trials = nce_min(trials, k)};
     NCE_NEW(context, run.starts, starts);
     NCE_NEW(context, run.centres, starts * k * self->cols);
     NCE_NEW(context, run.bias, starts * k);
-    NCE_TRY(nce_directions_new(context, NULL, starts * k, self->cols, &run.directions));
+    NCE_TRY(nce_directions_new(context, starts * k, self->cols, &run.directions));
     for (size_t s = 0; s < starts; s++)
         run.starts[s] = s;
     NCE_TRY(seed(context, source, &run));
@@ -218,16 +216,4 @@ static nce_status fit(nce_context *context, const nce_source *source, size_t k, 
         self->converged &= run.starts[a] != self->best;
     nce_memory_release(context, mark);
     return NCE_OK;
-}
-
-nce_status nce_kmeans_fit(nce_context *context, const nce_source *source, size_t k, size_t starts,
-                          nce_kmeans *self)
-{
-    return fit(context, source, k, starts, 1, self);
-}
-
-nce_status nce_kmeans_greedy(nce_context *context, const nce_source *source, size_t k,
-                             size_t starts, nce_kmeans *self)
-{
-    return fit(context, source, k, starts, 2 + (size_t)(2 * log((double)k)), self);
 }

@@ -14,13 +14,10 @@ typedef struct nce_kmeans {
     bool crowded;    /* there are fewer than k distinct rows */
 } nce_kmeans;
 
+/* If `greedy`, each seed is the best of several draws (Arthur and Vassilvitskii 2007), so the
+ * starts end lower, and vary less. */
 nce_status nce_kmeans_fit(nce_context *context, const nce_source *source, size_t k, size_t starts,
-                          nce_kmeans *self);
-
-/* Each seed is the best of several draws (Arthur and Vassilvitskii 2007), so the starts end lower,
- * and vary less. */
-nce_status nce_kmeans_greedy(nce_context *context, const nce_source *source, size_t k,
-                             size_t starts, nce_kmeans *self);
+                          bool greedy, nce_kmeans *self);
 
 static inline const size_t *nce_kmeans_labels(const nce_kmeans *self, size_t start)
 {

@@ -39,10 +39,14 @@ nce_status nce_labels_read(nce_context *context, const nce_table *table, size_t 
     return NCE_OK;
 }
 
-const char *nce_label_text(nce_context *context, const nce_table *table, double value)
+nce_status nce_append_label(nce_context *context, const char *name, const nce_table *table,
+                            double value)
 {
+    const char *text;
     if (table && nce_table_is_text(table, 0) && value >= 0 &&
         value < (double)table->columns->level_count)
-        return table->columns->levels[(size_t)value];
-    return nce_format(context, "%.15g", value);
+        text = table->columns->levels[(size_t)value];
+    else
+        NCE_FORMAT(context, &text, "%.15g", value);
+    return nce_append_text(context, name, text);
 }

@@ -14,7 +14,8 @@ typedef struct nce_labels {
  * be `complete`, a missing label gets the class `count`. */
 nce_status nce_labels_read(nce_context *context, const nce_table *table, size_t rows,
                            const char *owner, bool complete, nce_labels *self);
-/* A label's value as the user wrote it. NULL sets the message. */
-const char *nce_label_text(nce_context *context, const nce_table *table, double value);
+/* Adds a label to that entry of the result, as the user wrote it. */
+nce_status nce_append_label(nce_context *context, const char *name, const nce_table *table,
+                            double value);
 
 #endif

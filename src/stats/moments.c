@@ -1,7 +1,6 @@
 #include "stats/moments.h"
 
 #include "core/linalg.h"
-#include "core/random.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,10 +33,9 @@ static void covariance_block(const void *mean, const nce_block *block, double *s
     const size_t cols = block->source->cols, n = block->padded;
     double *centred = block->scratch, *spare = centred + cols * n, *weights = spare + cols * n;
     nce_block_weights(block, weights);
-    for (size_t j = 0; j < cols; j++) {
+    for (size_t j = 0; j < cols; j++)
         nce_block_map_with(block, NCE_SUBTRACT, centred + j * n, nce_block_column(block, j),
                            ((const double *)mean)[j]);
-    }
     nce_block_add_gram(block, centred, cols, weights, spare, sums, cols);
 }
 
@@ -96,7 +94,7 @@ static nce_status iterate(nce_context *context, const nce_source *sources, size_
     for (size_t i = 0; i < size * cols; i++)
         image[i] = nce_random_uniform(&random) - 0.5;
     nce_directions directions;
-    NCE_TRY(nce_directions_new(context, NULL, size, cols, &directions));
+    NCE_TRY(nce_directions_new(context, size, cols, &directions));
     const nce_job job = {scatter_block, &directions, .sums = size * cols, .scratch = size};
     for (size_t pass = 0; pass < passes; pass++) {
         memcpy(basis, image, job.sums * sizeof *basis);

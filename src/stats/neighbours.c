@@ -7,18 +7,18 @@
 
 enum { VOTES = 4 };
 
-typedef struct weighing {
+typedef struct adjacency {
     nce_neighbour *nearest;
     size_t k;
     double one_way;
-} weighing;
+} adjacency;
 
 /* Drops the row itself from its k + 1 nearest, and turns the distances d into the weights
  * exp(−(d − the least) / σ), which sum to log₂(k + 1). */
-static void weigh_block(const void *arguments, const nce_block *block, double *sums)
+static void edge_weights_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)sums;
-    const weighing *self = arguments;
+    const adjacency *self = arguments;
     const size_t k = self->k;
     for (size_t i = block->first; i < block->first + block->rows; i++) {
         nce_neighbour *list = self->nearest + i * (k + 1);
@@ -39,7 +39,7 @@ static void weigh_block(const void *arguments, const nce_block *block, double *s
 }
 
 /* −1 if `to` is not among the nearest of `from`. */
-static double weight_of(const weighing *self, size_t from, size_t to)
+static double weight_of(const adjacency *self, size_t from, size_t to)
 {
     for (size_t j = 0; j < self->k; j++)
         if (self->nearest[from * (self->k + 1) + j].row == to)
@@ -49,7 +49,7 @@ static double weight_of(const weighing *self, size_t from, size_t to)
 
 /* The weights a and b of the two directions join as a + b − ab. `next` is where each row's next
  * edge goes; with no `edges`, they are only counted. */
-static void join(const weighing *lists, size_t rows, size_t *next, nce_edge *edges)
+static void join(const adjacency *lists, size_t rows, size_t *next, nce_edge *edges)
 {
     for (size_t i = 0; i < rows; i++)
         for (size_t j = 0; j < lists->k; j++) {
@@ -70,13 +70,13 @@ nce_status nce_neighbours_new(nce_context *context, const nce_source *points, si
                               double one_way, nce_neighbours *self)
 {
     const size_t rows = self->rows = points->rows;
-    weighing lists = {.k = nce_min(k, rows - 1), one_way};
+    adjacency lists = {.k = nce_min(k, rows - 1), one_way};
     NCE_NEW(context, self->first, rows + 2);
     NCE_NEW(context, self->edges, 2 * rows * lists.k);
     NCE_NEW(context, self->degrees, rows);
     nce_allocation *mark = nce_memory_mark(context);
     NCE_TRY(nce_find_nearest(context, points, points, lists.k + 1, &lists.nearest));
-    NCE_TRY(nce_run(context, &(nce_job){weigh_block, &lists, .has_side_effects = true},
+    NCE_TRY(nce_run(context, &(nce_job){edge_weights_block, &lists, .has_side_effects = true},
                     &(nce_source){rows}, 1, NULL));
     join(&lists, rows, self->first + 2, NULL);
     for (size_t i = 2; i < rows + 2; i++)

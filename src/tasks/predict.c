@@ -82,6 +82,22 @@ nce_status nce_saved_columns(nce_context *context, const nce_result *fit, nce_ta
     return NCE_OK;
 }
 
+static void output_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const nce_model *model = arguments;
+    double *work = block->scratch + model->outputs * block->padded;
+    model->family->forward(model, block, work, block->scratch);
+}
+
+nce_status nce_store_outputs(nce_context *context, const nce_model *model, const nce_source *rows,
+                             const nce_source *target)
+{
+    const nce_job job = {output_block, model, .scratch = model->outputs + model->work,
+                         .has_side_effects = target->table != NULL, .target = target};
+    return nce_run(context, &job, rows, 1, NULL);
+}
+
 void nce_spread_rows(double *values, size_t width, const size_t *kept, size_t count, size_t rows)
 {
     for (size_t i = rows; count < rows && i-- > 0;)
@@ -125,7 +141,7 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
     NCE_TRY(nce_saved_text(context, fit, nce_key_task, 0, &task));
     NCE_TRY(nce_context_progress(context, "predicting", 0));
     if (strcmp(task, "cluster") == 0)
-        return nce_predict_clusters(context, fit, data);
+        return nce_predict_clusters(context, fit, data, false);
     if (strcmp(task, "fit") == 0)
         return nce_predict_density(context, fit, data);
     if (strcmp(task, "images") == 0)

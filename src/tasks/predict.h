@@ -2,18 +2,20 @@
 #ifndef NCE_TASKS_PREDICT_H
 #define NCE_TASKS_PREDICT_H
 
-#include "core/table.h"
+#include "models/model.h"
 
-nce_status nce_predict_clusters(nce_context *context, const nce_result *fit, const nce_table *data);
-/* The same, with no log density and no view. */
-nce_status nce_predict_posterior(nce_context *context, const nce_result *fit,
-                                 const nce_table *data);
+/* With `only_posterior` it gives no log density and no view. */
+nce_status nce_predict_clusters(nce_context *context, const nce_result *fit, const nce_table *data,
+                                bool only_posterior);
 nce_status nce_predict_density(nce_context *context, const nce_result *fit, const nce_table *given);
 
 /* Finds the fit's `cols` columns in the data: by name where both have names, else by position.
  * If any holds words, `data` becomes a copy with the numbers that they stand for. */
 nce_status nce_saved_columns(nce_context *context, const nce_result *fit, nce_table *data,
                              size_t cols, size_t **columns);
+/* Stores a loaded model's outputs on each row in `target`, as a job's. */
+nce_status nce_store_outputs(nce_context *context, const nce_model *model, const nce_source *rows,
+                             const nce_source *target);
 /* Moves each kept row's `width` values to its place among all the rows; the others get NaN. */
 void nce_spread_rows(double *values, size_t width, const size_t *kept, size_t count, size_t rows);
 /* These set the result's entries, and their summaries. A row that was left out is NaN. */

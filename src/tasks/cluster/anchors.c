@@ -22,7 +22,7 @@ nce_status nce_group_by_classes(nce_context *context, const nce_clustering *self
             const double share = nce_source_column(&self->classes, l)[i];
             values[l * roots.stride + i] = share > 1e-16 ? (float)sqrt(share) : 0;
         }
-    return nce_kmeans_fit(context, &roots, like->k, like->starts, kmeans);
+    return nce_kmeans_fit(context, &roots, like->k, like->starts, false, kmeans);
 }
 
 /* Gives the k anchors of a grouping of the sample: as lines, or if there is room for them, as
@@ -52,7 +52,6 @@ nce_status nce_find_anchors(nce_context *context, const nce_clustering *self,
 typedef struct blending {
     const nce_design *columns;
     nce_lines head;
-    nce_source target;
 } blending;
 
 static void blend_block(const void *arguments, const nce_block *block, double *sums)
@@ -64,7 +63,6 @@ static void blend_block(const void *arguments, const nce_block *block, double *s
         memcpy(block->scratch + c * n, block->source->offset + block->first, n * sizeof(double));
     nce_add_blends(block, &self->head, self->columns->blends, count, block->scratch + count * n,
                    block->scratch);
-    nce_source_write(&self->target, block, block->scratch);
 }
 
 static nce_status store_columns(nce_context *context, const nce_clustering *self, size_t s,
@@ -76,11 +74,12 @@ static nce_status store_columns(nce_context *context, const nce_clustering *self
     NCE_TRY(nce_transform(context, from, out->lines, to));
     if (!out->blends)
         return NCE_OK;
-    blending pass = {out, .target = *to};
-    pass.target.cols = out->anchors;
+    blending pass = {out};
+    nce_source anchors = *to;
+    anchors.cols = out->anchors;
     NCE_TRY(nce_lines_new(context, self->head.lines, self->head.classes, self->cols, &pass.head));
     const nce_job job = {blend_block, &pass, .scratch = 2 * out->anchors + self->head.classes,
-                         .outputs = {nce_into_columns(&pass.target)}};
+                         .target = &anchors};
     return nce_run(context, &job, from, 1, NULL);
 }
 

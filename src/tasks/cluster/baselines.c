@@ -15,22 +15,18 @@ nce_status nce_refuse_crowded(nce_context *context, const nce_source *rows, size
 nce_status nce_kmeans_checked(nce_context *context, const nce_source *source, size_t k,
                               size_t restarts, nce_kmeans *kmeans)
 {
-    NCE_TRY(nce_kmeans_greedy(context, source, k, restarts, kmeans));
+    NCE_TRY(nce_kmeans_fit(context, source, k, restarts, true, kmeans));
     return kmeans->crowded ? nce_refuse_crowded(context, source, k) : NCE_OK;
 }
 
-static nce_status nearest_centres(nce_context *context, const nce_kmeans *kmeans, double scale,
-                                  nce_clusters *clusters)
+nce_status nce_centre_lines(nce_context *context, const double *centres, size_t k, size_t cols,
+                            double **lines)
 {
-    const size_t cols = kmeans->cols;
-    NCE_NEW(context, clusters->lines, kmeans->k * (cols + 1));
-    for (size_t c = 0; c < kmeans->k; c++) {
-        double *line = clusters->lines + c * (cols + 1);
-        memcpy(line, kmeans->centres + (kmeans->best * kmeans->k + c) * cols, cols * sizeof *line);
+    NCE_NEW(context, *lines, k * (cols + 1));
+    for (size_t c = 0; c < k; c++) {
+        double *line = memcpy(*lines + c * (cols + 1), centres + c * cols, cols * sizeof *line);
         line[cols] = -nce_dot(line, line, cols) / 2;
     }
-    clusters->objective = kmeans->inertia[kmeans->best] / (scale * scale);
-    clusters->converged = kmeans->converged;
     return NCE_OK;
 }
 
@@ -57,7 +53,8 @@ static nce_status gaussians(nce_context *context, nce_source data, bool isotropi
         -fits.log_likelihood[fits.best] - rows * (double)data.cols * log((double)data.scale);
     clusters->converged = fits.converged[fits.best];
     nce_memory_release(context, mark);
-    *criterion = clusters->objective + (double)nce_gmm_parameters(&gmm) * log(rows) / 2;
+    const size_t parameters = gmm.k * (gmm.cols + (isotropic ? 1 : gmm.cols) + 1) - 1;
+    *criterion = clusters->objective + (double)parameters * log(rows) / 2;
     return NCE_OK;
 }
 
@@ -70,8 +67,12 @@ nce_status nce_fit_baseline(nce_context *context, const nce_cluster_method *meth
     NCE_TRY(nce_context_progress(context, "k-means", 0));
     nce_kmeans kmeans;
     NCE_TRY(nce_kmeans_checked(context, data, k, restarts, &kmeans));
-    if (clusters->form == NCE_NEAREST)
-        return nearest_centres(context, &kmeans, data->scale, clusters);
+    if (clusters->form == NCE_NEAREST) {
+        clusters->objective = kmeans.inertia[kmeans.best] / ((double)data->scale * data->scale);
+        clusters->converged = kmeans.converged;
+        return nce_centre_lines(context, kmeans.centres + kmeans.best * k * data->cols, k,
+                                data->cols, &clusters->lines);
+    }
     NCE_TRY(nce_context_progress(context, "fitting Gaussians", 0));
     return gaussians(context, *data, method->isotropic, &kmeans, clusters, criterion);
 }

@@ -1,4 +1,4 @@
-/* The poster's fit: its ranks, its anchors, its choice of k and its warnings. */
+/* The mixture of Matsuda and Hyvärinen (2019): its ranks, anchors, choice of k and warnings. */
 #include "core/linalg.h"
 #include "stats/assignment.h"
 #include "tasks/cluster/clustering.h"

@@ -1,6 +1,5 @@
 /* A clustering from start to end: the options, the number of clusters, and which of them the head
  * decides and which the neighbours. */
-#include "core/linalg.h"
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>

@@ -18,7 +18,7 @@ struct nce_cluster_options {
         fitted_rows; /* if not 0, the fit sees no more of the data, which are their own reference */
 };
 
-/* Whether the user has asked for the poster's fit of every cluster, with no neighbours. */
+/* Whether the user has asked for the head's mixture to fit every cluster, with no neighbours. */
 static inline bool nce_is_all_by_head(const nce_cluster_options *self)
 {
     return self->rank != NCE_RANK_AUTO || (!self->novel_classes && (self->weight || self->labels));
@@ -70,7 +70,7 @@ nce_status nce_head_apply(nce_context *context, nce_clustering *self);
 nce_status nce_find_known(nce_context *context, const nce_clustering *self, const size_t *labels,
                           size_t k, bool *known, size_t *count);
 
-/* by_head.c: the poster's fit, from a partition of the sample; and from k-means, for the best k. */
+/* by_head.c: that mixture, from a partition of the sample; and from k-means, for the best k. */
 nce_status nce_fit_by_head(nce_context *context, const nce_clustering *self,
                            const nce_kmeans *start, nce_clusters *clusters);
 nce_status nce_compare_by_head(nce_context *context, const nce_clustering *self, const size_t *ks,

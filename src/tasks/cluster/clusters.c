@@ -1,6 +1,5 @@
 /* A fitted rule for assigning rows to clusters. */
 #include "tasks/cluster/clusters.h"
-#include "core/linalg.h"
 #include "stats/gmm.h"
 
 #include <string.h>
@@ -71,9 +70,7 @@ static void posterior_block(const void *arguments, const nce_block *block, doubl
     for (size_t m = 1; m < clusters->members; m++)
         block->kernels->add_scaled(terms, 1, terms + m * k * n, k * n);
     for (size_t i = 0; i < block->rows; i++) {
-        size_t best = 0;
-        for (size_t c = 1; c < k; c++)
-            best = terms[c * n + i] > terms[best * n + i] ? c : best;
+        const size_t best = nce_block_argmax(block, terms + i, k);
         const double members = (double)clusters->members;
         for (size_t c = 0; c < k && self->posterior; c++)
             self->posterior[(block->first + i) * k + c] =

@@ -79,6 +79,9 @@ nce_status nce_score_outliers(nce_context *context, const nce_result *fit, const
 nce_status nce_fit_baseline(nce_context *context, const nce_cluster_method *method,
                             const nce_source *data, size_t k, size_t restarts,
                             nce_clusters *clusters, double *criterion);
+/* The k lines of which the largest at a row is that of the nearest centre. */
+nce_status nce_centre_lines(nce_context *context, const double *centres, size_t k, size_t cols,
+                            double **lines);
 nce_status nce_refuse_crowded(nce_context *context, const nce_source *rows, size_t k);
 nce_status nce_kmeans_checked(nce_context *context, const nce_source *source, size_t k,
                               size_t restarts, nce_kmeans *kmeans);

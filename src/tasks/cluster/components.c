@@ -1,4 +1,5 @@
-/* The mixture of the poster: G = logsumexp_k(θ_k · f + c_k) − logsumexp_l a_l(f). */
+/* The mixture of Matsuda and Hyvärinen (2019):
+ * G = logsumexp_k(θ_k · f + c_k) − logsumexp_l a_l(f). */
 #include "core/linalg.h"
 #include "models/mixture.h"
 #include "stats/assignment.h"

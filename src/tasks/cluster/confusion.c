@@ -1,4 +1,4 @@
-/* The poster's confusion table. */
+/* The confusion table of true labels and clusters. */
 #include "stats/assignment.h"
 #include "stats/labels.h"
 
@@ -21,8 +21,7 @@ static nce_status report(nce_context *context, const nce_table *truth, const nce
             counts[l * k + c] = square[l * side + c];
         matched[l] = match[l] < k ? (double)match[l] : NAN;
         errors += labels->sizes[l] - square[l * side + match[l]];
-        const char *name = nce_label_text(context, truth, labels->values[l]);
-        NCE_TRY(name ? nce_append_text(context, nce_key_labels, name) : NCE_ERROR_MEMORY);
+        NCE_TRY(nce_append_label(context, nce_key_labels, truth, labels->values[l]));
     }
     NCE_TRY(nce_put_matrix(context, nce_key_counts, counts, labels->count, k));
     NCE_TRY(nce_put_vector(context, nce_key_matches, matched, labels->count));

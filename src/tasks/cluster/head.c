@@ -5,7 +5,6 @@
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
-#include <string.h>
 
 static const double HEAD_RIDGE = 1.5;
 
@@ -125,35 +124,31 @@ static nce_status learn_head(nce_context *context, nce_clustering *self, const n
     return fit_head(context, &reference, labels->count, self->head.lines);
 }
 
-typedef struct head_pass {
-    nce_lines head;
-    const nce_source *classes; /* takes the posterior, if not NULL */
-} head_pass;
-
 static void head_block(const void *arguments, const nce_block *block, double *sums)
 {
-    const head_pass *self = arguments;
-    nce_block_project(block, &self->head.directions, self->head.bias, block->scratch);
-    block->kernels->softmax(block->scratch, block->source->offset + block->first,
-                            self->head.directions.count, block->padded);
-    nce_block_pad(block, block->scratch, self->head.directions.count, 0);
-    for (size_t l = 0; l < self->head.directions.count; l++)
-        sums[l] += block->source->weight *
-                   block->kernels->sum(block->scratch + l * block->padded, block->padded);
-    if (self->classes)
-        nce_source_write(self->classes, block, block->scratch);
+    const nce_lines *head = arguments;
+    const size_t classes = head->directions.count, n = block->padded;
+    nce_block_project(block, &head->directions, head->bias, block->scratch);
+    block->kernels->softmax(block->scratch, block->source->offset + block->first, classes, n);
+    nce_block_pad(block, block->scratch, classes, 0);
+    for (size_t l = 0; l < classes; l++)
+        sums[l] += block->source->weight * block->kernels->sum(block->scratch + l * n, n);
 }
 
+/* `classes` takes the posterior, if it is not NULL. */
 static nce_status run_head(nce_context *context, const nce_head *head, nce_source *source,
                            const nce_source *classes, double **totals)
 {
     NCE_NEW(context, *totals, head->classes);
     NCE_NEW(context, source->offset, nce_padded(source->rows));
-    head_pass pass = {.classes = classes};
-    NCE_TRY(nce_lines_new(context, head->lines, head->classes, source->cols, &pass.head));
-    const nce_job job = {head_block, &pass, head->classes, head->classes,
-                         .outputs = {nce_into_offsets(source),
-                                     classes ? nce_into_columns(classes) : (nce_job_output){0}}};
+    nce_lines lines;
+    NCE_TRY(nce_lines_new(context, head->lines, head->classes, source->cols, &lines));
+    const nce_job job = {head_block,
+                         &lines,
+                         head->classes,
+                         head->classes,
+                         .outputs = {nce_into_offsets(source)},
+                         .target = classes};
     return nce_run(context, &job, source, 1, *totals);
 }
 

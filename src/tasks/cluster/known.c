@@ -3,7 +3,6 @@
 #include "core/linalg.h"
 #include "tasks/cluster/clustering.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 /* The distance is to the fourth nearest target, and the targets are few, so that near-duplicates do

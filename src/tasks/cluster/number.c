@@ -1,6 +1,5 @@
 /* How many clusters there are, if any. The points are set against one Gaussian blob of their shape,
  * which is cut up in the same way. */
-#include "core/linalg.h"
 #include "tasks/cluster/pairs.h"
 
 #include <math.h>
@@ -65,7 +64,7 @@ static nce_status profile_blobs(nce_context *context, const nce_source *points,
 
 /* At most `most` evenly spaced points, less their copies, which would be each other's neighbours.
  */
-static nce_status take_distinct(nce_context *context, const nce_source *points, size_t most,
+static nce_status pick_distinct(nce_context *context, const nce_source *points, size_t most,
                                 nce_source *some)
 {
     const size_t rows = nce_min(points->rows, most);
@@ -117,7 +116,7 @@ static nce_status try_angles(nce_context *context, const nce_subsample *self, co
     double loss = 0;
     NCE_TRY(nce_make_points(context, self, true, &angles));
     if (count) {
-        NCE_TRY(take_distinct(context, &angles, TESTED_ROWS, &some));
+        NCE_TRY(pick_distinct(context, &angles, TESTED_ROWS, &some));
         NCE_TRY(profile(context, &some, ks, count, stats));
     }
     for (size_t i = 0; i < count; i++)
@@ -136,7 +135,7 @@ nce_status nce_test_for_clusters(nce_context *context, const nce_subsample *self
     nce_partition_stats *own = NULL, *blob;
     NCE_TRY(nce_context_progress(context, "looking for clusters", 0));
     NCE_TRY(nce_make_points(context, self, false, points));
-    NCE_TRY(take_distinct(context, points, TESTED_ROWS, &some));
+    NCE_TRY(pick_distinct(context, points, TESTED_ROWS, &some));
     const size_t count = some.rows < FEWEST_TESTED ? 0 : nce_min(TESTED_NUMBERS, some.rows / 10);
     double gap = 0;
     *found = count == 0;
@@ -161,7 +160,7 @@ nce_status nce_compare_numbers(nce_context *context, const nce_source *points, c
     nce_source some;
     nce_partition_stats *own, *blob;
     NCE_TRY(nce_context_progress(context, "comparing numbers of clusters", 0));
-    NCE_TRY(take_distinct(context, points, points->rows, &some));
+    NCE_TRY(pick_distinct(context, points, points->rows, &some));
     NCE_TRY(compare(context, &some, ks, count, &own, &blob));
     for (size_t i = 0; i < count; i++)
         criteria[i] = ks[i] == 1 ? 0 : (blob[i].explained - own[i].explained) / (own[i].cut + 0.03);

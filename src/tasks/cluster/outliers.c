@@ -1,44 +1,37 @@
 /* How far a row is from every cluster, as a rank among the fitted rows. */
 #include "core/linalg.h"
 #include "tasks/cluster/clusters.h"
-#include "tasks/predict.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { QUANTILES = 1000 };
 
-typedef struct measuring {
-    nce_directions centres;
-    double *bias, *distances;
-} measuring;
-
 static void distance_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)sums;
-    const measuring *self = arguments;
+    const nce_lines *centres = arguments;
     const size_t n = block->padded;
     double *squares = block->scratch, *scores = squares + n;
     nce_block_squared_norms(block, squares);
-    nce_block_project(block, &self->centres, self->bias, scores);
-    for (size_t c = 1; c < self->centres.count; c++)
+    nce_block_project(block, &centres->directions, centres->bias, scores);
+    for (size_t c = 1; c < centres->directions.count; c++)
         block->kernels->apply(NCE_MAX, scores, nce_vector(scores), nce_vector(scores + c * n), n);
     for (size_t i = 0; i < block->rows; i++)
-        self->distances[block->first + i] = fmax(0, squares[i] - 2 * scores[i]);
+        squares[i] = fmax(0, squares[i] - 2 * scores[i]);
 }
 
 /* Each row's squared distance to the nearest centre. */
 static nce_status measure(nce_context *context, const nce_source *source, const double *centres,
-                          size_t k, double *distances)
+                          size_t k, double **distances)
 {
-    const size_t cols = source->cols;
-    measuring pass = {.distances = distances};
-    NCE_NEW(context, pass.bias, k);
-    NCE_TRY(nce_directions_new(context, centres, k, cols, &pass.centres));
-    for (size_t c = 0; c < k; c++)
-        pass.bias[c] = -nce_dot(centres + c * cols, centres + c * cols, cols) / 2;
-    const nce_job job = {distance_block, &pass, .scratch = k + 1,
-                         .outputs = {nce_into_array(distances, sizeof *distances)}};
+    double *values;
+    nce_lines lines;
+    NCE_TRY(nce_centre_lines(context, centres, k, source->cols, &values));
+    NCE_TRY(nce_lines_new(context, values, k, source->cols, &lines));
+    NCE_NEW(context, *distances, nce_padded(source->rows));
+    const nce_job job = {distance_block, &lines, .scratch = k + 1,
+                         .target = &(nce_source){source->rows, 1, NCE_COLUMNS, *distances}};
     return nce_run(context, &job, source, 1, NULL);
 }
 
@@ -48,8 +41,7 @@ nce_status nce_save_centres(nce_context *context, const nce_source *sample, cons
 {
     const size_t count = nce_min(QUANTILES, sample->rows);
     double *distances;
-    NCE_NEW(context, distances, sample->rows);
-    NCE_TRY(measure(context, sample, centres, k, distances));
+    NCE_TRY(measure(context, sample, centres, k, &distances));
     qsort(distances, sample->rows, sizeof *distances, nce_compare_doubles);
     for (size_t q = 0; q < count; q++)
         distances[q] = distances[(2 * q + 1) * sample->rows / (2 * count)] * (1 + 1e-5) + 1e-5;
@@ -61,11 +53,11 @@ nce_status nce_score_outliers(nce_context *context, const nce_result *fit, const
                               size_t k, double *scores)
 {
     const size_t count = nce_result_rows(fit, nce_key_typical_distances);
-    double *centres, *typical;
+    double *centres, *typical, *distances;
     NCE_TRY(nce_saved_values(context, fit, nce_key_centres, k, source->cols, &centres));
     NCE_TRY(nce_saved_values(context, fit, nce_key_typical_distances, count, 1, &typical));
-    NCE_TRY(measure(context, source, centres, k, scores));
+    NCE_TRY(measure(context, source, centres, k, &distances));
     for (size_t i = 0; i < source->rows; i++)
-        scores[i] = nce_share_below(typical, count, scores[i]);
+        scores[i] = nce_share_below(typical, count, distances[i]);
     return NCE_OK;
 }

@@ -52,7 +52,7 @@ static nce_status project(nce_context *context, const nce_subsample *self, bool 
 
 /* Draws far rows in, to three times the distance from the median within which nine tenths lie. One
  * such row would otherwise hold most of the variance. */
-static void draw_in(double *values, size_t rows, size_t cols, double *sorted)
+static void shrink_far_rows(double *values, size_t rows, size_t cols, double *sorted)
 {
     for (size_t j = 0; j < cols; j++) {
         const size_t count = nce_min(rows, MEDIAN_ROWS);
@@ -85,7 +85,7 @@ nce_status nce_make_points(nce_context *context, const nce_subsample *self, bool
     NCE_NEW(context, rotation, count * count);
     NCE_NEW(context, variances, count);
     NCE_TRY(project(context, self, by_angle, values));
-    draw_in(values, rows, count, turned);
+    shrink_far_rows(values, rows, count, turned);
     nce_centre_rows(values, rows, count);
     nce_multiply_at(rotation, values, values, count, rows, count);
     NCE_TRY(nce_eigen(context, rotation, count, variances));

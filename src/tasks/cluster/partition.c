@@ -11,7 +11,7 @@ enum { FEWEST_PIECES = 150, PIECES_A_CLUSTER = 4, MOST_SPECTRAL = 100 };
 static const size_t ROUNDS[] = {4, 12, 32, 100};
 /* The rows of a small cluster have neighbours outside it, but are seldom theirs in turn. */
 static const double ONE_WAY = 0.15;
-/* A proposal that scores this much less than the best has 1/e of its say in the doubts. */
+/* A proposal that scores this much less than the best has 1/e of its say in the targets. */
 static const double TOLERANCE = 0.3;
 
 typedef struct proposals {
@@ -51,7 +51,7 @@ static nce_status propose_by_kmeans(nce_context *context, proposals *self, const
 {
     nce_allocation *mark = nce_memory_mark(context);
     nce_kmeans kmeans;
-    NCE_TRY(nce_kmeans_greedy(context, points, self->k, self->starts, &kmeans));
+    NCE_TRY(nce_kmeans_fit(context, points, self->k, self->starts, true, &kmeans));
     memcpy(labels_of(self, self->count), nce_kmeans_labels(&kmeans, kmeans.best),
            points->rows * sizeof(size_t));
     *crowded = kmeans.crowded;

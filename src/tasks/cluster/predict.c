@@ -64,8 +64,7 @@ static nce_status open_rows(nce_context *context, const nce_result *fit, const n
 static nce_status place_rows(nce_context *context, const nce_result *fit, const nce_source *source,
                              const size_t *kept, size_t rows)
 {
-    double *view;
-    double *values;
+    double *view, *values;
     nce_source places;
     NCE_TRY(nce_saved_values(context, fit, nce_key_view, 2, source->cols + 1, &view));
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, source->rows, 2, &places));
@@ -79,8 +78,8 @@ static nce_status place_rows(nce_context *context, const nce_result *fit, const 
     return NCE_OK;
 }
 
-static nce_status predict(nce_context *context, const nce_result *fit, const nce_table *data,
-                          bool only_posterior)
+nce_status nce_predict_clusters(nce_context *context, const nce_result *fit, const nce_table *data,
+                                bool only_posterior)
 {
     const size_t cols = nce_result_rows(fit, nce_key_centre), rows = data->rows;
     nce_clusters clusters = {0};
@@ -114,14 +113,4 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
     if (clusters.form != NCE_SOFTMAXES) /* their posteriors are far too sure */
         NCE_TRY(nce_put_number(context, nce_key_estimated_errors, NAN));
     return only_posterior ? NCE_OK : place_rows(context, fit, &source, kept, rows);
-}
-
-nce_status nce_predict_clusters(nce_context *context, const nce_result *fit, const nce_table *data)
-{
-    return predict(context, fit, data, false);
-}
-
-nce_status nce_predict_posterior(nce_context *context, const nce_result *fit, const nce_table *data)
-{
-    return predict(context, fit, data, true);
 }

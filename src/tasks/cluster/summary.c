@@ -69,13 +69,12 @@ static nce_status name_clusters(nce_context *context, const nce_clustering *self
         nce_order_descending(means, classes, order);
         for (size_t t = 0; t < top; t++) {
             shares[c * top + t] = means[order[t]] / total;
-            const char *name = nce_label_text(context, labels, self->head.labels[order[t]]);
-            NCE_TRY(name ? nce_append_text(context, nce_key_nearest_classes, name)
-                         : NCE_ERROR_MEMORY);
+            NCE_TRY(nce_append_label(context, nce_key_nearest_classes, labels,
+                                     self->head.labels[order[t]]));
         }
     }
     if (labels && nce_table_is_text(labels, 0))
-        NCE_TRY(nce_append_text(context, nce_key_unsaved, "nearest_classes"));
+        NCE_TRY(nce_append_text(context, nce_key_unsaved, nce_key_nearest_classes));
     return nce_put_matrix(context, nce_key_nearest_shares, shares, k, top);
 }
 

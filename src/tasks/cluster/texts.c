@@ -182,9 +182,9 @@ static nce_status describe(nce_context *context, const nce_result *texts, nce_re
     qsort(uses, count, sizeof *uses, compare_uses);
     pick_keywords(&self, uses, count, keywords);
     pick_examples(&self, surest, doubtful);
-    NCE_TRY(add_picks(context, prediction, "keywords", keywords, self.k * KEYWORDS));
-    NCE_TRY(add_picks(context, prediction, "examples", surest, self.k * EXAMPLES));
-    return add_picks(context, prediction, "doubtful", doubtful, self.k * EXAMPLES);
+    NCE_TRY(add_picks(context, prediction, nce_key_keywords, keywords, self.k * KEYWORDS));
+    NCE_TRY(add_picks(context, prediction, nce_key_examples, surest, self.k * EXAMPLES));
+    return add_picks(context, prediction, nce_key_doubtful, doubtful, self.k * EXAMPLES);
 }
 
 nce_status nce_describe_texts(nce_context *context, const nce_result *texts, nce_result *prediction)

@@ -12,18 +12,18 @@ static nce_status contrast(nce_context *context, const nce_subsample *self,
                            const nce_clusters *clusters, const double *posterior, double *lines)
 {
     const size_t k = clusters->k, width = self->rows.cols + 1;
-    double *rows = NULL, *sizes;
-    if (clusters->form == NCE_GAUSSIANS || clusters->classes)
-        NCE_TRY(nce_fetch_rows(context, &self->rows, &rows));
+    const bool by_centres = clusters->form == NCE_GAUSSIANS || clusters->classes;
+    double *row, *sizes;
+    NCE_NEW(context, row, width);
     NCE_NEW(context, sizes, k);
-    for (size_t l = 0; !rows && l < clusters->members * k; l++)
+    for (size_t l = 0; !by_centres && l < clusters->members * k; l++)
         nce_add_scaled(lines + l % k * width, 1, clusters->lines + l * width, self->rows.cols);
-    for (size_t i = 0; rows && i < self->rows.rows; i++) {
+    for (size_t i = 0; by_centres && i < self->rows.rows; i++) {
+        nce_source_row(&self->rows, i, row);
         const size_t c = nce_argmax(posterior + i * k, k);
         sizes[c] += 1;
         nce_scale(lines + c * width, 1 - 1 / sizes[c], width);
-        nce_add_scaled(lines + c * width, 1 / sizes[c], rows + i * self->rows.cols,
-                       self->rows.cols);
+        nce_add_scaled(lines + c * width, 1 / sizes[c], row, self->rows.cols);
     }
     nce_centre_rows(lines, k, width);
     return NCE_OK;

@@ -8,7 +8,7 @@
 
 enum { PREDICTED_PATCHES = 2048 };
 
-static nce_status give_verdict(nce_context *context, const nce_imaging *self)
+static nce_status check_learning(nce_context *context, const nce_imaging *self)
 {
     const double own = nce_result_number(context->result, nce_key_training_objective);
     const double held = nce_result_number(context->result, nce_key_holdout_objective);
@@ -35,7 +35,7 @@ static nce_status learn(nce_context *context, const nce_images_options *options,
     NCE_TRY(nce_load_picture_sets(context, list, &self));
     NCE_TRY(nce_learn_whitening(context, &self.patching, &self.training, self.options.filter_side));
     NCE_TRY(nce_train_on_patches(context, &self, &theta, checkpoint));
-    NCE_TRY(give_verdict(context, &self));
+    NCE_TRY(check_learning(context, &self));
     return nce_save_imaging(context, &self, theta);
 }
 

@@ -36,7 +36,7 @@ nce_status nce_picture_load(nce_context *context, const nce_imaging *self, nce_p
                             size_t index, size_t most, nce_picture *picture);
 nce_status nce_load_picture_sets(nce_context *context, nce_picture_list list, nce_imaging *self);
 
-/* objective.c: the loaded model's output on patches, or with no set, on noise. */
+/* objective.c: the loaded model's output on patches, or with no set, on noise. `rows` is padded. */
 nce_status nce_patch_values(nce_context *context, const nce_imaging *self,
                             const nce_picture_set *set, uint64_t first, size_t rows,
                             double *values);

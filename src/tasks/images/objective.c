@@ -1,34 +1,19 @@
 /* The paper's J: minus the mean loss of a row, with as many rows of noise as patches. */
 #include "tasks/images/imaging.h"
+#include "tasks/predict.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { HALVINGS = 60 };
 
-typedef struct valuing {
-    const nce_model *model;
-    double *values;
-} valuing;
-
-static void value_block(const void *arguments, const nce_block *block, double *sums)
-{
-    (void)sums;
-    const valuing *self = arguments;
-    self->model->family->forward(self->model, block, block->scratch + block->padded,
-                                 block->scratch);
-    memcpy(self->values + block->first, block->scratch, block->rows * sizeof *self->values);
-}
-
 nce_status nce_patch_values(nce_context *context, const nce_imaging *self,
                             const nce_picture_set *set, uint64_t first, size_t rows, double *values)
 {
     nce_patches patches;
     nce_patches_open(&self->patching, set, first, rows, &patches);
-    const nce_job job = {value_block, &(valuing){&self->model, values},
-                         .scratch = 1 + self->model.work,
-                         .outputs = {nce_into_array(values, sizeof *values)}};
-    return nce_run(context, &job, &patches.source, 1, NULL);
+    const nce_source target = {rows, 1, NCE_COLUMNS, values};
+    return nce_store_outputs(context, &self->model, &patches.source, &target);
 }
 
 /* The patches' log odds, then the noise's, then room for a copy and for zeros. `rows` is padded. */

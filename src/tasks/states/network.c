@@ -1,6 +1,7 @@
 /* Time-contrastive learning: the network learns to name the segment of one time point. */
 #include "engine/draws.h"
 #include "estimators/descent.h"
+#include "tasks/predict.h"
 #include "tasks/states/learning.h"
 
 #include <string.h>
@@ -110,36 +111,16 @@ nce_status nce_learn_segments(nce_context *context, const nce_table *rows,
     return nce_put_number(context, nce_key_epochs, (double)steps / (double)epoch);
 }
 
-typedef struct applying {
-    const nce_model *network;
-    const nce_table *table; /* takes the outputs; with none, the right guesses are counted */
-} applying;
-
-static void apply_block(const void *arguments, const nce_block *block, double *sums)
+/* Counts the right guesses. */
+static void test_block(const void *arguments, const nce_block *block, double *sums)
 {
-    const applying *self = arguments;
-    const size_t n = block->padded, outputs = self->network->outputs;
+    const nce_model *network = arguments;
+    const size_t n = block->padded, outputs = network->outputs;
     double *values = block->scratch;
-    self->network->family->forward(self->network, block, values + outputs * n, values);
-    if (self->table) {
-        nce_block_store(block, values, self->table);
-        return;
-    }
-    for (size_t i = 0; i < block->rows; i++) {
-        size_t best = 0;
-        for (size_t c = 1; c < outputs; c++)
-            best = values[c * n + i] > values[best * n + i] ? c : best;
-        *sums += best == block->source->labels[block->first + i];
-    }
-}
-
-static nce_status apply(nce_context *context, applying pass, picking *rows, size_t count,
-                        double *hits)
-{
-    NCE_TRY(open_picking(context, count, rows));
-    const nce_job job = {apply_block, &pass, 1, pass.network->outputs + pass.network->work,
-                         .has_side_effects = true};
-    return nce_run(context, &job, &rows->source, 1, hits);
+    network->family->forward(network, block, values + outputs * n, values);
+    for (size_t i = 0; i < block->rows; i++)
+        *sums +=
+            nce_block_argmax(block, values + i, outputs) == block->source->labels[block->first + i];
 }
 
 nce_status nce_test_network(nce_context *context, const nce_table *rows,
@@ -148,7 +129,10 @@ nce_status nce_test_network(nce_context *context, const nce_table *rows,
 {
     const size_t count = rows->rows - segments->training;
     picking held = {rows, segments->rows + segments->training, .segments = segments};
-    NCE_TRY(apply(context, (applying){network}, &held, count, accuracy));
+    NCE_TRY(open_picking(context, count, &held));
+    const nce_job job = {test_block, network, 1, network->outputs + network->work,
+                         .has_side_effects = true};
+    NCE_TRY(nce_run(context, &job, &held.source, 1, accuracy));
     double *sums;
     NCE_NEW(context, sums, 1 + network->size);
     NCE_TRY(nce_objective_evaluate(context,
@@ -163,6 +147,8 @@ nce_status nce_find_components(nce_context *context, const nce_table *rows,
                                const nce_model *network, nce_table *components)
 {
     NCE_TRY(nce_table_of_floats(context, rows->name, rows->rows, network->outputs, components));
-    return apply(context, (applying){network, components}, &(picking){rows}, rows->rows,
-                 &(double){0});
+    const nce_source target = nce_source_of_table(components, NCE_FEATURES, NULL, 1);
+    picking all = {rows};
+    NCE_TRY(open_picking(context, rows->rows, &all));
+    return nce_store_outputs(context, network, &all.source, &target);
 }

@@ -46,16 +46,13 @@ static nce_status spread(nce_context *context, samples all, const nce_table *row
 }
 
 /* Replaces the rows' posterior, in the result, by that of the samples. */
-static nce_status label_samples(nce_context *context, samples all, bool certain)
+static nce_status label_samples(nce_context *context, samples all)
 {
+    const bool certain = isnan(nce_result_number(context->result, nce_key_estimated_errors));
     const size_t k = nce_result_columns(context->result, nce_key_posterior);
     nce_allocation *mark = nce_memory_mark(context);
-    const nce_table rows = {.values =
-                                (const char *)nce_result_values(context->result, nce_key_posterior),
-                            NCE_FLOAT64,
-                            .cols = k,
-                            .row_stride = (ptrdiff_t)(k * sizeof(double)),
-                            .col_stride = sizeof(double)};
+    const double *values = nce_result_values(context->result, nce_key_posterior);
+    const nce_table rows = nce_table_view(NULL, values, NCE_FLOAT64, 0, k, k);
     double *posterior;
     NCE_TRY(spread(context, all, &rows, &posterior));
     NCE_TRY(nce_set_posterior(context, posterior, all.count, k));
@@ -97,7 +94,7 @@ static nce_status predict(nce_context *context, const nce_result *fit,
     NCE_TRY(nce_whiten_signals(context, &signals, &rows));
     NCE_TRY(nce_find_components(context, &rows, &network, &components));
     NCE_TRY(nce_smooth_components(context, &signals, &components));
-    NCE_TRY(nce_predict_posterior(context, fit, &components));
+    NCE_TRY(nce_predict_clusters(context, fit, &components, true));
 
     samples all = {0};
     double *features;
@@ -105,8 +102,7 @@ static nce_status predict(nce_context *context, const nce_result *fit,
                                   nce_result_values(context->result, nce_key_posterior),
                                   nce_result_columns(context->result, nce_key_posterior)));
     NCE_TRY(place_samples(context, &signals, &all));
-    NCE_TRY(label_samples(context, all,
-                          isnan(nce_result_number(context->result, nce_key_estimated_errors))));
+    NCE_TRY(label_samples(context, all));
     if (!with_features)
         return NCE_OK;
     NCE_TRY(spread(context, all, &components, &features));

@@ -5,7 +5,7 @@
 
 enum { DIMENSIONS = 64, LAYERS = 2, COMPONENTS = 20, MOST_EPOCHS = 100000, CLUSTERED_ROWS = 40000 };
 static const double RIDGE = 1;
-static const double TELLING = 0.1;    /* nats */
+static const double LEAST_GAIN = 0.1; /* nats */
 static const double SUSPICIOUS = 0.8; /* of the way from chance to certainty */
 
 static nce_status check_options(nce_context *context, const nce_states_options *options)
@@ -38,8 +38,8 @@ static nce_status prepare(nce_context *context, const nce_states_options *option
 /* Chance is the share of the longest segment. Neighbouring points are alike, so the margin counts
  * two for each cycle of the band's width. A few states among many segments hardly raise the
  * accuracy, but they lower the loss. */
-static nce_status judge(nce_context *context, const nce_signals *signals,
-                        const nce_segments *segments, double accuracy, double loss)
+static nce_status check_accuracy(nce_context *context, const nce_signals *signals,
+                                 const nce_segments *segments, double accuracy, double loss)
 {
     size_t longest = 0;
     for (size_t i = 0, length = 0; i < signals->rows; i++) {
@@ -50,20 +50,18 @@ static nce_status judge(nce_context *context, const nce_signals *signals,
     const double points = (double)(signals->rows - segments->training) *
                           fmin(1, 2 * (signals->high - signals->low) / signals->rate);
     if (!(accuracy > chance + 3 * sqrt(chance * (1 - chance) / points)) &&
-        !(loss < -log(chance) - TELLING))
+        !(loss < -log(chance) - LEAST_GAIN))
         NCE_TRY(nce_warn(context,
                          "held-out segment accuracy is %.1f%%, near the %.1f%% of chance: the "
-                         "signal hardly changes "
-                         "from segment to segment, so the states may mean nothing. Try another "
-                         "band or segment length",
+                         "signal hardly changes from segment to segment, so the states may mean "
+                         "nothing. Try another band or segment length",
                          100 * accuracy, 100 * chance));
     if (accuracy > chance + SUSPICIOUS * (1 - chance))
-        NCE_TRY(
-            nce_warn(context,
-                     "held-out segment accuracy is %.1f%%, which is suspiciously high: the network "
-                     "may name segments "
-                     "by slow drift, and the states then follow that. Raise the band's lower edge",
-                     100 * accuracy));
+        NCE_TRY(nce_warn(
+            context,
+            "held-out segment accuracy is %.1f%%, which is suspiciously high: the network may name "
+            "segments by slow drift, and the states then follow that. Raise the band's lower edge",
+            100 * accuracy));
     NCE_TRY(nce_put_number(context, nce_key_segment_accuracy, accuracy));
     return nce_put_number(context, nce_key_chance_accuracy, chance);
 }
@@ -73,12 +71,9 @@ static nce_status cluster(nce_context *context, nce_cluster_options options,
                           const nce_table *components, const double *head, size_t classes)
 {
     const size_t cols = components->cols;
-    nce_table weight = {"the head", (const char *)head, NCE_FLOAT64, .rows = classes, .cols = cols},
-              bias;
-    nce_table_set_strides(&weight, (ptrdiff_t)((cols + 1) * sizeof *head), sizeof *head);
-    bias = weight;
-    bias.values = (const char *)(head + cols);
-    bias.cols = 1;
+    const nce_table weight = nce_table_view("the head", head, NCE_FLOAT64, classes, cols, cols + 1);
+    const nce_table bias =
+        nce_table_view("the head", head + cols, NCE_FLOAT64, classes, 1, cols + 1);
     nce_cluster_set_head(&options, &weight, &bias);
     nce_cluster_set_reference(&options, components, NULL);
     options.novel_classes = false;
@@ -108,7 +103,7 @@ static nce_status learn(nce_context *context, const nce_states_options *options,
     NCE_TRY(nce_model_new(context, &definition, 1, &network));
     NCE_TRY(nce_learn_segments(context, &rows, &segments, options->epochs, &network));
     NCE_TRY(nce_test_network(context, &rows, &segments, &network, &accuracy, &loss));
-    NCE_TRY(judge(context, &signals, &segments, accuracy, loss));
+    NCE_TRY(check_accuracy(context, &signals, &segments, accuracy, loss));
 
     nce_model_load(&body, network.theta, 1, body.size);
     NCE_TRY(nce_find_components(context, &rows, &body, &components));
