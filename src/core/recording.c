@@ -38,9 +38,14 @@ void nce_recording_free(nce_recording *self)
 }
 
 /* A list has room up to the next power of two. */
-static void *with_room(void *list, size_t count, size_t size)
+static nce_status make_room(nce_context *context, const nce_recording *self, void *list,
+                            size_t count, size_t size)
 {
-    return count & (count - 1) ? list : reallocarray(list, nce_max(1, 2 * count), size);
+    if (count & (count - 1))
+        return NCE_OK;
+    void *larger = reallocarray(*(void **)list, nce_max(1, 2 * count), size);
+    *(void **)list = larger ? larger : *(void **)list;
+    return larger ? NCE_OK : nce_no_memory(context, self->name);
 }
 
 nce_status nce_recording_add_channel(nce_context *context, nce_recording *self, const char *name,
@@ -49,12 +54,9 @@ nce_status nce_recording_add_channel(nce_context *context, nce_recording *self, 
     if (!(rate > 0 && isfinite(rate)))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "%s: the sampling rate must be above 0, not %g",
                         self->name, rate);
-    nce_channel *list = with_room(self->channels, self->channel_count, sizeof *list);
-    if (!list)
-        return nce_no_memory(context, self->name);
-    self->channels = list;
+    NCE_TRY(make_room(context, self, &self->channels, self->channel_count, sizeof(nce_channel)));
     const nce_channel channel = {strdup(name), strdup(unit), rate, samples};
-    list[self->channel_count++] = channel;
+    self->channels[self->channel_count++] = channel;
     return channel.name && channel.unit ? NCE_OK : nce_no_memory(context, self->name);
 }
 
@@ -64,12 +66,11 @@ nce_status nce_recording_add_annotation(nce_context *context, nce_recording *sel
     if (!(isfinite(onset) && duration >= 0))
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: the annotation '%s' has no valid time",
                         self->name, text);
-    nce_annotation *list = with_room(self->annotations, self->annotation_count, sizeof *list);
-    if (!list)
-        return nce_no_memory(context, self->name);
-    self->annotations = list;
-    list[self->annotation_count] = (nce_annotation){onset, duration, strdup(text)};
-    return list[self->annotation_count++].text ? NCE_OK : nce_no_memory(context, self->name);
+    NCE_TRY(make_room(context, self, &self->annotations, self->annotation_count,
+                      sizeof(nce_annotation)));
+    char *copy = strdup(text);
+    self->annotations[self->annotation_count++] = (nce_annotation){onset, duration, copy};
+    return copy ? NCE_OK : nce_no_memory(context, self->name);
 }
 
 nce_status nce_recording_add_pause(nce_context *context, nce_recording *self, double held,
@@ -80,11 +81,8 @@ nce_status nce_recording_add_pause(nce_context *context, nce_recording *self, do
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s: after %g s of samples its time goes back, to %g s", self->name, held,
                         onset);
-    nce_pause *list = with_room(self->pauses, self->pause_count, sizeof *list);
-    if (!list)
-        return nce_no_memory(context, self->name);
-    self->pauses = list;
-    list[self->pause_count++] = (nce_pause){held, onset};
+    NCE_TRY(make_room(context, self, &self->pauses, self->pause_count, sizeof(nce_pause)));
+    self->pauses[self->pause_count++] = (nce_pause){held, onset};
     return NCE_OK;
 }
 

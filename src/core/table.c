@@ -166,15 +166,6 @@ const char *nce_table_column_name(const nce_table *self, size_t column)
     return self->columns ? self->columns[column].name : NULL;
 }
 
-static double from_half(uint16_t half)
-{
-    const int exponent = half >> 10 & 31, fraction = half & 1023;
-    double value = fraction ? NAN : INFINITY;
-    if (exponent < 31)
-        value = exponent ? (1024 + fraction) * 0x1p-25 * (1 << exponent) : fraction * 0x1p-24;
-    return half >> 15 ? -value : value;
-}
-
 double nce_table_value(const nce_table *self, size_t row, size_t column)
 {
     self = self->pieces ? nce_table_piece(self, &row) : self;
@@ -207,7 +198,7 @@ double nce_table_value(const nce_table *self, size_t row, size_t column)
     switch (self->type) {
     case NCE_FLOAT64: return v.f64;
     case NCE_FLOAT32: return v.f32;
-    case NCE_FLOAT16: return from_half(v.u16);
+    case NCE_FLOAT16: return nce_widen_half(v.u16);
     case NCE_BFLOAT16: v.u32 = (uint32_t)v.u16 << 16; return v.f32;
     case NCE_LONG_DOUBLE: return (double)v.extended;
     case NCE_INT8: return v.i8;

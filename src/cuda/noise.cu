@@ -36,8 +36,10 @@ static void draw_normals(nce_device_rows rows, size_t cols, float *out)
     });
 }
 
-static void standardize(totals_room room, float *rows, size_t n, size_t cols, double *moments)
+void draw_noise(totals_room room, nce_device_rows drawn, size_t cols, double *moments, float *rows)
 {
+    const size_t n = drawn.count;
+    draw_normals(drawn, cols, rows);
     clear(moments, 2 * n);
     add_totals(room, {moments, n, 2}, cols, adjacent::terms, [=] __device__(size_t at, size_t j) {
         const double value = rows[at / 2 * cols + j];
@@ -47,12 +49,6 @@ static void standardize(totals_room room, float *rows, size_t n, size_t cols, do
         const double *own = moments + at / cols * 2, mean = own[0] / double(cols);
         rows[at] = (rows[at] - float(mean)) / sqrtf(float(own[1] / double(cols) - mean * mean));
     });
-}
-
-void draw_noise(totals_room room, nce_device_rows rows, size_t cols, double *moments, float *out)
-{
-    draw_normals(rows, cols, out);
-    standardize(room, out, rows.count, cols, moments);
 }
 
 } // namespace nce

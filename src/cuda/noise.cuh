@@ -8,7 +8,7 @@ namespace nce
 {
 
 /* `moments` is room for two numbers a row. */
-void draw_noise(totals_room room, nce_device_rows rows, size_t cols, double *moments, float *out);
+void draw_noise(totals_room room, nce_device_rows drawn, size_t cols, double *moments, float *rows);
 
 } // namespace nce
 

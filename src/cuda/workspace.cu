@@ -23,15 +23,6 @@ static std::unique_ptr<model> new_family(const nce_device_problem &problem, capa
     throw failure{NCE_ERROR_USAGE, "making the model", "it has no version for such rows and sets"};
 }
 
-static std::unique_ptr<model> new_model(const nce_device_problem &problem, size_t rows,
-                                        memory &from)
-{
-    const nce_device_model &shape = problem.model;
-    const capacity most = {from, rows, problem.sets * std::max(shape.k, size_t{1})};
-    return shape.k ? new_mixture(new_family(problem, most), shape, most)
-                   : new_family(problem, most);
-}
-
 workspace::workspace(const nce_device_problem &problem, cublasHandle_t blas, size_t rows,
                      memory &from)
 {
@@ -39,7 +30,10 @@ workspace::workspace(const nce_device_problem &problem, cublasHandle_t blas, siz
     size = shape.k ? shape.k * (shape.size + 1) : shape.size;
     outputs = shape.outputs;
     const size_t before = from.bytes(), count = problem.sets * size;
-    network = new_model(problem, rows, from);
+    const capacity most = {from, rows, problem.sets * std::max(shape.k, size_t{1})};
+    network = new_family(problem, most);
+    if (shape.k)
+        network = new_mixture(std::move(network), shape, most);
 
     /* A row's room for partial sums grows with its work. With less, they only take more turns. */
     const size_t work = rows ? (from.bytes() - before) / rows / sizeof(double) : 0;

@@ -62,13 +62,6 @@ static void read_values(const nce_feed *self, const nce_source *source, size_t f
     }
 }
 
-static nce_device_terms terms_of(const nce_feed *self, const nce_source *source, size_t row)
-{
-    return (nce_device_terms){source->offset ? source->offset[row] : -INFINITY,
-                              source->weight * (source->counts ? source->counts[row] : 1),
-                              self->labelled ? source->labels[row] : source->is_data};
-}
-
 nce_status nce_feed_read(void *feed, size_t first, nce_device_rows *rows)
 {
     const nce_feed *self = feed;
@@ -86,7 +79,10 @@ nce_status nce_feed_read(void *feed, size_t first, nce_device_rows *rows)
     } else {
         read_values(self, source, first, rows);
     }
-    for (size_t i = 0; i < rows->count; i++) /* last, since a maker may write the labels */
-        rows->terms[i] = terms_of(self, source, first + i);
+    for (size_t i = first; i < first + rows->count; i++) /* last, since a maker may write labels */
+        rows->terms[i - first] =
+            (nce_device_terms){source->offset ? source->offset[i] : -INFINITY,
+                               source->weight * (source->counts ? source->counts[i] : 1),
+                               self->labelled ? source->labels[i] : source->is_data};
     return NCE_OK;
 }

@@ -5,11 +5,6 @@
 enum { CHUNKS = 96, FEWEST_CHUNKS = 24, SUMS_A_ROW = 48 };
 enum { LEAST_CHUNK_ROWS = 512, MOST_CHUNK_ROWS = 1 << 16, DISTRIBUTED_UNIT = 128 };
 
-static size_t round_up(size_t count, size_t unit)
-{
-    return (count + unit - 1) / unit * unit;
-}
-
 size_t nce_plan_block_rows(const nce_plan *self, const nce_source *source)
 {
     const bool chosen = self->stored_block_rows && source->values && source->layout == NCE_COLUMNS;
@@ -21,9 +16,9 @@ size_t nce_plan_chunk_rows(const nce_plan *self, const nce_source *source)
     const size_t least = source->maker ? source->maker->chunk_rows : LEAST_CHUNK_ROWS;
     const size_t wanted =
         source->only_for_jobs ? source->rows / NCE_DISTRIBUTED_CHUNKS : self->chunk_rows;
-    return round_up(nce_max(nce_min(wanted, MOST_CHUNK_ROWS), least),
-                    source->only_for_jobs ? nce_max(DISTRIBUTED_UNIT, self->stored_block_rows)
-                                          : nce_plan_block_rows(self, source));
+    const size_t unit = source->only_for_jobs ? nce_max(DISTRIBUTED_UNIT, self->stored_block_rows)
+                                              : nce_plan_block_rows(self, source);
+    return (nce_max(nce_min(wanted, MOST_CHUNK_ROWS), least) + unit - 1) / unit * unit;
 }
 
 /* The noise of a minibatch begins one rank later, so that few chunks still reach many ranks. */

@@ -153,7 +153,7 @@ const char *nce_head_cell(const nce_head *self, size_t record, size_t column)
 size_t nce_usual_count(const nce_head *self)
 {
     size_t usual = 0, most = 0;
-    for (size_t r = 0; r < self->count && r < NCE_TELLING_RECORDS; r++) {
+    for (size_t r = 0; r < self->count && r < NCE_SAMPLE_RECORDS; r++) {
         size_t votes = 0;
         for (size_t s = 0; s <= r; s++)
             votes += self->records[s].count == self->records[r].count;

@@ -59,12 +59,6 @@ static void release(void *user)
     free(self);
 }
 
-static nce_status describe(nce_context *context, nce_edf *self, nce_recording *recording)
-{
-    NCE_TRY(nce_edf_read_header(context, self, recording));
-    return nce_edf_read_notes(context, self, recording);
-}
-
 nce_status nce_edf_read(nce_context *context, nce_file *file, const char *encoding,
                         nce_recording **recording)
 {
@@ -79,7 +73,8 @@ nce_status nce_edf_read(nce_context *context, nce_file *file, const char *encodi
         release(self);
         return status;
     }
-    status = describe(context, self, *recording);
+    status = nce_edf_read_header(context, self, *recording);
+    status = status == NCE_OK ? nce_edf_read_notes(context, self, *recording) : status;
     if (status != NCE_OK) {
         nce_recording_free(*recording);
         *recording = NULL;

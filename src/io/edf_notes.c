@@ -3,7 +3,6 @@
 #include "edf.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { TEXT_END = '\24', ONSET_END = '\25' };
@@ -33,13 +32,10 @@ static nce_status damaged(nce_context *context, const reader *self, const char *
 static nce_status add_text(nce_context *context, const reader *self, const char *at,
                            const char *end, double onset, double duration)
 {
-    char *bytes = strndup(at, (size_t)(end - at)), *text = bytes ? nce_utf8_copy(bytes) : NULL;
-    const nce_status status =
-        text ? nce_recording_add_annotation(context, self->recording, onset, duration, text)
-             : nce_out_of_memory(context, self->edf->file->path);
-    free(bytes);
-    free(text);
-    return status;
+    NCE_AUTO_FREE char *bytes = strndup(at, (size_t)(end - at));
+    NCE_AUTO_FREE char *text = bytes ? nce_utf8_copy(bytes) : NULL;
+    return text ? nce_recording_add_annotation(context, self->recording, onset, duration, text)
+                : nce_out_of_memory(context, self->edf->file->path);
 }
 
 /* Stamps are compared with the time since the last pause, so that rounding cannot add up. */

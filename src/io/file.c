@@ -13,6 +13,15 @@ nce_status nce_out_of_memory(nce_context *context, const char *path)
     return NCE_FAIL(context, NCE_ERROR_MEMORY, "%s: out of memory", path);
 }
 
+nce_status nce_drop_if_failed(nce_status status, nce_result **result)
+{
+    if (status != NCE_OK) {
+        nce_result_free(*result);
+        *result = NULL;
+    }
+    return status;
+}
+
 static nce_status unreadable(nce_context *context, const nce_file *self)
 {
     return NCE_FAIL(context, NCE_ERROR_SYSTEM, "cannot read %s: %s", self->path, strerror(errno));

@@ -3,6 +3,7 @@
 #define NCE_IO_FILE_H
 
 #include <nce/io.h>
+#include <stdlib.h>
 
 typedef struct nce_file {
     char *path;   /* as messages give it */
@@ -12,6 +13,23 @@ typedef struct nce_file {
     bool mapped;
     size_t users;
 } nce_file;
+
+/* Drops one user, and frees the file after the last. */
+void nce_file_release(void *file);
+
+static inline void nce_release_at(nce_file **variable)
+{
+    nce_file_release(*variable);
+}
+
+static inline void nce_free_at(void *variable)
+{
+    free(*(void **)variable);
+}
+
+/* These variables are released or freed when their block ends, so NCE_TRY may leave it. */
+#define NCE_AUTO_RELEASE __attribute__((cleanup(nce_release_at)))
+#define NCE_AUTO_FREE __attribute__((cleanup(nce_free_at)))
 
 /* "-" is standard input. Loading takes the bytes as they are; opening unpacks gzip too. */
 nce_status nce_file_load(nce_context *context, const char *path, nce_file **file);
@@ -23,12 +41,10 @@ void nce_file_replace(nce_file *self, char *bytes, size_t size);
 nce_status nce_file_terminate(nce_context *context, nce_file *self);
 /* A file of that name with room for `size` bytes. */
 nce_status nce_file_new(nce_context *context, const char *path, size_t size, nce_file **file);
-/* Drops one user, and frees the file after the last. */
-void nce_file_release(void *file);
 bool nce_file_has(const nce_file *self, size_t offset, const char *magic);
-/* In any letter case. */
-bool nce_has_extension(const char *path, const char *extension);
 nce_status nce_out_of_memory(nce_context *context, const char *path);
+/* Returns `status`. If that is a failure, it frees the result and leaves NULL. */
+nce_status nce_drop_if_failed(nce_status status, nce_result **result);
 
 /* Makes the file UTF-8 that ends with its only NUL, and sets `text` past any byte-order mark. */
 nce_status nce_file_text(nce_context *context, nce_file *self, const char *encoding,

@@ -2,23 +2,11 @@
 #include "file.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <string.h>
 
-bool nce_has_extension(const char *path, const char *extension)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot + 1, extension) == 0;
-}
-
-static bool is_picture(const char *name)
-{
-    static const char *const extensions[] = {"png", "jpg", "jpeg", "iml", "imc", NULL};
-    bool found = false;
-    for (const char *const *extension = extensions; *extension; extension++)
-        found |= nce_has_extension(name, *extension);
-    return found;
-}
+static const char PICTURES[] = ".@(png|jpg|jpeg|iml|imc)";
 
 static int by_name(const FTSENT **a, const FTSENT **b)
 {
@@ -38,7 +26,9 @@ static nce_status walk(nce_context *context, FTS *tree, nce_result *list)
                             strerror(entry->fts_errno));
         if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP || entry->fts_info == FTS_DC)
             continue;
-        if (!hidden && entry->fts_info != FTS_DEFAULT && is_picture(entry->fts_name))
+        const char *dot = strrchr(entry->fts_name, '.');
+        if (!hidden && entry->fts_info != FTS_DEFAULT && dot &&
+            fnmatch(PICTURES, dot, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
             NCE_TRY(nce_result_add_text(context, list, nce_key_files, entry->fts_path));
         else
             skipped++;
@@ -58,11 +48,7 @@ nce_status nce_list_pictures(nce_context *context, const char *path, nce_result 
     if (status == NCE_OK && !nce_result_rows(*list, nce_key_files))
         status = NCE_FAIL(context, NCE_ERROR_INPUT,
                           "%s holds no picture: no .png, .jpg, .jpeg, .iml or .imc file", path);
-    if (status != NCE_OK) {
-        nce_result_free(*list);
-        *list = NULL;
-    }
-    return status;
+    return nce_drop_if_failed(status, list);
 }
 
 nce_status nce_read_listed_picture(void *list, nce_context *context, size_t index,

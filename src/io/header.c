@@ -33,13 +33,13 @@ static bool could_name(const nce_head *head, size_t record, size_t width)
 }
 
 /* A record of another width is a title, or a damaged row if it begins with a number. */
-static nce_answer judge(const nce_head *head, size_t record, size_t width)
+static nce_answer is_above_values(const nce_head *head, size_t record, size_t width)
 {
     if (is_full(&head->records[record], width))
-        return nce_judge_record(head, record, width);
+        return nce_is_header(head, record, width);
     const bool number = !isnan(nce_cell_number(nce_head_cell(head, record, 0)));
-    const bool apart = record + 1 < head->count && head->records[record + 1].gaps;
-    return !number || apart || could_name(head, record, width) ? NCE_YES : NCE_NO;
+    const bool spaced = record + 1 < head->count && head->records[record + 1].gaps;
+    return !number || spaced || could_name(head, record, width) ? NCE_YES : NCE_NO;
 }
 
 /* The header is the first record that could be one, in the last block above `values`, unless it is
@@ -68,13 +68,14 @@ static void find_rows(const nce_head *head, nce_answer given, nce_reading *self)
 {
     size_t r = 0;
     nce_answer verdict = NCE_YES;
-    while (r < head->count && r < MOST_TITLES && (verdict = judge(head, r, self->width)) == NCE_YES)
+    while (r < head->count && r < MOST_TITLES &&
+           (verdict = is_above_values(head, r, self->width)) == NCE_YES)
         r++;
     pick_header(head, verdict == NCE_YES ? 1 : r, self);
     const size_t row = self->first_row, header = self->header;
-    const bool apart = header != NONE && row < head->count && head->records[row].gaps;
+    const bool spaced = header != NONE && row < head->count && head->records[row].gaps;
     const bool titled =
-        apart && (nce_is_phrase(head, header) || (self->delimiter == ' ' && self->width > 1));
+        spaced && (nce_is_phrase(head, header) || (self->delimiter == ' ' && self->width > 1));
     const bool open = row == r && (header == NONE || titled);
     if (given == NCE_NO) {
         self->first_row -=
@@ -82,9 +83,9 @@ static void find_rows(const nce_head *head, nce_answer given, nce_reading *self)
         self->header = NONE;
     } else if (open && (verdict == NCE_UNKNOWN || (given == NCE_YES && !titled))) {
         self->header = self->first_row++;
-        self->doubtful = given == NCE_YES ? NONE : row;
+        self->ambiguous = given == NCE_YES ? NONE : row;
     } else if (titled && self->width == 1 && given == NCE_UNKNOWN) {
-        self->doubtful = header; /* below a header, the blank line would be a missing row */
+        self->ambiguous = header; /* below a header, the blank line would be a missing row */
     }
 }
 
@@ -96,7 +97,7 @@ static bool count_labels(const nce_text *text, const nce_head *head, bool bare, 
     for (size_t r = 1; r < head->count; r++)
         gaps += head->records[r].gaps;
     for (size_t r = 0; r < head->count && r < MOST_TITLES && names < 2; r++) {
-        const nce_answer verdict = judge(head, r, self->width);
+        const nce_answer verdict = is_above_values(head, r, self->width);
         const bool solid = head->count - r == text->labels, zero = verdict == NCE_UNKNOWN;
         if ((solid || head->count - r + gaps == text->labels) &&
             is_full(&head->records[r], self->width)) {
@@ -106,8 +107,8 @@ static bool count_labels(const nce_text *text, const nce_head *head, bool bare, 
             self->header = r > 0 && could_name(head, r - 1, self->width) ? r - 1 : NONE;
             self->first_row = r;
             self->least_empty = solid ? NONE : 1;
-            self->doubtful = odd && !names && !bare ? r : NONE;
-            if (self->doubtful == NONE || zero)
+            self->ambiguous = odd && !names && !bare ? r : NONE;
+            if (self->ambiguous == NONE || zero)
                 return true;
         }
         const size_t below = r + 1 < head->count ? head->records[r + 1].gaps : 0;
@@ -115,7 +116,7 @@ static bool count_labels(const nce_text *text, const nce_head *head, bool bare, 
         names += verdict == NCE_NO || number ? 2 : !below && !nce_is_phrase(head, r);
         gaps -= below;
     }
-    return self->doubtful != NONE;
+    return self->ambiguous != NONE;
 }
 
 /* pandas gives its index no name, and calls it Unnamed: 0 once it has read it back. */
@@ -138,14 +139,14 @@ static void find_index(const nce_text *text, const nce_head *head, nce_reading *
 void nce_find_header(const nce_text *text, const nce_head *head, nce_reading *self)
 {
     const nce_answer given = nce_context_layout(text->context)->header;
-    const size_t usual = nce_usual_count(head), telling = nce_telling_end(head, 0);
+    const size_t usual = nce_usual_count(head), sampled = nce_sample_end(head, 0);
     size_t spaced = 0;
-    *self = (nce_reading){head->cursor.delimiter, .width = 1, .header = NONE, .doubtful = NONE};
-    for (const nce_record *line = head->records; line < head->records + telling; line++) {
+    *self = (nce_reading){head->cursor.delimiter, .width = 1, .header = NONE, .ambiguous = NONE};
+    for (const nce_record *line = head->records; line < head->records + sampled; line++) {
         self->width = line->used > self->width && line->used <= usual ? line->used : self->width;
         spaced += line->gaps > 0;
     }
-    const bool double_spaced = telling > 4 && spaced + 2 >= telling;
+    const bool double_spaced = sampled > 4 && spaced + 2 >= sampled;
     self->least_empty = self->width > 1 ? self->width : usual > 1 || double_spaced ? 2 : 1;
     const bool counted = text->labels && count_labels(text, head, given == NCE_NO, self);
     if (!counted)

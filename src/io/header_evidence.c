@@ -28,12 +28,12 @@ typedef struct evidence {
     size_t unlike; /* bare, or far from all below */
 } evidence;
 
-static void weigh_cell(const nce_head *head, size_t record, size_t column, evidence *self)
+static void add_evidence(const nce_head *head, size_t record, size_t column, evidence *self)
 {
     const char *cell = nce_head_cell(head, record, column);
     size_t numbers = 0, whole = 0, words = 0, repeats = 0;
     double low = INFINITY, high = -INFINITY;
-    for (size_t r = record + 1; r < nce_telling_end(head, record); r++) {
+    for (size_t r = record + 1; r < nce_sample_end(head, record); r++) {
         const char *below = nce_head_cell(head, r, column);
         const double value = nce_cell_number(below);
         const bool word = isnan(value) && is_word(below);
@@ -84,32 +84,32 @@ static trend trend_of(const nce_head *head, size_t record, size_t width)
 }
 
 /* Numbers can name columns, as pandas' 0, 1, 2 do, or years and wavelengths. */
-static nce_answer judge_numbers(const nce_head *head, size_t record, size_t width,
-                                const evidence *seen)
+static nce_answer numbers_are_names(const nce_head *head, size_t record, size_t width,
+                                    const evidence *found)
 {
-    const size_t below = nce_telling_end(head, record) - record - 1;
+    const size_t below = nce_sample_end(head, record) - record - 1;
     const trend own = trend_of(head, record, width);
     size_t alike = 0;
     for (size_t r = record + 1; r <= record + below; r++)
         alike += trend_of(head, r, width) >= own;
-    const bool whole = seen->whole == seen->numbers, several = seen->numbers > 1;
-    const bool unlike = seen->unlike == seen->numbers, bare = seen->bare == seen->numbers;
+    const bool whole = found->whole == found->numbers, several = found->numbers > 1;
+    const bool unlike = found->unlike == found->numbers, bare = found->bare == found->numbers;
     const bool patterned = own >= EVEN && (!several || 2 * alike < below);
-    const bool odd = unlike && below > 20 && own > FLAT && (whole || seen->numbers > 2);
-    if (!seen->numbers || !below || seen->values)
+    const bool odd = unlike && below > 20 && own > FLAT && (whole || found->numbers > 2);
+    if (!found->numbers || !below || found->values)
         return NCE_NO;
-    if (patterned && (bare || (unlike && several && below > 4) || (seen->numbers > 5 && !alike)))
+    if (patterned && (bare || (unlike && several && below > 4) || (found->numbers > 5 && !alike)))
         return NCE_YES;
-    if ((whole && unlike && seen->names) || (odd && bare && several && own == ONE_WAY))
+    if ((whole && unlike && found->names) || (odd && bare && several && own == ONE_WAY))
         return NCE_YES;
-    return patterned || odd || (whole && seen->names + seen->rare) ? NCE_UNKNOWN : NCE_NO;
+    return patterned || odd || (whole && found->names + found->rare) ? NCE_UNKNOWN : NCE_NO;
 }
 
 /* The share of a column's cells that are new, if all are words or whole numbers from 0 up. */
 double nce_share_of_ids(const nce_head *head, size_t first_row, size_t column)
 {
     double ids = 0, rows = 0;
-    for (size_t r = first_row; r < nce_telling_end(head, first_row); r++, rows++) {
+    for (size_t r = first_row; r < nce_sample_end(head, first_row); r++, rows++) {
         const char *cell = nce_head_cell(head, r, column);
         const bool id = is_word(cell) || (nce_cell_is_whole(cell) && *cell != '-');
         ids = id ? ids + !count_word(head, first_row, r, column, cell) : -HUGE_VAL;
@@ -121,7 +121,7 @@ double nce_share_of_ids(const nce_head *head, size_t first_row, size_t column)
 bool nce_is_index(const nce_head *head, size_t first_row, size_t column)
 {
     double last = NAN, low = INFINITY, high = 0, total = 0, rows = 0, steps = 0, falls = 0;
-    for (size_t r = first_row; r < nce_telling_end(head, first_row); r++, rows++) {
+    for (size_t r = first_row; r < nce_sample_end(head, first_row); r++, rows++) {
         const double value = nce_cell_number(nce_head_cell(head, r, column));
         steps += value == last + 1;
         falls += value < last;
@@ -135,18 +135,18 @@ bool nce_is_index(const nce_head *head, size_t first_row, size_t column)
 }
 
 /* A record that shows nothing either way is a header if it has a word, and ends with no gap. */
-nce_answer nce_judge_record(const nce_head *head, size_t record, size_t width)
+nce_answer nce_is_header(const nce_head *head, size_t record, size_t width)
 {
-    evidence seen = {0};
-    width = width < NCE_TELLING_COLUMNS ? width : NCE_TELLING_COLUMNS;
+    evidence found = {0};
+    width = width < NCE_SAMPLE_COLUMNS ? width : NCE_SAMPLE_COLUMNS;
     for (size_t j = 0; j < width; j++)
-        weigh_cell(head, record, j, &seen);
-    const size_t values = seen.values + seen.numbers, rare = seen.numbers ? 0 : seen.rare;
+        add_evidence(head, record, j, &found);
+    const size_t values = found.values + found.numbers, rare = found.numbers ? 0 : found.rare;
     const bool indexed = !*nce_head_cell(head, record, 0) && nce_is_index(head, record + 1, 0) &&
                          !is_word(nce_head_cell(head, record + 1, 0)) && record + 2 < head->count;
-    if (indexed || seen.names + rare > values)
+    if (indexed || found.names + rare > values)
         return NCE_YES;
-    if (seen.words && !values)
+    if (found.words && !values)
         return *nce_head_cell(head, record, width - 1) ? NCE_YES : NCE_UNKNOWN;
-    return judge_numbers(head, record, width, &seen);
+    return numbers_are_names(head, record, width, &found);
 }

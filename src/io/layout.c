@@ -19,7 +19,7 @@ static double score(const nce_head *head)
     double records = 0, cells = 1, numbers = 0;
     for (size_t r = 0; r < head->count && usual > 1; r++) {
         records += head->records[r].count == usual;
-        for (size_t j = 0; j < usual && j < NCE_TELLING_COLUMNS; j++, cells++) {
+        for (size_t j = 0; j < usual && j < NCE_SAMPLE_COLUMNS; j++, cells++) {
             const char *cell = nce_head_cell(head, r, j);
             const double wordlike = strpbrk(cell, "\";\t") ? 0 : 0.2;
             numbers += !*cell || !isnan(nce_cell_number(cell)) ? 1 : wordlike;
@@ -47,7 +47,7 @@ static nce_status choose_delimiter(const nce_text *text, nce_head *head, char *b
     double most = 0;
     *best = NCE_NO_DELIMITER;
     for (const char *one = "\t;,| "; *one; one++) {
-        const nce_status status = nce_head_cut(text, text->first, *one, NCE_TELLING_RECORDS, head);
+        const nce_status status = nce_head_cut(text, text->first, *one, NCE_SAMPLE_RECORDS, head);
         NCE_TRY(status == NCE_ERROR_INPUT ? NCE_OK : status);
         const double points = text->labels && !splits_labels(head) ? 0 : score(head);
         const bool outranked = *one == ' ' && most > 0 && (*best == '\t' || text->labels);
@@ -62,12 +62,12 @@ static nce_status choose_delimiter(const nce_text *text, nce_head *head, char *b
 /* numpy writes its header as a comment. */
 static nce_status read_head(const nce_text *text, char delimiter, nce_head *head, nce_reading *self)
 {
-    const size_t most = text->labels ? SIZE_MAX : (size_t)2 * NCE_TELLING_RECORDS;
+    const size_t most = text->labels ? SIZE_MAX : (size_t)2 * NCE_SAMPLE_RECORDS;
     NCE_TRY(nce_head_cut(text, text->first, delimiter, most, head));
     if (head->count == 0)
         return NCE_FAIL(text->context, NCE_ERROR_INPUT, "%s has no rows", text->path);
     nce_find_header(text, head, self);
-    if (!head->comment || text->labels || nce_judge_record(head, 0, self->width) != NCE_NO)
+    if (!head->comment || text->labels || nce_is_header(head, 0, self->width) != NCE_NO)
         return NCE_OK;
     const nce_reading plain = *self;
     const char *rows = head->start;
@@ -75,7 +75,7 @@ static nce_status read_head(const nce_text *text, char delimiter, nce_head *head
     NCE_TRY(status == NCE_ERROR_INPUT ? NCE_OK : status);
     nce_find_header(text, head, self);
     if (status == NCE_OK && self->header == 0 && !self->shift && head->records->start < rows &&
-        nce_judge_record(head, 0, self->width) == NCE_YES && self->doubtful == SIZE_MAX)
+        nce_is_header(head, 0, self->width) == NCE_YES && self->ambiguous == SIZE_MAX)
         return NCE_OK;
     *self = plain;
     return nce_head_cut(text, text->first, delimiter, most, head);
@@ -101,7 +101,7 @@ static bool are_numbers(const nce_head *head, size_t first, char mark, bool *rag
 static nce_status settle_one_column(const nce_text *text, nce_head *head, nce_reading *self)
 {
     const char mark = nce_context_layout(text->context)->decimal;
-    const size_t row = self->first_row - (self->doubtful != SIZE_MAX && self->first_row);
+    const size_t row = self->first_row - (self->ambiguous != SIZE_MAX && self->first_row);
     const bool named = self->header < row && head->records[self->header].used > 1;
     bool ragged = false;
     if (!strchr(", ", self->delimiter) || !are_numbers(head, row, mark, &ragged) ||
@@ -129,7 +129,7 @@ static nce_status choose_mark(const nce_text *text, nce_cursor *cursor, nce_read
     const char *open = NULL;
     char readings[256];
     size_t points = 0, commas = 0;
-    for (size_t lines = 0; *cursor->at && (lines < NCE_TELLING_RECORDS || points == commas);
+    for (size_t lines = 0; *cursor->at && (lines < NCE_SAMPLE_RECORDS || points == commas);
          lines += !nce_next_cell(&cursor->at, self->delimiter)) {
         const char *start = cursor->at = nce_skip_blanks(cursor->at, self->delimiter);
         double point = NAN, comma = NAN;
@@ -167,12 +167,12 @@ nce_status nce_choose_reading(const nce_text *text, nce_head *head, nce_reading 
     NCE_TRY(read_head(text, delimiter, head, self));
     if (!given.delimiter && !text->labels)
         NCE_TRY(settle_one_column(text, head, self));
-    const char *doubt = text->labels
-                            ? "could be a header, and then a label is missing. If it is a label, "
-                              "put a line that says label above it"
-                            : "could be the header, or a row or title. Give --header yes or no";
-    if (self->doubtful != SIZE_MAX)
-        return refuse(text, head->records[self->doubtful].start, doubt);
+    const char *ambiguity =
+        text->labels ? "could be a header, and then a label is missing. If it is a label, "
+                       "put a line that says label above it"
+                     : "could be the header, or a row or title. Give --header yes or no";
+    if (self->ambiguous != SIZE_MAX)
+        return refuse(text, head->records[self->ambiguous].start, ambiguity);
     if (self->first_row == head->count)
         return NCE_FAIL(text->context, NCE_ERROR_INPUT, "%s has a header, but no rows", text->path);
     self->mark = (char)(given.decimal ? given.decimal : '.');

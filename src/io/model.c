@@ -16,10 +16,8 @@ static json_t *number(double value)
 
 static json_t *text(const char *bytes)
 {
-    char *valid = nce_utf8_copy(bytes);
-    json_t *string = json_string(valid);
-    free(valid);
-    return string;
+    NCE_AUTO_FREE char *valid = nce_utf8_copy(bytes);
+    return json_string(valid);
 }
 
 /* Steals `item`. After a failure the list is NULL. */
@@ -70,7 +68,7 @@ static json_t *export_entry(const nce_result *fit, const char *name)
 
 nce_status nce_write_model(nce_context *context, const nce_result *fit, FILE *stream)
 {
-    json_t *model = json_pack("{s:i}", "format", FORMAT);
+    json_auto_t *model = json_pack("{s:i}", "format", FORMAT);
     const char *name;
     for (size_t i = 0; (name = nce_result_name(fit, i)) != NULL; i++)
         if ((!nce_entry_named(name) || nce_entry_named(name)->saved) && is_saved(fit, name) &&
@@ -80,7 +78,6 @@ nce_status nce_write_model(nce_context *context, const nce_result *fit, FILE *st
         json_object_del(model, nce_key_warnings);
     if (!name && json_dumpf(model, stream, JSON_COMPACT) == 0)
         fputc('\n', stream);
-    json_decref(model);
     if (name)
         return NCE_FAIL(context, NCE_ERROR_MEMORY, "out of memory, in saving the model's '%s'",
                         name);
@@ -108,18 +105,16 @@ static nce_status import_array(nce_context *context, nce_result *fit, const char
     for (size_t i = 0; matrix && i < rows; i++)
         if (json_array_size(json_array_get(list, i)) != cols)
             return NCE_ERROR_INPUT;
-    double *values = calloc(rows * cols + 1, sizeof *values);
+    NCE_AUTO_FREE double *values = calloc(rows * cols + 1, sizeof *values);
     if (!values)
         return nce_out_of_memory(context, name);
     bool whole = matrix || read_numbers(list, rows, values);
     for (size_t i = 0; matrix && whole && i < rows; i++)
         whole = read_numbers(json_array_get(list, i), cols, values + i * cols);
-    nce_status status = NCE_ERROR_INPUT;
-    if (whole)
-        status = matrix ? nce_result_set_matrix(context, fit, name, values, rows, cols)
-                        : nce_result_set_vector(context, fit, name, values, rows);
-    free(values);
-    return status;
+    if (!whole)
+        return NCE_ERROR_INPUT;
+    return matrix ? nce_result_set_matrix(context, fit, name, values, rows, cols)
+                  : nce_result_set_vector(context, fit, name, values, rows);
 }
 
 static nce_status import_entry(nce_context *context, nce_result *fit, const char *name,
@@ -160,32 +155,23 @@ static nce_status import(nce_context *context, const char *path, json_t *model, 
     return NCE_OK;
 }
 
-static nce_status parse(nce_context *context, const nce_file *file, nce_result **fit)
+static nce_status parse(nce_context *context, const char *path, nce_result **fit)
 {
+    NCE_AUTO_RELEASE nce_file *file = NULL;
+    NCE_TRY(nce_file_open(context, path, &file));
     const size_t mark = nce_file_has(file, 0, "\xef\xbb\xbf") ? 3 : 0;
     json_error_t error;
-    json_t *model = json_loadb(file->bytes + mark, file->size - mark,
-                               JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &error);
+    json_auto_t *model = json_loadb(file->bytes + mark, file->size - mark,
+                                    JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &error);
     if (!model)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s is truncated, or not a model file: line %d, column %d: %s", file->path,
                         error.line, error.column, error.text);
-    const nce_status status = import(context, file->path, model, fit);
-    json_decref(model);
-    return status;
+    return import(context, file->path, model, fit);
 }
 
 nce_status nce_read_model(nce_context *context, const char *path, nce_result **fit)
 {
     *fit = NULL;
-    nce_file *file;
-    nce_status status = nce_file_open(context, path, &file);
-    if (status == NCE_OK)
-        status = parse(context, file, fit);
-    nce_file_release(file);
-    if (status != NCE_OK) {
-        nce_result_free(*fit);
-        *fit = NULL;
-    }
-    return status;
+    return nce_drop_if_failed(parse(context, path, fit), fit);
 }

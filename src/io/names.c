@@ -4,7 +4,6 @@
 #include "text.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -21,17 +20,6 @@ typedef struct reader {
     nce_head head;
     nce_result *names;
 } reader;
-
-static nce_status add_escaped(const reader *self, const char *name)
-{
-    char *text = nce_utf8_copy(name);
-    if (!text)
-        return nce_out_of_memory(self->context, self->path);
-    const nce_status status =
-        nce_result_add_text(self->context, self->names, self->texts ? nce_key_texts : nce_key_files, text);
-    free(text);
-    return status;
-}
 
 /* Looks beside the list, and then in the working folder. */
 static bool find_file(const reader *self, const char *name, char found[PATH_MAX])
@@ -50,7 +38,11 @@ static bool find_file(const reader *self, const char *name, char found[PATH_MAX]
 static nce_status add_name(const reader *self, const char *name, const char *picture)
 {
     char path[PATH_MAX];
-    NCE_TRY(add_escaped(self, name));
+    NCE_AUTO_FREE char *text = nce_utf8_copy(name);
+    if (!text)
+        return nce_out_of_memory(self->context, self->path);
+    NCE_TRY(nce_result_add_text(self->context, self->names,
+                                self->texts ? nce_key_texts : nce_key_files, text));
     if (self->texts)
         return NCE_OK;
     const bool found = find_file(self, picture, path) || find_file(self, name, path);
@@ -61,16 +53,12 @@ static nce_status add_name(const reader *self, const char *name, const char *pic
 /* A blank line is a row with no name. R puts each name in quotes. */
 static nce_status read_lines(const reader *self)
 {
-    for (const char *line = self->text.first; *line;) {
+    for (const char *line = self->text.first; *line; line = nce_next_line(line)) {
         const size_t length = strcspn(line, "\r\n");
         const size_t quoted = length > 1 && *line == '"' && strcspn(line + 1, "\"") == length - 2;
-        char *name =
+        NCE_AUTO_FREE char *name =
             strndup(line + quoted, strspn(line, " \t") == length ? 0 : length - 2 * quoted);
-        const nce_status status =
-            name ? add_name(self, name, "") : nce_out_of_memory(self->context, self->path);
-        free(name);
-        NCE_TRY(status);
-        line = nce_next_line(line);
+        NCE_TRY(name ? add_name(self, name, "") : nce_out_of_memory(self->context, self->path));
     }
     return NCE_OK;
 }
@@ -177,12 +165,10 @@ static nce_status read_names(reader *self, const char *encoding)
 static nce_status read_list(reader self, const char *encoding, nce_result **list)
 {
     const nce_status status = read_names(&self, encoding);
-    if (status != NCE_OK)
-        nce_result_free(self.names);
-    *list = status == NCE_OK ? self.names : NULL;
+    *list = self.names;
     nce_head_free(&self.head);
     nce_file_release(self.file);
-    return status;
+    return nce_drop_if_failed(status, list);
 }
 
 nce_status nce_read_names(nce_context *context, const char *path, const char *encoding,

@@ -69,18 +69,6 @@ static bool parse_shape(const char *text, nce_array *array)
     return *text == ')';
 }
 
-static nce_status parse_header(nce_context *context, const nce_file *file, const char *header,
-                               nce_array *array)
-{
-    NCE_TRY(parse_type(context, file, value_of(header, "descr"), array));
-    const char *order = value_of(header, "fortran_order");
-    array->by_column = strncmp(order, "True", 4) == 0;
-    if ((!array->by_column && strncmp(order, "False", 5) != 0) ||
-        !parse_shape(value_of(header, "shape"), array))
-        return damaged(context, file);
-    return NCE_OK;
-}
-
 nce_status nce_npy_read(nce_context *context, nce_file *file, nce_table **table)
 {
     const unsigned char *bytes = (const unsigned char *)file->bytes;
@@ -93,12 +81,16 @@ nce_status nce_npy_read(nce_context *context, nce_file *file, nce_table **table)
     if (length > file->size - start)
         return damaged(context, file);
 
-    char *header = calloc(length + 2, 1); /* value_of looks one byte past a key */
+    NCE_AUTO_FREE char *header = calloc(length + 2, 1); /* value_of looks one byte past a key */
     if (!header)
         return nce_out_of_memory(context, file->path);
     memcpy(header, bytes + start, length);
     nce_array array = {.begin = start + length, .end = file->size};
-    const nce_status status = parse_header(context, file, header, &array);
-    free(header);
-    return status == NCE_OK ? nce_array_table(context, file, file->path, &array, table) : status;
+    NCE_TRY(parse_type(context, file, value_of(header, "descr"), &array));
+    const char *order = value_of(header, "fortran_order");
+    array.by_column = strncmp(order, "True", 4) == 0;
+    if ((!array.by_column && strncmp(order, "False", 5) != 0) ||
+        !parse_shape(value_of(header, "shape"), &array))
+        return damaged(context, file);
+    return nce_array_table(context, file, file->path, &array, table);
 }

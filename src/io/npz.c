@@ -40,14 +40,10 @@ static nce_status read_member(nce_context *context, const nce_archive *self, siz
             NCE_MOST_GIBIBYTES);
     if (!found || about.size == 0 || about.size / NCE_DEFLATE_BEST_RATIO > self->file->size)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is damaged: its size cannot be right", name);
-    nce_file *member;
-    nce_status status = nce_file_new(context, name, about.size, &member);
-    if (status == NCE_OK)
-        status = unpack(context, self->handle, index, member);
-    if (status == NCE_OK)
-        status = nce_npy_read(context, member, table);
-    nce_file_release(member);
-    return status;
+    NCE_AUTO_RELEASE nce_file *member = NULL;
+    NCE_TRY(nce_file_new(context, name, about.size, &member));
+    NCE_TRY(unpack(context, self->handle, index, member));
+    return nce_npy_read(context, member, table);
 }
 
 static void close_zip(nce_archive *self)

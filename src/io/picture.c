@@ -20,12 +20,13 @@ static nce_status damaged(nce_context *context, const nce_file *file, const char
 static nce_status view(nce_context *context, nce_file *file, size_t first, size_t bytes,
                        size_t height, size_t width, nce_table **picture)
 {
-    NCE_TRY(nce_table_new(context, file->path, file->bytes + first,
-                          bytes == 2 ? NCE_UINT16 : NCE_UINT8, height, width, picture));
-    nce_table_set_swapped(*picture, bytes == 2 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
-    nce_table_set_owner(*picture, nce_file_release, file);
-    file->users++;
-    return NCE_OK;
+    const nce_array array = {bytes == 2 ? NCE_UINT16 : NCE_UINT8,
+                             bytes == 2 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+                             .axes = 2,
+                             {height, width},
+                             first,
+                             file->size};
+    return nce_array_table(context, file, file->path, &array, picture);
 }
 
 /* `least` is the fewest bytes that could hold so many pixels. */
@@ -239,17 +240,17 @@ static nce_status read_raw(nce_context *context, nce_file *file, nce_table **pic
 nce_status nce_decode_picture(nce_context *context, const char *path, nce_colour *colour,
                               nce_table **picture)
 {
-    const bool raw = nce_has_extension(path, "iml") || nce_has_extension(path, "imc");
-    nce_file *file;
+    const char *dot = strrchr(path, '.');
+    const bool raw = dot && (strcasecmp(dot, ".iml") == 0 || strcasecmp(dot, ".imc") == 0);
+    NCE_AUTO_RELEASE nce_file *file = NULL;
     *picture = NULL;
-    nce_status status = nce_file_load(context, path, &file);
-    if (status == NCE_OK)
-        status = raw && !colour                     ? read_raw(context, file, picture)
-                 : nce_file_has(file, 0, "\x89PNG") ? read_png(context, file, colour, picture)
-                 : nce_file_has(file, 0, "\xff\xd8")
-                     ? read_jpeg(context, file, colour, picture)
-                     : damaged(context, file, "it begins as neither PNG nor JPEG");
-    nce_file_release(file);
+    NCE_TRY(nce_file_load(context, path, &file));
+    const nce_status status = raw && !colour ? read_raw(context, file, picture)
+                              : nce_file_has(file, 0, "\x89PNG")
+                                  ? read_png(context, file, colour, picture)
+                              : nce_file_has(file, 0, "\xff\xd8")
+                                  ? read_jpeg(context, file, colour, picture)
+                                  : damaged(context, file, "it begins as neither PNG nor JPEG");
     if (status != NCE_OK) {
         nce_table_free(*picture);
         *picture = NULL;

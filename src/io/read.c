@@ -33,6 +33,8 @@ static void close_archive(nce_archive *self)
     nce_file_release(self->file);
 }
 
+#define AUTO_CLOSE __attribute__((cleanup(close_archive)))
+
 static size_t find(const nce_archive *self, const char *name)
 {
     size_t index = 0;
@@ -95,11 +97,9 @@ nce_status nce_read_labels(nce_context *context, const char *path, const char *e
                            size_t rows, nce_table **table)
 {
     *table = NULL;
-    nce_archive self = {0};
-    nce_status status = nce_file_open(context, path, &self.file);
-    if (status == NCE_OK)
-        status = read_any(context, &self, encoding, rows, table);
-    close_archive(&self);
+    AUTO_CLOSE nce_archive self = {0};
+    NCE_TRY(nce_file_open(context, path, &self.file));
+    const nce_status status = read_any(context, &self, encoding, rows, table);
     if (status != NCE_OK) {
         nce_table_free(*table);
         *table = NULL;
@@ -136,10 +136,13 @@ static bool is_other_binary(const nce_file *file, const char *encoding)
            memchr(file->bytes, 0, file->size < head ? file->size : head);
 }
 
-static nce_status read_series(nce_context *context, nce_archive *self, const char *encoding,
+nce_status nce_read_recording(nce_context *context, const char *path, const char *encoding,
                               double rate, nce_recording **recording)
 {
-    nce_file *file = self->file;
+    *recording = NULL;
+    AUTO_CLOSE nce_archive self = {0};
+    NCE_TRY(nce_file_open(context, path, &self.file));
+    nce_file *file = self.file;
     if (nce_is_edf(file))
         return file->member ? refuse_member(context, file)
                             : nce_edf_read(context, file, encoding, recording);
@@ -156,25 +159,13 @@ static nce_status read_series(nce_context *context, nce_archive *self, const cha
                         file->path);
     }
     nce_table *table = NULL;
-    nce_status status = read_any(context, self, encoding, 0, &table);
+    nce_status status = read_any(context, &self, encoding, 0, &table);
     if (status == NCE_OK && rate != 0)
         return nce_recording_of_table(context, table, rate, recording);
     if (status == NCE_OK)
         status = NCE_FAIL(context, NCE_ERROR_USAGE,
                           "%s does not hold its sampling rate: give --rate, in hertz", file->path);
     nce_table_free(table);
-    return status;
-}
-
-nce_status nce_read_recording(nce_context *context, const char *path, const char *encoding,
-                              double rate, nce_recording **recording)
-{
-    *recording = NULL;
-    nce_archive self = {0};
-    nce_status status = nce_file_open(context, path, &self.file);
-    if (status == NCE_OK)
-        status = read_series(context, &self, encoding, rate, recording);
-    close_archive(&self);
     return status;
 }
 
@@ -206,11 +197,9 @@ nce_status nce_read_head(nce_context *context, const char *path, nce_table **wei
                          nce_table **bias)
 {
     *weight = *bias = NULL;
-    nce_archive self = {0};
-    nce_status status = nce_file_open(context, path, &self.file);
-    if (status == NCE_OK)
-        status = read_layer(context, &self, weight, bias);
-    close_archive(&self);
+    AUTO_CLOSE nce_archive self = {0};
+    NCE_TRY(nce_file_open(context, path, &self.file));
+    const nce_status status = read_layer(context, &self, weight, bias);
     if (status != NCE_OK) {
         nce_table_free(*weight);
         *weight = NULL;

@@ -4,10 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-static nce_status add_lines(nce_context *context, const char *path, const char *text,
-                            nce_result *list)
+static nce_status read_lines(nce_context *context, const char *path, const char *encoding,
+                             nce_result **list)
 {
-    const int folder = (int)(basename(path) - path);
+    NCE_AUTO_RELEASE nce_file *file = NULL;
+    const char *text;
+    NCE_TRY(nce_file_open(context, path, &file));
+    NCE_TRY(nce_file_text(context, file, encoding, &text));
+    NCE_TRY(nce_result_new(context, list));
+    const int folder = (int)(basename(file->path) - file->path);
     for (const char *line = text; *(line += strspn(line, "\r\n")); line += strcspn(line, "\r\n")) {
         int length = (int)strcspn(line, "\r\n");
         char *whole;
@@ -15,9 +20,9 @@ static nce_status add_lines(nce_context *context, const char *path, const char *
             length--;
         if (!length)
             continue;
-        if (asprintf(&whole, "%.*s%.*s", *line == '/' ? 0 : folder, path, length, line) < 0)
-            return nce_out_of_memory(context, path);
-        const nce_status status = nce_result_add_text(context, list, nce_key_files, whole);
+        if (asprintf(&whole, "%.*s%.*s", *line == '/' ? 0 : folder, file->path, length, line) < 0)
+            return nce_out_of_memory(context, file->path);
+        const nce_status status = nce_result_add_text(context, *list, nce_key_files, whole);
         free(whole);
         NCE_TRY(status);
     }
@@ -27,17 +32,6 @@ static nce_status add_lines(nce_context *context, const char *path, const char *
 nce_status nce_read_shard_list(nce_context *context, const char *path, const char *encoding,
                                nce_result **list)
 {
-    nce_file *file;
-    const char *text;
     *list = NULL;
-    nce_status status = nce_file_open(context, path, &file);
-    status = status == NCE_OK ? nce_file_text(context, file, encoding, &text) : status;
-    status = status == NCE_OK ? nce_result_new(context, list) : status;
-    status = status == NCE_OK ? add_lines(context, file->path, text, *list) : status;
-    nce_file_release(file);
-    if (status != NCE_OK) {
-        nce_result_free(*list);
-        *list = NULL;
-    }
-    return status;
+    return nce_drop_if_failed(read_lines(context, path, encoding, list), list);
 }

@@ -194,7 +194,7 @@ static nce_status read_table(body *self, nce_table **table)
 static nce_status name_columns(const body *self, const nce_head *head, nce_table *table)
 {
     const nce_reading *reading = self->reading;
-    const char **names = calloc(self->cols, sizeof *names);
+    NCE_AUTO_FREE const char **names = calloc(self->cols, sizeof *names);
     bool numbered = true;
     if (!names)
         return nce_out_of_memory(self->text->context, self->text->path);
@@ -202,10 +202,7 @@ static nce_status name_columns(const body *self, const nce_head *head, nce_table
         names[j] = nce_head_cell(head, reading->header, reading->index + j - reading->shift);
         numbered &= nce_cell_is_whole(names[j]) && strtoul(names[j], NULL, 10) == j;
     }
-    const nce_status status =
-        numbered ? NCE_OK : nce_table_set_column_names(self->text->context, table, names);
-    free(names);
-    return status;
+    return numbered ? NCE_OK : nce_table_set_column_names(self->text->context, table, names);
 }
 
 nce_status nce_text_read(nce_context *context, nce_file *file, const char *encoding, size_t labels,

@@ -6,7 +6,7 @@
 #include "file.h"
 
 /* The records that show how a table is laid out. */
-enum { NCE_TELLING_RECORDS = 100, NCE_TELLING_COLUMNS = 100, NCE_NO_DELIMITER = '\n' };
+enum { NCE_SAMPLE_RECORDS = 100, NCE_SAMPLE_COLUMNS = 100, NCE_NO_DELIMITER = '\n' };
 
 typedef struct nce_text {
     nce_context *context;
@@ -76,9 +76,9 @@ typedef struct nce_head {
     const char *start;   /* past such comments, and blank lines */
 } nce_head;
 
-static inline size_t nce_telling_end(const nce_head *self, size_t first)
+static inline size_t nce_sample_end(const nce_head *self, size_t first)
 {
-    return self->count < first + NCE_TELLING_RECORDS ? self->count : first + NCE_TELLING_RECORDS;
+    return self->count < first + NCE_SAMPLE_RECORDS ? self->count : first + NCE_SAMPLE_RECORDS;
 }
 
 /* A head begins as zeros, may be cut again, and must be freed. */
@@ -87,7 +87,7 @@ nce_status nce_head_cut(const nce_text *text, const char *from, char delimiter, 
 void nce_head_free(nce_head *self);
 /* Empty past the end of the record, or of the head. */
 const char *nce_head_cell(const nce_head *self, size_t record, size_t column);
-/* The number of cells that most of the telling records have. */
+/* The number of cells that most of the sampled records have. */
 size_t nce_usual_count(const nce_head *self);
 
 /* cell.c. `mark` is the decimal mark. A grouped number is whole, with marks of thousands. */
@@ -116,13 +116,13 @@ typedef struct nce_reading {
     size_t width, index;  /* the cells of a row, and how many at its start are an index */
     size_t header, shift; /* column j is named by that record's cell j − shift; or SIZE_MAX */
     size_t first_row;     /* in the head */
-    size_t doubtful;      /* a record that could be a header or not; or SIZE_MAX */
+    size_t ambiguous;     /* a record that could be a header or not; or SIZE_MAX */
     size_t least_empty;   /* the fewest empty cells that make a missing row */
     const char *start;    /* of the rows */
 } nce_reading;
 
-/* judge.c: whether a record names the columns, and whether a column numbers or names the rows. */
-nce_answer nce_judge_record(const nce_head *head, size_t record, size_t width);
+/* header_evidence.c: whether a record names the columns, and a column numbers or names the rows. */
+nce_answer nce_is_header(const nce_head *head, size_t record, size_t width);
 double nce_share_of_ids(const nce_head *head, size_t first_row, size_t column);
 bool nce_is_index(const nce_head *head, size_t first_row, size_t column);
 

@@ -118,7 +118,7 @@ static size_t set_levels(column *self, int (*compare)(const char *, const char *
 
 /* Words for no and yes may be mixed, but a lone letter needs just one partner. Returns whether the
  * column is mostly numbers in some notation. */
-static bool take_words(column *self)
+static bool classify_words(column *self)
 {
     bool truths = true, letters = false;
     size_t numbers = 0, others = 0;
@@ -149,7 +149,7 @@ static nce_status interpret(nce_context *context, column *self, nce_table *table
     const nce_text *text = self->source->text;
     const word *stray = find_stray(self, nce_context_layout(context)->decimal);
     char problem[256] = "";
-    if (stray && take_words(self))
+    if (stray && classify_words(self))
         snprintf(problem, sizeof problem, "%s %zu has '%.*s'%s", text ? "line" : "row",
                  text ? nce_line_number(text, text->first + (size_t)stray->first) : stray->row + 1,
                  nce_shown_length(stray->text), stray->text,

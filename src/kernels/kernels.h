@@ -14,6 +14,23 @@ static inline size_t nce_padded(size_t count)
     return (count + NCE_LANES - 1) / NCE_LANES * NCE_LANES;
 }
 
+/* Moves a half's exponent and fraction into a float's fields. A subnormal half gets the least
+ * normal exponent, whose implied one is then subtracted. */
+static inline float nce_widen_half(uint32_t half)
+{
+    const uint32_t exponent = half & 0x7c00U, subnormal = -(uint32_t)(exponent == 0);
+    const uint32_t special = -(uint32_t)(exponent == 0x7c00U);
+    union {
+        uint32_t word;
+        float value;
+    } result = {((half & 0x7fffU) << 13) + (112U << 23) + (special & 112U << 23) +
+                (subnormal & 1U << 23)},
+      implied = {subnormal & 113U << 23};
+    result.value -= implied.value;
+    result.word |= (half & 0x8000U) << 16;
+    return result.value;
+}
+
 /* Memory that the next block will need. Products fetch it while they compute. */
 typedef struct nce_prefetch {
     const char *next, *end;

@@ -28,28 +28,11 @@ static void centre_floats(float *restrict out, const float *in, const float *cen
         out[i] = (in[i] - centre[i]) * scale;
 }
 
-/* Moves a half's exponent and fraction into a float's fields. A subnormal half gets the least
- * normal exponent, whose implied one is then subtracted. */
-NCE_INLINE float widen_half(uint32_t half)
-{
-    const uint32_t exponent = half & 0x7c00U, subnormal = -(uint32_t)(exponent == 0);
-    const uint32_t special = -(uint32_t)(exponent == 0x7c00U);
-    union {
-        uint32_t word;
-        float value;
-    } result = {((half & 0x7fffU) << 13) + (112U << 23) + (special & 112U << 23) +
-                (subnormal & 1U << 23)},
-      implied = {subnormal & 113U << 23};
-    result.value -= implied.value;
-    result.word |= (half & 0x8000U) << 16;
-    return result.value;
-}
-
 static void centre_halves(float *restrict out, const uint16_t *in, const float *centre, float scale,
                           size_t n)
 {
     for (size_t i = 0; i < n; i++)
-        out[i] = (widen_half(in[i]) - centre[i]) * scale;
+        out[i] = (nce_widen_half(in[i]) - centre[i]) * scale;
 }
 
 static void narrow(float *restrict out, const double *in, double scale, size_t n)

@@ -90,16 +90,6 @@ static void prepare(nce_model *self)
                    self->definition.classes, net->last->units + 1);
 }
 
-/* The components as the head takes them: by column, with a column of ones. */
-static nce_block components_of(const network *net, const nce_block *block, double *work,
-                               nce_source *room)
-{
-    nce_block components = nce_block_of_vectors(block, NULL, net->last->units + 1, room);
-    room->layout = NCE_FLOAT_COLUMNS;
-    components.values = columns_in(net, block, work);
-    return components;
-}
-
 static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
 {
     const network *net = self->state;
@@ -135,8 +125,10 @@ static void gradient(const nce_model *self, const nce_block *block, double *work
 {
     const network *net = self->state;
     const size_t classes = self->definition.classes, line = net->last->units + 1;
-    nce_source room;
-    const nce_block components = components_of(net, block, work, &room);
+    nce_source room; /* the head takes the components by column, with a column of ones */
+    nce_block components = nce_block_of_vectors(block, NULL, line, &room);
+    room.layout = NCE_FLOAT_COLUMNS;
+    components.values = columns_in(net, block, work);
     nce_block_accumulate(&components, weights, classes, gradient + net->head_at, line);
     block->kernels->floats->combine(
         &(nce_product){block->rows, net->last->width, classes, block->narrowed, net->head, NULL,

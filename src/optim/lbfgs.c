@@ -123,16 +123,6 @@ static double shorter(const nce_lbfgs *self, double value)
     return self->length * fmin(0.5, fmax(0.1, share));
 }
 
-static void give_up_search(nce_lbfgs *self)
-{
-    if (self->pairs == 0) {
-        self->stalled = true;
-        return;
-    }
-    self->pairs = 0;
-    begin_search(self);
-}
-
 static void search(nce_lbfgs *self, double value, const double *gradient)
 {
     const double slope = nce_dot(self->direction, gradient, self->size);
@@ -144,8 +134,11 @@ static void search(nce_lbfgs *self, double value, const double *gradient)
         ((lower || level) && self->length == self->farthest)) {
         remember(self, gradient);
         accept(self, value, gradient);
+    } else if (last && self->pairs == 0) {
+        self->stalled = true;
     } else if (last) {
-        give_up_search(self);
+        self->pairs = 0; /* forget them, and search down the gradient */
+        begin_search(self);
     } else if (lower || level) {
         self->shortest = self->length;
         self->length = isinf(self->longest) ? fmin(4 * self->length, self->farthest)

@@ -6,21 +6,19 @@
 #include <math.h>
 #include <string.h>
 
-static void make_diagonal(nce_coordinates *self, const double *covariance, bool standardized)
+static void scale_each_column(nce_coordinates *self, const nce_source *source,
+                              const double *covariance, nce_scaling scaling)
 {
     const size_t d = self->cols;
     memset(self->inverse, 0, d * d * sizeof *self->inverse);
-    for (size_t j = 0; j < d; j++)
-        self->inverse[j * d + j] = standardized ? sqrt(covariance[j * d + j]) : 1;
-}
-
-static void make_spins(nce_coordinates *self, const nce_source *source)
-{
-    for (size_t j = 0; j < self->cols; j++) {
-        double low, high;
-        nce_source_range(source, j, &low, &high);
-        self->centre[j] = (low + high) / 2;
-        self->inverse[j * self->cols + j] = (high - low) / 2;
+    for (size_t j = 0; j < d; j++) {
+        self->inverse[j * d + j] = scaling == NCE_STANDARDIZED ? sqrt(covariance[j * d + j]) : 1;
+        if (scaling == NCE_SPINS) {
+            double low, high;
+            nce_source_range(source, j, &low, &high);
+            self->centre[j] = (low + high) / 2;
+            self->inverse[j * d + j] = (high - low) / 2;
+        }
     }
 }
 
@@ -58,11 +56,9 @@ nce_status nce_coordinates_fit(nce_context *context, const nce_source *source, n
     memcpy(self->inverse, covariance, d * d * sizeof *covariance);
     self->dependent = nce_cholesky(self->inverse, d, 1e-12);
     if (scaling < NCE_WHITENED)
-        make_diagonal(self, covariance, scaling == NCE_STANDARDIZED);
+        scale_each_column(self, source, covariance, scaling);
     else if (self->dependent < d)
         return NCE_OK;
-    if (scaling == NCE_SPINS)
-        make_spins(self, source);
     nce_coordinates_invert(self, self->inverse, self->matrix);
     return NCE_OK;
 }

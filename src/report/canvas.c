@@ -111,6 +111,12 @@ void canvas_text(const canvas *self, double x, double y, anchor where, double si
     cairo_new_path(self->pen);
 }
 
+void canvas_box(const canvas *self, double x, double y, double width, double height)
+{
+    cairo_rectangle(self->pen, x, y, width, height);
+    cairo_fill(self->pen);
+}
+
 void canvas_circle(const canvas *self, double x, double y, double radius)
 {
     cairo_new_sub_path(self->pen);

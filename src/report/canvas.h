@@ -28,6 +28,8 @@ void canvas_colour(const canvas *self, size_t series, double opacity);
 void canvas_grey(const canvas *self, double level);
 void canvas_text(const canvas *self, double x, double y, anchor where, double size,
                  const char *format, ...) __attribute__((format(printf, 6, 7)));
+/* Fills a rectangle, with whatever else is in the path. */
+void canvas_box(const canvas *self, double x, double y, double width, double height);
 /* Adds a circle to the path. */
 void canvas_circle(const canvas *self, double x, double y, double radius);
 

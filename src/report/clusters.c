@@ -68,9 +68,7 @@ static void draw_confidence(const canvas *picture, panel area, const points *sel
     for (int b = 0; b < BINS; b++) {
         const double left = area.left + area.width * b / BINS, top = panel_y(&area, counts[b]);
         canvas_grey(picture, 0.55);
-        cairo_rectangle(picture->pen, left + 0.5, top, area.width / BINS - 1,
-                        panel_y(&area, 0) - top);
-        cairo_fill(picture->pen);
+        canvas_box(picture, left + 0.5, top, area.width / BINS - 1, panel_y(&area, 0) - top);
         if (counts[b] >= 0.05)
             canvas_text(picture, left + area.width / BINS / 2, top - 6, AT_MIDDLE, 6.5, "%.*g",
                         counts[b] < 99 ? 2 : 3, counts[b]);

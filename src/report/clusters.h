@@ -16,7 +16,7 @@ enum { LINKS = 3 };
 
 typedef struct disc {
     double x, y, radius;
-    size_t links[LINKS]; /* the clusters whose centres are nearest */
+    size_t links[LINKS + 1]; /* the clusters whose centres are nearest, and a spare place */
 } disc;
 
 /* map.c: places the clusters of a fit that has their centres, and the rows. */

@@ -45,10 +45,8 @@ static void offer(const clustered *self, contacts *picked, strip_kind kind, size
     size_t place = best->count;
     for (; place > 0 && (own < uncertainty(self, best->rows[place - 1])) != (kind == DOUBTFUL);
          place--)
-        if (place < STRIP_LENGTH)
-            best->rows[place] = best->rows[place - 1];
-    if (place < STRIP_LENGTH)
-        best->rows[place] = row;
+        best->rows[place] = best->rows[place - 1];
+    best->rows[place] = row;
     best->count += best->count < STRIP_LENGTH;
 }
 

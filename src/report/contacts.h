@@ -15,7 +15,7 @@ typedef struct clustered {
 typedef enum strip_kind { SUREST, DOUBTFUL, WRONG, STRIP_KINDS } strip_kind;
 
 typedef struct strip {
-    size_t count, rows[STRIP_LENGTH];
+    size_t count, rows[STRIP_LENGTH + 1]; /* the last place is spare */
 } strip;
 
 /* No row is both among the surest and the most doubtful. The wrong rows begin with the surest. */

@@ -33,8 +33,7 @@ static void draw_filter(const canvas *picture, const nce_result *fit, size_t ind
     cairo_restore(picture->pen);
     cairo_surface_destroy(image);
     canvas_grey(picture, 0);
-    cairo_rectangle(picture->pen, x, y + size + 2, size * bar, 3);
-    cairo_fill(picture->pen);
+    canvas_box(picture, x, y + size + 2, size * bar, 3);
 }
 
 /* The first index of the largest value below `ceiling`, or `count`. */

@@ -8,32 +8,22 @@
 enum { STEPS = 300 };
 static const double GOLDEN_ANGLE = 2.399963229728653, GAP = 0.45;
 
-static double centre_distance(const nce_result *fit, size_t a, size_t b)
+static void find_links(const nce_result *fit, size_t k, size_t a, size_t *links)
 {
     const size_t cols = nce_result_columns(fit, nce_key_centres);
     const double *centres = nce_result_values(fit, nce_key_centres);
-    double square = 0;
-    for (size_t j = 0; j < cols; j++)
-        square += (centres[a * cols + j] - centres[b * cols + j]) *
-                  (centres[a * cols + j] - centres[b * cols + j]);
-    return square;
-}
-
-static void find_links(const nce_result *fit, size_t k, size_t a, size_t *links)
-{
-    double least[LINKS] = {INFINITY, INFINITY, INFINITY};
+    double least[LINKS + 1] = {INFINITY, INFINITY, INFINITY};
     for (size_t b = 0; b < k; b++) {
-        const double distance = a == b ? INFINITY : centre_distance(fit, a, b);
+        double square = a == b ? INFINITY : 0;
+        for (size_t j = 0; j < cols; j++)
+            square += pow(centres[a * cols + j] - centres[b * cols + j], 2);
         size_t place = LINKS;
-        for (; place > 0 && distance < least[place - 1]; place--)
-            if (place < LINKS) {
-                least[place] = least[place - 1];
-                links[place] = links[place - 1];
-            }
-        if (place < LINKS) {
-            least[place] = distance;
-            links[place] = b;
+        for (; place > 0 && square < least[place - 1]; place--) {
+            least[place] = least[place - 1];
+            links[place] = links[place - 1];
         }
+        least[place] = square;
+        links[place] = b;
     }
 }
 

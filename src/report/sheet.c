@@ -85,8 +85,7 @@ static void draw_photo(const canvas *picture, const nce_table *photo, double lef
     cairo_scale(picture->pen, scale, scale);
     cairo_set_source_surface(picture->pen, surface, -width / 2, -height / 2);
     cairo_pattern_set_extend(cairo_get_source(picture->pen), CAIRO_EXTEND_PAD);
-    cairo_rectangle(picture->pen, -width / 2, -height / 2, width, height);
-    cairo_fill(picture->pen);
+    canvas_box(picture, -width / 2, -height / 2, width, height);
     cairo_restore(picture->pen);
     cairo_surface_destroy(surface);
 }
@@ -114,12 +113,10 @@ static nce_status draw_tile(const sheet *self, size_t row, double left, double t
     NCE_TRY(self->read(self->user, self->context, row, (size_t)2 * SIDE, &photo));
     if (label) {
         canvas_colour(picture, VERMILION, 1);
-        cairo_rectangle(picture->pen, left - 3, top - 3, SIDE + 6, SIDE + 6);
-        cairo_fill(picture->pen);
+        canvas_box(picture, left - 3, top - 3, SIDE + 6, SIDE + 6);
     }
     canvas_grey(picture, 0.94);
-    cairo_rectangle(picture->pen, left, top, SIDE, SIDE);
-    cairo_fill(picture->pen);
+    canvas_box(picture, left, top, SIDE, SIDE);
     if (photo)
         draw_photo(picture, photo, left, top);
     else

@@ -67,10 +67,9 @@ static void draw_strip(const canvas *picture, panel area, const time_course *sel
             if (counts[c] == 0)
                 continue;
             canvas_colour(picture, c, 1);
-            cairo_rectangle(picture->pen, area.left + area.width * (double)x / (double)columns,
-                            panel_y(&area, 100 * below / total), area.width / (double)columns,
-                            -area.height * counts[c] / total);
-            cairo_fill(picture->pen);
+            canvas_box(picture, area.left + area.width * (double)x / (double)columns,
+                       panel_y(&area, 100 * below / total), area.width / (double)columns,
+                       -area.height * counts[c] / total);
         }
     }
     cairo_set_antialias(picture->pen, CAIRO_ANTIALIAS_DEFAULT);
@@ -117,17 +116,15 @@ static void draw_histogram(const canvas *picture, panel area, const nce_result *
             cairo_rectangle(picture->pen, panel_x(&area, (double)c - 0.4) + width * (double)r,
                             panel_y(&area, 0), width,
                             -area.height * 100 * shares[r * k + c] / area.y_high);
-        cairo_rectangle(picture->pen, side, line - 4, 8, 8);
-        cairo_fill(picture->pen);
+        canvas_box(picture, side, line - 4, 8, 8);
         canvas_text(picture, side + 12, line, AT_START, 8, "recording %zu", r + 1);
         canvas_text(picture, side + 12, line + 10, AT_START, 8, "entropy %.2f bits",
                     nce_result_values(prediction, nce_key_entropy)[r]);
     }
     for (size_t c = 0; c < k; c++) {
         canvas_colour(picture, c, 1);
-        cairo_rectangle(picture->pen, panel_x(&area, (double)c - 0.4), panel_y(&area, 0) + 2,
-                        0.8 * area.width / (double)k, 4);
-        cairo_fill(picture->pen);
+        canvas_box(picture, panel_x(&area, (double)c - 0.4), panel_y(&area, 0) + 2,
+                   0.8 * area.width / (double)k, 4);
         if (c % (k / 16 + 1) == 0)
             canvas_text(picture, panel_x(&area, (double)c), panel_y(&area, 0) + 13, AT_MIDDLE, 8,
                         "%zu", c);

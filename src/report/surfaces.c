@@ -10,19 +10,19 @@ static const double SHARES[BANDS] = {0.99, 0.95, 0.8, 0.5}, GREYS[BANDS] = {0.95
 
 /* The log density above which each share lies, among cells of equal area. NaN cells are off the
  * map. */
-static void find_levels(const double *log_density, size_t cells, double *levels)
+static void find_levels(const double *log_density, double *levels)
 {
     double top = -INFINITY, total = 0;
-    for (size_t i = 0; i < cells; i++)
+    for (size_t i = 0; i < CELLS; i++)
         top = fmax(top, log_density[i]);
-    for (size_t i = 0; i < cells; i++)
+    for (size_t i = 0; i < CELLS; i++)
         total += log_density[i] > -INFINITY ? exp(log_density[i] - top) : 0;
     for (size_t b = 0; b < BANDS; b++) {
         levels[b] = top - 32;
         for (int halving = 4; halving > -10; halving--) {
             const double trial = levels[b] + ldexp(1, halving);
             double mass = 0;
-            for (size_t i = 0; i < cells; i++)
+            for (size_t i = 0; i < CELLS; i++)
                 mass += log_density[i] >= trial ? exp(log_density[i] - top) : 0;
             levels[b] = mass >= SHARES[b] * total ? trial : levels[b];
         }
@@ -30,9 +30,12 @@ static void find_levels(const double *log_density, size_t cells, double *levels)
 }
 
 /* Each band is one path of horizontal runs, so that no seams show. */
-static void draw_bands(const scene *self, const panel *area, const double *log_density,
-                       const double *levels)
+static nce_status draw_bands(scene *self, const panel *area)
 {
+    NCE_TRY(scene_evaluate(self, CELLS));
+    const double *log_density = nce_result_values(self->model, nce_key_log_density);
+    double levels[BANDS];
+    find_levels(log_density, levels);
     const double across = area->width / SIDE, down = area->height / SIDE;
     for (size_t b = 0; b < BANDS; b++) {
         for (size_t i = 0, length = 0; i < CELLS; i++) {
@@ -51,10 +54,10 @@ static void draw_bands(const scene *self, const panel *area, const double *log_d
     for (size_t b = 0; b < BANDS; b++) {
         const double left = 520 - 48 * (double)b;
         canvas_grey(&self->picture, GREYS[b]);
-        cairo_rectangle(self->picture.pen, left, 34, 14, 9);
-        cairo_fill(self->picture.pen);
+        canvas_box(&self->picture, left, 34, 14, 9);
         canvas_text(&self->picture, left + 17, 38.5, AT_START, 8, "%g%%", 100 * SHARES[b]);
     }
+    return NCE_OK;
 }
 
 static double cell_middle(size_t index, double low, double high)
@@ -65,7 +68,6 @@ static double cell_middle(size_t index, double low, double high)
 nce_status draw_plane(scene *self)
 {
     panel area = {70, 50, 500, 420};
-    double levels[BANDS];
     scene_range(self, 0, &area.x_low, &area.x_high);
     scene_range(self, 1, &area.y_low, &area.y_high);
     NCE_TRY(scene_grid(self, CELLS));
@@ -73,9 +75,7 @@ nce_status draw_plane(scene *self)
         self->grid[2 * i] = cell_middle(i % SIDE, area.x_low, area.x_high);
         self->grid[2 * i + 1] = cell_middle(i / SIDE, area.y_low, area.y_high);
     }
-    NCE_TRY(scene_evaluate(self, CELLS));
-    find_levels(nce_result_values(self->model, nce_key_log_density), CELLS, levels);
-    draw_bands(self, &area, nce_result_values(self->model, nce_key_log_density), levels);
+    NCE_TRY(draw_bands(self, &area));
     for (size_t i = 0; i < self->rows; i++)
         scene_dot(self, i, panel_x(&area, scene_value(self, i, 0)),
                   panel_y(&area, scene_value(self, i, 1)));
@@ -167,7 +167,7 @@ nce_status draw_sphere(scene *self)
 {
     const map view = make_map(self);
     const panel *area = &view.area;
-    double levels[BANDS], x, y;
+    double x, y;
     NCE_TRY(scene_grid(self, CELLS));
     for (size_t i = 0; i < 3 * (size_t)CELLS; i++) {
         x = cell_middle(i / 3 % SIDE, area->x_low, area->x_high);
@@ -177,9 +177,7 @@ nce_status draw_sphere(scene *self)
         self->grid[i] = shrink * (x * view.axes[0][i % 3] + y * view.axes[1][i % 3]) +
                         (1 - square / 2) * view.axes[2][i % 3];
     }
-    NCE_TRY(scene_evaluate(self, CELLS));
-    find_levels(nce_result_values(self->model, nce_key_log_density), CELLS, levels);
-    draw_bands(self, area, nce_result_values(self->model, nce_key_log_density), levels);
+    NCE_TRY(draw_bands(self, area));
     canvas_grey(&self->picture, 0.4);
     canvas_circle(&self->picture, panel_x(area, 0), panel_y(area, 0), area->width / 2);
     cairo_stroke(self->picture.pen);

@@ -66,7 +66,8 @@ static void draw_topic(const canvas *picture, const nce_result *prediction, size
     for (size_t i = 0; i < lines; i++) {
         const double at = y + LINE * (double)i;
         draw_within(picture, KEYWORDS_AT, SUREST_AT, at, words[i]);
-        draw_within(picture, SUREST_AT, DOUBTFUL_AT, at, picked(prediction, nce_key_examples, k, c, i));
+        draw_within(picture, SUREST_AT, DOUBTFUL_AT, at,
+                    picked(prediction, nce_key_examples, k, c, i));
         draw_within(picture, DOUBTFUL_AT, RIGHT, at, picked(prediction, nce_key_doubtful, k, c, i));
     }
 }
@@ -86,13 +87,11 @@ void draw_topics(const canvas *picture, const nce_result *prediction, const poin
         const double y = top + 17 + pitch(rows->k) * (double)c,
                      length = BAR * rows->sizes[c] / largest;
         canvas_grey(picture, c % 2 ? 1 : 0.95);
-        cairo_rectangle(picture->pen, 10,
-                        y - LINE / 2 - (pitch(rows->k) - LINE * (double)texts_shown(rows->k)) / 2,
-                        RIGHT - 10, pitch(rows->k));
-        cairo_fill(picture->pen);
+        canvas_box(picture, 10,
+                   y - LINE / 2 - (pitch(rows->k) - LINE * (double)texts_shown(rows->k)) / 2,
+                   RIGHT - 10, pitch(rows->k));
         canvas_colour(picture, c, 1);
-        cairo_rectangle(picture->pen, 32, y - 3, length, 6);
-        cairo_fill(picture->pen);
+        canvas_box(picture, 32, y - 3, length, 6);
         canvas_text(picture, 28, y, AT_END, SIZE, "%zu", c);
         canvas_text(picture, 35 + length, y, AT_START, SIZE - 1, "%.0f", rows->sizes[c]);
         draw_topic(picture, prediction, rows->k, c, y);

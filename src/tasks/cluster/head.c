@@ -162,14 +162,10 @@ static nce_status classify_sample(nce_context *context, nce_clustering *self)
 nce_status nce_head_apply(nce_context *context, nce_clustering *self)
 {
     NCE_TRY(nce_context_progress(context, "applying the head", 0));
-    const double noise = nce_total_weight(self->sources + 1, self->count - 1);
-    NCE_NEW(context, self->head.shares, self->head.classes);
-    for (size_t s = 0; s < self->count; s++) {
-        double *totals;
-        NCE_TRY(run_head(context, &self->head, &self->sources[s], NULL, &totals));
-        nce_add_scaled(self->head.shares, s == NCE_DATA ? 0 : 1 / noise, totals,
-                       self->head.classes);
-    }
+    nce_source *noise = &self->sources[NCE_REFERENCE];
+    NCE_TRY(run_head(context, &self->head, &self->sources[NCE_DATA], NULL, &(double *){NULL}));
+    NCE_TRY(run_head(context, &self->head, noise, NULL, &self->head.shares));
+    nce_scale(self->head.shares, 1 / nce_total_weight(noise, 1), self->head.classes);
     return classify_sample(context, self);
 }
 
