@@ -4,7 +4,7 @@
 #include "kernels/kernels.h"
 #include "optim/adam.h"
 #include "optim/lbfgs.h"
-#include "stats/assignment.h"
+#include "stats/labels.h"
 
 typedef double (*objective)(const double *x, double *gradient);
 

@@ -19,7 +19,7 @@ void contrastive_loss(totals_room room, slab x, double *values, matrix<double> l
 
 /* There may be thousands of classes, so each row has a thread, and the sum comes after. */
 void multinomial_loss(totals_room room, slab x, double *values, size_t outputs, double *terms,
-                       matrix<double> losses)
+                      matrix<double> losses)
 {
     for_each(losses.cols * x.n, [=] __device__(size_t at) {
         const nce_device_terms row = x.terms[at % x.n];

@@ -11,7 +11,7 @@ namespace nce
 void contrastive_loss(totals_room room, slab x, double *values, matrix<double> losses);
 /* `terms` is room for one vector a set. */
 void multinomial_loss(totals_room room, slab x, double *values, size_t outputs, double *terms,
-                       matrix<double> losses);
+                      matrix<double> losses);
 
 /* Adds the first output of each row of noise. */
 void add_noise_outputs(totals_room room, slab x, const double *values, double *total);

@@ -14,7 +14,8 @@ static void sum_magnitudes(double *out, const double *sources, size_t sets, size
     });
 }
 
-static void weighted_signs(double *sources, const double *weights, size_t sets, size_t count, size_t n)
+static void weighted_signs(double *sources, const double *weights, size_t sets, size_t count,
+                           size_t n)
 {
     for_each(sets * count * n, [=] __device__(size_t at) {
         sources[at] = -copysign(M_SQRT2, sources[at]) * weights[at / (count * n) * n + at % n];

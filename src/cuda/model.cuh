@@ -59,7 +59,7 @@ struct capacity {
 
     template <class Real> Real *vectors(size_t count) const
     {
-        return work.take<Real>(count * rows);
+        return work.allocate<Real>(count * rows);
     }
 };
 

@@ -1,4 +1,5 @@
-#include "cuda/noise.cuh"
+/* The image models' noise, from the counters that the CPU uses. */
+#include "cuda/store.cuh"
 
 #include <Random123/philox.h>
 

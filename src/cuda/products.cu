@@ -16,17 +16,10 @@ void check(cublasStatus_t status, const char *doing)
                       doing, cublasGetStatusString(status)};
 }
 
-template <class Real> struct routines;
-
-template <> struct routines<float> {
-    static constexpr auto single = cublasSgemm;
-    static constexpr auto batched = cublasSgemmStridedBatched;
-};
-
-template <> struct routines<double> {
-    static constexpr auto single = cublasDgemm;
-    static constexpr auto batched = cublasDgemmStridedBatched;
-};
+template <class Real> constexpr auto gemm = cublasSgemm;
+template <> constexpr auto gemm<double> = cublasDgemm;
+template <class Real> constexpr auto batched_gemm = cublasSgemmStridedBatched;
+template <> constexpr auto batched_gemm<double> = cublasDgemmStridedBatched;
 
 static int as_int(size_t size)
 {
@@ -44,9 +37,9 @@ template <class Real>
 void multiply(const algebra &with, matrix<Real> out, matrix<Real> a, matrix<Real> b)
 {
     const Real one = 1, zero = 0;
-    check(routines<Real>::single(with.blas, operation(b), operation(a), as_int(b.cols),
-                                 as_int(a.rows), as_int(a.cols), &one, b.values, as_int(b.pitch),
-                                 a.values, as_int(a.pitch), &zero, out.values, as_int(out.pitch)),
+    check(gemm<Real>(with.blas, operation(b), operation(a), as_int(b.cols), as_int(a.rows),
+                     as_int(a.cols), &one, b.values, as_int(b.pitch), a.values, as_int(a.pitch),
+                     &zero, out.values, as_int(out.pitch)),
           "multiplying");
 }
 
@@ -57,11 +50,11 @@ static void multiply_runs(const algebra &with, Real *out, matrix<Real> a, matrix
 {
     const Real one = 1, zero = 0;
     const size_t run = a.cols / runs;
-    check(routines<Real>::batched(with.blas, operation(b), operation(a), as_int(b.cols),
-                                  as_int(a.rows), as_int(run), &one, b.values, as_int(b.pitch),
-                                  as_int(run * b.row_step()), a.values, as_int(a.pitch),
-                                  as_int(run * a.col_step()), &zero, out, as_int(b.cols),
-                                  as_int(a.rows * b.cols), as_int(runs)),
+    check(batched_gemm<Real>(with.blas, operation(b), operation(a), as_int(b.cols), as_int(a.rows),
+                             as_int(run), &one, b.values, as_int(b.pitch),
+                             as_int(run * b.row_step()), a.values, as_int(a.pitch),
+                             as_int(run * a.col_step()), &zero, out, as_int(b.cols),
+                             as_int(a.rows * b.cols), as_int(runs)),
           "multiplying");
 }
 

@@ -16,7 +16,7 @@ memory::~memory()
         where == DEVICE ? cudaFree(array) : cudaFreeHost(array);
 }
 
-void *memory::take_bytes(size_t count)
+void *memory::allocate_bytes(size_t count)
 {
     taken += count;
     if (where == COUNTED || count == 0)

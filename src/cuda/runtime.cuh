@@ -38,9 +38,9 @@ class memory
     memory &operator=(const memory &) = delete;
     ~memory();
 
-    template <class T> T *take(size_t count)
+    template <class T> T *allocate(size_t count)
     {
-        return static_cast<T *>(take_bytes(count * sizeof(T)));
+        return static_cast<T *>(allocate_bytes(count * sizeof(T)));
     }
     size_t bytes() const
     {
@@ -48,7 +48,7 @@ class memory
     }
 
   private:
-    void *take_bytes(size_t count);
+    void *allocate_bytes(size_t count);
 
     place where;
     size_t taken = 0;

@@ -1,7 +1,5 @@
 #include "cuda/store.cuh"
 
-#include "cuda/noise.cuh"
-
 namespace nce
 {
 
@@ -22,12 +20,12 @@ store::store(const nce_device_problem &given, size_t rows, size_t most_bytes)
     : problem(given), slab_rows(rows), staged()
 {
     staged.count = std::min(rows, groups_of(row_bytes(problem), STAGED_BYTES));
-    staged.values = host.take<char>(staged.count * value_bytes(problem));
-    staged.terms = host.take<nce_device_terms>(staged.count);
-    moments = device.take<double>(2 * staged.count);
+    staged.values = host.allocate<char>(staged.count * value_bytes(problem));
+    staged.terms = host.allocate<nce_device_terms>(staged.count);
+    moments = device.allocate<double>(2 * staged.count);
     do
-        slots.push_back({device.take<char>(rows * value_bytes(problem)),
-                         device.take<nce_device_terms>(rows), NO_SLAB});
+        slots.push_back({device.allocate<char>(rows * value_bytes(problem)),
+                         device.allocate<nce_device_terms>(rows), NO_SLAB});
     while (problem.fixed && slots.size() < slabs() &&
            device.bytes() + rows * row_bytes(problem) <= most_bytes);
 }

@@ -8,6 +8,9 @@
 namespace nce
 {
 
+/* noise.cu. `moments` is room for two numbers a row. */
+void draw_noise(totals_room room, nce_device_rows drawn, size_t cols, double *moments, float *rows);
+
 class store
 {
   public:

@@ -39,14 +39,14 @@ workspace::workspace(const nce_device_problem &problem, cublasHandle_t blas, siz
     const size_t work = rows ? (from.bytes() - before) / rows / sizeof(double) : 0;
     const size_t partial = count + rows * (2 + (work + shape.cols) / 16);
     with = {blas,
-            {from.take<double>(partial), partial},
-            from.take<double>(partial),
+            {from.allocate<double>(partial), partial},
+            from.allocate<double>(partial),
             partial * sizeof(double)};
-    theta = from.take<double>(count);
-    sums = from.take<double>(problem.sets + count + 1);
-    floats = from.take<float>(problem.doubles ? 0 : count);
-    values = from.take<double>(problem.sets * outputs * rows);
-    losses = from.take<double>(problem.multinomial ? problem.sets * rows : 0);
+    theta = from.allocate<double>(count);
+    sums = from.allocate<double>(problem.sets + count + 1);
+    floats = from.allocate<float>(problem.doubles ? 0 : count);
+    values = from.allocate<double>(problem.sets * outputs * rows);
+    losses = from.allocate<double>(problem.multinomial ? problem.sets * rows : 0);
 }
 
 } // namespace nce

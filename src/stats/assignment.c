@@ -1,5 +1,5 @@
 /* The Hungarian method: rows join one at a time, each by a shortest augmenting path. */
-#include "stats/assignment.h"
+#include "stats/labels.h"
 
 #include <math.h>
 

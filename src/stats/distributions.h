@@ -29,7 +29,7 @@ double nce_direction_kappa(size_t d, double length);
 /* `eta` may be NULL, for the uniform distribution. */
 void nce_direction_draw(size_t d, const double *eta, nce_random *random, double *row);
 
-/* counts.c */
+/* gamma.c: the gamma function and distribution, and the Poisson draws that they give. */
 double nce_gamma_draw(double shape, nce_random *random);
 double nce_poisson_draw(double mean, nce_random *random);
 /* Of positive x. Unlike lgamma, it writes to no global. */

@@ -31,4 +31,14 @@ nce_status nce_em_fit(nce_context *context, const nce_em *self, const nce_source
 void nce_em_posterior(const nce_em *self, const double *natural, const nce_block *block,
                       double *work, double *posterior, double *log_density);
 
+/* gmm.c: Gaussians with diagonal covariances, on NCE_COLUMNS that are centred. */
+typedef struct nce_gmm {
+    size_t k, cols;
+    bool isotropic;
+    double least_variance; /* added to every variance */
+} nce_gmm;
+
+/* The statistics are x and x². `self` is kept, not copied. */
+nce_em nce_gmm_em(const nce_gmm *self);
+
 #endif

@@ -1,4 +1,5 @@
-#include "stats/gmm.h"
+/* Gaussians with diagonal covariances, as a family for EM. */
+#include "stats/em.h"
 
 #include <math.h>
 #include <string.h>

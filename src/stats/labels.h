@@ -1,4 +1,4 @@
-/* A column of labels, as numbered classes. */
+/* A column of labels as numbered classes, and the best matching of two sets of classes. */
 #ifndef NCE_STATS_LABELS_H
 #define NCE_STATS_LABELS_H
 
@@ -17,5 +17,9 @@ nce_status nce_labels_read(nce_context *context, const nce_table *table, size_t 
 /* Adds a label to that entry of the result, as the user wrote it. */
 nce_status nce_append_label(nce_context *context, const char *name, const nce_table *table,
                             double value);
+
+/* assignment.c: gives each row i of the n × n `gains` its own column match[i], for the most gain.
+ */
+nce_status nce_match(nce_context *context, const double *gains, size_t n, size_t *match);
 
 #endif

@@ -1,6 +1,6 @@
 /* The baselines: k-means, and Gaussian mixtures started from it. */
 #include "core/linalg.h"
-#include "stats/gmm.h"
+#include "stats/em.h"
 #include "tasks/cluster/clusters.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The mixture of Matsuda and Hyvärinen (2019): its ranks, anchors, choice of k and warnings. */
 #include "core/linalg.h"
-#include "stats/assignment.h"
+#include "stats/labels.h"
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>

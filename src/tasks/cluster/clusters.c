@@ -1,6 +1,6 @@
 /* A fitted rule for assigning rows to clusters. */
 #include "tasks/cluster/clusters.h"
-#include "stats/gmm.h"
+#include "stats/em.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * G = logsumexp_k(θ_k · f + c_k) − logsumexp_l a_l(f). */
 #include "core/linalg.h"
 #include "models/mixture.h"
-#include "stats/assignment.h"
+#include "stats/labels.h"
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>

@@ -1,5 +1,4 @@
 /* The confusion table of true labels and clusters. */
-#include "stats/assignment.h"
 #include "stats/labels.h"
 
 #include <math.h>

@@ -38,7 +38,7 @@ nce_status nce_smooth(nce_context *context, const nce_source *points, const nce_
 nce_status nce_smoothed_groups(nce_context *context, const nce_smoothing *self,
                                const nce_neighbours *graph, size_t k, nce_groups *groups);
 
-/* number.c: makes the points, by their angles if that suits them, and tests whether they have any
+/* choose_k.c: makes the points, by their angles if that suits them, and tests whether they have any
  * clusters. */
 nce_status nce_test_for_clusters(nce_context *context, const nce_subsample *self,
                                  nce_source *points, bool *found);

@@ -18,16 +18,16 @@ static const double FILTER_RATES[] = {8e-3, 0, 4e-3}, POOLING_RATES[] = {0, 1e-2
 static const double FIRST_STAGE = 0.35, LONGEST_SECOND_STAGE = 0.15;
 
 /* All numbers, so that a checkpoint can hold it. */
-typedef struct course {
+typedef struct schedule {
     double step, stage, stage_began;
     double level, trend; /* the mean output on noise, without c, and its change in a step */
     double loss, goal;   /* a running mean for a row, and its value after the first stage */
-} course;
+} schedule;
 
 typedef struct training {
     nce_imaging *imaging;
     size_t batch;
-    course at;
+    schedule at;
     nce_descent descent;
     nce_patches patches[2];
     nce_source sources[2];
@@ -83,8 +83,8 @@ static void begin_stage(training *self, size_t stage)
     nce_random random = nce_random_stream(imaging->patching.seed, NCE_RANDOM_START, stage);
     for (size_t j = 0; layer + 2 <= imaging->options.layers && j < units * (units + layer); j++)
         v[j] = j < units * units ? 0.5 * nce_random_uniform(&random) / (double)units : -1;
-    self->at =
-        (course){self->at.step, (double)stage, self->at.step, .loss = M_LN2, .goal = self->at.loss};
+    self->at = (schedule){self->at.step, (double)stage, self->at.step, .loss = M_LN2,
+                          .goal = self->at.loss};
     set_rates(self);
 }
 
@@ -137,7 +137,7 @@ static nce_status show_objective(nce_context *context, training *self)
 static nce_status end_step(nce_context *context, void *user)
 {
     training *self = user;
-    course *at = &self->at;
+    schedule *at = &self->at;
     const double *sums = self->descent.sums;
     const double surprise =
         sums[1 + self->imaging->model.size] / (double)self->batch - self->c - self->level;
@@ -163,7 +163,7 @@ static const char *fingerprint(nce_context *context, const nce_imaging *self)
                       (unsigned long long)hash);
 }
 
-enum { COURSE_VALUES = sizeof(course) / sizeof(double) };
+enum { SCHEDULE_VALUES = sizeof(schedule) / sizeof(double) };
 
 static nce_status save(nce_context *context, const training *self, nce_result **checkpoint)
 {
@@ -172,7 +172,7 @@ static nce_status save(nce_context *context, const training *self, nce_result **
     NCE_TRY(nce_result_set_text(context, *checkpoint, nce_key_task, "checkpoint"));
     NCE_TRY(nce_result_set_text(context, *checkpoint, nce_key_run, run));
     NCE_TRY(nce_result_set_vector(context, *checkpoint, nce_key_course, (const double *)&self->at,
-                                  COURSE_VALUES));
+                                  SCHEDULE_VALUES));
     NCE_TRY(nce_result_set_vector(context, *checkpoint, nce_key_theta, self->descent.adam.x,
                                   self->descent.adam.size));
     return nce_result_set_vector(context, *checkpoint, nce_key_means, self->descent.adam.means,
@@ -187,7 +187,7 @@ static nce_status resume(nce_context *context, training *self, const nce_result 
     if (!run || !saved || strcmp(run, saved) != 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "the checkpoint is of other pictures, sizes or another seed");
-    NCE_TRY(nce_saved_values(context, checkpoint, nce_key_course, COURSE_VALUES, 1, &at));
+    NCE_TRY(nce_saved_values(context, checkpoint, nce_key_course, SCHEDULE_VALUES, 1, &at));
     NCE_TRY(
         nce_saved_values(context, checkpoint, nce_key_theta, self->descent.adam.size, 1, &theta));
     NCE_TRY(nce_saved_values(context, checkpoint, nce_key_means, 2 * self->descent.adam.size, 1,
@@ -195,7 +195,7 @@ static nce_status resume(nce_context *context, training *self, const nce_result 
     memcpy(&self->at, at, sizeof self->at);
     memcpy(self->descent.adam.x, theta, self->descent.adam.size * sizeof *theta);
     memcpy(self->descent.adam.means, means, 2 * self->descent.adam.size * sizeof *means);
-    const course *c = &self->at;
+    const schedule *c = &self->at;
     if (!(c->stage >= 0 && c->stage <= TOGETHER && c->stage_began >= 0 &&
           c->stage_began <= c->step && c->step <= (double)self->descent.steps))
         return nce_saved_damaged(context, nce_key_course);
