@@ -26,8 +26,9 @@ static size_t correlate(const double *means, size_t cols, double *square, double
         if (!(deviations[j] > 0 && isfinite(deviations[j])))
             return j;
     }
-    for (size_t j = 0; j < cols * cols; j++)
-        square[j] /= deviations[j / cols] * deviations[j % cols];
+    for (size_t i = 0; i < cols; i++)
+        for (size_t j = 0; j < cols; j++)
+            square[i * cols + j] /= deviations[i] * deviations[j];
     return cols;
 }
 

@@ -18,8 +18,7 @@ nce_status nce_labels_read(nce_context *context, const nce_table *table, size_t 
 nce_status nce_append_label(nce_context *context, const char *name, const nce_table *table,
                             double value);
 
-/* assignment.c: gives each row i of the n × n `gains` its own column match[i], for the most gain.
- */
+/* assignment.c: gives row i of the n × n `gains` its own column match[i], for the most gain. */
 nce_status nce_match(nce_context *context, const double *gains, size_t n, size_t *match);
 
 #endif

@@ -13,7 +13,7 @@ nce_status nce_predict_density(nce_context *context, const nce_result *fit, cons
  * If any holds words, `data` becomes a copy with the numbers that they stand for. */
 nce_status nce_saved_columns(nce_context *context, const nce_result *fit, nce_table *data,
                              size_t cols, size_t **columns);
-/* Stores a loaded model's outputs on each row in `target`, as a job's. */
+/* Stores a loaded model's outputs on each row in `target`, which is as in nce_job. */
 nce_status nce_store_outputs(nce_context *context, const nce_model *model, const nce_source *rows,
                              const nce_source *target);
 /* Moves each kept row's `width` values to its place among all the rows; the others get NaN. */
