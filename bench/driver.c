@@ -19,7 +19,7 @@ typedef struct work {
 static void copy_rows(const nce_maker *self, const nce_block *block, float *rows, float *spare)
 {
     (void)spare;
-    const size_t cols = block->source->cols;
+    const size_t cols = block->cols;
     for (size_t i = 0; i < block->rows; i++) {
         memcpy(rows + i * block->stride, (const float *)self->arguments + (block->first + i) * cols,
                cols * sizeof *rows);

@@ -154,6 +154,7 @@ static void a_readers_remark_stays_with_its_recording(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {TEST(network_follows_its_formula),
-                                       TEST(filter_keeps_the_band_and_the_phase), TEST(a_readers_remark_stays_with_its_recording)};
+                                       TEST(filter_keeps_the_band_and_the_phase),
+                                       TEST(a_readers_remark_stays_with_its_recording)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,10 +47,10 @@ void nce_block_project(const nce_block *self, const nce_directions *directions, 
                            .ldc = self->padded,
                            .centre = self->centre,
                            .ahead = self->ahead};
-    if (self->source->layout == NCE_FEATURES) {
+    if (self->layout == NCE_FEATURES) {
         product.k = nce_padded(product.k);
         self->kernels->floats->inner(&product);
-    } else if (self->source->layout == NCE_FLOAT_COLUMNS) {
+    } else if (self->layout == NCE_FLOAT_COLUMNS) {
         self->kernels->floats->combine(&product);
     } else {
         product.a = directions->values;
@@ -67,7 +67,7 @@ void nce_block_accumulate(const nce_block *self, const double *weights, size_t c
                           size_t stride)
 {
     nce_product product = {.m = count,
-                           .n = self->source->cols,
+                           .n = self->cols,
                            .k = self->padded,
                            .a = weights,
                            .lda = self->padded,
@@ -78,14 +78,14 @@ void nce_block_accumulate(const nce_block *self, const double *weights, size_t c
                            .add = true,
                            .centre = self->centre,
                            .ahead = self->ahead};
-    if (self->source->layout == NCE_COLUMNS) {
+    if (self->layout == NCE_COLUMNS) {
         self->kernels->doubles->inner(&product);
         return;
     }
     self->kernels->narrow(self->narrowed, weights, self->centre ? self->source->scale : 1,
                           count * self->padded);
     product.a = self->narrowed;
-    if (self->source->layout == NCE_FEATURES)
+    if (self->layout == NCE_FEATURES)
         self->kernels->floats->combine(&product);
     else
         self->kernels->floats->inner(&product);
@@ -99,17 +99,16 @@ void nce_block_add_gram(const nce_block *self, const double *v, size_t count, co
         const size_t rows = nce_min(panel, count - first);
         for (size_t j = 0; j < rows; j++)
             self->kernels->multiply(spare + j * n, v + (first + j) * n, weights, n);
-        nce_source room;
-        const nce_block leading = nce_block_of_vectors(self, v, first + rows, &room);
+        const nce_block leading = nce_block_of_vectors(self, v, first + rows);
         nce_block_accumulate(&leading, spare, rows, sums + first * stride, stride);
     }
 }
 
 void nce_block_squared_norms(const nce_block *self, double *out)
 {
-    const size_t cols = self->source->cols;
+    const size_t cols = self->cols;
     const float *floats = self->values;
-    if (self->source->layout == NCE_FEATURES) {
+    if (self->layout == NCE_FEATURES) {
         for (size_t i = 0; i < self->padded; i++)
             out[i] = self->kernels->squared_norm(floats + i * self->stride, self->centre,
                                                  self->centre ? self->source->scale : 1,
@@ -118,7 +117,7 @@ void nce_block_squared_norms(const nce_block *self, double *out)
     }
     memset(out, 0, self->padded * sizeof *out);
     for (size_t j = 0; j < cols; j++)
-        if (self->source->layout == NCE_COLUMNS)
+        if (self->layout == NCE_COLUMNS)
             self->kernels->multiply_add(out, nce_block_column(self, j), nce_block_column(self, j),
                                         self->padded);
         else
@@ -153,8 +152,7 @@ void nce_block_add(const nce_block *self, double *y, double scale, const double 
 
 void nce_block_normalize(const nce_block *self, double *vectors, size_t count, double *spare)
 {
-    nce_source room;
-    const nce_block rows = nce_block_of_vectors(self, vectors, count, &room);
+    const nce_block rows = nce_block_of_vectors(self, vectors, count);
     nce_block_squared_norms(&rows, spare);
     nce_block_map(self, NCE_SQRT, spare, spare);
     for (double *x = vectors; x < vectors + count * self->padded; x += self->padded)
@@ -163,7 +161,7 @@ void nce_block_normalize(const nce_block *self, double *vectors, size_t count, d
 
 void nce_block_copy(const nce_block *self, double *out)
 {
-    for (size_t j = 0; j < self->source->cols; j++)
+    for (size_t j = 0; j < self->cols; j++)
         memcpy(out + j * self->padded, nce_block_column(self, j), self->padded * sizeof *out);
 }
 
@@ -174,14 +172,11 @@ void nce_block_pad(const nce_block *self, double *vectors, size_t count, double 
             vectors[k * self->padded + i] = value;
 }
 
-nce_block nce_block_of_vectors(const nce_block *self, const double *vectors, size_t cols,
-                               nce_source *source)
+nce_block nce_block_of_vectors(const nce_block *self, const double *vectors, size_t cols)
 {
-    *source = *self->source;
-    source->layout = NCE_COLUMNS;
-    source->cols = cols;
     nce_block block = *self;
-    block.source = source;
+    block.layout = NCE_COLUMNS;
+    block.cols = cols;
     block.values = vectors;
     block.centre = NULL;
     block.stride = self->padded;

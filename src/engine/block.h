@@ -52,9 +52,8 @@ void nce_block_normalize(const nce_block *self, double *vectors, size_t count, d
 void nce_block_copy(const nce_block *self, double *out);
 /* Sets the padding of `count` vectors. */
 void nce_block_pad(const nce_block *self, double *vectors, size_t count, double value);
-/* The same rows as `self`, described by other values: `cols` vectors. `source` is its room. */
-nce_block nce_block_of_vectors(const nce_block *self, const double *vectors, size_t cols,
-                               nce_source *source);
+/* The same rows as `self`, described by other values: `cols` vectors. */
+nce_block nce_block_of_vectors(const nce_block *self, const double *vectors, size_t cols);
 
 /* Which of `count` vectors is largest for one row, given its place in the first. */
 static inline size_t nce_block_argmax(const nce_block *self, const double *row, size_t count)

@@ -14,7 +14,7 @@ typedef struct nce_dense {
 /* A block of NCE_FEATURES that is not read in place. */
 static inline nce_dense nce_dense_rows(const nce_block *block)
 {
-    return (nce_dense){block->values, block->source->cols, block->stride};
+    return (nce_dense){block->values, block->cols, block->stride};
 }
 
 /* Rounds rows × cols doubles to floats, in rows that are `stride` apart. */

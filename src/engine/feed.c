@@ -18,7 +18,7 @@ nce_status nce_feed_new(nce_context *context, const nce_source *sources, size_t 
 
 static void pack_features(const nce_block *block, float *out)
 {
-    const size_t cols = block->source->cols;
+    const size_t cols = block->cols;
     for (size_t i = 0; i < block->rows; i++, out += cols) {
         const float *row = (const float *)block->values + i * block->stride;
         if (block->centre)
@@ -31,15 +31,15 @@ static void pack_features(const nce_block *block, float *out)
 /* `place` is that of the block's first row among `values`. */
 static void pack(const nce_block *block, void *values, size_t place)
 {
-    const size_t cols = block->source->cols;
-    if (block->source->layout == NCE_FEATURES) {
+    const size_t cols = block->cols;
+    if (block->layout == NCE_FEATURES) {
         pack_features(block, (float *)values + place * cols);
         return;
     }
     for (size_t j = 0; j < cols; j++)
         for (size_t i = 0; i < block->rows; i++) {
             const size_t from = j * block->stride + i, to = (place + i) * cols + j;
-            if (block->source->layout == NCE_COLUMNS)
+            if (block->layout == NCE_COLUMNS)
                 ((double *)values)[to] = ((const double *)block->values)[from];
             else
                 ((float *)values)[to] = ((const float *)block->values)[from];

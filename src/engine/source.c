@@ -235,6 +235,8 @@ static inline __attribute__((always_inline)) void fetch_next_columns(const nce_s
 void nce_source_read(const nce_source *self, void *buffer, nce_block *block)
 {
     *block->ahead = (nce_prefetch){0};
+    block->cols = self->cols;
+    block->layout = self->layout;
     block->values = buffer;
     block->centre = NULL;
     if (self->maker) {

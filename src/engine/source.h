@@ -71,6 +71,8 @@ struct nce_block {
     const nce_source *source;
     const nce_kernels *kernels;
     size_t first, rows, padded;
+    size_t cols;
+    nce_layout layout;
     size_t number; /* among the source's blocks */
     const void *values;
     size_t stride;

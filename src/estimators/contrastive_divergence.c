@@ -49,10 +49,9 @@ static void tally(const nce_divergence *self, const nce_chains *chains, const do
                   double *scores, double *spare, double *gradient)
 {
     const nce_model *model = self->objective.model;
-    nce_source rooms[2];
-    nce_block rows = nce_block_of_vectors(chains->block, chains->places, chains->cols, rooms);
+    nce_block rows = nce_block_of_vectors(chains->block, chains->places, chains->cols);
     if (self->density)
-        rows = nce_coordinates_block(&self->density->coordinates, &rows, spare, rooms + 1);
+        rows = nce_coordinates_block(&self->density->coordinates, &rows, spare);
     model->family->forward(model, &rows, chains->work, chains->values);
     model->family->gradient(model, &rows, chains->work, weights, gradient);
     if (scores)
@@ -69,7 +68,7 @@ static void update_block(const void *arguments, const nce_block *block, double *
 {
     const update *self = arguments;
     const nce_divergence *cd = self->settings;
-    const size_t n = block->padded, cols = block->source->cols, m = cd->objective.model->size;
+    const size_t n = block->padded, cols = block->cols, m = cd->objective.model->size;
     const bool covered = (block->number + self->round) % self->period == 0;
     double *weights = block->scratch, *scores = weights + (cols + 2) * n,
            *spare = scores + 2 * m * n;

@@ -26,7 +26,6 @@ typedef struct matching {
 
 /* The rows moved both ways along one column, and the model there. */
 typedef struct pair {
-    nce_source rooms[2];
     nce_block rows[2];
     double *places[2], *work[2], *values[2];
     double *speed, *bend, *slope; /* v, 2 v′, and v f′ for each set */
@@ -80,7 +79,7 @@ static void visit(const nce_model *self, const nce_block *block, size_t column, 
                               (side ? -step : step) * matrix[j * d + column], p->speed);
         if (state->density->space.domains->kind == NCE_SPHERE)
             nce_block_normalize(block, p->places[side], d, p->slope);
-        p->rows[side] = nce_block_of_vectors(block, p->places[side], d, &p->rooms[side]);
+        p->rows[side] = nce_block_of_vectors(block, p->places[side], d);
         state->inner.family->forward(&state->inner, &p->rows[side], p->work[side], p->values[side]);
     }
     for (size_t i = 0; i < self->sets * n; i++)

@@ -76,8 +76,7 @@ static void forward(const nce_model *self, const nce_block *block, double *work,
         memset(p.psi, 0, d * n * sizeof *p.psi);
         for (size_t q = 0; q < self->size; q++)
             nce_block_add(block, p.psi + q % d * n, p.unmixing[q], p.g + q / d * n);
-        nce_source room;
-        const nce_block psi = nce_block_of_vectors(block, p.psi, d, &room);
+        const nce_block psi = nce_block_of_vectors(block, p.psi, d);
         nce_block_project(&psi, &rows, NULL, p.back);
         nce_block_squared_norms(&psi, out);
         nce_block_map_with(block, NCE_MULTIPLY, out, out, 0.5);
@@ -96,8 +95,7 @@ static void gradient(const nce_model *self, const nce_block *block, double *work
     const size_t n = block->padded, d = self->cols;
     for (size_t s = 0; s < self->sets; s++, weights += n, gradient += self->stride) {
         const parts p = parts_of(self, block, work, s);
-        nce_source room;
-        const nce_block psi = nce_block_of_vectors(block, p.psi, d, &room);
+        const nce_block psi = nce_block_of_vectors(block, p.psi, d);
         for (size_t term = 0; term < 2; term++) {
             for (size_t i = 0; i < p.count; i++)
                 block->kernels->multiply(p.spare + i * n, (term ? p.g : p.pull) + i * n, weights,

@@ -70,8 +70,7 @@ static void variance_block(const void *arguments, const nce_block *block, double
     double *posterior = rows.scores + m * n;
     for (size_t i = 0; i < k * n; i++)
         posterior[i] = block->source->is_data && k > 1 ? rows.work[i] : 0;
-    nce_source room;
-    const nce_block scores = nce_block_of_vectors(block, rows.scores, side, &room);
+    const nce_block scores = nce_block_of_vectors(block, rows.scores, side);
     if (block->source->is_data) {
         for (size_t c = 0; c < k; c++)
             block->kernels->multiply(rows.spare + c * n, posterior + c * n, rows.weights, n);

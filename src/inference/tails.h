@@ -9,7 +9,7 @@
 nce_status nce_find_heavy_tail(nce_context *context, const nce_density *density,
                                const nce_source *data, size_t *column, double *end);
 
-/* thin_tails.c: the same for a thin ridge, which no ray is likely to follow. It leaves `column`
+/* thin_tails.c: the same for a thin crest, which no ray is likely to follow. It leaves `column`
  * alone if it finds none. `ranges` holds each column's least and greatest value. */
 nce_status nce_find_crest(nce_context *context, const nce_density *density, const nce_source *data,
                           const double *ranges, size_t *column, double *end);

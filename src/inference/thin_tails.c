@@ -43,12 +43,11 @@ static void propose(const climbing *self, const double *here, double *there, siz
 static void climb_block(const void *arguments, const nce_block *block, double *sums)
 {
     const climbing *self = arguments;
-    const size_t n = block->padded, cols = block->source->cols;
+    const size_t n = block->padded, cols = block->cols;
     double *heights = block->scratch, *lengths = heights + n, *trials = lengths + n;
     double *here = trials + n, *there = here + cols * n, *work = there + cols * n;
     nce_random random = nce_random_stream(self->seed, NCE_RANDOM_PROBE, UINT32_MAX);
-    nce_source room;
-    const nce_block proposed = nce_block_of_vectors(block, there, cols, &room);
+    const nce_block proposed = nce_block_of_vectors(block, there, cols);
     nce_density_forward(self->density, self->mixture, block, work, heights);
     sums[0] = heights[nce_argmax(heights, n)];
     nce_block_copy(block, here);

@@ -81,22 +81,17 @@ nce_status nce_total_importance(nce_context *context, nce_model *mixture, const 
     return NCE_OK;
 }
 
-typedef struct sharing {
-    const nce_model *mixture;
-    nce_source shares;
-} sharing;
-
+/* Leaves each component's share of each row. */
 static void share_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)sums;
-    const sharing *self = arguments;
+    const nce_model *mixture = arguments;
     const size_t n = block->padded;
-    double *weights = block->scratch, *posterior = weights + n;
-    self->mixture->family->forward(self->mixture, block, posterior, weights);
+    double *posterior = block->scratch, *weights = posterior + mixture->work * n;
+    mixture->family->forward(mixture, block, posterior, weights);
     nce_block_weights(block, weights);
-    for (size_t c = 0; c < self->shares.cols; c++)
+    for (size_t c = 0; c < nce_mixture_count(mixture); c++)
         block->kernels->multiply(posterior + c * n, posterior + c * n, weights, n);
-    nce_source_write(&self->shares, block, posterior);
 }
 
 nce_status nce_find_flat_component(nce_context *context, nce_model *mixture, const double *theta,
@@ -104,20 +99,18 @@ nce_status nce_find_flat_component(nce_context *context, nce_model *mixture, con
 {
     const size_t d = rows->cols;
     nce_allocation *mark = nce_memory_mark(context);
-    sharing job = {mixture};
-    nce_source part = *rows;
+    nce_source part = *rows, shares;
     double *mean, *covariance;
     NCE_NEW(context, mean, d);
     NCE_NEW(context, covariance, d * d);
-    NCE_TRY(
-        nce_source_new(context, NCE_COLUMNS, data->rows, nce_mixture_count(mixture), &job.shares));
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, data->rows, nce_mixture_count(mixture), &shares));
     nce_model_load(mixture, theta, 1, mixture->size);
-    const nce_job division = {share_block, &job, .scratch = 1 + mixture->work,
-                              .outputs = {nce_into_columns(&job.shares)}};
+    const nce_job division = {share_block, mixture, .scratch = 1 + mixture->work,
+                              .target = &shares};
     NCE_TRY(nce_run(context, &division, data, 1, NULL));
     *flat = false;
-    for (size_t c = 0; c < job.shares.cols; c++) {
-        part.counts = nce_source_column(&job.shares, c);
+    for (size_t c = 0; c < shares.cols; c++) {
+        part.counts = nce_source_column(&shares, c);
         NCE_TRY(nce_covariance(context, &part, mean, covariance));
         for (size_t j = 0; j < d; j++)
             *flat |= covariance[j * (d + 1)] <= 1e-24 * mean[j] * mean[j] + 1e-100;

@@ -71,7 +71,8 @@ static bool copy_out(zip_source_t *memory, FILE *stream)
 
 nce_status nce_write_filters(nce_context *context, const nce_result *fit, FILE *stream)
 {
-    static const char *const names[] = {nce_key_filters, nce_key_pooling, nce_key_thresholds, nce_key_norms, NULL};
+    static const char *const names[] = {nce_key_filters, nce_key_pooling, nce_key_thresholds,
+                                        nce_key_norms, NULL};
     zip_source_t *memory = zip_source_buffer_create(NULL, 0, 0, NULL);
     zip_t *zip = memory ? zip_open_from_source(memory, ZIP_TRUNCATE, NULL) : NULL;
     bool whole = zip != NULL;

@@ -12,8 +12,7 @@ void nce_chains_seed(nce_chains *self, double *room, uint64_t seed, uint64_t rou
 
 void nce_chains_evaluate(const nce_chains *self, const double *places, double *out)
 {
-    nce_source room;
-    const nce_block rows = nce_block_of_vectors(self->block, places, self->cols, &room);
+    const nce_block rows = nce_block_of_vectors(self->block, places, self->cols);
     self->log_density(self->target, &rows, self->work, out);
 }
 

@@ -61,8 +61,7 @@ static void find_forces(const trajectory *self, const double *values)
 {
     const size_t n = self->block->padded, cols = self->chains->cols;
     if (self->dynamics->gradient_in_x) {
-        nce_source room;
-        const nce_block rows = nce_block_of_vectors(self->block, self->places, cols, &room);
+        const nce_block rows = nce_block_of_vectors(self->block, self->places, cols);
         self->dynamics->gradient_in_x(self->chains->target, &rows, self->chains->work,
                                       self->forces);
         return;

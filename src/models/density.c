@@ -49,10 +49,9 @@ void nce_density_forward(const nce_density *self, const nce_model *mixture, cons
 {
     const size_t n = block->padded;
     double *scaled = work + mixture->work * n, *within = scaled + self->space.cols * n;
-    nce_source room;
     const nce_block rows = self->component.family->scaling == NCE_RAW
                                ? *block
-                               : nce_coordinates_block(&self->coordinates, block, scaled, &room);
+                               : nce_coordinates_block(&self->coordinates, block, scaled);
     mixture->family->forward(mixture, &rows, work, out);
     nce_space_test(&self->space, block, within + n, within);
     for (size_t i = 0; i < n; i++)

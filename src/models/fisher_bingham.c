@@ -2,8 +2,6 @@
  * square is left out of the fit, and the reported A is symmetric with trace zero. */
 #include "models/quadratic.h"
 
-#include <string.h>
-
 static size_t all_but_the_last_square(size_t i, size_t width)
 {
     return i + 1 < width ? i + 1 : i;
@@ -22,7 +20,6 @@ static nce_status to_user(nce_context *context, const nce_model *self,
     double mean = 0;
     for (size_t i = 0; i + 1 < d; i++)
         mean += theta[nce_quadratic_index(self, i, i)] / (double)d;
-    memcpy(reported, theta, d * sizeof *theta);
     reported += d;
     for (size_t i = 0; i < d; i++) {
         *reported++ = (i + 1 < d ? theta[nce_quadratic_index(self, i, i)] : 0) - mean;

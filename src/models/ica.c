@@ -5,11 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-static size_t sources_of(const nce_model *self)
-{
-    return self->definition.units;
-}
-
 /* The work of a set is its sources, and as much again for their weighted signs. */
 static nce_status create(nce_context *context, nce_model *self)
 {
@@ -18,15 +13,15 @@ static nce_status create(nce_context *context, nce_model *self)
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "ICA of %zu columns needs at least as many sources", self->cols);
     self->definition.units = nce_max(units, self->cols);
-    self->size = sources_of(self) * self->cols;
+    self->size = self->definition.units * self->cols;
     self->device.kernels = "ica";
-    self->work = 2 * sources_of(self);
+    self->work = 2 * self->definition.units;
     return NCE_OK;
 }
 
 static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
 {
-    const size_t n = block->padded, count = sources_of(self);
+    const size_t n = block->padded, count = self->definition.units;
     for (size_t s = 0; s < self->sets; s++, work += count * n) {
         const nce_directions unmixing = {count, self->cols, self->cols,
                                          self->theta + s * self->stride, NULL};
@@ -38,7 +33,7 @@ static void forward(const nce_model *self, const nce_block *block, double *work,
 static void gradient(const nce_model *self, const nce_block *block, double *work,
                      const double *weights, double *gradient)
 {
-    const size_t n = block->padded, count = sources_of(self);
+    const size_t n = block->padded, count = self->definition.units;
     double *signs = work + self->sets * count * n;
     for (size_t s = 0; s < self->sets; s++) {
         for (size_t i = 0; i < count; i++)
@@ -50,7 +45,7 @@ static void gradient(const nce_model *self, const nce_block *block, double *work
 
 static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
 {
-    const size_t n = block->padded, count = sources_of(self);
+    const size_t n = block->padded, count = self->definition.units;
     for (size_t s = 0; s < self->sets; s++)
         for (size_t i = 0; i < count; i++)
             for (size_t j = 0; j < self->cols; j++)
@@ -61,7 +56,7 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
 
 static void gradient_in_x(const nce_model *self, const nce_block *block, double *work, double *out)
 {
-    const size_t n = block->padded, count = sources_of(self), d = self->cols;
+    const size_t n = block->padded, count = self->definition.units, d = self->cols;
     double *ones = work + count * n;
     nce_block_project(block, &(nce_directions){count, d, d, self->theta}, NULL, work);
     for (size_t i = 0; i < n; i++)
@@ -78,7 +73,7 @@ static void gradient_in_x(const nce_model *self, const nce_block *block, double 
 static double exact(const nce_model *self, const double *theta, double *mixing)
 {
     const size_t d = self->cols;
-    if (sources_of(self) > d)
+    if (self->definition.units > d)
         return NAN;
     double *gram = mixing + d * d, log_z = (double)d * M_LN2 / 2;
     nce_multiply_at(gram, theta, theta, d, d, d);
@@ -123,7 +118,7 @@ static nce_status start(nce_context *context, const nce_model *self, size_t atte
                         nce_random *random, double *theta)
 {
     (void)attempt;
-    const size_t d = self->cols, count = sources_of(self);
+    const size_t d = self->cols, count = self->definition.units;
     NCE_TRY(nce_draw_rotations(context, random, theta, count, d));
     nce_scale(theta, (double)d / (double)count, self->size);
     return NCE_OK;
@@ -133,8 +128,8 @@ static nce_status to_user(nce_context *context, const nce_model *self,
                           const nce_coordinates *coordinates, const double *theta, double *reported)
 {
     (void)context;
-    nce_multiply(reported, theta, coordinates->matrix, sources_of(self), self->cols, self->cols);
-    reported[self->reported] = 0;
+    nce_multiply(reported, theta, coordinates->matrix, self->definition.units, self->cols,
+                 self->cols);
     return NCE_OK;
 }
 

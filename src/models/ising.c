@@ -1,8 +1,6 @@
 /* log p̃ = Σ_a h_a s_a + Σ_{a<b} J_ab s_a s_b, for spins of ±1. */
 #include "models/quadratic.h"
 
-#include <string.h>
-
 static size_t earlier(size_t i, size_t width)
 {
     (void)width;
@@ -18,12 +16,10 @@ static nce_status to_user(nce_context *context, const nce_model *self,
                           const nce_coordinates *coordinates, const double *theta, double *reported)
 {
     (void)context, (void)coordinates;
-    memcpy(reported, theta, self->cols * sizeof *theta);
     reported += self->cols;
     for (size_t a = 0; a < self->cols; a++)
         for (size_t b = a + 1; b < self->cols; b++)
             *reported++ = theta[nce_quadratic_index(self, b, a)];
-    *reported = 0;
     return NCE_OK;
 }
 

@@ -125,9 +125,9 @@ static void gradient(const nce_model *self, const nce_block *block, double *work
 {
     const network *net = self->state;
     const size_t classes = self->definition.classes, line = net->last->units + 1;
-    nce_source room; /* the head takes the components by column, with a column of ones */
-    nce_block components = nce_block_of_vectors(block, NULL, line, &room);
-    room.layout = NCE_FLOAT_COLUMNS;
+    /* The head takes the components by column, with a column of ones. */
+    nce_block components = nce_block_of_vectors(block, NULL, line);
+    components.layout = NCE_FLOAT_COLUMNS;
     components.values = columns_in(net, block, work);
     nce_block_accumulate(&components, weights, classes, gradient + net->head_at, line);
     block->kernels->floats->combine(

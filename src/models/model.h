@@ -64,7 +64,7 @@ typedef struct nce_family {
     nce_status (*start)(nce_context *context, const nce_model *self, size_t attempt,
                         nce_random *random, double *theta);
     /* Gives the reported parameters, in the user's units, and after them the constant by which the
-     * user's log p̃ exceeds that of θ. NULL reports θ. */
+     * user's log p̃ exceeds that of θ. They begin as a copy of θ, and 0; NULL leaves them so. */
     nce_status (*to_user)(nce_context *context, const nce_model *self,
                           const nce_coordinates *coordinates, const double *theta,
                           double *reported);

@@ -82,21 +82,19 @@ void nce_quadratic_gradient(const nce_model *self, const nce_block *block, doubl
     const size_t n = block->padded, d = state->width;
     double *sums = work + PANEL * n;
     nce_block_accumulate(block, weights, self->sets, gradient, self->stride);
-    nce_source leading = *block->source;
     nce_block factors = *block;
-    factors.source = &leading;
     for (size_t s = 0; self->size > d && s < self->sets; s++)
         for (size_t first = 0; first < d; first += PANEL) {
             const size_t count = nce_min(PANEL, d - first);
-            leading.cols = reach(state, first, count);
+            factors.cols = reach(state, first, count);
             for (size_t i = 0; i < count; i++)
                 block->kernels->multiply(work + i * n, weights + s * n,
                                          nce_block_column(block, first + i), n);
-            memset(sums, 0, count * leading.cols * sizeof *sums);
-            nce_block_accumulate(&factors, work, count, sums, leading.cols);
+            memset(sums, 0, count * factors.cols * sizeof *sums);
+            nce_block_accumulate(&factors, work, count, sums, factors.cols);
             for (size_t i = 0; i < count; i++)
                 nce_add_scaled(gradient + s * self->stride + state->begins[first + i], 1,
-                               sums + i * leading.cols, row_length(state, first + i));
+                               sums + i * factors.cols, row_length(state, first + i));
         }
 }
 

@@ -6,11 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-static size_t hidden_units(const nce_model *self)
-{
-    return self->definition.units;
-}
-
 /* The work holds each unit's tanh. After all sets' come spare vectors: the spins and a 1, and as
  * many again, and one for each unit. */
 static nce_status create(nce_context *context, nce_model *self)
@@ -25,24 +20,17 @@ static nce_status create(nce_context *context, nce_model *self)
 
 static double *spare_of(const nce_model *self, const nce_block *block, double *work)
 {
-    return work + self->sets * hidden_units(self) * block->padded;
-}
-
-static nce_block inputs_of(const nce_model *self, const nce_block *block, double *work,
-                           nce_source *room)
-{
-    return nce_block_of_vectors(block, spare_of(self, block, work), self->cols + 1, room);
+    return work + self->sets * self->definition.units * block->padded;
 }
 
 static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
 {
-    const size_t n = block->padded, d = self->cols, units = hidden_units(self);
+    const size_t n = block->padded, d = self->cols, units = self->definition.units;
     double *spins = spare_of(self, block, work), *spare = spins + (d + 1) * n;
     nce_block_copy(block, spins);
     for (size_t i = 0; i < n; i++)
         spins[d * n + i] = 1;
-    nce_source room;
-    const nce_block inputs = inputs_of(self, block, work, &room);
+    const nce_block inputs = nce_block_of_vectors(block, spins, d + 1);
     nce_block_project(block, &(nce_directions){self->sets, d, self->stride, self->theta}, NULL,
                       out);
     for (size_t s = 0; s < self->sets; s++) {
@@ -64,10 +52,9 @@ static void forward(const nce_model *self, const nce_block *block, double *work,
 static void gradient(const nce_model *self, const nce_block *block, double *work,
                      const double *weights, double *gradient)
 {
-    const size_t n = block->padded, d = self->cols, units = hidden_units(self);
+    const size_t n = block->padded, d = self->cols, units = self->definition.units;
     double *spare = spare_of(self, block, work) + (d + 1) * n;
-    nce_source room;
-    const nce_block inputs = inputs_of(self, block, work, &room);
+    const nce_block inputs = nce_block_of_vectors(block, spare_of(self, block, work), d + 1);
     nce_block_accumulate(block, weights, self->sets, gradient, self->stride);
     for (size_t s = 0; s < self->sets; s++) {
         for (size_t k = 0; k < units; k++)
@@ -78,7 +65,7 @@ static void gradient(const nce_model *self, const nce_block *block, double *work
 
 static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
 {
-    const size_t n = block->padded, d = self->cols, units = hidden_units(self);
+    const size_t n = block->padded, d = self->cols, units = self->definition.units;
     const double *spins = spare_of(self, block, work);
     for (size_t s = 0; s < self->sets; s++, scores += self->stride * n) {
         memcpy(scores, spins, d * n * sizeof *scores);
@@ -92,7 +79,7 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
 static void curvature(const nce_model *self, const nce_block *block, double *work,
                       const double *weights, double *hessian)
 {
-    const size_t n = block->padded, d = self->cols, units = hidden_units(self);
+    const size_t n = block->padded, d = self->cols, units = self->definition.units;
     const size_t side = self->sets * self->stride;
     double *spins = spare_of(self, block, work), *bend = spins + (d + 1) * n;
     for (size_t s = 0; s < self->sets; s++)

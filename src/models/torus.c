@@ -3,8 +3,6 @@
  * holds. */
 #include "models/quadratic.h"
 
-#include <string.h>
-
 static size_t earlier_angles(size_t i, size_t width)
 {
     (void)width;
@@ -18,47 +16,37 @@ static nce_status create(nce_context *context, nce_model *self)
     return NCE_OK;
 }
 
-static double *rest_of(const nce_model *self, const nce_block *block, double *work)
-{
-    return work + 2 * self->cols * block->padded;
-}
-
 static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
 {
     for (size_t i = 0; i < 2 * self->cols; i++)
         nce_block_map(block, i % 2 ? NCE_SIN : NCE_COS, work + i * block->padded,
                       nce_block_column(block, i / 2));
-    nce_source room;
-    const nce_block waves = nce_block_of_vectors(block, work, 2 * self->cols, &room);
-    nce_quadratic_forward(self, &waves, rest_of(self, block, work), out);
+    const nce_block waves = nce_block_of_vectors(block, work, 2 * self->cols);
+    nce_quadratic_forward(self, &waves, work + waves.cols * block->padded, out);
 }
 
 static void gradient(const nce_model *self, const nce_block *block, double *work,
                      const double *weights, double *gradient)
 {
-    nce_source room;
-    const nce_block waves = nce_block_of_vectors(block, work, 2 * self->cols, &room);
-    nce_quadratic_gradient(self, &waves, rest_of(self, block, work), weights, gradient);
+    const nce_block waves = nce_block_of_vectors(block, work, 2 * self->cols);
+    nce_quadratic_gradient(self, &waves, work + waves.cols * block->padded, weights, gradient);
 }
 
 static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
 {
-    nce_source room;
-    const nce_block waves = nce_block_of_vectors(block, work, 2 * self->cols, &room);
-    nce_quadratic_scores(self, &waves, rest_of(self, block, work), scores);
+    const nce_block waves = nce_block_of_vectors(block, work, 2 * self->cols);
+    nce_quadratic_scores(self, &waves, work + waves.cols * block->padded, scores);
 }
 
 static nce_status to_user(nce_context *context, const nce_model *self,
                           const nce_coordinates *coordinates, const double *theta, double *reported)
 {
     (void)context, (void)coordinates;
-    memcpy(reported, theta, 2 * self->cols * sizeof *theta);
     reported += 2 * self->cols;
     for (size_t i = 0; i < self->cols; i++)
         for (size_t j = i + 1; j < self->cols; j++)
             for (size_t t = 0; t < 4; t++)
                 *reported++ = theta[nce_quadratic_index(self, 2 * j + t % 2, 2 * i + t / 2)];
-    *reported = 0;
     return NCE_OK;
 }
 

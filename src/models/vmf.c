@@ -63,7 +63,6 @@ static nce_status to_user(nce_context *context, const nce_model *self,
     reported[0] = length(self, theta);
     for (size_t j = 0; j < self->cols; j++)
         reported[1 + j] = theta[j] / reported[0];
-    reported[self->reported] = 0;
     return NCE_OK;
 }
 

@@ -63,7 +63,9 @@ static nce_status fit(nce_context *context, const nce_source *data, nce_noise *s
 static nce_status open(nce_context *context, nce_noise *self)
 {
     self->work = self->cols + 4 + 2 * (size_t)LEVELS;
-    return self->count == self->cols * (self->cols + 1) / 2 ? NCE_OK : nce_noise_damaged(context);
+    return self->count == self->cols * (self->cols + 1) / 2
+               ? NCE_OK
+               : nce_saved_damaged(context, nce_key_proposal);
 }
 
 static void draw(const nce_noise *self, nce_random *random, double *row)
@@ -90,8 +92,7 @@ static void log_density(const nce_noise *self, const nce_block *block, double *w
             terms[l * n + i] = log(SHARES[l]);
             products[l * n + i] = spins[i] = 1;
         }
-    nce_source room;
-    const nce_block earlier = nce_block_of_vectors(block, spins, d + 1, &room);
+    const nce_block earlier = nce_block_of_vectors(block, spins, d + 1);
     for (size_t j = 0; j < d; j++) {
         for (size_t i = 0; i < n; i++)
             spins[(j + 1) * n + i] = spin(self, j, nce_block_column(block, j)[i]);

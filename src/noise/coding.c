@@ -82,9 +82,8 @@ void nce_encode(const nce_coding *self, const nce_block *block, double *coded, d
             add_coefficient(block, x, self->shapes[j], log_factor, spare);
         other += n;
     }
-    nce_source room, scaled;
-    const nce_block linear = nce_block_of_vectors(block, spare + n, self->coordinates.cols, &room);
-    nce_coordinates_block(&self->coordinates, &linear, coded, &scaled);
+    const nce_block linear = nce_block_of_vectors(block, spare + n, self->coordinates.cols);
+    nce_coordinates_block(&self->coordinates, &linear, coded);
 }
 
 void nce_decode(const nce_coding *self, double *coded, double *row)
@@ -107,25 +106,18 @@ void nce_decode(const nce_coding *self, double *coded, double *row)
     }
 }
 
-typedef struct storing {
-    const nce_coding *coding;
-    const nce_source *coded;
-} storing;
-
-static void store_block(const void *arguments, const nce_block *block, double *sums)
+static void encode_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)sums;
-    const storing *self = arguments;
-    double *log_factor = block->scratch + self->coding->width * block->padded;
-    nce_encode(self->coding, block, block->scratch, log_factor, log_factor + block->padded);
-    nce_source_write(self->coded, block, block->scratch);
+    const nce_coding *self = arguments;
+    double *log_factor = block->scratch + self->width * block->padded;
+    nce_encode(self, block, block->scratch, log_factor, log_factor + block->padded);
 }
 
 static nce_status store(nce_context *context, const nce_coding *self, const nce_source *data,
                         const nce_source *coded)
 {
-    const nce_job job = {store_block, &(storing){self, coded}, .scratch = 2 * self->width + 2,
-                         .has_side_effects = true};
+    const nce_job job = {encode_block, self, .scratch = 2 * self->width + 2, .target = coded};
     return nce_run(context, &job, data, 1, NULL);
 }
 

@@ -22,8 +22,7 @@ static void draw_block(const nce_noise *self, nce_draws *draws, const nce_block 
     const nce_coordinates *coordinates = self->state;
     const size_t d = self->cols;
     nce_draw_normals(draws, block, d, out + d * block->padded);
-    nce_source room;
-    const nce_block normals = nce_block_of_vectors(block, out + d * block->padded, d, &room);
+    const nce_block normals = nce_block_of_vectors(block, out + d * block->padded, d);
     nce_block_project(&normals, &(nce_directions){d, d, d, coordinates->inverse},
                       coordinates->centre, out);
 }
@@ -31,8 +30,7 @@ static void draw_block(const nce_noise *self, nce_draws *draws, const nce_block 
 static void log_density(const nce_noise *self, const nce_block *block, double *work, double *out)
 {
     const nce_coordinates *coordinates = self->state;
-    nce_source room;
-    const nce_block whitened = nce_coordinates_block(coordinates, block, work, &room);
+    const nce_block whitened = nce_coordinates_block(coordinates, block, work);
     nce_block_squared_norms(&whitened, out);
     const double constant = coordinates->log_determinant - (double)self->cols * log(2 * M_PI) / 2;
     for (size_t i = 0; i < block->padded; i++)

@@ -159,8 +159,7 @@ static void decode_block(const nce_grid *self, const nce_block *block, double *o
         if (nce_is_linear(&self->space->domains[j]))
             memcpy(nce_source_column(block->source, j) + block->first, rows + l++ * n,
                    n * sizeof *rows);
-    nce_source room;
-    const nce_block linear = nce_block_of_vectors(block, rows, d, &room);
+    const nce_block linear = nce_block_of_vectors(block, rows, d);
     nce_encode(&self->coding, &linear, again, log_factor, spare);
     nce_block_add(block, offset, 1, log_factor);
     for (size_t i = 0; i < d * n; i++)

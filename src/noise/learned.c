@@ -158,7 +158,7 @@ static nce_status open(nce_context *context, nce_noise *self)
 {
     const size_t head = nce_coding_size(self->space);
     if (self->count <= head)
-        return nce_noise_damaged(context);
+        return nce_saved_damaged(context, nce_key_proposal);
     learned *state;
     NCE_NEW(context, state, 1);
     NCE_TRY(nce_coding_open(context, self->space, self->values, &state->coding));
@@ -180,7 +180,7 @@ static nce_status open(nce_context *context, nce_noise *self)
     }
     self->state = state;
     self->work = 2 * state->coding.width + 2 + k + width;
-    return isfinite(check) ? NCE_OK : nce_noise_damaged(context);
+    return isfinite(check) ? NCE_OK : nce_saved_damaged(context, nce_key_proposal);
 }
 
 static void draw(const nce_noise *self, nce_random *random, double *row)
@@ -198,8 +198,7 @@ static void log_density(const nce_noise *self, const nce_block *block, double *w
     const size_t n = block->padded;
     double *log_factor = work + state->coding.width * n, *spare = log_factor + n;
     nce_encode(&state->coding, block, work, log_factor, spare);
-    nce_source room;
-    const nce_block coded = nce_block_of_vectors(block, work, state->coding.width, &room);
+    const nce_block coded = nce_block_of_vectors(block, work, state->coding.width);
     nce_em_posterior(&state->em, state->natural, &coded, spare + state->em.k * n, spare, out);
     nce_add_scaled(out, 1, log_factor, n);
 }

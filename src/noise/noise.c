@@ -36,12 +36,6 @@ nce_status nce_noise_fit(nce_context *context, const nce_source *data, nce_noise
     return self->family->open ? self->family->open(context, self) : NCE_OK;
 }
 
-nce_status nce_noise_damaged(nce_context *context)
-{
-    return NCE_FAIL(context, NCE_ERROR_INPUT,
-                    "the model is damaged: its entry 'proposal' does not fit the others");
-}
-
 typedef struct drawing {
     const nce_noise *noise;
     uint64_t seed, stream;

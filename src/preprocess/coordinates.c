@@ -80,22 +80,20 @@ nce_status nce_coordinates_load(nce_context *context, const nce_result *fit, siz
     return isfinite(self->log_determinant) ? NCE_OK : nce_saved_damaged(context, nce_key_transform);
 }
 
-nce_block nce_coordinates_block(const nce_coordinates *self, const nce_block *block, double *out,
-                                nce_source *room)
+nce_block nce_coordinates_block(const nce_coordinates *self, const nce_block *block, double *out)
 {
     const size_t d = self->cols, n = block->padded;
     const nce_directions rows = {d, d, d, self->matrix, NULL};
     nce_block_project(block, &rows, NULL, out);
     for (size_t j = 0; j < d; j++)
         block->kernels->shift(out + j * n, -nce_dot(self->matrix + j * d, self->centre, d), n);
-    return nce_block_of_vectors(block, out, d, room);
+    return nce_block_of_vectors(block, out, d);
 }
 
 static void apply_block(const void *coordinates, const nce_block *block, double *sums)
 {
     (void)sums;
-    nce_source room;
-    nce_coordinates_block(coordinates, block, block->scratch, &room);
+    nce_coordinates_block(coordinates, block, block->scratch);
 }
 
 nce_status nce_coordinates_apply(nce_context *context, const nce_coordinates *self,

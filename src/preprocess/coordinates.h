@@ -31,8 +31,7 @@ nce_status nce_coordinates_load(nce_context *context, const nce_result *fit, siz
 /* Takes a row back to the user's units. The two may be the same. */
 void nce_coordinates_leave(const nce_coordinates *self, const double *z, double *x);
 /* The block's rows in these coordinates, kept in the `cols` vectors of `out`. */
-nce_block nce_coordinates_block(const nce_coordinates *self, const nce_block *block, double *out,
-                                nce_source *room);
+nce_block nce_coordinates_block(const nce_coordinates *self, const nce_block *block, double *out);
 /* Moves stored NCE_COLUMNS into them. */
 nce_status nce_coordinates_apply(nce_context *context, const nce_coordinates *self,
                                  const nce_source *source);

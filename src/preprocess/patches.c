@@ -140,7 +140,7 @@ static void make_raw_patches(const nce_maker *maker, const nce_block *block, flo
     memset(rows, 0, block->rows * block->stride * sizeof *rows);
     for (size_t i = 0; i < block->rows; i++, rows += block->stride) {
         nce_cut_patch(self->patching, self->set, maker->first + block->first + i, rows);
-        nce_remove_mean(rows, block->source->cols);
+        nce_remove_mean(rows, block->cols);
     }
 }
 

@@ -47,8 +47,7 @@ static void window_block(const void *arguments, const nce_block *block, double *
     const size_t n = block->rows, pixels = self->side * self->side;
     double *weights = block->scratch, *values = weights + n, *spare = values + pixels * n;
     float *patch = (float *)(spare + pixels * n);
-    nce_source room;
-    const nce_block filled = nce_block_of_vectors(block, values, pixels, &room);
+    const nce_block filled = nce_block_of_vectors(block, values, pixels);
     nce_block_weights(block, weights);
     memset(patch, 0, 3 * nce_patch_room(self->patching) * sizeof *patch);
     for (size_t i = 0; i < n; i++) {

@@ -27,18 +27,18 @@ static bool is_whole(const nce_result *fit)
     const struct {
         const char *name;
         double size;
-    } needed[] = {{"estimates", k * count},
-                  {"standard_errors", k * count},
-                  {"lower", k * count},
-                  {"upper", k * count},
-                  {"log_z", alone},
-                  {"log_z_se", alone},
-                  {"weights", mixed},
-                  {"weight_se", mixed},
-                  {"component_log_z", mixed},
-                  {"component_log_z_se", mixed},
-                  {"covariance", side * side},
-                  {"choices", 2 * (double)nce_result_rows(fit, nce_key_choices)}};
+    } needed[] = {{nce_key_estimates, k * count},
+                  {nce_key_standard_errors, k * count},
+                  {nce_key_lower, k * count},
+                  {nce_key_upper, k * count},
+                  {nce_key_log_z, alone},
+                  {nce_key_log_z_se, alone},
+                  {nce_key_weights, mixed},
+                  {nce_key_weight_se, mixed},
+                  {nce_key_component_log_z, mixed},
+                  {nce_key_component_log_z_se, mixed},
+                  {nce_key_covariance, side * side},
+                  {nce_key_choices, 2 * (double)nce_result_rows(fit, nce_key_choices)}};
     bool whole = k >= 1 && nce_result_text(fit, nce_key_model, 0) &&
                  nce_result_text(fit, nce_key_method, 0) &&
                  (count == 0 || nce_result_kind(fit, nce_key_parameters) == NCE_TEXTS) &&
@@ -75,7 +75,7 @@ static void print_parameter(FILE *out, const nce_result *fit, const char *name, 
 static void print_component(FILE *out, const nce_result *fit, size_t c)
 {
     const size_t count = nce_result_rows(fit, nce_key_parameters);
-    const int width = widest_text(fit, "parameters", 6);
+    const int width = widest_text(fit, nce_key_parameters, 6);
     const double tail = 50 * (1 - nce_result_number(fit, nce_key_level));
     const bool alone = components(fit) == 1;
     alone ? fprintf(out, "\nParameters:\n") : fprintf(out, "\nComponent %zu:\n", c);
@@ -164,7 +164,7 @@ static void print_covariance(FILE *out, const nce_result *fit)
     fputs(side ? "\nCovariance:\n" : "", out);
     for (size_t i = 0; i < side && count; i++) {
         print_padded(out, nce_result_text(fit, nce_key_parameters, i % count),
-                     widest_text(fit, "parameters", 6));
+                     widest_text(fit, nce_key_parameters, 6));
         for (size_t j = 0; j < side; j++)
             print_number(out, value_of(fit, nce_key_covariance, i * side + j), 11, 4);
         fputc('\n', out);
@@ -175,11 +175,12 @@ nce_status nce_write_summary(nce_context *context, const nce_result *fit, FILE *
 {
     if (!is_whole(fit))
         return NCE_FAIL(context, NCE_ERROR_INPUT, "a summary needs a whole result of nce fit");
-    static const char *const lines[][2] = {{"log_likelihood", "Log-likelihood"},
-                                           {"log_likelihood_se", "  its error, as Z is estimated"},
-                                           {"objective", "Objective"},
-                                           {"ncic1", "NCIC1"},
-                                           {"ncic2", "NCIC2"}};
+    static const char *const lines[][2] = {
+        {nce_key_log_likelihood, "Log-likelihood"},
+        {nce_key_log_likelihood_se, "  its error, as Z is estimated"},
+        {nce_key_objective, "Objective"},
+        {nce_key_ncic1, "NCIC1"},
+        {nce_key_ncic2, "NCIC2"}};
     print_setting(out, fit);
     print_method(out, fit);
     print_choices(out, fit);

@@ -46,21 +46,22 @@ static nce_status set_level(nce_context *context, const nce_problem *problem,
                             const nce_objective *single, double ratio, double *theta,
                             double *scales)
 {
+    const nce_model *part = &problem->density->component;
     nce_model *model = single->model;
     const nce_job job = {level_block, model, 2 + 2 * model->size, 2 + model->size + model->work};
     double *sums;
     NCE_NEW(context, sums, job.sums);
-    theta[problem->density->component.size] = 0;
+    theta[part->size] = 0;
     nce_model_load(model, theta, 1, model->size);
     NCE_TRY(nce_run(context, &job, single->sources, 1, sums));
     nce_scale(sums, 1 / nce_total_weight(single->sources, 1), job.sums);
     if (single->normalizer.kind != NCE_NO_Z)
-        theta[problem->density->component.size] =
-            single->normalizer.kind == NCE_EXACT_Z ? problem->density->coordinates.log_determinant
-                                                   : sums[0] - sums[1] - log(ratio);
+        theta[part->size] = single->normalizer.kind == NCE_EXACT_Z
+                                ? problem->density->coordinates.log_determinant
+                                : sums[0] - sums[1] - log(ratio);
     if (single->estimator == &nce_likelihood)
         NCE_TRY(normalize(context, single, theta));
-    for (size_t j = 0; scales && j < problem->density->component.definition.parameters.count; j++) {
+    for (size_t j = 0; scales && j < part->definition.parameters.count; j++) {
         const double variance = sums[3 + 2 * j] - 0.999 * pow(sums[2 + 2 * j], 2);
         scales[j] = variance > 1e-200 ? 1 / variance : 1;
     }
@@ -104,7 +105,8 @@ static void flatten(const nce_problem *problem, size_t halvings, double *theta)
 static nce_status screen(nce_context *context, const nce_problem *problem, nce_objective single,
                          double *best)
 {
-    const size_t cols = problem->data->cols, width = problem->density->component.size + 1;
+    const nce_model *part = &problem->density->component;
+    const size_t cols = problem->data->cols, width = part->size + 1;
     double *means, *covariance, *quartiles, *theta, *sums, lowest = INFINITY;
     nce_source few[2];
     NCE_NEW(context, means, cols);
@@ -121,12 +123,11 @@ static nce_status screen(nce_context *context, const nce_problem *problem, nce_o
     few[1].weight = nce_total_weight(few, 1) / (double)few[1].rows;
     single.sources = few;
     single.count = 2;
-    for (size_t g = 0; g < (problem->density->component.convex ? HALVINGS : GUESSES); g++) {
+    for (size_t g = 0; g < (part->convex ? HALVINGS : GUESSES); g++) {
         nce_random random =
             nce_random_stream(context->seed, NCE_RANDOM_START, (uint64_t)1 << 32 | g);
-        problem->density->component.convex
-            ? flatten(problem, g, theta)
-            : guess(problem, means, covariance, quartiles, &random, theta);
+        part->convex ? flatten(problem, g, theta)
+                     : guess(problem, means, covariance, quartiles, &random, theta);
         NCE_TRY(set_level(context, problem, &single, 1, theta, NULL));
         NCE_TRY(nce_objective_evaluate(context, &single, theta, 1, sums));
         if (sums[0] < lowest) {

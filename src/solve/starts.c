@@ -15,17 +15,16 @@ static const nce_stopping ROUGH = {1e-2, 1e-3, 600}, VERY_ROUGH = {0.3, 0.3, 100
 static nce_status thin_noise(nce_context *context, const nce_problem *problem,
                              nce_objective *objective, double *share)
 {
+    const nce_contrast *contrast = problem->contrast;
     const double rows = (double)problem->data->rows;
     const double enough =
         fmax(fmax(5000, fmin(10 * rows, fmax(5e4, rows))), 50 * (double)objective->model->size);
-    *share = problem->contrast->is_users || problem->contrast->count == 1
-                 ? 1
-                 : fmin(1, enough / problem->contrast->noise_rows);
+    *share =
+        contrast->is_users || contrast->count == 1 ? 1 : fmin(1, enough / contrast->noise_rows);
     nce_source *sources;
-    NCE_NEW(context, sources, problem->contrast->count);
-    objective->sources =
-        memcpy(sources, problem->contrast->sources, problem->contrast->count * sizeof *sources);
-    for (size_t s = 1; s < problem->contrast->count; s++)
+    NCE_NEW(context, sources, contrast->count);
+    objective->sources = memcpy(sources, contrast->sources, contrast->count * sizeof *sources);
+    for (size_t s = 1; s < contrast->count; s++)
         NCE_TRY(nce_source_head(context, &sources[s],
                                 (size_t)ceil(*share * (double)sources[s].rows), &sources[s]));
     return NCE_OK;
@@ -51,13 +50,13 @@ static double maximize(const void *family, const double *means, double *theta)
 static nce_status start_by_em(nce_context *context, const nce_problem *problem, size_t starts,
                               double *theta, double *values)
 {
+    const nce_model *part = &problem->density->component;
     const size_t k = problem->k;
-    nce_model component = problem->density->component;
+    nce_model component = *part;
     component.sets = 1;
     exponential_family family = {&component};
     NCE_NEW(context, family.spare, nce_sampler_size(&component));
-    const nce_em em = {
-        k, problem->density->component.size + 1, &family, statistics, maximize, 1e-6, 400};
+    const nce_em em = {k, part->size + 1, &family, statistics, maximize, 1e-6, 400};
     nce_source rows = *problem->contrast->sources;
     size_t *labels;
     nce_em_fits fits;
@@ -69,8 +68,7 @@ static nce_status start_by_em(nce_context *context, const nce_problem *problem, 
     }
     NCE_TRY(nce_em_fit(context, &em, &rows, labels, starts, &fits));
     memcpy(theta, fits.natural, starts * k * em.width * sizeof *theta);
-    nce_shift_normalizers(&problem->density->component, theta, starts * k,
-                          problem->density->coordinates.log_determinant);
+    nce_shift_normalizers(part, theta, starts * k, problem->density->coordinates.log_determinant);
     for (size_t s = 0; s < starts; s++)
         values[s] = -fits.log_likelihood[s];
     return NCE_OK;
@@ -80,23 +78,24 @@ static nce_status start_by_em(nce_context *context, const nce_problem *problem, 
 static nce_status fit_groups(nce_context *context, const nce_problem *problem, nce_objective single,
                              size_t starts, const double *common, double *theta)
 {
+    const nce_contrast *contrast = problem->contrast;
+    const nce_model *part = &problem->density->component;
     size_t *labels;
     nce_source *sources;
-    NCE_NEW(context, sources, problem->contrast->count);
-    single.sources = memcpy(sources, single.sources, problem->contrast->count * sizeof *sources);
+    NCE_NEW(context, sources, contrast->count);
+    single.sources = memcpy(sources, single.sources, contrast->count * sizeof *sources);
     NCE_TRY(nce_partition(context, &problem->density->space, problem->data, problem->k, starts,
                           &labels));
-    NCE_TRY(nce_source_thin(context, problem->contrast->sources, NCE_START_ROWS, sources));
+    NCE_TRY(nce_source_thin(context, contrast->sources, NCE_START_ROWS, sources));
     const double *counts = sources->counts;
     NCE_NEW(context, sources->counts, sources->stride);
-    for (size_t c = 0; c < starts * problem->k;
-         c++, theta += problem->density->component.size + 1) {
+    for (size_t c = 0; c < starts * problem->k; c++, theta += part->size + 1) {
         const size_t *groups = labels + c / problem->k * sources->rows;
         for (size_t i = 0; i < sources->rows; i++)
             sources->counts[i] =
                 (counts ? counts[i] : 1) * (groups[i] == c % problem->k ? 1 : 0.003);
-        memcpy(theta, common, (problem->density->component.size + 1) * sizeof *theta);
-        theta[problem->density->component.size] -= log((double)problem->k);
+        memcpy(theta, common, (part->size + 1) * sizeof *theta);
+        theta[part->size] -= log((double)problem->k);
         nce_minimum minimum;
         NCE_TRY(nce_objective_minimize(context, &single, theta, 1, VERY_ROUGH, &minimum));
     }
@@ -132,6 +131,7 @@ static nce_status start_by_fitting(nce_context *context, const nce_problem *prob
 nce_status nce_explore(nce_context *context, const nce_problem *problem, nce_objective thin,
                        size_t starts, double *theta, double *values)
 {
+    const nce_model *part = &problem->density->component;
     const size_t components = starts * problem->k;
     double share;
     NCE_TRY(thin_noise(context, problem, &thin, &share));
@@ -139,20 +139,20 @@ nce_status nce_explore(nce_context *context, const nce_problem *problem, nce_obj
      * near it. */
     if (problem->method->takes_noise && !nce_density_is_exact(problem->density))
         thin.estimator = &nce_contrastive;
-    if (problem->density->component.family->match && thin.normalizer.kind != NCE_NO_Z) {
+    if (part->family->match && thin.normalizer.kind != NCE_NO_Z) {
         NCE_TRY(start_by_em(context, problem, starts, theta, values));
         if (nce_density_is_whole(problem->density) && problem->ridge == 0)
             return NCE_OK;
         for (size_t s = 0; s < starts; s++) /* a collapsed start begins again, flat */
             if (isinf(values[s]))
                 memset(theta + s * thin.model->size, 0, thin.model->size * sizeof *theta);
-        nce_shift_normalizers(&problem->density->component, theta, components, -log(share));
+        nce_shift_normalizers(part, theta, components, -log(share));
     } else {
         NCE_TRY(start_by_fitting(context, problem, starts, &thin, share, theta));
     }
     nce_minimum minimum;
     NCE_TRY(nce_objective_minimize(context, &thin, theta, starts, ROUGH, &minimum));
     memcpy(values, minimum.values, starts * sizeof *values);
-    nce_shift_normalizers(&problem->density->component, theta, components, log(share));
+    nce_shift_normalizers(part, theta, components, log(share));
     return NCE_OK;
 }

@@ -7,12 +7,12 @@
 
 /* Gives the terms of `starts` mixtures, and returns the statistics, which are kept in `work`. */
 static nce_block expand(const nce_em *self, const double *natural, size_t starts,
-                        const nce_block *block, double *work, double *terms, nce_source *room)
+                        const nce_block *block, double *work, double *terms)
 {
     self->statistics(self->family, block, work);
     for (size_t i = 0; i < block->padded; i++)
         work[(self->width - 1) * block->padded + i] = 1;
-    const nce_block expanded = nce_block_of_vectors(block, work, self->width, room);
+    const nce_block expanded = nce_block_of_vectors(block, work, self->width);
     const nce_directions lines = {starts * self->k, self->width, self->width, natural, NULL};
     nce_block_project(&expanded, &lines, NULL, terms);
     return expanded;
@@ -21,8 +21,7 @@ static nce_block expand(const nce_em *self, const double *natural, size_t starts
 void nce_em_posterior(const nce_em *self, const double *natural, const nce_block *block,
                       double *work, double *posterior, double *log_density)
 {
-    nce_source room;
-    expand(self, natural, 1, block, work, posterior, &room);
+    expand(self, natural, 1, block, work, posterior);
     block->kernels->softmax(posterior, log_density, self->k, block->padded);
 }
 
@@ -40,9 +39,8 @@ static void expect_block(const void *arguments, const nce_block *block, double *
     const pass *self = arguments;
     const size_t n = block->padded, k = self->em->k;
     double *weights = block->scratch, *log_density = weights + n, *posterior = log_density + n;
-    nce_source room;
     const nce_block expanded = expand(self->em, self->natural, self->active, block,
-                                      posterior + self->active * k * n, posterior, &room);
+                                      posterior + self->active * k * n, posterior);
     nce_block_weights(block, weights);
     for (size_t s = 0; s < self->active; s++) {
         if (self->labels) {

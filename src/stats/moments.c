@@ -30,7 +30,7 @@ nce_status nce_mean(nce_context *context, const nce_source *sources, size_t coun
 
 static void covariance_block(const void *mean, const nce_block *block, double *sums)
 {
-    const size_t cols = block->source->cols, n = block->padded;
+    const size_t cols = block->cols, n = block->padded;
     double *centred = block->scratch, *spare = centred + cols * n, *weights = spare + cols * n;
     nce_block_weights(block, weights);
     for (size_t j = 0; j < cols; j++)

@@ -30,10 +30,9 @@ void nce_add_blends(const nce_block *block, const nce_lines *head, const double 
 {
     const size_t classes = head->directions.count, n = block->padded;
     double *gains = posterior + classes * n;
-    nce_source room;
     nce_block_project(block, &head->directions, head->bias, posterior);
     block->kernels->softmax(posterior, gains, classes, n);
-    const nce_block shares = nce_block_of_vectors(block, posterior, classes, &room);
+    const nce_block shares = nce_block_of_vectors(block, posterior, classes);
     nce_block_project(&shares, &(nce_directions){count, classes, classes, blends}, NULL, gains);
     for (size_t c = 0; c < count; c++) {
         nce_block_map(block, NCE_LOG, gains + c * n, gains + c * n);
@@ -51,10 +50,10 @@ static void posterior_block(const void *arguments, const nce_block *block, doubl
 {
     const assigning *self = arguments;
     const nce_clusters *clusters = self->clusters;
-    const size_t k = clusters->k, n = block->padded, width = block->source->cols + 2;
+    const size_t k = clusters->k, n = block->padded, width = block->cols + 2;
     double *log_sum = block->scratch, *terms = log_sum + n;
     if (clusters->form == NCE_GAUSSIANS) {
-        const nce_gmm gmm = {.k = k, .cols = block->source->cols};
+        const nce_gmm gmm = {.k = k, .cols = block->cols};
         const nce_em em = nce_gmm_em(&gmm);
         nce_em_posterior(&em, clusters->lines, block, terms + k * n, terms, log_sum);
         if (self->log_density)

@@ -14,8 +14,7 @@ static void conditional_block(const void *arguments, const nce_block *block, dou
     double *spins = flipped + n, *work = spins + cols * n;
     nce_block_weights(block, weights);
     nce_block_copy(block, spins);
-    nce_source room;
-    const nce_block rows = nce_block_of_vectors(block, spins, cols, &room);
+    const nce_block rows = nce_block_of_vectors(block, spins, cols);
     model->family->forward(model, &rows, work, own);
     for (double *spin = spins; spin < spins + cols * n; spin += n) {
         nce_block_map_with(block, NCE_MULTIPLY, spin, spin, -1);

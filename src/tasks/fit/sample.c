@@ -29,8 +29,7 @@ static void target(const void *arguments, const nce_block *block, double *work, 
 static void proposal_density(const sampling *self, const nce_chains *chains, const double *places,
                              double *out)
 {
-    nce_source room;
-    const nce_block rows = nce_block_of_vectors(chains->block, places, chains->cols, &room);
+    const nce_block rows = nce_block_of_vectors(chains->block, places, chains->cols);
     self->proposal.family->log_density(&self->proposal, &rows, chains->work, out);
 }
 
