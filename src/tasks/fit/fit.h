@@ -46,7 +46,7 @@ nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
 nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
                           const nce_contrast *contrast, const nce_solution *solution);
 /* saved.c. `automatic` is that of the contrast, or NULL if the fit will never be sampled. */
-nce_status nce_save_density(nce_context *context, const nce_fit_input *input,
+nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
                             const nce_density *density, const nce_noise *automatic);
 
 #endif
