@@ -58,7 +58,7 @@ static nce_status define(nce_context *context, const work *self, nce_definition 
     if (!*self->parameters)
         return nce_family_named(context, self->model, self->units > 0, &definition->family);
     NCE_TRY(nce_graph_new(context, &definition->graph));
-    NCE_TRY(nce_parse_parameters(context, self->parameters, NULL, &definition->parameters));
+    NCE_TRY(nce_parse_parameters(context, self->parameters, &definition->parameters));
     const nce_scope scope = {definition->graph, &definition->parameters, (const char *[]){"x", "y"},
                              self->cols};
     return nce_parse_formula(context, &scope, "the formula", self->model, &definition->root);

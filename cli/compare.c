@@ -15,22 +15,38 @@ static double measure(const run *self, const char *name, size_t model)
     return nce_result_values(self->fit, name)[model];
 }
 
-/* By NCIC1; past the last if none has one. */
+static bool by_likelihood(const run *self)
+{
+    return strcmp(nce_result_text(self->fit, nce_key_method, 0), "mle") == 0;
+}
+
+static const char *criterion(const run *self)
+{
+    return nce_result_text(self->fit, nce_key_criterion, 0);
+}
+
+/* Past the last if none has the criterion. */
 static size_t best_model(const run *self)
 {
     size_t best = self->argument_count;
     for (size_t m = 0; m + 1 < self->argument_count; m++)
-        if (measure(self, nce_key_ncic1, m) <
-            (best < m ? measure(self, nce_key_ncic1, best) : INFINITY))
+        if (measure(self, criterion(self), m) <
+            (best < m ? measure(self, criterion(self), best) : INFINITY))
             best = m;
     return best;
 }
 
 static json_t *report(const run *self)
 {
-    static const char *const numbers[] = {
-        nce_key_objective,         nce_key_ncic1, nce_key_ncic2, nce_key_log_likelihood,
-        nce_key_log_likelihood_se, nce_key_log_z, NULL};
+    static const char *const numbers[] = {nce_key_objective,
+                                          nce_key_ncic1,
+                                          nce_key_ncic2,
+                                          nce_key_log_likelihood,
+                                          nce_key_log_likelihood_se,
+                                          nce_key_log_z,
+                                          nce_key_aic,
+                                          nce_key_bic,
+                                          NULL};
     json_t *object = json_object(), *models = json_array();
     for (size_t m = 0; m + 1 < self->argument_count; m++) {
         json_t *model = json_pack("{s:o, s:o, s:o}", "model", json_text(self->arguments[m + 1]),
@@ -40,7 +56,7 @@ static json_t *report(const run *self)
             json_object_set_new(model, *name, json_number(measure(self, *name, m)));
         json_array_append_new(models, model);
     }
-    ADD_ENTRIES(object, self->fit, nce_key_rows);
+    ADD_ENTRIES(object, self->fit, nce_key_rows, nce_key_method, nce_key_criterion);
     json_object_set_new(object, "models", models);
     json_object_set_new(object, "best",
                         best_model(self) < self->argument_count
@@ -51,16 +67,22 @@ static json_t *report(const run *self)
 
 static void print(const run *self)
 {
-    static const char *const numbers[] = {nce_key_log_likelihood, nce_key_log_likelihood_se,
-                                          nce_key_ncic1, nce_key_ncic2, NULL};
+    static const char *const by_noise[] = {nce_key_log_likelihood, nce_key_log_likelihood_se,
+                                           nce_key_ncic1, nce_key_ncic2, NULL};
+    static const char *const exact[] = {nce_key_log_likelihood, nce_key_aic, nce_key_bic,
+                                        nce_key_ncic1, NULL};
+    const bool likelihood = by_likelihood(self);
+    const char *const *numbers = likelihood ? exact : by_noise;
     const size_t best = best_model(self);
     int width = 5;
     for (size_t m = 1; m < self->argument_count; m++)
         width = text_width(self->arguments[m]) > width ? text_width(self->arguments[m]) : width;
-    printf("%.15g rows, and one noise sample. The lowest NCIC is best.\n\n   %-*s %10s %14s %14s "
-           "%14s %14s %14s\n",
-           nce_result_number(self->fit, nce_key_rows), width, "model", "parameters",
-           "log-likelihood", "its error", "NCIC1", "NCIC2", "over the best");
+    printf("%.15g rows, %s. The lowest %s is best.\n\n", nce_result_number(self->fit, nce_key_rows),
+           likelihood ? "by maximum likelihood" : "and one noise sample",
+           strcmp(criterion(self), nce_key_aic) == 0 ? "AIC" : "NCIC");
+    printf("   %-*s %10s %14s %14s %14s %14s %14s\n", width, "model", "parameters",
+           "log-likelihood", likelihood ? "AIC" : "its error", likelihood ? "BIC" : "NCIC1",
+           likelihood ? "NCIC1" : "NCIC2", "over the best");
     for (size_t m = 0; m + 1 < self->argument_count; m++) {
         printf("%2zu ", m + 1);
         print_padded(stdout, self->arguments[m + 1], width);
@@ -68,9 +90,9 @@ static void print(const run *self)
         for (const char *const *name = numbers; *name; name++)
             print_decimals(stdout, measure(self, *name, m), 14);
         print_decimals(stdout,
-                       best < self->argument_count
-                           ? measure(self, nce_key_ncic1, m) - measure(self, nce_key_ncic1, best)
-                           : NAN,
+                       best < self->argument_count ? measure(self, criterion(self), m) -
+                                                         measure(self, criterion(self), best)
+                                                   : NAN,
                        14);
         putchar('\n');
     }
@@ -108,5 +130,4 @@ static nce_status execute(run *self)
 }
 
 const command compare_command = {
-    "compare", "DATA MODEL...", "refit models on one noise, and rank them", 2, SIZE_MAX,
-    options,   execute};
+    "compare", "DATA MODEL...", "refit models alike, and rank them", 2, SIZE_MAX, options, execute};

@@ -24,15 +24,25 @@ static const struct poptOption options[] = {
     VALUE_OPTION("params", 0, OPTION_PARAMS, "a=1,b=0", "its parameters, with start values"),
     VALUE_OPTION("bounds", 0, OPTION_BOUNDS, "a>0", "bounds on them"),
     VALUE_OPTION("domain", 0, OPTION_DOMAIN, "D",
-                 "real, positive, LOW..HIGH, circle, binary, count or sphere; also x=D,y=D"),
+                 "real, positive, LOW..HIGH, circle, degrees, radians, binary, count, "
+                 "count:LOW..HIGH, real:LOW..HIGH or sphere; also x=D,y=D"),
     VALUE_OPTION("inside", 0, OPTION_INSIDE, "CONDITION", "the region where the density lives"),
+    VALUE_OPTION("given", 0, OPTION_GIVEN, "X,Z", "the covariates of a regression, or none"),
+    VALUE_OPTION("linear", 0, OPTION_LINEAR, "'eta ~ x + z'",
+                 "a linear predictor for the formula; may be repeated"),
+    VALUE_OPTION("fix", 0, OPTION_FIX, "a=1", "parameters to hold at values"),
     VALUE_OPTION("units", 0, OPTION_UNITS, "N", "ICA's sources, or an RBM's hidden units"),
     VALUE_OPTION("components", 'k', OPTION_K, "K", "a mixture's size, or a range such as 1..6"),
-    VALUE_OPTION("method", 0, OPTION_METHOD, "NAME", "nce, mle, is, cd or sm (nce)"),
+    VALUE_OPTION("method", 0, OPTION_METHOD, "NAME", "auto, nce, mle, pl, is, cd or sm (auto)"),
     VALUE_OPTION("steps", 0, OPTION_STEPS, "N", "for cd: the steps of each chain (1)"),
     VALUE_OPTION("leapfrogs", 0, OPTION_LEAPFROGS, "N", "for cd: the leapfrogs in a step (3)"),
     VALUE_OPTION("ridge", 0, OPTION_RIDGE, "L", "the penalty on squared parameters"),
-    VALUE_OPTION("se", 0, OPTION_SE, "KIND", "sandwich or theorem3 (sandwich)"),
+    VALUE_OPTION("se", 0, OPTION_SE, "KIND", "sandwich, or theorem3 or hessian (sandwich)"),
+    VALUE_OPTION("groups", 0, OPTION_GROUPS, "COLUMN", "groups within which rows may be alike"),
+    VALUE_OPTION("sampling-weights", 0, OPTION_SAMPLING_WEIGHTS, "COLUMN",
+                 "weights that are no frequencies"),
+    VALUE_OPTION("derive", 0, OPTION_DERIVE, "mean=a/b", "functions of the parameters to estimate"),
+    VALUE_OPTION("test", 0, OPTION_TEST, "b=0,c=0", "a hypothesis to test; may be repeated"),
     VALUE_OPTION("level", 0, OPTION_LEVEL, "P", "the intervals' level (0.95)"),
     FLAG_OPTION("covariance", 0, OPTION_COVARIANCE, "report the covariance matrix"),
     VALUE_OPTION("truth", 0, OPTION_TRUTH, "FILE", "true labels, to count a mixture's errors"),
@@ -106,6 +116,10 @@ static nce_status configure_model(run *self, nce_fit_options *settings)
     nce_fit_set_formula(settings, given[OPTION_LOGP], given[OPTION_PARAMS]);
     nce_fit_set_bounds(settings, given[OPTION_BOUNDS]);
     nce_fit_set_domain(settings, given[OPTION_DOMAIN], given[OPTION_INSIDE]);
+    nce_fit_set_given(settings, given[OPTION_GIVEN], given[OPTION_LINEAR]);
+    nce_fit_set_fixed(settings, given[OPTION_FIX]);
+    nce_fit_set_sampling(settings, given[OPTION_GROUPS], given[OPTION_SAMPLING_WEIGHTS]);
+    nce_fit_set_questions(settings, given[OPTION_DERIVE], given[OPTION_TEST]);
     nce_fit_set_units(settings, units);
     nce_fit_set_k(settings, least, most);
     nce_fit_set_ridge(settings, ridge);

@@ -33,13 +33,27 @@ static void print_commands(FILE *stream)
     fputs("\n'nce COMMAND --help' lists a command's options.\n", stream);
 }
 
+/* Takes over `value`. Most options keep their last value, and a few make a list of all. */
+static char *join(option id, const char *before, char *value)
+{
+    const char *mark = id == OPTION_LINEAR || id == OPTION_TEST                        ? ";"
+                       : id == OPTION_FIX || id == OPTION_DERIVE || id == OPTION_GIVEN ? ","
+                                                                                       : NULL;
+    char *list = NULL;
+    if (!value || !before || !mark)
+        return value ? value : strdup("");
+    const int length = asprintf(&list, "%s%s%s", before, mark, value);
+    free(value);
+    return length < 0 ? NULL : list;
+}
+
 static nce_status parse(run *self, poptContext parser)
 {
     int id;
     while ((id = poptGetNextOpt(parser)) > 0) {
-        char *value = poptGetOptArg(parser);
+        char *value = join((option)id, self->options[id], poptGetOptArg(parser));
         free(self->options[id]);
-        if ((self->options[id] = value ? value : strdup("")) == NULL)
+        if ((self->options[id] = value) == NULL)
             return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
     }
     if (id != -1)

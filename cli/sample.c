@@ -3,6 +3,8 @@
 
 static const struct poptOption options[] = {
     VALUE_OPTION("rows", 'n', OPTION_ROWS, "ROWS", "how many rows to draw (1000)"),
+    VALUE_OPTION("given-rows", 0, OPTION_GIVEN_ROWS, "FILE",
+                 "for a regression: draw a response for each of these rows"),
     VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "the CSV file to write (standard output)"),
     POPT_TABLEEND,
 };
@@ -19,14 +21,21 @@ static nce_status execute(run *self)
     FILE *stream;
     NCE_TRY(parse_count(self, OPTION_ROWS, "-n", 1, &rows));
     NCE_TRY(nce_read_model(self->context, self->arguments[0], &self->fit));
-    NCE_TRY(blame_model(self, self->arguments[0],
-                        nce_sample(self->context, self->fit, rows, &self->prediction)));
+    if (self->options[OPTION_GIVEN_ROWS] && self->options[OPTION_ROWS])
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                        "--given-rows sets the number of rows, so leave out -n");
+    NCE_TRY(read_table(self, self->options[OPTION_GIVEN_ROWS], &self->data));
+    NCE_TRY(blame_model(
+        self, self->arguments[0],
+        self->data ? nce_sample_given(self->context, self->fit, self->data, &self->prediction)
+                   : nce_sample(self->context, self->fit, rows, &self->prediction)));
     NCE_TRY(open_output(self, OPTION_OUTPUT, &stream));
     if (!stream && self->options[OPTION_JSON])
         return NCE_FAIL(self->context, NCE_ERROR_USAGE, "with --json, give -o for the rows");
     self->takes_stdout |= !stream;
     NCE_TRY(nce_write_sample(self->context, self->prediction, stream ? stream : stdout));
-    json_t *report = json_pack("{s:o}", "rows", json_whole((double)rows));
+    json_t *report = json_pack(
+        "{s:o}", "rows", json_whole((double)nce_result_rows(self->prediction, nce_key_values)));
     ADD_ENTRIES(report, self->prediction, nce_key_sampler);
     return finish(self, self->prediction, report, print);
 }

@@ -1,6 +1,8 @@
 /* The report of a fit. */
 #include "report.h"
 
+#include <string.h>
+
 static size_t components(const nce_result *fit)
 {
     return (size_t)nce_result_number(fit, nce_key_k);
@@ -19,12 +21,13 @@ static json_t *parameters(const nce_result *fit, size_t first, size_t last, bool
     for (size_t q = first * count; q < last * count; q++) {
         const char *name = nce_result_text(fit, nce_key_parameters, q % count);
         json_array_append_new(
-            list, json_pack("{s:o, s:o, s:o, s:o, s:o}", "name",
+            list, json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name",
                             prefixed ? json_sprintf("%zu:%s", q / count, name) : json_string(name),
                             "estimate", json_number(value_of(fit, nce_key_estimates, q)), "se",
                             json_number(value_of(fit, nce_key_standard_errors, q)), "lower",
                             json_number(value_of(fit, nce_key_lower, q)), "upper",
-                            json_number(value_of(fit, nce_key_upper, q))));
+                            json_number(value_of(fit, nce_key_upper, q)), "p",
+                            json_number(value_of(fit, nce_key_p_values, q))));
     }
     return list;
 }
@@ -64,6 +67,39 @@ static void add_method(json_t *object, const nce_result *fit)
     }
 }
 
+/* An object for each of the `texts`, with that row of `values`. The first key is for the text. */
+static json_t *records(const nce_result *fit, const char *texts, const char *values,
+                       const char *const *keys)
+{
+    const size_t width = nce_result_columns(fit, values);
+    json_t *list = json_array();
+    for (size_t r = 0; r < nce_result_rows(fit, texts); r++) {
+        json_t *record = json_pack("{s:o}", *keys, json_text(nce_result_text(fit, texts, r)));
+        for (size_t c = 0; c < width; c++)
+            json_object_set_new(record, keys[c + 1],
+                                (strcmp(keys[c + 1], "df") ? json_number : json_whole)(
+                                    value_of(fit, values, r * width + c)));
+        json_array_append_new(list, record);
+    }
+    return list;
+}
+
+static void add_analysis(json_t *object, const nce_result *fit)
+{
+    static const char *const derived[] = {"name", "estimate", "se", "lower", "upper"};
+    static const char *const tests[] = {
+        "hypothesis", "df", "wald", "wald_p", "likelihood_ratio", "likelihood_ratio_p"};
+    json_object_set_new(object, "derived",
+                        records(fit, nce_key_derived, nce_key_derived_values, derived));
+    json_object_set_new(object, "tests", records(fit, nce_key_tests, nce_key_test_values, tests));
+    json_object_set_new(object, "check_of_fit",
+                        json_pack("{s:o, s:o, s:o, s:o}", "statistic",
+                                  json_number(nce_result_number(fit, nce_key_check_statistic)),
+                                  "df", json_whole(nce_result_number(fit, nce_key_check_df)), "p",
+                                  json_number(nce_result_number(fit, nce_key_check_p)), "remark",
+                                  json_text(nce_result_text(fit, nce_key_check_remark, 0))));
+}
+
 json_t *summary_as_json(const run *self)
 {
     const nce_result *fit = self->fit;
@@ -71,13 +107,14 @@ json_t *summary_as_json(const run *self)
     json_t *object = json_object();
     ADD_ENTRIES(object, fit, nce_key_model);
     add_method(object, fit);
-    ADD_ENTRIES(object, fit, nce_key_columns, nce_key_domains);
+    ADD_ENTRIES(object, fit, nce_key_columns, nce_key_given, nce_key_domains);
     json_object_set_new(object, "levels", levels(fit));
     ADD_ENTRIES(object, fit, nce_key_k, nce_key_rows, nce_key_rows_left_out, nce_key_noise,
                 nce_key_noise_rows, nce_key_ridge, nce_key_objective, nce_key_log_z,
                 nce_key_log_z_se, nce_key_log_likelihood, nce_key_log_likelihood_se, nce_key_ncic1,
-                nce_key_ncic2, nce_key_level);
+                nce_key_ncic2, nce_key_aic, nce_key_bic, nce_key_groups, nce_key_level);
     json_object_set_new(object, "parameters", parameters(fit, 0, k, k > 1));
+    add_analysis(object, fit);
     if (self->options[OPTION_COVARIANCE])
         json_object_set_new(object, "covariance",
                             nce_result_rows(fit, nce_key_covariance)
@@ -97,9 +134,25 @@ json_t *summary_as_json(const run *self)
     return object;
 }
 
+static void print_covariance(const nce_result *fit)
+{
+    const size_t side = nce_result_rows(fit, nce_key_covariance),
+                 count = nce_result_rows(fit, nce_key_parameters);
+    fputs(side ? "\nCovariance:\n" : "", stdout);
+    for (size_t i = 0; i < side && count; i++) {
+        print_padded(stdout, nce_result_text(fit, nce_key_parameters, i % count),
+                     widest_text(fit, nce_key_parameters, 6));
+        for (size_t j = 0; j < side; j++)
+            print_number(stdout, value_of(fit, nce_key_covariance, i * side + j), 11, 4);
+        putchar('\n');
+    }
+}
+
 void print_summary(const run *self)
 {
     nce_write_summary(self->context, self->fit, stdout);
+    if (self->options[OPTION_COVARIANCE])
+        print_covariance(self->fit);
     if (components(self->fit) > 1)
         printf("Estimated errors: %.1f\n",
                nce_result_number(self->prediction, nce_key_estimated_errors));

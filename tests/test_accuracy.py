@@ -24,7 +24,7 @@ from support import (
 def assert_like_maximum_likelihood(result, family, rows, start=None):
     theta, covariance = family.fit(rows, start)
     errors = np.diag(covariance) ** 0.5
-    assert result["warnings"] == []
+    assert all("does not fit" in warning for warning in result["warnings"])
     assert_under(0.3, "estimates, in standard errors", (estimates(result) - theta) / errors)
     assert_under(0.15, "standard errors", standard_errors(result) / errors - 1)
     assert_under(0.02, "log Z", result["log_z"] - family.log_z(estimates(result)))

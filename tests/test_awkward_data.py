@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import zeta
-from support import estimates, read_csv, report, run, save_csv, standard_errors, warns
+from support import estimates, read_csv, refusal, report, run, save_csv, standard_errors, warns
 
 
 def fit(x, formula, parameters, *options):
@@ -63,7 +63,7 @@ def test_a_column_far_from_zero(rng):
     x = rng.normal(1000, 1, 1000)
     result = fit(x, "a*x - b*x^2", "a=0,b=1")
     assert_near(result, [x.mean() / x.var(), 0.5 / x.var()])
-    assert warns(result, "centring")
+    assert standard_errors(result)[1] == pytest.approx(0.5 * (2 / 1000) ** 0.5, rel=0.15)
 
 
 def test_samples_reach_into_heavy_tails(rng):
@@ -75,8 +75,9 @@ def test_samples_reach_into_heavy_tails(rng):
 def test_a_regression_is_no_density(rng):
     x = rng.normal(size=500)
     save_csv("x.csv", x=x, y=2 * x + rng.normal(size=500))
-    result = report("fit", "x.csv", "--logp=-a*(y-c-b*x)^2", "--params=a=1,b=1,c=0")
-    assert warns(result, "cannot be normalized")
+    line = ["fit", "x.csv", "--logp=-a*(y-c-b*x)^2", "--params=a=1,b=1,c=0", "--given=none"]
+    for method in ("auto", "nce"):
+        assert "cannot be normalized" in refusal(*line, "--method", method)
     whole = report("fit", "x.csv", "--logp=-a*(y-b*x)^2 - c*x^2", "--params=a=1,b=1,c=1")
     assert whole["warnings"] == []
 

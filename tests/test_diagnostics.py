@@ -28,15 +28,13 @@ def test_noise_that_misses_the_data(rng):
         ("a/x", "1..inf", "inf"),
     ],
 )
-def test_a_density_without_a_z(rng, formula, domain, end):
+@pytest.mark.parametrize("method", ["auto", "nce", "sm"])
+def test_a_density_without_a_z(rng, formula, domain, end, method):
     save_csv("x.csv", x=1 + rng.gamma(2, 0.5, 300))
-    result = report(
-        "fit", "x.csv", f"--logp={formula}", "--params=a=0", "--domain", domain, "-o", "m.json"
-    )
-    assert result["log_z"] is None
-    assert warns(result, "cannot be normalized")
-    assert warns(result, f"{end}. Try")
-    assert "cannot be sampled" in refusal("sample", "m.json")
+    model = [f"--logp={formula}", "--params=a=0", "--domain", domain, "--method", method]
+    message = refusal("fit", "x.csv", *model)
+    assert "cannot be normalized" in message
+    assert f"{end}. Try" in message
 
 
 def test_parameters_that_are_not_identified(rng):

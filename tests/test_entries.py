@@ -17,7 +17,7 @@ DECLARED = {
 JSON_TYPES = {"number": float, "count": int, "flag": bool, "text": str}
 # Keys that a report gathers from several entries, or from its own arguments.
 GATHERED = {"best", "clusters", "components", "confusion", "files_skipped", "levels", "models"}
-GATHERED |= {"entropy", "lag1_correlation", "sheet", "states"}
+GATHERED |= {"entropy", "lag1_correlation", "sheet", "states", "check_of_fit"}
 MORE = [
     "fit t.csv --model=gaussian --method=cd",
     "cluster x.npy -k2 --texts=names.txt",

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import optimize, special
 from support import estimates, read_csv, refusal, report, run, save_csv, warns
 
 
@@ -78,10 +79,14 @@ def test_bad_options(x, options, cause):
     assert cause in refusal("fit", "x.csv", *options.split(), status=2)
 
 
-def test_a_formula_that_is_undefined_in_its_domain(x):
-    message = refusal("fit", "x.csv", "--logp", "a*log(x) - x", "--params", "a=1")
-    assert "not a number at x = -" in message
-    assert "--domain" in message
+@pytest.mark.parametrize("method", ["auto", "nce"])
+def test_the_density_is_zero_where_a_formula_is_no_number(rng, method):
+    x = rng.gamma(3, 1, 500)
+    formula = ["--logp", "(a-1)*log(x) - x", "--params", "a=1", "--method", method]
+    best = optimize.brentq(lambda a: special.digamma(a) - np.log(x).mean(), 1, 9)
+    assert estimates(report("fit", save_csv("x.csv", x=x), *formula)) == pytest.approx(best, 0.005)
+    message = refusal("fit", save_csv("x.csv", x=np.r_[x, -2]), *formula)
+    assert "not a number or minus infinity at x = -2, a row of the data" in message
 
 
 def test_a_parameter_at_its_bound(rng):

@@ -143,7 +143,7 @@ def test_names_in_a_sample_stay_text(rng):
 
 
 def test_a_damaged_proposal_is_refused(rng):
-    run("fit", save_csv("x.csv", x=rng.gamma(2, 1, 50)), *GAMMA, "-o", "m.json")
+    run("fit", save_csv("x.csv", x=rng.gamma(2, 1, 50)), *GAMMA, "--method=nce", "-o", "m.json")
     model = json.loads(Path("m.json").read_text())
     Path("m.json").write_text(json.dumps({**model, "proposal": [0] * len(model["proposal"])}))
     assert "damaged" in refusal("sample", "m.json")

@@ -16,7 +16,7 @@ from test_saved_tables import numbers_of
     "model",
     [
         "--model=gaussian",
-        "--model=gaussian --domain=positive",
+        "--model=gaussian --domain=0..2e6",
         "--logp=-2*log(1+((salary-m)/s)^2) --params=m=50000,s=5000",
     ],
 )
@@ -34,7 +34,16 @@ def test_a_fit_holds_no_path_and_no_cell(model):
 
 def test_the_proposal_does_not_sit_on_a_lone_row():
     path = ROOT / "tests/tables/salaries.csv"
-    run("fit", path, "--model=gaussian", "--domain=positive", "-o", "m.json")
+    run(
+        "fit",
+        path,
+        "--logp=-salary/s",
+        "--params=s=1",
+        "--domain=positive",
+        "--nu=9",
+        "-o",
+        "m.json",
+    )
     logs = np.log(pd.read_csv(path).salary)
     standard = ((logs - logs.mean()) / logs.std(ddof=0)).max()
     assert np.abs(json.loads(Path("m.json").read_text())["proposal"] - standard).min() > 0.1

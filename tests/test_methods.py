@@ -157,10 +157,9 @@ def test_mle_of_two_truncated_columns(rng):
 
 
 def test_mle_warns_of_a_tail_that_no_grid_holds(rng):
-    formula = ["--logp=-a*log(x0+1)", "--params=a=3", "--domain=count"]
-    assert warns(
-        fit("mle", save("x.npy", rng.zipf(1.5, 1000).clip(0, 5000) - 1), *formula), "not exact"
-    )
+    formula = ["--logp=-a*log(x0+1)+b*x1+c*x2", "--params=a=3,b=0,c=0", "--given=none"]
+    rows = np.c_[rng.zipf(1.5, 1000).clip(0, 5000) - 1, rng.integers(0, 2, (1000, 2))]
+    assert warns(fit("mle", save("x.npy", rows), *formula, "--domain=binary,x0=count"), "not exact")
 
 
 def test_importance_sampling_from_a_far_start(rng):
@@ -352,7 +351,7 @@ def test_every_method_names_what_is_not_identified_and_can_be_sampled(rng, metho
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--method=em --model=gaussian", "the methods are nce, mle, is, cd and sm"),
+        ("--method=em --model=gaussian", "the methods are auto, nce, mle, pl, is, cd and sm"),
         ("--method=mle --model=gaussian --nu=3", "takes no noise"),
         ("--method=mle --model=ica --units=7", "has none in closed form"),
         ("--method=cd --model=gaussian -k2", "cannot fit a mixture"),

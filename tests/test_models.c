@@ -155,13 +155,16 @@ static void formulas_with_every_operation(void **state)
         "sin(a*x + b) * cos(b*y) + tanh(a - z) - cosh(b*x)",
         "softplus(a*x - b) + lgamma(2 + a + y^2)",
         "(x^2)^(2 + a) / 50 - (2 + b)^y + (1 + y^2*a^2)^b",
+        "pnorm(a*x) + log(pnorm(b - 20*y)) + erf(a + z) + log(1 - pnorm(a*b*x))",
+        "expm1(a*x) + tan(b/(2 + y^2)) + atan(a*z) + atan2(a + x, b + 9) + sinh(b*y)",
+        "if(x > 0, a*log(x), b*b*sqrt(-x)) + (y <= z != 0)*a*b",
         "max(0, x)^(3 + a) / 9 + b",
         "-abs(x - a) + min(a*y, b, z) + max(a, b*x)",
     };
     for (size_t f = 0; f < NCE_LENGTH(formulas); f++) {
         nce_definition definition = {&nce_formula, COLS};
         assert_ok(nce_graph_new(context, &definition.graph));
-        assert_ok(nce_parse_parameters(context, "a=0,b=0", NULL, &definition.parameters));
+        assert_ok(nce_parse_parameters(context, "a=0,b=0", &definition.parameters));
         const nce_scope scope = {definition.graph, &definition.parameters,
                                  (const char *[]){"x", "y", "z"}, COLS};
         assert_ok(nce_parse_formula(context, &scope, "it", formulas[f], &definition.root));
@@ -184,7 +187,7 @@ static void a_function(void **state)
 {
     (void)state;
     nce_definition definition = {&nce_function, COLS, .function = wave};
-    assert_ok(nce_parse_parameters(context, "a=0,b=0", NULL, &definition.parameters));
+    assert_ok(nce_parse_parameters(context, "a=0,b=0", &definition.parameters));
     check_alone_and_mixed(definition);
 }
 

@@ -26,10 +26,11 @@
     X(parameters, TEXTS, true, "the names of a component's parameters") \
     X(estimates, NUMBERS, true, "k × parameters") \
     X(standard_errors, NUMBERS, true, "k × parameters") \
-    X(lower, NUMBERS, true, "the lower ends of the intervals") \
+    X(lower, NUMBERS, true, "the lower ends of the intervals, of the estimates or of predicted responses") \
     X(upper, NUMBERS, true, "the upper ends of the intervals") \
+    X(p_values, NUMBERS, true, "for the hypothesis that each is 0") \
     X(level, NUMBER, true, "the level of the intervals") \
-    X(covariance, NUMBERS, true, "of all the estimates, if it was asked for") \
+    X(covariance, NUMBERS, true, "of all the estimates; of over 500, only if it was asked for") \
     X(weights, NUMBERS, true, "each component's weight") \
     X(weight_se, NUMBERS, true, "their standard errors, in a mixture") \
     X(log_z, NUMBER, true, "log Z; 0 for a mixture as a whole") \
@@ -42,6 +43,17 @@
     X(log_likelihood_se, NUMBER, true, "the error that the noise adds to it") \
     X(ncic1, NUMBER, true, "the first noise-contrastive information criterion") \
     X(ncic2, NUMBER, true, "the second, which takes the model to be true") \
+    X(aic, NUMBER, true, "Akaike's criterion") \
+    X(bic, NUMBER, true, "Schwarz's criterion") \
+    X(check_statistic, NUMBER, true, "the χ² that tells the data from the model's own samples") \
+    X(check_df, COUNT, true, "its degrees of freedom") \
+    X(check_p, NUMBER, true, "its p-value") \
+    X(check_remark, TEXT, true, "where they differ most, or why there is no check") \
+    X(derived, TEXTS, true, "the names of quantities derived from the parameters") \
+    X(derived_values, NUMBERS, true, "for each: its estimate, its standard error, and the ends of its interval") \
+    X(tests, TEXTS, true, "the hypotheses that were tested") \
+    X(test_values, NUMBERS, true, "for each: df, Wald's statistic and its p, the likelihood ratio and its p") \
+    X(groups, COUNT, true, "the groups within which rows may be alike") \
     X(free_parameters, COUNT, true, "those of all components, with their weights") \
     X(rows_left_out, COUNT, true, "the rows with a missing value") \
     X(ridge, NUMBER, true, "the penalty on squared parameters") \
@@ -56,12 +68,22 @@
     X(bounds, TEXT, true, "their bounds, as they were given") \
     X(domain, TEXT, true, "the domain that was given, with columns of two words declared binary") \
     X(inside, TEXT, true, "the region") \
+    X(given, TEXTS, true, "the last of the columns, given which the density is of the others") \
+    X(linear, TEXT, true, "the linear predictors, with semicolons between") \
+    X(fix, TEXT, true, "the parameters that were held, with their values") \
+    X(groups_column, TEXT, true, "the column of groups") \
+    X(sampling_weights_column, TEXT, true, "the column of sampling weights") \
     X(weights_column, TEXT, true, "the column of frequencies") \
     X(domains, TEXTS, true, "each column's domain") \
     X(limits, NUMBERS, true, "its two ends, or a binary column's two values") \
     X(levels, TEXTS, true, "each column's words for 0 and 1, if any column holds words") \
+    X(categories, TEXTS, true, "those of all given columns, one after another") \
+    X(category_counts, COUNTS, true, "how many each column has") \
+    X(scales, NUMBERS, true, "each response's rough centre, spread and extent, which guide a quadrature") \
     X(transform, NUMBERS, true, "the matrix that takes a centred row to the model's coordinates") \
     X(proposal, NUMBERS, true, "the noise from which nce_sample proposes rows") \
+    /* nce_compare */ \
+    X(criterion, TEXT, false, "the entry by which the models rank") \
     /* nce_sample */ \
     X(values, NUMBERS, false, "the rows that were drawn") \
     X(sampler, TEXT, false, "exact, or chains") \
@@ -83,6 +105,8 @@
     /* Predictions */ \
     X(log_density, NUMBERS, false, "of each row or picture") \
     X(mean_log_density, NUMBER, false, "their mean") \
+    X(mean, NUMBERS, false, "rows × responses: their means under a regression") \
+    X(residuals, NUMBERS, false, "rows × responses: quantile residuals") \
     X(cluster, COUNTS, false, "each row's likeliest cluster") \
     X(posterior, NUMBERS, false, "rows × k") \
     X(outlier, NUMBERS, false, "the share of the fitted rows that are more typical than each row") \

@@ -115,7 +115,8 @@ NCE_API nce_status nce_fit_set_like(nce_context *context, nce_fit_options *self,
  *
  * @param options The options of that fit.
  * @param data Its table.
- * @param list Receives the names, as the entry `columns`. Free it with nce_result_free.
+ * @param list Receives the names, as the entries `columns` and `given`. Free it with
+ * nce_result_free.
  * @return NCE_ERROR_USAGE or NCE_ERROR_INPUT if nce_fit would refuse the choice of columns.
  */
 NCE_API nce_status nce_fit_columns(nce_context *context, const nce_fit_options *options,
@@ -170,9 +171,44 @@ NCE_API void nce_fit_set_weights(nce_fit_options *self, const char *column);
 NCE_API void nce_fit_set_domain(nce_fit_options *self, const char *domain, const char *inside);
 
 /**
+ * Makes the model a regression: a density of the other columns given these, with a Z for each row.
+ * A function gets the responses first, and then the given columns in this order.
+ *
+ * @param given The given columns, with commas between; "none" to insist on a joint density; or
+ * NULL.
+ * @param linear Linear predictors that the formula may name, such as `"eta ~ age + sex"`, with
+ *     semicolons between; or NULL for none. Their columns are given too.
+ */
+NCE_API void nce_fit_set_given(nce_fit_options *self, const char *given, const char *linear);
+
+/**
+ * Holds parameters of a formula or a function at values.
+ *
+ * @param values Such as "nu=1,b=0"; or NULL for none.
+ */
+NCE_API void nce_fit_set_fixed(nce_fit_options *self, const char *values);
+
+/**
+ * Says how the rows were sampled, which the standard errors then allow for.
+ *
+ * @param groups The name of a column whose equal values mark rows that may be alike; or NULL.
+ * @param weights The name of a column of sampling weights, which are no frequencies; or NULL.
+ */
+NCE_API void nce_fit_set_sampling(nce_fit_options *self, const char *groups, const char *weights);
+
+/**
+ * Asks for more than the parameters. Either text may be NULL.
+ *
+ * @param derived Functions of the parameters to estimate, such as `"mean=a/b, sd=sqrt(a)/b"`.
+ * @param tests Hypotheses with semicolons between, each of one or more equations: `"b=0,c=0; a=1"`.
+ */
+NCE_API void nce_fit_set_questions(nce_fit_options *self, const char *derived, const char *tests);
+
+/**
  * Picks the estimator.
  *
- * @param name "nce", "mle", "is", "cd" or "sm". NULL gives the default, "nce".
+ * @param name "auto", "nce", "mle", "pl", "is", "cd" or "sm". NULL gives the default, "auto", which
+ *     is "mle" wherever Z can be found, unless an option of the noise is set.
  */
 NCE_API void nce_fit_set_method(nce_fit_options *self, const char *name);
 
@@ -247,9 +283,10 @@ NCE_API void nce_fit_set_ridge(nce_fit_options *self, double ridge);
 /**
  * Says how the uncertainty of the estimates is reported.
  *
- * @param kind "sandwich" or "theorem3". NULL gives the default, "sandwich".
+ * @param kind "sandwich"; or "theorem3", also called "hessian". NULL gives the default, "sandwich".
  * @param level That of the intervals, between 0 and 1. The default is 0.95.
- * @param covariance Whether the result holds the whole covariance matrix. The default is false.
+ * @param covariance Whether the result holds the covariance matrix even of over 500 estimates. The
+ *     default is false.
  */
 NCE_API void nce_fit_set_errors(nce_fit_options *self, const char *kind, double level,
                                 bool covariance);
@@ -264,15 +301,16 @@ NCE_API void nce_fit_set_errors(nce_fit_options *self, const char *kind, double 
  *     Free it with nce_result_free.
  * @return NCE_ERROR_USAGE for options that are out of range or do not go together, or a formula
  *     that cannot be read; NCE_ERROR_INPUT for data that the model cannot take, such as a constant
- *     column or a value outside the domain; NCE_ERROR_NUMERIC if the computation breaks down;
- *     NCE_ERROR_SYSTEM if a GPU fails.
+ *     column or a value outside the domain, and for a density that cannot be normalized;
+ * NCE_ERROR_NUMERIC if the computation breaks down; NCE_ERROR_SYSTEM if a GPU fails.
  */
 NCE_API nce_status nce_fit(nce_context *context, const nce_fit_options *options,
                            const nce_table *data, nce_result **fit);
 
 /**
  * Fits several models against one noise sample, so that their criteria compare. All are fitted by
- * "nce", with the noise of the first one's options.
+ * "nce", with the noise of the first one's options. Regressions, which need the same responses and
+ * rows, are fitted by their likelihood.
  *
  * @param models The options of each model. They need the same columns, weights and kinds of domain.
  * @param count The number of models, from 1.
@@ -297,5 +335,39 @@ NCE_API nce_status nce_compare(nce_context *context, const nce_fit_options *cons
  */
 NCE_API nce_status nce_sample(nce_context *context, const nce_result *fit, size_t rows,
                               nce_result **sample);
+
+/**
+ * Draws the responses of a regression, once for each row of a table.
+ *
+ * @param fit A result of nce_fit with given columns.
+ * @param given A table with those columns. A row in which one is missing gets NaN.
+ * @param sample Receives the entries that nce_sample gives. Free it with nce_result_free.
+ * @return NCE_ERROR_INPUT if the fit is damaged or is no regression, or the table does not suit it.
+ */
+NCE_API nce_status nce_sample_given(nce_context *context, const nce_result *fit,
+                                    const nce_table *given, nce_result **sample);
+
+/**
+ * Answers the questions of nce_fit_set_questions from a fit's estimates and their covariance. It
+ * fits nothing, so its tests are Wald's alone.
+ *
+ * @param fit A result of nce_fit that holds `covariance`.
+ * @param derived As for nce_fit_set_questions.
+ * @param tests Likewise.
+ * @param answers Receives `derived`, `derived_values`, `tests` and `test_values`. Free it with
+ *     nce_result_free.
+ * @return NCE_ERROR_USAGE if a text cannot be read; NCE_ERROR_INPUT if the fit has no covariance.
+ */
+NCE_API nce_status nce_ask(nce_context *context, const nce_result *fit, const char *derived,
+                           const char *tests, nce_result **answers);
+
+/**
+ * Gives how many standard errors a fit's intervals reach to each side. That is a normal's quantile,
+ * or with groups, that of Student's t.
+ *
+ * @param fit A result of nce_fit.
+ * @param level That of the intervals, between 0 and 1.
+ */
+NCE_API double nce_interval_width(const nce_result *fit, double level);
 
 #endif

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nce._clustering import DeepClustering
+    from nce._compare import compare
     from nce._errors import Error, FileError, FitWarning, InputError, NumericError, UsageError
-    from nce._fit import Fit, fit
+    from nce._fit import fit
+    from nce._fitted import ChiSquare, Fit
     from nce._function import Function, from_jax, from_torch
     from nce._load import info, load
     from nce._mixture import Mixture
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from nce._states import TimeContrastive
 
 __all__ = [
+    "ChiSquare",
     "DeepClustering",
     "Error",
     "FileError",
@@ -27,6 +30,7 @@ __all__ = [
     "Plot",
     "TimeContrastive",
     "UsageError",
+    "compare",
     "fit",
     "from_jax",
     "from_torch",
@@ -39,7 +43,9 @@ __all__ = [
 _HOMES = {
     "_clustering": ["DeepClustering"],
     "_errors": ["Error", "FileError", "FitWarning", "InputError", "NumericError", "UsageError"],
-    "_fit": ["Fit", "fit"],
+    "_compare": ["compare"],
+    "_fit": ["fit"],
+    "_fitted": ["ChiSquare", "Fit"],
     "_function": ["Function", "from_jax", "from_torch"],
     "_load": ["info", "load"],
     "_mixture": ["Mixture"],

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from nce._errors import UsageError
-from nce._library import Call, Pointer, doubles, ffi, lib
+from nce._library import Call, Entries, Pointer, doubles, ffi, lib
 
 Shapes = dict[str, tuple[int, ...]]
+Rows = tuple[Any, ...]  # the modelled columns, and in a regression the given ones
 
 # A call of Python costs as much as thousands of rows.
 BLOCK_ROWS = 8192
@@ -21,7 +22,8 @@ class Function:
     """A log density without its Z, on a block of rows.
 
     `logp(x, **params)` gives one value a row. `x` is rows x columns, or a vector if the model has
-    one column.
+    one column. A regression's is `logp(y, x, **params)`, with the responses in `y` and the given
+    columns in `x`.
 
     `scores(x, **params)` gives the derivative in each parameter, in their order or by name, each
     with the shape (rows, *the parameter's shape). Without it they are found by differences.
@@ -34,30 +36,32 @@ class Function:
     def has_scores(self) -> bool:
         return self.scores is not None
 
-    def value(self, x: Any, params: dict[str, Any]) -> Any:
-        return self.logp(x, **params)
+    def value(self, x: Rows, params: dict[str, Any]) -> Any:
+        return self.logp(*x, **params)
 
-    def value_and_scores(self, x: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+    def value_and_scores(self, x: Rows, params: dict[str, Any]) -> tuple[Any, Any]:
         assert self.scores
-        return self.logp(x, **params), self.scores(x, **params)
+        return self.logp(*x, **params), self.scores(*x, **params)
 
 
 class _Torch(Function):
     has_scores = True
 
-    def value(self, x: Any, params: dict[str, Any]) -> Any:
+    def value(self, x: Rows, params: dict[str, Any]) -> Any:
         import torch
 
         with torch.no_grad():
-            return self.logp(torch.tensor(x), **{k: torch.tensor(v) for k, v in params.items()})
+            return self.logp(
+                *map(torch.tensor, x), **{k: torch.tensor(v) for k, v in params.items()}
+            )
 
-    def value_and_scores(self, x: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+    def value_and_scores(self, x: Rows, params: dict[str, Any]) -> tuple[Any, Any]:
         import torch
 
         def twice(given: dict[str, Any]) -> tuple[Any, Any]:
-            return (self.logp(rows, **given),) * 2
+            return (self.logp(*rows, **given),) * 2
 
-        rows, tensors = torch.tensor(x), {k: torch.tensor(v) for k, v in params.items()}
+        rows, tensors = [*map(torch.tensor, x)], {k: torch.tensor(v) for k, v in params.items()}
         with torch.no_grad():
             scores, value = torch.func.jacfwd(twice, has_aux=True)(tensors)
         return value, scores
@@ -73,23 +77,25 @@ class _Jax(Function):
     def _compiled(self) -> tuple[Any, Any]:
         import jax
 
-        def once(params: dict[str, Any], x: Any) -> Any:
-            return self.logp(x, **params)
+        def once(params: dict[str, Any], x: Rows) -> Any:
+            return self.logp(*x, **params)
 
         return jax.jit(once), jax.jit(lambda *a: (once(*a), jax.jacfwd(once)(*a)))
 
-    def _run(self, which: int, x: Any, params: dict[str, Any]) -> Any:
+    def _run(self, which: int, x: Rows, params: dict[str, Any]) -> Any:
         """Blocks are filled to one length, since each new one would be compiled."""
         import jax
 
+        count = len(x[0])
+        filled = np.minimum(np.arange(BLOCK_ROWS), count - 1)
         with jax.enable_x64():
-            out = self._compiled[which](params, x[np.minimum(np.arange(BLOCK_ROWS), len(x) - 1)])
-        return jax.tree.map(lambda values: np.atleast_1d(values)[: len(x)], out)
+            out = self._compiled[which](params, tuple(part[filled] for part in x))
+        return jax.tree.map(lambda values: np.atleast_1d(values)[:count], out)
 
-    def value(self, x: Any, params: dict[str, Any]) -> Any:
+    def value(self, x: Rows, params: dict[str, Any]) -> Any:
         return self._run(0, x, params)
 
-    def value_and_scores(self, x: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+    def value_and_scores(self, x: Rows, params: dict[str, Any]) -> tuple[Any, Any]:
         value, scores = self._run(1, x, params)
         return value, scores
 
@@ -123,13 +129,15 @@ def _fitted(what: str, values: Any, shape: tuple[int, ...]) -> Any:
 
 
 def callback_of(
-    call: Call, function: Function, shapes: Shapes, columns: int, scored: bool
+    call: Call, function: Function, shapes: Shapes, names: Entries, scored: bool
 ) -> Pointer:
     """The function as an nce_density_fn. An exception in it cancels the call."""
+    columns = len(names["columns"])
+    responses = columns - len(names.get("given", []))
     ends = np.cumsum([0, *(np.prod(shape, dtype=int) for shape in shapes.values())])
     parts = {name: slice(*ends[i : i + 2]) for i, name in enumerate(shapes)}
 
-    def evaluate(theta: Any, x: Any, out: Any, scores: Pointer) -> None:
+    def evaluate(theta: Any, x: Rows, out: Any, scores: Pointer) -> None:
         params = {name: theta[parts[name]].reshape(shape)[()] for name, shape in shapes.items()}
         if not (scored and scores):
             value = np.asarray(function.value(x, params))
@@ -147,10 +155,9 @@ def callback_of(
                 )
             found = dict(zip(shapes, found, strict=True))
         for name, shape in shapes.items():
-            own = _fitted(f"the score of {name}", found[name], (len(x), *shape))
-            doubles(scores, len(theta) * len(x)).reshape(-1, len(x))[parts[name]] = own.reshape(
-                len(x), -1
-            ).T
+            own = _fitted(f"the score of {name}", found[name], (len(out), *shape))
+            every = doubles(scores, len(theta) * len(out)).reshape(-1, len(out))
+            every[parts[name]] = own.reshape(len(out), -1).T
 
     def on_block(
         _: Pointer,
@@ -174,10 +181,11 @@ def callback_of(
                 strides=(8, 8 * stride),
             ).copy("F")  # a traceback or the function itself may keep it
             x.flags.writeable = False
+            sides = [side for side in (x[:, :responses], x[:, responses:]) if side.size]
             with np.errstate(all="ignore"):  # a search tries values at which there is no density
                 evaluate(
                     doubles(theta, ends[-1]).copy(),
-                    x[:, 0] if columns == 1 else x,
+                    tuple(side[:, 0] if side.shape[1] == 1 else side for side in sides),
                     doubles(out, rows),
                     scores,
                 )

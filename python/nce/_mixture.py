@@ -9,7 +9,8 @@ from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from nce._estimator import Estimator, labels_of
-from nce._fit import Fit, LogDensity, fit
+from nce._fit import LogDensity, fit
+from nce._fitted import Fit
 from nce._library import Entries
 
 
@@ -57,7 +58,7 @@ class Mixture(DensityMixin, Estimator):  # type: ignore[misc]
         domain: str | Mapping[str, str] | None = None,
         inside: str | Sequence[str] | None = None,
         units: int | None = None,
-        method: str = "nce",
+        method: str = "auto",
         noise: Any = None,
         nu: float | None = None,
         restarts: int | None = None,

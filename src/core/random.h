@@ -18,7 +18,9 @@ typedef enum nce_purpose {
     NCE_RANDOM_MOMENTUM,
     NCE_RANDOM_JITTER,
     NCE_RANDOM_PATCH,
-    NCE_RANDOM_BATCH
+    NCE_RANDOM_BATCH,
+    NCE_RANDOM_RESPONSE,
+    NCE_RANDOM_CHECK
 } nce_purpose;
 
 typedef struct nce_random {

@@ -47,6 +47,7 @@ static void run_chunk(const share *self, const nce_kernels *kernels, size_t chun
     nce_prefetch ahead;
     nce_block block = {.source = source,
                        .kernels = kernels,
+                       .thread = (size_t)omp_get_thread_num(),
                        .ahead = &ahead,
                        .scratch = (double *)scratch,
                        .narrowed = (float *)narrowed};

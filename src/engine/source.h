@@ -74,6 +74,7 @@ struct nce_block {
     size_t cols;
     nce_layout layout;
     size_t number; /* among the source's blocks */
+    size_t thread; /* that runs it, among the context's */
     const void *values;
     size_t stride;
     const float *centre; /* not NULL if `values` is the table's own, not yet centred or scaled */

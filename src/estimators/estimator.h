@@ -22,6 +22,8 @@ double nce_chance_loss(double data, double noise);
 
 /* Maximum likelihood, with Z summed over the other sources, which need `offset`. */
 extern const nce_estimator nce_likelihood;
+/* The same for a model whose output is already normalized. */
+extern const nce_estimator nce_log_loss;
 /* The model's output is itself a row's loss. */
 extern const nce_estimator nce_direct;
 

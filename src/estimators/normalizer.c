@@ -28,11 +28,8 @@ nce_status nce_add_normalizer(nce_context *context, nce_normalizer self, const n
         part->family->moments(part, sampler, mean, covariance);
         if (gradient)
             nce_add_scaled(gradient + at, mass, mean, size + 1);
-        for (size_t i = 0; hessian && i <= size; i++) {
-            nce_add_scaled(hessian + (at + i) * m + at, mass * mean[i], mean, i + 1);
-            if (i < size)
-                nce_add_scaled(hessian + (at + i) * m + at, mass, covariance + i * size, i + 1);
-        }
+        for (size_t i = 0; hessian && i < size; i++)
+            nce_add_scaled(hessian + (at + i) * m + at, mass, covariance + i * size, i + 1);
     }
     nce_memory_release(context, mark);
     return NCE_OK;

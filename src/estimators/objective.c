@@ -32,7 +32,8 @@ static void evaluate_block(const void *arguments, const nce_block *block, double
         sums[model->sets * (1 + model->size)] += values[i];
     for (size_t s = 0; s < model->sets; s++)
         sums[s] += self->estimator->loss(block, values + s * per_set, model->outputs, spare);
-    model->family->gradient(model, block, work, values, sums + model->sets);
+    if (model->order > 0)
+        model->family->gradient(model, block, work, values, sums + model->sets);
 }
 
 nce_status nce_objective_evaluate(nce_context *context, const nce_objective *self,
@@ -55,6 +56,20 @@ nce_status nce_objective_evaluate(nce_context *context, const nce_objective *sel
             sums[sets + s * size + j] += 2 * self->ridge[j] * theta[s * size + j];
     }
     return NCE_OK;
+}
+
+nce_status nce_objective_value(nce_context *context, const nce_objective *self, const double *theta,
+                               double *value)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    double *sums;
+    NCE_NEW(context, sums, 2 + self->model->size);
+    self->model->order = 0;
+    const nce_status status = nce_objective_evaluate(context, self, theta, 1, sums);
+    self->model->order = 1;
+    *value = isfinite(*sums) ? *sums : INFINITY;
+    nce_memory_release(context, mark);
+    return status;
 }
 
 static size_t leader(const nce_lbfgs *runs, size_t starts)

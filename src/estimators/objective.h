@@ -17,6 +17,10 @@ typedef struct nce_objective {
     nce_bounds bounds;
     bool sums_noise; /* evaluating also gives the total output on the noise, last */
     nce_normalizer normalizer;
+    const double
+        *basis; /* if not NULL, Hessians and variances are along its rows, and not θ's axes */
+    bool in_users_units; /* θ may have any scale, and may have to move by factors */
+    double precision;    /* a gᵀH⁻¹g that is small enough; 0 for as small as rounding allows */
 
     /* If not NULL, it is shown each new estimate. */
     nce_status (*watch)(nce_context *context, const void *watcher, const double *theta);
@@ -31,6 +35,10 @@ double nce_objective_penalty(const nce_objective *self, const double *theta);
 nce_status nce_objective_evaluate(nce_context *context, const nce_objective *self,
                                   const double *theta, size_t sets, double *sums);
 
+/* The penalized loss alone, of one set. Where it is not a number, it is infinite. */
+nce_status nce_objective_value(nce_context *context, const nce_objective *self, const double *theta,
+                               double *value);
+
 /* Every start runs until its estimate of gᵀH⁻¹g is under `rough`, and the best until `fine`. */
 typedef struct nce_stopping {
     double rough, fine;
@@ -39,9 +47,10 @@ typedef struct nce_stopping {
 
 typedef struct nce_minimum {
     double *theta;
-    double loss;      /* without the penalty */
-    double decrement; /* the estimate of gᵀH⁻¹g */
-    double *values;   /* the penalized loss of each start */
+    double loss;            /* without the penalty */
+    double decrement;       /* the estimate of gᵀH⁻¹g */
+    double level_curvature; /* eᵀHe, where e marks every c; Newton's method sets it */
+    double *values;         /* the penalized loss of each start */
 } nce_minimum;
 
 /* Advances all starts together, and leaves in `theta` where each ended. `best` points into it. */

@@ -1,4 +1,4 @@
-/* The loss is the sum of the model's outputs. */
+/* The loss is the sum of the model's outputs, or minus that. */
 #include "estimators/estimator.h"
 
 #include <string.h>
@@ -21,3 +21,12 @@ static void second_derivatives(const nce_block *block, const double *weights, co
 }
 
 const nce_estimator nce_direct = {"direct", loss, second_derivatives};
+
+static double negated_loss(const nce_block *block, double *values, size_t outputs, double *work)
+{
+    const double total = loss(block, values, outputs, work);
+    nce_block_map_with(block, NCE_MULTIPLY, values, values, -1);
+    return -total;
+}
+
+const nce_estimator nce_log_loss = {"log loss", negated_loss, second_derivatives};

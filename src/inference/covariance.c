@@ -1,16 +1,33 @@
 #include "inference/covariance.h"
 
 #include "core/linalg.h"
-#include "inference/information.h"
 #include "models/mixture.h"
 
 #include <string.h>
 
+/* With one component. The variance is then along the curvature's directions, and `pushes` says how
+ * far a gradient along each moves θ. */
+static nce_status measure_along_directions(nce_context *context, nce_objective objective,
+                                           nce_grouping grouping, const double *theta,
+                                           const nce_curvature *curvature, double *variance,
+                                           const double **pushes)
+{
+    const size_t m = curvature->size;
+    double *moves;
+    NCE_NEW(context, moves, m * (m + 1));
+    for (size_t i = 0; i < curvature->rank; i++)
+        for (size_t j = 0; j < m; j++)
+            moves[j * m + i] = curvature->matrix[i * m + j] / curvature->values[i];
+    *pushes = moves;
+    objective.basis = curvature->matrix;
+    return nce_row_variance(context, &objective, grouping, theta, variance, moves + m * m);
+}
+
 /* A row with gradient g and posterior r moves θ by −H⁻¹ g, and the weights by r / N + slopes ·
  * that. */
 nce_status nce_find_covariances(nce_context *context, const nce_objective *objective,
-                                const double *theta, const nce_curvature *curvature,
-                                nce_covariances *self)
+                                nce_grouping grouping, const double *theta,
+                                const nce_curvature *curvature, nce_covariances *self)
 {
     const size_t m = objective->model->size, k = nce_mixture_count(objective->model), side = m + k;
     *self = (nce_covariances){0};
@@ -23,16 +40,22 @@ nce_status nce_find_covariances(nce_context *context, const nce_objective *objec
     NCE_NEW(context, influence, side * side);
     NCE_NEW(context, half, side * side);
     NCE_TRY(nce_curvature_inverse(context, curvature, moves));
-    NCE_TRY(nce_row_variance(context, objective, theta, variance, weight_jacobian));
+    NCE_TRY(nce_row_variance(context, objective, grouping, theta, variance, weight_jacobian));
     for (size_t i = 1; i <= k; i++)
         for (size_t j = 1; j <= k; j++)
             self->level += variance[(i * m / k - 1) * side + j * m / k - 1];
+    const double *pushes = moves;
+    if (curvature->is_sharpened)
+        NCE_TRY(measure_along_directions(context, *objective, grouping, theta, curvature, variance,
+                                         &pushes));
     nce_multiply(moves + m * m, weight_jacobian, moves, k, m, m);
     for (size_t i = 0; i < side; i++) {
-        nce_add_scaled(influence + i * side, -1, moves + i * m, m);
+        nce_add_scaled(influence + i * side, -1, (i < m ? pushes : moves) + i * m, m);
         if (i < m) {
             memcpy(self->inverse + i * side, moves + i * m, m * sizeof *moves);
-            self->trace += nce_dot(moves + i * m, variance + i * side, m);
+            self->trace += !curvature->is_sharpened ? nce_dot(moves + i * m, variance + i * side, m)
+                           : i < curvature->rank ? variance[i * (side + 1)] / curvature->values[i]
+                                                 : 0;
         } else {
             influence[i * side + i] = 1 / nce_total_weight(objective->sources, 1);
         }

@@ -3,8 +3,8 @@
 #ifndef NCE_INFERENCE_COVARIANCE_H
 #define NCE_INFERENCE_COVARIANCE_H
 
-#include "estimators/objective.h"
 #include "inference/curvature.h"
+#include "inference/information.h"
 
 typedef struct nce_covariances {
     double *sandwich; /* H⁻¹ V H⁻¹, with the weights: its side is m + k */
@@ -14,7 +14,7 @@ typedef struct nce_covariances {
 } nce_covariances;
 
 nce_status nce_find_covariances(nce_context *context, const nce_objective *objective,
-                                const double *theta, const nce_curvature *curvature,
-                                nce_covariances *self);
+                                nce_grouping grouping, const double *theta,
+                                const nce_curvature *curvature, nce_covariances *self);
 
 #endif

@@ -8,7 +8,7 @@
 /* The eigenvalue below which rounding may be all there is. */
 static double flat(const nce_curvature *self)
 {
-    return 1e-14 * (double)(self->size + 2);
+    return (self->is_sharpened ? 1e-11 : 1e-14) * (double)(self->size + 2);
 }
 
 nce_status nce_curvature_new(nce_context *context, size_t size, nce_curvature *self)
@@ -20,11 +20,17 @@ nce_status nce_curvature_new(nce_context *context, size_t size, nce_curvature *s
     return NCE_OK;
 }
 
+static void count_rank(nce_curvature *self)
+{
+    for (self->rank = 0; self->rank < self->size && self->values[self->rank] > flat(self);)
+        self->rank++;
+}
+
 nce_status nce_curvature_factor(nce_context *context, nce_curvature *self)
 {
     const size_t size = self->size;
     double *hessian = self->matrix;
-    self->rank = 0;
+    self->is_sharpened = false;
     for (size_t i = 0; i < size; i++) {
         const double diagonal = fabs(hessian[i * size + i]);
         self->scales[i] = diagonal > 1e-200 ? 1 / sqrt(diagonal) : 1;
@@ -33,8 +39,32 @@ nce_status nce_curvature_factor(nce_context *context, nce_curvature *self)
         for (size_t j = 0; j < size; j++)
             hessian[i * size + j] *= self->scales[i] * self->scales[j];
     NCE_TRY(nce_eigen(context, hessian, size, self->values));
-    while (self->rank < size && self->values[self->rank] > flat(self))
-        self->rank++;
+    count_rank(self);
+    return NCE_OK;
+}
+
+bool nce_curvature_is_blunt(const nce_curvature *self)
+{
+    return self->values[self->size - 1] < 1e-10;
+}
+
+void nce_curvature_basis(const nce_curvature *self, double *basis)
+{
+    for (size_t i = 0; i < self->size; i++)
+        for (size_t j = 0; j < self->size; j++)
+            *basis++ = self->matrix[i * self->size + j] * self->scales[j] /
+                       sqrt(fmax(self->values[i], 1e-14));
+}
+
+nce_status nce_curvature_sharpen(nce_context *context, nce_curvature *self, const double *basis,
+                                 double *hessian)
+{
+    NCE_TRY(nce_eigen(context, hessian, self->size, self->values));
+    nce_multiply(self->matrix, hessian, basis, self->size, self->size, self->size);
+    for (size_t j = 0; j < self->size; j++)
+        self->scales[j] = 1;
+    self->is_sharpened = true;
+    count_rank(self);
     return NCE_OK;
 }
 
@@ -71,18 +101,6 @@ double nce_curvature_step(const nce_curvature *self, const double *gradient, dou
     return -nce_dot(gradient, step, n);
 }
 
-double nce_curvature_along(const nce_curvature *self, const double *v)
-{
-    double total = 0;
-    for (size_t i = 0; i < self->size; i++) {
-        double part = 0;
-        for (size_t j = 0; j < self->size; j++)
-            part += self->matrix[i * self->size + j] * v[j] / self->scales[j];
-        total += self->values[i] * part * part;
-    }
-    return total;
-}
-
 nce_status nce_curvature_inverse(nce_context *context, const nce_curvature *self, double *inverse)
 {
     const size_t n = self->size;
@@ -99,7 +117,8 @@ bool nce_curvature_is_unidentified(const nce_curvature *self, const double *weig
 {
     double flat_part = 0, total = 0;
     for (size_t j = 0; j < self->size; j++)
-        total += pow(self->scales[j] * weights[j], 2);
+        total +=
+            pow(self->is_sharpened ? along(self, j, weights) : self->scales[j] * weights[j], 2);
     for (size_t i = self->rank; i < self->size; i++)
         flat_part += pow(along(self, i, weights), 2);
     return flat_part > 1e-6 * total;

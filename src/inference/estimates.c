@@ -70,16 +70,19 @@ static void use_theorem_3(const nce_density *self, const double *plain, nce_esti
 
 static nce_status find_errors(nce_context *context, const nce_density *self,
                               const nce_objective *objective, const nce_curvature *curvature,
-                              bool by_theorem_3, const double *jacobian, nce_estimates *out)
+                              nce_error_kind kind, const double *jacobian, nce_estimates *out)
 {
     const size_t side = objective->model->size + self->k, count = self->k * out->width;
     const bool noisy = objective->count > 1 && !objective->sources[1].is_grid;
     out->shrinkage =
-        1 / nce_total_weight(objective->sources, 1) +
+        (objective->normalizer.kind == NCE_INTEGRATED_Z
+             ? 0
+             : 1 / nce_total_weight(objective->sources, 1)) +
         (noisy ? 1 / nce_total_weight(objective->sources + 1, objective->count - 1) : 0);
     double *plain;
     nce_covariances inner;
-    NCE_TRY(nce_find_covariances(context, objective, self->theta, curvature, &inner));
+    NCE_TRY(
+        nce_find_covariances(context, objective, kind.grouping, self->theta, curvature, &inner));
     NCE_TRY(carry_over(context, jacobian, count, inner.sandwich, side, &out->covariance));
     NCE_TRY(carry_over(context, jacobian, count, inner.inverse, side, &plain));
     out->trace = inner.trace;
@@ -87,7 +90,7 @@ static nce_status find_errors(nce_context *context, const nce_density *self,
     for (size_t q = 0; q < count; q++)
         out->unidentified[q] |= *objective->ridge == 0 && q % out->width < out->width - 2 &&
                                 plain[q * (count + 1)] > RUNAWAY * out->covariance[q * (count + 1)];
-    if (by_theorem_3)
+    if (kind.by_theorem_3)
         use_theorem_3(self, plain, out);
     for (size_t q = 0; q < count; q++) {
         for (size_t p = 0; out->unidentified[q] && p < count; p++)
@@ -99,7 +102,7 @@ static nce_status find_errors(nce_context *context, const nce_density *self,
 
 nce_status nce_find_estimates(nce_context *context, const nce_density *self,
                               const nce_objective *objective, const nce_curvature *curvature,
-                              bool by_theorem_3, nce_estimates *out)
+                              nce_error_kind kind, nce_estimates *out)
 {
     const nce_model *part = &self->component;
     const size_t k = self->k, m = objective->model->size;
@@ -118,9 +121,17 @@ nce_status nce_find_estimates(nce_context *context, const nce_density *self,
         return NCE_OK;
     NCE_NEW(context, jacobian, k * out->width * (m + k));
     NCE_TRY(differentiate(context, self, point, jacobian));
+    if (objective->normalizer.gradient) {
+        memcpy(jacobian + part->size * (m + k), objective->normalizer.gradient,
+               part->size * sizeof *jacobian);
+        jacobian[part->size * (m + k + 1)] = 0;
+    }
+    for (size_t i = 0; i < k * out->width * (m + k); i++) /* a fixed parameter is known */
+        jacobian[i] *= i % (m + k) >= m ||
+                       !nce_is_fixed(&part->definition.parameters, i % (m + k) % (part->size + 1));
     for (size_t q = 0; q < k * out->width; q++)
         out->unidentified[q] = nce_curvature_is_unidentified(curvature, jacobian + q * (m + k));
     return objective->estimator
-               ? find_errors(context, self, objective, curvature, by_theorem_3, jacobian, out)
+               ? find_errors(context, self, objective, curvature, kind, jacobian, out)
                : NCE_OK;
 }

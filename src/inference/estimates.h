@@ -14,10 +14,16 @@ typedef struct nce_estimates {
     double shrinkage;    /* 1/N + 1/M */
 } nce_estimates;
 
-/* The errors are the sandwich's, or those of Theorem 3. They are NaN if the curvature is of size 0,
+/* The sandwich's for rows that are grouped so, or else those of Theorem 3. */
+typedef struct nce_error_kind {
+    bool by_theorem_3;
+    nce_grouping grouping;
+} nce_error_kind;
+
+/* The errors are NaN if the curvature is of size 0,
  * or the objective has no estimator. */
 nce_status nce_find_estimates(nce_context *context, const nce_density *self,
                               const nce_objective *objective, const nce_curvature *curvature,
-                              bool by_theorem_3, nce_estimates *out);
+                              nce_error_kind kind, nce_estimates *out);
 
 #endif

@@ -8,10 +8,18 @@
 nce_status nce_hessian(nce_context *context, const nce_objective *objective, const double *theta,
                        double *hessian);
 
+/* How the data's rows were sampled. Zeros are independent rows, whose weights are frequencies. */
+typedef struct nce_grouping {
+    size_t *groups, count;   /* each row's group, within which rows may be alike; may be NULL */
+    bool is_weighted_sample; /* a row is one observation, whatever its weight */
+    double parameters;       /* that were estimated */
+} nce_grouping;
+
 /* Each row gives its gradient, followed by its posterior if it is data: m + k numbers.
  * `variance` is V, the sum of their outer products, centred within each source.
  * `weight_jacobian` (k × m) is the derivative of the data's mean posterior. */
 nce_status nce_row_variance(nce_context *context, const nce_objective *objective,
-                            const double *theta, double *variance, double *weight_jacobian);
+                            nce_grouping grouping, const double *theta, double *variance,
+                            double *weight_jacobian);
 
 #endif

@@ -36,7 +36,8 @@ static void aim(const nce_context *context, const nce_space *space, const double
     nce_random random = nce_random_stream(context->seed, NCE_RANDOM_PROBE, index);
     const bool alone = index < 2 * space->cols;
     *self = (ray){.end = NAN};
-    for (size_t j = alone ? index / 2 : 0; j < (alone ? index / 2 + 1 : space->cols); j++) {
+    for (size_t j = alone ? index / 2 : 0;
+         j < nce_min(alone ? index / 2 + 1 : SIZE_MAX, nce_responses(space)); j++) {
         const double before = self->masses[0];
         const double direction = alone ? (index % 2 ? 1 : -1) : nce_random_normal(&random);
         move(&space->domains[j], ranges + 2 * j, direction, alone,

@@ -80,7 +80,8 @@ nce_status nce_find_crest(nce_context *context, const nce_density *density, cons
     size_t free_columns = 0, origins[CLIMBERS];
     for (size_t j = 0; j < cols; j++)
         free_columns += is_free(&density->space.domains[j]);
-    if (free_columns < 2 || cols > MOST_COLUMNS || density->component.family->exact)
+    if (free_columns < 2 || cols > MOST_COLUMNS || nce_is_regression(density) ||
+        density->component.family->exact)
         return NCE_OK;
     for (size_t i = 0; i < CLIMBERS; i++)
         origins[i] = i * data->rows / CLIMBERS;

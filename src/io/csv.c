@@ -3,6 +3,7 @@
 
 #include <locale.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void write_value(FILE *stream, double value, char end)
@@ -88,6 +89,36 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
     return NCE_OK;
 }
 
+/* With several responses, each column's name ends with one in brackets. */
+static nce_status write_responses(nce_context *context, const nce_result *prediction,
+                                  const double *density, FILE *stream)
+{
+    static const char *const parts[] = {nce_key_mean, nce_key_lower, nce_key_upper};
+    const size_t rows = nce_result_rows(prediction, nce_key_mean),
+                 responses = nce_result_columns(prediction, nce_key_mean);
+    const bool files = nce_result_rows(prediction, nce_key_files) > 0;
+    fprintf(stream, "%s%s", files ? "file," : "", density ? "log_density," : "");
+    for (size_t c = 0; c < 3 * responses; c++) {
+        char *name;
+        if (asprintf(&name, responses > 1 ? "%s[%s]" : "%s%.0s", parts[c % 3],
+                     nce_result_text(prediction, nce_key_columns, c / 3)) < 0)
+            return nce_out_of_memory(context, "the output");
+        write_name(stream, name, c + 1 < 3 * responses ? ',' : '\n');
+        free(name);
+    }
+    for (size_t i = 0; i < rows; i++) {
+        if (files)
+            write_name(stream, nce_result_text(prediction, nce_key_files, i), ',');
+        if (density)
+            write_value(stream, density[i], ',');
+        for (size_t c = 0; c < 3 * responses; c++)
+            write_value(stream, nce_result_values(prediction, parts[c % 3])[i * responses + c / 3],
+                        c + 1 < 3 * responses ? ',' : '\n');
+        NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));
+    }
+    return NCE_OK;
+}
+
 static nce_status write_sample(nce_context *context, const nce_result *sample, const double *values,
                                FILE *stream)
 {
@@ -96,8 +127,11 @@ static nce_status write_sample(nce_context *context, const nce_result *sample, c
     for (size_t j = 0; j < cols; j++)
         write_name(stream, nce_result_text(sample, nce_key_columns, j), j + 1 < cols ? ',' : '\n');
     for (size_t i = 0; i < rows; i++) {
-        for (size_t j = 0; j < cols; j++)
-            fprintf(stream, "%.15g%c", *values++, j + 1 < cols ? ',' : '\n');
+        for (size_t j = 0; j < cols; j++, values++) {
+            isnan(*values) ? fputs(cols == 1 ? "\"\"" : "", stream)
+                           : fprintf(stream, "%.15g", *values);
+            fputc(j + 1 < cols ? ',' : '\n', stream);
+        }
         NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));
     }
     return NCE_OK;
@@ -146,6 +180,8 @@ nce_status nce_write_prediction(nce_context *context, const nce_result *predicti
 {
     const double *density =
         with_density ? nce_result_values(prediction, nce_key_log_density) : NULL;
+    if (nce_result_values(prediction, nce_key_mean))
+        return in_plain_locale(context, write_responses, prediction, density, stream);
     if (!density && !nce_result_values(prediction, nce_key_cluster))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "this model has no clusters to assign rows to");
     return in_plain_locale(context, write_prediction, prediction, density, stream);

@@ -76,9 +76,13 @@ typedef enum nce_operation {
     NCE_MAX,
     NCE_LESS,    /* 1 or 0 */
     NCE_AT_MOST, /* 1 or 0 */
-    NCE_GUARD,   /* a product that is 0 where the first factor is, whatever the second */
+    NCE_EQUAL,   /* 1 or 0 */
+    NCE_GUARD,   /* a product that is 0 where either factor is, whatever the other */
+    NCE_WHERE,   /* the first where it is a number and the second is not 0; elsewhere −∞ */
+    NCE_ATAN2,
     /* The rest take one operand. */
     NCE_EXP,
+    NCE_EXPM1,
     NCE_LOG,
     NCE_LOG1P,
     NCE_SQRT,
@@ -86,11 +90,16 @@ typedef enum nce_operation {
     NCE_SIGN,
     NCE_SIN,
     NCE_COS,
+    NCE_TAN,
+    NCE_ATAN,
     NCE_TANH,
     NCE_COSH,
     NCE_SINH,
     NCE_SOFTPLUS,
     NCE_SIGMOID,
+    NCE_ERF,
+    NCE_PNORM,
+    NCE_LOG_PNORM,
     NCE_LGAMMA, /* infinite from 0 down */
     NCE_DIGAMMA,
     NCE_TRIGAMMA,
@@ -163,6 +172,8 @@ typedef struct nce_kernels {
     double (*dot)(const double *a, const double *b, size_t n);
     void (*apply)(nce_operation operation, double *out, nce_operand left, nce_operand right,
                   size_t n);
+    /* Replaces values that are not positive by their exponentials; under −300, by 0. */
+    void (*exponentiate)(double *values, size_t n);
     void (*shift)(double *values, double amount, size_t n);
     void (*multiply)(double *out, const double *a, const double *b, size_t n);
     void (*add_scaled)(double *out, double scale, const double *in, size_t n);

@@ -21,6 +21,12 @@ NCE_INLINE doubles exp_nonpositive(doubles x)
     return (doubles)((bits)result & ~(bits)(x < -300.0));
 }
 
+static void exponentiate(double *values, size_t n)
+{
+    for (size_t i = 0; i < n; i += DOUBLES)
+        store(values + i, exp_nonpositive(load(values + i)));
+}
+
 static void centre_floats(float *restrict out, const float *in, const float *centre, float scale,
                           size_t n)
 {
@@ -219,6 +225,7 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .sum = sum,
     .dot = dot,
     .apply = NCE_IN_VARIANT(nce_apply_),
+    .exponentiate = exponentiate,
     .shift = shift,
     .multiply = multiply,
     .add_scaled = add_scaled,

@@ -12,16 +12,31 @@ NCE_DEFINE_FUNCTION(hyperbolic_tangent, tanh, u35)
 NCE_DEFINE_FUNCTION(hyperbolic_cosine, cosh, u35)
 NCE_DEFINE_FUNCTION(hyperbolic_sine, sinh, u35)
 
-NCE_INLINE doubles power(doubles a, doubles b)
-{
+NCE_DEFINE_FUNCTION(exponential_less_one, expm1, u10)
+NCE_DEFINE_FUNCTION(tangent, tan, u35)
+NCE_DEFINE_FUNCTION(arc_tangent, atan, u35)
+NCE_DEFINE_FUNCTION(error_function, erf, u10)
+NCE_DEFINE_FUNCTION(error_complement, erfc, u15)
+
 #ifdef NCE_SLEEF_SET
-    return NCE_JOIN(NCE_JOIN(Sleef_pow, NCE_SLEEF_WIDTH), NCE_JOIN(_u10, NCE_SLEEF_SET))(a, b);
+#define DEFINE_FUNCTION_OF_TWO(name, function)                                                     \
+    NCE_INLINE doubles name(doubles a, doubles b)                                                  \
+    {                                                                                              \
+        return NCE_JOIN(NCE_JOIN(Sleef_##function, NCE_SLEEF_WIDTH),                               \
+                        NCE_JOIN(_u10, NCE_SLEEF_SET))(a, b);                                      \
+    }
 #else
-    for (int i = 0; i < DOUBLES; i++)
-        a[i] = pow(a[i], b[i]);
-    return a;
+#define DEFINE_FUNCTION_OF_TWO(name, function)                                                     \
+    NCE_INLINE doubles name(doubles a, doubles b)                                                  \
+    {                                                                                              \
+        for (int i = 0; i < DOUBLES; i++)                                                          \
+            a[i] = function(a[i], b[i]);                                                           \
+        return a;                                                                                  \
+    }
 #endif
-}
+
+DEFINE_FUNCTION_OF_TWO(power, pow)
+DEFINE_FUNCTION_OF_TWO(angle_of, atan2)
 
 NCE_INLINE doubles root(doubles a)
 {
@@ -33,6 +48,16 @@ NCE_INLINE doubles root(doubles a)
 NCE_INLINE doubles only(bits mask, doubles a)
 {
     return (doubles)(mask & (bits)a);
+}
+
+/* Far down, where erfc underflows, it is the asymptotic series of Mills' ratio. */
+NCE_INLINE doubles log_normal_share(doubles z)
+{
+    const doubles tail = error_complement(magnitude(z) * M_SQRT1_2) / 2.0, q = 1.0 / (z * z);
+    const doubles series = 1.0 - q * (1.0 - q * (3.0 - q * (15.0 - q * (105.0 - q * 945.0))));
+    const bits far = (bits)(z < -25.0);
+    const doubles below = logarithm(choose(far, series / (z * -2.50662827463100050), tail));
+    return choose((bits)(z > 0.0), logarithm_of_one_plus(-tail), below - only(far, z * z / 2.0));
 }
 
 /* The gamma functions use Stirling's series at x + SHIFT, and step back by Γ(x + 1) = x Γ(x). */
@@ -96,7 +121,16 @@ void NCE_IN_VARIANT(nce_apply_)(nce_operation operation, double *out, nce_operan
         CASE(NCE_MAX, choose((bits)(a > b) | (bits)(a != a), a, b));
         CASE(NCE_LESS, only((bits)(a < b), splat(1)));
         CASE(NCE_AT_MOST, only((bits)(a <= b), splat(1)));
-        CASE(NCE_GUARD, only((bits)(a != 0.0), (a * b)));
+        CASE(NCE_EQUAL, only((bits)(a == b), splat(1)));
+        CASE(NCE_GUARD, only((bits)(a != 0.0) & (bits)(b != 0.0), (a * b)));
+        CASE(NCE_WHERE, choose((bits)(a != a) | (bits)(b == 0.0), splat(-INFINITY), a));
+        CASE(NCE_ATAN2, angle_of(a, b));
+        CASE(NCE_EXPM1, exponential_less_one(a));
+        CASE(NCE_TAN, tangent(a));
+        CASE(NCE_ATAN, arc_tangent(a));
+        CASE(NCE_ERF, error_function(a));
+        CASE(NCE_PNORM, error_complement(a * -M_SQRT1_2) / 2.0);
+        CASE(NCE_LOG_PNORM, log_normal_share(a));
         CASE(NCE_EXP, exponential(a));
         CASE(NCE_LOG, logarithm(a));
         CASE(NCE_LOG1P, logarithm_of_one_plus(a));

@@ -16,6 +16,12 @@ typedef struct nce_density {
     double *weights; /* of the components */
 } nce_density;
 
+/* Whether each row has a Z of its own. */
+static inline bool nce_is_regression(const nce_density *self)
+{
+    return self->space.given || self->component.definition.predictors;
+}
+
 /* Whether the space is the whole of that on which the family's closed forms hold. */
 bool nce_density_is_whole(const nce_density *self);
 /* Whether they give its log Z and a sampler. */

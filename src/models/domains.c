@@ -10,7 +10,7 @@ static const struct {
     const char *name;
     nce_domain domain;
 } named[] = {
-    {"real", {NCE_INTERVAL, -INFINITY, INFINITY}},
+    {"real", {NCE_INTERVAL, -INFINITY, INFINITY, .is_declared_real = true}},
     {"positive", {NCE_POSITIVE, 0, INFINITY}},
     {"circle", {NCE_CIRCLE, 0, 2 * M_PI}},
     {"binary", {NCE_BINARY, 0, 1}},
@@ -24,6 +24,8 @@ const char *nce_domain_text(nce_context *context, const nce_domain *self)
 {
     if (self->kind == NCE_INTERVAL && !nce_is_real_line(self))
         return nce_format(context, "%.15g..%.15g", self->low, self->high);
+    if (self->kind == NCE_COUNT && (self->low != 0 || isfinite(self->high)))
+        return nce_format(context, "count:%.15g..%.15g", self->low, self->high);
     return named[self->unit ? NCE_SPHERE + (size_t)self->unit : self->kind].name;
 }
 
@@ -52,12 +54,16 @@ static nce_status parse_domain(nce_context *context, nce_graph *graph, const cha
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
             "there is no domain '%s'; the domains are real, positive, LOW..HIGH, circle, "
-            "radians, degrees, binary, count and sphere",
+            "radians, degrees, binary, count, count:LOW..HIGH, real:LOW..HIGH and sphere",
             text);
-    *self = (nce_domain){NCE_INTERVAL};
-    NCE_FORMAT(context, &low, "%.*s", (int)(dots - text), text);
+    const bool counts = strncmp(text, "count:", 6) == 0, real = strncmp(text, "real:", 5) == 0;
+    const char *range = counts || real ? strchr(text, ':') + 1 : text;
+    *self = (nce_domain){counts ? NCE_COUNT : NCE_INTERVAL, .is_declared_real = real};
+    NCE_FORMAT(context, &low, "%.*s", (int)(dots - range), range);
     NCE_TRY(parse_end(context, graph, low, &self->low));
     NCE_TRY(parse_end(context, graph, dots + 2, &self->high));
+    if (counts && (self->low != floor(self->low) || self->high != floor(self->high)))
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "the ends of '%s' must be whole numbers", text);
     if (!(self->low < self->high))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "the domain '%s' is empty", text);
     return NCE_OK;
@@ -96,11 +102,7 @@ static nce_status compile_region(nce_context *context, const nce_scope *scope, c
     nce_comparison *conditions;
     size_t count;
     NCE_TRY(nce_parse_conditions(context, scope, "the region", text, &conditions, &count));
-    self->root = NCE_ONE;
-    for (const nce_comparison *c = conditions; c < conditions + count; c++)
-        self->root =
-            nce_graph_binary(scope->graph, NCE_MULTIPLY, self->root,
-                             nce_graph_binary(scope->graph, c->operation, c->left, c->right));
+    self->root = nce_conjunction(scope->graph, conditions, count);
     NCE_NEW(context, self->inside, 1);
     NCE_TRY(
         nce_program_new(context, scope->graph, &(nce_stage){&self->root, 1}, 1, 1, self->inside));
@@ -115,13 +117,15 @@ nce_status nce_space_parse(nce_context *context, const char *domains, const char
     nce_scope scope = {.columns = columns, .cols = cols};
     const char **entries;
     bool *set;
-    size_t count, spherical = 0;
+    size_t count = 0, spherical = 0;
     NCE_NEW(context, self->domains, cols);
     NCE_NEW(context, set, cols);
     if (inside || (domains && strstr(domains, "..")))
         NCE_TRY(nce_graph_new(context, &scope.graph));
-    NCE_TRY(nce_split(context, domains ? domains : "real", &entries, &count));
-    NCE_TRY(apply_entry(context, scope.graph, "real", columns, set, self));
+    if (domains)
+        NCE_TRY(nce_split(context, domains, &entries, &count));
+    for (size_t j = 0; j < cols; j++)
+        self->domains[j] = (nce_domain){NCE_INTERVAL, -INFINITY, INFINITY};
     for (size_t e = 0; e < count; e++)
         NCE_TRY(apply_entry(context, scope.graph, entries[e], columns, set, self));
     for (size_t j = 0; j < cols; j++)

@@ -35,6 +35,7 @@ const nce_family nce_fisher_bingham = {
     .blocks = {{NCE_BY_COLUMN, {"b"}}, {NCE_SYMMETRIC, {"A"}}},
     .domain = "sphere",
     .convex = true,
+    .hides_modes = true,
     .create = create,
     .prepare = nce_quadratic_prepare,
     .forward = nce_quadratic_forward,

@@ -1,5 +1,5 @@
-/* A user's formula as a model. Where a derivative is not finite the density is zero or has a cusp,
- * and it counts as zero. */
+/* A user's formula as a model. Where it is not a number, the density is zero. Where a derivative is
+ * not finite the density is zero or has a cusp, and it counts as zero. */
 #include "models/formula/program.h"
 #include "models/model.h"
 
@@ -11,24 +11,29 @@ typedef struct compiled {
 } compiled;
 
 /* A root of a square is an absolute value too. */
-static bool is_kink(const nce_node *nodes, const nce_node *node)
+static bool is_kink(const nce_graph *graph, const nce_node *node)
 {
-    const nce_node *base = &nodes[node->a];
+    const nce_node *nodes = graph->nodes, *base = &nodes[node->a];
     if (node->operation == NCE_SQRT || node->operation == NCE_POWER)
         return base->kind == NCE_OPERATION && base->operation == NCE_MULTIPLY &&
                base->a == base->b &&
                (node->operation == NCE_SQRT ||
                 (nodes[node->b].kind == NCE_CONSTANT && nodes[node->b].value < 1));
-    return node->operation == NCE_ABS || node->operation == NCE_MIN || node->operation == NCE_MAX;
+    return node->operation == NCE_ABS ||
+           (node->operation >= NCE_MIN && node->operation <= NCE_EQUAL &&
+            !nce_is_guard(graph, node));
 }
 
-static bool has_kink(const nce_program *program, bool in_parameters)
+/* The edge of a region is no kink. */
+static bool has_kink(const nce_program *program, size_t root, bool in_parameters)
 {
-    for (size_t s = 0; s < program->lengths[VALUE]; s++) {
-        const nce_node *node = &program->graph->nodes[program->steps[VALUE][s]];
-        if ((node->on_parameters || !in_parameters) && is_kink(program->graph->nodes, node))
+    const nce_node *nodes = program->graph->nodes;
+    const size_t last = nodes[root].operation == NCE_WHERE ? nodes[root].a : root;
+    for (const size_t *at = program->steps[VALUE];
+         at < program->steps[VALUE] + program->lengths[VALUE]; at++)
+        if (*at <= last && (nodes[*at].on_parameters || !in_parameters) &&
+            is_kink(program->graph, &nodes[*at]))
             return true;
-    }
     return false;
 }
 
@@ -55,8 +60,9 @@ static nce_status create(nce_context *context, nce_model *self)
     NCE_TRY(nce_program_new(context, graph, stages, STAGES, self->capacity, &code->program));
     self->state = code;
     self->work = code->program.work + 1;
-    self->kinked = has_kink(&code->program, true);
-    self->kinked_in_rows = has_kink(&code->program, false);
+    self->kinked = has_kink(&code->program, *root, true);
+    self->convex &= !self->kinked && graph->nodes[*root].operation != NCE_WHERE;
+    self->kinked_in_rows = has_kink(&code->program, *root, false);
     return NCE_OK;
 }
 
@@ -70,13 +76,13 @@ static void prepare(nce_model *self)
 static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
 {
     const compiled *code = self->state;
-    double zero[NCE_LANES];
+    double one[NCE_LANES];
     for (size_t s = 0; s < self->sets; s++) {
         nce_program_run(&code->program, VALUE, block, work, s);
         block->kernels->apply(
-            NCE_ADD, out + s * block->padded,
+            NCE_WHERE, out + s * block->padded,
             nce_program_result(&code->program, self->definition.root, block, work, s),
-            nce_repeated(0, zero), block->padded);
+            nce_repeated(1, one), block->padded);
     }
 }
 
@@ -134,6 +140,15 @@ static void curvature(const nce_model *self, const nce_block *block, double *wor
     }
 }
 
+static void second_scores(const nce_model *self, const nce_block *block, double *work, double *out)
+{
+    const compiled *code = self->state;
+    nce_program_run(&code->program, SECOND, block, work, 0);
+    for (size_t i = 0; i < self->size; i++)
+        for (size_t j = 0; j <= i; j++, out += block->padded)
+            copy_finite(self, block, work, code->second[i * self->size + j], 0, out);
+}
+
 const nce_family nce_formula = {
     .name = "formula",
     .blocks = {{NCE_USERS}},
@@ -143,5 +158,6 @@ const nce_family nce_formula = {
     .gradient = gradient,
     .scores = scores,
     .curvature = curvature,
+    .second_scores = second_scores,
     .start = nce_start_near_given,
 };

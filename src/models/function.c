@@ -35,6 +35,7 @@ static void evaluate(const nce_model *self, const nce_block *block, const double
 {
     self->definition.function(self->definition.user, theta, block->values, block->stride,
                               block->padded, out, self->definition.differences ? NULL : scores);
+    nce_block_map_with(block, NCE_WHERE, out, out, 1);
 }
 
 /* How far the values at the centre lie from the chord between the ends, at most 1 for a row. */
@@ -112,10 +113,10 @@ static void forward(const nce_model *self, const nce_block *block, double *work,
 }
 
 static void add_weighted(const nce_model *self, const nce_block *block, const double *scores,
-                         const double *weights, double factor, double *sums)
+                         const double *weights, double *sums)
 {
     for (size_t j = 0; j < self->size; j++)
-        sums[j] += factor * block->kernels->dot(scores + j * block->padded, weights, block->padded);
+        sums[j] += block->kernels->dot(scores + j * block->padded, weights, block->padded);
 }
 
 static void gradient(const nce_model *self, const nce_block *block, double *work,
@@ -123,7 +124,7 @@ static void gradient(const nce_model *self, const nce_block *block, double *work
 {
     for (size_t s = 0; s < self->sets; s++)
         add_weighted(self, block, work + s * self->size * block->padded,
-                     weights + s * block->padded, 1, gradient + s * self->stride);
+                     weights + s * block->padded, gradient + s * self->stride);
 }
 
 static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
@@ -133,26 +134,51 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
         memcpy(scores + s * self->stride * block->padded, work + s * length, length * sizeof *work);
 }
 
+/* Leaves in the room's scores their derivative in parameter j. Its centre must hold log p̃. */
+static void differentiate_scores(const nce_model *self, const nce_block *block, const double *theta,
+                                 size_t j, double *work)
+{
+    const size_t length = self->size * block->padded;
+    const spare room = spare_of(self, block, work);
+    double at[2];
+    straddle(self, block, theta, j, self->definition.differences ? FOR_BOTH : FOR_CURVATURE,
+             room.centre, &room, at);
+    memcpy(room.theta, theta, self->size * sizeof *theta);
+    for (size_t end = 0; end < 2; end++) {
+        room.theta[j] = at[end];
+        call(self, block, room.theta, work, room.out, end ? room.unused : room.scores);
+    }
+    for (size_t i = 0; i < length; i++)
+        room.scores[i] = at[0] < at[1] ? (room.unused[i] - room.scores[i]) / (at[1] - at[0]) : 0;
+}
+
 static void curvature(const nce_model *self, const nce_block *block, double *work,
                       const double *weights, double *hessian)
 {
-    const size_t n = block->padded, m = self->size, side = self->sets * self->stride;
-    const double step = self->definition.differences ? FOR_BOTH : FOR_CURVATURE;
+    const size_t side = self->sets * self->stride;
     const spare room = spare_of(self, block, work);
     for (size_t s = 0; s < self->sets; s++, hessian += self->stride * (side + 1)) {
         const double *theta = self->theta + s * self->stride;
         evaluate(self, block, theta, room.centre, room.unused);
-        for (size_t j = 0; j < m; j++) {
-            double at[2];
-            straddle(self, block, theta, j, step, room.centre, &room, at);
-            memcpy(room.theta, theta, m * sizeof *theta);
-            for (size_t end = 0; end < 2 && at[0] < at[1]; end++) {
-                room.theta[j] = at[end];
-                call(self, block, room.theta, work, room.out, room.scores);
-                add_weighted(self, block, room.scores, weights + s * n, 1 / (at[end] - at[1 - end]),
-                             hessian + j * side);
-            }
+        for (size_t j = 0; j < self->size; j++) {
+            differentiate_scores(self, block, theta, j, work);
+            add_weighted(self, block, room.scores, weights + s * block->padded, hessian + j * side);
         }
+    }
+}
+
+static void value(const nce_model *self, const nce_block *block, double *work, double *out)
+{
+    evaluate(self, block, self->theta, out, work);
+}
+
+static void second_scores(const nce_model *self, const nce_block *block, double *work, double *out)
+{
+    const spare room = spare_of(self, block, work);
+    evaluate(self, block, self->theta, room.centre, room.unused);
+    for (size_t j = 0; j < self->size; out += ++j * block->padded) {
+        differentiate_scores(self, block, self->theta, j, work);
+        memcpy(out, room.scores, (j + 1) * block->padded * sizeof *out);
     }
 }
 
@@ -196,5 +222,7 @@ const nce_family nce_function = {
     .gradient = gradient,
     .scores = scores,
     .curvature = curvature,
+    .value = value,
+    .second_scores = second_scores,
     .start = nce_start_near_given,
 };

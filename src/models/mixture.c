@@ -22,6 +22,7 @@ static double *component_work(const nce_model *self, const nce_block *block, dou
 static void prepare(nce_model *self)
 {
     nce_model *component = self->state;
+    component->order = self->order;
     nce_model_load(component, self->theta, self->sets * nce_mixture_count(self),
                    component->size + 1);
 }
@@ -135,6 +136,7 @@ nce_model nce_mixture_of(nce_model *component, size_t k)
                        .cols = component->cols,
                        .size = k * (component->size + 1),
                        .outputs = 1,
+                       .order = 1,
                        .kinked = component->kinked,
                        .work = k * (component->work + 2),
                        .capacity = component->capacity / k,

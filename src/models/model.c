@@ -33,6 +33,7 @@ nce_status nce_model_new(nce_context *context, const nce_definition *definition,
                         .cols = definition->cols,
                         .capacity = capacity,
                         .outputs = 1,
+                        .order = 1,
                         .convex = family->convex,
                         .kinked = family->kinked,
                         .kinked_in_rows = family->kinked};

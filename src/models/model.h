@@ -27,6 +27,7 @@ typedef struct nce_family {
     bool convolves;    /* such a model that slides its filters over a patch */
     size_t block_rows; /* that suit such a model */
     bool shrunk;       /* with many parameters for its rows, it gets a ridge */
+    bool hides_modes;  /* on tight data, it may put a second mode where no noise falls */
     bool takes_statistics; /* with the user's noise, its columns describe rows that it never sees */
 
     /* Sets `size`, `work` and `state`, and perhaps `device`, given `cols` and `capacity`. */
@@ -45,6 +46,10 @@ typedef struct nce_family {
     void (*curvature)(const nce_model *self, const nce_block *block, double *work,
                       const double *weights, double *hessian);
 
+    /* Optional, for one set: `forward` when no derivative will follow; and after `scores`, each
+     * row's second derivatives in θ, as the vectors of a lower triangle. */
+    void (*value)(const nce_model *self, const nce_block *block, double *work, double *out);
+    void (*second_scores)(const nce_model *self, const nce_block *block, double *work, double *out);
     /* Optional: gives ∂ log p̃/∂x of one set, as `cols` vectors. It needs no `forward`. */
     void (*gradient_in_x)(const nce_model *self, const nce_block *block, double *work, double *out);
 
@@ -85,6 +90,10 @@ typedef struct nce_definition {
     nce_density_fn function;
     void *user;
     bool differences; /* the function gives no scores */
+
+    /* A formula with linear predictors is made of parts: a formula for each, and last its own. */
+    struct nce_definition *parts;
+    size_t predictors;
 } nce_definition;
 
 struct nce_model {
@@ -101,6 +110,8 @@ struct nce_model {
 
     const double *theta;
     size_t sets, stride;
+    int order; /* of the derivatives that jobs will ask for; a model may then skip the higher ones
+                */
     const double *moving; /* may be NULL; where it is 0, the gradient may be left out */
 };
 
@@ -117,7 +128,8 @@ struct nce_model {
     MODEL(nce_two_layer)                                                                           \
     MODEL(nce_mrf)
 #define NCE_DECLARE_FAMILY(family) family,
-extern const nce_family NCE_CATALOGUE(NCE_DECLARE_FAMILY) nce_formula, nce_function;
+extern const nce_family NCE_CATALOGUE(NCE_DECLARE_FAMILY) nce_formula, nce_function,
+    nce_formula_with_predictors;
 /* The paper's threshold function is ¼ softplus(4u) and this constant. */
 #define NCE_THRESHOLD_CONSTANT (0.17 - M_LN2 / 4)
 /* The catalogue's families, up to a NULL. */

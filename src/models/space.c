@@ -23,7 +23,9 @@ bool nce_domain_holds(const nce_domain *self, double value)
     switch (self->kind) {
     case NCE_POSITIVE: return value > 0 && value < INFINITY;
     case NCE_BINARY: return value == self->low || value == self->high;
-    case NCE_COUNT: return value >= 0 && value < 0x1p53 && value == floor(value);
+    case NCE_COUNT:
+        return value >= self->low && value <= self->high && fabs(value) < 0x1p53 &&
+               value == floor(value);
     case NCE_SPHERE: return true;
     default: return value >= self->low && value <= self->high && isfinite(value);
     }
@@ -59,6 +61,16 @@ size_t nce_space_work(const nce_space *self)
     return self->inside ? self->inside->work : 0;
 }
 
+void nce_space_cut(const nce_space *self, const nce_block *block, double *work, double *values)
+{
+    if (!self->inside)
+        return;
+    nce_program_run(self->inside, 0, block, work, 0);
+    block->kernels->apply(NCE_WHERE, values, nce_vector(values),
+                          nce_program_result(self->inside, self->root, block, work, 0),
+                          block->padded);
+}
+
 void nce_space_test(const nce_space *self, const nce_block *block, double *work, double *within)
 {
     const size_t n = block->padded;
@@ -72,11 +84,9 @@ void nce_space_test(const nce_space *self, const nce_block *block, double *work,
         for (size_t i = 0; i < n; i++)
             within[i] *= nce_domain_holds(&self->domains[j], x[i]);
     }
-    if (self->inside) {
-        nce_program_run(self->inside, 0, block, work, 0);
-        block->kernels->apply(NCE_MULTIPLY, within, nce_vector(within),
-                              nce_program_result(self->inside, self->root, block, work, 0), n);
-    }
+    nce_space_cut(self, block, work, within);
+    for (size_t i = 0; self->inside && i < n; i++)
+        within[i] = within[i] > 0;
 }
 
 typedef struct search {

@@ -24,14 +24,23 @@ typedef struct nce_domain {
     nce_domain_kind kind;
     double low, high; /* its ends, which may be infinite; or a binary column's two values */
     nce_angle_unit unit;
+    bool is_declared_real; /* so whole numbers in it are no counts */
+    /* Of the data, for a quadrature: a middle value, a usual distance from it, and the greatest. */
+    double centre, spread, extent;
 } nce_domain;
 
 typedef struct nce_space {
     size_t cols;
+    size_t given; /* that many of the last columns; the density is of the others */
     nce_domain *domains;
     nce_program *inside; /* NULL if there is no region */
     size_t root;
 } nce_space;
+
+static inline size_t nce_responses(const nce_space *self)
+{
+    return self->cols - self->given;
+}
 
 static inline bool nce_is_linear(const nce_domain *self)
 {
@@ -75,6 +84,8 @@ bool nce_domain_holds(const nce_domain *self, double value);
 void nce_space_tidy(const nce_space *self, const nce_source *source);
 /* Sets the vector `within` to 1 or 0. `work` holds nce_space_work vectors. */
 void nce_space_test(const nce_space *self, const nce_block *block, double *work, double *within);
+/* Sets a vector of log densities to −∞ outside the region. */
+void nce_space_cut(const nce_space *self, const nce_block *block, double *work, double *values);
 size_t nce_space_work(const nce_space *self);
 /* Counts the stored rows that are within the space, and lists them unless all are. */
 nce_status nce_space_find(nce_context *context, const nce_space *self, const nce_source *source,

@@ -9,11 +9,11 @@ typedef struct nce_bounds {
     const double *lower, *upper;
 } nce_bounds;
 
-/* Whether parameter j is at a bound, and `push` would take it across. */
+/* Whether parameter j is fixed, or is at a bound that `push` would take it across. */
 static inline bool nce_bounds_block(nce_bounds self, size_t j, double value, double push)
 {
-    return self.lower &&
-           ((value <= self.lower[j] && push < 0) || (value >= self.upper[j] && push > 0));
+    return self.lower && (self.lower[j] == self.upper[j] || (value <= self.lower[j] && push < 0) ||
+                          (value >= self.upper[j] && push > 0));
 }
 
 void nce_bounds_clamp(nce_bounds self, double *x, size_t size);

@@ -19,8 +19,11 @@ static double place_of(const scene *self, size_t row)
 /* A `step` above 0 is the distance between a discrete column's values. */
 static histogram count_rows(const scene *self, double low, double high, double step)
 {
-    const double total = nce_result_number(self->fit, nce_key_rows);
-    histogram out = {(size_t)fmin(60, fmax(8, 4 * cbrt(total))), low};
+    double total = 0;
+    for (size_t i = 0; i < self->rows; i++)
+        total += scene_weight(self, i);
+    histogram out = {
+        (size_t)fmin(60, fmax(8, 4 * cbrt(nce_result_number(self->fit, nce_key_rows)))), low};
     out.width = (high - low) / (double)out.bins;
     if (step > 0) {
         out.low = low - step / 2;

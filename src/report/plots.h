@@ -16,6 +16,7 @@ typedef struct subject {
 } subject;
 
 nce_status plot_fit(const subject *self);
+nce_status plot_regression(const subject *self);
 nce_status plot_clusters(const subject *self);
 nce_status plot_states(const subject *self);
 /* Figure 2 of the 2010 paper. */

@@ -12,7 +12,8 @@ const char *scene_name(const scene *self, size_t column)
 
 bool scene_is(const scene *self, size_t column, const char *domain)
 {
-    return strcmp(nce_result_text(self->fit, nce_key_domains, column), domain) == 0;
+    const char *own = nce_result_text(self->fit, nce_key_domains, column);
+    return strcspn(own, ":") == strlen(domain) && strncmp(own, domain, strlen(domain)) == 0;
 }
 
 double scene_radian(const scene *self, size_t column)
@@ -91,7 +92,7 @@ void scene_dot(const scene *self, size_t row, double x, double y)
 }
 
 /* The fit names its columns as the table does, or by their numbers. */
-static size_t find_column(const nce_table *table, const char *name)
+size_t find_column(const nce_table *table, const char *name)
 {
     if (!nce_table_column_name(table, 0))
         return strtoul(name + 1, NULL, 10);
@@ -147,7 +148,12 @@ static nce_status draw(scene *self)
 
 nce_status plot_fit(const subject *self)
 {
-    const char *weights = nce_result_text(self->fit, nce_key_weights_column, 0),
+    if (nce_result_rows(self->fit, nce_key_given) || nce_result_rows(self->fit, nce_key_linear))
+        return plot_regression(self);
+    const bool sampled = nce_result_rows(self->fit, nce_key_sampling_weights_column);
+    const char *weights = nce_result_text(
+                   self->fit, sampled ? nce_key_sampling_weights_column : nce_key_weights_column,
+                   0),
                *formula = nce_result_text(self->fit, nce_key_logp, 0);
     scene view = {self,
                   self->fit,

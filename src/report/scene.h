@@ -19,6 +19,7 @@ typedef struct scene {
     canvas picture;
 } scene;
 
+size_t find_column(const nce_table *table, const char *name);
 const char *scene_name(const scene *self, size_t column);
 bool scene_is(const scene *self, size_t column, const char *domain);
 /* NaN in a row that the fit left out, and beyond the fences. Angles are within their range. */

@@ -3,9 +3,8 @@
 
 #include <math.h>
 #include <nce/report.h>
-#include <string.h>
 
-enum { MOST_PRINTED = 200 };
+enum { MOST_PRINTED = 200, MOST_LISTED = 6 };
 
 static size_t components(const nce_result *fit)
 {
@@ -17,13 +16,17 @@ static double value_of(const nce_result *fit, const char *name, size_t index)
     return nce_result_values(fit, name)[index];
 }
 
+static bool is_regression(const nce_result *fit)
+{
+    return nce_result_rows(fit, nce_key_given) || nce_result_rows(fit, nce_key_linear);
+}
+
 /* A fit may come from a file. */
 static bool is_whole(const nce_result *fit)
 {
     const double k = nce_result_number(fit, nce_key_k),
                  count = (double)nce_result_rows(fit, nce_key_parameters);
-    const double alone = k == 1, mixed = k > 1 ? k : 0,
-                 side = (double)nce_result_rows(fit, nce_key_covariance);
+    const double alone = k == 1, mixed = k > 1 ? k : 0;
     const struct {
         const char *name;
         double size;
@@ -37,13 +40,16 @@ static bool is_whole(const nce_result *fit)
                   {nce_key_weight_se, mixed},
                   {nce_key_component_log_z, mixed},
                   {nce_key_component_log_z_se, mixed},
-                  {nce_key_covariance, side * side},
+                  {nce_key_p_values, nce_result_rows(fit, nce_key_groups) ? k * count : 0},
+                  {nce_key_derived_values, 4 * (double)nce_result_rows(fit, nce_key_derived)},
+                  {nce_key_test_values, 5 * (double)nce_result_rows(fit, nce_key_tests)},
                   {nce_key_choices, 2 * (double)nce_result_rows(fit, nce_key_choices)}};
-    bool whole = k >= 1 && nce_result_text(fit, nce_key_model, 0) &&
-                 nce_result_text(fit, nce_key_method, 0) &&
-                 (count == 0 || nce_result_kind(fit, nce_key_parameters) == NCE_TEXTS) &&
-                 nce_result_kind(fit, nce_key_columns) == NCE_TEXTS &&
-                 nce_result_text(fit, nce_key_domains, nce_result_rows(fit, nce_key_columns) - 1);
+    bool whole =
+        k >= 1 && nce_result_rows(fit, nce_key_given) < nce_result_rows(fit, nce_key_columns) &&
+        nce_result_text(fit, nce_key_model, 0) && nce_result_text(fit, nce_key_method, 0) &&
+        (count == 0 || nce_result_kind(fit, nce_key_parameters) == NCE_TEXTS) &&
+        nce_result_kind(fit, nce_key_columns) == NCE_TEXTS &&
+        nce_result_text(fit, nce_key_domains, nce_result_rows(fit, nce_key_columns) - 1);
     for (size_t i = 0; i < sizeof needed / sizeof *needed; i++) {
         const size_t size =
             nce_result_rows(fit, needed[i].name) * nce_result_columns(fit, needed[i].name);
@@ -59,16 +65,23 @@ static void print_estimate(FILE *out, const char *name, int width, double estima
     print_number(out, error, 11, 4);
 }
 
+static void print_p_value(FILE *out, double p)
+{
+    p < 2e-16 ? (void)fprintf(out, " %9s", "<2e-16") : print_number(out, p, 9, 2);
+}
+
 static void print_parameter(FILE *out, const nce_result *fit, const char *name, int width, size_t q)
 {
     const double estimate = value_of(fit, nce_key_estimates, q),
                  error = value_of(fit, nce_key_standard_errors, q);
-    const double z = estimate / error, p = erfc(fabs(z) / M_SQRT2);
+    const double z = estimate / error, p = nce_result_rows(fit, nce_key_groups)
+                                               ? value_of(fit, nce_key_p_values, q)
+                                               : erfc(fabs(z) / M_SQRT2);
     print_estimate(out, name, width, estimate, error);
     print_number(out, value_of(fit, nce_key_lower, q), 11, 5);
     print_number(out, value_of(fit, nce_key_upper, q), 11, 5);
     print_number(out, z, 8, 3);
-    p < 2e-16 ? (void)fprintf(out, " %9s", "<2e-16") : print_number(out, p, 9, 2);
+    print_p_value(out, p);
     fprintf(out, "%s\n", p < 0.001 ? " ***" : p < 0.01 ? " **" : p < 0.05 ? " *" : "");
 }
 
@@ -77,15 +90,17 @@ static void print_component(FILE *out, const nce_result *fit, size_t c)
     const size_t count = nce_result_rows(fit, nce_key_parameters);
     const int width = widest_text(fit, nce_key_parameters, 6);
     const double tail = 50 * (1 - nce_result_number(fit, nce_key_level));
-    const bool alone = components(fit) == 1;
+    const bool alone = components(fit) == 1, grouped = nce_result_rows(fit, nce_key_groups);
     alone ? fprintf(out, "\nParameters:\n") : fprintf(out, "\nComponent %zu:\n", c);
     fprintf(out, "%*s %12s %11s %9.4g %% %9.4g %% %8s %9s\n", width, "", "Estimate", "Std. Error",
-            tail, 100 - tail, "z value", "Pr(>|z|)");
+            tail, 100 - tail, grouped ? "t value" : "z value", grouped ? "Pr(>|t|)" : "Pr(>|z|)");
     for (size_t q = 0; q < count && q < MOST_PRINTED; q++)
         print_parameter(out, fit, nce_result_text(fit, nce_key_parameters, q), width,
                         c * count + q);
     if (count > MOST_PRINTED)
         fprintf(out, "... and %zu more, which the JSON report lists\n", count - MOST_PRINTED);
+    if (is_regression(fit))
+        return;
     if (!alone) {
         print_estimate(out, "weight", width, value_of(fit, nce_key_weights, c),
                        value_of(fit, nce_key_weight_se, c));
@@ -97,25 +112,48 @@ static void print_component(FILE *out, const nce_result *fit, size_t c)
     fputc('\n', out);
 }
 
+static void print_columns(FILE *out, const nce_result *fit, size_t first, size_t end,
+                          bool with_domains)
+{
+    for (size_t j = first; j < end && j < first + MOST_LISTED; j++) {
+        fputs(j > first ? ", " : "", out);
+        print_padded(out, nce_result_text(fit, nce_key_columns, j), 0);
+        if (with_domains)
+            fprintf(out, " (%s)", nce_result_text(fit, nce_key_domains, j));
+    }
+    if (end > first + MOST_LISTED)
+        fprintf(out, " and %zu more", end - first - MOST_LISTED);
+}
+
+/* Prints a text of the fit after some words, if it has that text. */
+static void print_entry(FILE *out, const nce_result *fit, const char *before, const char *name)
+{
+    const char *text = nce_result_text(fit, name, 0);
+    fputs(text ? before : "", out);
+    print_padded(out, text ? text : "", 0);
+}
+
 static void print_setting(FILE *out, const nce_result *fit)
 {
-    const char *formula = nce_result_text(fit, nce_key_logp, 0),
-               *inside = nce_result_text(fit, nce_key_inside, 0);
-    const size_t cols = nce_result_rows(fit, nce_key_columns);
-    fputs("Model: ", out);
+    const size_t cols = nce_result_rows(fit, nce_key_columns),
+                 responses = cols - nce_result_rows(fit, nce_key_given);
+    fprintf(out, "Model: the %sdensity of ", responses == cols && cols > 1 ? "joint " : "");
+    print_columns(out, fit, 0, responses, false);
+    fputs(responses < cols ? " given " : "", out);
+    print_columns(out, fit, responses, cols, false);
+    fputs(": ", out);
     if (components(fit) > 1)
         fprintf(out, "a mixture of %zu, each ", components(fit));
-    print_padded(out, formula ? formula : nce_result_text(fit, nce_key_model, 0), 0);
+    print_entry(out, fit, "", nce_result_rows(fit, nce_key_logp) ? nce_key_logp : nce_key_model);
+    print_entry(out, fit, "\n       with ", nce_key_linear);
+    print_entry(out, fit, "\n       holding ", nce_key_fix);
     fprintf(out, "\nData:  %.15g rows of ", nce_result_number(fit, nce_key_rows));
-    for (size_t j = 0; j < cols && j < 6; j++) {
-        fputs(j ? ", " : "", out);
-        print_padded(out, nce_result_text(fit, nce_key_columns, j), 0);
-        fprintf(out, " (%s)", nce_result_text(fit, nce_key_domains, j));
-    }
-    if (cols > 6)
-        fprintf(out, " and %zu more", cols - 6);
-    fputs(inside ? ", inside " : "", out);
-    print_padded(out, inside ? inside : "", 0);
+    print_columns(out, fit, 0, responses, true);
+    print_entry(out, fit, ", inside ", nce_key_inside);
+    print_entry(out, fit, ", with the sampling weights ", nce_key_sampling_weights_column);
+    if (nce_result_rows(fit, nce_key_groups))
+        fprintf(out, ", in %.0f groups", nce_result_number(fit, nce_key_groups));
+    print_entry(out, fit, " by ", nce_key_groups_column);
     fputc('\n', out);
     for (size_t j = 0; j < cols && nce_result_text(fit, nce_key_levels, 2 * j + 1); j++) {
         const char *words[] = {"       ",     nce_result_text(fit, nce_key_columns, j),
@@ -130,18 +168,15 @@ static void print_setting(FILE *out, const nce_result *fit)
 
 static void print_method(FILE *out, const nce_result *fit)
 {
-    if (strcmp(nce_result_text(fit, nce_key_method, 0), "nce") != 0) {
-        fprintf(out, "Method: %s", nce_result_text(fit, nce_key_method, 0));
-        if (nce_result_rows(fit, nce_key_normalizer))
-            fprintf(out, ", with Z by %s", nce_result_text(fit, nce_key_normalizer, 0));
-        if (nce_result_rows(fit, nce_key_updates))
-            fprintf(out, ", %.0f updates", nce_result_number(fit, nce_key_updates));
-        if (!isnan(nce_result_number(fit, nce_key_acceptance)))
-            fprintf(out, ", with leapfrogs of %.2g; %.0f%% of the steps were accepted",
-                    nce_result_number(fit, nce_key_step_size),
-                    100 * nce_result_number(fit, nce_key_acceptance));
-        fputc('\n', out);
-    }
+    print_entry(out, fit, "Method: ", nce_key_method);
+    print_entry(out, fit, ", with Z by ", nce_key_normalizer);
+    if (nce_result_rows(fit, nce_key_updates))
+        fprintf(out, ", %.0f updates", nce_result_number(fit, nce_key_updates));
+    if (!isnan(nce_result_number(fit, nce_key_acceptance)))
+        fprintf(out, ", with leapfrogs of %.2g; %.0f%% of the steps were accepted",
+                nce_result_number(fit, nce_key_step_size),
+                100 * nce_result_number(fit, nce_key_acceptance));
+    fputc('\n', out);
     if (nce_result_rows(fit, nce_key_noise)) {
         fprintf(out, "Noise: %.0f rows", nce_result_number(fit, nce_key_noise_rows));
         for (size_t l = 0; nce_result_text(fit, nce_key_noise, l); l++) {
@@ -157,18 +192,54 @@ static void print_method(FILE *out, const nce_result *fit)
         fprintf(out, "Ridge: %.4g\n", nce_result_number(fit, nce_key_ridge));
 }
 
-static void print_covariance(FILE *out, const nce_result *fit)
+static void print_derived(FILE *out, const nce_result *fit)
 {
-    const size_t side = nce_result_rows(fit, nce_key_covariance),
-                 count = nce_result_rows(fit, nce_key_parameters);
-    fputs(side ? "\nCovariance:\n" : "", out);
-    for (size_t i = 0; i < side && count; i++) {
-        print_padded(out, nce_result_text(fit, nce_key_parameters, i % count),
-                     widest_text(fit, nce_key_parameters, 6));
-        for (size_t j = 0; j < side; j++)
-            print_number(out, value_of(fit, nce_key_covariance, i * side + j), 11, 4);
+    const int width = widest_text(fit, nce_key_derived, widest_text(fit, nce_key_parameters, 6));
+    for (size_t d = 0; nce_result_text(fit, nce_key_derived, d); d++) {
+        const double *values = nce_result_values(fit, nce_key_derived_values) + 4 * d;
+        fputs(d ? "" : "\nDerived:\n", out);
+        print_estimate(out, nce_result_text(fit, nce_key_derived, d), width, values[0], values[1]);
+        print_number(out, values[2], 11, 5);
+        print_number(out, values[3], 11, 5);
         fputc('\n', out);
     }
+}
+
+static void print_tests(FILE *out, const nce_result *fit)
+{
+    const int width = widest_text(fit, nce_key_tests, 6);
+    for (size_t t = 0; nce_result_text(fit, nce_key_tests, t); t++) {
+        const double *values = nce_result_values(fit, nce_key_test_values) + 5 * t;
+        if (t == 0)
+            fprintf(out, "\nTests:\n%*s %4s %11s %9s %16s %9s\n", width, "", "df", "Wald", "p",
+                    "Likelihood ratio", "p");
+        print_padded(out, nce_result_text(fit, nce_key_tests, t), width);
+        print_number(out, values[0], 4, 4);
+        print_number(out, values[1], 11, 4);
+        print_p_value(out, values[2]);
+        print_number(out, values[3], 16, 4);
+        print_p_value(out, values[4]);
+        fputc('\n', out);
+    }
+}
+
+static void print_check(FILE *out, const nce_result *fit)
+{
+    const char *remark = nce_result_text(fit, nce_key_check_remark, 0);
+    const double p = nce_result_number(fit, nce_key_check_p);
+    if (!remark)
+        return;
+    fputs("Check of fit: ", out);
+    if (isnan(p))
+        fputs("none, as ", out);
+    else
+        fprintf(out, "χ² = %.1f on %.0f df, p %s %.2g. %s",
+                nce_result_number(fit, nce_key_check_statistic),
+                nce_result_number(fit, nce_key_check_df), p < 2e-16 ? "<" : "=", fmax(p, 2e-16),
+                p < 0.05 ? "The data differ from the model, above all here:\n  "
+                         : "The data look like the model's own samples.");
+    print_padded(out, p >= 0.05 ? "" : remark, 0);
+    fputc('\n', out);
 }
 
 nce_status nce_write_summary(nce_context *context, const nce_result *fit, FILE *out)
@@ -178,6 +249,8 @@ nce_status nce_write_summary(nce_context *context, const nce_result *fit, FILE *
     static const char *const lines[][2] = {
         {nce_key_log_likelihood, "Log-likelihood"},
         {nce_key_log_likelihood_se, "  its error, as Z is estimated"},
+        {nce_key_aic, "AIC"},
+        {nce_key_bic, "BIC"},
         {nce_key_objective, "Objective"},
         {nce_key_ncic1, "NCIC1"},
         {nce_key_ncic2, "NCIC2"}};
@@ -186,10 +259,14 @@ nce_status nce_write_summary(nce_context *context, const nce_result *fit, FILE *
     print_choices(out, fit);
     for (size_t c = 0; c < components(fit); c++)
         print_component(out, fit, c);
-    print_covariance(out, fit);
+    print_derived(out, fit);
+    print_tests(out, fit);
     fputc('\n', out);
-    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
+    /* With an exact Z, the last three add nothing to the others. */
+    for (size_t i = 0;
+         i < sizeof lines / sizeof *lines - (nce_result_rows(fit, nce_key_normalizer) ? 3 : 0); i++)
         if (!isnan(nce_result_number(fit, lines[i][0])))
             fprintf(out, "%s: %.2f\n", lines[i][1], nce_result_number(fit, lines[i][0]));
+    print_check(out, fit);
     return NCE_OK;
 }

@@ -2,12 +2,14 @@
  *
  * A noise row outside the model's space would add nothing to the loss, so it is dropped, and still
  * counts in M. That equals drawing by rejection, and subtracting the log of the accepted share. */
+#include "core/linalg.h"
 #include "solve/solve.h"
+#include "stats/distributions.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { PILOT_ROWS = 4000, PILOT_STREAM = 1000 };
+enum { PILOT_ROWS = 4000, PILOT_STREAM = 1000, FENCE_ROWS = 5000 };
 static const double LEAST_SHARE = 0.05, MOST_VALUES = 1e9;
 
 nce_noise_scope nce_noise_scope_of(const nce_density *density, size_t k)
@@ -108,6 +110,51 @@ static nce_status draw_within(nce_context *context, const nce_space *space, bool
     return drop_outside(context, space, drawn);
 }
 
+/* How far the rows reach from their mean direction, as 1 − cos. */
+static double find_reach(const nce_source *data, double *direction, double *row)
+{
+    double reach = 0;
+    for (size_t i = 0; i < data->rows; i++) {
+        nce_source_row(data, i, row);
+        nce_add_scaled(direction, 1, row, data->cols);
+    }
+    nce_scale(direction, 1 / sqrt(nce_dot(direction, direction, data->cols)), data->cols);
+    for (size_t i = 0; i < data->rows; i++) {
+        nce_source_row(data, i, row);
+        reach = fmax(reach, 1 - nce_dot(direction, row, data->cols));
+    }
+    return reach;
+}
+
+/* Far from a tight cluster on a sphere, the noise is too sparse to show a narrow mode. A fence of
+ * uniform rows there has offsets that fall, though far more slowly than any density of the cluster.
+ * It counts as no noise, and costs nothing while the model stays under it. */
+static nce_status add_fence(nce_context *context, const nce_source *data, nce_contrast *self)
+{
+    nce_source *fence = self->sources + self->count;
+    double *direction, *row;
+    size_t count = 0;
+    NCE_NEW(context, direction, data->cols);
+    NCE_NEW(context, row, data->cols);
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, FENCE_ROWS, data->cols, fence));
+    NCE_NEW(context, fence->offset, fence->stride);
+    const double reach = find_reach(data, direction, row);
+    for (size_t i = 0; i < FENCE_ROWS && reach > 0; i++) {
+        nce_random random =
+            nce_random_stream(context->seed, NCE_RANDOM_PROBE, (uint64_t)1 << 40 | i);
+        nce_direction_draw(data->cols, NULL, &random, row);
+        for (size_t j = 0; j < data->cols; j++)
+            nce_source_column(fence, j)[count] = row[j];
+        fence->offset[count] = (nce_dot(direction, row, data->cols) - 1) / (2 * reach);
+        count += fence->offset[count] < -20;
+    }
+    fence->rows = count;
+    fence->is_grid = true;
+    fence->outside = -(double)count;
+    self->count += count > 0;
+    return NCE_OK;
+}
+
 static nce_status draw_noise(nce_context *context, const nce_density *density,
                              const nce_source *data, const nce_noise_plan *plan, nce_contrast *self)
 {
@@ -126,7 +173,10 @@ static nce_status draw_noise(nce_context *context, const nce_density *density,
     }
     self->ends_with_data = count == 1 && noises->family == &nce_uniform_noise &&
                            !nce_space_is_all(&density->space, nce_is_bounded);
-    return nce_noise_set_offsets(context, noises, count, self->sources);
+    NCE_TRY(nce_noise_set_offsets(context, noises, count, self->sources));
+    return density->component.family->hides_modes && !density->space.inside
+               ? add_fence(context, data, self)
+               : NCE_OK;
 }
 
 nce_status nce_contrast_new(nce_context *context, const nce_density *density,
@@ -135,7 +185,7 @@ nce_status nce_contrast_new(nce_context *context, const nce_density *density,
     const size_t noises = plan->rows ? 1 : plan->named + plan->fit_count,
                  m = plan->scope.parameters;
     *self = (nce_contrast){.count = 1 + noises, .is_users = plan->rows != NULL};
-    NCE_NEW(context, self->sources, self->count);
+    NCE_NEW(context, self->sources, self->count + 1);
     NCE_TRY(nce_source_copy(context, data, noises ? m * m : 0, self->sources));
     NCE_TRY(nce_context_progress(context, "learning the noise", 0));
     if (plan->rows) {
@@ -145,9 +195,19 @@ nce_status nce_contrast_new(nce_context *context, const nce_density *density,
         NCE_TRY(draw_noise(context, density, data, plan, self));
     }
     for (size_t s = 0; s < self->count; s++) {
-        self->noise_rows += s ? (double)self->sources[s].rows : 0;
+        self->noise_rows += s && s <= noises ? (double)self->sources[s].rows : 0;
         if (density->component.family->scaling != NCE_RAW)
             NCE_TRY(nce_coordinates_apply(context, &density->coordinates, &self->sources[s]));
     }
     return NCE_OK;
+}
+
+nce_status nce_contrast_redraw(nce_context *context, const nce_density *density,
+                               const nce_source *data, const nce_noise *automatic, size_t rows,
+                               nce_source sources[2])
+{
+    sources[0] = *data;
+    NCE_TRY(draw_within(context, &density->space, false, automatic, (double)rows, PILOT_STREAM + 1,
+                        sources + 1));
+    return nce_noise_set_offsets(context, automatic, 1, sources);
 }

@@ -27,7 +27,7 @@ typedef struct nce_noise_plan {
 } nce_noise_plan;
 
 typedef struct nce_contrast {
-    nce_source *sources; /* the data and then each noise, in the model's coordinates */
+    nce_source *sources; /* the data, each noise and perhaps a fence, in the model's coordinates */
     size_t count;
     double noise_rows; /* that are within the space */
     bool is_users;
@@ -38,5 +38,9 @@ typedef struct nce_contrast {
 /* With no noise in the plan, it holds the data alone. */
 nce_status nce_contrast_new(nce_context *context, const nce_density *density,
                             const nce_source *data, const nce_noise_plan *plan, nce_contrast *self);
+/* The data, and that many fresh rows of the automatic noise, for a model in the user's units. */
+nce_status nce_contrast_redraw(nce_context *context, const nce_density *density,
+                               const nce_source *data, const nce_noise *automatic, size_t rows,
+                               nce_source sources[2]);
 
 #endif

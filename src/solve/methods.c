@@ -1,5 +1,6 @@
 /* The table of methods, and the criteria that each gives. */
 #include "estimators/score_matching.h"
+#include "quadrature/normalized.h"
 #include "solve/steps.h"
 
 #include <string.h>
@@ -19,29 +20,65 @@ static bool is_users(const nce_density *density)
     return !nce_is_built_in(&density->component);
 }
 
+static nce_status check_conditionals(nce_context *context, const nce_density *density,
+                                     const nce_source *data)
+{
+    (void)data;
+    if (nce_is_integrable(density))
+        return NCE_OK;
+    return NCE_FAIL(
+        context, NCE_ERROR_USAGE,
+        "regressions and the method pl need a formula or a function that is not on a sphere, "
+        "with at most %d parameters beside the coefficients of --linear",
+        NCE_MOST_INTEGRATED);
+}
+
+enum { BY_NOISE, BY_LIKELIHOOD, BY_PSEUDO_LIKELIHOOD, BY_INTEGRATION };
+
 static const nce_method methods[] = {
     {"nce", &nce_contrastive, NCE_ESTIMATED_Z, .takes_noise = true, .classifies = true,
      .has_theorem_3 = true, nce_refine},
     {"mle", &nce_likelihood, NCE_EXACT_Z, .has_theorem_3 = true, nce_likelihood_finish,
      nce_likelihood_check, lacks_closed_form},
+    {"pl", &nce_log_loss, NCE_NO_Z, .check = check_conditionals, .wrap = nce_conditionals_new,
+     nce_integrated_search},
+    {"mle", &nce_log_loss, NCE_INTEGRATED_Z, .has_theorem_3 = true, .wrap = nce_normalized_new,
+     nce_integrated_search},
     {"is", &nce_likelihood, NCE_ESTIMATED_Z, .takes_noise = true, .finish = nce_refine},
     {"cd", NULL, NCE_NO_Z, .finish = nce_divergence_finish, nce_divergence_check, is_users},
     {"sm", &nce_direct, NCE_NO_Z, .finish = nce_score_matching_finish, nce_score_matching_check,
      is_users, nce_score_matching_new},
 };
 
-const nce_method *const nce_by_noise_contrast = methods;
+const nce_method *const nce_by_noise_contrast = &methods[BY_NOISE],
+                        *const nce_by_pseudo_likelihood = &methods[BY_PSEUDO_LIKELIHOOD];
 
 nce_status nce_method_named(nce_context *context, const char *name, const nce_method **method)
 {
-    for (*method = methods; *method < methods + NCE_LENGTH(methods); ++*method)
-        if (!name || strcmp((*method)->name, name) == 0)
-            return NCE_OK;
+    *method = NULL;
+    for (size_t m = NCE_LENGTH(methods); name && m-- > 0;)
+        *method = strcmp(methods[m].name, name) == 0 ? &methods[m] : *method;
+    if (*method || !name || strcmp(name, "auto") == 0)
+        return NCE_OK;
     return NCE_FAIL(context, NCE_ERROR_USAGE,
-                    "there is no method '%s'; the methods are nce, mle, is, cd and sm", name);
+                    "there is no method '%s'; the methods are auto, nce, mle, pl, is, cd and sm",
+                    name);
 }
 
-/* The noise-contrastive information criteria of Matsuda, Uehara and Hyvärinen (2021). */
+const nce_method *nce_method_for(const nce_method *named, const nce_density *density, size_t k)
+{
+    const bool regression = nce_is_regression(density);
+    if (named && named != &methods[BY_LIKELIHOOD])
+        return named;
+    if (k == 1 && nce_is_jointly_integrable(density) && (regression || density->space.cols <= 2))
+        return &methods[BY_INTEGRATION];
+    if (named || nce_density_is_exact(density))
+        return &methods[BY_LIKELIHOOD];
+    return &methods[regression ? BY_PSEUDO_LIKELIHOOD : BY_NOISE];
+}
+
+/* The noise-contrastive information criteria of Matsuda, Uehara and Hyvärinen (2021). With an exact
+ * Z, they are half of Takeuchi's criterion and of Akaike's. */
 nce_status nce_find_criteria(nce_context *context, const nce_method *method,
                              const nce_solution *solution, const nce_estimates *estimates,
                              nce_criteria *criteria)
@@ -54,16 +91,18 @@ nce_status nce_find_criteria(nce_context *context, const nce_method *method,
         NCE_TRY(nce_total_importance(context, objective->model, solution->density.theta,
                                      objective->sources + 1, objective->count - 1,
                                      &criteria->importance));
+    if (solution->normalizer && solution->curvature.size) {
+        const double free = (double)solution->curvature.rank - (method->normalizer == NCE_EXACT_Z);
+        criteria->ncic1 = estimates->trace - solution->totals.log_likelihood;
+        criteria->ncic2 = free - solution->totals.log_likelihood;
+    }
     if (!method->classifies || !solution->curvature.size)
         return NCE_OK;
     /* A wrong model biases c by a term in 1/ν, which importance sampling does not share. */
     criteria->likelihood_error = rows * hypot(noise_error / solution->totals.information,
                                               log(criteria->importance.total / rows));
-    double *every_c; /* the curvature along it is Σ h (1 − h) */
-    NCE_NEW(context, every_c, objective->model->size);
-    nce_shift_normalizers(&solution->density.component, every_c, solution->density.k, 1);
     criteria->ncic1 = solution->minimum.loss + estimates->trace;
     criteria->ncic2 = solution->minimum.loss + (double)solution->curvature.rank -
-                      estimates->shrinkage * nce_curvature_along(&solution->curvature, every_c);
+                      estimates->shrinkage * solution->minimum.level_curvature;
     return NCE_OK;
 }

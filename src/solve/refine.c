@@ -158,9 +158,10 @@ static nce_status refine_best(nce_context *context, const nce_problem *problem, 
     return NCE_OK;
 }
 
-static size_t count_starts(const nce_model *component, size_t k, size_t restarts)
+static size_t count_starts(const nce_density *density, size_t k, size_t restarts)
 {
-    if (k == 1 && component->convex)
+    const nce_model *component = &density->component;
+    if (k == 1 && (component->convex || nce_starts_from_likelihood(density)))
         return 1;
     if (restarts)
         return restarts;
@@ -169,8 +170,7 @@ static size_t count_starts(const nce_model *component, size_t k, size_t restarts
 
 nce_status nce_search(nce_context *context, const nce_problem *problem, nce_solution *solution)
 {
-    solution->starts =
-        count_starts(&problem->density->component, problem->k, problem->settings.restarts);
+    solution->starts = count_starts(problem->density, problem->k, problem->settings.restarts);
     NCE_TRY(nce_objective_of(context, problem, problem->k, solution->starts, &solution->objective));
     if (problem->k > problem->data->rows)
         return NCE_OK;

@@ -27,7 +27,7 @@ static nce_status constrain(nce_context *context, const nce_problem *problem, nc
     NCE_NEW(context, lower, m);
     NCE_NEW(context, upper, m);
     for (size_t j = 0, own = 0; j < m; own = ++j % (size + 1)) {
-        const bool fixed = own == size && self->normalizer.kind == NCE_NO_Z;
+        const bool fixed = own == size && self->normalizer.kind >= NCE_INTEGRATED_Z;
         ridge[j] = own < size ? problem->ridge : 0;
         self->scales[j] = 1;
         lower[j] = fixed ? 0 : own < given->count ? given->lower[own] : -INFINITY;
@@ -127,7 +127,8 @@ nce_status nce_solve(nce_context *context, const nce_problem *problem, const dou
     *solution = (nce_solution){*problem->density, .starts = 1, .agreeing = 1};
     if (k > 1)
         NCE_TRY(nce_mark_distinct(context, problem->data, &solution->copies));
-    NCE_TRY(start || piloted || !method->estimator
+    NCE_TRY(method->search ? method->search(context, problem, solution)
+            : start || piloted || !method->estimator
                 ? solve_from_one_start(context, problem, start, piloted, solution)
                 : nce_search(context, problem, solution));
     solution->objective.watch = NULL;

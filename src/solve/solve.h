@@ -39,6 +39,7 @@ typedef struct nce_solution {
     double *copies;          /* for a mixture, as nce_total_data takes them */
     size_t starts, agreeing; /* those that came to the best minimum */
     bool converged;
+    bool *irregular; /* for each of θ: it has no normal distribution. May be NULL */
 
     const char *normalizer;  /* how Z was found, if exactly */
     double quadrature_error; /* in the log-likelihood */
@@ -70,10 +71,18 @@ struct nce_method {
     /* Makes the model that the estimator sees in the component's place. */
     nce_status (*wrap)(nce_context *context, const nce_density *density, const nce_source *data,
                        size_t capacity, nce_model *model);
+    /* Finds the estimate in its own way, in place of the usual starts and `finish`. */
+    nce_status (*search)(nce_context *context, const nce_problem *problem, nce_solution *solution);
 };
 
-extern const nce_method *const nce_by_noise_contrast;
+extern const nce_method *const nce_by_noise_contrast, *const nce_by_pseudo_likelihood;
+/* A NULL name, and "auto", give NULL. */
 nce_status nce_method_named(nce_context *context, const char *name, const nce_method **method);
+/* The form of a named method that suits a mixture of up to k; or for NULL, the best one. */
+const nce_method *nce_method_for(const nce_method *named, const nce_density *density, size_t k);
+/* failures.c. `which` says at which parameters. */
+nce_status nce_refuse_infinite_mass(nce_context *context, const nce_density *density,
+                                    const char *which, size_t column, double end);
 
 /* `start` is a θ near the estimate, or NULL for a search from many starts. */
 nce_status nce_solve(nce_context *context, const nce_problem *problem, const double *start,

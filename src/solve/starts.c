@@ -24,7 +24,7 @@ static nce_status thin_noise(nce_context *context, const nce_problem *problem,
     nce_source *sources;
     NCE_NEW(context, sources, contrast->count);
     objective->sources = memcpy(sources, contrast->sources, contrast->count * sizeof *sources);
-    for (size_t s = 1; s < contrast->count; s++)
+    for (size_t s = 1; s < contrast->count && !sources[s].is_grid; s++)
         NCE_TRY(nce_source_head(context, &sources[s],
                                 (size_t)ceil(*share * (double)sources[s].rows), &sources[s]));
     return NCE_OK;

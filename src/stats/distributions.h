@@ -35,4 +35,11 @@ double nce_poisson_draw(double mean, nce_random *random);
 /* Of positive x. Unlike lgamma, it writes to no global. */
 double nce_log_gamma(double x);
 
+/* p_values.c. `error_df` is that of the variance's estimate, or NaN if that is taken as known. */
+
+/* The chance of more than a statistic, as χ² with `df`; or else as `df` times F. */
+double nce_wald_tail(double statistic, double df, double error_df);
+/* The value that a normal or a t exceeds in magnitude, with that chance. */
+double nce_two_sided_width(double tail, double error_df);
+
 #endif

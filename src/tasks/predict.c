@@ -35,29 +35,35 @@ static nce_status find_columns(nce_context *context, const nce_result *fit, cons
 }
 
 /* A word is 0 or 1 as it was in the fit; or else as no or yes, unless the fit's are other words. */
-static nce_status recode(nce_context *context, const nce_result *fit, nce_table *data,
-                         size_t column)
+nce_status nce_code_word(nce_context *context, const nce_result *fit, size_t own_column,
+                         const nce_table *data, size_t row, size_t column, double *value)
 {
-    const char *zero = nce_result_text(fit, nce_key_levels, 2 * column),
-               *one = nce_result_text(fit, nce_key_levels, 2 * column + 1);
+    const char *zero = nce_result_text(fit, nce_key_levels, 2 * own_column),
+               *one = nce_result_text(fit, nce_key_levels, 2 * own_column + 1);
+    const char *word = nce_table_text(data, row, column);
     const bool own = zero && one && *zero,
                plain = !own || (!nce_word_truth(zero) && nce_word_truth(one) == 1);
     char room[NCE_LABEL_ROOM];
-    for (size_t i = 0; i < data->rows; i++) {
-        const char *word = nce_table_text(data, i, column);
-        double *value = (double *)nce_table_cell(data, i, column);
-        if (word)
-            *value = own && !nce_compare_words(word, zero)  ? 0
-                     : own && !nce_compare_words(word, one) ? 1
-                     : plain                                ? nce_word_truth(word)
-                                                            : -1;
-        if (*value < 0)
-            return NCE_FAIL(
-                context, NCE_ERROR_INPUT,
-                "%s: row %zu, column '%s', is '%.60s', but in the model it must hold %s%s%s",
-                data->name, i + 1, nce_table_label(data, column, room), word ? word : "",
-                own ? zero : "numbers", own ? " or " : "", own ? one : "");
-    }
+    *value = !word                                   ? nce_table_value(data, row, column)
+             : own && !nce_compare_words(word, zero) ? 0
+             : own && !nce_compare_words(word, one)  ? 1
+             : plain                                 ? nce_word_truth(word)
+                                                     : -1;
+    if (word && *value < 0)
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s: row %zu, column '%s', is '%.60s', but in the model it must hold %s%s%s",
+            data->name, row + 1, nce_table_label(data, column, room), word, own ? zero : "numbers",
+            own ? " or " : "", own ? one : "");
+    return NCE_OK;
+}
+
+static nce_status recode(nce_context *context, const nce_result *fit, nce_table *data,
+                         size_t column)
+{
+    for (size_t i = 0; i < data->rows; i++)
+        NCE_TRY(nce_code_word(context, fit, column, data, i, column,
+                              (double *)nce_table_cell(data, i, column)));
     data->columns[column] = (nce_column){data->columns[column].name};
     return NCE_OK;
 }

@@ -13,6 +13,9 @@ nce_status nce_predict_density(nce_context *context, const nce_result *fit, cons
  * If any holds words, `data` becomes a copy with the numbers that they stand for. */
 nce_status nce_saved_columns(nce_context *context, const nce_result *fit, nce_table *data,
                              size_t cols, size_t **columns);
+/* The number that a cell stands for, in the fit's column `own_column`. */
+nce_status nce_code_word(nce_context *context, const nce_result *fit, size_t own_column,
+                         const nce_table *data, size_t row, size_t column, double *value);
 /* Stores a loaded model's outputs on each row in `target`, which is as in nce_job. */
 nce_status nce_store_outputs(nce_context *context, const nce_model *model, const nce_source *rows,
                              const nce_source *target);

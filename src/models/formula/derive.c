@@ -1,6 +1,8 @@
 /* Reverse-mode differentiation. A derivative is more nodes, so it can be differentiated again. */
 #include "models/formula/graph.h"
 
+#include <math.h>
+
 static size_t times(nce_graph *g, size_t a, size_t b)
 {
     return nce_graph_binary(g, NCE_MULTIPLY, a, b);
@@ -16,12 +18,25 @@ static size_t over(nce_graph *g, size_t a, size_t b)
     return nce_graph_binary(g, NCE_DIVIDE, a, b);
 }
 
+static size_t plus(nce_graph *g, size_t a, size_t b)
+{
+    return nce_graph_binary(g, NCE_ADD, a, b);
+}
+
+/* scale · exp(rate · a² − shift) */
+static size_t bell(nce_graph *g, size_t a, double scale, double rate, size_t shift)
+{
+    const size_t exponent = minus(g, times(g, nce_graph_constant(g, rate), times(g, a, a)), shift);
+    return times(g, nce_graph_constant(g, scale), nce_graph_unary(g, NCE_EXP, exponent));
+}
+
 /* The derivative of node `at` in its first operand. */
 static size_t in_first(nce_graph *g, size_t at)
 {
     const size_t a = g->nodes[at].a, b = g->nodes[at].b;
     switch (g->nodes[at].operation) {
     case NCE_ADD:
+    case NCE_WHERE:
     case NCE_SUBTRACT: return NCE_ONE;
     case NCE_MULTIPLY:
     case NCE_GUARD: return b;
@@ -30,8 +45,15 @@ static size_t in_first(nce_graph *g, size_t at)
     case NCE_MIN: return nce_graph_binary(g, NCE_AT_MOST, a, b);
     case NCE_MAX: return nce_graph_binary(g, NCE_AT_MOST, b, a);
     case NCE_EXP: return at;
+    case NCE_EXPM1: return nce_graph_unary(g, NCE_EXP, a);
+    case NCE_TAN: return plus(g, NCE_ONE, times(g, at, at));
+    case NCE_ATAN: return over(g, NCE_ONE, plus(g, NCE_ONE, times(g, a, a)));
+    case NCE_ATAN2: return over(g, b, plus(g, times(g, a, a), times(g, b, b)));
+    case NCE_ERF: return bell(g, a, M_2_SQRTPI, -1, NCE_ZERO);
+    case NCE_PNORM: return bell(g, a, 1 / sqrt(2 * M_PI), -0.5, NCE_ZERO);
+    case NCE_LOG_PNORM: return bell(g, a, 1 / sqrt(2 * M_PI), -0.5, at);
     case NCE_LOG: return over(g, NCE_ONE, a);
-    case NCE_LOG1P: return over(g, NCE_ONE, nce_graph_binary(g, NCE_ADD, NCE_ONE, a));
+    case NCE_LOG1P: return over(g, NCE_ONE, plus(g, NCE_ONE, a));
     case NCE_SQRT: return over(g, nce_graph_constant(g, 0.5), at);
     case NCE_ABS: return nce_graph_unary(g, NCE_SIGN, a);
     case NCE_SIN: return nce_graph_unary(g, NCE_COS, a);
@@ -57,6 +79,7 @@ static size_t in_second(nce_graph *g, size_t at)
     case NCE_GUARD: return a;
     case NCE_DIVIDE: return times(g, at, over(g, nce_graph_constant(g, -1), b));
     case NCE_POWER: return nce_graph_binary(g, NCE_GUARD, at, nce_graph_unary(g, NCE_LOG, a));
+    case NCE_ATAN2: return over(g, minus(g, NCE_ZERO, a), plus(g, times(g, a, a), times(g, b, b)));
     case NCE_MIN: return nce_graph_binary(g, NCE_LESS, b, a);
     case NCE_MAX: return nce_graph_binary(g, NCE_LESS, a, b);
     default: return NCE_ZERO;
@@ -66,10 +89,7 @@ static size_t in_second(nce_graph *g, size_t at)
 /* Where one factor is zero the other may be infinite, as log x is in the derivative of x^a at 0. */
 static void pass_back(nce_graph *g, size_t adjoint, size_t factor, size_t *total)
 {
-    const bool guarded = g->nodes[factor].on_parameters && !g->nodes[adjoint].on_parameters;
-    const size_t product = guarded ? nce_graph_binary(g, NCE_GUARD, factor, adjoint)
-                                   : nce_graph_binary(g, NCE_GUARD, adjoint, factor);
-    *total = nce_graph_binary(g, NCE_ADD, *total, product);
+    *total = plus(g, *total, nce_graph_binary(g, NCE_GUARD, adjoint, factor));
 }
 
 static bool depends(const nce_graph *g, size_t node, nce_node_kind kind)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { BUCKET_BITS = 18, MOST_MULTIPLIED = 64 };
+static const double TINY = 1e-6;
 
 static size_t intern(nce_graph *self, nce_node node)
 {
@@ -82,6 +83,8 @@ size_t nce_graph_binary(nce_graph *self, nce_operation operation, size_t a, size
     if (operation == NCE_POWER && right.kind == NCE_CONSTANT &&
         fabs(right.value) <= MOST_MULTIPLIED && right.value == floor(right.value))
         return multiplied_out(self, a, (int)right.value);
+    if (operation == NCE_MAX && left.kind == NCE_CONSTANT)
+        return nce_graph_binary(self, NCE_MAX, b, a);
     if (operation == NCE_DIVIDE && left.on_columns &&
         !right.on_columns) /* divide once, not by row */
         return nce_graph_binary(self, NCE_MULTIPLY, a,
@@ -91,7 +94,48 @@ size_t nce_graph_binary(nce_graph *self, nce_operation operation, size_t a, size
                                    left.on_columns || right.on_columns});
 }
 
+bool nce_is_guard(const nce_graph *self, const nce_node *node)
+{
+    if (node->kind != NCE_OPERATION || node->operation != NCE_MAX)
+        return false;
+    const nce_node *floor = &self->nodes[node->b];
+    return self->nodes[node->a].on_parameters && floor->kind == NCE_CONSTANT && floor->value > 0 &&
+           floor->value <= TINY;
+}
+
+static bool is_made_by(const nce_graph *self, size_t node, nce_operation operation)
+{
+    return self->nodes[node].kind == NCE_OPERATION && self->nodes[node].operation == operation;
+}
+
+/* Logarithms that would underflow, overflow or round as they are written. Under one, a guard would
+ * leave a density above zero beyond its support. */
+static size_t logarithm(nce_graph *self, size_t a)
+{
+    const nce_node of = self->nodes[a];
+    if (nce_is_guard(self, &of))
+        return logarithm(self, of.a);
+    if (is_made_by(self, a, NCE_PNORM))
+        return nce_graph_unary(self, NCE_LOG_PNORM, of.a);
+    if (is_made_by(self, a, NCE_SUBTRACT) && of.a == NCE_ONE && is_made_by(self, of.b, NCE_PNORM))
+        return nce_graph_unary(self, NCE_LOG_PNORM,
+                               nce_graph_binary(self, NCE_SUBTRACT, NCE_ZERO, self->nodes[of.b].a));
+    if (!is_made_by(self, a, NCE_ADD) || (of.a != NCE_ONE && of.b != NCE_ONE))
+        return nce_graph_binary(self, NCE_LOG, a, a);
+    const size_t rest = of.a == NCE_ONE ? of.b : of.a;
+    return is_made_by(self, rest, NCE_EXP)
+               ? nce_graph_unary(self, NCE_SOFTPLUS, self->nodes[rest].a)
+               : nce_graph_unary(self, NCE_LOG1P, rest);
+}
+
 size_t nce_graph_unary(nce_graph *self, nce_operation operation, size_t a)
 {
-    return nce_graph_binary(self, operation, a, a);
+    return operation == NCE_LOG ? logarithm(self, a) : nce_graph_binary(self, operation, a, a);
+}
+
+void nce_graph_mark_columns(const nce_graph *self, size_t cols, bool *marks)
+{
+    for (const nce_node *node = self->nodes; node < self->nodes + self->count; node++)
+        if (node->kind == NCE_COLUMN && node->a < cols)
+            marks[node->a] = true;
 }

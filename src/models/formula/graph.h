@@ -31,6 +31,14 @@ size_t nce_graph_variable(nce_graph *self, nce_node_kind kind, size_t index);
 /* Both simplify where they can. */
 size_t nce_graph_binary(nce_graph *self, nce_operation operation, size_t a, size_t b);
 size_t nce_graph_unary(nce_graph *self, nce_operation operation, size_t a);
+/* Whether a node is such as max(z, 1e-9), and only keeps z from 0 while parameters move. */
+bool nce_is_guard(const nce_graph *self, const nce_node *node);
+/* Sets the marks of those among the first `cols` columns that are in the graph. */
+void nce_graph_mark_columns(const nce_graph *self, size_t cols, bool *marks);
+
+/* covariates.c: marks the columns that a formula treats as a regression does its covariates. */
+nce_status nce_find_covariates(nce_context *context, const nce_graph *self, size_t root,
+                               size_t cols, bool *marks);
 
 /* derive.c: the derivative of `root` in each of `count` parameters or columns. */
 nce_status nce_graph_gradient(nce_context *context, nce_graph *self, size_t root,

@@ -14,6 +14,36 @@ size_t nce_name_length(const char *text)
     return length;
 }
 
+size_t nce_length_up_to(const char *text, const char *stops)
+{
+    size_t length = 0, depth = 0;
+    for (bool quoted = false; text[length]; length++) {
+        const char c = text[length];
+        if (!quoted && !depth && strchr(stops, c))
+            break;
+        quoted ^= c == '`';
+        depth += !quoted && (c == '(' || c == '[');
+        depth -= !quoted && depth && (c == ')' || c == ']');
+    }
+    return length;
+}
+
+nce_status nce_split_outside(nce_context *context, const char *text, char stop, const char ***parts,
+                             size_t *count)
+{
+    NCE_NEW(context, *parts, text ? strlen(text) + 1 : 0);
+    for (*count = 0; text; ++*count) {
+        text += strspn(text, " \t\r\n");
+        const size_t length = nce_length_up_to(text, (char[]){stop, 0});
+        int kept = (int)length;
+        while (kept && strchr(" \t\r\n", text[kept - 1]))
+            kept--;
+        NCE_FORMAT(context, *parts + *count, "%.*s", kept, text);
+        text = text[length] ? text + length + 1 : NULL;
+    }
+    return NCE_OK;
+}
+
 /* Levenshtein's distance, over the first bytes and without letter case. */
 static size_t distance(const char *a, const char *b)
 {

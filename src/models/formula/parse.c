@@ -1,6 +1,9 @@
 /* Recursive descent:
- *     sum     = product {(+ | -) product}        product = signed {(* | /) signed}
- *     signed  = (+ | -) signed | atom [^ signed]  atom = number | name | name(sum, ...) | (sum) */
+ *     value   = sum {(< | <= | > | >= | == | !=) sum}
+ *     sum     = product {(+ | -) product}
+ *     product = signed {(* | /) signed}
+ *     signed  = (+ | -) signed | atom [^ signed]
+ *     atom    = number | name | name(value, ...) | (value) */
 #include "models/formula/parse.h"
 
 #include <math.h>
@@ -16,14 +19,19 @@ typedef struct parser {
     size_t depth;
 } parser;
 
+/* With the number of values that each takes, where 0 stands for two or more. */
 static const struct {
     const char *name;
     nce_operation operation;
+    size_t values;
 } functions[] = {
-    {"exp", NCE_EXP},   {"log", NCE_LOG},           {"log1p", NCE_LOG1P},   {"sqrt", NCE_SQRT},
-    {"abs", NCE_ABS},   {"sin", NCE_SIN},           {"cos", NCE_COS},       {"tanh", NCE_TANH},
-    {"cosh", NCE_COSH}, {"softplus", NCE_SOFTPLUS}, {"lgamma", NCE_LGAMMA}, {"min", NCE_MIN},
-    {"max", NCE_MAX},
+    {"exp", NCE_EXP, 1},       {"expm1", NCE_EXPM1, 1}, {"log", NCE_LOG, 1},
+    {"log1p", NCE_LOG1P, 1},   {"sqrt", NCE_SQRT, 1},   {"abs", NCE_ABS, 1},
+    {"sin", NCE_SIN, 1},       {"cos", NCE_COS, 1},     {"tan", NCE_TAN, 1},
+    {"atan", NCE_ATAN, 1},     {"atan2", NCE_ATAN2, 2}, {"sinh", NCE_SINH, 1},
+    {"cosh", NCE_COSH, 1},     {"tanh", NCE_TANH, 1},   {"softplus", NCE_SOFTPLUS, 1},
+    {"lgamma", NCE_LGAMMA, 1}, {"erf", NCE_ERF, 1},     {"pnorm", NCE_PNORM, 1},
+    {"min", NCE_MIN, 0},       {"max", NCE_MAX, 0},     {"if", NCE_GUARD, 3},
 };
 
 static bool continues_character(char byte)
@@ -56,30 +64,49 @@ static bool take(parser *self, const char *token)
     return found;
 }
 
-static nce_status parse_sum(parser *self, size_t *node);
+static nce_status parse_value(parser *self, size_t *node);
+
+static size_t negation(nce_graph *graph, size_t truth)
+{
+    return nce_graph_binary(graph, NCE_EQUAL, truth, NCE_ZERO);
+}
+
+/* The branch that is not taken need not be a number. */
+static size_t branch(nce_graph *graph, size_t condition, size_t yes, size_t no)
+{
+    const size_t fails = negation(graph, condition);
+    return nce_graph_binary(graph, NCE_ADD,
+                            nce_graph_binary(graph, NCE_GUARD, negation(graph, fails), yes),
+                            nce_graph_binary(graph, NCE_GUARD, fails, no));
+}
 
 static nce_status parse_call(parser *self, const char *name, const char *place, size_t *node)
 {
     const char *nearest = NULL;
-    size_t f = 0, next;
+    size_t f = 0, next = 0;
     for (; f < NCE_LENGTH(functions) && strcmp(functions[f].name, name) != 0; f++)
         nce_keep_nearest(name, functions[f].name, &nearest);
     if (f == NCE_LENGTH(functions))
         return FAIL_AT(self, place, "there is no function '%.60s'; the nearest is '%s'", name,
                        nearest);
     const nce_operation operation = functions[f].operation;
-    const bool several = operation == NCE_MIN || operation == NCE_MAX;
-    NCE_TRY(parse_sum(self, node));
-    if (!several)
-        *node = nce_graph_unary(self->scope->graph, operation, *node);
-    size_t count = 1;
-    for (; several && take(self, ","); count++) {
-        NCE_TRY(parse_sum(self, &next));
-        *node = nce_graph_binary(self->scope->graph, operation, *node, next);
+    const size_t wanted = functions[f].values;
+    nce_graph *graph = self->scope->graph;
+    size_t count = 1, yes = 0;
+    NCE_TRY(parse_value(self, node));
+    if (wanted == 1)
+        *node = nce_graph_unary(graph, operation, *node);
+    for (; count != wanted && take(self, ","); count++) {
+        NCE_TRY(parse_value(self, wanted == 3 && count == 1 ? &yes : &next));
+        if (wanted != 3)
+            *node = nce_graph_binary(graph, operation, *node, next);
+        else if (count == 2)
+            *node = branch(graph, *node, yes, next);
     }
-    if ((several && count == 1) || !take(self, ")"))
-        return FAIL_AT(self, self->at, "%s takes %s, and then ')'", name,
-                       several ? "two values or more" : "one value");
+    static const char *const counts[] = {"two values or more", "one value", "two values",
+                                         "three values"};
+    if (count < (wanted ? wanted : 2) || !take(self, ")"))
+        return FAIL_AT(self, self->at, "%s takes %s, and then ')'", name, counts[wanted]);
     return NCE_OK;
 }
 
@@ -106,7 +133,7 @@ static nce_status refuse_name(const parser *self, const char *name, const char *
         nce_keep_nearest(name, scope->parameters->names[j], &nearest);
     if (!nearest)
         return FAIL_AT(self, place, "expected a number, not '%.60s'", name);
-    const char *quote = nearest[nce_name_length(nearest)] ? "`" : "'";
+    const char *quote = strchr("[", nearest[nce_name_length(nearest)]) ? "'" : "`";
     const char *kinds = !scope->parameters ? "a column"
                         : scope->cols      ? "a column or a parameter"
                                            : "a parameter";
@@ -135,6 +162,10 @@ static nce_status resolve(const parser *self, const char *name, const char *plac
                        parameters ? "both a column and a parameter" : "several columns");
     *node = parameters ? nce_graph_variable(scope->graph, NCE_PARAMETER, parameter)
                        : nce_graph_variable(scope->graph, NCE_COLUMN, column);
+    if (parameters && parameter < scope->predictors)
+        *node =
+            nce_graph_binary(scope->graph, NCE_ADD, *node,
+                             nce_graph_variable(scope->graph, NCE_COLUMN, scope->cols + parameter));
     return NCE_OK;
 }
 
@@ -142,7 +173,11 @@ static nce_status parse_name(parser *self, size_t *node)
 {
     const char *place = self->at, *name;
     const bool quoted = take(self, "`");
-    const size_t length = quoted ? strcspn(self->at, "`") : nce_name_length(self->at);
+    size_t length = quoted ? strcspn(self->at, "`") : nce_name_length(self->at);
+    if (!quoted && self->at[length] == '[') {
+        length += 1 + nce_length_up_to(self->at + length + 1, "]");
+        length += self->at[length] == ']';
+    }
     NCE_FORMAT(self->context, &name, "%.*s", (int)length, self->at);
     self->at += length;
     if (quoted && !take(self, "`"))
@@ -154,7 +189,7 @@ static nce_status parse_name(parser *self, size_t *node)
 static nce_status parse_atom(parser *self, size_t *node)
 {
     if (take(self, "(")) {
-        NCE_TRY(parse_sum(self, node));
+        NCE_TRY(parse_value(self, node));
         return take(self, ")") ? NCE_OK : FAIL_AT(self, self->at, "expected an operator or ')'");
     }
     if (*self->at == '`' || nce_name_length(self->at))
@@ -211,6 +246,59 @@ static nce_status parse_sum(parser *self, size_t *node)
     return NCE_OK;
 }
 
+/* If a comparison follows, this sets `found` to it and `left` to its right side. */
+static nce_status parse_comparison(parser *self, size_t *left, nce_comparison *found, bool *any)
+{
+    const bool equal = take(self, "=="), unequal = !equal && take(self, "!=");
+    const bool rising = equal || unequal || take(self, "<");
+    if (!(*any = rising || take(self, ">")))
+        return NCE_OK;
+    const nce_operation operation = equal || unequal  ? NCE_EQUAL
+                                    : take(self, "=") ? NCE_AT_MOST
+                                                      : NCE_LESS;
+    size_t right;
+    NCE_TRY(parse_sum(self, &right));
+    *found = (nce_comparison){rising ? *left : right, rising ? right : *left, operation};
+    if (unequal)
+        *found = (nce_comparison){nce_graph_binary(self->scope->graph, NCE_EQUAL, *left, right),
+                                  NCE_ZERO, NCE_EQUAL};
+    *left = right;
+    return NCE_OK;
+}
+
+size_t nce_conjunction(nce_graph *graph, const nce_comparison *conditions, size_t count)
+{
+    size_t all = NCE_ONE;
+    for (const nce_comparison *c = conditions; c < conditions + count; c++)
+        all = nce_graph_binary(graph, NCE_MULTIPLY, all,
+                               nce_graph_binary(graph, c->operation, c->left, c->right));
+    return all;
+}
+
+static nce_status parse_value(parser *self, size_t *node)
+{
+    NCE_TRY(parse_sum(self, node));
+    nce_comparison found;
+    bool any;
+    for (size_t left = *node, all = NCE_ONE;; *node = all) {
+        NCE_TRY(parse_comparison(self, &left, &found, &any));
+        if (!any)
+            return NCE_OK;
+        all = nce_graph_binary(self->scope->graph, NCE_MULTIPLY, all,
+                               nce_conjunction(self->scope->graph, &found, 1));
+    }
+}
+
+static nce_status parse_chain(parser *self, nce_comparison *comparisons, size_t *count)
+{
+    const size_t before = *count;
+    size_t left;
+    NCE_TRY(parse_sum(self, &left));
+    for (bool any = true; any; *count += any)
+        NCE_TRY(parse_comparison(self, &left, comparisons + *count, &any));
+    return *count > before ? NCE_OK : FAIL_AT(self, self->at, "expected <, <=, > or >=");
+}
+
 static nce_status check_length(const parser *self)
 {
     if (strlen(self->text) > MOST_BYTES || self->scope->graph->full)
@@ -225,26 +313,12 @@ nce_status nce_parse_formula(nce_context *context, const nce_scope *scope, const
 {
     parser self = {context, scope, what, text, text};
     NCE_TRY(check_length(&self));
-    NCE_TRY(parse_sum(&self, root));
+    NCE_TRY(parse_value(&self, root));
     if (*self.at)
         return FAIL_AT(&self, self.at,
                        *self.at == ')' ? "this closes nothing"
                                        : "expected an operator, such as * or +");
     return check_length(&self);
-}
-
-static nce_status parse_chain(parser *self, nce_comparison *comparisons, size_t *count)
-{
-    const size_t before = *count;
-    size_t left, right;
-    NCE_TRY(parse_sum(self, &left));
-    for (bool rising; (rising = take(self, "<")) || take(self, ">"); left = right) {
-        const nce_operation operation = take(self, "=") ? NCE_AT_MOST : NCE_LESS;
-        NCE_TRY(parse_sum(self, &right));
-        comparisons[(*count)++] =
-            (nce_comparison){rising ? left : right, rising ? right : left, operation};
-    }
-    return *count > before ? NCE_OK : FAIL_AT(self, self->at, "expected <, <=, > or >=");
 }
 
 nce_status nce_parse_conditions(nce_context *context, const nce_scope *scope, const char *what,

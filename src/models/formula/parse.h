@@ -7,7 +7,8 @@
 typedef struct nce_parameters {
     size_t count;
     const char **names;
-    double *start, *lower, *upper;
+    double *start, *lower, *upper; /* a fixed one has equal bounds */
+    bool *is_slope; /* of a linear predictor, so that 0 is a good start; may be NULL */
 } nce_parameters;
 
 /* The names that a text may use. */
@@ -16,9 +17,12 @@ typedef struct nce_scope {
     const nce_parameters *parameters; /* may be NULL */
     const char *const *columns;
     size_t cols;
+    /* That many of the first parameters are linear predictors. Each stands for its sum with a
+     * column after the named ones, so the derivative in it is that in the predictor. */
+    size_t predictors;
 } nce_scope;
 
-/* left < right, or left ≤ right. */
+/* left < right, left ≤ right, or left = right. */
 typedef struct nce_comparison {
     size_t left, right;
     nce_operation operation;
@@ -31,12 +35,36 @@ nce_status nce_parse_formula(nce_context *context, const nce_scope *scope, const
 nce_status nce_parse_conditions(nce_context *context, const nce_scope *scope, const char *what,
                                 const char *text, nce_comparison **comparisons, size_t *count);
 
-/* parameters.c: such as "a=1, b=0", with bounds such as "a>0", or NULL. */
-nce_status nce_parse_parameters(nce_context *context, const char *text, const char *bounds,
-                                nce_parameters *self);
+/* 1 where all hold, and else 0. */
+size_t nce_conjunction(nce_graph *graph, const nce_comparison *conditions, size_t count);
+
+/* parameters.c */
+nce_status nce_parameters_new(nce_context *context, size_t room, nce_parameters *self);
+/* Gives them start values and bounds of their own, which may then be changed. */
+nce_status nce_parameters_copy(nce_context *context, nce_parameters *self);
+/* Adds one with no bounds. */
+void nce_parameters_add(nce_parameters *self, const char *name, double start);
+/* Such as "a=1, b=0". */
+nce_status nce_parse_parameters(nce_context *context, const char *text, nce_parameters *self);
+/* Bounds such as "a>0", and fixed values such as "b=1". Either may be NULL. */
+nce_status nce_constrain_parameters(nce_context *context, const char *bounds, const char *fixed,
+                                    nce_parameters *self);
+/* Such as "a = b/2". */
+nce_status nce_parse_equation(nce_context *context, const nce_scope *scope, const char *what,
+                              const char *text, nce_comparison *equation);
+
+static inline bool nce_is_fixed(const nce_parameters *self, size_t j)
+{
+    return j < self->count && self->lower[j] == self->upper[j];
+}
 
 /* names.c */
 size_t nce_name_length(const char *text);
+/* As strcspn, but blind to what is within brackets, parentheses or backquotes. */
+size_t nce_length_up_to(const char *text, const char *stops);
+/* Splits so at each `stop`, and trims the parts. A NULL text has none. */
+nce_status nce_split_outside(nce_context *context, const char *text, char stop, const char ***parts,
+                             size_t *count);
 /* Keeps in `*nearest` whichever of it and `candidate` takes fewer edits to become `name`. */
 void nce_keep_nearest(const char *name, const char *candidate, const char **nearest);
 

@@ -1,6 +1,7 @@
 /* Which of a table's columns a fit models. */
 #include "tasks/fit/options.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_COLUMNS = 2000 };
@@ -9,13 +10,15 @@ typedef struct choosing {
     const nce_fit_options *options;
     const nce_table *table;
     nce_columns columns;
+    nce_mentions mentions;
+    size_t *places; /* of the chosen columns, in the table */
 } choosing;
 
-/* Whether the column holds the frequencies or the noise's log density. */
+/* Whether the column holds the weights or the noise's log density. */
 static nce_status is_reserved(nce_context *context, const choosing *self, size_t column,
                               bool *reserved)
 {
-    const char *names[] = {self->options->weights, self->options->noise_log_density};
+    const char *names[] = {nce_weights_column(self->options), self->options->noise_log_density};
     *reserved = false;
     for (size_t i = 0, found; i < NCE_LENGTH(names); i++)
         if (names[i]) {
@@ -45,6 +48,7 @@ static nce_status add_column(nce_context *context, choosing *self, size_t column
         if (strcmp(self->columns.names[j], name) == 0)
             return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: column '%s' comes twice",
                             self->table->name, name);
+    self->places[*cols] = column;
     NCE_FORMAT(context, &self->columns.names[(*cols)++], "%s", name);
     return NCE_OK;
 }
@@ -53,7 +57,7 @@ static nce_status add_named(nce_context *context, choosing *self, const char *na
 {
     size_t column;
     NCE_TRY(nce_table_find(context, self->table, name, &column));
-    return add_column(context, self, column);
+    return self->mentions.is_given[column] ? NCE_OK : add_column(context, self, column);
 }
 
 /* With frequencies the rows may be a grid, whose columns move in equal steps. */
@@ -69,10 +73,13 @@ static nce_status add_measurements(nce_context *context, choosing *self)
     NCE_NEW(context, reasons, table->cols);
     const nce_sieve sieve = {domain && strstr(domain, "binary"), self->options->weights != NULL};
     NCE_TRY(nce_table_sift(context, table, sieve, reasons));
+    size_t groups = table->cols;
+    if (self->options->groups)
+        NCE_TRY(nce_table_find(context, table, self->options->groups, &groups));
     for (size_t j = 0; j < table->cols; j++) {
         bool reserved;
         NCE_TRY(is_reserved(context, self, j, &reserved));
-        if (!reserved)
+        if (!reserved && j != groups && !self->mentions.is_given[j])
             NCE_TRY(reasons[j] ? nce_warn(context, "column '%s' %s, and is left out",
                                           nce_table_label(table, j, room), reasons[j])
                                : add_column(context, self, j));
@@ -80,56 +87,66 @@ static nce_status add_measurements(nce_context *context, choosing *self)
     return NCE_OK;
 }
 
-/* To a formula or a function, a column of two words is binary unless its domain is named. */
-static nce_status declare_pairs(nce_context *context, choosing *self)
+/* To a formula or a function, a column of two words is binary, and a given column is real, unless
+ * its domain is named. */
+static nce_status declare_domains(nce_context *context, choosing *self)
 {
-    for (size_t j = 0, column; j < self->columns.count && !self->options->model; j++) {
+    for (size_t j = 0; j < self->columns.count && !self->options->model; j++) {
         const char *name = self->columns.names[j], *rest = self->columns.domain;
-        NCE_TRY(nce_table_find(context, self->table, name, &column));
-        if (nce_table_is_pair(self->table, column) && !strchr(name, '`'))
-            NCE_FORMAT(context, &self->columns.domain, "`%s`=binary%s%s", name, rest ? "," : "",
-                       rest ? rest : "");
+        const bool pair = nce_table_is_pair(self->table, self->places[j]);
+        if ((pair || self->mentions.is_given[self->places[j]]) && !strchr(name, '`'))
+            NCE_FORMAT(context, &self->columns.domain, "`%s`=%s%s%s", name,
+                       pair ? "binary" : "real", rest ? "," : "", rest ? rest : "");
     }
     return NCE_OK;
 }
 
-/* Those in the formula or the region, in the table's order. */
-static nce_status add_mentioned_columns(nce_context *context, choosing *self)
+static nce_status find_complete_rows(nce_context *context, const choosing *self, bool **complete)
 {
-    const nce_fit_options *options = self->options;
-    const char **labels;
-    char room[NCE_LABEL_ROOM];
-    NCE_NEW(context, labels, self->table->cols);
-    for (size_t j = 0; j < self->table->cols; j++)
-        NCE_FORMAT(context, &labels[j], "%s", nce_table_label(self->table, j, room));
-    nce_parameters parameters;
-    nce_scope scope = {NULL, &parameters, labels, self->table->cols};
-    nce_comparison *conditions;
-    size_t unused;
-    NCE_TRY(nce_graph_new(context, &scope.graph));
-    NCE_TRY(nce_parse_parameters(context, options->parameters ? options->parameters : "", NULL,
-                                 &parameters));
-    NCE_TRY(nce_parse_formula(context, &scope, "the formula", options->formula, &unused));
-    scope.parameters = NULL;
-    if (options->inside)
-        NCE_TRY(nce_parse_conditions(context, &scope, "the region", options->inside, &conditions,
-                                     &unused));
-    bool *mentioned;
-    NCE_NEW(context, mentioned, self->table->cols);
-    for (size_t n = 0; n < scope.graph->count; n++)
-        if (scope.graph->nodes[n].kind == NCE_COLUMN)
-            mentioned[scope.graph->nodes[n].a] = true;
-    for (size_t j = 0; j < self->table->cols; j++)
-        if (mentioned[j])
-            NCE_TRY(add_column(context, self, j));
+    const char *names[] = {nce_weights_column(self->options), self->options->groups};
+    const nce_table *table = self->table;
+    NCE_NEW(context, *complete, table->rows);
+    for (size_t i = 0; i < table->rows; i++) {
+        (*complete)[i] = true;
+        for (size_t j = 0; j < self->columns.count; j++)
+            (*complete)[i] &= !isnan(nce_table_value(table, i, self->places[j]));
+    }
+    for (size_t n = 0, column; n < NCE_LENGTH(names); n++) {
+        if (!names[n])
+            continue;
+        NCE_TRY(nce_table_find(context, table, names[n], &column));
+        for (size_t i = 0; i < table->rows; i++)
+            (*complete)[i] &= n ? !isnan(nce_table_value(table, i, column))
+                                : nce_table_value(table, i, column) > 0;
+    }
     return NCE_OK;
 }
 
-static nce_status choose(nce_context *context, choosing *self)
+static nce_status add_given_columns(nce_context *context, choosing *self)
+{
+    bool *complete = NULL;
+    self->columns.given = self->mentions.given_count;
+    for (size_t g = 0; g < self->mentions.given_count; g++)
+        NCE_TRY(add_column(context, self, self->mentions.given[g]));
+    NCE_NEW(context, self->columns.categories, self->columns.count);
+    for (size_t j = 0; j < self->columns.count; j++) {
+        nce_categories *own = &self->columns.categories[j];
+        if (!self->mentions.is_factor[self->places[j]])
+            continue;
+        if (!complete)
+            NCE_TRY(find_complete_rows(context, self, &complete));
+        NCE_TRY(nce_find_categories(context, self->table, self->places[j], complete, own));
+        if (own->count == 1)
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "%s: column '%s' is constant, at '%.60s'; leave it out",
+                            self->table->name, self->columns.names[j], *own->words);
+    }
+    return NCE_OK;
+}
+
+static nce_status add_responses(nce_context *context, choosing *self)
 {
     const nce_fit_options *options = self->options;
-    NCE_TRY(nce_table_require_rows(context, self->table));
-    NCE_NEW(context, self->columns.names, self->table->cols);
     if (options->columns) {
         const char **names;
         size_t count;
@@ -139,14 +156,29 @@ static nce_status choose(nce_context *context, choosing *self)
     } else if (options->like) {
         for (size_t j = 0; nce_result_text(options->like, nce_key_columns, j); j++)
             NCE_TRY(add_named(context, self, nce_result_text(options->like, nce_key_columns, j)));
+    } else if (options->formula) {
+        for (size_t j = 0; j < self->table->cols; j++)
+            if (self->mentions.is_named[j] && !self->mentions.is_given[j])
+                NCE_TRY(add_column(context, self, j));
     } else {
-        NCE_TRY(options->formula ? add_mentioned_columns(context, self)
-                                 : add_measurements(context, self));
+        return add_measurements(context, self);
     }
+    return NCE_OK;
+}
+
+static nce_status choose(nce_context *context, choosing *self)
+{
+    NCE_TRY(nce_table_require_rows(context, self->table));
+    NCE_NEW(context, self->columns.names, self->table->cols);
+    NCE_NEW(context, self->places, self->table->cols);
+    NCE_TRY(nce_find_mentions(context, self->options, self->table, &self->mentions));
+    NCE_TRY(add_responses(context, self));
     if (self->columns.count == 0)
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has no column %s", self->table->name,
-                        options->formula ? "that the formula names" : "of numbers to model");
-    return declare_pairs(context, self);
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has no column %s%s", self->table->name,
+                        self->options->formula ? "that the formula names" : "of numbers to model",
+                        self->mentions.given_count ? ", but those that are given" : "");
+    NCE_TRY(add_given_columns(context, self));
+    return declare_domains(context, self);
 }
 
 nce_status nce_choose_columns(nce_context *context, const nce_fit_options *options,
@@ -158,13 +190,22 @@ nce_status nce_choose_columns(nce_context *context, const nce_fit_options *optio
     return status;
 }
 
+nce_status nce_put_columns(nce_context *context, nce_columns columns)
+{
+    for (size_t j = 0; j < columns.count; j++)
+        NCE_TRY(nce_append_text(context, nce_key_columns, columns.names[j]));
+    for (size_t j = columns.count - columns.given; j < columns.count; j++)
+        NCE_TRY(nce_append_text(context, nce_key_given, columns.names[j]));
+    return NCE_OK;
+}
+
 nce_status nce_fit_columns(nce_context *context, const nce_fit_options *options,
                            const nce_table *data, nce_result **list)
 {
     nce_columns columns;
     NCE_TRY(nce_call_begin(context));
     nce_status status = nce_choose_columns(context, options, data, &columns);
-    for (size_t j = 0; status == NCE_OK && j < columns.count; j++)
-        status = nce_append_text(context, nce_key_columns, columns.names[j]);
+    if (status == NCE_OK)
+        status = nce_put_columns(context, columns);
     return nce_call_end(context, status, list);
 }

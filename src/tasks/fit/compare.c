@@ -1,11 +1,20 @@
-/* Several models against one noise sample. The same rows, scope and seed draw the same noise. */
+/* Several models against one noise sample. The same rows, scope and seed draw the same noise.
+ * Regressions need none. */
 #include "tasks/fit/fit.h"
 
 #include <math.h>
+#include <string.h>
 
-static const char *const measures[] = {
-    nce_key_k,     nce_key_free_parameters, nce_key_objective,         nce_key_ncic1,
-    nce_key_ncic2, nce_key_log_likelihood,  nce_key_log_likelihood_se, nce_key_log_z};
+static const char *const measures[] = {nce_key_k,
+                                       nce_key_free_parameters,
+                                       nce_key_objective,
+                                       nce_key_ncic1,
+                                       nce_key_ncic2,
+                                       nce_key_log_likelihood,
+                                       nce_key_log_likelihood_se,
+                                       nce_key_log_z,
+                                       nce_key_aic,
+                                       nce_key_bic};
 
 /* Says which model a failure belongs to. */
 static nce_status blame(nce_context *context, size_t model, nce_status status)
@@ -19,10 +28,14 @@ static nce_status blame(nce_context *context, size_t model, nce_status status)
 static nce_status widen(nce_context *context, const nce_fit_input *first,
                         const nce_fit_input *other, nce_domain *hull, nce_noise_scope *scope)
 {
-    if (nce_total_weight(&other->data, 1) != nce_total_weight(&first->data, 1) ||
-        other->data.rows != first->data.rows)
+    if (other->data.rows != first->data.rows ||
+        memcmp(other->kept, first->kept, first->data.rows * sizeof *first->kept) != 0)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "it does not fit the same rows as the first; leave out those in which any "
+                        "of the models' columns is missing");
+    if (nce_total_weight(&other->data, 1) != nce_total_weight(&first->data, 1))
         return NCE_FAIL(context, NCE_ERROR_INPUT, "it does not weigh the rows as the first does");
-    for (size_t j = 0; j < first->data.cols; j++) {
+    for (size_t j = 0; j < nce_responses(&first->density.space); j++) {
         const nce_domain *domain = &other->density.space.domains[j];
         if (other == first)
             hull[j] = *domain;
@@ -76,11 +89,20 @@ static nce_status run(nce_context *context, nce_fit_input *fits, size_t count,
     return NCE_OK;
 }
 
+static bool is_regression(const nce_fit_options *model)
+{
+    return model->linear || (model->given && strcmp(model->given, "none") != 0) ||
+           (model->like && nce_result_rows(model->like, nce_key_given));
+}
+
 static nce_status compare(nce_context *context, const nce_fit_options *const *models, size_t count,
                           const nce_table *data)
 {
     if (count == 0)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "a comparison needs a model");
+    bool regressions = false;
+    for (size_t m = 0; m < count; m++)
+        regressions |= is_regression(models[m]);
     nce_fit_options *options;
     nce_fit_input *fits;
     nce_space hull = {0};
@@ -90,7 +112,8 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
     NCE_NEW(context, hull.domains, data->cols);
     for (size_t m = 0; m < count; m++) {
         options[m] = *models[m];
-        options[m].method = NULL;
+        options[m].method = regressions ? "mle" : "nce";
+        options[m].derived = options[m].tests = NULL;
         options[m].noise = models[0]->noise;
         options[m].noise_ratio = models[0]->noise_ratio;
         nce_fit_set_noise_fits(&options[m], models[0]->noise_fits, models[0]->noise_fit_count);
@@ -100,7 +123,11 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
             nce_read_fit_input(context, &options[m], data, m ? &fits->density : NULL, &fits[m])));
         NCE_TRY(blame(context, m, widen(context, fits, &fits[m], hull.domains, &scope)));
     }
-    hull.cols = fits->data.cols;
+    hull.cols = nce_responses(&fits->density.space);
+    NCE_TRY(nce_put_text(context, nce_key_method, options->method));
+    /* With groups or sampling weights, only NCIC1 counts the parameters rightly. */
+    const bool plain = regressions && !options->groups && !options->sampling_weights;
+    NCE_TRY(nce_put_text(context, nce_key_criterion, plain ? nce_key_aic : nce_key_ncic1));
     return run(context, fits, count, scope);
 }
 

@@ -1,17 +1,92 @@
 /* From the options to a model and its space. */
 #include "tasks/fit/options.h"
 
-static nce_status define_formula(nce_context *context, const char *formula,
-                                 const char *const *columns, nce_definition *self)
+nce_status nce_inner_parameters(nce_context *context, const nce_fit_options *options,
+                                const nce_terms *terms, size_t predictors, nce_parameters *self)
+{
+    const char *text = options->parameters ? options->parameters : "";
+    for (size_t l = predictors; l-- > 0;)
+        NCE_FORMAT(context, &text, "%s=0%s%s", terms[l].name, *text ? "," : "", text);
+    return nce_parse_parameters(context, text, self);
+}
+
+/* A region that moves with the parameters becomes a part of the formula, and `inside` NULL. */
+static nce_status add_moving_region(nce_context *context, const nce_scope *scope,
+                                    const char **inside, size_t *root)
+{
+    nce_comparison *conditions;
+    size_t count;
+    NCE_TRY(nce_parse_conditions(context, scope, "the region", *inside, &conditions, &count));
+    const size_t region = nce_conjunction(scope->graph, conditions, count);
+    if (scope->graph->nodes[region].on_parameters) {
+        *root = nce_graph_binary(scope->graph, NCE_WHERE, *root, region);
+        *inside = NULL;
+    }
+    return NCE_OK;
+}
+
+static nce_status parse_inner(nce_context *context, const char *formula, nce_columns columns,
+                              const char **inside, nce_definition *self)
 {
     NCE_TRY(nce_graph_new(context, &self->graph));
-    const nce_scope scope = {self->graph, &self->parameters, columns, self->cols};
+    const nce_scope scope = {self->graph, &self->parameters, columns.names, columns.count,
+                             self->cols - columns.count};
     NCE_TRY(nce_parse_formula(context, &scope, "the formula", formula, &self->root));
+    if (*inside)
+        NCE_TRY(add_moving_region(context, &scope, inside, &self->root));
     const size_t parsed = self->graph->count;
     for (size_t j = 0; j < self->parameters.count; j++)
         if (nce_graph_variable(self->graph, NCE_PARAMETER, j) >= parsed)
-            return NCE_FAIL(context, NCE_ERROR_USAGE, "the parameter '%s' is not in the formula",
+            return NCE_FAIL(context, NCE_ERROR_USAGE, "the %s '%s' is not in the formula",
+                            j < scope.predictors ? "linear predictor" : "parameter",
                             self->parameters.names[j]);
+    return NCE_OK;
+}
+
+/* The coefficients come first. */
+static nce_status join_parts(nce_context *context, nce_definition *parts, size_t predictors,
+                             nce_definition *self)
+{
+    size_t count = 0;
+    for (size_t l = 0; l <= predictors; l++)
+        count += parts[l].parameters.count;
+    *self = (nce_definition){&nce_formula_with_predictors, self->cols, .parts = parts,
+                             .predictors = predictors};
+    NCE_TRY(nce_parameters_new(context, count - predictors, &self->parameters));
+    for (size_t l = 0; l <= predictors; l++)
+        for (size_t j = l < predictors ? 0 : l; j < parts[l].parameters.count; j++) {
+            self->parameters.is_slope[self->parameters.count] = parts[l].parameters.is_slope[j];
+            nce_parameters_add(&self->parameters, parts[l].parameters.names[j],
+                               parts[l].parameters.start[j]);
+        }
+    return NCE_OK;
+}
+
+static nce_status define_formula(nce_context *context, const nce_fit_options *options,
+                                 nce_columns columns, const char **inside, nce_definition *self)
+{
+    const char **texts;
+    nce_definition *parts;
+    nce_terms *terms;
+    size_t count;
+    NCE_TRY(nce_split_outside(context, options->linear, ';', &texts, &count));
+    NCE_NEW(context, parts, count + 1);
+    NCE_NEW(context, terms, count);
+    for (size_t l = 0; l < count; l++) {
+        parts[l] = *self;
+        NCE_TRY(nce_graph_new(context, &parts[l].graph));
+        NCE_TRY(nce_parse_terms(context,
+                                (nce_scope){parts[l].graph, NULL, columns.names, columns.count},
+                                texts[l], &terms[l]));
+        NCE_TRY(nce_expand_terms(context, &terms[l], columns.categories, &parts[l].parameters,
+                                 &parts[l].root));
+    }
+    parts[count] = (nce_definition){&nce_formula, columns.count + count};
+    NCE_TRY(nce_inner_parameters(context, options, terms, count, &parts[count].parameters));
+    NCE_TRY(parse_inner(context, options->formula, columns, inside, &parts[count]));
+    if (count)
+        return join_parts(context, parts, count, self);
+    *self = *parts;
     return NCE_OK;
 }
 
@@ -52,16 +127,20 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
                            .function = options->function,
                            .user = options->user,
                            .differences = options->differences};
+    const char *inside = options->inside;
     if (options->model)
         NCE_TRY(nce_family_named(context, options->model, false, &self.family));
     else
-        NCE_TRY(nce_parse_parameters(context, options->parameters ? options->parameters : "",
-                                     options->bounds, &self.parameters));
-    if (options->formula)
-        NCE_TRY(define_formula(context, options->formula, columns.names, &self));
+        NCE_TRY(options->formula
+                    ? define_formula(context, options, columns, &inside, &self)
+                    : nce_parse_parameters(context, options->parameters, &self.parameters));
+    if (!options->model)
+        NCE_TRY(
+            nce_constrain_parameters(context, options->bounds, options->fixed, &self.parameters));
     if (options->units && !has_units(self.family))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "only ica and rbm have a number of units");
     *density = (nce_density){.columns = columns.names};
-    NCE_TRY(define_space(context, self.family, columns, options->inside, &density->space));
+    NCE_TRY(define_space(context, self.family, columns, inside, &density->space));
+    density->space.given = columns.given;
     return nce_model_new(context, &self, 1, &density->component);
 }

@@ -6,9 +6,10 @@
 
 #include <math.h>
 
-enum { MOST_LISTED = 8, MOST_LABELS = 10, SORTED_ROWS = 1000 };
+enum { MOST_LISTED = 8, MOST_LABELS = 10, SORTED_ROWS = 1000, FRESH_ROWS = 30000 };
 static const double FAR = 10, VERY_FAR = 1000, LONE = 20; /* times the span of the usual values */
 static const double DOUBTFUL_QUADRATURE = 0.05;           /* nats */
+static const double MOST_MASS = 20;
 
 static bool looks_like_labels(const nce_fit_input *input, size_t column)
 {
@@ -30,11 +31,10 @@ nce_status nce_explain_failure(nce_context *context, const nce_fit_input *input)
             "Try a ridge, or the method nce for a diagnosis",
             input->table->name);
     if (input->options->most_k == 1)
-        return NCE_FAIL(
-            context, NCE_ERROR_INPUT,
-            "%s: at the best parameters, the log density is not a number somewhere in the "
-            "domain. Keep them from there with --bounds, or narrow --domain",
-            input->table->name);
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s: the search found no parameters at which the loss is finite. Give "
+                        "start values nearer the answer, bounds, or a narrower --domain",
+                        input->table->name);
     const char *advice = "Try fewer components, more restarts or a ridge";
     for (size_t j = 0; input->data.cols > 1 && j < input->data.cols; j++)
         if (looks_like_labels(input, j))
@@ -59,10 +59,32 @@ static nce_status check_importance(nce_context *context, const nce_contrast *con
     return nce_put_number(context, nce_key_effective_sample_size, rows);
 }
 
+/* A flexible formula may put mass between the rows of the noise that it was fitted against. */
+static nce_status check_on_fresh_noise(nce_context *context, const nce_fit_input *input,
+                                       const nce_contrast *contrast, const nce_solution *solution)
+{
+    nce_source sources[2];
+    nce_importance fresh;
+    NCE_TRY(nce_contrast_redraw(context, &solution->density, &input->data, &contrast->automatic,
+                                FRESH_ROWS, sources));
+    NCE_TRY(nce_total_importance(context, solution->objective.model, solution->density.theta,
+                                 sources + 1, 1, &fresh));
+    const double mass = fresh.total / nce_total_weight(&input->data, 1);
+    if (!(mass > MOST_MASS))
+        return NCE_OK;
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "%s: on fresh noise, the best fit that was found has a mass of %.3g, and not "
+                    "1, so it is no estimate. "
+                    "Try a larger --nu, bounds, a narrower --domain, or the method pl",
+                    input->table->name, mass);
+}
+
 nce_status nce_diagnose_noise(nce_context *context, const nce_fit_input *input,
                               const nce_contrast *contrast, const nce_solution *solution,
                               nce_importance importance)
 {
+    if (!input->options->model && contrast->automatic.family && input->data.cols > 2)
+        NCE_TRY(check_on_fresh_noise(context, input, contrast, solution));
     if (contrast->ends_with_data)
         NCE_TRY(nce_warn(
             context, "uniform noise ends at the data's extremes, so the model is fitted as if it "
@@ -89,23 +111,37 @@ nce_status nce_diagnose_noise(nce_context *context, const nce_fit_input *input,
     return NCE_OK;
 }
 
-static bool is_at_bound(const nce_density *density, size_t parameter, double value)
+typedef enum no_error { AT_BOUND, IRREGULAR, UNIDENTIFIED, REASONS } no_error;
+
+/* Why a component's parameter has no standard error. */
+static no_error reason_for(const nce_solution *solution, size_t parameter, double value)
 {
-    const nce_parameters *given = &density->component.definition.parameters;
-    return parameter < given->count &&
-           (value <= given->lower[parameter] || value >= given->upper[parameter]);
+    const nce_parameters *given = &solution->density.component.definition.parameters;
+    if (parameter >= given->count)
+        return UNIDENTIFIED;
+    if (value <= given->lower[parameter] || value >= given->upper[parameter])
+        return AT_BOUND;
+    return solution->irregular && solution->irregular[parameter] ? IRREGULAR : UNIDENTIFIED;
 }
 
-static nce_status check_parameters(nce_context *context, const nce_density *density,
+static nce_status check_parameters(nce_context *context, const nce_solution *solution,
                                    const nce_estimates *estimates, const char *const *names,
-                                   bool bounded)
+                                   no_error reason)
 {
-    const size_t width = estimates->width, k = density->k;
+    static const char *const texts[REASONS][2] = {
+        {"ended at a bound", "Try the model without them, or wider bounds"},
+        {"are not regular",
+         "They place an edge or a jump of the density, or lie where it stops having a Z, so their "
+         "estimates have no normal distribution. The other errors take them as known"},
+        {"are not identified",
+         "They repeat each other, change only Z, or run to infinity. Try removing some, a ridge, "
+         "or centring a column that lies far from 0"}};
+    const size_t width = estimates->width, k = solution->density.k;
     const char *list = "";
     size_t count = 0;
     for (size_t q = 0; q < k * width; q++) {
         if (q % width >= width - 2 || !estimates->unidentified[q] ||
-            is_at_bound(density, q % width, estimates->values[q]) != bounded ||
+            reason_for(solution, q % width, estimates->values[q]) != reason ||
             count++ >= MOST_LISTED)
             continue;
         NCE_FORMAT(context, &list, "%s%s%s", list, count > 1 ? ", " : "", names[q % width]);
@@ -114,36 +150,26 @@ static nce_status check_parameters(nce_context *context, const nce_density *dens
     }
     if (count > MOST_LISTED)
         NCE_FORMAT(context, &list, "%s and %zu more", list, count - MOST_LISTED);
-    if (count && bounded)
-        return nce_warn(context,
-                        "these parameters ended at a bound, and have no standard error: %s. "
-                        "Try the model without them, or wider bounds",
-                        list);
-    if (count)
-        return nce_warn(context,
-                        "these parameters are not identified, and have no standard error: %s. They "
-                        "repeat each other, change only Z, or run to infinity. Try removing some, "
-                        "a ridge, or centring a column that lies far from 0",
-                        list);
-    return NCE_OK;
+    return count ? nce_warn(context, "these parameters %s, and have no standard error: %s. %s",
+                            texts[reason][0], list, texts[reason][1])
+                 : NCE_OK;
 }
 
 /* With the user's noise, a linear model's columns are features of rows that we never see. */
 static nce_status check_tails(nce_context *context, const nce_fit_input *input,
-                              const nce_density *density, bool *proper)
+                              const nce_density *density, const bool *proper)
 {
     size_t column = input->data.cols;
     double end = 0;
+    if (input->method->normalizer == NCE_INTEGRATED_Z)
+        return NCE_OK;
     if (!density->component.family->takes_statistics || !input->options->noise_rows)
         NCE_TRY(nce_find_heavy_tail(context, density, &input->data, &column, &end));
     if (column < input->data.cols) {
-        *proper = false;
-        return nce_warn(
-            context,
-            "the fitted density cannot be normalized, so there is no log Z: it does not fall off "
-            "as "
-            "'%s' goes to %g. Try a narrower --domain, bounds, or a term that holds it down there",
-            input->density.columns[column], end);
+        const nce_status status =
+            nce_refuse_infinite_mass(context, density, "at its best fit", column, end);
+        return NCE_FAIL(context, status, "%s: %s", input->table->name,
+                        nce_context_message(context));
     }
     if (!*proper)
         return nce_warn(
@@ -159,7 +185,7 @@ static nce_status check_outliers(nce_context *context, const nce_fit_input *inpu
                                  const nce_density *density)
 {
     const bool light = input->options->model && density->k == 1;
-    for (size_t j = 0; j < input->data.cols; j++) {
+    for (size_t j = 0; j < input->data.cols && !nce_is_regression(density); j++) {
         const double *x = nce_source_column(&input->data, j);
         double *sorted, farthest = 0, next = 0;
         size_t count = SORTED_ROWS, row = 0;
@@ -228,7 +254,7 @@ nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
                          "the parameters so nearly repeat each other that rounding may spoil "
                          "the standard errors. Try centring the columns in a formula"));
     NCE_TRY(check_outliers(context, input, density));
-    NCE_TRY(check_parameters(context, density, estimates, names, true));
-    NCE_TRY(check_parameters(context, density, estimates, names, false));
+    for (no_error reason = AT_BOUND; reason < REASONS; reason++)
+        NCE_TRY(check_parameters(context, solution, estimates, names, reason));
     return check_tails(context, input, density, proper);
 }

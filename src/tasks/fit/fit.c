@@ -14,21 +14,27 @@ static nce_status require_distinct_rows(nce_context *context, const nce_fit_inpu
     return NCE_OK;
 }
 
-static nce_status solve(nce_context *context, const nce_fit_input *input,
-                        const nce_contrast *contrast, size_t k, double ridge,
-                        nce_solution *solution)
+nce_status nce_solve_input(nce_context *context, const nce_fit_input *input,
+                           const nce_density *density, const nce_contrast *contrast, size_t k,
+                           double ridge, nce_solution *solution)
 {
     const nce_fit_options *options = input->options;
     const nce_settings settings = {options->restarts, options->chain_steps, options->leapfrogs,
                                    .monitor = options->most_k == 1 ? options->monitor : NULL,
                                    options->monitor_user};
-    const nce_problem problem = {input->method, &input->density, &input->data, contrast, k,
+    const nce_problem problem = {input->method, density, &input->data, contrast, k,
                                  ridge,         settings};
     const nce_status status = nce_solve(context, &problem, NULL, solution);
-    if (status == NCE_ERROR_INPUT)
-        return NCE_FAIL(context, status, "%s: %s", input->table->name,
-                        nce_context_message(context));
-    return status;
+    if (status != NCE_ERROR_INPUT)
+        return status;
+    const size_t whole = nce_find_whole_numbers(input);
+    const char *remark = "";
+    if (whole < input->data.cols)
+        NCE_FORMAT(context, &remark,
+                   ". Column '%s' holds whole numbers, so its domain may be count or binary",
+                   density->columns[whole]);
+    return NCE_FAIL(context, status, "%s: %s%s", input->table->name, nce_context_message(context),
+                    remark);
 }
 
 /* Every k meets the same noise, and pays (m / 2) log N. */
@@ -43,7 +49,8 @@ static nce_status choose_k(nce_context *context, const nce_fit_input *input,
         nce_allocation *mark = nce_memory_mark(context);
         nce_solution found;
         NCE_TRY(nce_context_progress(context, "fitting", (double)i / (double)count));
-        NCE_TRY(solve(context, input, contrast, least + i, ridge, &found));
+        NCE_TRY(
+            nce_solve_input(context, input, &input->density, contrast, least + i, ridge, &found));
         table[2 * i] = (double)(least + i);
         table[2 * i + 1] = found.density.theta
                                ? found.minimum.loss + price * (double)found.objective.model->size
@@ -78,15 +85,20 @@ nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noi
         NCE_TRY(nce_choose_ridge(context, input, &plan, &ridge));
     NCE_TRY(nce_put_number(context, nce_key_ridge, ridge));
     NCE_TRY(nce_contrast_new(context, &input->density, &input->data, &plan, &contrast));
-    for (size_t l = 0; l + 1 < contrast.count; l++)
+    for (size_t l = 0; l < (plan.rows ? 1 : plan.named + plan.fit_count); l++)
         NCE_TRY(nce_append_text(context, nce_key_noise,
                                 plan.rows        ? "file"
                                 : l < plan.named ? plan.names[l]
                                                  : "fit"));
     NCE_TRY(choose_k(context, input, &contrast, ridge, &solution));
+    NCE_TRY(nce_refuse_hidden_counts(context, input, &solution.density));
     NCE_TRY(nce_report_fit(context, input, &contrast, &solution));
-    return nce_save_density(context, input, &solution.density,
-                            scope.shared ? NULL : &contrast.automatic);
+    NCE_TRY(nce_save_density(context, input, &solution.density,
+                             scope.shared ? NULL : &contrast.automatic));
+    if (scope.shared)
+        return NCE_OK;
+    NCE_TRY(nce_answer_questions(context, input, &contrast, &solution));
+    return nce_check_fit(context, input, &solution.density);
 }
 
 nce_status nce_fit(nce_context *context, const nce_fit_options *options, const nce_table *data,

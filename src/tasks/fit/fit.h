@@ -9,10 +9,11 @@ typedef struct nce_fit_input {
     const nce_fit_options *options;
     const nce_table *table;
     const nce_method *method;
-    const char *domain;
+    nce_columns columns;
     nce_density density;
     nce_source data; /* in the user's units */
     size_t *kept;    /* the table's row for each of those */
+    nce_grouping grouping;
 } nce_fit_input;
 
 /* input.c. `order`, if not NULL, orders the columns. */
@@ -26,7 +27,18 @@ nce_status nce_read_data(nce_context *context, nce_fit_input *self);
 /* The user's noise, with its log density as the offsets. */
 nce_status nce_read_noise(nce_context *context, const nce_fit_input *self, nce_source *source);
 
-/* fit.c */
+/* intent.c: fails if a formula looks like a regression that lacks its given columns; and if whole
+ * numbers were taken as real ones, where counting would give another answer. */
+nce_status nce_refuse_hidden_regression(nce_context *context, const nce_fit_input *input);
+nce_status nce_refuse_hidden_counts(nce_context *context, const nce_fit_input *input,
+                                    const nce_density *fitted);
+/* The first response of a user's model that may be a count, or else the number of columns. */
+size_t nce_find_whole_numbers(const nce_fit_input *input);
+
+/* fit.c. `density` is the input's own, or that with other bounds. */
+nce_status nce_solve_input(nce_context *context, const nce_fit_input *input,
+                           const nce_density *density, const nce_contrast *contrast, size_t k,
+                           double ridge, nce_solution *solution);
 nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noise_scope scope);
 /* ridge.c */
 nce_status nce_choose_ridge(nce_context *context, const nce_fit_input *input,
@@ -48,5 +60,30 @@ nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
 /* saved.c. `automatic` is that of the contrast, or NULL if the fit will never be sampled. */
 nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
                             const nce_density *density, const nce_noise *automatic);
+
+/* questions.c: reads the options' derived quantities and tests, before any work. The second answers
+ * them from the result so far. */
+nce_status nce_check_questions(nce_context *context, const nce_fit_input *input);
+nce_status nce_answer_questions(nce_context *context, const nce_fit_input *input,
+                                const nce_contrast *contrast, const nce_solution *solution);
+/* goodness.c: the check of fit, once the density is saved. */
+nce_status nce_check_fit(nce_context *context, const nce_fit_input *input,
+                         const nce_density *density);
+
+/* sample.c: rows from a joint density, which `fit` holds. Chains take at most `steps`. */
+typedef enum nce_sample_quality { NCE_SOUND, NCE_SELDOM_MOVED, NCE_LOST } nce_sample_quality;
+nce_status nce_draw_rows(nce_context *context, const nce_result *fit, const nce_density *density,
+                         size_t rows, size_t steps, nce_source *drawn, nce_sample_quality *quality);
+bool nce_can_draw_rows(const nce_result *fit, const nce_density *density);
+/* Sets the entries of a sample, from rows × responses values. */
+nce_status nce_put_sample(nce_context *context, const nce_density *density, double *values,
+                          size_t rows);
+
+/* predict.c: fails for angles that cannot be radians. */
+nce_status nce_refuse_degrees(nce_context *context, const nce_density *density,
+                              const nce_source *rows, const char *file);
+/* regression.c */
+nce_status nce_predict_responses(nce_context *context, const nce_result *fit,
+                                 const nce_table *data);
 
 #endif

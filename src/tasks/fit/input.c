@@ -15,7 +15,8 @@ static nce_status choose_coordinates(nce_context *context, nce_fit_input *self)
     const bool needs_volume =
         scaling >= NCE_WHITENED ||
         (!self->options->noise_rows && nce_space_is_all(&density->space, nce_is_linear));
-    if (density->coordinates.dependent == self->data.cols || !needs_volume)
+    if (density->coordinates.dependent == self->data.cols || !needs_volume ||
+        nce_is_regression(density))
         return NCE_OK;
     if (self->data.rows <= self->data.cols)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has %zu rows, too few for %zu columns",
@@ -28,28 +29,30 @@ static nce_status choose_coordinates(nce_context *context, nce_fit_input *self)
 
 static nce_status reorder(nce_context *context, const nce_density *order, nce_columns *columns)
 {
+    const size_t responses = columns->count - columns->given;
     size_t matches = 0;
-    for (size_t i = 0; i < columns->count; i++)
-        for (size_t j = 0; j < order->space.cols; j++)
+    for (size_t i = 0; i < responses; i++)
+        for (size_t j = 0; j < nce_responses(&order->space); j++)
             matches += strcmp(columns->names[i], order->columns[j]) == 0;
-    if (matches != columns->count || matches != order->space.cols)
+    if (matches != responses || matches != nce_responses(&order->space))
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "it does not model the same columns as the first");
-    columns->names = order->columns;
+    memcpy(columns->names, order->columns, responses * sizeof *columns->names);
     return NCE_OK;
 }
 
 nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *options,
                               const nce_table *table, const nce_density *order, nce_fit_input *self)
 {
-    nce_columns columns;
     *self = (nce_fit_input){options, table};
-    NCE_TRY(nce_check_fit_options(context, options, &self->method));
-    NCE_TRY(nce_choose_columns(context, options, table, &columns));
+    NCE_TRY(nce_check_fit_options(context, options));
+    NCE_TRY(nce_choose_columns(context, options, table, &self->columns));
     if (order)
-        NCE_TRY(reorder(context, order, &columns));
-    self->domain = columns.domain;
-    NCE_TRY(nce_define(context, options, columns, &self->density));
+        NCE_TRY(reorder(context, order, &self->columns));
+    NCE_TRY(nce_define(context, options, self->columns, &self->density));
+    NCE_TRY(nce_refuse_hidden_regression(context, self));
+    NCE_TRY(nce_choose_method(context, options, &self->density, &self->method));
+    NCE_TRY(nce_check_questions(context, self));
     NCE_TRY(nce_offload_check(context, &self->density.component, self->method->estimator,
                               self->method->name));
     const size_t parameters = options->most_k * (self->density.component.size + 1);
@@ -57,7 +60,7 @@ nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *optio
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,
             "%s: this model of %zu columns is too large, with %zu parameters; the limit is %d",
-            table->name, columns.count, parameters, MOST_PARAMETERS);
+            table->name, self->columns.count, parameters, MOST_PARAMETERS);
     NCE_TRY(nce_read_data(context, self));
     NCE_TRY(choose_coordinates(context, self));
     return self->method->check ? self->method->check(context, &self->density, &self->data) : NCE_OK;
@@ -67,7 +70,7 @@ static nce_status load_as_noise(nce_context *context, const nce_density *model,
                                 const nce_result *fit, nce_density *noise)
 {
     NCE_TRY(nce_load_density(context, fit, noise));
-    bool same = noise->space.cols == model->space.cols;
+    bool same = noise->space.cols == model->space.cols && !nce_is_regression(noise);
     for (size_t j = 0; same && j < noise->space.cols; j++) {
         const nce_domain *own = &model->space.domains[j], *other = &noise->space.domains[j];
         same = (own->kind == other->kind || (nce_is_linear(own) && nce_is_linear(other))) &&

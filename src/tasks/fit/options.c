@@ -72,6 +72,29 @@ void nce_fit_set_domain(nce_fit_options *self, const char *domain, const char *i
     self->inside = inside;
 }
 
+void nce_fit_set_given(nce_fit_options *self, const char *given, const char *linear)
+{
+    self->given = given;
+    self->linear = linear;
+}
+
+void nce_fit_set_fixed(nce_fit_options *self, const char *values)
+{
+    self->fixed = values;
+}
+
+void nce_fit_set_sampling(nce_fit_options *self, const char *groups, const char *weights)
+{
+    self->groups = groups;
+    self->sampling_weights = weights;
+}
+
+void nce_fit_set_questions(nce_fit_options *self, const char *derived, const char *tests)
+{
+    self->derived = derived;
+    self->tests = tests;
+}
+
 void nce_fit_set_method(nce_fit_options *self, const char *name)
 {
     self->method = name;

@@ -2,15 +2,17 @@
 #ifndef NCE_TASKS_FIT_OPTIONS_H
 #define NCE_TASKS_FIT_OPTIONS_H
 
+#include "models/formula/terms.h"
 #include "solve/solve.h"
 
 struct nce_fit_options {
-    const char *model, *formula, *parameters, *bounds;
+    const char *model, *formula, *parameters, *bounds, *fixed;
+    const char *given, *linear;
     nce_density_fn function;
     bool differences;
     void *user;
     size_t units, least_k, most_k;
-    const char *columns, *weights, *domain, *inside;
+    const char *columns, *weights, *groups, *sampling_weights, *domain, *inside;
     const nce_result *like; /* whose columns serve, if none are named */
 
     const char *noise, *noise_log_density;
@@ -26,27 +28,63 @@ struct nce_fit_options {
 
     size_t restarts;
     double ridge, level;
-    const char *errors;
+    const char *errors, *derived, *tests;
     bool covariance;
 };
 
-/* checks.c: fails for options that do not go together. It finds their method. */
-nce_status nce_check_fit_options(nce_context *context, const nce_fit_options *options,
-                                 const nce_method **method);
+static inline const char *nce_weights_column(const nce_fit_options *self)
+{
+    return self->weights ? self->weights : self->sampling_weights;
+}
+
+bool nce_wants_theorem_3(const nce_fit_options *self);
+/* checks.c: these fail for options that do not go together. The second finds their method. */
+nce_status nce_check_fit_options(nce_context *context, const nce_fit_options *options);
+nce_status nce_choose_method(nce_context *context, const nce_fit_options *options,
+                             const nce_density *density, const nce_method **method);
 
 typedef struct nce_columns {
     const char **names;
-    size_t count;
-    const char *domain; /* the user's, with the columns of two words declared binary */
+    size_t count, given;        /* the given ones come last */
+    const char *domain;         /* the user's, with the columns of two words declared binary */
+    nce_categories *categories; /* of each */
 } nce_columns;
 
 /* columns.c */
 nce_status nce_choose_columns(nce_context *context, const nce_fit_options *options,
                               const nce_table *table, nce_columns *columns);
-/* define.c: the model and its space. The data settle the rest. */
+/* Sets the entries `columns` and `given`. */
+nce_status nce_put_columns(nce_context *context, nce_columns columns);
+
+/* mentions.c: what the options say of each of a table's columns. */
+typedef struct nce_mentions {
+    bool *is_named; /* in a formula, a linear predictor or the region */
+    bool *is_given, *is_factor;
+    size_t *given, given_count; /* in their order */
+} nce_mentions;
+
+nce_status nce_find_mentions(nce_context *context, const nce_fit_options *options,
+                             const nce_table *table, nce_mentions *self);
+
+/* categories.c: those of a column that are in the table's complete rows. */
+nce_status nce_find_categories(nce_context *context, const nce_table *table, size_t column,
+                               const bool *complete, nce_categories *self);
+nce_status nce_save_categories(nce_context *context, nce_columns columns);
+nce_status nce_load_categories(nce_context *context, const nce_result *fit, nce_columns *columns);
+/* The value that stands for a cell of any table, or NaN if it is missing. */
+nce_status nce_code_category(nce_context *context, const nce_categories *self,
+                             const nce_table *table, size_t row, size_t column, double *value);
+
+/* define.c: a formula's own parameters, after one for each linear predictor. */
+nce_status nce_inner_parameters(nce_context *context, const nce_fit_options *options,
+                                const nce_terms *terms, size_t predictors, nce_parameters *self);
+/* The model and its space. The data settle the rest. */
 nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_columns columns,
                       nce_density *density);
 /* saved.c. */
 nce_status nce_load_density(nce_context *context, const nce_result *fit, nce_density *density);
+/* The same, with the columns' categories. */
+nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_density *density,
+                          nce_columns *columns);
 
 #endif

@@ -2,7 +2,7 @@
 #include "tasks/predict.h"
 
 #include "preprocess/complete_rows.h"
-#include "tasks/fit/options.h"
+#include "tasks/fit/fit.h"
 
 #include <math.h>
 
@@ -20,8 +20,8 @@ static void recode_spins(const nce_density *density, const nce_source *rows)
 }
 
 /* Radians may have wound round once or twice. */
-static nce_status refuse_degrees(nce_context *context, const nce_density *density,
-                                 const nce_source *rows, const char *file)
+nce_status nce_refuse_degrees(nce_context *context, const nce_density *density,
+                              const nce_source *rows, const char *file)
 {
     for (size_t j = 0; j < rows->cols; j++) {
         const nce_domain *domain = &density->space.domains[j];
@@ -57,6 +57,8 @@ static nce_status warn(nce_context *context, const nce_result *fit, const nce_ta
 
 nce_status nce_predict_density(nce_context *context, const nce_result *fit, const nce_table *given)
 {
+    if (nce_result_rows(fit, nce_key_given) || nce_result_rows(fit, nce_key_linear))
+        return nce_predict_responses(context, fit, given);
     nce_table own = *given, *data = &own;
     nce_density density;
     size_t *columns, *kept;
@@ -65,7 +67,7 @@ nce_status nce_predict_density(nce_context *context, const nce_result *fit, cons
     NCE_TRY(nce_load_density(context, fit, &density));
     NCE_TRY(nce_saved_columns(context, fit, data, density.space.cols, &columns));
     NCE_TRY(nce_store_complete_rows(context, data, columns, density.space.cols, &rows, &kept));
-    NCE_TRY(refuse_degrees(context, &density, &rows, data->name));
+    NCE_TRY(nce_refuse_degrees(context, &density, &rows, data->name));
     nce_space_tidy(&density.space, &rows);
     recode_spins(&density, &rows);
     NCE_NEW(context, log_density, data->rows);

@@ -1,15 +1,14 @@
 /* The entries of a fit's result that people read. */
+#include "stats/distributions.h"
 #include "tasks/fit/fit.h"
 
-#include <string.h>
+#include <math.h>
 
-/* The z with that chance of |Z| < z. Newton's method cannot overshoot, as erf is concave. */
-static double normal_width(double level)
+enum { MOST_IN_COVARIANCE = 500 }; /* unless it is asked for */
+
+double nce_interval_width(const nce_result *fit, double level)
 {
-    double z = 0;
-    for (int step = 0; step < 100; step++)
-        z += (level - erf(z / M_SQRT2)) * exp(z * z / 2) * sqrt(M_PI / 2);
-    return z;
+    return nce_two_sided_width(1 - level, nce_result_number(fit, nce_key_groups) - 1);
 }
 
 /* Sets `cols` of each component's estimates, from `first` on: value + sigmas · error. */
@@ -42,7 +41,13 @@ static nce_status set_estimates(nce_context *context, const nce_fit_options *opt
                                 const nce_estimates *all)
 {
     const size_t r = all->width - 2;
-    const double z = normal_width(options->level);
+    const double z = nce_interval_width(context->result, options->level);
+    double *p_values;
+    NCE_NEW(context, p_values, k * all->width);
+    for (size_t q = 0; q < k * all->width; q++)
+        p_values[q] = nce_wald_tail(pow(all->values[q] / all->errors[q], 2), 1,
+                                    nce_result_number(context->result, nce_key_groups) - 1);
+    NCE_TRY(set_part(context, nce_key_p_values, all, p_values, 0, k, 0, r));
     NCE_TRY(set_part(context, nce_key_estimates, all, all->values, 0, k, 0, r));
     NCE_TRY(set_part(context, nce_key_standard_errors, all, all->errors, 0, k, 0, r));
     NCE_TRY(set_part(context, nce_key_lower, all, all->values, -z, k, 0, r));
@@ -52,14 +57,28 @@ static nce_status set_estimates(nce_context *context, const nce_fit_options *opt
         NCE_TRY(set_part(context, nce_key_component_log_z_se, all, all->errors, 0, k, r, 1));
         NCE_TRY(set_part(context, nce_key_weight_se, all, all->errors, 0, k, r + 1, 1));
     }
-    return options->covariance && all->covariance ? set_covariance(context, all, k) : NCE_OK;
+    const bool kept =
+        options->covariance || options->derived || options->tests || k * r <= MOST_IN_COVARIANCE;
+    return kept && all->covariance ? set_covariance(context, all, k) : NCE_OK;
 }
 
-static nce_status set_numbers(nce_context *context, const nce_solution *solution,
-                              const nce_estimates *all, const nce_criteria *criteria, bool has_z)
+static size_t count_free(const nce_density *density)
+{
+    size_t count = density->component.size + 1;
+    for (size_t j = 0; j < density->component.size; j++)
+        count -= nce_is_fixed(&density->component.definition.parameters, j);
+    return density->k * count - 1;
+}
+
+static nce_status set_numbers(nce_context *context, const nce_fit_input *input,
+                              const nce_solution *solution, const nce_estimates *all,
+                              const nce_criteria *criteria, bool has_z)
 {
     const size_t r = all->width - 2;
     const bool mixed = solution->density.k > 1 && has_z;
+    const double free = (double)count_free(&solution->density);
+    const double deviance =
+        has_z && !input->grouping.is_weighted_sample ? -2 * solution->totals.log_likelihood : NAN;
     const struct {
         const char *name;
         double value;
@@ -71,7 +90,9 @@ static nce_status set_numbers(nce_context *context, const nce_solution *solution
         {nce_key_objective, solution->minimum.loss},
         {nce_key_ncic1, criteria->ncic1},
         {nce_key_ncic2, criteria->ncic2},
-        {nce_key_free_parameters, (double)solution->objective.model->size - 1},
+        {nce_key_aic, deviance + 2 * free},
+        {nce_key_bic, deviance + free * log(nce_total_weight(&input->data, 1))},
+        {nce_key_free_parameters, free},
         {nce_key_converged, solution->converged},
     };
     for (size_t i = 0; i < NCE_LENGTH(numbers); i++)
@@ -100,20 +121,25 @@ nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
     for (size_t q = 0; q < r; q++)
         NCE_TRY(nce_append_text(context, nce_key_parameters, names[q]));
     NCE_TRY(nce_context_progress(context, "finding standard errors", 0));
-    NCE_TRY(nce_find_estimates(context, density, &solution->objective, &solution->curvature,
-                               options->errors && strcmp(options->errors, "theorem3") == 0, &all));
+    nce_error_kind kind = {nce_wants_theorem_3(options), input->grouping};
+    kind.grouping.parameters = (double)count_free(density);
+    NCE_TRY(nce_find_estimates(context, density, &solution->objective, &solution->curvature, kind,
+                               &all));
     NCE_TRY(nce_find_criteria(context, input->method, solution, &all, &criteria));
+    NCE_TRY(nce_diagnose(context, input, solution, &all, names, &proper));
     if (input->method->takes_noise)
         NCE_TRY(nce_diagnose_noise(context, input, contrast, solution, criteria.importance));
-    NCE_TRY(nce_diagnose(context, input, solution, &all, names, &proper));
     NCE_TRY(nce_put_number(context, nce_key_normalizable, proper));
     NCE_TRY(nce_put_text(context, nce_key_method, input->method->name));
     NCE_TRY(nce_put_number(context, nce_key_rows, nce_total_weight(&input->data, 1)));
     NCE_TRY(nce_put_number(context, nce_key_noise_rows, contrast->noise_rows));
     NCE_TRY(nce_put_number(context, nce_key_level, options->level));
     const bool has_z = proper && input->method->normalizer != NCE_NO_Z;
-    for (size_t c = 0; !has_z && c < density->k; c++)
-        all.values[c * all.width + r] = all.errors[c * all.width + r] = NAN;
+    for (size_t q = 0; q < density->k * all.width; q++)
+        if (q % all.width == r && (!has_z || nce_is_regression(density)))
+            all.values[q] = all.errors[q] = NAN;
+        else if (nce_is_fixed(&density->component.definition.parameters, q % all.width))
+            all.errors[q] = NAN;
     NCE_TRY(set_estimates(context, options, density->k, &all));
-    return set_numbers(context, solution, &all, &criteria, has_z);
+    return set_numbers(context, input, solution, &all, &criteria, has_z);
 }

@@ -1,37 +1,46 @@
 /* From a table to the rows that a fit uses. */
+#include "core/linalg.h"
 #include "preprocess/complete_rows.h"
+#include "stats/moments.h"
 #include "tasks/fit/fit.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-/* The model's columns, then the noise's log density and the frequencies, where they are named. */
+enum { SORTED_ROWS = 1000, FEWEST_GROUPS = 2 };
+
+/* The model's columns; then the noise's log density, and for the data their weights and groups,
+ * where they are named. */
 static nce_status store_rows(nce_context *context, const nce_fit_input *self,
-                             const nce_table *table, const char *weights, nce_source *source,
+                             const nce_table *table, bool is_data, nce_source *source,
                              size_t **kept)
 {
-    const char *density = self->options->noise_log_density;
-    const size_t own = self->density.space.cols, cols = own + !!density + !!weights;
-    size_t *columns;
+    const char *density = self->options->noise_log_density,
+               *weights = is_data ? nce_weights_column(self->options) : NULL;
+    const char *others[] = {density, weights, is_data ? self->options->groups : NULL};
+    const size_t own = self->density.space.cols;
+    size_t *columns, cols = 0;
     NCE_TRY(nce_table_require_rows(context, table));
-    NCE_NEW(context, columns, cols);
-    for (size_t j = 0; j < cols; j++) {
-        const char *name = j < own               ? self->density.columns[j]
-                           : j == own && density ? density
-                                                 : weights;
-        NCE_TRY(nce_table_find(context, table, name, &columns[j]));
-        NCE_TRY(nce_table_require_numbers(context, table, columns[j]));
+    NCE_NEW(context, columns, own + NCE_LENGTH(others));
+    for (size_t j = 0; j < own + NCE_LENGTH(others); j++) {
+        const char *name = j < own ? self->density.columns[j] : others[j - own];
+        if (!name)
+            continue;
+        NCE_TRY(nce_table_find(context, table, name, &columns[cols++]));
+        if (j < own ? !self->columns.categories[j].count : j < own + 2)
+            NCE_TRY(nce_table_require_numbers(context, table, columns[cols - 1]));
     }
     NCE_TRY(nce_store_complete_rows(context, table, columns, cols, source, kept));
     source->cols = own;
     source->offset = density ? nce_source_column(source, own) : NULL;
-    source->counts = weights ? nce_source_column(source, cols - 1) : NULL;
+    source->counts = weights ? nce_source_column(source, own + !!density) : NULL;
     return NCE_OK;
 }
 
 nce_status nce_read_noise(nce_context *context, const nce_fit_input *self, nce_source *source)
 {
     size_t *kept;
-    NCE_TRY(store_rows(context, self, self->options->noise_rows, NULL, source, &kept));
+    NCE_TRY(store_rows(context, self, self->options->noise_rows, false, source, &kept));
     nce_space_tidy(&self->density.space, source);
     for (size_t j = 0; j < source->cols; j++)
         for (size_t i = 0;
@@ -41,7 +50,7 @@ nce_status nce_read_noise(nce_context *context, const nce_fit_input *self, nce_s
     return NCE_OK;
 }
 
-/* Rows with a frequency of zero are dropped. */
+/* Rows with a weight of zero are dropped. Sampling weights come to average 1. */
 static nce_status check_frequencies(nce_context *context, nce_fit_input *self)
 {
     size_t *rows, count = 0;
@@ -50,8 +59,9 @@ static nce_status check_frequencies(nce_context *context, nce_fit_input *self)
         const double frequency = self->data.counts[i];
         if (frequency < 0 || frequency > 1e15)
             return NCE_FAIL(context, NCE_ERROR_INPUT,
-                            "%s: row %zu has the weight %g, which is no frequency",
-                            self->table->name, self->kept[i] + 1, frequency);
+                            "%s: row %zu has the weight %g, which is no %s", self->table->name,
+                            self->kept[i] + 1, frequency,
+                            self->options->weights ? "frequency" : "sampling weight");
         self->kept[count] = self->kept[i];
         rows[count] = i;
         count += frequency > 0;
@@ -60,10 +70,13 @@ static nce_status check_frequencies(nce_context *context, nce_fit_input *self)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: every weight is zero", self->table->name);
     if (count < self->data.rows)
         NCE_TRY(nce_source_gather(context, &self->data, rows, count, &self->data));
+    if ((self->grouping.is_weighted_sample = self->options->sampling_weights != NULL))
+        nce_scale(self->data.counts, (double)count / nce_total_weight(&self->data, 1),
+                  nce_padded(count));
     if (nce_total_weight(&self->data, 1) < 0.999 * (double)count)
         return nce_warn(context,
                         "the weights are frequencies, but average under 1: the standard "
-                        "errors are those of %g rows",
+                        "errors are those of %g rows. For a survey, use --sampling-weights",
                         nce_total_weight(&self->data, 1));
     return NCE_OK;
 }
@@ -92,6 +105,55 @@ static nce_status settle_domain(nce_context *context, nce_fit_input *self, size_
                         "Give --domain degrees, or --domain radians to take it modulo 2π",
                         self->table->name, name, low, high);
     return NCE_OK;
+}
+
+/* An angle is measured round its mean direction. */
+static nce_status measure_domain(nce_context *context, const nce_source *data, size_t column,
+                                 nce_domain *domain)
+{
+    double *x, low, high, sums[2] = {0};
+    size_t count = SORTED_ROWS;
+    NCE_TRY(nce_sort_column(context, data, column, &x, &count));
+    nce_source_range(data, column, &low, &high);
+    if (domain->kind == NCE_CIRCLE) {
+        for (size_t i = 0; i < count; i++)
+            nce_add_scaled(sums, 1, (double[]){sin(x[i]), cos(x[i])}, 2);
+        const double mean = atan2(sums[0], sums[1]);
+        for (size_t i = 0; i < count; i++)
+            x[i] = mean + remainder(x[i] - mean, 2 * M_PI);
+        qsort(x, count, sizeof *x, nce_compare_doubles);
+        low = x[0];
+        high = x[count - 1];
+    }
+    domain->centre = x[count / 2];
+    domain->extent = fmax(1e-300, fmax(high - domain->centre, domain->centre - low));
+    domain->spread = x[3 * count / 4] > x[count / 4] ? (x[3 * count / 4] - x[count / 4]) / 1.35
+                                                     : domain->extent / 2;
+    return NCE_OK;
+}
+
+static nce_status number_groups(nce_context *context, nce_fit_input *self)
+{
+    nce_grouping *grouping = &self->grouping;
+    const size_t rows = self->data.rows;
+    size_t column, *order;
+    double *labels;
+    NCE_TRY(nce_table_find(context, self->table, self->options->groups, &column));
+    NCE_NEW(context, labels, rows);
+    NCE_NEW(context, order, rows);
+    NCE_NEW(context, grouping->groups, rows);
+    for (size_t i = 0; i < rows; i++)
+        labels[i] = nce_table_value(self->table, self->kept[i], column);
+    nce_order_descending(labels, rows, order);
+    for (size_t i = 0; i < rows; i++) {
+        grouping->count += i == 0 || labels[order[i]] != labels[order[i - 1]];
+        grouping->groups[order[i]] = grouping->count - 1;
+    }
+    if (grouping->count < FEWEST_GROUPS)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s: column '%s' makes one group, and standard errors need several",
+                        self->table->name, self->options->groups);
+    return nce_put_number(context, nce_key_groups, (double)grouping->count);
 }
 
 static nce_status refuse_row(nce_context *context, const nce_fit_input *self, size_t row)
@@ -130,8 +192,7 @@ static nce_status refuse_row(nce_context *context, const nce_fit_input *self, si
 
 nce_status nce_read_data(nce_context *context, nce_fit_input *self)
 {
-    NCE_TRY(
-        store_rows(context, self, self->table, self->options->weights, &self->data, &self->kept));
+    NCE_TRY(store_rows(context, self, self->table, true, &self->data, &self->kept));
     self->data.is_data = true;
     NCE_TRY(nce_put_number(context, nce_key_rows_left_out,
                            (double)(self->table->rows - self->data.rows)));
@@ -140,6 +201,10 @@ nce_status nce_read_data(nce_context *context, nce_fit_input *self)
     for (size_t j = 0; j < self->data.cols; j++)
         NCE_TRY(settle_domain(context, self, j));
     nce_space_tidy(&self->density.space, &self->data);
+    for (size_t j = 0; j < nce_responses(&self->density.space) && !self->options->model; j++)
+        NCE_TRY(measure_domain(context, &self->data, j, &self->density.space.domains[j]));
+    if (self->options->groups)
+        NCE_TRY(number_groups(context, self));
     size_t *within, count, row = 0;
     NCE_TRY(nce_space_find(context, &self->density.space, &self->data, &within, &count));
     if (count == self->data.rows)

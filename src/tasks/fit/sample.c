@@ -1,15 +1,18 @@
-/* Rows from a saved fit: exact where the model has a sampler. Elsewhere each row is the end of a
- * chain of its own, whose Metropolis-Hastings steps propose from the fit's automatic noise, with
- * Gibbs steps for binary columns, and stretches for tails that are heavier than the noise's. */
+/* Rows from a saved fit: exact where the model has a sampler or a quadrature. Elsewhere each row is
+ * the end of a chain of its own, whose Metropolis-Hastings steps propose from the fit's automatic
+ * noise, with Gibbs steps for binary columns, and stretches for tails that are heavier than the
+ * noise's. */
+#include "core/linalg.h"
 #include "mcmc/chains.h"
-#include "tasks/fit/options.h"
+#include "quadrature/responses.h"
+#include "tasks/fit/fit.h"
 #include "tasks/predict.h"
 
 #include <math.h>
 #include <string.h>
 
 /* A block's chains go on until they have moved this often on average. */
-enum { MOVES = 15, MOST_STEPS = 1500, MOST_SWEEPS = 60 };
+enum { MOVES = 15, MOST_STEPS = 1500, MOST_SWEEPS = 60, COPIES = 512 };
 static const double MOST_VALUES = 5e8;
 
 typedef struct sampling {
@@ -93,7 +96,7 @@ static void chain_block(const void *arguments, const nce_block *block, double *s
 }
 
 static nce_status run_chains(nce_context *context, const nce_result *fit, sampling *self,
-                             size_t rows, nce_source *drawn)
+                             size_t rows, nce_source *drawn, nce_sample_quality *quality)
 {
     const nce_space *space = &self->density.space;
     double failures[2];
@@ -104,59 +107,101 @@ static nce_status run_chains(nce_context *context, const nce_result *fit, sampli
     NCE_TRY(self->proposal.family->open(context, &self->proposal));
     NCE_TRY(nce_density_model(context, &self->density, 1, &self->mixture));
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows, space->cols, drawn));
-    self->steps = nce_space_is_all(space, nce_is_binary) ? MOST_SWEEPS : MOST_STEPS;
+    self->steps = nce_space_is_all(space, nce_is_binary) ? MOST_SWEEPS : self->steps;
     const size_t work =
         nce_max(nce_density_work(&self->density, self->mixture), self->proposal.work + space->cols);
     const nce_job job = {chain_block, self, 2, 2 * space->cols + 4 + NCE_RANDOM_VECTORS + work,
                          .has_side_effects = true};
     NCE_TRY(nce_run(context, &job, drawn, 1, failures));
-    if (failures[1] > 0)
-        return NCE_FAIL(context, NCE_ERROR_NUMERIC,
-                        "the sampler could not find the model's region");
-    if (failures[0] > (double)rows / 2)
-        return nce_warn(context,
-                        "the sampler's chains seldom jumped, so the rows may not follow the model, "
-                        "above all in the shares of its modes");
+    *quality = failures[1] > 0                  ? NCE_LOST
+               : failures[0] > (double)rows / 2 ? NCE_SELDOM_MOVED
+                                                : NCE_SOUND;
     return NCE_OK;
 }
 
-static nce_status draw(nce_context *context, const nce_result *fit, sampling *self, size_t rows,
-                       nce_source *drawn)
+static nce_status draw_by_quadrature(nce_context *context, const nce_density *density, size_t rows,
+                                     nce_source *drawn, nce_sample_quality *quality)
 {
-    const bool chains = nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT;
-    if (nce_result_number(fit, nce_key_normalizable) != 1 ||
-        (!chains && !self->density.component.family->exact))
-        return NCE_FAIL(
-            context, NCE_ERROR_INPUT,
-            "the model is no normalized density of its columns, so it cannot be sampled");
-    NCE_TRY(nce_put_text(context, nce_key_sampler, chains ? "chains" : "exact"));
-    NCE_TRY(nce_context_progress(context, "sampling", 0));
-    if (chains)
-        return run_chains(context, fit, self, rows, drawn);
-    NCE_TRY(nce_noise_of_density(context, &self->density, &self->proposal));
-    NCE_TRY(nce_noise_draw(context, &self->proposal, rows, UINT16_MAX, drawn));
+    const size_t cols = density->space.cols;
+    nce_source anchors;
+    double *values;
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, (rows + COPIES - 1) / COPIES, cols, &anchors));
+    nce_scale(anchors.values, NAN, cols * anchors.stride);
+    NCE_TRY(nce_draw_responses(context, density, &anchors, COPIES, 0, &values));
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows, cols, drawn));
+    for (size_t i = 0; i < rows * cols; i++) {
+        nce_source_column(drawn, i % cols)[i / cols] = values[i];
+        *quality = isnan(values[i]) ? NCE_LOST : *quality;
+    }
+    return NCE_OK;
+}
+
+bool nce_can_draw_rows(const nce_result *fit, const nce_density *density)
+{
+    return nce_result_number(fit, nce_key_normalizable) == 1 &&
+           (nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT ||
+            nce_result_rows(fit, nce_key_scales) || density->component.family->exact);
+}
+
+nce_status nce_draw_rows(nce_context *context, const nce_result *fit, const nce_density *density,
+                         size_t rows, size_t steps, nce_source *drawn, nce_sample_quality *quality)
+{
+    sampling self = {*density, .seed = context->seed, .steps = steps};
+    *quality = NCE_SOUND;
+    if (nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT)
+        return run_chains(context, fit, &self, rows, drawn, quality);
+    if (!density->component.family->exact)
+        return draw_by_quadrature(context, density, rows, drawn, quality);
+    NCE_TRY(nce_noise_of_density(context, density, &self.proposal));
+    NCE_TRY(nce_noise_draw(context, &self.proposal, rows, UINT16_MAX, drawn));
     return nce_source_fetch(context, drawn, rows, drawn);
+}
+
+nce_status nce_put_sample(nce_context *context, const nce_density *density, double *values,
+                          size_t rows)
+{
+    const size_t cols = nce_responses(&density->space);
+    for (size_t i = 0; i < rows * cols; i++)
+        values[i] *= density->space.domains[i % cols].unit == NCE_DEGREES ? 180 / M_PI : 1;
+    for (size_t j = 0; j < cols; j++)
+        NCE_TRY(nce_append_text(context, nce_key_columns, density->columns[j]));
+    return nce_put_matrix(context, nce_key_values, values, rows, cols);
 }
 
 static nce_status sample(nce_context *context, const nce_result *fit, size_t rows)
 {
-    sampling self = {.seed = context->seed};
-    NCE_TRY(nce_load_density(context, fit, &self.density));
-    const size_t cols = self.density.space.cols;
+    nce_density density;
+    NCE_TRY(nce_load_density(context, fit, &density));
+    const size_t cols = density.space.cols;
+    if (nce_is_regression(&density))
+        return NCE_FAIL(
+            context, NCE_ERROR_USAGE,
+            "a regression draws a response for each row of a table: give that with --given-rows");
     if (rows == 0 || (double)rows * (double)cols > MOST_VALUES)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "a sample of this model has 1 to %.0f rows",
                         MOST_VALUES / (double)cols);
+    if (!nce_can_draw_rows(fit, &density))
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "the model is no normalized density of its columns, so it cannot be sampled");
     nce_source drawn;
+    nce_sample_quality quality;
     double *values;
-    NCE_TRY(draw(context, fit, &self, rows, &drawn));
+    NCE_TRY(
+        nce_put_text(context, nce_key_sampler,
+                     nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT ? "chains" : "exact"));
+    NCE_TRY(nce_context_progress(context, "sampling", 0));
+    NCE_TRY(nce_draw_rows(context, fit, &density, rows, MOST_STEPS, &drawn, &quality));
+    if (quality == NCE_LOST)
+        return NCE_FAIL(context, NCE_ERROR_NUMERIC,
+                        "the sampler could not find the model's region");
+    if (quality == NCE_SELDOM_MOVED)
+        NCE_TRY(nce_warn(context, "the sampler's chains seldom jumped, so the rows may not follow "
+                                  "the model, above all in the shares of its modes"));
     NCE_NEW(context, values, rows * cols);
     for (size_t i = 0; i < rows; i++)
         nce_source_row(&drawn, i, values + i * cols);
-    for (size_t i = 0; i < rows * cols; i++)
-        values[i] *= self.density.space.domains[i % cols].unit == NCE_DEGREES ? 180 / M_PI : 1;
-    for (size_t j = 0; j < cols; j++)
-        NCE_TRY(nce_append_text(context, nce_key_columns, self.density.columns[j]));
-    return nce_put_matrix(context, nce_key_values, values, rows, cols);
+    return nce_put_sample(context, &density, values, rows);
 }
 
 nce_status nce_sample(nce_context *context, const nce_result *fit, size_t rows, nce_result **result)

@@ -1,4 +1,5 @@
 /* A density as entries of a result, and back. */
+#include "quadrature/normalized.h"
 #include "tasks/fit/fit.h"
 
 #include <math.h>
@@ -15,7 +16,11 @@ static const struct {
     {nce_key_bounds, offsetof(nce_fit_options, bounds)},
     {nce_key_domain, offsetof(nce_fit_options, domain)},
     {nce_key_inside, offsetof(nce_fit_options, inside)},
+    {nce_key_linear, offsetof(nce_fit_options, linear)},
+    {nce_key_fix, offsetof(nce_fit_options, fixed)},
     {nce_key_weights_column, offsetof(nce_fit_options, weights)},
+    {nce_key_groups_column, offsetof(nce_fit_options, groups)},
+    {nce_key_sampling_weights_column, offsetof(nce_fit_options, sampling_weights)},
 };
 
 static const char **text_of(const nce_fit_options *options, size_t index)
@@ -38,18 +43,68 @@ static nce_status save_space(nce_context *context, const nce_density *density)
         const char *text = nce_domain_text(context, domain);
         limits[2 * j] = isfinite(domain->low) ? domain->low : NAN;
         limits[2 * j + 1] = isfinite(domain->high) ? domain->high : NAN;
-        NCE_TRY(nce_append_text(context, nce_key_columns, density->columns[j]));
         NCE_TRY(text ? nce_append_text(context, nce_key_domains, text) : NCE_ERROR_MEMORY);
     }
     NCE_TRY(nce_put_matrix(context, nce_key_limits, limits, cols, 2));
     return nce_coordinates_save(context, &density->coordinates);
 }
 
-/* Sampling needs the automatic noise as its proposal, unless the model has a sampler. */
+/* They are rounded, so that none is a value of the data. */
+static nce_status save_scales(nce_context *context, const nce_space *space)
+{
+    double *scales;
+    NCE_NEW(context, scales, 3 * nce_responses(space));
+    for (size_t j = 0; j < nce_responses(space); j++) {
+        const nce_domain *domain = &space->domains[j];
+        const double spread = scales[3 * j + 1] = exp2(round(log2(domain->spread)));
+        scales[3 * j] = round(domain->centre / spread) * spread;
+        scales[3 * j + 2] = exp2(ceil(log2(domain->extent + spread)));
+    }
+    return nce_put_matrix(context, nce_key_scales, scales, nce_responses(space), 3);
+}
+
+static nce_status load_scales(nce_context *context, const nce_result *fit, const nce_space *space)
+{
+    double *scales;
+    NCE_TRY(nce_saved_values(context, fit, nce_key_scales, nce_responses(space), 3, &scales));
+    for (nce_domain *domain = space->domains; domain < space->domains + nce_responses(space);
+         domain++, scales += 3) {
+        domain->centre = scales[0];
+        domain->spread = scales[1];
+        domain->extent = scales[2];
+        if (!(domain->spread > 0 && domain->extent >= domain->spread))
+            return nce_saved_damaged(context, nce_key_scales);
+    }
+    return NCE_OK;
+}
+
+/* Whether a quadrature finds all of a joint density's mass with those alone, and no data to guide
+ * it. */
+static nce_status try_scales(nce_context *context, nce_density density, bool *enough)
+{
+    const nce_domain *measured = density.space.domains;
+    nce_model model;
+    NCE_NEW(context, density.space.domains, density.space.cols);
+    memcpy(density.space.domains, measured, density.space.cols * sizeof *measured);
+    NCE_TRY(load_scales(context, context->result, &density.space));
+    NCE_TRY(nce_normalized_new(context, &density, NULL, 1, &model));
+    model.order = 0;
+    nce_model_load(&model, density.theta, 1, model.size);
+    *enough = fabs(*nce_shared_log_z(&model) + density.theta[model.size]) < 1e-4;
+    return NCE_OK;
+}
+
+/* Sampling needs the automatic noise as its proposal, unless the model has a sampler or a
+ * quadrature. */
 static nce_status save_proposal(nce_context *context, const nce_fit_input *self,
                                 const nce_density *density, nce_noise proposal)
 {
-    if (nce_density_is_exact(density) ||
+    bool integrated = nce_is_regression(density);
+    if (integrated || self->method->normalizer == NCE_INTEGRATED_Z)
+        NCE_TRY(save_scales(context, &density->space));
+    if (!integrated && self->method->normalizer == NCE_INTEGRATED_Z)
+        NCE_TRY(try_scales(context, *density, &integrated));
+    if (integrated || nce_density_is_exact(density) ||
         (density->component.family->takes_statistics && self->options->noise_rows))
         return NCE_OK;
     if (!proposal.family) {
@@ -88,11 +143,13 @@ nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
     for (size_t t = 0; t < NCE_LENGTH(texts); t++)
         if (*text_of(self->options, t))
             NCE_TRY(nce_put_text(context, texts[t].name, *text_of(self->options, t)));
-    if (self->domain)
-        NCE_TRY(nce_put_text(context, nce_key_domain, self->domain));
+    if (self->columns.domain)
+        NCE_TRY(nce_put_text(context, nce_key_domain, self->columns.domain));
     NCE_TRY(nce_put_number(context, nce_key_units, (double)self->options->units));
     NCE_TRY(nce_put_number(context, nce_key_k, (double)density->k));
     NCE_TRY(nce_put_number(context, nce_key_table_columns, (double)self->table->cols));
+    NCE_TRY(nce_put_columns(context, self->columns));
+    NCE_TRY(nce_save_categories(context, self->columns));
     NCE_TRY(save_space(context, density));
     NCE_TRY(save_levels(context, self));
     NCE_TRY(nce_put_vector(context, nce_key_weights, density->weights, density->k));
@@ -143,31 +200,44 @@ static nce_status load_space(nce_context *context, const nce_result *fit, nce_de
         if (!(domain->low < domain->high))
             return nce_saved_damaged(context, nce_key_limits);
     }
-    return NCE_OK;
+    if (!nce_is_regression(density) && !nce_result_rows(fit, nce_key_scales))
+        return NCE_OK;
+    return nce_is_integrable(density) && density->k == 1
+               ? load_scales(context, fit, &density->space)
+               : nce_saved_damaged(context, nce_key_scales);
 }
 
-nce_status nce_load_density(nce_context *context, const nce_result *fit, nce_density *density)
+nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_density *density,
+                          nce_columns *loaded)
 {
     nce_fit_options options = {.level = 0.95};
-    const nce_method *method;
     NCE_TRY(nce_fit_set_like(context, &options, fit));
-    nce_columns columns = {NULL, nce_result_rows(fit, nce_key_columns), options.domain};
+    nce_columns columns = {NULL, nce_result_rows(fit, nce_key_columns),
+                           nce_result_rows(fit, nce_key_given), options.domain};
     NCE_NEW(context, columns.names, columns.count);
     for (size_t j = 0; j == 0 || j < columns.count; j++) {
         const char *name;
         NCE_TRY(nce_saved_text(context, fit, nce_key_columns, j, &name));
         NCE_FORMAT(context, &columns.names[j], "%s", name);
     }
-    if (nce_result_rows(fit, nce_key_centre) != columns.count)
+    if (nce_result_rows(fit, nce_key_centre) != columns.count || columns.given >= columns.count)
         return nce_saved_damaged(context, nce_key_columns);
     nce_coordinates coordinates; /* first, since the file's size bounds theirs */
     NCE_TRY(nce_coordinates_load(context, fit, columns.count, &coordinates));
-    NCE_TRY(nce_blame_saved(context, nce_check_fit_options(context, &options, &method)));
+    NCE_TRY(nce_blame_saved(context, nce_check_fit_options(context, &options)));
+    NCE_TRY(nce_load_categories(context, fit, &columns));
+    *loaded = columns;
     NCE_TRY(nce_blame_saved(context, nce_define(context, &options, columns, density)));
-    NCE_TRY(load_space(context, fit, density));
     density->coordinates = coordinates;
     density->k = options.least_k;
+    NCE_TRY(load_space(context, fit, density));
     NCE_TRY(nce_saved_values(context, fit, nce_key_weights, density->k, 1, &density->weights));
     return nce_saved_values(context, fit, nce_key_theta, density->k, density->component.size + 1,
                             &density->theta);
+}
+
+nce_status nce_load_density(nce_context *context, const nce_result *fit, nce_density *density)
+{
+    nce_columns columns;
+    return nce_load_model(context, fit, density, &columns);
 }

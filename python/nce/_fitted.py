@@ -1,0 +1,345 @@
+"""The result of a fit."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nce._errors import UsageError
+from nce._function import Function, callback_of
+from nce._library import Call, Entries, FilePath, Pointer, ffi, lib, report, whole
+from nce._model import Model, Plot, written
+from nce._tables import is_path, is_series, plain, table_of
+
+TEST_COLUMNS = ["df", "wald", "wald_p", "likelihood_ratio", "likelihood_ratio_p"]
+
+
+def listed(value: Any, mark: str = ",") -> str | None:
+    """A mapping or a list, as the command's text."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, Mapping):
+        return mark.join(f"{name}={text}" for name, text in value.items()) or None
+    return mark.join(map(str, value)) or None
+
+
+@dataclass(frozen=True)
+class ChiSquare:
+    """A test: its statistic, its degrees of freedom and its p-value, which are NaN if it has none.
+
+    `remark` is the hypothesis, or for the check of fit, where the data and the model differ most.
+    """
+
+    statistic: float
+    df: float
+    pvalue: float
+    remark: str
+
+
+class _Text(str):
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class Fit(Model):
+    """The result of `nce.fit`: the estimates, and a density that scores and draws rows.
+
+    In a mixture, a parameter's name starts with its component, as "0:a" does.
+    """
+
+    def __init__(
+        self, entries: Entries, function: Function | None = None, data: Any = None
+    ) -> None:
+        super().__init__(entries)
+        self._function, self._data = function, data
+        self._layout: dict[str, Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_data": None}
+
+    def __repr__(self) -> str:
+        model = self.entries.get("logp", self.entries["model"])
+        return f"<nce.Fit of {model}, log Z {self.log_z:.6g}>"
+
+    def _by_name(self, entry: str) -> Any:
+        names = self.entries.get("parameters", [])
+        if self.k > 1:
+            names = [f"{c}:{name}" for c in range(self.k) for name in names]
+        return pd.Series(self.entries[entry].ravel(), names)
+
+    @property
+    def k(self) -> int:
+        """The number of components, which is 1 unless this is a mixture."""
+        return int(self.entries["k"])
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns that were modelled: in a regression, the responses."""
+        return [name for name in self.entries["columns"] if name not in self.given]
+
+    @property
+    def given(self) -> list[str]:
+        """The names of a regression's given columns."""
+        return list(self.entries.get("given", []))
+
+    @property
+    def log_z(self) -> float:
+        """log ∫ p̃ in the data's units: 0 for a mixture, and NaN if there is none."""
+        return float(self.entries["log_z"])
+
+    @property
+    def log_z_se(self) -> float:
+        """The standard error of `log_z`."""
+        return float(self.entries["log_z_se"])
+
+    @property
+    def llf(self) -> float:
+        """The log-likelihood, by the estimated Z."""
+        return float(self.entries["log_likelihood"])
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion."""
+        return float(self.entries.get("aic", np.nan))
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's criterion."""
+        return float(self.entries.get("bic", np.nan))
+
+    @property
+    def nobs(self) -> float:
+        """The number of rows that were fitted."""
+        return float(self.entries["rows"])
+
+    @property
+    def params(self) -> Any:
+        """The estimates, as a pandas Series."""
+        return self._by_name("estimates")
+
+    @property
+    def se(self) -> Any:
+        """The standard errors, as a pandas Series. `bse` is the same."""
+        return self._by_name("standard_errors")
+
+    bse = se
+
+    @property
+    def tvalues(self) -> Any:
+        """The estimates over their standard errors."""
+        return self.params / self.se
+
+    @property
+    def pvalues(self) -> Any:
+        """The two-sided p-values of those: by the normal, or with groups by Student's t."""
+        if "p_values" in self.entries:
+            return self._by_name("p_values")
+        return self.tvalues.map(lambda z: math.erfc(abs(z) / 2**0.5))
+
+    @property
+    def derived(self) -> Any:
+        """The quantities that `nce.fit` was asked to `derive`, as a frame."""
+        return _derived(self.entries)
+
+    @property
+    def tests(self) -> Any:
+        """The hypotheses that `nce.fit` was asked to `test`, as a frame."""
+        return pd.DataFrame(
+            self.entries.get("test_values"), self.entries.get("tests"), TEST_COLUMNS
+        )
+
+    @property
+    def check_of_fit(self) -> ChiSquare:
+        """The test that tells the data from the model's own samples."""
+        statistic, df, p = (
+            self.entries.get(f"check_{key}", np.nan) for key in ("statistic", "df", "p")
+        )
+        return ChiSquare(statistic, df, p, self.entries.get("check_remark", ""))
+
+    @property
+    def weights(self) -> Any:
+        """The components' shares, from the largest down."""
+        return self.entries["weights"].copy()
+
+    def conf_int(self, alpha: float = 0.05) -> Any:
+        """Gives the Wald intervals at level 1 - alpha, as a frame with their ends in 0 and 1."""
+        if not 0 < alpha < 1:
+            raise UsageError(f"alpha must lie between 0 and 1, not {alpha}")
+        with Call() as call:
+            reach = lib.nce_interval_width(call.result(self.entries), 1 - alpha) * self.se
+        return pd.DataFrame({0: self.params - reach, 1: self.params + reach})
+
+    def cov_params(self) -> Any:
+        """Gives the estimates' covariance, as a frame. Over 500 need `covariance=True`."""
+        if "covariance" not in self.entries:
+            raise UsageError("the fit has no covariance matrix: ask for it with covariance=True")
+        return pd.DataFrame(self.entries["covariance"], self.se.index, self.se.index)
+
+    def _ask(self, derived: str | None, tests: str | None) -> Entries:
+        with Call() as call:
+            return call.run(
+                lib.nce_ask, call.result(self.entries), call.text(derived), call.text(tests)
+            )
+
+    def derive(self, quantities: str | Mapping[str, str]) -> Any:
+        """Estimates functions of the parameters, such as `"mean=a/b"`, by the delta method."""
+        return _derived(self._ask(listed(quantities), None))
+
+    def wald_test(self, hypothesis: str | Sequence[str] | Any) -> ChiSquare:
+        """Tests equations such as `"b=0, c=0"` jointly. A matrix R stands for R θ = 0."""
+        if not isinstance(hypothesis, str | Mapping) and not isinstance(hypothesis[0], str):
+            names, matrix = self.params.index, np.atleast_2d(np.asarray(hypothesis, float))
+            if matrix.shape[1] != len(names):
+                raise UsageError(
+                    f"the matrix has {matrix.shape[1]} columns, for {len(names)} parameters"
+                )
+            hypothesis = [
+                "+".join(f"{weight}*`{name}`" for weight, name in zip(row, names, strict=True))
+                + "=0"
+                for row in matrix
+            ]
+        found = self._ask(None, listed(hypothesis))
+        df, statistic, p = map(float, found["test_values"][0, :3])
+        return ChiSquare(statistic, df, p, found["tests"][0])
+
+    def summary(self) -> str:
+        """Gives the table of estimates that the command prints."""
+        with Call() as call:
+            return _Text(
+                written(call, report.nce_write_summary, call.result(self.entries)).decode()
+            )
+
+    def _callback(self, call: Call, scored: bool) -> Pointer:
+        assert self._function
+        lines = map(str.split, self.entries.get("parameter_shapes") or self.entries["parameters"])
+        shapes = {name: tuple(map(int, sizes)) for name, *sizes in lines}
+        return callback_of(call, self._function, shapes, self.entries, scored)
+
+    def _bind(self, call: Call) -> None:
+        if self._function:
+            lib.nce_context_set_function(call.context, self._callback(call, False), ffi.NULL)
+            lib.nce_context_set_threads(call.context, 1)
+        elif self.entries["model"] == "function":
+            raise UsageError("a model file holds no function: give it to nce.load, as logp")
+
+    def _or_own(self, data: Any, layout: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        if data is None and self._data is None:
+            raise UsageError("a saved fit does not hold its rows: give them as data=...")
+        return (self._data, self._layout) if data is None else (data, layout)
+
+    def _table(self, call: Call, data: Any) -> Pointer:
+        return data_table(call, named(data, {"x"}) if self.entries["columns"] == ["x"] else data)
+
+    def _predict(self, data: Any, threads: int | None = None, **layout: Any) -> Entries:
+        with Call(threads=threads) as call:
+            call.set_layout(**layout)
+            self._bind(call)
+            return call.run(lib.nce_predict, call.result(self.entries), self._table(call, data))
+
+    def log_density(self, data: Any, **layout: Any) -> Any:
+        """Gives each row's log density, normalized by the estimated Z.
+
+        A row with a missing value gets NaN. `data` is as for `nce.fit`, and `layout` may be its
+        `header`, `delimiter`, `decimal` and `encoding`.
+        """
+        found = self._predict(data, **layout)
+        if "log_density" not in found:
+            raise UsageError("a regression's log density needs the responses, and a fit by mle")
+        return found["log_density"]
+
+    def _responses(self, data: Any, layout: dict[str, Any], *keys: str) -> list[Any]:
+        data, layout = self._or_own(data, layout)
+        found = self._predict(data, **layout)
+        if "mean" not in found:
+            raise UsageError("a joint density has no response to predict: see log_density")
+        if not set(keys) <= set(found):
+            raise UsageError("residuals need the responses")
+        return [
+            pd.DataFrame(found[key], _index(data), self.columns).squeeze("columns") for key in keys
+        ]
+
+    def predict(self, data: Any = None, **layout: Any) -> Any:
+        """Gives a regression's mean for each row: a Series, or for several responses a frame.
+
+        `data` needs only the given columns, and is by default that of the fit.
+        """
+        return self._responses(data, layout, "mean")[0]
+
+    def predict_interval(self, data: Any = None, **layout: Any) -> Any:
+        """Gives a frame of `mean`, `lower` and `upper`, between which a response should lie."""
+        keys = ("mean", "lower", "upper")
+        return pd.concat(self._responses(data, layout, *keys), axis=1, keys=keys)
+
+    def residuals(self, data: Any = None, **layout: Any) -> Any:
+        """Gives a regression's quantile residuals, which are standard normal under the model."""
+        return self._responses(data, layout, "residuals")[0]
+
+    def posterior(self, data: Any, **layout: Any) -> Any:
+        """Gives an array of rows x components, with each row's probability of each component.
+
+        The arguments are those of `log_density`.
+        """
+        found = self._predict(data, **layout)
+        return found.get("posterior", np.where(np.isnan(found["log_density"]), np.nan, 1)[:, None])
+
+    def sample(self, n: int = 1, *, given: Any = None, seed: int = 1) -> Any:
+        """Draws `n` independent rows, as a frame. Another `seed` gives other rows.
+
+        A regression takes a table as `given` instead, and draws the responses of each of its rows.
+        """
+        with Call(seed) as call:
+            self._bind(call)
+            fit = call.result(self.entries)
+            if given is None:
+                drawn = call.run(lib.nce_sample, fit, whole("n", n))
+            else:
+                drawn = call.run(lib.nce_sample_given, fit, self._table(call, given))
+        return pd.DataFrame(drawn["values"], _index(given), drawn["columns"])
+
+    def plot(self, path: FilePath | None = None, *, data: Any = None, **layout: Any) -> Plot:
+        """Draws the density over the data, and writes it to `path` if that is given.
+
+        A fit that was loaded or unpickled needs `data` again.
+        """
+        data, layout = self._or_own(data, layout)
+
+        def rows(call: Call, fit: Pointer) -> tuple[Pointer, Pointer]:
+            self._bind(call)
+            call.set_layout(**layout)
+            table = self._table(call, data)
+            return table, call.make("result", lib.nce_predict, fit, table)
+
+        return self._plot(rows, path)
+
+
+def _index(data: Any) -> Any:
+    return data.index if isinstance(data, pd.DataFrame | pd.Series) else None
+
+
+def _derived(entries: Entries) -> Any:
+    columns = ["estimate", "se", "lower", "upper"]
+    return pd.DataFrame(entries.get("derived_values"), entries.get("derived"), columns)
+
+
+def data_table(call: Call, data: Any) -> Pointer:
+    if data is None:
+        raise UsageError("the data are None")
+    return table_of(call, "the data", data)
+
+
+def named(data: Any, words: set[str]) -> Any:
+    """A lone vector is the column x, unless the model's `words` call it by its own name."""
+    values = data if is_series(data) else plain(data)
+    if is_path(values) or isinstance(values, pd.DataFrame) or np.ndim(values) == 0:
+        return values
+    name, shape = getattr(values, "name", None), np.shape(values)
+    name = None if name == "" else name
+    if shape[1:] not in ((), (1,)) or ("x0" if name is None else name) in words:
+        return values
+    if "x" not in words and (name is not None or len(shape) == 2):
+        return values
+    index = values.index if isinstance(values, pd.Series) else None
+    return pd.DataFrame({"x": np.asarray(values).ravel()}, index, copy=False)

@@ -1,0 +1,31 @@
+/* A model split into its linear predictors, and an inner model that takes each as one column and
+ * one parameter. Integrals over a response then cost the same for any number of coefficients.
+ *
+ * θ holds the coefficients of each predictor, and then the inner model's own parameters. A model
+ * with no predictors is its own inner model. */
+#ifndef NCE_MODELS_PREDICTORS_H
+#define NCE_MODELS_PREDICTORS_H
+
+#include "models/model.h"
+
+typedef struct nce_predictors {
+    size_t count, size, work; /* of predictors, of θ, and of vectors */
+    nce_model *each, *inner;
+    size_t *owners; /* for each of θ, the inner parameter that it moves */
+    double *inner_theta;
+} nce_predictors;
+
+nce_status nce_predictors_new(nce_context *context, const nce_definition *definition,
+                              nce_predictors *self);
+void nce_predictors_load(const nce_predictors *self, const double *theta);
+/* The inner model's rows, which are kept in `work`. */
+nce_block nce_predictors_apply(const nce_predictors *self, const nce_block *block, double *work);
+/* After that, the chain rule. From the inner scores, this gives those of θ. */
+void nce_predictors_scores(const nce_predictors *self, const nce_block *block, double *work,
+                           const double *inner, double *scores);
+/* From the inner second scores, this adds their weighted sum to a lower triangle. */
+void nce_predictors_curvature(const nce_predictors *self, const nce_block *block, double *work,
+                              const double *inner, const double *weights, double *hessian,
+                              size_t side);
+
+#endif

@@ -1,0 +1,138 @@
+#include "quadrature/distribution.h"
+
+#include <stdlib.h>
+
+static int by_place(const void *first, const void *second)
+{
+    const nce_panel *a = *(const nce_panel *const *)first, *b = *(const nce_panel *const *)second;
+    const double gap =
+        a->side->direction * (a->from + a->to) - b->side->direction * (b->from + b->to);
+    return (gap > 0) - (gap < 0);
+}
+
+static void add_cell(nce_distribution *self, double low, double high, double mass)
+{
+    if (!self->count || low > self->edges[self->count - 1]) {
+        self->shares[self->count] = self->count ? self->shares[self->count - 1] : 0;
+        self->edges[self->count++] = low;
+    }
+    self->shares[self->count] = self->shares[self->count - 1] + mass;
+    self->edges[self->count++] = high;
+}
+
+/* A node's cell reaches halfway to its neighbours. */
+static void add_panel(nce_distribution *self, const nce_quadrature *integral,
+                      const nce_panel *panel)
+{
+    const double share = exp(panel->log_scale - integral->log_z),
+                 direction = panel->side->direction;
+    const bool from_end = nce_is_discrete(&self->domain) && panel->from == 0 &&
+                          (integral->sides[0].span == 0 || integral->sides[1].span == 0);
+    for (size_t step = 0; step < panel->live; step++) {
+        const size_t i = direction > 0 ? step : panel->live - 1 - step;
+        const double *y = panel->y + i;
+        const double inner = i ? (*y + y[-1]) / 2 : *y - (from_end ? direction / 2 : 0);
+        const double outer = i + 1 < NCE_NODES ? (*y + y[1]) / 2 : *y;
+        add_cell(self, fmin(inner, outer), fmax(inner, outer), panel->masses[i] * share);
+    }
+}
+
+/* Each cell of a tail is e times nearer its end. A tail with no end is beyond all use, and joins
+ * the last cell. */
+static void add_tail(nce_distribution *self, const nce_quadrature *integral, const nce_side *side)
+{
+    if (side->log_tail < integral->log_z - 30)
+        return;
+    const double last = side->y[side->marks - 1], end = isfinite(side->end) ? side->end : last;
+    for (int step = 0; step < NCE_TAIL_CELLS; step++) {
+        const int cell = side->direction > 0 ? step : NCE_TAIL_CELLS - 1 - step;
+        const bool final = cell + 1 == NCE_TAIL_CELLS;
+        const double from = end + (last - end) * exp(-cell),
+                     to = final ? end : end + (last - end) * exp(-cell - 1);
+        add_cell(self, fmin(from, to), fmax(from, to),
+                 exp(side->log_tail - integral->log_z - side->decay * cell) *
+                     (final ? 1 : -expm1(-side->decay)));
+    }
+}
+
+static double mean_of(const nce_quadrature *integral, double *places, double *weights)
+{
+    const nce_domain *domain = &integral->rule->domain;
+    const size_t count = nce_quadrature_nodes(integral, places, weights);
+    double sums[2] = {0};
+    for (const nce_side *side = integral->sides; side < integral->sides + 2; side++)
+        if (isinf(side->span) && side->decay < 1.05)
+            return NAN;
+    for (size_t i = 0; i < count; i++) {
+        sums[0] +=
+            weights[i] *
+            (domain->kind == NCE_CIRCLE ? sin(places[i]) : nce_value_of_point(domain, places[i]));
+        sums[1] += weights[i] * (domain->kind == NCE_CIRCLE ? cos(places[i]) : 1);
+    }
+    return domain->kind == NCE_CIRCLE ? nce_value_of_point(domain, atan2(sums[0], sums[1]))
+                                      : sums[0] / sums[1];
+}
+
+/* The value of `to` where the rising `from` reaches x. */
+static double interpolate(const double *from, const double *to, size_t count, double x)
+{
+    size_t low = 0, high = count - 1;
+    if (x <= from[low] || x >= from[high])
+        return to[x <= from[low] ? low : high];
+    while (high - low > 1) {
+        const size_t middle = (low + high) / 2;
+        *(from[middle] <= x ? &low : &high) = middle;
+    }
+    return to[low] + (to[high] - to[low]) * (x - from[low]) / (from[high] - from[low]);
+}
+
+/* The share below a value, of which an angle's is taken round the anchor. */
+static double share_at(const nce_distribution *self, double y)
+{
+    const double middle = (self->edges[0] + self->edges[self->count - 1]) / 2;
+    y = self->domain.kind == NCE_CIRCLE ? middle + remainder(y - middle, 2 * M_PI) : y;
+    return interpolate(self->edges, self->shares, self->count, y) / self->shares[self->count - 1];
+}
+
+void nce_distribution_of(const nce_quadrature *integral, nce_distribution *self)
+{
+    const nce_panel *sorted[NCE_MOST_PANELS];
+    self->domain = integral->rule->domain;
+    self->mean = mean_of(integral, self->edges, self->shares);
+    self->count = 0;
+    if (!isfinite(integral->log_z))
+        return;
+    for (size_t p = 0; p < integral->panel_count; p++)
+        sorted[p] = &integral->panels[p];
+    qsort(sorted, integral->panel_count, sizeof(nce_panel *), by_place);
+    add_tail(self, integral, &integral->sides[0]);
+    for (size_t p = 0; p < integral->panel_count; p++)
+        add_panel(self, integral, sorted[p]);
+    add_tail(self, integral, &integral->sides[1]);
+    self->opposite = self->domain.kind == NCE_CIRCLE ? share_at(self, self->mean + M_PI) : 0;
+}
+
+double nce_quantile(const nce_distribution *self, double share)
+{
+    if (!self->count)
+        return NAN;
+    share += self->opposite - (share + self->opposite > 1);
+    const double y =
+        interpolate(self->shares, self->edges, self->count, share * self->shares[self->count - 1]);
+    if (self->domain.kind == NCE_CIRCLE)
+        return self->mean + remainder(y - self->mean, 2 * M_PI);
+    if (self->domain.kind == NCE_COUNT)
+        return fmin(fmax(floor(y + 0.5), self->domain.low), self->domain.high);
+    return self->domain.kind == NCE_BINARY ? nce_value_of_point(&self->domain, y) : y;
+}
+
+double nce_share_up_to(const nce_distribution *self, double value, double chance)
+{
+    if (!self->count || isnan(value))
+        return NAN;
+    double y = self->domain.kind == NCE_BINARY ? value == self->domain.high : value;
+    if (nce_is_discrete(&self->domain))
+        y += chance - 0.5;
+    const double share = share_at(self, y) - self->opposite;
+    return share + (share < 0);
+}

@@ -1,0 +1,25 @@
+/* What a fitted density says of the responses, for rows of the given columns. A row's own responses
+ * may be NaN. Where it cannot be integrated over all at once, these come from Gibbs steps. */
+#ifndef NCE_QUADRATURE_RESPONSES_H
+#define NCE_QUADRATURE_RESPONSES_H
+
+#include "models/density.h"
+
+/* Gives rows × copies × responses values, which are NaN where a row has no density. */
+nce_status nce_draw_responses(nce_context *context, const nce_density *density,
+                              const nce_source *rows, size_t copies, uint64_t stream,
+                              double **values);
+
+/* Of one response in one row. An angle's interval lies round its mean. */
+typedef struct nce_response_summary {
+    double mean, lower, upper;
+    double share_below; /* the row's own value; for a whole number, with a random part of its own
+                           mass */
+} nce_response_summary;
+
+/* Gives rows × responses of them. */
+nce_status nce_summarize_responses(nce_context *context, const nce_density *density,
+                                   const nce_source *rows, double level,
+                                   nce_response_summary **summaries);
+
+#endif

@@ -1,0 +1,31 @@
+/* One local maximum of a likelihood whose Z is integrated. */
+#ifndef NCE_SOLVE_CANDIDATE_H
+#define NCE_SOLVE_CANDIDATE_H
+
+#include "quadrature/normalized.h"
+#include "solve/steps.h"
+
+typedef struct nce_candidate {
+    nce_minimum minimum;
+    nce_curvature curvature;
+    double value;  /* the penalized loss */
+    size_t starts; /* that have come to it */
+    bool converged;
+    bool is_pole;    /* the density is infinite at a row, and so the likelihood has no bound */
+    bool *irregular; /* for each parameter: it has no normal distribution, and no curvature */
+} nce_candidate;
+
+/* candidate.c: Newton's method. From `afar` it begins with Fisher's scoring. */
+nce_status nce_improve(nce_context *context, const nce_objective *objective, bool afar,
+                       nce_candidate *self);
+/* Of equivalent parameters, takes those with the signs and the order of the start, and angles
+ * within their range.
+ */
+nce_status nce_tidy(nce_context *context, const nce_problem *problem,
+                    const nce_objective *objective, nce_candidate *self);
+
+/* verify.c: wherever derivatives may have misled, checks the result against values of the loss, and
+ * goes on by those alone. */
+nce_status nce_verify(nce_context *context, const nce_objective *objective, nce_candidate *self);
+
+#endif

@@ -1,0 +1,111 @@
+/* The categories of a given column: its words, or its numbers under factor(). */
+#include "core/linalg.h"
+#include "tasks/fit/options.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A number's word has a decimal point, whatever the locale. */
+static const char *word_of(double number, char room[32])
+{
+    snprintf(room, 32, "%.15g", number + 0.0);
+    char *comma = strchr(room, ',');
+    if (comma)
+        *comma = '.';
+    return room;
+}
+
+nce_status nce_find_categories(nce_context *context, const nce_table *table, size_t column,
+                               const bool *complete, nce_categories *self)
+{
+    size_t count = 0;
+    char room[32];
+    NCE_NEW(context, self->values, table->rows);
+    for (size_t i = 0; i < table->rows; i++)
+        if (complete[i])
+            self->values[count++] = nce_table_value(table, i, column);
+    qsort(self->values, count, sizeof *self->values, nce_compare_doubles);
+    for (size_t i = 0; i < count; i++)
+        if (!self->count || self->values[i] > self->values[self->count - 1])
+            self->values[self->count++] = self->values[i];
+    NCE_NEW(context, self->words, self->count);
+    for (size_t c = 0; c < self->count; c++)
+        NCE_FORMAT(context, &self->words[c], "%s",
+                   nce_table_is_text(table, column)
+                       ? table->columns[column].levels[(size_t)self->values[c]]
+                       : word_of(self->values[c], room));
+    return NCE_OK;
+}
+
+nce_status nce_save_categories(nce_context *context, nce_columns columns)
+{
+    double *counts;
+    NCE_NEW(context, counts, columns.count);
+    for (size_t j = 0; j < columns.count; j++) {
+        counts[j] = (double)columns.categories[j].count;
+        for (size_t c = 0; c < columns.categories[j].count; c++)
+            NCE_TRY(nce_append_text(context, nce_key_categories, columns.categories[j].words[c]));
+    }
+    return nce_result_rows(context->result, nce_key_categories)
+               ? nce_put_vector(context, nce_key_category_counts, counts, columns.count)
+               : NCE_OK;
+}
+
+/* Categories stand for their own numbers if all are numbers, and else for 0, 1 and so on. */
+static nce_status load_column(nce_context *context, const nce_result *fit, size_t first,
+                              nce_categories *self)
+{
+    bool numbers = true;
+    NCE_NEW(context, self->words, self->count);
+    NCE_NEW(context, self->values, self->count);
+    for (size_t c = 0; c < self->count; c++) {
+        const char *end;
+        NCE_TRY(nce_saved_text(context, fit, nce_key_categories, first + c, &self->words[c]));
+        self->values[c] = nce_read_number(self->words[c], &end);
+        numbers &= !*end && isfinite(self->values[c]);
+    }
+    for (size_t c = 0; c < self->count && !numbers; c++)
+        self->values[c] = (double)c;
+    return NCE_OK;
+}
+
+nce_status nce_load_categories(nce_context *context, const nce_result *fit, nce_columns *columns)
+{
+    const size_t total = nce_result_rows(fit, nce_key_categories);
+    double *counts;
+    NCE_NEW(context, columns->categories, columns->count);
+    if (!total)
+        return NCE_OK;
+    NCE_TRY(nce_saved_values(context, fit, nce_key_category_counts, columns->count, 1, &counts));
+    for (size_t j = 0, first = 0; j < columns->count; first += columns->categories[j++].count) {
+        if (counts[j] < 0 || counts[j] == 1 || counts[j] != floor(counts[j]) ||
+            counts[j] > (double)(total - first))
+            return nce_saved_damaged(context, nce_key_category_counts);
+        columns->categories[j].count = (size_t)counts[j];
+        NCE_TRY(load_column(context, fit, first, &columns->categories[j]));
+    }
+    return NCE_OK;
+}
+
+nce_status nce_code_category(nce_context *context, const nce_categories *self,
+                             const nce_table *table, size_t row, size_t column, double *value)
+{
+    char room[32], label[NCE_LABEL_ROOM];
+    if (isnan(*value = nce_table_value(table, row, column)))
+        return NCE_OK;
+    const char *word = nce_table_is_text(table, column) ? nce_table_text(table, row, column)
+                                                        : word_of(*value, room);
+    for (int loosely = 0; loosely < 2; loosely++)
+        for (size_t c = 0; c < self->count; c++)
+            if ((loosely ? nce_compare_words : strcmp)(self->words[c], word) == 0) {
+                *value = self->values[c];
+                return NCE_OK;
+            }
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "%s: row %zu, column '%s', is '%.60s', a category that the fit never saw; it "
+                    "has %zu, from '%.60s' to '%.60s'",
+                    table->name, row + 1, nce_table_label(table, column, label), word, self->count,
+                    self->words[0], self->words[self->count - 1]);
+}

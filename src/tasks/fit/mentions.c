@@ -1,0 +1,105 @@
+/* The columns that a fit's formulas name, and those that are given. */
+#include "tasks/fit/options.h"
+
+#include <string.h>
+
+static void add_given(nce_mentions *self, size_t column)
+{
+    if (!self->is_given[column])
+        self->given[self->given_count++] = column;
+    self->is_given[column] = true;
+}
+
+static nce_status add_listed(nce_context *context, const nce_fit_options *options,
+                             const nce_table *table, nce_mentions *self)
+{
+    const char **names = NULL;
+    size_t count = options->like ? nce_result_rows(options->like, nce_key_given) : 0, column;
+    if (options->given && strcmp(options->given, "none") != 0)
+        NCE_TRY(nce_split(context, options->given, &names, &count));
+    for (size_t g = 0; g < count; g++) {
+        const char *name = names ? names[g] : NULL;
+        if (!name)
+            NCE_TRY(nce_saved_text(context, options->like, nce_key_given, g, &name));
+        NCE_TRY(nce_table_find(context, table, name, &column));
+        add_given(self, column);
+    }
+    return NCE_OK;
+}
+
+static nce_status add_predictors(nce_context *context, const nce_fit_options *options,
+                                 nce_scope *scope, nce_parameters *parameters, nce_mentions *self)
+{
+    const char **texts;
+    nce_terms *all;
+    size_t count;
+    NCE_TRY(nce_split_outside(context, options->linear, ';', &texts, &count));
+    NCE_NEW(context, all, count);
+    for (nce_terms *terms = all; terms < all + count; terms++) {
+        NCE_TRY(nce_parse_terms(context, *scope, *texts++, terms));
+        for (const nce_term *term = terms->terms; term < terms->terms + terms->count; term++)
+            for (const nce_variable *one = term->variables; one < term->variables + term->count;
+                 one++)
+                if (one->is_factor)
+                    self->is_factor[scope->graph->nodes[one->node].a] = true;
+    }
+    nce_graph_mark_columns(scope->graph, scope->cols, self->is_named);
+    for (size_t j = 0; j < scope->cols; j++)
+        if (self->is_named[j])
+            add_given(self, j);
+    scope->parameters = parameters;
+    scope->predictors = count;
+    return nce_inner_parameters(context, options, all, count, parameters);
+}
+
+/* A given column of words is a factor, on which no arithmetic can be done. */
+static nce_status add_words(nce_context *context, const nce_table *table, const nce_scope *scope,
+                            nce_mentions *self)
+{
+    for (size_t j = 0; j < table->cols; j++)
+        self->is_factor[j] |=
+            self->is_given[j] && nce_table_is_text(table, j) && !table->columns[j].problem;
+    for (const nce_node *node = scope->graph->nodes;
+         node < scope->graph->nodes + scope->graph->count; node++)
+        for (size_t side = 0; node->kind == NCE_OPERATION && side < 2; side++) {
+            const nce_node *operand = &scope->graph->nodes[side ? node->b : node->a];
+            const size_t j = operand->a;
+            if (operand->kind == NCE_COLUMN && j < table->cols && self->is_factor[j] &&
+                nce_table_is_text(table, j) && !nce_table_is_pair(table, j))
+                return NCE_FAIL(context, NCE_ERROR_INPUT,
+                                "%s: column '%s' holds words, so it can only be a term of a linear "
+                                "predictor, as in --linear 'eta ~ %s'",
+                                table->name, scope->columns[j], scope->columns[j]);
+        }
+    return NCE_OK;
+}
+
+nce_status nce_find_mentions(nce_context *context, const nce_fit_options *options,
+                             const nce_table *table, nce_mentions *self)
+{
+    *self = (nce_mentions){0};
+    NCE_NEW(context, self->is_named, table->cols);
+    NCE_NEW(context, self->is_given, table->cols);
+    NCE_NEW(context, self->is_factor, table->cols);
+    NCE_NEW(context, self->given, table->cols);
+    NCE_TRY(add_listed(context, options, table, self));
+    if (!options->formula || (options->columns && !options->linear && !self->given_count))
+        return NCE_OK;
+    const char **labels;
+    char room[NCE_LABEL_ROOM];
+    NCE_NEW(context, labels, table->cols);
+    for (size_t j = 0; j < table->cols; j++)
+        NCE_FORMAT(context, &labels[j], "%s", nce_table_label(table, j, room));
+    nce_parameters parameters;
+    nce_scope scope = {.columns = labels, .cols = table->cols};
+    nce_comparison *conditions;
+    size_t unused;
+    NCE_TRY(nce_graph_new(context, &scope.graph));
+    NCE_TRY(add_predictors(context, options, &scope, &parameters, self));
+    NCE_TRY(nce_parse_formula(context, &scope, "the formula", options->formula, &unused));
+    if (options->inside)
+        NCE_TRY(nce_parse_conditions(context, &scope, "the region", options->inside, &conditions,
+                                     &unused));
+    nce_graph_mark_columns(scope.graph, table->cols, self->is_named);
+    return add_words(context, table, &scope, self);
+}

@@ -1,0 +1,254 @@
+/* Functions of the parameters, by the delta method, and tests of hypotheses about them. */
+#include "core/linalg.h"
+#include "stats/distributions.h"
+#include "tasks/fit/fit.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { DERIVED_WIDTH = 4, TEST_WIDTH = 5 };
+
+/* What questions are asked of. Without values, they are only read. */
+typedef struct subject {
+    nce_parameters names;
+    const nce_result *fit;
+    const double *values, *covariance; /* the covariance may be NULL */
+
+    /* For likelihood ratios, if not NULL. */
+    const nce_fit_input *input;
+    const nce_contrast *contrast;
+    const nce_solution *solution;
+} subject;
+
+/* Gives a node's value and then its gradient. */
+static nce_status evaluate(nce_context *context, const subject *self, nce_graph *graph, size_t node,
+                           double *out)
+{
+    const size_t m = self->names.count;
+    nce_program program;
+    size_t *roots;
+    NCE_NEW(context, roots, m + 1);
+    *roots = node;
+    NCE_TRY(nce_graph_gradient(context, graph, node, NCE_PARAMETER, m, roots + 1));
+    NCE_TRY(nce_program_new(context, graph, &(nce_stage){roots, m + 1}, 1, 1, &program));
+    nce_program_load(&program, self->values, 0);
+    for (size_t r = 0; r <= m; r++)
+        out[r] = *nce_program_result(&program, roots[r], NULL, NULL, 0).values;
+    return NCE_OK;
+}
+
+/* A parameter with no standard error spoils only what depends on it. */
+static double covariance_of(const subject *self, const double *first, const double *second)
+{
+    const size_t m = self->names.count;
+    double total = 0;
+    for (size_t i = 0; i < m; i++)
+        for (size_t j = 0; first[i] != 0 && j < m; j++)
+            total += second[j] == 0     ? 0
+                     : self->covariance ? first[i] * self->covariance[i * m + j] * second[j]
+                                        : NAN;
+    return total;
+}
+
+static nce_status derive(nce_context *context, const subject *self, const char *text, double *out)
+{
+    const char **sides;
+    size_t count, node;
+    nce_scope scope = {.parameters = &self->names};
+    double *found;
+    NCE_TRY(nce_split_outside(context, text, '=', &sides, &count));
+    if (count > 2 || !**sides)
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "a derived quantity is a name and a formula, as in 'mean=a/b', not '%.60s'",
+                        text);
+    NCE_TRY(nce_graph_new(context, &scope.graph));
+    NCE_TRY(nce_parse_formula(context, &scope, "the derived quantity", sides[count - 1], &node));
+    if (!self->values)
+        return NCE_OK;
+    NCE_NEW(context, found, 1 + self->names.count);
+    NCE_TRY(evaluate(context, self, scope.graph, node, found));
+    const double error = sqrt(covariance_of(self, found + 1, found + 1)),
+                 reach = error *
+                         nce_interval_width(self->fit, nce_result_number(self->fit, nce_key_level));
+    memcpy(out, (double[]){*found, error, *found - reach, *found + reach},
+           DERIVED_WIDTH * sizeof *out);
+    return nce_append_text(context, nce_key_derived, *sides);
+}
+
+static nce_status find_wald(nce_context *context, const subject *self, nce_graph *graph,
+                            const nce_comparison *equations, size_t count, double *statistic)
+{
+    const size_t width = 1 + self->names.count;
+    double *found, *variance, *gaps;
+    NCE_NEW(context, found, count * width);
+    NCE_NEW(context, variance, count * count);
+    NCE_NEW(context, gaps, 2 * count);
+    for (size_t e = 0; e < count; e++) {
+        NCE_TRY(
+            evaluate(context, self, graph,
+                     nce_graph_binary(graph, NCE_SUBTRACT, equations[e].left, equations[e].right),
+                     found + e * width));
+        gaps[e] = gaps[count + e] = found[e * width];
+        for (size_t f = 0; f <= e; f++)
+            variance[e * count + f] = variance[f * count + e] =
+                covariance_of(self, found + e * width + 1, found + f * width + 1);
+    }
+    *statistic = NAN;
+    if (nce_cholesky(variance, count, 1e-10) < count)
+        return NCE_OK;
+    nce_cholesky_solve(variance, count, gaps);
+    *statistic = nce_dot(gaps, gaps + count, count);
+    return NCE_OK;
+}
+
+/* The ratio is χ² only for a likelihood of independent rows, whose parameters are all regular. */
+static bool has_likelihood_ratio(const subject *self)
+{
+    const nce_fit_input *input = self->input;
+    return input && !input->options->model && input->method->normalizer != NCE_NO_Z &&
+           self->solution->density.k == 1 && !input->grouping.groups &&
+           !input->grouping.is_weighted_sample && *self->solution->objective.ridge == 0;
+}
+
+/* It refits with the parameters held, where each equation sets one to a number within its bounds.
+ */
+static nce_status find_likelihood_ratio(nce_context *context, const subject *self,
+                                        const nce_graph *graph, const nce_comparison *equations,
+                                        size_t count, double *statistic)
+{
+    nce_density held = self->input->density;
+    nce_parameters *own = &held.component.definition.parameters;
+    NCE_TRY(nce_parameters_copy(context, own));
+    for (size_t j = 0; j < own->count; j++)
+        own->start[j] = own->is_slope[j] ? own->start[j] : self->values[j];
+    for (const nce_comparison *one = equations; one < equations + count; one++) {
+        const nce_node *left = &graph->nodes[one->left], *right = &graph->nodes[one->right];
+        if (left->kind != NCE_PARAMETER || right->kind != NCE_CONSTANT ||
+            !(right->value >= own->lower[left->a] && right->value <= own->upper[left->a]))
+            return NCE_OK;
+        own->start[left->a] = own->lower[left->a] = own->upper[left->a] = right->value;
+    }
+    nce_solution found;
+    const nce_status status =
+        nce_solve_input(context, self->input, &held, self->contrast, 1, 0, &found);
+    if (status == NCE_OK && found.density.theta && found.converged)
+        *statistic = fmax(0, 2 * (found.minimum.loss - self->solution->minimum.loss));
+    return status == NCE_ERROR_INPUT || status == NCE_ERROR_NUMERIC ? NCE_OK : status;
+}
+
+static nce_status test(nce_context *context, const subject *self, const char *text, double *out)
+{
+    const char **entries;
+    nce_comparison *equations;
+    size_t count;
+    nce_scope scope = {.parameters = &self->names};
+    NCE_TRY(nce_graph_new(context, &scope.graph));
+    NCE_TRY(nce_split_outside(context, text, ',', &entries, &count));
+    NCE_NEW(context, equations, count);
+    for (size_t e = 0; e < count; e++)
+        NCE_TRY(nce_parse_equation(context, &scope, "the hypothesis", entries[e], &equations[e]));
+    if (!self->values)
+        return NCE_OK;
+    double wald, ratio = NAN;
+    const double df = (double)count;
+    NCE_TRY(find_wald(context, self, scope.graph, equations, count, &wald));
+    if (isnan(wald))
+        NCE_TRY(nce_warn(context,
+                         "'%s' cannot be tested: its equations repeat each other, or name a "
+                         "parameter with no standard error",
+                         text));
+    else if (has_likelihood_ratio(self))
+        NCE_TRY(find_likelihood_ratio(context, self, scope.graph, equations, count, &ratio));
+    const double values[] = {
+        df, wald, nce_wald_tail(wald, df, nce_result_number(self->fit, nce_key_groups) - 1), ratio,
+        nce_wald_tail(ratio, df, NAN)};
+    memcpy(out, values, sizeof values);
+    return nce_append_text(context, nce_key_tests, text);
+}
+
+typedef nce_status answer(nce_context *context, const subject *self, const char *text, double *out);
+
+static nce_status answer_each(nce_context *context, const subject *self, const char *list,
+                              char stop, answer *find, const char *entry, size_t width)
+{
+    const char **texts;
+    size_t count;
+    double *values;
+    NCE_TRY(nce_split_outside(context, list, stop, &texts, &count));
+    NCE_NEW(context, values, count * width);
+    for (size_t t = 0; t < count; t++) {
+        nce_allocation *mark = nce_memory_mark(context);
+        NCE_TRY(find(context, self, texts[t], values + t * width));
+        nce_memory_release(context, mark);
+    }
+    return count && self->values ? nce_put_matrix(context, entry, values, count, width) : NCE_OK;
+}
+
+static nce_status answer_all(nce_context *context, const subject *self, const char *derived,
+                             const char *tests)
+{
+    NCE_TRY(
+        answer_each(context, self, derived, ',', derive, nce_key_derived_values, DERIVED_WIDTH));
+    return answer_each(context, self, tests, ';', test, nce_key_test_values, TEST_WIDTH);
+}
+
+/* In a mixture, a name starts with its component. */
+static nce_status load_subject(nce_context *context, const nce_result *fit, subject *self)
+{
+    const size_t each = nce_result_rows(fit, nce_key_parameters),
+                 k = nce_result_rows(fit, nce_key_estimates), m = k * each;
+    self->fit = fit;
+    if (!(self->values = nce_result_values(fit, nce_key_estimates)) ||
+        nce_result_columns(fit, nce_key_estimates) != each)
+        return nce_saved_damaged(context, nce_key_estimates);
+    if (nce_result_rows(fit, nce_key_covariance) == m &&
+        nce_result_columns(fit, nce_key_covariance) == m)
+        self->covariance = nce_result_values(fit, nce_key_covariance);
+    NCE_NEW(context, self->names.names, m);
+    for (const char **name = self->names.names; self->names.count < m; name++) {
+        const size_t q = self->names.count++;
+        NCE_TRY(nce_saved_text(context, fit, nce_key_parameters, q % each, name));
+        if (k > 1)
+            NCE_FORMAT(context, name, "%zu:%s", q / each, *name);
+    }
+    return NCE_OK;
+}
+
+nce_status nce_check_questions(nce_context *context, const nce_fit_input *input)
+{
+    const nce_fit_options *options = input->options;
+    subject self = {0};
+    if ((!options->derived && !options->tests) || options->most_k > 1)
+        return NCE_OK;
+    NCE_NEW(context, self.names.names, input->density.component.reported);
+    NCE_TRY(nce_list_parameters(context, &input->density.component, input->density.columns,
+                                self.names.names, &self.names.count));
+    return answer_all(context, &self, options->derived, options->tests);
+}
+
+nce_status nce_answer_questions(nce_context *context, const nce_fit_input *input,
+                                const nce_contrast *contrast, const nce_solution *solution)
+{
+    subject self = {.input = input, .contrast = contrast, .solution = solution};
+    if (!input->options->derived && !input->options->tests)
+        return NCE_OK;
+    NCE_TRY(load_subject(context, context->result, &self));
+    return answer_all(context, &self, input->options->derived, input->options->tests);
+}
+
+static nce_status ask(nce_context *context, const nce_result *fit, const char *derived,
+                      const char *tests)
+{
+    subject self = {0};
+    NCE_TRY(load_subject(context, fit, &self));
+    if (!self.covariance)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "the fit holds no covariance of its estimates");
+    return answer_all(context, &self, derived, tests);
+}
+
+nce_status nce_ask(nce_context *context, const nce_result *fit, const char *derived,
+                   const char *tests, nce_result **answers)
+{
+    NCE_TRY(nce_call_begin(context));
+    return nce_call_end(context, ask(context, fit, derived, tests), answers);
+}

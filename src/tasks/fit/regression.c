@@ -1,0 +1,209 @@
+/* A saved regression on rows of its given columns: predictions, and draws. */
+#include "quadrature/normalized.h"
+#include "quadrature/responses.h"
+#include "stats/distributions.h"
+#include "tasks/fit/fit.h"
+#include "tasks/predict.h"
+
+#include <string.h>
+
+typedef struct regression {
+    const nce_result *fit;
+    const nce_table *table;
+    nce_density density;
+    nce_columns columns;
+    size_t responses;
+    bool has_responses; /* the table has their columns */
+    nce_source rows;    /* those that have all given values; a response may be NaN */
+    size_t *kept;
+} regression;
+
+/* A table with no names holds the given columns in their order, after the responses if it is wide
+ * enough; unless it is like the fit's own. A response that is absent has the place SIZE_MAX. */
+static nce_status find_column(nce_context *context, const regression *self, size_t j, size_t *place)
+{
+    const nce_table *table = self->table;
+    const char *name = self->columns.names[j];
+    const bool numbered =
+        nce_is_default_column_name(name) &&
+        nce_result_number(self->fit, nce_key_table_columns) == (double)table->cols;
+    if (nce_table_column_name(table, 0) || numbered) {
+        const nce_status status = nce_table_find(context, table, name, place);
+        *place = status == NCE_OK ? *place : SIZE_MAX;
+        return j < self->responses && status == NCE_ERROR_INPUT ? NCE_OK : status;
+    }
+    if (table->cols != self->columns.count && table->cols != self->columns.given)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s has %zu columns and no names, and the model is given %zu", table->name,
+                        table->cols, self->columns.given);
+    *place = table->cols == self->columns.count ? j
+             : j < self->responses              ? SIZE_MAX
+                                                : j - self->responses;
+    if (table->cols == 1 || j + 1 < self->columns.count)
+        return NCE_OK;
+    return nce_warn(
+        context,
+        "%s has no column names, so its columns are taken in the model's order, from '%s' on",
+        table->name, self->columns.names[self->columns.count - table->cols]);
+}
+
+static nce_status read_column(nce_context *context, regression *self, size_t j, double *x)
+{
+    const nce_table *table = self->table;
+    const char *level = nce_result_text(self->fit, nce_key_levels, 2 * j);
+    const bool categorical = self->columns.categories[j].count && !(level && *level);
+    size_t place;
+    NCE_TRY(find_column(context, self, j, &place));
+    self->has_responses &= place != SIZE_MAX;
+    if (place != SIZE_MAX && !categorical && nce_table_is_text(table, place) &&
+        table->columns[place].problem)
+        return nce_table_require_numbers(context, table, place);
+    for (size_t i = 0; i < table->rows; i++) {
+        x[i] = NAN;
+        if (place != SIZE_MAX)
+            NCE_TRY(categorical ? nce_code_category(context, &self->columns.categories[j], table, i,
+                                                    place, x + i)
+                                : nce_code_word(context, self->fit, j, table, i, place, x + i));
+        if (isinf(x[i]))
+            return nce_table_require_finite(context, table, i, place);
+    }
+    return NCE_OK;
+}
+
+static nce_status read_rows(nce_context *context, const nce_result *fit, const nce_table *table,
+                            regression *self)
+{
+    *self = (regression){fit, table, .has_responses = true};
+    NCE_TRY(nce_load_model(context, fit, &self->density, &self->columns));
+    if (!nce_is_regression(&self->density))
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "the model is a joint density, with no given columns; ask for a number of rows");
+    self->responses = nce_responses(&self->density.space);
+    size_t count = 0;
+    NCE_TRY(nce_table_require_rows(context, table));
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, table->rows, self->columns.count, &self->rows));
+    NCE_NEW(context, self->kept, table->rows);
+    for (size_t j = 0; j < self->columns.count; j++)
+        NCE_TRY(read_column(context, self, j, nce_source_column(&self->rows, j)));
+    for (size_t i = 0; i < table->rows; i++) {
+        bool complete = true;
+        for (size_t j = self->responses; j < self->columns.count; j++)
+            complete &= !isnan(nce_source_column(&self->rows, j)[i]);
+        self->kept[count] = i;
+        count += complete;
+    }
+    if (count == 0)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: every row has a missing value", table->name);
+    if (count < table->rows)
+        NCE_TRY(nce_warn_of_input(context,
+                                  "%s: %zu of %zu rows have missing values, and are left out",
+                                  table->name, table->rows - count, table->rows));
+    NCE_TRY(nce_source_gather(context, &self->rows, self->kept, count, &self->rows));
+    NCE_TRY(nce_refuse_degrees(context, &self->density, &self->rows, table->name));
+    nce_space_tidy(&self->density.space, &self->rows);
+    return NCE_OK;
+}
+
+static nce_status warn_of_empty_rows(nce_context *context, const regression *self,
+                                     const double *values, size_t stride)
+{
+    size_t empty = 0;
+    for (size_t i = 0; i < self->rows.rows; i++)
+        empty += isnan(values[i * stride]) != 0;
+    return empty ? nce_warn(context,
+                            "%s: at %zu rows the model is no density that can be normalized, so "
+                            "they get no values",
+                            self->table->name, empty)
+                 : NCE_OK;
+}
+
+static nce_status set_log_density(nce_context *context, const regression *self)
+{
+    nce_model model;
+    nce_source stored;
+    size_t outside = 0;
+    NCE_TRY(nce_normalized_new(context, &self->density, NULL, 1, &model));
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, self->table->rows, 1, &stored));
+    stored.rows = self->rows.rows;
+    model.order = 0;
+    nce_model_load(&model, self->density.theta, 1, model.size);
+    NCE_TRY(nce_store_outputs(context, &model, &self->rows, &stored));
+    double *values = stored.values;
+    for (size_t i = 0; i < self->rows.rows; outside += isinf(values[i++]) != 0)
+        for (size_t j = 0; j < self->responses; j++) {
+            const double y = nce_source_column(&self->rows, j)[i];
+            values[i] = isnan(y + values[i])                                   ? NAN
+                        : nce_domain_holds(&self->density.space.domains[j], y) ? values[i]
+                                                                               : -INFINITY;
+        }
+    if (outside)
+        NCE_TRY(nce_warn(context,
+                         "%s: %zu rows are outside the model's domain, where its density is zero",
+                         self->table->name, outside));
+    nce_spread_rows(values, 1, self->kept, self->rows.rows, self->table->rows);
+    return nce_set_log_density(context, values, self->table->rows);
+}
+
+/* The standard normal's value with that share below it. */
+static double normal_score(double share)
+{
+    return copysign(nce_two_sided_width(2 * fmax(1e-15, fmin(share, 1 - share)), NAN),
+                    share - 0.5) +
+           0 * share;
+}
+
+nce_status nce_predict_responses(nce_context *context, const nce_result *fit, const nce_table *data)
+{
+    static const char *const names[] = {nce_key_mean, nce_key_lower, nce_key_upper,
+                                        nce_key_residuals};
+    regression self;
+    nce_response_summary *found;
+    double *level, *values;
+    NCE_TRY(read_rows(context, fit, data, &self));
+    NCE_TRY(nce_saved_values(context, fit, nce_key_level, 1, 1, &level));
+    NCE_TRY(nce_summarize_responses(context, &self.density, &self.rows, fmin(fmax(*level, 0), 1),
+                                    &found));
+    NCE_NEW(context, values, data->rows * self.responses);
+    for (size_t e = 0; e < NCE_LENGTH(names) - !self.has_responses; e++) {
+        for (size_t i = 0; i < self.rows.rows * self.responses; i++) {
+            const double unit =
+                self.density.space.domains[i % self.responses].unit == NCE_DEGREES ? 180 / M_PI : 1;
+            values[i] = e == 3
+                            ? normal_score(found[i].share_below)
+                            : unit * (double[]){found[i].mean, found[i].lower, found[i].upper}[e];
+        }
+        if (e == 1)
+            NCE_TRY(warn_of_empty_rows(context, &self, values, self.responses));
+        nce_spread_rows(values, self.responses, self.kept, self.rows.rows, data->rows);
+        NCE_TRY(nce_put_matrix(context, names[e], values, data->rows, self.responses));
+    }
+    for (size_t j = 0; j < self.responses; j++)
+        NCE_TRY(nce_append_text(context, nce_key_columns, self.columns.names[j]));
+    return self.has_responses && nce_is_jointly_integrable(&self.density)
+               ? set_log_density(context, &self)
+               : NCE_OK;
+}
+
+static nce_status sample(nce_context *context, const nce_result *fit, const nce_table *given)
+{
+    regression self;
+    double *drawn, *values;
+    NCE_TRY(read_rows(context, fit, given, &self));
+    NCE_TRY(nce_context_progress(context, "sampling", 0));
+    NCE_TRY(nce_draw_responses(context, &self.density, &self.rows, 1, 2, &drawn));
+    NCE_TRY(warn_of_empty_rows(context, &self, drawn, self.responses));
+    NCE_NEW(context, values, given->rows * self.responses);
+    memcpy(values, drawn, self.rows.rows * self.responses * sizeof *values);
+    nce_spread_rows(values, self.responses, self.kept, self.rows.rows, given->rows);
+    NCE_TRY(nce_put_text(context, nce_key_sampler,
+                         nce_is_jointly_integrable(&self.density) ? "exact" : "chains"));
+    return nce_put_sample(context, &self.density, values, given->rows);
+}
+
+nce_status nce_sample_given(nce_context *context, const nce_result *fit, const nce_table *given,
+                            nce_result **result)
+{
+    NCE_TRY(nce_call_begin(context));
+    return nce_call_end(context, sample(context, fit, given), result);
+}
