@@ -30,9 +30,9 @@ def loss(theta: Any, x: Any, y: Any, counts: Any, factorials: Any) -> Any:
     return (log_z - y * eta + theta[-1] * factorials[y.astype(int)]).mean()
 
 
-def peer(x: Array, y: Array) -> tuple[float, Array]:
-    """Its sums stop at twice the greatest count. It finds no errors, and compiles for free."""
-    counts = np.arange(2 * y.max() + 1)
+def peer(x: Array, y: Array, terms: int) -> tuple[float, Array]:
+    """It finds no standard errors, checks no sum, and is not charged for compiling."""
+    counts = np.arange(float(terms))
     held = jax.device_put([x, y, counts, special.gammaln(counts + 1)])
     step = jax.jit(jax.value_and_grad(loss))
 
@@ -51,12 +51,15 @@ def counts(host: Host) -> None:
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := f"{folder}/rows.npy", np.c_[y, x[:, 1:]])
         ours, report = least_time(lambda: run(host.build, "fit", path, *model, "--domain=count"), 2)
-    theirs, theta = peer(x, y)
-    gap = max(abs(p["estimate"] - t) / p["se"] for p, t in zip(report["parameters"], theta, strict=True))
-    print(
-        f"  {ROWS} rows, {COVARIATES} covariates: {ours:.2f} s for the whole command\n"
-        f"    {theirs / ours:5.1f} x as fast as SciPy on JAX, which ends {gap:.2f} standard errors away"
-    )
+    print(f"  {ROWS} rows, {COVARIATES} covariates: {ours:.2f} s for the whole command")
+    for length in (2 * int(y.max()), 100):
+        theirs, theta = peer(x, y, length)
+        pairs = zip(report["parameters"], theta, strict=True)
+        gap = max(abs(p["estimate"] - value) / p["se"] for p, value in pairs)
+        print(
+            f"    {theirs / ours:5.1f} x as fast as SciPy on JAX with sums of {length} terms, "
+            f"which ends {gap:.2f} standard errors away"
+        )
 
 
 def one_column(host: Host) -> None:

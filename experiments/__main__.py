@@ -1,6 +1,7 @@
 """Usage: python -m experiments BUILD TRIALS [FEATURES and other words of nce cluster]
        python -m experiments BUILD images FOLDER [other words of nce images]
        python -m experiments BUILD states RECORDING... [other words of nce states]
+       python -m experiments BUILD formulas
 
 TRIALS is the number of simulated sets in each study: 2 or more."""
 
@@ -8,7 +9,17 @@ import signal
 import sys
 from pathlib import Path
 
-from experiments import accuracy, brain, figure, pictures, poster, speed, theorems
+from experiments import (
+    accuracy,
+    brain,
+    coverage,
+    families,
+    figure,
+    pictures,
+    poster,
+    speed,
+    theorems,
+)
 from experiments.library import Library
 from experiments.study import Studies
 
@@ -38,6 +49,9 @@ match sys.argv[1:]:
         pictures.run(Path(folder).resolve(), words, Path(folder) / "reproduce")
     case [folder, "states", *words] if words:
         brain.run(Path(folder).resolve(), words, Path(folder) / "reproduce")
+    case [folder, "formulas"]:
+        families.run(Path(folder).resolve() / "nce", 10)
+        coverage.run(Path(folder).resolve() / "nce", 400)
     case [folder, trials, *words] if trials.isdecimal() and int(trials) > 1:
         simulate(Path(folder).resolve(), int(trials), words or poster.DEMO)
     case _:

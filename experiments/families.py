@@ -148,7 +148,7 @@ def gaps(command: Path, family: Family, seed: int) -> list[tuple[int, float]]:
 
 def run(command: Path, seeds: int) -> None:
     print(
-        f"The greatest gap to exact maximum likelihood over {seeds} sets of {ROWS} rows, in standard errors"
+        f"The greatest gap to exact likelihood over {seeds} sets of {ROWS} rows, in standard errors"
     )
     print(f"{'family':30}", *(f"{scale:>9g}" for scale in SCALES))
     every = []
@@ -161,6 +161,4 @@ def run(command: Path, seeds: int) -> None:
         print(f"{label:30}", *(f"{gap:9.3f}" for gap in found[..., 1].max(0)), flush=True)
     right = sum(status == 0 and gap < WITHIN for status, gap in every)
     wrong = sum(status == 0 and not gap < WITHIN for status, gap in every)
-    print(
-        f"{right} of {len(every)} fits are within {WITHIN}, and {wrong} are wrong with exit status 0"
-    )
+    print(f"{right} of {len(every)} fits are within {WITHIN}, and {wrong} are wrong with exit 0")

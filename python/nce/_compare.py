@@ -44,7 +44,7 @@ def compare(
     seed: int = 1,
     threads: int | None = None,
 ) -> Any:
-    """Fits several models alike to the same rows, and ranks them, as the command `nce compare` does.
+    """Fits several models alike to the same rows, and ranks them, as `nce compare` does.
 
     Parameters
     ----------

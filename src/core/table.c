@@ -170,6 +170,9 @@ double nce_table_value(const nce_table *self, size_t row, size_t column)
 {
     self = self->pieces ? nce_table_piece(self, &row) : self;
     const char *cell = nce_table_cell(self, row, column);
+    double usual;
+    if (self->type == NCE_FLOAT64 && !self->swapped)
+        return *(double *)memcpy(&usual, cell, sizeof usual);
     union {
         char bytes[sizeof(long double)];
         long double extended;

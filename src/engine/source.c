@@ -106,11 +106,14 @@ static double value_at(const nce_source *self, size_t row, size_t column)
 void nce_source_range(const nce_source *self, size_t column, double *low, double *high)
 {
     const double *values = nce_source_column(self, column);
-    *low = *high = values[0];
+    double least = values[0], greatest = values[0];
+#pragma omp simd reduction(min : least) reduction(max : greatest)
     for (size_t i = 1; i < self->rows; i++) {
-        *low = values[i] < *low ? values[i] : *low;
-        *high = values[i] > *high ? values[i] : *high;
+        least = values[i] < least ? values[i] : least;
+        greatest = values[i] > greatest ? values[i] : greatest;
     }
+    *low = least;
+    *high = greatest;
 }
 
 void nce_source_row(const nce_source *self, size_t row, double *values)

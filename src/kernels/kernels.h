@@ -169,10 +169,11 @@ typedef struct nce_kernels {
     /* |(in − centre) · scale|². `centre` may be NULL. */
     double (*squared_norm)(const float *in, const float *centre, float scale, size_t n);
     double (*sum)(const double *in, size_t n);
+    double (*greatest)(const double *in, size_t n); /* of those that are numbers */
     double (*dot)(const double *a, const double *b, size_t n);
     void (*apply)(nce_operation operation, double *out, nce_operand left, nce_operand right,
                   size_t n);
-    /* Replaces values that are not positive by their exponentials; under −300, by 0. */
+    /* Replaces values under 700 by their exponentials; and those under −300, by 0. */
     void (*exponentiate)(double *values, size_t n);
     void (*shift)(double *values, double amount, size_t n);
     void (*multiply)(double *out, const double *a, const double *b, size_t n);

@@ -27,6 +27,16 @@ static void exponentiate(double *values, size_t n)
         store(values + i, exp_nonpositive(load(values + i)));
 }
 
+static double greatest(const double *in, size_t n)
+{
+    doubles top = splat(-INFINITY);
+    for (size_t i = 0; i < n; i += DOUBLES)
+        top = choose((bits)(load(in + i) > top), load(in + i), top);
+    for (int i = 1; i < DOUBLES; i++)
+        top[0] = top[i] > top[0] ? top[i] : top[0];
+    return top[0];
+}
+
 static void centre_floats(float *restrict out, const float *in, const float *centre, float scale,
                           size_t n)
 {
@@ -223,6 +233,7 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .narrow = narrow,
     .squared_norm = squared_norm,
     .sum = sum,
+    .greatest = greatest,
     .dot = dot,
     .apply = NCE_IN_VARIANT(nce_apply_),
     .exponentiate = exponentiate,

@@ -98,6 +98,17 @@ NCE_INLINE doubles trigamma(doubles x)
     return result;
 }
 
+/* A term of a sum has the same count in every row, which is then worked out once. */
+static bool is_one_number(nce_operand operand, size_t n)
+{
+    bits differs = {0};
+    for (size_t i = 0; i < n && !differs[0]; i += DOUBLES)
+        differs |= (bits)(load(operand.values + i * operand.step) != operand.values[0]);
+    for (int i = 1; i < DOUBLES; i++)
+        differs[0] |= differs[i];
+    return !differs[0];
+}
+
 #define CASE(operation, expression)                                                                \
     case operation:                                                                                \
         for (size_t i = 0; i < n; i += DOUBLES) {                                                  \
@@ -111,6 +122,12 @@ NCE_INLINE doubles trigamma(doubles x)
 void NCE_IN_VARIANT(nce_apply_)(nce_operation operation, double *out, nce_operand left,
                                 nce_operand right, size_t n)
 {
+    if (operation >= NCE_EXP && operation < NCE_FINITE && n > NCE_LANES && is_one_number(left, n)) {
+        NCE_IN_VARIANT(nce_apply_)(operation, out, left, right, DOUBLES);
+        for (size_t i = DOUBLES; i < n; i += DOUBLES)
+            store(out + i, load(out));
+        return;
+    }
     switch (operation) {
         CASE(NCE_ADD, a + b);
         CASE(NCE_SUBTRACT, a - b);

@@ -81,6 +81,8 @@ void nce_space_test(const nce_space *self, const nce_block *block, double *work,
         within[i] = !sphere || fabs(within[i] - 1) < 1e-9;
     for (size_t j = 0; j < self->cols; j++) {
         const double *x = nce_block_column(block, j);
+        if (nce_is_real_line(&self->domains[j]) && isfinite(block->kernels->sum(x, n)))
+            continue;
         for (size_t i = 0; i < n; i++)
             within[i] *= nce_domain_holds(&self->domains[j], x[i]);
     }

@@ -1,35 +1,11 @@
 /* The quadratures of a group of rows run side by side, so that the model meets their points in long
  * blocks. */
-#include "quadrature/integral.h"
+#include "quadrature/level.h"
 
 #include <string.h>
 
 enum { USUAL_BLOCK = 256, USUAL_BATCH = 1024, USUAL_GROUP = 16, MOST_GROUP = 128 };
 static const double MOST_NODES = 1e5, FAILED = 0.01;
-
-/* Successive points of the batch that belong to one row. */
-typedef struct run {
-    size_t row, first, count;
-} run;
-
-typedef struct nce_room {
-    nce_quadrature *quadratures;
-    double *points, *results; /* `batch` numbers for each column, and for each vector of results */
-    double *weights, *places, *node_weights, *centres;
-    run *runs;
-    size_t run_count, used;
-} room;
-
-/* One thread's work on one path. */
-typedef struct level {
-    const nce_integrator *integrator;
-    const nce_model *model;
-    size_t thread, batch;
-    nce_path path;
-    nce_rule rule;
-    room *room;
-    bool is_outermost;
-} level;
 
 bool nce_is_integrable(const nce_density *density)
 {
@@ -65,7 +41,9 @@ static nce_status new_room(nce_context *context, const nce_integrator *self, siz
     NCE_NEW(context, own->quadratures, self->group);
     NCE_NEW(context, own->points, model->cols * self->batch);
     NCE_NEW(context, own->results, vectors * self->batch);
-    NCE_NEW(context, own->weights, self->batch);
+    NCE_NEW(context, own->own, vectors * self->batch);
+    NCE_NEW(context, own->totals, vectors * self->batch);
+    NCE_NEW(context, own->weights, 2 * self->batch);
     NCE_NEW(context, own->places, NCE_MOST_NODES_IN_RULE);
     NCE_NEW(context, own->node_weights, NCE_MOST_NODES_IN_RULE);
     NCE_NEW(context, own->centres, self->group * model->size);
@@ -120,16 +98,15 @@ static void evaluate_block(const level *self, const nce_block *block, int order,
                                                                                      work, results);
     if (order > 0)
         model->family->scores(model, block, work, results + n);
-    if (order > 1 && !model->convex && !self->integrator->expected)
+    if (order > 1)
         model->family->second_scores(model, block, work, second);
-    else if (order > 1)
-        memset(second, 0, q * (q + 1) / 2 * n * sizeof *second);
     nce_space_cut(&self->integrator->space, block, work, results);
 }
 
 static void evaluate(const level *self, nce_rows rows, int order, double *out, size_t stride)
 {
     const size_t most = self->integrator->block;
+    order = order > 1 && !is_curved(self, 0) ? 1 : order;
     for (size_t first = 0; first < rows.count; first += most) {
         const size_t count = nce_min(most, rows.count - first), n = nce_padded(count);
         const nce_block block = {.kernels = self->rule.kernels,
@@ -170,7 +147,7 @@ static void add_points(const level *self, nce_rows rows, size_t row, const doubl
 }
 
 /* The padding repeats the last point. */
-static void evaluate_batch(const level *self, int order)
+void nce_evaluate_batch(const level *self, int order)
 {
     room *own = self->room;
     for (double *x = own->points; x < own->points + self->model->cols * self->batch;
@@ -199,7 +176,7 @@ static void run_quadratures(const level *self, nce_rows group)
         }
         if (!own->used)
             return;
-        evaluate_batch(self, 0);
+        nce_evaluate_batch(self, 0);
         for (const run *part = own->runs; part < own->runs + own->run_count; part++)
             nce_quadrature_absorb(&own->quadratures[part->row], own->results + part->first);
     }
@@ -211,6 +188,7 @@ static void add_moments(const level *self, run part, int order, double *out, siz
 {
     room *own = self->room;
     const size_t q = self->model->size;
+    const bool curved = is_curved(self, self->path.count - 1);
     const double *weights = own->weights + part.first;
     double *scores = own->results + self->batch + part.first,
            *centres = own->centres + part.row * q;
@@ -226,7 +204,7 @@ static void add_moments(const level *self, run part, int order, double *out, siz
             total = 0;
 #pragma omp simd reduction(+ : total)
             for (size_t i = 0; i < part.count; i++)
-                total += weights[i] * (score[i] * other[i] + second[i]);
+                total += weights[i] * (score[i] * other[i] + (curved ? second[i] : 0));
             out[(1 + v) * stride + part.row] += total;
         }
     }
@@ -236,13 +214,21 @@ static void flush_moments(const level *self, int order, double *out, size_t stri
 {
     room *own = self->room;
     if (own->used)
-        evaluate_batch(self, order);
+        nce_evaluate_batch(self, order);
     for (size_t r = 0; r < own->run_count; r++)
         add_moments(self, own->runs[r], order, out, stride);
     own->used = own->run_count = 0;
 }
 
 /* ∂ log Z = E s, and ∂² log Z = E ∂s + Cov s. */
+void nce_finish_moments(size_t q, int order, size_t count, double *out, size_t stride)
+{
+    for (size_t a = 0, v = 1 + q; order > 1 && a < q; a++)
+        for (size_t b = 0; b <= a; b++, v++)
+            for (size_t i = 0; i < count; i++)
+                out[v * stride + i] -= out[(1 + a) * stride + i] * out[(1 + b) * stride + i];
+}
+
 static void differentiate(const level *self, nce_rows group, int order, double *out, size_t stride)
 {
     room *own = self->room;
@@ -261,13 +247,10 @@ static void differentiate(const level *self, nce_rows group, int order, double *
         }
     }
     flush_moments(self, order, out, stride);
-    for (size_t i = 0; i < group.count; i++, out++) {
-        for (size_t a = 0, v = 1 + q; order > 1 && a < q; a++)
-            for (size_t b = 0; b <= a; b++)
-                out[v++ * stride] -= out[(1 + a) * stride] * out[(1 + b) * stride];
+    nce_finish_moments(q, order, group.count, out, stride);
+    for (size_t i = 0; i < group.count; i++)
         for (size_t a = 0; a < q; a++)
-            out[(1 + a) * stride] += isfinite(*out) ? own->centres[i * q + a] : 0;
-    }
+            out[(1 + a) * stride + i] += isfinite(out[i]) ? own->centres[i * q + a] : 0;
 }
 
 static nce_rows group_at(const level *self, nce_rows rows, size_t first)
@@ -282,6 +265,9 @@ static void integrate(const level *self, nce_rows rows, int order, double *out, 
         evaluate(self, rows, order, out, stride);
         return;
     }
+    if (rows.count > 1 && rows.count <= self->batch &&
+        nce_sum_directly(self, rows, order, out, stride))
+        return;
     for (size_t first = 0; first < rows.count; first += self->integrator->group) {
         const nce_rows group = group_at(self, rows, first);
         run_quadratures(self, group);
@@ -299,6 +285,9 @@ void nce_integrate(const nce_integrator *self, size_t thread, nce_path path, nce
 {
     level outermost = level_of(self, thread, path);
     outermost.is_outermost = true;
+    for (size_t v = 1 + outermost.model->size; v < nce_result_vectors(outermost.model->size, order);
+         v++)
+        memset(out + v * stride, 0, rows.count * sizeof *out);
     integrate(&outermost, rows, order, out, stride);
 }
 

@@ -19,21 +19,7 @@ static bool is_summed(const nce_quadrature *self)
     return nce_is_discrete(&self->rule->domain);
 }
 
-double nce_place_at(const nce_quadrature *self, const nce_side *side, double t, double *jacobian)
-{
-    *jacobian = 1;
-    if (is_summed(self))
-        return self->anchor + side->direction * t;
-    const double u = (*jacobian = side->unit * exp(t)) - side->unit;
-    if (isinf(side->span) || (self->rule->domain.kind == NCE_CIRCLE && !side->is_edge))
-        return self->anchor + side->direction * u;
-    const double rest = side->span / (side->span + u);
-    *jacobian *= rest * rest;
-    return u < side->span ? self->anchor + side->direction * u * rest
-                          : side->end - side->direction * side->span * rest;
-}
-
-/* The inverse, from a distance to the anchor and one to the end. */
+/* The inverse of nce_place_at, from a distance to the anchor and one to the end. */
 static double t_of(const nce_side *side, double distance, double left)
 {
     return log1p((isinf(side->span) ? distance : distance * side->span / left) / side->unit);
@@ -106,9 +92,11 @@ static void scan(nce_quadrature *self)
             (is_summed(self) ? mark_counts : mark_line)(self, side);
         for (size_t m = 0; m < side->marks; m++) {
             const double t = is_summed(self) ? fmin(side->t[m], side->span) : side->t[m];
+            double jacobian = fmax(1, t);
             self->points[self->count++] = side->y[m] =
-                nce_place_at(self, side, t, &side->log_mass[m]);
-            side->log_mass[m] = is_summed(self) ? log(fmax(1, t)) : log(side->log_mass[m]);
+                is_summed(self) ? self->anchor + side->direction * t
+                                : nce_place_at(self, side, exp(t), &jacobian);
+            side->log_mass[m] = log(jacobian);
         }
     }
     self->points[self->count++] = self->own;

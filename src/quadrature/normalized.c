@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { HINTS = 17, SORTED_ROWS = 20000 };
+enum { MOST_KEPT = 28, HINTS = 17, SORTED_ROWS = 20000 };
 /* Beyond this, rounding would be a visible part of log p̃ − log Z. */
 static const double LARGEST = 1e11;
 static const double SHARED_TOLERANCE = 1e-8, HASTY_TOLERANCE = 1e-3;
@@ -18,6 +18,12 @@ typedef struct normalized {
     size_t hints;
     nce_source anchors; /* with no given columns: a central row, and then the hints */
     double *log_z;      /* and the results of its integral */
+
+    /* Else the data's results are kept, since a gradient and a Hessian are often wanted at one θ.
+     */
+    const void *data;
+    double *kept, *kept_theta; /* the vectors of each block in turn; and after θ, `expected` */
+    size_t *versions, version; /* of each block's first row, and of that θ */
 } normalized;
 
 nce_integrator *nce_integrator_of(const nce_model *self)
@@ -51,8 +57,15 @@ static bool are_usable(const double *values, size_t count)
 
 static void prepare(nce_model *self)
 {
-    const normalized *state = self->state;
+    normalized *state = self->state;
     nce_predictors_load(&state->integrator.model, self->theta);
+    if (state->kept &&
+        (memcmp(state->kept_theta, self->theta, self->size * sizeof *self->theta) != 0 ||
+         state->kept_theta[self->size] != state->integrator.expected)) {
+        memcpy(state->kept_theta, self->theta, self->size * sizeof *self->theta);
+        state->kept_theta[self->size] = state->integrator.expected;
+        state->version++;
+    }
     if (!state->log_z)
         return;
     const nce_source *anchors = &state->anchors;
@@ -76,42 +89,57 @@ static double *predictors_work(const nce_model *self, const nce_block *block, do
     return work + (2 * result_room(self->state) + self->size) * block->padded;
 }
 
-static void subtract_integrals(const nce_model *self, const nce_block *rows, size_t vectors,
+static void subtract_integrals(const normalized *state, const nce_block *rows, int order,
                                double *results)
 {
-    const normalized *state = self->state;
-    const size_t n = rows->padded;
+    const size_t n = rows->padded,
+                 vectors = nce_result_vectors(state->integrator.model.inner->size, order);
     double *part = results + result_room(state) * n;
     for (size_t v = 0; state->log_z && v < vectors; v++)
         rows->kernels->shift(results + v * n, -state->log_z[v], n);
     for (size_t first = 0; !state->log_z && first < state->integrals; first++) {
         nce_integrate(&state->integrator, rows->thread, (nce_path){first, state->depth},
-                      nce_rows_of(rows), self->order, part, n);
+                      nce_rows_of(rows), order, part, n);
         rows->kernels->add_scaled(results, -1, part, vectors * n);
     }
+}
+
+static void find_results(const normalized *state, const nce_block *rows, int order, double *results)
+{
+    const nce_integrator *integrator = &state->integrator;
+    const size_t n = rows->padded,
+                 vectors = nce_result_vectors(integrator->model.inner->size, order);
+    nce_integrate(integrator, rows->thread, (nce_path){0}, nce_rows_of(rows), order, results, n);
+    for (size_t i = 0; i < rows->rows; i++)
+        results[i] = fabs(results[i]) < LARGEST ? results[i] : NAN;
+    const bool hopeless = integrator->rules->hasty && !are_usable(results, rows->rows);
+    if (state->integrals > 1)
+        nce_scale(results, (double)state->integrals, vectors * n);
+    if (!hopeless)
+        subtract_integrals(state, rows, order, results);
+    nce_block_pad(rows, results, vectors, 0);
+    for (size_t i = 0; i < n; i++)
+        results[i] = isfinite(results[i]) ? results[i] : -INFINITY;
+    rows->kernels->apply(NCE_FINITE, results + n, nce_vector(results + n), nce_vector(results + n),
+                         (vectors - 1) * n);
 }
 
 static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
 {
     const normalized *state = self->state;
-    const nce_integrator *integrator = &state->integrator;
-    const size_t n = block->padded,
-                 vectors = nce_result_vectors(integrator->model.inner->size, self->order);
+    const size_t bytes = result_room(state) * block->padded * sizeof *work;
     const nce_block rows =
-        nce_predictors_apply(&integrator->model, block, predictors_work(self, block, work));
-    nce_integrate(integrator, block->thread, (nce_path){0}, nce_rows_of(&rows), self->order, work,
-                  n);
-    for (size_t i = 0; i < block->rows; i++)
-        work[i] = fabs(work[i]) < LARGEST ? work[i] : NAN;
-    const bool hopeless = integrator->rules->hasty && !are_usable(work, block->rows);
-    if (state->integrals > 1)
-        nce_scale(work, (double)state->integrals, vectors * n);
-    if (!hopeless)
-        subtract_integrals(self, &rows, vectors, work);
-    nce_block_pad(block, work, vectors, 0);
-    for (size_t i = 0; i < n; i++)
-        out[i] = isfinite(work[i]) ? work[i] : -INFINITY;
-    block->kernels->apply(NCE_FINITE, work, nce_vector(work), nce_vector(work), vectors * n);
+        nce_predictors_apply(&state->integrator.model, block, predictors_work(self, block, work));
+    if (!state->kept || block->source->values != state->data || !self->order) {
+        find_results(state, &rows, self->order, work);
+    } else if (state->versions[block->first] == state->version) {
+        memcpy(work, state->kept + block->first * result_room(state), bytes);
+    } else {
+        find_results(state, &rows, 2, work);
+        memcpy(state->kept + block->first * result_room(state), work, bytes);
+        state->versions[block->first] = state->version;
+    }
+    memcpy(out, work, block->padded * sizeof *out);
 }
 
 static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
@@ -172,6 +200,16 @@ static nce_status share_integral(nce_context *context, const nce_density *densit
     return NCE_OK;
 }
 
+static nce_status keep_results(nce_context *context, const nce_source *data, normalized *state)
+{
+    state->data = data->values;
+    state->version = 1;
+    NCE_NEW(context, state->kept, nce_padded(data->rows) * result_room(state));
+    NCE_NEW(context, state->kept_theta, state->integrator.model.size + 1);
+    NCE_NEW(context, state->versions, data->rows);
+    return NCE_OK;
+}
+
 static nce_status create(nce_context *context, const nce_density *density, const nce_source *data,
                          size_t depth, nce_model *model)
 {
@@ -184,6 +222,9 @@ static nce_status create(nce_context *context, const nce_density *density, const
     state->tolerance = state->integrator.rules->tolerance;
     if (depth == density->space.cols && !nce_is_regression(density))
         NCE_TRY(share_integral(context, density, data, state));
+    else if (data && state->integrator.model.inner->definition.graph &&
+             result_room(state) <= MOST_KEPT)
+        NCE_TRY(keep_results(context, data, state));
     *model =
         (nce_model){&family,
                     plain->definition,

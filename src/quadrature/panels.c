@@ -35,16 +35,22 @@ static void place_panel(const nce_quadrature *self, nce_panel *panel, double fro
     panel->to = to;
     panel->is_new = true;
     panel->live = 0;
-    for (size_t i = 0; i <= LAST; i++) {
-        if (is_summed(self)) {
+    if (is_summed(self)) {
+        for (size_t i = 0; i <= LAST; i++) {
             const double t = from + (to - from) / LAST * (double)i;
             panel->y[i] = self->anchor + panel->side->direction * t;
             panel->live += t <= panel->side->span;
-            continue;
         }
-        const double t = from + (to - from) * (i <= LAST / 2 ? PLACES[i] : 1 - PLACES[LAST - i]);
-        panel->y[panel->live++] = nce_place_at(self, panel->side, t, &panel->jacobian[i]);
+        return;
     }
+    double growth[NCE_NODES];
+    for (size_t i = 0; i < LAST; i++)
+        growth[i] = from + (to - from) * (i <= LAST / 2 ? PLACES[i] : 1 - PLACES[LAST - i]);
+    self->rule->kernels->exponentiate(growth, LAST);
+    growth[LAST] = exp(to);
+    for (; panel->live <= LAST; panel->live++)
+        panel->y[panel->live] =
+            nce_place_at(self, panel->side, growth[panel->live], &panel->jacobian[panel->live]);
 }
 
 void nce_add_panel(nce_quadrature *self, const nce_side *side, double from, double to)

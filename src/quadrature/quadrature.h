@@ -82,12 +82,25 @@ static inline double nce_value_of_point(const nce_domain *domain, double y)
     if (domain->kind == NCE_BINARY)
         return y > 0.5 ? domain->high : domain->low;
     if (domain->kind == NCE_CIRCLE && !(y >= domain->low && y <= domain->high))
-        return domain->low + M_PI + remainder(y - domain->low - M_PI, 2 * M_PI);
+        return y - 2 * M_PI * floor((y - domain->low) * (M_1_PI / 2));
     return y;
 }
 
 /* For panels.c and marks.c. */
-double nce_place_at(const nce_quadrature *self, const nce_side *side, double t, double *jacobian);
+
+/* The y at which `growth` is exp(t), and dy/dt there. */
+static inline double nce_place_at(const nce_quadrature *self, const nce_side *side, double growth,
+                                  double *jacobian)
+{
+    const double u = (*jacobian = side->unit * growth) - side->unit;
+    if (isinf(side->span) || (self->rule->domain.kind == NCE_CIRCLE && !side->is_edge))
+        return self->anchor + side->direction * u;
+    const double rest = side->span / (side->span + u);
+    *jacobian *= rest * rest;
+    return u < side->span ? self->anchor + side->direction * u * rest
+                          : side->end - side->direction * side->span * rest;
+}
+
 void nce_add_panel(nce_quadrature *self, const nce_side *side, double from, double to);
 void nce_sum_panels(nce_quadrature *self);
 /* Tries the trapezoid rule around a circle. If that is not exact, it calls `nce_probe`. */

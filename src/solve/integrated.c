@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FINALISTS = 3, MOST_ROUNDS = 4, GROWTH = 16, PILOT_ROWS = 4096 };
+enum { FINALISTS = 3, MOST_ROUNDS = 4, GROWTH = 16, PILOT_ROWS = 4096, POOLED_ROWS = 2048 };
 /* In nats: the same maximum; one that more rows will not bring to the fore; and about the most that
  * a pole gains at the distance from which it is judged. */
 static const double SAME = 0.05, FAR_BEHIND = 8, POLE_GAIN = 15;
@@ -29,7 +29,7 @@ static nce_status take_sample(nce_context *context, const nce_problem *problem, 
 {
     const nce_source *data = problem->data;
     const size_t responses = nce_responses(&problem->density->space),
-                 drawn = nce_min(data->rows, 8 * count);
+                 drawn = nce_min(data->rows, nce_max(count, POOLED_ROWS));
     *sample = *data;
     if (2 * count > data->rows)
         return NCE_OK;
@@ -40,16 +40,21 @@ static nce_status take_sample(nce_context *context, const nce_problem *problem, 
     NCE_NEW(context, keys, drawn);
     NCE_NEW(context, rows, count + 2 * responses);
     nce_random random = nce_random_stream(context->seed, NCE_RANDOM_SUBSET, 2);
-    nce_random_subset(&random, data->rows, drawn, pool);
+    for (size_t i = 0; i < drawn; i++) /* one from each stretch of rows */
+        pool[i] = (size_t)(((double)i + (drawn < data->rows ? nce_random_uniform(&random) : 0.5)) *
+                           (double)data->rows / (double)drawn);
     for (size_t i = 0; i < drawn; i++)
         keys[i] = nce_source_column(data, 0)[pool[i]];
-    nce_order_descending(keys, drawn, order);
+    if (drawn > count)
+        nce_order_descending(keys, drawn, order);
     for (size_t i = 0; i < count; i++)
-        rows[i] = pool[order[(2 * i + 1) * drawn / (2 * count)]];
-    for (size_t e = 0; e < 2 * responses; e++) {
-        const double *x = nce_source_column(data, e / 2);
-        for (size_t i = 0, *extreme = rows + count + e; i < data->rows; i++)
-            *extreme = (e % 2 ? x[i] > x[*extreme] : x[i] < x[*extreme]) ? i : *extreme;
+        rows[i] = pool[drawn > count ? order[(2 * i + 1) * drawn / (2 * count)] : i];
+    for (size_t j = 0; j < responses; j++) {
+        double ends[2];
+        nce_source_range(data, j, ends, ends + 1);
+        for (size_t e = 0, *extreme = rows + count + 2 * j; e < 2; e++, extreme++)
+            while (nce_source_column(data, j)[*extreme] != ends[e])
+                ++*extreme;
     }
     NCE_TRY(nce_source_gather(context, data, rows, count + 2 * responses, sample));
     if (!sample->counts)
@@ -122,6 +127,7 @@ static nce_status add_starts(nce_context *context, search *self, const nce_objec
     few.sources = &rows;
     nce_screening screening = {self->problem, hasty_loss, &few,
                                self->is_shared ? 400 : 240 / nce_responses(&density->space)};
+    screening.effort /= part->convex && !self->is_shared && self->starts == 0 ? 4 : 1;
     for (size_t s = 0; s < count; s++) {
         memcpy(theta, part->definition.parameters.start, part->size * sizeof *theta);
         screening.stream = self->starts - (count > 1);
@@ -193,7 +199,9 @@ static nce_status run_stages(nce_context *context, search *self)
     for (bool first = true, last = false; !last && (first || self->count);
          first = false, rows *= GROWTH) {
         nce_source sample;
-        NCE_TRY(take_sample(context, problem, rows, &sample));
+        NCE_TRY(take_sample(context, problem,
+                            first || 4 * rows < problem->data->rows ? rows : problem->data->rows,
+                            &sample));
         const bool whole = sample.values == problem->data->values;
         last = !first && (whole || (problem->settings.rough && 2 * rows > PILOT_ROWS));
         nce_objective objective = last ? self->exact : self->scout;
@@ -217,7 +225,7 @@ static nce_status make_objective(nce_context *context, const nce_problem *proble
     objective->count = 1;
     objective->watcher = problem;
     objective->in_users_units = true;
-    objective->precision = 1e-11 * fmin(1e8, nce_total_weight(problem->data, 1));
+    objective->precision = fmin(1e-3, pow(1e-7 * fmax(100, nce_total_weight(problem->data, 1)), 2));
     return NCE_OK;
 }
 

@@ -49,11 +49,19 @@ static void add(check *self, range first, range second)
         self->features[self->count++] = (feature){first, second};
 }
 
+/* A covariate is the same throughout a cell. */
+static size_t count_sorted(const check *self)
+{
+    return self->pool.cells.count > 1 ? self->pool.cells.count : self->pool.cells.size;
+}
+
 static nce_status sort(const check *self, const double *values, double **sorted)
 {
-    NCE_NEW(self->context, *sorted, self->pool.rows.rows);
-    qsort(memcpy(*sorted, values, self->pool.rows.rows * sizeof *values), self->pool.rows.rows,
-          sizeof *values, nce_compare_doubles);
+    const size_t n = count_sorted(self);
+    NCE_NEW(self->context, *sorted, n);
+    for (size_t i = 0; i < n; i++)
+        (*sorted)[i] = values[i * (self->pool.rows.rows / n)];
+    qsort(*sorted, n, sizeof *values, nce_compare_doubles);
     return NCE_OK;
 }
 
@@ -61,7 +69,7 @@ static nce_status sort(const check *self, const double *values, double **sorted)
  * are rounded, it is moved to halfway between two of their values. */
 static double edge_at(const check *self, const double *values, const double *sorted, double share)
 {
-    const size_t n = self->pool.rows.rows;
+    const size_t n = count_sorted(self);
     size_t at = (size_t)(share * (double)n), ties = 0;
     while (at && sorted[at] == sorted[n - 1])
         at--;
@@ -80,7 +88,7 @@ static double edge_at(const check *self, const double *values, const double *sor
  * data. */
 static int digits_for(const check *self, const double *sorted, double edge)
 {
-    const size_t n = self->pool.rows.rows,
+    const size_t n = count_sorted(self),
                  at = (size_t)(nce_share_below(sorted, n, edge) * (double)n);
     const double gap = sorted[nce_min(at + n / 100, n - 1)] - sorted[at - nce_min(at, n / 100)];
     return isfinite(edge) ? (int)fmax(3, fmin(ceil(log10(fabs(edge) / gap)) + 1, 16)) : 0;

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { FEWEST_ROWS = 10, MOST_ROWS = 2000, MOST_SCORES = 200 };
+enum { FEWEST_ROWS = 10, MOST_ROWS = 2000, MOST_SCORES = 200, CELL_SIZE = 10 };
 enum {
     DRAWS_FOR_EACH = 3,
     FEWEST_DRAWS = 1000,
@@ -88,7 +88,7 @@ static nce_status pick_rows(nce_context *context, const nce_fit_input *input, si
 static nce_status pool_responses(nce_context *context, const nce_fit_input *input,
                                  const nce_density *density, nce_pool *self)
 {
-    const size_t responses = nce_responses(&density->space), size = responses > 1 ? 10 : 20;
+    const size_t responses = nce_responses(&density->space), size = CELL_SIZE;
     size_t *rows, *copies, count;
     nce_source picked;
     double *drawn;
