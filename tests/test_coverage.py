@@ -6,7 +6,9 @@ import exact
 import numpy as np
 import pytest
 from scipy.special import gammaln
-from support import estimates, report, save, standard_errors
+from support import NCE, estimates, report, save, standard_errors
+
+from experiments import coverage
 
 pytestmark = pytest.mark.slow
 
@@ -21,9 +23,9 @@ def fit_sets(draw, options):
 
 
 def check(name, values, errors, truth):
-    coverage = np.mean(np.abs(np.array(values) - truth) < 1.96 * np.array(errors))
-    print(f"{name} {coverage:.1%}")
-    assert 0.92 <= coverage <= 0.98, name
+    covered = np.mean(np.abs(np.array(values) - truth) < 1.96 * np.array(errors))
+    print(f"{name} {covered:.1%}")
+    assert 0.92 <= covered <= 0.98, name
 
 
 def check_fits(fits, parameters, log_z):
@@ -39,6 +41,13 @@ def test_a_gamma_formula():
         "--logp (a-1)*log(x0)-b*x0 --params a=1,b=1 --domain positive",
     )
     check_fits(fits, [3, 2], gammaln(3) - 3 * np.log(2))
+
+
+@pytest.mark.parametrize("name", ["Conway-Maxwell-Poisson", "GEV"])
+def test_intervals_and_tests_of_a_true_model(name):
+    covered, *rejected = coverage.rates(NCE, coverage.CASES[name], 400)
+    assert 0.93 <= covered <= 0.97
+    assert rejected == pytest.approx([0.05] * 3, abs=0.0251)
 
 
 def test_an_ising_model(rng):

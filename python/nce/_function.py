@@ -15,6 +15,7 @@ Rows = tuple[Any, ...]  # the modelled columns, and in a regression the given on
 
 # A call of Python costs as much as thousands of rows.
 BLOCK_ROWS = 8192
+SHORT_BLOCK = 1024
 
 
 @dataclass
@@ -83,11 +84,13 @@ class _Jax(Function):
         return jax.jit(once), jax.jit(lambda *a: (once(*a), jax.jacfwd(once)(*a)))
 
     def _run(self, which: int, x: Rows, params: dict[str, Any]) -> Any:
-        """Blocks are filled to one length, since each new one would be compiled."""
+        """Blocks are filled to one of two lengths, since each new one would be compiled."""
         import jax
 
         count = len(x[0])
-        filled = np.minimum(np.arange(BLOCK_ROWS), count - 1)
+        filled = np.minimum(
+            np.arange(SHORT_BLOCK if count <= SHORT_BLOCK else BLOCK_ROWS), count - 1
+        )
         with jax.enable_x64():
             out = self._compiled[which](params, tuple(part[filled] for part in x))
         return jax.tree.map(lambda values: np.atleast_1d(values)[:count], out)

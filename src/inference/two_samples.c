@@ -28,9 +28,9 @@ static double centre(nce_cells cells, double *x)
 }
 
 /* Takes the scores' part out of the features' totals, and out of their covariance, which becomes
- * `left`. */
+ * `left`. As in least squares, that allows for what the scores take of the rows' `freedom`. */
 static nce_status project(nce_context *context, const double *covariance, size_t features,
-                          size_t scores, double *totals, double *left)
+                          size_t scores, double freedom, double *totals, double *left)
 {
     const size_t side = features + scores;
     nce_curvature information;
@@ -42,6 +42,9 @@ static nce_status project(nce_context *context, const double *covariance, size_t
                scores * sizeof *left);
     if (scores)
         NCE_TRY(nce_curvature_factor(context, &information));
+    const double inflation =
+        (freedom - nce_curvature_step(&information, totals + features, 1e-12, slopes)) /
+        (freedom - (double)information.rank);
     for (size_t f = 0; f < features; f++) {
         nce_curvature_step(&information, covariance + f * side + features, 1e-12, slopes);
         totals[f] += nce_dot(slopes, totals + features, scores);
@@ -49,6 +52,7 @@ static nce_status project(nce_context *context, const double *covariance, size_t
             left[f * features + g] = covariance[f * side + g] +
                                      nce_dot(slopes, covariance + g * side + features, scores);
     }
+    nce_scale(left, inflation, features * features);
     return NCE_OK;
 }
 
@@ -74,7 +78,8 @@ nce_status nce_tell_apart(nce_context *context, nce_cells cells, double *vectors
         self->worst = fabs(totals[f]) * scales[f] > worst ? f : self->worst;
         worst = fmax(worst, fabs(totals[f]) * scales[f]);
     }
-    NCE_TRY(project(context, covariance, features, scores, totals, left));
+    NCE_TRY(project(context, covariance, features, scores, (double)cells.count * (size - 1), totals,
+                    left));
     for (size_t f = 0; f < features; f++) {
         totals[f] *= scales[f];
         for (size_t g = 0; g < features; g++)

@@ -265,7 +265,7 @@ static void integrate(const level *self, nce_rows rows, int order, double *out, 
         evaluate(self, rows, order, out, stride);
         return;
     }
-    if (rows.count > 1 && rows.count <= self->batch &&
+    if (16 * rows.count > self->integrator->block && rows.count <= self->batch &&
         nce_sum_directly(self, rows, order, out, stride))
         return;
     for (size_t first = 0; first < rows.count; first += self->integrator->group) {

@@ -81,11 +81,11 @@ static void sum_counts(const nce_quadrature *self, nce_panel *panel, double *mas
     panel->error = 0;
     if (stride > 1) {
         extrapolate(stride, 4, weights);
-        extrapolate(stride, 2, rougher);
+        extrapolate(stride, self->rule->fine ? 1 : 2, rougher);
         for (size_t i = 0; i <= LAST; i++)
             panel->error += (weights[i] - rougher[i]) * masses[i];
         if (self->rule->fine) /* uneven weights would ripple the quantiles */
-            extrapolate(stride, 1, weights);
+            memcpy(weights, rougher, sizeof weights);
     }
     for (size_t i = 0; i <= LAST; i++)
         masses[i] *= stride > 1 ? weights[i] : i % LAST ? 1 : 0.5;

@@ -151,7 +151,7 @@ static nce_status add_fence(nce_context *context, const nce_source *data, nce_co
     fence->rows = count;
     fence->is_grid = true;
     fence->outside = -(double)count;
-    self->count += count > 0;
+    self->count += self->has_fence = count > 0;
     return NCE_OK;
 }
 

@@ -30,7 +30,7 @@ typedef struct nce_contrast {
     nce_source *sources; /* the data, each noise and perhaps a fence, in the model's coordinates */
     size_t count;
     double noise_rows; /* that are within the space */
-    bool is_users;
+    bool is_users, has_fence;
     bool ends_with_data; /* no noise reaches beyond the data's extremes */
     nce_noise automatic; /* if that was among the noises */
 } nce_contrast;

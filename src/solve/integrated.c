@@ -171,7 +171,7 @@ static nce_status explore(nce_context *context, search *self, const nce_objectiv
                              !self->candidates->is_pole)))
             break;
     }
-    for (size_t c = 0; c < self->count; c++)
+    for (size_t c = 0; c < self->count && !self->problem->density->component.convex; c++)
         NCE_TRY(nce_tidy(context, self->problem, objective, &self->candidates[c]));
     return NCE_OK;
 }

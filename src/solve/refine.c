@@ -86,7 +86,8 @@ nce_status nce_refine(nce_context *context, const nce_problem *problem, nce_solu
     const nce_objective *objective = &solution->objective;
     NCE_TRY(add_up(context, problem, solution));
     bool settled = false;
-    for (size_t round = 0; round < MOST_ROUNDS; round++) {
+    for (size_t round = 0; round < (size_t)MOST_ROUNDS * (problem->contrast->has_fence ? 8 : 1);
+         round++) {
         bool moved;
         NCE_TRY(sort_components(context, solution, &moved));
         if (round > 0 && ((settled && !moved) || nce_has_collapsed(problem, solution)))

@@ -1,6 +1,8 @@
 /* From a problem to its objective, to a start, and by the method to its solution. */
+#include "inference/newton.h"
 #include "solve/steps.h"
 
+#include <math.h>
 #include <string.h>
 
 static nce_status show_estimates(nce_context *context, const void *watcher, const double *theta)
@@ -118,6 +120,16 @@ static nce_status solve_from_one_start(nce_context *context, const nce_problem *
     return NCE_OK;
 }
 
+/* The fence bounds the estimate, but it is no evidence about it, so the errors leave it out. */
+static nce_status remove_fence(nce_context *context, nce_solution *solution)
+{
+    solution->objective.count--;
+    nce_objective still = solution->objective;
+    bool settled;
+    still.precision = INFINITY;
+    return nce_newton(context, &still, 1, &solution->minimum, &solution->curvature, &settled);
+}
+
 nce_status nce_solve(nce_context *context, const nce_problem *problem, const double *start,
                      nce_solution *solution)
 {
@@ -132,6 +144,8 @@ nce_status nce_solve(nce_context *context, const nce_problem *problem, const dou
                 ? solve_from_one_start(context, problem, start, piloted, solution)
                 : nce_search(context, problem, solution));
     solution->objective.watch = NULL;
+    if (problem->contrast->has_fence && solution->minimum.theta && solution->curvature.size)
+        NCE_TRY(remove_fence(context, solution));
     nce_density *density = &solution->density;
     density->k = k;
     density->theta = solution->minimum.theta;

@@ -191,7 +191,9 @@ static nce_status rank_in_cells(const check *self, size_t column, double **share
             y[i] = remainder(y[i] - atan2(sums[0], sums[1]), 2 * M_PI);
         for (size_t i = 0; i < size * size; i++)
             (*shares)[first + i / size] +=
-                ((y[i % size] < y[i / size]) + (y[i % size] <= y[i / size])) / (2 * (double)size);
+                (y[i % size] < y[i / size]) + (y[i % size] <= y[i / size]);
+        for (size_t i = 0; i < size; i++)
+            (*shares)[first + i] /= 2 * (double)size;
     }
     return NCE_OK;
 }
