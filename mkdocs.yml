@@ -49,6 +49,7 @@ nav:
   - Home: index.md
   - Tutorials:
       - tutorials/density.md
+      - tutorials/counts.md
       - tutorials/embeddings.md
       - tutorials/texts.md
       - tutorials/photos.md
@@ -57,6 +58,7 @@ nav:
   - Guides:
       - Install: guides/install.md
       - Fit a density: guides/fit.md
+      - Fit a regression: guides/regression.md
       - Choose a model: guides/choose.md
       - Fit your own function: guides/own-model.md
       - Change the noise: guides/noise.md
@@ -104,6 +106,7 @@ nav:
       - reference/benchmarks.md
   - Methods:
       - methods/nce.md
+      - methods/likelihood.md
       - methods/inference.md
       - methods/estimators.md
       - methods/clustering.md

@@ -1,4 +1,4 @@
-"""A Conway-Maxwell-Poisson regression against SciPy's L-BFGS-B on the same likelihood in jitted JAX,
+"""A Conway-Maxwell-Poisson regression against SciPy's L-BFGS-B on its likelihood in jitted JAX,
 and a formula of one column against plain NCE."""
 
 import tempfile

@@ -1,4 +1,4 @@
-"""Default fits against exact maximum likelihood."""
+"""Fits by NCE against exact maximum likelihood."""
 
 import subprocess
 
@@ -6,6 +6,7 @@ import exact
 import ica
 import numpy as np
 import pytest
+import support
 from scipy import stats
 from scipy.special import gammaln, logsumexp
 from support import (
@@ -13,12 +14,16 @@ from support import (
     assert_under,
     estimates,
     read_csv,
-    report,
     save,
     save_csv,
     shared,
     standard_errors,
 )
+
+
+def report(command, *words):
+    """A later --method takes the place of this one."""
+    return support.report(command, "--method=nce", *words)
 
 
 def assert_like_maximum_likelihood(result, family, rows, start=None):

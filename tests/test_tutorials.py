@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import BUILD, ROOT, save_csv, shared
 
@@ -22,7 +23,7 @@ FILES = {
     },
 }
 TUTORIALS = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/tutorials/*.md"))
-GUIDES = ["fit", "choose", "own-model", "noise", "cluster", "saved-models"]
+GUIDES = ["fit", "regression", "choose", "own-model", "noise", "cluster", "saved-models"]
 PAGES = ["README.md", *TUTORIALS, *(f"docs/guides/{name}.md" for name in GUIDES)]
 
 
@@ -33,6 +34,10 @@ def write_tables(rng):
     for name in ("geyser.csv", "new.csv"):
         long = rng.integers(0, 2, 300)
         save_csv(name, length=rng.normal(2 + 2 * long, 0.3), wait=rng.normal(55 + 25 * long, 6))
+    pupils = {"hours": rng.gamma(4, 1, 300), "score": rng.normal(60, 9, 300)}
+    pupils |= {"passed": rng.integers(0, 2, 300), "absent": rng.poisson(3, 300)}
+    pupils |= {"track": rng.choice(["academic", "general", "vocational"], 300)}
+    pd.DataFrame(pupils).assign(school=np.arange(300) % 25).to_csv("pupils.csv", index=False)
     save_csv("data.csv", x=rng.beta(1, 2, 300), log_n=np.zeros(300))
     save_csv("noise.csv", x=rng.random(3000), log_n=np.zeros(3000))
 

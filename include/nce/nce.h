@@ -34,7 +34,8 @@
  * @param fit A result of nce_fit or nce_cluster, or a model that nce_read_model read.
  * @param data The rows.
  * @param prediction Receives one value for each row in `log_density`, `cluster`, `posterior` and
- *     `outlier`, as far as the model gives them. Free it with nce_result_free.
+ *     `outlier`, or a regression's `mean`, `lower`, `upper` and `residuals`, as far as the model
+ *     and the table give them. Free it with nce_result_free.
  * @return NCE_ERROR_INPUT if the table lacks a column of the model or holds values that it cannot
  *     take, if the model is damaged, or if it is one of images or of states.
  */
