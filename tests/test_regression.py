@@ -266,6 +266,7 @@ def test_the_plot_has_a_band_and_residuals(frame):
         (["--linear=eta ~ x", "--linear=mu ~ x"], 2, "'mu' is not in the formula"),
         (["--linear=eta ~ x", "--method=nce"], 2, "cannot fit a regression"),
         (["--linear=eta ~ x", "-k2"], 2, "mixture of regressions"),
+        (["--linear=eta ~ factor(school) + x:school"], 2, "a factor in one term and a number"),
         (["--linear=eta ~ n"], 1, "but those that are given"),
     ],
 )

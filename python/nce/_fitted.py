@@ -190,6 +190,8 @@ class Fit(Model):
 
     def wald_test(self, hypothesis: str | Sequence[str] | Any) -> ChiSquare:
         """Tests equations such as `"b=0, c=0"` jointly. A matrix R stands for R θ = 0."""
+        if len(hypothesis) == 0:
+            raise UsageError("the hypothesis has no equation")
         if not isinstance(hypothesis, str | Mapping) and not isinstance(hypothesis[0], str):
             names, matrix = self.params.index, np.atleast_2d(np.asarray(hypothesis, float))
             if matrix.shape[1] != len(names):
@@ -290,6 +292,8 @@ class Fit(Model):
 
         A regression takes a table as `given` instead, and draws the responses of each of its rows.
         """
+        if given is not None and n != 1:
+            raise UsageError("each row of `given` gets one draw; repeat the rows for more")
         with Call(seed) as call:
             self._bind(call)
             fit = call.result(self.entries)

@@ -1,6 +1,7 @@
 #include "inference/estimates.h"
 
 #include "core/linalg.h"
+#include "inference/kinks.h"
 
 #include <math.h>
 #include <string.h>
@@ -79,10 +80,14 @@ static nce_status find_errors(nce_context *context, const nce_density *self,
              ? 0
              : 1 / nce_total_weight(objective->sources, 1)) +
         (noisy ? 1 / nce_total_weight(objective->sources + 1, objective->count - 1) : 0);
-    double *plain;
+    double *plain, *unseen;
     nce_covariances inner;
+    nce_curvature observed = *curvature;
+    if (objective->normalizer.kind == NCE_INTEGRATED_Z && objective->model->kinked &&
+        !kind.by_theorem_3)
+        NCE_TRY(nce_observe_curvature(context, objective, self->theta, curvature, &observed));
     NCE_TRY(
-        nce_find_covariances(context, objective, kind.grouping, self->theta, curvature, &inner));
+        nce_find_covariances(context, objective, kind.grouping, self->theta, &observed, &inner));
     NCE_TRY(carry_over(context, jacobian, count, inner.sandwich, side, &out->covariance));
     NCE_TRY(carry_over(context, jacobian, count, inner.inverse, side, &plain));
     out->trace = inner.trace;
@@ -90,6 +95,10 @@ static nce_status find_errors(nce_context *context, const nce_density *self,
     for (size_t q = 0; q < count; q++)
         out->unidentified[q] |= *objective->ridge == 0 && q % out->width < out->width - 2 &&
                                 plain[q * (count + 1)] > RUNAWAY * out->covariance[q * (count + 1)];
+    if (inner.unseen) {
+        NCE_TRY(carry_over(context, jacobian, count, inner.unseen, side, &unseen));
+        nce_add_scaled(out->covariance, 1, unseen, count * count);
+    }
     if (kind.by_theorem_3)
         use_theorem_3(self, plain, out);
     for (size_t q = 0; q < count; q++) {

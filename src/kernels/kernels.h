@@ -80,6 +80,7 @@ typedef enum nce_operation {
     NCE_GUARD,   /* a product that is 0 where either factor is, whatever the other */
     NCE_WHERE,   /* the first where it is a number and the second is not 0; elsewhere −∞ */
     NCE_ATAN2,
+    NCE_SHIFT, /* the larger of those that are numbers; it counts as a constant in derivatives */
     /* The rest take one operand. */
     NCE_EXP,
     NCE_EXPM1,

@@ -136,6 +136,7 @@ void NCE_IN_VARIANT(nce_apply_)(nce_operation operation, double *out, nce_operan
         CASE(NCE_POWER, power(a, b));
         CASE(NCE_MIN, choose((bits)(a < b) | (bits)(a != a), a, b));
         CASE(NCE_MAX, choose((bits)(a > b) | (bits)(a != a), a, b));
+        CASE(NCE_SHIFT, choose((bits)(a > b) | (bits)(b != b), a, b));
         CASE(NCE_LESS, only((bits)(a < b), splat(1)));
         CASE(NCE_AT_MOST, only((bits)(a <= b), splat(1)));
         CASE(NCE_EQUAL, only((bits)(a == b), splat(1)));

@@ -55,20 +55,37 @@ static void add_tail(nce_distribution *self, const nce_quadrature *integral, con
     }
 }
 
-static double mean_of(const nce_quadrature *integral, double *places, double *weights)
+/* Beyond the last mark, a tail's mass falls as a power of the distance. */
+static double mean_of_tail(const nce_quadrature *integral, const nce_side *side)
+{
+    const double last = side->y[side->marks - 1];
+    return isfinite(side->span) ? last
+           : side->decay < 1.05 ? NAN
+                                : last + (last - integral->anchor) / (side->decay - 1);
+}
+
+static void add_to_mean(const nce_domain *domain, double y, double mass, double sums[2])
+{
+    sums[0] += mass * (domain->kind == NCE_CIRCLE ? sin(y) : nce_value_of_point(domain, y));
+    sums[1] += mass * (domain->kind == NCE_CIRCLE ? cos(y) : 1);
+}
+
+static double mean_of(const nce_quadrature *integral)
 {
     const nce_domain *domain = &integral->rule->domain;
-    const size_t count = nce_quadrature_nodes(integral, places, weights);
     double sums[2] = {0};
-    for (const nce_side *side = integral->sides; side < integral->sides + 2; side++)
-        if (isinf(side->span) && side->decay < 1.05)
-            return NAN;
-    for (size_t i = 0; i < count; i++) {
-        sums[0] +=
-            weights[i] *
-            (domain->kind == NCE_CIRCLE ? sin(places[i]) : nce_value_of_point(domain, places[i]));
-        sums[1] += weights[i] * (domain->kind == NCE_CIRCLE ? cos(places[i]) : 1);
+    if (!isfinite(integral->log_z))
+        return NAN;
+    for (const nce_panel *panel = integral->panels;
+         panel < integral->panels + integral->panel_count; panel++) {
+        const double share = exp(panel->log_scale - integral->log_z);
+        for (size_t i = 0; i < panel->live; i++)
+            add_to_mean(domain, panel->y[i], panel->masses[i] * share, sums);
     }
+    for (const nce_side *side = integral->sides; side < integral->sides + 2; side++)
+        if (side->log_tail > -INFINITY)
+            add_to_mean(domain, mean_of_tail(integral, side), exp(side->log_tail - integral->log_z),
+                        sums);
     return domain->kind == NCE_CIRCLE ? nce_value_of_point(domain, atan2(sums[0], sums[1]))
                                       : sums[0] / sums[1];
 }
@@ -98,7 +115,7 @@ void nce_distribution_of(const nce_quadrature *integral, nce_distribution *self)
 {
     const nce_panel *sorted[NCE_MOST_PANELS];
     self->domain = integral->rule->domain;
-    self->mean = mean_of(integral, self->edges, self->shares);
+    self->mean = mean_of(integral);
     self->count = 0;
     if (!isfinite(integral->log_z))
         return;

@@ -73,6 +73,9 @@ nce_status nce_integrator_new(nce_context *context, const nce_density *density, 
         self->is_read[j] = j < responses || !inner->definition.graph || self->space.inside;
     if (inner->definition.graph)
         nce_graph_mark_columns(inner->definition.graph, inner->cols, self->is_read);
+    for (size_t j = 0; inner->definition.graph && j < responses; j++)
+        NCE_TRY(
+            nce_graph_has_period(context, inner->definition.graph, j, &self->rules[j].is_periodic));
     for (size_t r = 0; r < context->threads * self->levels; r++)
         NCE_TRY(new_room(context, self, r % self->levels, &self->rooms[r]));
     return NCE_OK;

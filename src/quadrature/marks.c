@@ -188,17 +188,20 @@ static void measure_tail(nce_quadrature *self, nce_side *side, double top)
         side->log_tail = *last - log(side->decay);
 }
 
-/* Among the data, a second mode may hide between any two marks. Near an edge, the scores are large.
- */
+/* A second mode may hide between any two marks. Near an edge, the scores are large. A fine rule
+ * gives the mean too, which reaches further into a tail. */
 static bool is_needed(const nce_quadrature *self, const nce_side *side, size_t m, double top)
 {
     const nce_domain *domain = &self->rule->domain;
     const double near = side->direction * (side->y[m] - self->own),
                  far = side->direction * (side->y[m + 1] - self->own);
-    const bool among_data = fabs(side->y[m] - domain->centre) < domain->extent &&
+    const bool among_data = fabs(side->y[m] - domain->centre) < nce_reach_of_modes(self) &&
                             (is_summed(self) ? side->t[m] >= SHORT_SUM
                                              : fabs(side->y[m] - self->anchor) < side->span / 2);
-    return fmax(side->log_mass[m], side->log_mass[m + 1]) > negligible(self, top) ||
+    const double lever = !self->rule->fine || isfinite(side->span) ? 0
+                         : is_summed(self)                         ? log(side->t[m + 1])
+                                                                   : side->t[m + 1];
+    return fmax(side->log_mass[m], side->log_mass[m + 1]) + lever > negligible(self, top) ||
            (near <= 0 && far >= 0) || (side->is_edge && !side->is_faded) ||
            (among_data && !self->rule->hasty && side->log_mass[m] > -INFINITY);
 }
@@ -297,6 +300,9 @@ static void absorb_probes(nce_quadrature *self, const double *values)
         side->unit = ldexp(self->spread, -2 * PROBES + 2);
         for (size_t i = 0; i < PROBES && fabs(values[i] - self->own_value) < BEND; i++)
             side->unit *= 4;
+        const double behind = fabs(self->sides[side == self->sides].end - self->anchor);
+        if (!(fabs(*values - self->own_value) < BEND)) /* a pole may lie just behind */
+            side->unit = fmin(side->unit, behind);
     }
     self->own = self->anchor;
     scan(self);

@@ -89,6 +89,8 @@ static void sum_counts(const nce_quadrature *self, nce_panel *panel, double *mas
     }
     for (size_t i = 0; i <= LAST; i++)
         masses[i] *= stride > 1 ? weights[i] : i % LAST ? 1 : 0.5;
+    for (size_t i = 0; i <= LAST && stride > 1 && self->rule->is_periodic; i++)
+        panel->error += copysign(masses[i], panel->error);
     if (panel->from == 0 && (self->sides[0].span == 0 || self->sides[1].span == 0))
         masses[0] += first / 2;
 }
@@ -117,7 +119,7 @@ static bool may_hide_a_mode(const nce_quadrature *self, const nce_panel *panel,
     for (size_t i = 1; i + 1 < panel->live; i++)
         if (values[i] > values[i - 1] && values[i] > values[i + 1] &&
             values[i] > fmin(values[i - 1], values[i + 1]) + PEAK &&
-            fabs(panel->y[i] - domain->centre) < 2 * domain->extent)
+            fabs(panel->y[i] - domain->centre) < 2 * nce_reach_of_modes(self))
             return true;
     return false;
 }

@@ -29,6 +29,7 @@ typedef struct nce_rule {
     bool fine;           /* its panels are short enough to give quantiles */
     const double *hints; /* rising values near which there may be a narrow mode */
     size_t hint_count;
+    bool is_periodic; /* l may have a period, so no count stands for its neighbours */
 } nce_rule;
 
 typedef struct nce_side {
@@ -99,6 +100,12 @@ static inline double nce_place_at(const nce_quadrature *self, const nce_side *si
     *jacobian *= rest * rest;
     return u < side->span ? self->anchor + side->direction * u * rest
                           : side->end - side->direction * side->span * rest;
+}
+
+/* How far from the data's centre a second mode is sought. A prediction may be far from the data. */
+static inline double nce_reach_of_modes(const nce_quadrature *self)
+{
+    return self->rule->domain.extent * (self->rule->fine ? 1000 : 1);
 }
 
 void nce_add_panel(nce_quadrature *self, const nce_side *side, double from, double to);

@@ -11,7 +11,11 @@ typedef struct nce_candidate {
     double value;  /* the penalized loss */
     size_t starts; /* that have come to it */
     bool converged;
-    bool is_pole;    /* the density is infinite at a row, and so the likelihood has no bound */
+    bool is_pole;
+    bool is_kinked;
+    /* its curvature is the model's expected information */ /* the density is infinite at a row,
+                                                               and so the likelihood has no
+                                                               bound */
     bool *irregular; /* for each parameter: it has no normal distribution, and no curvature */
 } nce_candidate;
 

@@ -154,7 +154,17 @@ static nce_status verify_best(nce_context *context, search *self, const nce_obje
     return NCE_OK;
 }
 
-/* More rounds of starts follow while only one has found the best. */
+static bool is_on_plateau(const search *self, const nce_candidate *one)
+{
+    const nce_parameters *given = &self->problem->density->component.definition.parameters;
+    size_t regular = 0;
+    for (size_t j = 0; j < given->count; j++)
+        regular += !one->irregular[j] && one->minimum.theta[j] > given->lower[j] &&
+                   one->minimum.theta[j] < given->upper[j];
+    return one->curvature.rank < regular;
+}
+
+/* More rounds of starts follow while only one has found the best, or that is flat. */
 static nce_status explore(nce_context *context, search *self, const nce_objective *objective)
 {
     const size_t restarts = self->problem->settings.restarts;
@@ -168,7 +178,7 @@ static nce_status explore(nce_context *context, search *self, const nce_objectiv
         NCE_TRY(verify_best(context, self, objective));
         if (self->count && (count == 1 || restarts ||
                             (self->candidates->starts > 1 && self->candidates->converged &&
-                             !self->candidates->is_pole)))
+                             !self->candidates->is_pole && !is_on_plateau(self, self->candidates))))
             break;
     }
     for (size_t c = 0; c < self->count && !self->problem->density->component.convex; c++)
@@ -242,6 +252,7 @@ static void conclude(const search *self, nce_solution *solution)
     solution->agreeing = best->starts;
     solution->converged = best->converged;
     solution->irregular = best->irregular;
+    model->kinked = best->is_kinked;
     const nce_space responses = {nce_responses(space), .domains = space->domains};
     if (self->problem->method->normalizer == NCE_INTEGRATED_Z)
         solution->normalizer =

@@ -276,6 +276,7 @@ nce_status nce_verify(nce_context *context, const nce_objective *objective, nce_
     NCE_TRY(finish(context, &state));
     NCE_TRY(check_curvature(context, &state, &smooth));
     integrator->expected = inner->kinked;
+    self->is_kinked = !smooth;
     bool regular = true;
     for (size_t j = 0; j < state.size; j++)
         regular &= !self->irregular[j];

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BUCKET_BITS = 18, MOST_MULTIPLIED = 64 };
+enum { BUCKET_BITS = 18, MOST_MULTIPLIED = 64, DEEPEST_SUM = 12 };
 static const double TINY = 1e-6;
 
 static size_t intern(nce_graph *self, nce_node node)
@@ -108,6 +108,47 @@ static bool is_made_by(const nce_graph *self, size_t node, nce_operation operati
     return self->nodes[node].kind == NCE_OPERATION && self->nodes[node].operation == operation;
 }
 
+/* factor · exp(exponent) */
+typedef struct scaled {
+    size_t factor, exponent;
+} scaled;
+
+static size_t log_size(nce_graph *self, scaled of)
+{
+    const size_t square = nce_graph_binary(self, NCE_MULTIPLY, of.factor, of.factor);
+    return nce_graph_binary(self, NCE_ADD, of.exponent,
+                            nce_graph_binary(self, NCE_MULTIPLY, nce_graph_constant(self, 0.5),
+                                             nce_graph_binary(self, NCE_LOG, square, square)));
+}
+
+static size_t shifted(nce_graph *self, scaled of, size_t shift)
+{
+    const size_t gap = nce_graph_binary(self, NCE_SUBTRACT, of.exponent, shift);
+    return nce_graph_binary(self, NCE_GUARD, of.factor, nce_graph_unary(self, NCE_EXP, gap));
+}
+
+/* Takes the exponentials out of products and sums, such as a mixture's, down to that depth. */
+static scaled take_out_exponent(nce_graph *self, size_t at, int depth)
+{
+    const nce_node node = self->nodes[at];
+    const bool sum = is_made_by(self, at, NCE_ADD), product = is_made_by(self, at, NCE_MULTIPLY);
+    if (is_made_by(self, at, NCE_EXP))
+        return (scaled){NCE_ONE, node.a};
+    if (!depth || !(sum || product || is_made_by(self, at, NCE_DIVIDE)))
+        return (scaled){at, NCE_ZERO};
+    const scaled a = take_out_exponent(self, node.a, depth - 1),
+                 b = take_out_exponent(self, node.b, depth - 1);
+    if (a.exponent == NCE_ZERO && b.exponent == NCE_ZERO)
+        return (scaled){at, NCE_ZERO};
+    if (!sum)
+        return (scaled){
+            nce_graph_binary(self, node.operation, a.factor, b.factor),
+            nce_graph_binary(self, product ? NCE_ADD : NCE_SUBTRACT, a.exponent, b.exponent)};
+    const size_t shift = nce_graph_binary(self, NCE_SHIFT, log_size(self, a), log_size(self, b));
+    return (scaled){
+        nce_graph_binary(self, NCE_ADD, shifted(self, a, shift), shifted(self, b, shift)), shift};
+}
+
 /* Logarithms that would underflow, overflow or round as they are written. Under one, a guard would
  * leave a density above zero beyond its support. */
 static size_t logarithm(nce_graph *self, size_t a)
@@ -120,8 +161,11 @@ static size_t logarithm(nce_graph *self, size_t a)
     if (is_made_by(self, a, NCE_SUBTRACT) && of.a == NCE_ONE && is_made_by(self, of.b, NCE_PNORM))
         return nce_graph_unary(self, NCE_LOG_PNORM,
                                nce_graph_binary(self, NCE_SUBTRACT, NCE_ZERO, self->nodes[of.b].a));
-    if (!is_made_by(self, a, NCE_ADD) || (of.a != NCE_ONE && of.b != NCE_ONE))
-        return nce_graph_binary(self, NCE_LOG, a, a);
+    if (!is_made_by(self, a, NCE_ADD) || (of.a != NCE_ONE && of.b != NCE_ONE)) {
+        const scaled parts = take_out_exponent(self, a, DEEPEST_SUM);
+        return nce_graph_binary(self, NCE_ADD, parts.exponent,
+                                nce_graph_binary(self, NCE_LOG, parts.factor, parts.factor));
+    }
     const size_t rest = of.a == NCE_ONE ? of.b : of.a;
     return is_made_by(self, rest, NCE_EXP)
                ? nce_graph_unary(self, NCE_SOFTPLUS, self->nodes[rest].a)
@@ -138,4 +182,20 @@ void nce_graph_mark_columns(const nce_graph *self, size_t cols, bool *marks)
     for (const nce_node *node = self->nodes; node < self->nodes + self->count; node++)
         if (node->kind == NCE_COLUMN && node->a < cols)
             marks[node->a] = true;
+}
+
+nce_status nce_graph_has_period(nce_context *context, const nce_graph *self, size_t column,
+                                bool *found)
+{
+    bool *depends;
+    NCE_NEW(context, depends, self->count);
+    *found = false;
+    for (size_t at = 0; at < self->count; at++) {
+        const nce_node *node = &self->nodes[at];
+        depends[at] = node->kind == NCE_OPERATION ? depends[node->a] || depends[node->b]
+                                                  : node->kind == NCE_COLUMN && node->a == column;
+        *found |= depends[at] && (is_made_by(self, at, NCE_SIN) || is_made_by(self, at, NCE_COS) ||
+                                  is_made_by(self, at, NCE_TAN));
+    }
+    return NCE_OK;
 }

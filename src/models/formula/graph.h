@@ -35,6 +35,9 @@ size_t nce_graph_unary(nce_graph *self, nce_operation operation, size_t a);
 bool nce_is_guard(const nce_graph *self, const nce_node *node);
 /* Sets the marks of those among the first `cols` columns that are in the graph. */
 void nce_graph_mark_columns(const nce_graph *self, size_t cols, bool *marks);
+/* Whether a sine, cosine or tangent depends on that column. */
+nce_status nce_graph_has_period(nce_context *context, const nce_graph *self, size_t column,
+                                bool *found);
 
 /* covariates.c: marks the columns that a formula treats as a regression does its covariates. */
 nce_status nce_find_covariates(nce_context *context, const nce_graph *self, size_t root,

@@ -38,11 +38,12 @@ static nce_status parse_variable(nce_context *context, const nce_scope *scope, c
     return NCE_OK;
 }
 
-static bool has_variable(const nce_term *term, size_t node)
+static bool has_variable(const nce_term *term, const nce_variable *wanted)
 {
     bool found = false;
     for (size_t v = 0; v < term->count; v++)
-        found |= term->variables[v].node == node;
+        found |= term->variables[v].node == wanted->node &&
+                 term->variables[v].is_factor == wanted->is_factor;
     return found;
 }
 
@@ -50,7 +51,7 @@ bool nce_is_same_term(const nce_term *term, const nce_term *other, size_t except
 {
     bool same = term->count + (except < other->count) == other->count;
     for (size_t v = 0; v < other->count; v++)
-        same &= v == except || has_variable(term, other->variables[v].node);
+        same &= v == except || has_variable(term, &other->variables[v]);
     return same;
 }
 
@@ -78,7 +79,7 @@ static nce_status multiply(nce_context *context, const nce_scope *scope, const c
     for (size_t p = 0; p < count; p++) {
         nce_variable variable;
         NCE_TRY(parse_variable(context, scope, parts[p], &variable));
-        if (has_variable(term, variable.node))
+        if (has_variable(term, &variable))
             continue;
         if (term->count == NCE_MOST_IN_TERM)
             return NCE_FAIL(context, NCE_ERROR_USAGE, "%s: a term has at most %d variables", WHAT,

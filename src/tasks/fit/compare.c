@@ -35,6 +35,8 @@ static nce_status widen(nce_context *context, const nce_fit_input *first,
                         "of the models' columns is missing");
     if (nce_total_weight(&other->data, 1) != nce_total_weight(&first->data, 1))
         return NCE_FAIL(context, NCE_ERROR_INPUT, "it does not weigh the rows as the first does");
+    if (!other->options->groups != !first->options->groups)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "it does not group the rows as the first does");
     for (size_t j = 0; j < nce_responses(&first->density.space); j++) {
         const nce_domain *domain = &other->density.space.domains[j];
         if (other == first)
@@ -126,7 +128,9 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
     hull.cols = nce_responses(&fits->density.space);
     NCE_TRY(nce_put_text(context, nce_key_method, options->method));
     /* With groups or sampling weights, only NCIC1 counts the parameters rightly. */
-    const bool plain = regressions && !options->groups && !options->sampling_weights;
+    bool plain = regressions;
+    for (size_t m = 0; m < count; m++)
+        plain &= !options[m].groups && !options[m].sampling_weights;
     NCE_TRY(nce_put_text(context, nce_key_criterion, plain ? nce_key_aic : nce_key_ncic1));
     return run(context, fits, count, scope);
 }

@@ -34,15 +34,24 @@ static nce_status add_predictors(nce_context *context, const nce_fit_options *op
     nce_terms *all;
     size_t count;
     NCE_TRY(nce_split_outside(context, options->linear, ';', &texts, &count));
+    bool *is_plain;
     NCE_NEW(context, all, count);
+    NCE_NEW(context, is_plain, scope->cols);
     for (nce_terms *terms = all; terms < all + count; terms++) {
         NCE_TRY(nce_parse_terms(context, *scope, *texts++, terms));
         for (const nce_term *term = terms->terms; term < terms->terms + terms->count; term++)
             for (const nce_variable *one = term->variables; one < term->variables + term->count;
                  one++)
-                if (one->is_factor)
-                    self->is_factor[scope->graph->nodes[one->node].a] = true;
+                if (scope->graph->nodes[one->node].kind == NCE_COLUMN)
+                    (one->is_factor ? self->is_factor
+                                    : is_plain)[scope->graph->nodes[one->node].a] = true;
     }
+    for (size_t j = 0; j < scope->cols; j++)
+        if (is_plain[j] && self->is_factor[j])
+            return NCE_FAIL(context, NCE_ERROR_USAGE,
+                            "column '%s' is a factor in one term and a number in another; put "
+                            "factor() around it in all, or give the table a copy of it",
+                            scope->columns[j]);
     nce_graph_mark_columns(scope->graph, scope->cols, self->is_named);
     for (size_t j = 0; j < scope->cols; j++)
         if (self->is_named[j])
