@@ -20,9 +20,9 @@ def predict(x):
 
 
 def assert_is_maximum(result, log_density, start):
-    best = optimize.minimize(
-        lambda p: -log_density(*p).sum(), start, method="Nelder-Mead", options={"maxiter": 5000}
-    )
+    for _ in range(3):  # the simplex may collapse early
+        best = optimize.minimize(lambda p: -log_density(*p).sum(), start, method="Nelder-Mead")
+        start = best.x
     assert result["log_likelihood"] == pytest.approx(-best.fun, abs=0.02)
     assert np.isfinite(standard_errors(result)).all()
 
@@ -95,7 +95,7 @@ def test_two_lines_far_apart(rng):
 def test_the_mean_of_a_heavy_tail(rng):
     x = rng.normal(size=300)
     y = 1 + rng.pareto(np.exp(1 + x / 2))
-    result = fit({"x": x, "y": y}, "-(1+exp(eta))*log(y)", "--linear=eta~x", "--domain=1..")
+    result = fit({"x": x, "y": y}, "-(1+exp(eta))*log(y)", "--linear=eta~x", "--domain=1..inf")
     a, b = estimates(result)
     assert predict((np.log(1.1) - a) / b)["mean"] == pytest.approx(1.1 / 0.1, 1e-3)
 
