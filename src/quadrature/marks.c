@@ -188,6 +188,16 @@ static void measure_tail(nce_quadrature *self, nce_side *side, double top)
         side->log_tail = *last - log(side->decay);
 }
 
+/* It may be on the flank of a far mode, such as a zero-inflated row's counts. */
+static void find_summit(const nce_quadrature *self, nce_side *side, double top)
+{
+    const double *mass = side->log_mass;
+    side->summit = NAN;
+    for (size_t m = 1; m + 1 < side->marks && !self->rule->hasty && isnan(side->summit); m++)
+        if (mass[m] < negligible(self, top) && mass[m] > fmax(mass[m - 1], mass[m + 1]) + BEND)
+            side->summit = side->t[m];
+}
+
 /* A second mode may hide between any two marks. Near an edge, the scores are large. A fine rule
  * gives the mean too, which reaches further into a tail. */
 static bool is_needed(const nce_quadrature *self, const nce_side *side, size_t m, double top)
@@ -202,6 +212,7 @@ static bool is_needed(const nce_quadrature *self, const nce_side *side, size_t m
                          : is_summed(self)                         ? log(side->t[m + 1])
                                                                    : side->t[m + 1];
     return fmax(side->log_mass[m], side->log_mass[m + 1]) + lever > negligible(self, top) ||
+           side->t[m] == side->summit || side->t[m + 1] == side->summit ||
            (near <= 0 && far >= 0) || (side->is_edge && !side->is_faded) ||
            (among_data && !self->rule->hasty && side->log_mass[m] > -INFINITY);
 }
@@ -248,10 +259,12 @@ static void absorb_marks(nce_quadrature *self, const double *values)
         self->absorb = absorb_edges;
         return ask_between(self);
     }
-    for (nce_side *side = self->sides; side < self->sides + 2; side++)
+    for (nce_side *side = self->sides; side < self->sides + 2; side++) {
+        find_summit(self, side, top);
         for (size_t m = 0; m + 1 < side->marks; m++)
             if (is_needed(self, side, m, top))
                 nce_add_panel(self, side, side->t[m], side->t[m + 1]);
+    }
     nce_sum_panels(self);
 }
 
@@ -367,6 +380,7 @@ void nce_quadrature_begin(nce_quadrature *self, const nce_rule *rule, double anc
         side->marks = 0;
         side->span = side->live = side->dead = 0;
         side->unit = 1;
+        side->summit = NAN;
         side->decay = INFINITY;
         side->log_tail = -INFINITY;
     }

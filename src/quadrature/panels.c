@@ -116,10 +116,15 @@ static bool may_hide_a_mode(const nce_quadrature *self, const nce_panel *panel,
     if (is_summed(self) && (panel->live < NCE_NODES || (own >= panel->from && own <= panel->to &&
                                                         panel->log_scale < self->own_value - 1)))
         return true;
+    const double summit = panel->side->summit;
+    if (panel->live == NCE_NODES &&
+        ((panel->from == summit && values[0] > values[1] + PEAK) ||
+         (panel->to == summit && values[LAST] > values[LAST - 1] + PEAK)))
+        return true;
     for (size_t i = 1; i + 1 < panel->live; i++)
         if (values[i] > values[i - 1] && values[i] > values[i + 1] &&
             values[i] > fmin(values[i - 1], values[i + 1]) + PEAK &&
-            fabs(panel->y[i] - domain->centre) < 2 * nce_reach_of_modes(self))
+            (!isnan(summit) || fabs(panel->y[i] - domain->centre) < 2 * nce_reach_of_modes(self)))
             return true;
     return false;
 }

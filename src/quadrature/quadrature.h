@@ -42,6 +42,7 @@ typedef struct nce_side {
     double t[NCE_MOST_MARKS], y[NCE_MOST_MARKS], log_mass[NCE_MOST_MARKS];
     double decay; /* of the mass in t, at the last mark; infinite if none is left there */
     double log_tail;
+    double summit; /* the t of a mark with no mass that lies above its neighbours, or NaN */
 } nce_side;
 
 typedef struct nce_panel {
