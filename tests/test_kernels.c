@@ -150,6 +150,7 @@ static double by_libm(nce_operation operation, double a, double b)
                              a * b,
                              a,
                              atan2(a, b),
+                             fmax(a, b),
                              exp(a),
                              expm1(a),
                              log(a),

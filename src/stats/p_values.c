@@ -31,7 +31,7 @@ static double beta_share(double x, double rest, double a, double b)
 double nce_wald_tail(double statistic, double df, double error_df)
 {
     if (!(statistic > 0 && statistic < INFINITY && df > 0))
-        return isnan(statistic) || !(df > 0) ? NAN : statistic <= 0;
+        return isnan(statistic) || !(df > 0) ? NAN : (double)(statistic <= 0);
     if (!(error_df < 1e5))
         return chi_square_tail(statistic, df);
     return beta_share(error_df / (error_df + statistic), statistic / (error_df + statistic),

@@ -189,11 +189,9 @@ static nce_status rank_in_cells(const check *self, size_t column, double **share
             nce_add_scaled(sums, 1, (double[]){sin(y[i]), cos(y[i])}, 2);
         for (size_t i = 0; round && i < size; i++)
             y[i] = remainder(y[i] - atan2(sums[0], sums[1]), 2 * M_PI);
-        for (size_t i = 0; i < size * size; i++)
-            (*shares)[first + i / size] +=
-                (y[i % size] < y[i / size]) + (y[i % size] <= y[i / size]);
         for (size_t i = 0; i < size; i++)
-            (*shares)[first + i] /= 2 * (double)size;
+            for (size_t j = 0; j < size; j++)
+                (*shares)[first + i] += ((y[j] < y[i]) + (y[j] <= y[i])) / (2 * (double)size);
     }
     return NCE_OK;
 }

@@ -85,6 +85,6 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
 nce_status nce_load_density(nce_context *context, const nce_result *fit, nce_density *density);
 /* The same, with the columns' categories. */
 nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_density *density,
-                          nce_columns *columns);
+                          nce_columns *loaded);
 
 #endif
