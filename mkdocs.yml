@@ -109,6 +109,7 @@ nav:
       - methods/likelihood.md
       - methods/inference.md
       - methods/estimators.md
+      - methods/graphs.md
       - methods/clustering.md
       - methods/images.md
       - methods/states.md

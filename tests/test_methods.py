@@ -351,7 +351,10 @@ def test_every_method_names_what_is_not_identified_and_can_be_sampled(rng, metho
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--method=em --model=gaussian", "the methods are auto, nce, mle, pl, is, cd and sm"),
+        (
+            "--method=em --model=gaussian",
+            "the methods are auto, nce, mle, pl, graph, is, cd and sm",
+        ),
         ("--method=mle --model=gaussian --nu=3", "takes no noise"),
         ("--method=mle --model=ica --units=7", "has none in closed form"),
         ("--method=cd --model=gaussian -k2", "cannot fit a mixture"),

@@ -38,7 +38,7 @@
     X(component_log_z, NUMBERS, true, "each component's log Z, in a mixture") \
     X(component_log_z_se, NUMBERS, true, "their standard errors") \
     X(normalizable, FLAG, true, "whether the density has a Z") \
-    X(normalizer, TEXT, true, "how mle found Z") \
+    X(normalizer, TEXT, true, "how mle or graph found Z") \
     X(log_likelihood, NUMBER, true, "by the estimated Z") \
     X(log_likelihood_se, NUMBER, true, "the error that the noise adds to it") \
     X(ncic1, NUMBER, true, "the first noise-contrastive information criterion") \

@@ -207,8 +207,8 @@ NCE_API void nce_fit_set_questions(nce_fit_options *self, const char *derived, c
 /**
  * Picks the estimator.
  *
- * @param name "auto", "nce", "mle", "pl", "is", "cd" or "sm". NULL gives the default, "auto", which
- *     is "mle" wherever Z can be found, unless an option of the noise is set.
+ * @param name "auto", "nce", "mle", "pl", "graph", "is", "cd" or "sm". NULL gives the default,
+ * "auto", which is "mle" wherever Z can be found, unless an option of the noise is set.
  */
 NCE_API void nce_fit_set_method(nce_fit_options *self, const char *name);
 

@@ -145,8 +145,8 @@ def fit(
     units
         The number of ICA's sources, or of an RBM's hidden units.
     method
-        The estimator: "nce", "mle", "pl", "is", "cd" or "sm". "auto" takes "mle" wherever Z can be
-        found, unless the noise is set.
+        The estimator: "nce", "mle", "pl", "graph", "is", "cd" or "sm". "auto" takes "mle"
+        wherever Z can be found, unless the noise is set.
     steps
         For "cd", the steps of each chain; 1 by default.
     leapfrogs

@@ -8,6 +8,7 @@ typedef enum nce_normalizer_kind {
     NCE_ESTIMATED_Z,  /* c is a parameter, which the noise or a grid pins down */
     NCE_EXACT_Z,      /* the loss gains Σ_k exp(level + c_k) Z(θ_k), in closed form */
     NCE_INTEGRATED_Z, /* the model divides by Z itself, and c is held at 0 until the fit ends */
+    NCE_ANNEALED_Z,   /* c is found once the fit has ended */
     NCE_NO_Z          /* the loss does not depend on c, which is held at 0 */
 } nce_normalizer_kind;
 

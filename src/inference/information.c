@@ -162,7 +162,7 @@ nce_status nce_row_variance(nce_context *context, const nce_objective *objective
     nce_model_load(objective->model, theta, 1, m);
     nce_job job = {variance_block, objective, (side + 1 + k) * side,
                    side + scratch_for(objective->model)};
-    nce_source shares;
+    nce_source shares = {0};
     nce_allocation *mark = nce_memory_mark(context);
     double *sums;
     NCE_NEW(context, sums, job.sums);

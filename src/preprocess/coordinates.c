@@ -6,20 +6,12 @@
 #include <math.h>
 #include <string.h>
 
-static void scale_each_column(nce_coordinates *self, const nce_source *source,
-                              const double *covariance, nce_scaling scaling)
+static void scale_each_column(nce_coordinates *self, const double *covariance, nce_scaling scaling)
 {
     const size_t d = self->cols;
     memset(self->inverse, 0, d * d * sizeof *self->inverse);
-    for (size_t j = 0; j < d; j++) {
+    for (size_t j = 0; j < d; j++)
         self->inverse[j * d + j] = scaling == NCE_STANDARDIZED ? sqrt(covariance[j * d + j]) : 1;
-        if (scaling == NCE_SPINS) {
-            double low, high;
-            nce_source_range(source, j, &low, &high);
-            self->centre[j] = (low + high) / 2;
-            self->inverse[j * d + j] = (high - low) / 2;
-        }
-    }
 }
 
 void nce_coordinates_invert(nce_coordinates *self, const double *from, double *to)
@@ -56,7 +48,7 @@ nce_status nce_coordinates_fit(nce_context *context, const nce_source *source, n
     memcpy(self->inverse, covariance, d * d * sizeof *covariance);
     self->dependent = nce_cholesky(self->inverse, d, 1e-12);
     if (scaling < NCE_WHITENED)
-        scale_each_column(self, source, covariance, scaling);
+        scale_each_column(self, covariance, scaling);
     else if (self->dependent < d)
         return NCE_OK;
     nce_coordinates_invert(self, self->inverse, self->matrix);

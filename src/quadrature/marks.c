@@ -306,7 +306,7 @@ static void seek(nce_quadrature *self)
 /* Each side's unit is the widest step over which l changes little. */
 static void absorb_probes(nce_quadrature *self, const double *values)
 {
-    self->own_value = values[2 * PROBES];
+    self->own_value = values[self->count - 1];
     if (!isfinite(self->own_value))
         return seek(self);
     for (nce_side *side = self->sides; side < self->sides + 2; side++, values += PROBES) {

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LAST = NCE_NODES - 1, HASTY_PANELS = 40 };
+enum { LAST = NCE_NODES - 1, ROUND_NODES = 2 * LAST, HASTY_PANELS = 40 };
 static const double FINE_SHARE = 0.03, PEAK = 4;
 
 /* The first half of each rule, on 0..1. */
@@ -77,7 +77,7 @@ static void extrapolate(double stride, int levels, double *weights)
 static void sum_counts(const nce_quadrature *self, nce_panel *panel, double *masses)
 {
     const double stride = (panel->to - panel->from) / LAST;
-    double weights[NCE_NODES], rougher[NCE_NODES], first = masses[0];
+    double weights[NCE_NODES] = {0}, rougher[NCE_NODES], first = masses[0];
     panel->error = 0;
     if (stride > 1) {
         extrapolate(stride, 4, weights);
@@ -220,7 +220,7 @@ void nce_sum_panels(nce_quadrature *self)
 static void absorb_round(nce_quadrature *self, const double *values)
 {
     double top = -1e300, halves[2] = {0};
-    for (size_t i = 0; i < 2 * LAST; i++)
+    for (size_t i = 0; i < ROUND_NODES; i++)
         top = values[i] > top ? values[i] : top;
     for (size_t p = 0; p < 2; p++) {
         nce_panel *panel = &self->panels[p];
@@ -243,7 +243,7 @@ static void absorb_round(nce_quadrature *self, const double *values)
 
 void nce_go_round(nce_quadrature *self)
 {
-    for (self->count = 0; self->count < 2 * LAST; self->count++)
+    for (self->count = 0; self->count < ROUND_NODES; self->count++)
         self->points[self->count] = self->anchor + M_PI * (double)self->count / LAST;
     self->absorb = absorb_round;
 }

@@ -33,7 +33,7 @@ static nce_status check_conditionals(nce_context *context, const nce_density *de
         NCE_MOST_INTEGRATED);
 }
 
-enum { BY_NOISE, BY_LIKELIHOOD, BY_PSEUDO_LIKELIHOOD, BY_INTEGRATION };
+enum { BY_NOISE, BY_LIKELIHOOD, BY_PSEUDO_LIKELIHOOD, BY_INTEGRATION, BY_GRAPH };
 
 static const nce_method methods[] = {
     {"nce", &nce_contrastive, NCE_ESTIMATED_Z, .takes_noise = true, .classifies = true,
@@ -44,6 +44,7 @@ static const nce_method methods[] = {
      nce_integrated_search},
     {"mle", &nce_log_loss, NCE_INTEGRATED_Z, .has_theorem_3 = true, .wrap = nce_normalized_new,
      nce_integrated_search},
+    {"graph", &nce_log_loss, NCE_ANNEALED_Z, .finish = nce_graph_finish, nce_graph_check},
     {"is", &nce_likelihood, NCE_ESTIMATED_Z, .takes_noise = true, .finish = nce_refine},
     {"cd", NULL, NCE_NO_Z, .finish = nce_divergence_finish, nce_divergence_check, is_users},
     {"sm", &nce_direct, NCE_NO_Z, .finish = nce_score_matching_finish, nce_score_matching_check,
@@ -60,9 +61,9 @@ nce_status nce_method_named(nce_context *context, const char *name, const nce_me
         *method = strcmp(methods[m].name, name) == 0 ? &methods[m] : *method;
     if (*method || !name || strcmp(name, "auto") == 0)
         return NCE_OK;
-    return NCE_FAIL(context, NCE_ERROR_USAGE,
-                    "there is no method '%s'; the methods are auto, nce, mle, pl, is, cd and sm",
-                    name);
+    return NCE_FAIL(
+        context, NCE_ERROR_USAGE,
+        "there is no method '%s'; the methods are auto, nce, mle, pl, graph, is, cd and sm", name);
 }
 
 const nce_method *nce_method_for(const nce_method *named, const nce_density *density, size_t k)
@@ -74,6 +75,9 @@ const nce_method *nce_method_for(const nce_method *named, const nce_density *den
         return &methods[BY_INTEGRATION];
     if (named || nce_density_is_exact(density))
         return &methods[BY_LIKELIHOOD];
+    if (k == 1 && density->component.family == &nce_ising && !density->space.inside &&
+        density->component.size >= NCE_MOST_FOR_HESSIAN)
+        return &methods[BY_GRAPH];
     return &methods[regression ? BY_PSEUDO_LIKELIHOOD : BY_NOISE];
 }
 
@@ -87,6 +91,8 @@ nce_status nce_find_criteria(nce_context *context, const nce_method *method,
     const double rows = nce_total_weight(objective->sources, 1),
                  noise_error = sqrt(estimates->level);
     *criteria = (nce_criteria){NAN, NAN, method->takes_noise ? noise_error : NAN};
+    if (method->normalizer == NCE_ANNEALED_Z)
+        criteria->likelihood_error = rows * solution->log_z_error;
     if (method->takes_noise)
         NCE_TRY(nce_total_importance(context, objective->model, solution->density.theta,
                                      objective->sources + 1, objective->count - 1,

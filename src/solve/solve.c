@@ -140,7 +140,7 @@ nce_status nce_solve(nce_context *context, const nce_problem *problem, const dou
     if (k > 1)
         NCE_TRY(nce_mark_distinct(context, problem->data, &solution->copies));
     NCE_TRY(method->search ? method->search(context, problem, solution)
-            : start || piloted || !method->estimator
+            : start || piloted || !method->estimator || method->normalizer == NCE_ANNEALED_Z
                 ? solve_from_one_start(context, problem, start, piloted, solution)
                 : nce_search(context, problem, solution));
     solution->objective.watch = NULL;

@@ -41,7 +41,8 @@ typedef struct nce_solution {
     bool converged;
     bool *irregular; /* for each of θ: it has no normal distribution. May be NULL */
 
-    const char *normalizer;  /* how Z was found, if exactly */
+    const char *normalizer;  /* how Z was found, unless by the noise */
+    double log_z_error;      /* if it was annealed */
     double quadrature_error; /* in the log-likelihood */
     size_t updates;          /* of contrastive divergence, with its chains' step and acceptance */
     double step_size, acceptance;

@@ -62,4 +62,10 @@ nce_status nce_divergence_check(nce_context *context, const nce_density *density
 nce_status nce_divergence_finish(nce_context *context, const nce_problem *problem,
                                  nce_solution *solution);
 
+/* graph.c */
+nce_status nce_graph_check(nce_context *context, const nce_density *density,
+                           const nce_source *data);
+nce_status nce_graph_finish(nce_context *context, const nce_problem *problem,
+                            nce_solution *solution);
+
 #endif

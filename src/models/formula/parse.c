@@ -106,7 +106,8 @@ static nce_status parse_call(parser *self, const char *name, const char *place, 
     static const char *const counts[] = {"two values or more", "one value", "two values",
                                          "three values"};
     if (count < (wanted ? wanted : 2) || !take(self, ")"))
-        return FAIL_AT(self, self->at, "%s takes %s, and then ')'", name, counts[wanted]);
+        return FAIL_AT(self, self->at, "%s takes %s, and then ')'", name,
+                       counts[wanted % NCE_LENGTH(counts)]);
     return NCE_OK;
 }
 

@@ -63,6 +63,8 @@ static const char *method_problem(const nce_fit_options *self, const nce_density
             return "needs counts that begin at 0 or above";
     if (!method->takes_noise && sets_noise(self))
         return "takes no noise or noise ratio; nce and is do";
+    if (method->normalizer == NCE_ANNEALED_Z && self->most_k > 1)
+        return "cannot fit a mixture";
     if (method->normalizer == NCE_NO_Z && self->most_k > 1)
         return "cannot fit a mixture: it has no Z, and so cannot weigh components that lie apart. "
                "Use nce, mle or is";

@@ -245,7 +245,9 @@ nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
                      "the restarts disagree: only one of %zu reached the best fit, so there may be "
                      "a better one. Try more --restarts",
                      solution->starts));
-    if (solution->objective.model->size > NCE_MOST_FOR_HESSIAN)
+    if (input->method->normalizer == NCE_ANNEALED_Z)
+        NCE_TRY(nce_warn(context, "the method graph gives the estimates no standard errors"));
+    else if (solution->objective.model->size > NCE_MOST_FOR_HESSIAN)
         NCE_TRY(nce_warn(context,
                          "with over %d parameters there are no standard errors, and log Z is rough",
                          NCE_MOST_FOR_HESSIAN));

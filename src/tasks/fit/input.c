@@ -6,12 +6,24 @@
 
 enum { MOST_PARAMETERS = 50000 };
 
+/* A binary column's two values become −1 and 1. */
+static void code_spins(const nce_space *space, nce_coordinates *self)
+{
+    for (size_t j = 0; j < space->cols; j++) {
+        self->centre[j] = (space->domains[j].low + space->domains[j].high) / 2;
+        self->inverse[j * self->cols + j] = (space->domains[j].high - space->domains[j].low) / 2;
+    }
+    nce_coordinates_invert(self, self->inverse, self->matrix);
+}
+
 static nce_status choose_coordinates(nce_context *context, nce_fit_input *self)
 {
     nce_density *density = &self->density;
     const nce_scaling scaling =
         density->space.domains->kind == NCE_SPHERE ? NCE_RAW : density->component.family->scaling;
     NCE_TRY(nce_coordinates_fit(context, &self->data, scaling, &density->coordinates));
+    if (scaling == NCE_SPINS)
+        code_spins(&density->space, &density->coordinates);
     const bool needs_volume =
         scaling >= NCE_WHITENED ||
         (!self->options->noise_rows && nce_space_is_all(&density->space, nce_is_linear));

@@ -125,6 +125,8 @@ nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
     kind.grouping.parameters = (double)count_free(density);
     NCE_TRY(nce_find_estimates(context, density, &solution->objective, &solution->curvature, kind,
                                &all));
+    if (input->method->normalizer == NCE_ANNEALED_Z)
+        all.errors[r] = solution->log_z_error;
     NCE_TRY(nce_find_criteria(context, input->method, solution, &all, &criteria));
     NCE_TRY(nce_diagnose(context, input, solution, &all, names, &proper));
     if (input->method->takes_noise)

@@ -43,17 +43,17 @@ static nce_status split(nce_context *context, const nce_source *data, nce_source
 }
 
 /* Each solution is the start of the next. */
-static nce_status follow_path(nce_context *context, const nce_density *density,
-                              const nce_source *training, const nce_contrast *contrast,
-                              const nce_source *held, double *best)
+static nce_status follow_path(nce_context *context, const nce_method *method,
+                              const nce_density *density, const nce_source *training,
+                              const nce_contrast *contrast, const nce_source *held, double *best)
 {
     nce_solution solution = {0};
     double value, highest = -INFINITY;
     for (size_t step = 0; step < MOST_STEPS; step++) {
         NCE_TRY(nce_context_progress(context, "choosing a ridge", (double)step / MOST_STEPS));
         const double ridge = round(nce_total_weight(training, 1)) / pow(2, (double)step);
-        const nce_problem problem = {nce_by_noise_contrast, density, training, contrast, 1, ridge,
-                                     {1, .rough = true}};
+        const nce_problem problem = {method, density, training,          contrast,
+                                     1,      ridge,   {1, .rough = true}};
         NCE_TRY(nce_solve(context, &problem, solution.density.theta, &solution));
         nce_model *model = solution.objective.model;
         if (!solution.density.theta)
@@ -74,9 +74,10 @@ nce_status nce_choose_ridge(nce_context *context, const nce_fit_input *input,
 {
     const nce_density *density = &input->density;
     const double rows = nce_total_weight(&input->data, 1);
+    const bool is_graph = input->method->normalizer == NCE_ANNEALED_Z;
     *ridge = 0;
     if (!density->component.family->shrunk || input->data.rows < LEAST_ROWS || plan->rows ||
-        2 * (double)density->component.size < rows)
+        (2 * (double)density->component.size < rows && !is_graph))
         return NCE_OK;
     nce_allocation *mark = nce_memory_mark(context);
     const nce_noise_plan automatic = {plan->scope, (const char *[]){"auto"}, 1};
@@ -85,8 +86,10 @@ nce_status nce_choose_ridge(nce_context *context, const nce_fit_input *input,
     NCE_TRY(split(context, &input->data, &training, &held));
     NCE_TRY(nce_coordinates_apply(context, &density->coordinates, &held));
     NCE_TRY(nce_contrast_new(context, density, &training,
-                             input->method->takes_noise ? plan : &automatic, &contrast));
-    NCE_TRY(follow_path(context, density, &training, &contrast, &held, ridge));
+                             input->method->takes_noise || is_graph ? plan : &automatic,
+                             &contrast));
+    NCE_TRY(follow_path(context, is_graph ? input->method : nce_by_noise_contrast, density,
+                        &training, &contrast, &held, ridge));
     nce_memory_release(context, mark);
     return nce_warn(
         context,

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { SORTED_ROWS = 1000, FEWEST_GROUPS = 2 };
 
@@ -81,6 +82,22 @@ static nce_status check_frequencies(nce_context *context, nce_fit_input *self)
     return NCE_OK;
 }
 
+/* A constant spin takes the two values of the first other column that has its own, or else 0 and 1.
+ */
+static void widen_constant_spin(const nce_source *data, double *low, double *high)
+{
+    double ends[2] = {0, 1}, other[2];
+    for (size_t j = data->cols; j-- > 0;) {
+        nce_source_range(data, j, other, other + 1);
+        if (other[0] < other[1] && (*low == other[0] || *low == other[1]))
+            memcpy(ends, other, sizeof ends);
+    }
+    if (*low == ends[0] || *low == ends[1]) {
+        *low = ends[0];
+        *high = ends[1];
+    }
+}
+
 /* The data fix a binary column's two values, and whether angles run from 0 or from −π. */
 static nce_status settle_domain(nce_context *context, nce_fit_input *self, size_t column)
 {
@@ -88,6 +105,13 @@ static nce_status settle_domain(nce_context *context, nce_fit_input *self, size_
     nce_domain *domain = &self->density.space.domains[column];
     double low, high;
     nce_source_range(&self->data, column, &low, &high);
+    if (low == high && self->method->normalizer == NCE_ANNEALED_Z) {
+        NCE_TRY(nce_warn_of_input(
+            context,
+            "column '%s' is constant, so its other value gets a small probability and no couplings",
+            name));
+        widen_constant_spin(&self->data, &low, &high);
+    }
     if (low == high && domain->kind != NCE_SPHERE)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s: column '%s' is constant, at %g; leave it out", self->table->name, name,

@@ -1,0 +1,73 @@
+#include "support.h"
+
+#include "mcmc/spins.h"
+
+enum { SIDE = 10, SPINS = SIDE * SIDE, STATES = 1 << SIDE };
+static const double FIELD = 0.02;
+
+static double spin_of(size_t state, size_t place)
+{
+    return state >> place & 1 ? 1 : -1;
+}
+
+/* The transfer matrix of an open lattice, one site at a time. A state holds the last SIDE spins. */
+static double exact_log_z(double coupling)
+{
+    double *sums = new_doubles(STATES), total = 0;
+    sums[0] = 1;
+    for (size_t site = 0; site < SPINS; site++) {
+        const size_t place = site % SIDE;
+        double *next = new_doubles(STATES);
+        for (size_t state = 0; state < STATES; state++) {
+            const double near = (site >= SIDE ? spin_of(state, place) : 0) +
+                                (place ? spin_of(state, place - 1) : 0);
+            next[state | (size_t)1 << place] += sums[state] * exp(FIELD + coupling * near);
+            next[state & ~((size_t)1 << place)] += sums[state] * exp(-FIELD - coupling * near);
+        }
+        sums = next;
+    }
+    for (size_t state = 0; state < STATES; state++)
+        total += sums[state];
+    return log(total);
+}
+
+static void check_lattice(double coupling)
+{
+    double *fields = new_doubles(SPINS), *couplings = new_doubles((size_t)SPINS * SPINS);
+    const nce_source rows = new_normal_rows(300, SPINS);
+    for (size_t a = 0; a < SPINS; a++) {
+        fields[a] = FIELD;
+        if (a % SIDE)
+            couplings[a * SPINS + a - 1] = couplings[(a - 1) * SPINS + a] = coupling;
+        if (a >= SIDE)
+            couplings[a * SPINS + a - SIDE] = couplings[(a - SIDE) * SPINS + a] = coupling;
+        for (size_t i = 0; i < rows.rows; i++)
+            nce_source_column(&rows, a)[i] = copysign(1, nce_source_column(&rows, a)[i]);
+    }
+    nce_bridge bridge;
+    assert_ok(nce_bridge_spins(context, &(nce_spin_model){SPINS, fields, couplings},
+                               new_doubles(SPINS), &rows, &bridge));
+    assert_true(bridge.error < 0.05);
+    assert_close(bridge.log_z - exact_log_z(coupling), 0, 3 * bridge.error);
+}
+
+static void the_bridge_finds_z_of_a_weak_lattice(void **state)
+{
+    (void)state;
+    check_lattice(0.2);
+}
+
+static void the_bridge_finds_z_of_a_critical_lattice(void **state)
+{
+    (void)state;
+    check_lattice(log(1 + M_SQRT2) / 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(the_bridge_finds_z_of_a_weak_lattice),
+        TEST(the_bridge_finds_z_of_a_critical_lattice),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
