@@ -189,9 +189,12 @@ static nce_status rank_in_cells(const check *self, size_t column, double **share
             nce_add_scaled(sums, 1, (double[]){sin(y[i]), cos(y[i])}, 2);
         for (size_t i = 0; round && i < size; i++)
             y[i] = remainder(y[i] - atan2(sums[0], sums[1]), 2 * M_PI);
-        for (size_t i = 0; i < size; i++)
+        for (size_t i = 0; i < size; i++) { /* counted exactly, so that equal rows stay equal */
+            size_t halves = 0;
             for (size_t j = 0; j < size; j++)
-                (*shares)[first + i] += ((y[j] < y[i]) + (y[j] <= y[i])) / (2 * (double)size);
+                halves += (size_t)(y[j] < y[i]) + (y[j] <= y[i]);
+            (*shares)[first + i] = (double)halves / (2 * (double)size);
+        }
     }
     return NCE_OK;
 }
