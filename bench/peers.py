@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -13,11 +13,12 @@ from bench.driver import Array, Problem
 # Takes the array module, theta and the rows by column or by row; gives starts x rows.
 LogDensity = Callable[[Any, Any, Any], Any]
 Timed = tuple[float, Array]
+Result = TypeVar("Result")
 
 jax.config.update("jax_enable_x64", True)
 
 
-def least_time(function: Callable[[], Array], seconds: float = 2) -> Timed:
+def least_time(function: Callable[[], Result], seconds: float = 2) -> tuple[float, Result]:
     result, end = function(), perf_counter() + seconds
     times: list[float] = []
     while len(times) < 3 or perf_counter() < end:
