@@ -98,3 +98,10 @@ def test_dna():
     result = report("fit", shared("binary/dna_train.csv.gz"), "--model=ising", "-o", "m.json")
     assert result["method"] == "graph"
     assert predict(shared("binary/dna_test.csv.gz")).mean() == pytest.approx(-82.27, abs=0.13)
+
+
+def test_a_fit_that_loses_a_mode_is_refused():
+    """The conditionals of these rows put nearly all the mass on the smaller bloc."""
+    rng = np.random.default_rng(2)
+    rows = (rng.random((70, 1)) < 0.8) ^ (rng.random((70, 12)) < 0.03)
+    assert "distant modes" in refusal("fit", save("s.npy", rows), *GRAPH)

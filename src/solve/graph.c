@@ -102,9 +102,8 @@ static nce_status minimize(nce_context *context, const graph *self, nce_objectiv
         objective.scales[a] = 1 / (self->rows * variance + 1);
         for (size_t b = 0, j = nce_quadratic_index(self->ising, a, 0); b < a; b++, j++) {
             ridge[j] = self->problem->ridge * times / 2;
-            objective.scales[j] =
-                1 /
-                (times * self->rows * variance * (1 - pow(self->means[b], 2)) + 2 * ridge[j] + 1);
+            const double both = variance * (1 - pow(self->means[b], 2));
+            objective.scales[j] = both > 0 ? 1 / (times * self->rows * both + 2 * ridge[j] + 1) : 0;
         }
     }
     objective.scales[m - 1] = objective.count > 1 ? 1 / self->rows : 0;
@@ -134,7 +133,7 @@ static nce_status fit_against_own_samples(nce_context *context, const graph *sel
                                           const estimate *first, estimate *found)
 {
     const size_t copies =
-        nce_max(LEAST_COPIES, NOISE_FOR_EACH * self->ising->size / self->spins.rows);
+        nce_max(LEAST_COPIES, NOISE_FOR_EACH * self->ising->size / self->spins.rows + 1);
     nce_source *sources, chains = self->spins;
     nce_spin_model spins;
     NCE_NEW(context, sources, 1 + copies);
@@ -178,6 +177,25 @@ static nce_status normalize(nce_context *context, const graph *self, nce_model *
     return NCE_OK;
 }
 
+/* Conditionals do not see how distant modes share the mass. A fit that gets that far wrong does
+ * worse than independent spins. */
+static nce_status check_modes(nce_context *context, const graph *self, const estimate *found)
+{
+    double independent = 0;
+    for (size_t a = 0; a < 2 * self->ising->cols; a++) {
+        const double share = (1 + (a % 2 ? 1 : -1) * self->means[a / 2]) / 2;
+        independent += share > 0 ? self->rows * share * log(share) : 0;
+    }
+    if (found->bridge.error < MOST_ERROR &&
+        found->log_likelihood > independent - self->rows * MOST_ERROR - (double)self->ising->cols)
+        return NCE_OK;
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "the rows fall into distant modes, whose shares the method graph cannot find; "
+                    "the two ways to its log Z give %.2f and %.2f. Try a larger --ridge, or "
+                    "--method nce",
+                    found->bridge.lower, found->bridge.upper);
+}
+
 /* With fewer rows than parameters, the second fit would learn its noise. It must also gain. */
 nce_status nce_graph_finish(nce_context *context, const nce_problem *problem,
                             nce_solution *solution)
@@ -200,11 +218,7 @@ nce_status nce_graph_finish(nce_context *context, const nce_problem *problem,
     if (second.theta && second.bridge.error < MOST_ERROR &&
         second.log_likelihood > best.log_likelihood)
         best = second;
-    if (!(best.bridge.error < MOST_ERROR))
-        return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "the fit's couplings are so strong that chains cannot find its log Z: the "
-                        "two ways across give %.2f and %.2f. Try a larger --ridge",
-                        best.bridge.lower, best.bridge.upper);
+    NCE_TRY(check_modes(context, &self, &best));
     solution->minimum = best.minimum;
     solution->totals.log_likelihood = best.log_likelihood;
     solution->converged = best.minimum.decrement < NCE_CONVERGED;

@@ -75,7 +75,7 @@ nce_status nce_choose_ridge(nce_context *context, const nce_fit_input *input,
     const nce_density *density = &input->density;
     const double rows = nce_total_weight(&input->data, 1);
     const bool is_graph = input->method->normalizer == NCE_ANNEALED_Z;
-    *ridge = 0;
+    *ridge = is_graph ? rows : 0; /* where there are too few rows to hold any out */
     if (!density->component.family->shrunk || input->data.rows < LEAST_ROWS || plan->rows ||
         (2 * (double)density->component.size < rows && !is_graph))
         return NCE_OK;
