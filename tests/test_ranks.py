@@ -119,13 +119,11 @@ def test_a_fit_names_the_first_infinite_value_of_any_share(rng):
     assert "row 1701 of 3000, column 'x1'" in message
 
 
-def test_a_start_is_checked_on_all_the_noise(rng):
+def test_a_few_noise_rows_outside_the_support(rng):
     """About one noise row in 50,000 is below zero, where the data never are."""
     words = ["fit", save("x.npy", rng.normal(4.1, 1, 500).clip(0.5)), "--logp=a*log(x0)-x0"]
     words += ["--params=a=2", "--noise=gaussian", "--nu=4000"]
-    message = launch("-n", 3, MPI, *words, status=1).stderr
-    assert "at the start values, the log density is not a number at x0 = -" in message
-    assert message == refusal(*words)
+    assert_same_bytes(["-n", 3, MPI], words, {"output": ".json"})
 
 
 def test_more_ranks_than_blocks(rng):
