@@ -206,6 +206,7 @@ def test_a_tight_von_mises(rng, model, names):
 
 
 @pytest.mark.parametrize("kappa", [1e3, 1e4, 1e5])
+@pytest.mark.slow
 def test_fisher_bingham_on_a_tight_cluster(kappa):
     rows = stats.vonmises_fisher([0, 0, 1], kappa).rvs(1000, random_state=1)
     result = report("fit", save("x.npy", rows), "--model=fisher-bingham")

@@ -60,6 +60,9 @@ static void the_bridge_finds_z_of_a_weak_lattice(void **state)
 static void the_bridge_finds_z_of_a_critical_lattice(void **state)
 {
     (void)state;
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* it would take a minute, in the same code as the weak one */
+#endif
     check_lattice(log(1 + M_SQRT2) / 2);
 }
 
