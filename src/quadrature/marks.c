@@ -14,11 +14,6 @@ static const double HOPELESS =
 static const double NEAREST = 1e-9;
 static const double TAIL_STEP = 2;
 
-static bool is_summed(const nce_quadrature *self)
-{
-    return nce_is_discrete(&self->rule->domain);
-}
-
 /* The inverse of nce_place_at, from a distance to the anchor and one to the end. */
 static double t_of(const nce_side *side, double distance, double left)
 {
@@ -89,13 +84,13 @@ static void scan(nce_quadrature *self)
         side->span = side->direction * (side->end - self->anchor);
         side->unit = fmin(side->unit, side->span);
         if (side->span > (side->is_edge ? NEAREST * fabs(side->end) : 0))
-            (is_summed(self) ? mark_counts : mark_line)(self, side);
+            (nce_is_summed(self) ? mark_counts : mark_line)(self, side);
         for (size_t m = 0; m < side->marks; m++) {
-            const double t = is_summed(self) ? fmin(side->t[m], side->span) : side->t[m];
+            const double t = nce_is_summed(self) ? fmin(side->t[m], side->span) : side->t[m];
             double jacobian = fmax(1, t);
             self->points[self->count++] = side->y[m] =
-                is_summed(self) ? self->anchor + side->direction * t
-                                : nce_place_at(self, side, exp(t), &jacobian);
+                nce_is_summed(self) ? self->anchor + side->direction * t
+                                    : nce_place_at(self, side, exp(t), &jacobian);
             side->log_mass[m] = log(jacobian);
         }
     }
@@ -151,7 +146,7 @@ static bool finds_edge(nce_quadrature *self, nce_side *side, double top)
     size_t live = side->marks;
     while (live && !isfinite(side->log_mass[live - 1]))
         live--;
-    if (is_summed(self) || side->is_edge || live == side->marks || !live ||
+    if (nce_is_summed(self) || side->is_edge || live == side->marks || !live ||
         side->log_mass[live - 1] < top - FADED)
         return false;
     side->live = side->y[live - 1];
@@ -161,7 +156,7 @@ static bool finds_edge(nce_quadrature *self, nce_side *side, double top)
 
 static double tail_step(const nce_quadrature *self)
 {
-    return is_summed(self) ? log(256) : TAIL_STEP;
+    return nce_is_summed(self) ? log(256) : TAIL_STEP;
 }
 
 static void measure_tail(nce_quadrature *self, nce_side *side, double top)
@@ -205,11 +200,12 @@ static bool is_needed(const nce_quadrature *self, const nce_side *side, size_t m
     const nce_domain *domain = &self->rule->domain;
     const double near = side->direction * (side->y[m] - self->own),
                  far = side->direction * (side->y[m + 1] - self->own);
-    const bool among_data = fabs(side->y[m] - domain->centre) < nce_reach_of_modes(self) &&
-                            (is_summed(self) ? side->t[m] >= SHORT_SUM
-                                             : fabs(side->y[m] - self->anchor) < side->span / 2);
+    const bool among_data =
+        fabs(side->y[m] - domain->centre) < nce_reach_of_modes(self) &&
+        (nce_is_summed(self) ? side->t[m] >= SHORT_SUM
+                             : fabs(side->y[m] - self->anchor) < side->span / 2);
     const double lever = !self->rule->fine || isfinite(side->span) ? 0
-                         : is_summed(self)                         ? log(side->t[m + 1])
+                         : nce_is_summed(self)                     ? log(side->t[m + 1])
                                                                    : side->t[m + 1];
     return fmax(side->log_mass[m], side->log_mass[m + 1]) + lever > negligible(self, top) ||
            side->t[m] == side->summit || side->t[m + 1] == side->summit ||
@@ -231,7 +227,7 @@ static void find_floor(nce_quadrature *self, const double *values)
 static void absorb_marks(nce_quadrature *self, const double *values)
 {
     double top = -INFINITY, best = self->anchor, at_anchor = -INFINITY;
-    if (is_summed(self))
+    if (nce_is_summed(self))
         self->own_value = values[self->count - 1];
     find_floor(self, values);
     for (nce_side *side = self->sides; side < self->sides + 2; side++)
@@ -241,15 +237,15 @@ static void absorb_marks(nce_quadrature *self, const double *values)
             top = mass < INFINITY ? fmax(top, mass) : top;
             at_anchor = m ? at_anchor : fmax(at_anchor, mass);
         }
-    top = is_summed(self) ? fmax(top, self->own_value) : top;
+    top = nce_is_summed(self) ? fmax(top, self->own_value) : top;
     self->count = 0;
     for (nce_side *side = self->sides; side < self->sides + 2; side++)
         measure_tail(self, side, top);
-    if (self->rule->hasty && !is_summed(self) && top > at_anchor + HOPELESS)
+    if (self->rule->hasty && !nce_is_summed(self) && top > at_anchor + HOPELESS)
         self->log_z = INFINITY;
     if (self->log_z == INFINITY)
         return;
-    if (!is_summed(self) && !self->rule->hasty && top > at_anchor + FAR_BELOW &&
+    if (!nce_is_summed(self) && !self->rule->hasty && top > at_anchor + FAR_BELOW &&
         self->moves++ < MOST_MOVES) {
         self->spread = fabs(best - self->anchor) / 4;
         self->anchor = best;
@@ -384,7 +380,7 @@ void nce_quadrature_begin(nce_quadrature *self, const nce_rule *rule, double anc
         side->decay = INFINITY;
         side->log_tail = -INFINITY;
     }
-    if (is_summed(self))
+    if (nce_is_summed(self))
         begin_sum(self);
     else if (rule->domain.kind == NCE_CIRCLE && !rule->fine && !rule->hint_count)
         nce_go_round(self);

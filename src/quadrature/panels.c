@@ -24,18 +24,13 @@ static const double WEIGHTS[] = {0.0019607843137254936, 0.018684351418602807, 0.
 static const double HALF_WEIGHTS[] = {0.007936507936507936, 0.07310932460800908,
                                       0.13968253968253969, 0.1808589293602449, 0.19682539682539682};
 
-static bool is_summed(const nce_quadrature *self)
-{
-    return nce_is_discrete(&self->rule->domain);
-}
-
 static void place_panel(const nce_quadrature *self, nce_panel *panel, double from, double to)
 {
     panel->from = from;
     panel->to = to;
     panel->is_new = true;
     panel->live = 0;
-    if (is_summed(self)) {
+    if (nce_is_summed(self)) {
         for (size_t i = 0; i <= LAST; i++) {
             const double t = from + (to - from) / LAST * (double)i;
             panel->y[i] = self->anchor + panel->side->direction * t;
@@ -113,8 +108,9 @@ static bool may_hide_a_mode(const nce_quadrature *self, const nce_panel *panel,
 {
     const nce_domain *domain = &self->rule->domain;
     const double own = panel->side->direction * (self->own - self->anchor);
-    if (is_summed(self) && (panel->live < NCE_NODES || (own >= panel->from && own <= panel->to &&
-                                                        panel->log_scale < self->own_value - 1)))
+    if (nce_is_summed(self) &&
+        (panel->live < NCE_NODES ||
+         (own >= panel->from && own <= panel->to && panel->log_scale < self->own_value - 1)))
         return true;
     const double summit = panel->side->summit;
     if (panel->live == NCE_NODES &&
@@ -141,7 +137,7 @@ static void absorb_panel(const nce_quadrature *self, nce_panel *panel, const dou
     masses[LAST] = exp(masses[LAST]);
     panel->log_scale = top;
     panel->is_new = false;
-    is_summed(self) ? sum_counts(self, panel, masses) : integrate_line(panel, masses);
+    nce_is_summed(self) ? sum_counts(self, panel, masses) : integrate_line(panel, masses);
     panel->is_coarse = !self->rule->hasty && may_hide_a_mode(self, panel, values);
     panel->mass = 0;
     for (size_t i = 0; i <= LAST; i++)
@@ -174,7 +170,7 @@ static void halve_panels(nce_quadrature *self)
         nce_panel *panel = &self->panels[p];
         const double from = panel->from, to = panel->to;
         const double middle =
-            is_summed(self) ? from + LAST * floor((to - from) / LAST / 2) : (from + to) / 2;
+            nce_is_summed(self) ? from + LAST * floor((to - from) / LAST / 2) : (from + to) / 2;
         if (middle - from > 1e-13 * (1 + to) &&
             (panel->is_coarse || fabs(panel->error) * shares[p] > rule->tolerance ||
              (rule->fine && panel->mass * shares[p] > FINE_SHARE))) {
@@ -254,7 +250,7 @@ static size_t list_tail(const nce_quadrature *self, const nce_side *side, double
                         double *weights)
 {
     const double *t = side->t + side->marks - 1, mass = exp(side->log_tail - self->log_z);
-    const double mean = 1 / (side->decay * (is_summed(self) ? log(*t / t[-1]) : *t - t[-1])),
+    const double mean = 1 / (side->decay * (nce_is_summed(self) ? log(*t / t[-1]) : *t - t[-1])),
                  square = 2 * mean * mean;
     weights[0] = mass * (square + 3 * mean + 2) / 2;
     weights[1] = -mass * (square + 2 * mean);

@@ -90,6 +90,11 @@ static inline double nce_value_of_point(const nce_domain *domain, double y)
 
 /* For panels.c and marks.c. */
 
+static inline bool nce_is_summed(const nce_quadrature *self)
+{
+    return nce_is_discrete(&self->rule->domain);
+}
+
 /* The y at which `growth` is exp(t), and dy/dt there. */
 static inline double nce_place_at(const nce_quadrature *self, const nce_side *side, double growth,
                                   double *jacobian)

@@ -61,8 +61,6 @@ nce_status nce_divergence_check(nce_context *context, const nce_density *density
                                 const nce_source *data);
 nce_status nce_divergence_finish(nce_context *context, const nce_problem *problem,
                                  nce_solution *solution);
-
-/* graph.c */
 nce_status nce_graph_check(nce_context *context, const nce_density *density,
                            const nce_source *data);
 nce_status nce_graph_finish(nce_context *context, const nce_problem *problem,
