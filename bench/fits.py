@@ -58,16 +58,26 @@ def compare(library: Library, index: int) -> list[float]:
     fit = library.fit(rows[:ROWS], Setting(restarts=1), index, noise_rows=rows[ROWS:], trace=trace)
     ours = fit.number("objective") / len(rows)
     seconds, _ = least_time(lambda: library.fit(data, drawn, index, threads=THREADS)["log_z"], 0.2)
+    checked, _ = least_time(
+        lambda: library.fit(data, drawn, index, threads=THREADS, check=True)["log_z"], 0.2
+    )
     theirs, whole, early = peer(rows, np.reshape(trace.estimates[0], (4, 4)), ours)
-    return [1000 * seconds, whole / seconds, early / seconds, abs(ours - theirs) < CLOSE]
+    return [
+        1000 * seconds,
+        whole / seconds,
+        early / seconds,
+        abs(ours - theirs) < CLOSE,
+        whole / checked,
+    ]
 
 
 def whole_ica(host: Host) -> None:
     library = Library(host.build)
     results = np.array([compare(library, index) for index in range(MATRICES)])
-    milliseconds, whole, early, _ = np.median(results[results[:, 3] == 1], 0)
+    milliseconds, whole, early, _, checked = np.median(results[results[:, 3] == 1], 0)
     print(
         f"  T = {ROWS}, Gaussian noise, nu = 1, one start: {milliseconds:.1f} ms; the objectives "
         f"agree to {CLOSE} a row for {results[:, 3].sum():.0f} of {MATRICES} mixing matrices\n"
-        f"    {whole:5.1f} x as fast as SciPy on JAX, and {early:.1f} x if that stops when so near"
+        f"    {whole:5.1f} x as fast as SciPy on JAX, and {early:.1f} x if that stops when so near\n"
+        f"    {checked:5.1f} x with the check of fit, which the peer does not make"
     )

@@ -60,6 +60,7 @@ typedef enum option {
     OPTION_SE,
     OPTION_LEVEL,
     OPTION_COVARIANCE,
+    OPTION_NO_CHECK,
     OPTION_ROWS,
     OPTION_HOLDOUT,
     OPTION_FILTERS,

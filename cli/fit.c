@@ -46,6 +46,7 @@ static const struct poptOption options[] = {
     VALUE_OPTION("test", 0, OPTION_TEST, "b=0,c=0", "a hypothesis to test; may be repeated"),
     VALUE_OPTION("level", 0, OPTION_LEVEL, "P", "the intervals' level (0.95)"),
     FLAG_OPTION("covariance", 0, OPTION_COVARIANCE, "report the covariance matrix"),
+    FLAG_OPTION("no-check", 0, OPTION_NO_CHECK, "skip the check of fit"),
     VALUE_OPTION("truth", 0, OPTION_TRUTH, "FILE", "true labels, to count a mixture's errors"),
     VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "save the model"),
     VALUE_OPTION("assignments", 0, OPTION_ASSIGNMENTS, "FILE", "save each row's component as CSV"),
@@ -124,6 +125,7 @@ static nce_status configure_model(run *self, nce_fit_options *settings)
     nce_fit_set_units(settings, units);
     nce_fit_set_k(settings, least, most);
     nce_fit_set_ridge(settings, ridge);
+    nce_fit_set_check(settings, !given[OPTION_NO_CHECK]);
     nce_fit_set_errors(settings, given[OPTION_SE], level, given[OPTION_COVARIANCE] != NULL);
     return NCE_OK;
 }

@@ -91,6 +91,7 @@ class Library:
         noise_rows: Array | None = None,
         trace: Trace | None = None,
         threads: int = 1,
+        check: bool = False,
     ) -> Fit:
         """With `noise_rows`, their last column and that of `rows` is the noise's log density."""
         c, result = self.c, c_void_p()
@@ -108,6 +109,7 @@ class Library:
             c.nce_fit_set_k(options, c_size_t(setting.k), c_size_t(setting.k))
             c.nce_fit_set_method(options, method)
             c.nce_fit_set_restarts(options, c_size_t(setting.restarts))
+            c.nce_fit_set_check(options, check)
             c.nce_fit_set_noise(options, noise)
             c.nce_fit_set_noise_ratio(options, c_double(setting.nu))
             c.nce_fit_set_noise_fits(options, handles, c_size_t(len(handles)))

@@ -281,6 +281,13 @@ NCE_API void nce_fit_set_restarts(nce_fit_options *self, size_t restarts);
 NCE_API void nce_fit_set_ridge(nce_fit_options *self, double ridge);
 
 /**
+ * Says whether the data are tested against the fitted model's own samples.
+ *
+ * @param wanted The default is true. A simulation of many small fits is faster without.
+ */
+NCE_API void nce_fit_set_check(nce_fit_options *self, bool wanted);
+
+/**
  * Says how the uncertainty of the estimates is reported.
  *
  * @param kind "sandwich"; or "theorem3", also called "hessian". NULL gives the default, "sandwich".

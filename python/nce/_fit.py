@@ -91,6 +91,7 @@ def fit(
     se: str = "sandwich",
     level: float = 0.95,
     covariance: bool = False,
+    check: bool = True,
     derive: str | Mapping[str, str] | None = None,
     test: str | Sequence[str] | None = None,
     header: bool | str | None = None,
@@ -170,6 +171,8 @@ def fit(
         That of the intervals in `Fit.summary`.
     covariance
         Whether to keep the covariance matrix even of over 500 estimates.
+    check
+        Whether to make `Fit.check_of_fit`. A simulation of many small fits is faster without.
     derive
         Functions of the parameters to estimate, such as `"mean=a/b"`. See `Fit.derived`.
     test
@@ -259,6 +262,7 @@ def fit(
         lib.nce_fit_set_restarts(options, whole("restarts", restarts))
         lib.nce_fit_set_ridge(options, np.nan if ridge is None else ridge)
         lib.nce_fit_set_errors(options, text(se), level, bool(covariance))
+        lib.nce_fit_set_check(options, bool(check))
         if function:
             names = entries_of(call.make("result", lib.nce_fit_columns, options, table))
             callback = callback_of(call, function, shapes, names, scored=True)

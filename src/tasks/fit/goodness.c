@@ -9,6 +9,7 @@
 
 enum {
     MOST_FEATURES = 200,
+    MOST_SORTED = 1000,
     MOST_BINS = 10,
     MOST_PAIRED = 6,
     MOST_COVARIATES = 8,
@@ -40,7 +41,7 @@ typedef struct check {
 
 static bool holds(range self, size_t row)
 {
-    return !self.values || (self.values[row] > self.low && self.values[row] <= self.high);
+    return !self.values || ((self.values[row] > self.low) & (self.values[row] <= self.high));
 }
 
 static void add(check *self, range first, range second)
@@ -52,7 +53,8 @@ static void add(check *self, range first, range second)
 /* A covariate is the same throughout a cell. */
 static size_t count_sorted(const check *self)
 {
-    return self->pool.cells.count > 1 ? self->pool.cells.count : self->pool.cells.size;
+    return nce_min(self->pool.cells.count > 1 ? self->pool.cells.count : self->pool.cells.size,
+                   MOST_SORTED);
 }
 
 static nce_status sort(const check *self, const double *values, double **sorted)
@@ -60,7 +62,7 @@ static nce_status sort(const check *self, const double *values, double **sorted)
     const size_t n = count_sorted(self);
     NCE_NEW(self->context, *sorted, n);
     for (size_t i = 0; i < n; i++)
-        (*sorted)[i] = values[i * (self->pool.rows.rows / n)];
+        (*sorted)[i] = values[i * self->pool.rows.rows / n];
     qsort(*sorted, n, sizeof *values, nce_compare_doubles);
     return NCE_OK;
 }
@@ -75,10 +77,12 @@ static double edge_at(const check *self, const double *values, const double *sor
         at--;
     double below = -INFINITY, above = INFINITY;
     for (size_t i = 0; self->pool.cells.count == 1 && i < self->observed; i++) {
-        below = values[i] <= sorted[at] ? fmax(below, values[i]) : below;
-        above = values[i] > sorted[at] ? fmin(above, values[i]) : above;
+        const double low = values[i] <= sorted[at] ? values[i] : -INFINITY,
+                     high = values[i] > sorted[at] ? values[i] : INFINITY;
+        below = low > below ? low : below;
+        above = high < above ? high : above;
     }
-    for (size_t i = 0; self->pool.cells.count == 1 && i < n; i++)
+    for (size_t i = 0; self->pool.cells.count == 1 && i < self->pool.rows.rows; i++)
         if (values[i] == below || values[i] == above)
             ties = i < self->observed ? ties + 1 : 0;
     return ties > 2 && isfinite(above - below) ? (below + above) / 2 : sorted[at];
@@ -267,7 +271,7 @@ static nce_status judge(const check *self, nce_verdict *verdict)
     for (size_t f = 0; f < self->count; f++)
         for (size_t i = 0; i < n; i++)
             vectors[f * n + i] =
-                holds(self->features[f].first, i) && holds(self->features[f].second, i);
+                holds(self->features[f].first, i) & holds(self->features[f].second, i);
     for (size_t s = 0; s < scores; s++)
         memcpy(vectors + (self->count + s) * n, nce_source_column(outputs, 1 + s),
                n * sizeof *vectors);
@@ -306,6 +310,8 @@ nce_status nce_check_fit(nce_context *context, const nce_fit_input *input,
 {
     check *self;
     nce_verdict verdict;
+    if (input->options->unchecked)
+        return NCE_OK;
     NCE_NEW(context, self, 1);
     self->context = context;
     self->input = input;

@@ -144,6 +144,11 @@ void nce_fit_set_ridge(nce_fit_options *self, double ridge)
     self->ridge = ridge;
 }
 
+void nce_fit_set_check(nce_fit_options *self, bool wanted)
+{
+    self->unchecked = !wanted;
+}
+
 void nce_fit_set_errors(nce_fit_options *self, const char *kind, double level, bool covariance)
 {
     self->errors = kind;

@@ -29,7 +29,7 @@ struct nce_fit_options {
     size_t restarts;
     double ridge, level;
     const char *errors, *derived, *tests;
-    bool covariance;
+    bool covariance, unchecked;
 };
 
 static inline const char *nce_weights_column(const nce_fit_options *self)
