@@ -26,6 +26,9 @@ typedef enum option {
     OPTION_METHOD,
     OPTION_RESTARTS,
     OPTION_RIDGE,
+    OPTION_LASSO,
+    OPTION_REWEIGHT,
+    OPTION_EDGES,
     OPTION_TRUTH,
     OPTION_REFERENCE,
     OPTION_REFERENCE_LABELS,
@@ -201,7 +204,7 @@ const char *plot_format(const char *path);
 /* `stream` is NULL if the option was not given, and on all ranks but the first. From here on each
  * rank works alone. */
 nce_status open_output(run *self, option id, FILE **stream);
-/* Writes the model and the assignments, where they were asked for. */
+/* Writes the model, the edges and the assignments, where they were asked for. */
 nce_status write_fit(run *self);
 /* Draws the fit, if that was asked for. */
 nce_status write_plot(run *self);

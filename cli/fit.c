@@ -19,7 +19,7 @@ const struct poptOption fitting_options[] = {
 
 static const struct poptOption options[] = {
     VALUE_OPTION("model", 0, OPTION_MODEL, "NAME",
-                 "gaussian, ica, ising, rbm, vmf, fisher-bingham, torus or linear"),
+                 "gaussian, ica, ising, potts, rbm, vmf, fisher-bingham, torus or linear"),
     VALUE_OPTION("logp", 0, OPTION_LOGP, "FORMULA", "or a log density without its Z"),
     VALUE_OPTION("params", 0, OPTION_PARAMS, "a=1,b=0", "its parameters, with start values"),
     VALUE_OPTION("bounds", 0, OPTION_BOUNDS, "a>0", "bounds on them"),
@@ -38,6 +38,10 @@ static const struct poptOption options[] = {
     VALUE_OPTION("steps", 0, OPTION_STEPS, "N", "for cd: the steps of each chain (1)"),
     VALUE_OPTION("leapfrogs", 0, OPTION_LEAPFROGS, "N", "for cd: the leapfrogs in a step (3)"),
     VALUE_OPTION("ridge", 0, OPTION_RIDGE, "L", "the penalty on squared parameters"),
+    VALUE_OPTION("lasso", 0, OPTION_LASSO, "L",
+                 "the penalty that chooses a graph's edges, or auto"),
+    VALUE_OPTION("reweight", 0, OPTION_REWEIGHT, "IDENTITY",
+                 "for potts: rows so alike share a weight; or none (0.8 for an alignment)"),
     VALUE_OPTION("se", 0, OPTION_SE, "KIND", "sandwich, or theorem3 or hessian (sandwich)"),
     VALUE_OPTION("groups", 0, OPTION_GROUPS, "COLUMN", "groups within which rows may be alike"),
     VALUE_OPTION("sampling-weights", 0, OPTION_SAMPLING_WEIGHTS, "COLUMN",
@@ -50,6 +54,7 @@ static const struct poptOption options[] = {
     VALUE_OPTION("truth", 0, OPTION_TRUTH, "FILE", "true labels, to count a mixture's errors"),
     VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "save the model"),
     VALUE_OPTION("assignments", 0, OPTION_ASSIGNMENTS, "FILE", "save each row's component as CSV"),
+    VALUE_OPTION("edges", 0, OPTION_EDGES, "FILE", "save a pairwise model's edges as CSV"),
     VALUE_OPTION("plot", 0, OPTION_PLOT, "FILE", "draw the fit as .png or .svg"),
     MORE_OPTIONS(fitting_options),
     POPT_TABLEEND,
@@ -140,6 +145,29 @@ static nce_status configure_method(run *self, nce_fit_options *settings)
     return NCE_OK;
 }
 
+/* A number, or else the `word`, which stands for `meaning`. */
+static nce_status parse_or_word(run *self, option id, const char *name, const char *word,
+                                double meaning, double *value)
+{
+    if (!self->options[id] || strcmp(self->options[id], word) != 0)
+        return parse_number(self, id, name, value);
+    *value = meaning;
+    return NCE_OK;
+}
+
+static nce_status configure_graph(run *self, nce_fit_options *settings)
+{
+    double lasso = 0, identity = NAN;
+    NCE_TRY(parse_or_word(self, OPTION_LASSO, "--lasso", "auto", NAN, &lasso));
+    NCE_TRY(parse_or_word(self, OPTION_REWEIGHT, "--reweight", "none", 0, &identity));
+    nce_fit_set_lasso(settings, lasso);
+    nce_fit_set_reweighting(settings, identity);
+    if (self->options[OPTION_EDGES] && !nce_fit_has_edges(settings))
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                        "--edges needs --model ising, potts, torus or gaussian");
+    return NCE_OK;
+}
+
 static nce_status execute(run *self)
 {
     nce_fit_options *settings = self->settings[0] = nce_fit_options_new();
@@ -147,6 +175,7 @@ static nce_status execute(run *self)
         return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
     NCE_TRY(configure_model(self, settings));
     NCE_TRY(configure_method(self, settings));
+    NCE_TRY(configure_graph(self, settings));
     NCE_TRY(configure_rows(self, settings));
     NCE_TRY(configure_noise(self, settings));
     NCE_TRY(read_table(self, self->arguments[0], &self->data));

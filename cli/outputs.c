@@ -9,7 +9,7 @@
 
 static const option outputs[] = {OPTION_OUTPUT,      OPTION_ASSIGNMENTS, OPTION_PLOT,
                                  OPTION_FILTERS,     OPTION_CHECKPOINT,  OPTION_FEATURES,
-                                 OPTION_ANNOTATIONS, OPTION_SHEET};
+                                 OPTION_ANNOTATIONS, OPTION_SHEET,       OPTION_EDGES};
 static const option inputs[] = {OPTION_GIVEN_ROWS,       OPTION_TRUTH, OPTION_REFERENCE,
                                 OPTION_REFERENCE_LABELS, OPTION_HEAD,  OPTION_CLASS_NAMES,
                                 OPTION_NOISE_FILE,       OPTION_NAMES, OPTION_TEXTS};
@@ -138,6 +138,9 @@ nce_status write_fit(run *self)
     NCE_TRY(open_output(self, OPTION_OUTPUT, &stream));
     if (stream)
         NCE_TRY(nce_write_model(self->context, self->fit, stream));
+    NCE_TRY(open_output(self, OPTION_EDGES, &stream));
+    if (stream)
+        NCE_TRY(nce_write_edges(self->context, self->fit, stream));
     NCE_TRY(open_output(self, OPTION_ASSIGNMENTS, &stream));
     return stream ? nce_write_prediction(self->context, self->prediction, false, stream) : NCE_OK;
 }

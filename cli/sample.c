@@ -5,7 +5,8 @@ static const struct poptOption options[] = {
     VALUE_OPTION("rows", 'n', OPTION_ROWS, "ROWS", "how many rows to draw (1000)"),
     VALUE_OPTION("given-rows", 0, OPTION_GIVEN_ROWS, "FILE",
                  "for a regression: draw a response for each of these rows"),
-    VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "the CSV file to write (standard output)"),
+    VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE",
+                 "the CSV or FASTA file to write (standard output)"),
     POPT_TABLEEND,
 };
 

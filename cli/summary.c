@@ -62,6 +62,12 @@ static void add_method(json_t *object, const nce_result *fit)
         ADD_ENTRIES(object, fit, nce_key_normalizer);
     if (nce_result_rows(fit, nce_key_effective_sample_size))
         ADD_ENTRIES(object, fit, nce_key_effective_sample_size);
+    if (nce_result_rows(fit, nce_key_log_z_bounds))
+        ADD_ENTRIES(object, fit, nce_key_log_z_bounds);
+    if (nce_result_rows(fit, nce_key_lasso))
+        ADD_ENTRIES(object, fit, nce_key_lasso);
+    if (nce_result_rows(fit, nce_key_reweight))
+        ADD_ENTRIES(object, fit, nce_key_reweight, nce_key_unweighted_rows);
     if (nce_result_rows(fit, nce_key_updates)) {
         ADD_ENTRIES(object, fit, nce_key_updates, nce_key_step_size, nce_key_acceptance);
     }

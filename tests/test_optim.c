@@ -12,7 +12,8 @@ static nce_lbfgs minimize(objective function, const double start[2], nce_bounds 
 {
     static const double scales[] = {1, 1};
     nce_lbfgs run;
-    assert_ok(nce_lbfgs_new(context, 2, start, scales, bounds, &run));
+    double *x = memcpy(new_doubles(2), start, 2 * sizeof *start);
+    assert_ok(nce_lbfgs_new(context, 2, x, scales, bounds, &run));
     while (!run.stalled && run.decrement > 1e-18 && run.evaluations < 500) {
         double gradient[2];
         const double value = function(run.trial, gradient);

@@ -35,10 +35,11 @@
     X(weight_se, NUMBERS, true, "their standard errors, in a mixture") \
     X(log_z, NUMBER, true, "log Z; 0 for a mixture as a whole") \
     X(log_z_se, NUMBER, true, "its standard error") \
+    X(log_z_bounds, NUMBERS, true, "the lower and the upper value from the two ways of annealing") \
     X(component_log_z, NUMBERS, true, "each component's log Z, in a mixture") \
     X(component_log_z_se, NUMBERS, true, "their standard errors") \
     X(normalizable, FLAG, true, "whether the density has a Z") \
-    X(normalizer, TEXT, true, "how mle or graph found Z") \
+    X(normalizer, TEXT, true, "how Z was found, unless by the noise") \
     X(log_likelihood, NUMBER, true, "by the estimated Z") \
     X(log_likelihood_se, NUMBER, true, "the error that the noise adds to it") \
     X(ncic1, NUMBER, true, "the first noise-contrastive information criterion") \
@@ -57,6 +58,10 @@
     X(free_parameters, COUNT, true, "those of all components, with their weights") \
     X(rows_left_out, COUNT, true, "the rows with a missing value") \
     X(ridge, NUMBER, true, "the penalty on squared parameters") \
+    X(lasso, NUMBER, true, "the penalty that chose the edges") \
+    X(edges, NUMBERS, true, "of a pairwise model, strongest first: two columns' numbers, the strength, its standard error and p") \
+    X(reweight, NUMBER, true, "the identity above which rows share their weight") \
+    X(unweighted_rows, COUNT, true, "the rows that were so weighted") \
     X(noise, TEXTS, true, "the name of each noise") \
     X(noise_rows, COUNT, true, "the rows of noise within the domain") \
     X(effective_sample_size, NUMBER, true, "of the importance weights, for is") \
@@ -77,15 +82,17 @@
     X(domains, TEXTS, true, "each column's domain") \
     X(limits, NUMBERS, true, "its two ends, or a binary column's two values") \
     X(levels, TEXTS, true, "each column's words for 0 and 1, if any column holds words") \
-    X(categories, TEXTS, true, "those of all given columns, one after another") \
+    X(categories, TEXTS, true, "those of all columns, one after another") \
     X(category_counts, COUNTS, true, "how many each column has") \
+    X(alphabet, TEXT, true, "the letters of an alignment") \
     X(scales, NUMBERS, true, "each response's rough centre, spread and extent, which guide a quadrature") \
     X(transform, NUMBERS, true, "the matrix that takes a centred row to the model's coordinates") \
     X(proposal, NUMBERS, true, "the noise from which nce_sample proposes rows") \
+    X(base_fields, NUMBERS, true, "or the independent columns from which it anneals them") \
     /* nce_compare */ \
     X(criterion, TEXT, false, "the entry by which the models rank") \
     /* nce_sample */ \
-    X(values, NUMBERS, false, "the rows that were drawn") \
+    X(values, NUMBERS, false, "the rows that were drawn; of categories, their numbers from 0") \
     X(sampler, TEXT, false, "exact, or chains") \
     /* nce_cluster */ \
     X(sizes, COUNTS, true, "the rows in each cluster") \

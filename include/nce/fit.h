@@ -281,6 +281,29 @@ NCE_API void nce_fit_set_restarts(nce_fit_options *self, size_t restarts);
 NCE_API void nce_fit_set_ridge(nce_fit_options *self, double ridge);
 
 /**
+ * Chooses the edges of a pairwise model by a penalty on each pair's couplings, and fits those that
+ * are left without it.
+ *
+ * @param lasso The penalty, or NaN to choose it by the extended BIC. The default, 0, keeps all.
+ */
+NCE_API void nce_fit_set_lasso(nce_fit_options *self, double lasso);
+
+/**
+ * Tells whether the model is pairwise.
+ *
+ * @return Whether its fit will have the entry `edges`.
+ */
+NCE_API bool nce_fit_has_edges(const nce_fit_options *self);
+
+/**
+ * Weighs each row of a "potts" model by 1 over the number of rows that are like it.
+ *
+ * @param identity The share of the columns in which such rows agree, or 0 for no weights. The
+ *     default, NaN, means 0.8 for an alignment, and else 0.
+ */
+NCE_API void nce_fit_set_reweighting(nce_fit_options *self, double identity);
+
+/**
  * Says whether the data are tested against the fitted model's own samples.
  *
  * @param wanted The default is true. A simulation of many small fits is faster without.

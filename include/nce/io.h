@@ -256,13 +256,22 @@ NCE_API nce_status nce_write_features(nce_context *context, const nce_result *pr
                                       FILE *stream);
 
 /**
- * Writes drawn rows as CSV, under the columns' names.
+ * Writes drawn rows as CSV, under the columns' names; or those of an alignment as FASTA.
  *
  * @param sample A result of nce_sample.
  * @param stream Where to write.
  * @return NCE_OK, unless memory is short.
  */
 NCE_API nce_status nce_write_sample(nce_context *context, const nce_result *sample, FILE *stream);
+
+/**
+ * Writes the edges of a pairwise model as CSV, with the columns a, b, strength, se and p.
+ *
+ * @param fit A result of nce_fit.
+ * @param stream Where to write.
+ * @return NCE_ERROR_USAGE if the result has no `edges`.
+ */
+NCE_API nce_status nce_write_edges(nce_context *context, const nce_result *fit, FILE *stream);
 
 /**
  * Writes an image model's `filters`, `thresholds`, `norms` and any `pooling`, as .npz.

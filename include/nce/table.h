@@ -102,6 +102,12 @@ NCE_API nce_status nce_table_set_column_names(nce_context *context, nce_table *s
                                               const char *const *names);
 
 /**
+ * Marks the table as aligned sequences. Every column must be text, and every word a capital letter,
+ * or "-" for a gap.
+ */
+NCE_API void nce_table_set_alignment(nce_table *self);
+
+/**
  * Marks a column as text, whose values are then indices into a list of words. Two words and no
  * `problem` make a binary column.
  *

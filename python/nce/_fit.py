@@ -51,6 +51,14 @@ def _check_kinds(model: Any, **texts: Any) -> None:
             raise UsageError(f"{name} must be a name, not a {type(value).__name__}")
 
 
+def _number_or(name: str, value: float | str | None, words: dict[str | None, float]) -> float:
+    if value is not None and not isinstance(value, str):
+        return value
+    if value not in words:
+        raise UsageError(f"{name} is a number or {next(filter(None, words))!r}, not {value!r}")
+    return words[value]
+
+
 def set_noise(call: Call, options: Pointer, noise: Any) -> None:
     noises = [] if noise is None else list(noise) if isinstance(noise, list | tuple) else [noise]
     if not all(isinstance(one, str | Fit) for one in noises):
@@ -88,6 +96,8 @@ def fit(
     noise_log_density: str | None = None,
     restarts: int | None = None,
     ridge: float | None = None,
+    lasso: float | str | None = None,
+    reweight: float | str | None = None,
     se: str = "sandwich",
     level: float = 0.95,
     covariance: bool = False,
@@ -111,8 +121,8 @@ def fit(
     data
         An array, a frame, a mapping of names to columns, or the path of a file.
     model
-        A built-in model: "gaussian", "ica", "ising", "rbm", "vmf", "fisher-bingham", "torus" or
-        "linear".
+        A built-in model: "gaussian", "ica", "ising", "potts", "rbm", "vmf", "fisher-bingham",
+        "torus" or "linear".
     logp
         The log density without its Z: a formula such as `"(a-1)*log(x) - b*x"`, or a function of
         a block of rows. See `Function`.
@@ -164,7 +174,13 @@ def fit(
     restarts
         The number of starts. The default suits the model.
     ridge
-        The penalty on the squared parameters. By default only a large binary model has one.
+        The penalty on the squared parameters. By default only a model of few values has one, and
+        only where the rows cannot settle it.
+    lasso
+        The penalty that chooses the edges of a pairwise model, or "auto". See `Fit.edges`.
+    reweight
+        For "potts": rows that agree in this share of their columns share one weight. It is 0.8 for
+        an alignment, and "none" for a table.
     se
         The kind of standard errors: "sandwich"; or "theorem3", also called "hessian".
     level
@@ -261,6 +277,9 @@ def fit(
         )
         lib.nce_fit_set_restarts(options, whole("restarts", restarts))
         lib.nce_fit_set_ridge(options, np.nan if ridge is None else ridge)
+        lib.nce_fit_set_lasso(options, _number_or("lasso", lasso, {None: 0, "auto": np.nan}))
+        identity = _number_or("reweight", reweight, {None: np.nan, "none": 0})
+        lib.nce_fit_set_reweighting(options, identity)
         lib.nce_fit_set_errors(options, text(se), level, bool(covariance))
         lib.nce_fit_set_check(options, bool(check))
         if function:

@@ -152,6 +152,15 @@ class Fit(Model):
         )
 
     @property
+    def edges(self) -> Any:
+        """A pairwise model's edges, strongest first: a frame of a, b, strength, se and p."""
+        if "edges" not in self.entries:
+            raise UsageError("only ising, potts, torus and gaussian have edges")
+        rows, names = self.entries["edges"].reshape(-1, 5), np.array(self.columns)
+        ends = {end: names[rows[:, t].astype(int)] for t, end in enumerate("ab")}
+        return pd.DataFrame(ends | dict(zip(["strength", "se", "p"], rows.T[2:], strict=True)))
+
+    @property
     def check_of_fit(self) -> ChiSquare:
         """The test that tells the data from the model's own samples."""
         statistic, df, p = (
@@ -301,7 +310,8 @@ class Fit(Model):
                 drawn = call.run(lib.nce_sample, fit, whole("n", n))
             else:
                 drawn = call.run(lib.nce_sample_given, fit, self._table(call, given))
-        return pd.DataFrame(drawn["values"], _index(given), drawn["columns"])
+        rows = pd.DataFrame(drawn["values"], _index(given), drawn["columns"])
+        return _as_categories(rows, drawn) if "categories" in drawn else rows
 
     def plot(self, path: FilePath | None = None, *, data: Any = None, **layout: Any) -> Plot:
         """Draws the density over the data, and writes it to `path` if that is given.
@@ -321,6 +331,15 @@ class Fit(Model):
 
 def _index(data: Any) -> Any:
     return data.index if isinstance(data, pd.DataFrame | pd.Series) else None
+
+
+def _as_categories(numbers: Any, drawn: Entries) -> Any:
+    ends = np.cumsum(drawn["category_counts"], dtype=int)
+    columns = {}
+    for name, words in zip(numbers, np.split(np.array(drawn["categories"]), ends), strict=False):
+        values = pd.to_numeric(words, errors="coerce")
+        columns[name] = (words if pd.isna(values).any() else values)[numbers[name].astype(int)]
+    return pd.DataFrame(columns)
 
 
 def _derived(entries: Entries) -> Any:

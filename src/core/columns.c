@@ -127,7 +127,13 @@ nce_status nce_table_sift(nce_context *context, const nce_table *self, nce_sieve
         return nce_no_memory(context, self->name);
     for (size_t j = 0; j < self->cols; j++) {
         const bool text = nce_table_is_text(self, j);
-        if (nce_table_is_pair(self, j))
+        if (text && sieve.words)
+            reasons[j] =
+                self->is_alignment || self->columns[j].level_count <=
+                                          nce_min(sieve.words, nce_max(FEWEST_ROWS, self->rows / 2))
+                    ? NULL
+                    : "holds too many words for categories";
+        else if (nce_table_is_pair(self, j))
             reasons[j] = sieve.pairs || nce_table_is_truth(self, j) ? NULL : "holds two words";
         else if (text)
             reasons[j] = self->columns[j].problem ? NULL : "holds text";

@@ -135,6 +135,12 @@ void nce_cholesky_solve(const double *lower, size_t n, double *b)
     LAPACKE_dpotrs_work(LAPACK_COL_MAJOR, 'U', (int)n, 1, lower, (int)n, b, (int)n);
 }
 
+void nce_cholesky_invert(double *lower, size_t n)
+{
+    LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', (int)n, lower, (int)n);
+    nce_mirror_lower(lower, n);
+}
+
 void nce_invert_lower(double *lower, size_t n)
 {
     LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', (int)n, lower, (int)n);

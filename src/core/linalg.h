@@ -37,6 +37,8 @@ void nce_multiply_bt(double *c, const double *a, const double *b, size_t m, size
 size_t nce_cholesky(double *a, size_t n, double tolerance);
 /* Replaces b by the solution of L Lᵀ x = b. */
 void nce_cholesky_solve(const double *lower, size_t n, double *b);
+/* Replaces L by the whole inverse of L Lᵀ. */
+void nce_cholesky_invert(double *lower, size_t n);
 void nce_invert_lower(double *lower, size_t n);
 /* Replaces the symmetric a by its eigenvectors, one a row, from the largest value down. */
 nce_status nce_eigen(nce_context *context, double *a, size_t n, double *values);

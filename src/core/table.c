@@ -93,6 +93,11 @@ void nce_table_set_strides(nce_table *self, ptrdiff_t row, ptrdiff_t column)
     self->col_stride = column;
 }
 
+void nce_table_set_alignment(nce_table *self)
+{
+    self->is_alignment = true;
+}
+
 void nce_table_set_swapped(nce_table *self, bool swapped)
 {
     self->swapped = swapped;

@@ -17,7 +17,7 @@ struct nce_table {
     char *name;
     const char *values;
     nce_type type;
-    bool swapped;
+    bool swapped, is_alignment;
     size_t rows, cols;
     ptrdiff_t row_stride, col_stride;
     nce_column *columns; /* NULL until one gets a name or levels */
@@ -62,6 +62,7 @@ bool nce_table_is_truth(const nce_table *self, size_t column);
 /* What a task takes beside numbers, and words for yes and no. */
 typedef struct nce_sieve {
     bool pairs, counters;
+    size_t words; /* a column with up to so many */
 } nce_sieve;
 
 /* Gives each column the reason to leave it out, or NULL. */

@@ -24,7 +24,7 @@ static share share_of(nce_plan plan)
         block_rows = nce_max(block_rows, nce_plan_block_rows(&plan, &plan.sources[s]));
         buffer_bytes = nce_max(buffer_bytes, nce_source_buffer_bytes(&plan.sources[s]));
     }
-    const size_t scratch_bytes = plan.job->scratch * block_rows * sizeof(double);
+    const size_t scratch_bytes = plan.job->scratch * nce_padded(block_rows) * sizeof(double);
     /* A page apart, so that no thread prefetches another's lines. */
     return (share){plan, nce_plan_load(&plan, plan.rank),
                    (nce_padded(plan.job->sums) + NCE_LANES) * sizeof(double), scratch_bytes,

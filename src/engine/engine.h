@@ -36,6 +36,9 @@ typedef struct nce_job {
     /* If not NULL, an output that takes the first vectors of the scratch, as nce_source_write does.
      * To write to a table is a side effect. */
     const nce_source *target;
+    /* If not 0, the rows in each block and each chunk, for a few rows that take much work. Stored
+     * rows need a multiple of NCE_LANES. */
+    size_t grain;
 } nce_job;
 
 /* Sets `sums` to the total over all sources. Its bytes do not depend on the threads or the ranks.
@@ -60,6 +63,9 @@ nce_status nce_source_copy(nce_context *context, const nce_source *self, size_t 
 /* If the source is only for jobs, then so is the copy, and `rows` must not descend. */
 nce_status nce_source_gather(nce_context *context, const nce_source *self, const size_t *rows,
                              size_t count, nce_source *copy);
+/* `count` evenly spaced draws in proportion to the rows' weights, which then weigh the same. */
+nce_status nce_source_resample(nce_context *context, const nce_source *self, size_t count,
+                               nce_source *copy);
 /* A random `most` of the rows or, if there are no more, all of them in place. Anyone may read them.
  */
 nce_status nce_source_thin(nce_context *context, const nce_source *self, size_t most,

@@ -131,3 +131,19 @@ nce_status nce_source_thin(nce_context *context, const nce_source *self, size_t 
     return picked.subset ? copy_rows(context, *self, (choice){picked.subset, most}, false, copy)
                          : nce_source_fetch(context, self, self->rows, copy);
 }
+
+nce_status nce_source_resample(nce_context *context, const nce_source *self, size_t count,
+                               nce_source *copy)
+{
+    const double total = nce_total_weight(self, 1), step = total / (double)count;
+    double reached = 0;
+    size_t *rows;
+    NCE_NEW(context, rows, count);
+    for (size_t i = 0, next = 0; i < count; rows[i++] = next - 1)
+        for (; next < self->rows && reached < ((double)i + 0.5) * step; next++)
+            reached += self->weight * (self->counts ? self->counts[next] : 1);
+    NCE_TRY(nce_source_gather(context, self, rows, count, copy));
+    copy->counts = NULL;
+    copy->weight = step;
+    return NCE_OK;
+}

@@ -7,12 +7,16 @@ enum { LEAST_CHUNK_ROWS = 512, MOST_CHUNK_ROWS = 1 << 16, DISTRIBUTED_UNIT = 128
 
 size_t nce_plan_block_rows(const nce_plan *self, const nce_source *source)
 {
+    if (self->job->grain)
+        return self->job->grain;
     const bool chosen = self->stored_block_rows && source->values && source->layout == NCE_COLUMNS;
     return chosen ? self->stored_block_rows : nce_source_block_rows(source);
 }
 
 size_t nce_plan_chunk_rows(const nce_plan *self, const nce_source *source)
 {
+    if (self->job->grain)
+        return self->job->grain;
     const size_t least = source->maker ? source->maker->chunk_rows : LEAST_CHUNK_ROWS;
     const size_t wanted =
         source->only_for_jobs ? source->rows / NCE_DISTRIBUTED_CHUNKS : self->chunk_rows;

@@ -1,5 +1,6 @@
 #include "estimators/objective.h"
 
+#include "core/linalg.h"
 #include "estimators/offload.h"
 #include "optim/lbfgs.h"
 
@@ -11,12 +12,35 @@ nce_status nce_objective_show(nce_context *context, const nce_objective *self, c
     return self->watch ? self->watch(context, self->watcher, theta) : NCE_OK;
 }
 
+static size_t count_listed(const nce_objective *self)
+{
+    return !self->ridge ? 0 : self->ridges ? self->ridges : self->model->size;
+}
+
+static size_t count_unlisted(const nce_objective *self)
+{
+    return self->ridge && self->ridges ? self->model->size - 1 - self->ridges : 0;
+}
+
 double nce_objective_penalty(const nce_objective *self, const double *theta)
 {
+    const size_t listed = count_listed(self), rest = count_unlisted(self);
     double penalty = 0;
-    for (size_t j = 0; self->ridge && j < self->model->size; j++)
+    for (size_t j = 0; j < listed; j++)
         penalty += self->ridge[j] * theta[j] * theta[j];
-    return penalty;
+    return rest ? penalty + self->ridge[listed - 1] * nce_dot(theta + listed, theta + listed, rest)
+                : penalty;
+}
+
+static void add_penalty(const nce_objective *self, const double *theta, double *loss,
+                        double *gradient)
+{
+    const size_t listed = count_listed(self), rest = count_unlisted(self);
+    *loss += nce_objective_penalty(self, theta);
+    for (size_t j = 0; j < listed; j++)
+        gradient[j] += 2 * self->ridge[j] * theta[j];
+    if (rest)
+        nce_add_scaled(gradient + listed, 2 * self->ridge[listed - 1], theta + listed, rest);
 }
 
 /* All three steps run for all sets while the block is in cache. */
@@ -44,17 +68,15 @@ nce_status nce_objective_evaluate(nce_context *context, const nce_objective *sel
     nce_model_load(model, theta, sets, size);
     const nce_job job = {evaluate_block, self, .sums = sets * (1 + size) + self->sums_noise,
                          .scratch = sets * (model->outputs + model->work) + model->outputs + 3};
-    NCE_TRY(nce_is_offloaded(context, self)
+    NCE_TRY(model->family->sum_losses ? model->family->sum_losses(context, model, sums)
+            : nce_is_offloaded(context, self)
                 ? nce_offload_run(context, self, sums)
                 : nce_run(context, &job, self->sources, self->count, sums));
     for (size_t s = 0; s < sets; s++)
         NCE_TRY(nce_add_normalizer(context, self->normalizer, model, theta + s * size, sums + s,
                                    sums + sets + s * size, NULL));
-    for (size_t s = 0; self->ridge && s < sets; s++) {
-        sums[s] += nce_objective_penalty(self, theta + s * size);
-        for (size_t j = 0; j < size; j++)
-            sums[sets + s * size + j] += 2 * self->ridge[j] * theta[s * size + j];
-    }
+    for (size_t s = 0; s < sets; s++)
+        add_penalty(self, theta + s * size, sums + s, sums + sets + s * size);
     return NCE_OK;
 }
 
@@ -91,7 +113,8 @@ static size_t gather(nce_lbfgs *runs, size_t starts, nce_stopping stopping, nce_
         if (runs[s].stalled || runs[s].evaluations >= stopping.evaluations ||
             runs[s].decrement < (s == best ? stopping.fine : stopping.rough))
             continue;
-        memcpy(trials + count * size, runs[s].trial, size * sizeof *trials);
+        if (trials != runs->trial)
+            memcpy(trials + count * size, runs[s].trial, size * sizeof *trials);
         active[count++] = &runs[s];
     }
     return count;
@@ -102,15 +125,21 @@ static nce_status advance(nce_context *context, const nce_objective *self, nce_l
 {
     const size_t size = self->model->size;
     nce_lbfgs **active;
-    double *trials, *sums;
+    double *trials = runs->trial, *sums, first = INFINITY;
     NCE_NEW(context, active, starts);
-    NCE_NEW(context, trials, starts * size);
+    if (starts > 1)
+        NCE_NEW(context, trials, starts * size);
     NCE_NEW(context, sums, starts * (1 + size));
     for (size_t count; (count = gather(runs, starts, stopping, active, trials)) > 0;) {
         NCE_TRY(nce_objective_evaluate(context, self, trials, count, sums));
         for (size_t a = 0; a < count; a++)
             nce_lbfgs_step(active[a], sums[a], sums + count + a * size);
         NCE_TRY(nce_objective_show(context, self, runs[leader(runs, starts)].x));
+        first = isinf(first) ? runs->decrement : first;
+        if (self->stage && runs->decrement < first)
+            NCE_TRY(nce_context_progress(
+                context, self->stage,
+                fmin(1, log(first / runs->decrement) / log(first / stopping.fine))));
     }
     return NCE_OK;
 }
@@ -130,10 +159,8 @@ nce_status nce_objective_minimize(nce_context *context, const nce_objective *sel
     NCE_TRY(nce_offload_hold(context, &held, starts, true));
     NCE_TRY(nce_offload_release(context, &held, advance(context, &held, runs, starts, stopping)));
 
-    for (size_t s = 0; s < starts; s++) {
-        memcpy(theta + s * size, runs[s].x, size * sizeof *theta);
+    for (size_t s = 0; s < starts; s++)
         best->values[s] = runs[s].value;
-    }
     const size_t winner = leader(runs, starts);
     best->theta = theta + winner * size;
     best->loss = runs[winner].value - nce_objective_penalty(self, best->theta);

@@ -22,9 +22,13 @@ typedef struct nce_objective {
     bool in_users_units; /* θ may have any scale, and may have to move by factors */
     double precision;    /* a gᵀH⁻¹g that is small enough; 0 for as small as rounding allows */
 
+    /* If not 0, `ridge` ends after that many, and its last holds for all the rest but c. */
+    size_t ridges;
+
     /* If not NULL, it is shown each new estimate. */
     nce_status (*watch)(nce_context *context, const void *watcher, const double *theta);
     const void *watcher;
+    const char *stage; /* if not NULL, minimizing shows its progress under this name */
 
     struct nce_device_job *held; /* see offload.h */
 } nce_objective;

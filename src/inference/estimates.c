@@ -6,9 +6,26 @@
 #include <math.h>
 #include <string.h>
 
-/* Where the Hessian alone gives this many times the sandwich's variance, no row pushes back, and
- * the estimate is on its way to infinity. */
-static const double RUNAWAY = 2000;
+static size_t place_of(const nce_covariance_matrix *self, size_t estimate)
+{
+    return self->places ? self->places[estimate] : estimate;
+}
+
+double nce_covariance_of(const nce_covariance_matrix *self, size_t first, size_t second)
+{
+    const size_t i = place_of(self, first), j = place_of(self, second);
+    return i < self->side && j < self->side ? self->values[i * self->side + j] : NAN;
+}
+
+void nce_adopt_covariance(nce_estimates *self, nce_covariance_matrix covariance)
+{
+    self->covariance = covariance;
+    for (size_t q = 0; q < self->width; q++) {
+        self->errors[q] = sqrt(nce_covariance_of(&covariance, q, q));
+        self->unidentified[q] =
+            place_of(&covariance, q) < covariance.side && isnan(self->errors[q]);
+    }
+}
 
 /* `point` is θ followed by the weights. A component's log Z is log π − c. */
 static nce_status evaluate(nce_context *context, const nce_density *self, const double *point,
@@ -64,9 +81,9 @@ static void use_theorem_3(const nce_density *self, const double *plain, nce_esti
     for (size_t p = 0; p < count; p++)
         for (size_t q = 0; q < count; q++)
             if (p % out->width < own && q % out->width < own)
-                out->covariance[p * count + q] = plain[p * count + q];
+                out->covariance.values[p * count + q] = plain[p * count + q];
     if (k == 1)
-        out->covariance[(own - 1) * (count + 1)] -= out->shrinkage;
+        out->covariance.values[(own - 1) * (count + 1)] -= out->shrinkage;
 }
 
 static nce_status find_errors(nce_context *context, const nce_density *self,
@@ -88,23 +105,25 @@ static nce_status find_errors(nce_context *context, const nce_density *self,
         NCE_TRY(nce_observe_curvature(context, objective, self->theta, curvature, &observed));
     NCE_TRY(
         nce_find_covariances(context, objective, kind.grouping, self->theta, &observed, &inner));
-    NCE_TRY(carry_over(context, jacobian, count, inner.sandwich, side, &out->covariance));
+    NCE_TRY(carry_over(context, jacobian, count, inner.sandwich, side, &out->covariance.values));
     NCE_TRY(carry_over(context, jacobian, count, inner.inverse, side, &plain));
+    out->covariance.side = count;
     out->trace = inner.trace;
     out->level = inner.level;
     for (size_t q = 0; q < count; q++)
-        out->unidentified[q] |= *objective->ridge == 0 && q % out->width < out->width - 2 &&
-                                plain[q * (count + 1)] > RUNAWAY * out->covariance[q * (count + 1)];
+        out->unidentified[q] |=
+            *objective->ridge == 0 && q % out->width < out->width - 2 &&
+            plain[q * (count + 1)] > NCE_RUNAWAY * out->covariance.values[q * (count + 1)];
     if (inner.unseen) {
         NCE_TRY(carry_over(context, jacobian, count, inner.unseen, side, &unseen));
-        nce_add_scaled(out->covariance, 1, unseen, count * count);
+        nce_add_scaled(out->covariance.values, 1, unseen, count * count);
     }
     if (kind.by_theorem_3)
         use_theorem_3(self, plain, out);
     for (size_t q = 0; q < count; q++) {
         for (size_t p = 0; out->unidentified[q] && p < count; p++)
-            out->covariance[p * count + q] = out->covariance[q * count + p] = NAN;
-        out->errors[q] = sqrt(out->covariance[q * (count + 1)]);
+            out->covariance.values[p * count + q] = out->covariance.values[q * count + p] = NAN;
+        out->errors[q] = sqrt(out->covariance.values[q * (count + 1)]);
     }
     return NCE_OK;
 }

@@ -119,15 +119,67 @@ static nce_status write_responses(nce_context *context, const nce_result *predic
     return NCE_OK;
 }
 
+/* A category that is a number stays one. */
+static void write_category(FILE *stream, const char *word, char end)
+{
+    char *rest;
+    if (isfinite(strtod(word, &rest)) && !*rest && rest > word)
+        fprintf(stream, "%s%c", word, end);
+    else
+        write_name(stream, word, end);
+}
+
+static nce_status write_sequences(nce_context *context, const nce_result *sample,
+                                  const double *values, FILE *stream)
+{
+    const char *alphabet = nce_result_text(sample, nce_key_alphabet, 0);
+    const size_t rows = nce_result_rows(sample, nce_key_values);
+    for (size_t i = 0; i < rows; i++) {
+        fprintf(stream, ">sample_%zu\n", i + 1);
+        for (size_t j = nce_result_columns(sample, nce_key_values); j > 0; j--)
+            fputc(alphabet[(size_t)*values++], stream);
+        fputc('\n', stream);
+        NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));
+    }
+    return NCE_OK;
+}
+
+static nce_status write_edges(nce_context *context, const nce_result *fit, const double *edges,
+                              FILE *stream)
+{
+    const size_t rows = nce_result_rows(fit, nce_key_edges);
+    fputs("a,b,strength,se,p\n", stream);
+    for (size_t e = 0; e < rows; e++, edges += 5) {
+        for (size_t c = 0; c < 2; c++) {
+            const char *name = edges[c] >= 0 && edges[c] < 1e9
+                                   ? nce_result_text(fit, nce_key_columns, (size_t)edges[c])
+                                   : NULL;
+            write_name(stream, name ? name : "", ',');
+        }
+        for (size_t c = 2; c < 5; c++)
+            write_value(stream, edges[c], c < 4 ? ',' : '\n');
+        NCE_TRY(nce_context_progress(context, "writing", (double)e / (double)rows));
+    }
+    return NCE_OK;
+}
+
 static nce_status write_sample(nce_context *context, const nce_result *sample, const double *values,
                                FILE *stream)
 {
     const size_t rows = nce_result_rows(sample, nce_key_values),
                  cols = nce_result_rows(sample, nce_key_columns);
+    const double *counts = nce_result_values(sample, nce_key_category_counts);
     for (size_t j = 0; j < cols; j++)
         write_name(stream, nce_result_text(sample, nce_key_columns, j), j + 1 < cols ? ',' : '\n');
     for (size_t i = 0; i < rows; i++) {
-        for (size_t j = 0; j < cols; j++, values++) {
+        for (size_t j = 0, first = 0; j < cols; j++, values++) {
+            if (counts) {
+                write_category(stream,
+                               nce_result_text(sample, nce_key_categories, first + (size_t)*values),
+                               j + 1 < cols ? ',' : '\n');
+                first += (size_t)counts[j];
+                continue;
+            }
             isnan(*values) ? fputs(cols == 1 ? "\"\"" : "", stream)
                            : fprintf(stream, "%.15g", *values);
             fputc(j + 1 < cols ? ',' : '\n', stream);
@@ -189,7 +241,16 @@ nce_status nce_write_prediction(nce_context *context, const nce_result *predicti
 
 nce_status nce_write_sample(nce_context *context, const nce_result *sample, FILE *stream)
 {
-    return in_plain_locale(context, write_sample, sample, nce_result_values(sample, nce_key_values),
+    return in_plain_locale(
+        context, nce_result_rows(sample, nce_key_alphabet) ? write_sequences : write_sample, sample,
+        nce_result_values(sample, nce_key_values), stream);
+}
+
+nce_status nce_write_edges(nce_context *context, const nce_result *fit, FILE *stream)
+{
+    if (nce_result_columns(fit, nce_key_edges) != 5)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "only a pairwise model has edges");
+    return in_plain_locale(context, write_edges, fit, nce_result_values(fit, nce_key_edges),
                            stream);
 }
 

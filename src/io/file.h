@@ -90,6 +90,11 @@ nce_status nce_npy_read(nce_context *context, nce_file *file, nce_table **table)
 nce_status nce_text_read(nce_context *context, nce_file *file, const char *encoding, size_t labels,
                          nce_table **table);
 
+/* Both take the text of nce_file_text. */
+bool nce_is_alignment(const char *text);
+nce_status nce_alignment_read(nce_context *context, const char *path, const char *text,
+                              nce_table **table);
+
 /* BDF counts too. */
 bool nce_is_edf(const nce_file *file);
 /* Makes a recording that keeps the file alive. */

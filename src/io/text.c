@@ -213,6 +213,8 @@ nce_status nce_text_read(nce_context *context, nce_file *file, const char *encod
     nce_reading reading;
     body self = {&text, &reading};
     NCE_TRY(nce_file_text(context, file, encoding, &text.first));
+    if (!labels && nce_is_alignment(text.first))
+        return nce_alignment_read(context, file->path, text.first, table);
     text.end = file->bytes + file->size;
     nce_status status = nce_choose_reading(&text, &head, &reading);
     status = status == NCE_OK ? read_table(&self, table) : status;

@@ -153,6 +153,29 @@ typedef struct nce_float_loops {
     void (*route)(float *z, const float *h, size_t rows, size_t pieces, size_t n);
 } nce_float_loops;
 
+/* Rows of categories, stored by column. A code is the number of a row of some table. */
+typedef struct nce_codes {
+    const uint16_t *values;
+    size_t rows, cols, stride;
+} nce_codes;
+
+/* Products with rows of indicators. The other matrices have rows of `width`, which is padded. */
+typedef struct nce_indicator_loops {
+    /* Adds to each row of `out` the rows of `table` that its codes name. */
+    void (*gather)(float *out, nce_codes codes, const float *table, size_t width);
+    /* Adds each row of `in` to those rows of `table`. */
+    void (*scatter)(float *table, nce_codes codes, const float *in, size_t width);
+    /* Returns Σ weight · −log softmax(logits)[label − first], and replaces the logits by its
+     * derivatives. */
+    double (*cross_entropy)(float *logits, const uint16_t *labels, size_t first,
+                            const float *weights, size_t rows, size_t width);
+    /* Counts the NCE_COMPARED rows of `others`, stored by column, that agree with `row` in at least
+     * `least` columns. */
+    size_t (*count_alike)(const uint8_t *row, const uint8_t *others, size_t cols, size_t least);
+} nce_indicator_loops;
+
+enum { NCE_COMPARED = 256 };
+
 typedef struct nce_kernels {
     const char *name;
     const nce_products *floats, *doubles;
@@ -200,6 +223,7 @@ typedef struct nce_kernels {
     void (*adam)(double *x, const double *gradient, double *means, const double *scales,
                  const double *lower, nce_adam_step step, size_t n);
     const nce_float_loops *float_loops;
+    const nce_indicator_loops *indicator_loops;
 } nce_kernels;
 
 /* The variants that this processor can run, fastest first; NULL past the last. */

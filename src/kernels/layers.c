@@ -3,24 +3,6 @@
 
 #include <math.h>
 
-NCE_INLINE floats choose_floats(words mask, floats yes, floats no)
-{
-    return (floats)((mask & (words)yes) | (~mask & (words)no));
-}
-
-/* exp(x) for x ≤ 0. It is zero below −25, so that no product meets a subnormal number. */
-NCE_INLINE floats exp_nonpositive(floats x)
-{
-    const float rounder = 0x1.8p23F + 127; /* leaves n's biased exponent in the low bits */
-    const floats shifted = x * 1.44269504F + rounder, r = x - (shifted - rounder) * 0.69314718F;
-    const floats series =
-        1.0F +
-        r * (1.0F +
-             r * (0.5F + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720))))));
-    const floats power = (floats)(((words)shifted & 0xff) << 23);
-    return (floats)((words)(series * power) & ~(words)(x < -25.0F));
-}
-
 static double pool(float *z, const float *gains, float *h, float *share, size_t n)
 {
     floats total = {0};
@@ -46,7 +28,7 @@ static double threshold(float *u, size_t n)
         for (size_t i = first; i < n && i < first + RUN; i += FLOATS) {
             const floats t = load_floats(u + i);
             const words positive = t > 0.0F;
-            const floats tail = exp_nonpositive(4.0F * (floats)((words)t | INT32_MIN)),
+            const floats tail = float_exponential(4.0F * (floats)((words)t | INT32_MIN)),
                          factor = tail + 1.0F;
             excess += (floats)(positive & (words)t);
             product *= factor;

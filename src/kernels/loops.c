@@ -248,4 +248,5 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .uniforms = NCE_IN_VARIANT(nce_uniforms_),
     .adam = adam,
     .float_loops = &NCE_IN_VARIANT(nce_float_loops_),
+    .indicator_loops = &NCE_IN_VARIANT(nce_indicator_loops_),
 };

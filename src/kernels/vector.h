@@ -24,6 +24,7 @@ extern const nce_products NCE_IN_VARIANT(nce_float_products_);
 extern const nce_products NCE_IN_VARIANT(nce_double_products_);
 
 extern const nce_float_loops NCE_IN_VARIANT(nce_float_loops_);
+extern const nce_indicator_loops NCE_IN_VARIANT(nce_indicator_loops_);
 
 /* random.c */
 void NCE_IN_VARIANT(nce_uniforms_)(double *out, uint64_t seed, uint64_t first, uint64_t stream,
@@ -88,6 +89,24 @@ NCE_INLINE double sum_float_lanes(floats v)
     for (int i = 0; i < FLOATS; i++)
         total += v[i];
     return total;
+}
+
+NCE_INLINE floats choose_floats(words mask, floats yes, floats no)
+{
+    return (floats)((mask & (words)yes) | (~mask & (words)no));
+}
+
+/* exp(x) for x < 88. It is zero below −25, so that no product meets a subnormal number. */
+NCE_INLINE floats float_exponential(floats x)
+{
+    const float rounder = 0x1.8p23F + 127; /* leaves n's biased exponent in the low bits */
+    const floats shifted = x * 1.44269504F + rounder, r = x - (shifted - rounder) * 0.69314718F;
+    const floats series =
+        1.0F +
+        r * (1.0F +
+             r * (0.5F + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720))))));
+    const floats power = (floats)(((words)shifted & 0xff) << 23);
+    return (floats)((words)(series * power) & ~(words)(x < -25.0F));
 }
 
 /* Of a positive, normal x = 2ᵉ m with m near 1: log m = 2 atanh((m − 1) / (m + 1)). */

@@ -18,10 +18,13 @@ static const struct {
     {"sphere", {NCE_SPHERE, -1, 1}},
     {"radians", {NCE_CIRCLE, 0, 2 * M_PI, NCE_RADIANS}},
     {"degrees", {NCE_CIRCLE, 0, 2 * M_PI, NCE_DEGREES}},
+    {"category", {NCE_COUNT, 0, INFINITY, .is_category = true}},
 };
 
 const char *nce_domain_text(nce_context *context, const nce_domain *self)
 {
+    if (self->is_category)
+        return "category";
     if (self->kind == NCE_INTERVAL && !nce_is_real_line(self))
         return nce_format(context, "%.15g..%.15g", self->low, self->high);
     if (self->kind == NCE_COUNT && (self->low != 0 || isfinite(self->high)))
@@ -54,7 +57,7 @@ static nce_status parse_domain(nce_context *context, nce_graph *graph, const cha
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
             "there is no domain '%s'; the domains are real, positive, LOW..HIGH, circle, "
-            "radians, degrees, binary, count, count:LOW..HIGH, real:LOW..HIGH and sphere",
+            "radians, degrees, binary, category, count, count:LOW..HIGH, real:LOW..HIGH and sphere",
             text);
     const bool counts = strncmp(text, "count:", 6) == 0, real = strncmp(text, "real:", 5) == 0;
     const char *range = counts || real ? strchr(text, ':') + 1 : text;

@@ -131,6 +131,7 @@ const nce_family nce_gaussian = {
     .blocks = {{NCE_BY_COLUMN, {"mu"}}, {NCE_SYMMETRIC, {"Lambda"}}},
     .scaling = NCE_WHITENED,
     .convex = true,
+    .sites = &nce_interval_site,
     .create = create,
     .prepare = nce_quadratic_prepare,
     .forward = nce_quadratic_forward,

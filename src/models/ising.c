@@ -30,6 +30,7 @@ const nce_family nce_ising = {
     .scaling = NCE_SPINS,
     .convex = true,
     .shrunk = true,
+    .sites = &nce_spin_site,
     .create = create,
     .prepare = nce_quadratic_prepare,
     .forward = nce_quadratic_forward,

@@ -7,8 +7,9 @@
 
 #include "core/backend.h"
 #include "core/random.h"
-#include "models/formula/parse.h"
+#include "models/formula/terms.h"
 #include "models/parameter_blocks.h"
+#include "models/sites.h"
 #include "preprocess/coordinates.h"
 
 #include <nce/fit.h>
@@ -29,6 +30,7 @@ typedef struct nce_family {
     bool shrunk;       /* with many parameters for its rows, it gets a ridge */
     bool hides_modes;  /* on tight data, it may put a second mode where no noise falls */
     bool takes_statistics; /* with the user's noise, its columns describe rows that it never sees */
+    const nce_site_kind *sites; /* if it is pairwise */
 
     /* Sets `size`, `work` and `state`, and perhaps `device`, given `cols` and `capacity`. */
     nce_status (*create)(nce_context *context, nce_model *self);
@@ -53,6 +55,10 @@ typedef struct nce_family {
     /* Optional: gives ∂ log p̃/∂x of one set, as `cols` vectors. It needs no `forward`. */
     void (*gradient_in_x)(const nce_model *self, const nce_block *block, double *work, double *out);
 
+    /* Optional, for a gradient too large to be summed block by block: gives the log loss of one set
+     * on rows that the model holds, and then its gradient. */
+    nce_status (*sum_losses)(nce_context *context, const nce_model *self, double *sums);
+
     /* The rest is optional. Here log Z is in the model's coordinates, over its
      * whole domain, and NaN if there is none. A sampler or spare has nce_sampler_size numbers. */
 
@@ -64,6 +70,9 @@ typedef struct nce_family {
     void (*moments)(const nce_model *self, double *sampler, double *mean, double *covariance);
     /* Maximum likelihood in closed form, from the means of the scores. Gives log Z. */
     double (*match)(const nce_model *self, const double *means, double *theta, double *spare);
+
+    /* Writes the θ of the Ising model whose spins are the hidden units, and then the columns. */
+    void (*unhide)(const nce_model *self, const double *theta, double *joint);
 
     /* Start values. The first attempt is 0, and θ holds zeros. */
     nce_status (*start)(nce_context *context, const nce_model *self, size_t attempt,
@@ -80,8 +89,9 @@ typedef struct nce_definition {
     const nce_family *family;
     size_t cols;
     size_t units; /* ICA's sources, an RBM's hidden units, or filters; 0 for the usual number */
-    size_t layers, filter_side; /* of a network, and of the random field */
-    size_t classes;             /* that a network tells apart */
+    size_t layers, filter_side;       /* of a network, and of the random field */
+    size_t classes;                   /* that a network tells apart */
+    const nce_categories *categories; /* of each column */
 
     /* A user's model is a formula, or else a function. */
     nce_parameters parameters;
@@ -120,6 +130,7 @@ struct nce_model {
     MODEL(nce_gaussian)                                                                            \
     MODEL(nce_ica)                                                                                 \
     MODEL(nce_ising)                                                                               \
+    MODEL(nce_potts)                                                                               \
     MODEL(nce_rbm)                                                                                 \
     MODEL(nce_vmf)                                                                                 \
     MODEL(nce_fisher_bingham)                                                                      \
@@ -138,6 +149,11 @@ extern const nce_family *const nce_families[];
 static inline size_t nce_sampler_size(const nce_model *self)
 {
     return self->cols * (2 * self->cols + 1);
+}
+
+static inline bool nce_takes_categories(const nce_family *self)
+{
+    return self->sites && !self->sites->count;
 }
 
 static inline bool nce_is_built_in(const nce_model *self)

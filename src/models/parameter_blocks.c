@@ -4,12 +4,12 @@ typedef struct listing {
     nce_context *context;
     const char *const *columns;
     const char **names;
-    size_t count;
+    size_t named, count;
 } listing;
 
 #define ADD(self, ...)                                                                             \
     do {                                                                                           \
-        if ((self)->names)                                                                         \
+        if ((self)->count < (self)->named)                                                         \
             NCE_FORMAT((self)->context, (self)->names + (self)->count, __VA_ARGS__);               \
         (self)->count++;                                                                           \
     } while (0)
@@ -25,6 +25,24 @@ static nce_status list_by_column(listing *self, const nce_parameter_block *block
                         self->columns[i]);
                 else
                     ADD(self, "%s[%s,%s]", block->names[t], self->columns[i], self->columns[j]);
+    return NCE_OK;
+}
+
+static nce_status list_by_category(listing *self, const nce_parameter_block *block,
+                                   const nce_categories *categories, size_t cols)
+{
+    const char *name = *block->names;
+    for (size_t a = 0; a < cols && block->shape == NCE_BY_CATEGORY; a++)
+        for (size_t t = 0; t < categories[a].count; t++)
+            ADD(self, "%s[%s=%s]", name, self->columns[a], categories[a].words[t]);
+    for (size_t a = 0; a < cols && block->shape == NCE_BY_CATEGORY_PAIR; a++)
+        for (size_t b = a + 1; b < cols; b++) {
+            const size_t q = categories[b].count, end = self->count + categories[a].count * q;
+            for (size_t t = 0; self->count < nce_min(end, self->named); t++)
+                ADD(self, "%s[%s=%s,%s=%s]", name, self->columns[a], categories[a].words[t / q],
+                    self->columns[b], categories[b].words[t % q]);
+            self->count = end;
+        }
     return NCE_OK;
 }
 
@@ -45,7 +63,7 @@ nce_status nce_list_parameters(nce_context *context, const nce_model *model,
                                const char *const *columns, const char **names, size_t *count)
 {
     const nce_definition *definition = &model->definition;
-    listing self = {context, columns, names};
+    listing self = {context, columns, names, names ? *count : 0};
     for (const nce_parameter_block *block = model->family->blocks; block->shape; block++)
         if (block->shape == NCE_SCALAR)
             ADD(&self, "%s", *block->names);
@@ -55,6 +73,8 @@ nce_status nce_list_parameters(nce_context *context, const nce_model *model,
         else if (block->shape >= NCE_UNIT_ROWS)
             for (size_t unit = 0; unit < definition->units; unit++)
                 NCE_TRY(list_unit(&self, block, unit, model->cols));
+        else if (block->shape >= NCE_BY_CATEGORY)
+            NCE_TRY(list_by_category(&self, block, definition->categories, model->cols));
         else
             NCE_TRY(list_by_column(&self, block, model->cols));
     *count = self.count;

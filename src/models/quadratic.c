@@ -9,24 +9,42 @@ enum { PANEL = 10 };
 
 typedef struct quadratic {
     size_t width;
-    size_t *begins;  /* where each row of A begins in θ, and where the last ends */
+    const size_t *begins;
     double *squares; /* A, for each set */
 } quadratic;
+
+static nce_status lay_out(nce_context *context, nce_model *self, size_t width, const size_t *begins)
+{
+    quadratic *state;
+    NCE_NEW(context, state, 1);
+    *state = (quadratic){width, begins};
+    NCE_NEW(context, state->squares, self->capacity * width * width);
+    self->state = state;
+    self->size = begins[width];
+    self->work = PANEL + width;
+    return NCE_OK;
+}
 
 nce_status nce_quadratic_create(nce_context *context, nce_model *self, size_t width,
                                 size_t (*length)(size_t i, size_t width))
 {
-    quadratic *state;
-    NCE_NEW(context, state, 1);
-    NCE_NEW(context, state->begins, width + 1);
-    NCE_NEW(context, state->squares, self->capacity * width * width);
-    state->width = state->begins[0] = width;
+    size_t *begins;
+    NCE_NEW(context, begins, width + 1);
+    *begins = width;
     for (size_t i = 0; i < width; i++)
-        state->begins[i + 1] = state->begins[i] + length(i, width);
-    self->state = state;
-    self->size = state->begins[width];
-    self->work = PANEL + width;
-    return NCE_OK;
+        begins[i + 1] = begins[i] + length(i, width);
+    return lay_out(context, self, width, begins);
+}
+
+nce_status nce_quadratic_new(nce_context *context, size_t width, const size_t *begins,
+                             nce_model *self)
+{
+    static const nce_family family = {.name = "quadratic",
+                                      .prepare = nce_quadratic_prepare,
+                                      .forward = nce_quadratic_forward,
+                                      .gradient = nce_quadratic_gradient};
+    *self = (nce_model){&family, .cols = width, .outputs = 1, .capacity = 1};
+    return lay_out(context, self, width, begins);
 }
 
 size_t nce_quadratic_index(const nce_model *self, size_t i, size_t j)

@@ -8,6 +8,10 @@
 /* x has `width` values, and `length` says how many each is multiplied by. */
 nce_status nce_quadratic_create(nce_context *context, nce_model *self, size_t width,
                                 size_t (*length)(size_t i, size_t width));
+/* Such a model of stored statistics. `begins` says where each row of A begins in θ, and where the
+ * last ends. */
+nce_status nce_quadratic_new(nce_context *context, size_t width, const size_t *begins,
+                             nce_model *self);
 /* Where A_ij is in θ. */
 size_t nce_quadratic_index(const nce_model *self, size_t i, size_t j);
 

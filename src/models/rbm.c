@@ -101,6 +101,18 @@ static nce_status start(nce_context *context, const nce_model *self, size_t atte
     return NCE_OK;
 }
 
+static void unhide(const nce_model *self, const double *theta, double *joint)
+{
+    const size_t d = self->cols, units = self->definition.units;
+    memcpy(joint + units, theta, d * sizeof *joint);
+    for (size_t k = 0; k < units; k++) {
+        const double *line = theta + d + k * (d + 1);
+        joint[k] = line[d];
+        for (size_t a = units; a < units + d; a++)
+            joint[units + d + a * (a - 1) / 2 + k] = line[a - units];
+    }
+}
+
 const nce_family nce_rbm = {
     .name = "rbm",
     .blocks = {{NCE_BY_COLUMN, {"a"}}, {NCE_UNIT_LINES, {"W", "b"}}},
@@ -112,5 +124,6 @@ const nce_family nce_rbm = {
     .gradient = gradient,
     .scores = scores,
     .curvature = curvature,
+    .unhide = unhide,
     .start = start,
 };

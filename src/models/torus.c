@@ -55,6 +55,7 @@ const nce_family nce_torus = {
     .blocks = {{NCE_BY_COLUMN, {"a", "b"}}, {NCE_BY_PAIR, {"cc", "cs", "sc", "ss"}}},
     .domain = "circle",
     .convex = true,
+    .sites = &nce_angle_site,
     .create = create,
     .prepare = nce_quadratic_prepare,
     .forward = forward,

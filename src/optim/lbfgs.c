@@ -7,27 +7,33 @@
 #include <math.h>
 #include <string.h>
 
-enum { MEMORY = NCE_LBFGS_MEMORY, MOST_TRIES = 25 };
+enum { MOST_TRIES = 25, MANY_PARAMETERS = 600000, SHORT_MEMORY = 2 };
 static const double SUFFICIENT = 1e-4, FLATTENED = 0.9, ROUNDING = 1e-7;
 
-nce_status nce_lbfgs_new(nce_context *context, size_t size, const double *start,
-                         const double *scales, nce_bounds bounds, nce_lbfgs *self)
+static bool is_narrow(const nce_lbfgs *self)
 {
-    *self = (nce_lbfgs){.size = size,
+    return self->size > MANY_PARAMETERS;
+}
+
+nce_status nce_lbfgs_new(nce_context *context, size_t size, double *x, const double *scales,
+                         nce_bounds bounds, nce_lbfgs *self)
+{
+    *self = (nce_lbfgs){.x = x,
+                        .size = size,
                         .scales = scales,
                         .bounds = bounds,
                         .value = INFINITY,
                         .decrement = INFINITY,
                         .recent = {INFINITY, INFINITY, INFINITY}};
+    self->memory = is_narrow(self) ? SHORT_MEMORY : NCE_LBFGS_MEMORY;
+    const size_t bytes = self->memory * (is_narrow(self) ? sizeof(float) : sizeof(double));
     NCE_NEW(context, self->trial, size);
-    NCE_NEW(context, self->x, size);
     NCE_NEW(context, self->gradient, size);
     NCE_NEW(context, self->direction, size);
-    NCE_NEW(context, self->steps, MEMORY * size);
-    NCE_NEW(context, self->changes, MEMORY * size);
-    memcpy(self->trial, start, size * sizeof *start);
-    memcpy(self->x, start, size * sizeof *start);
-    return NCE_OK;
+    self->steps = nce_allocate(context, size, bytes);
+    self->changes = nce_allocate(context, size, bytes);
+    memcpy(self->trial, x, size * sizeof *x);
+    return self->steps && self->changes ? NCE_OK : NCE_ERROR_MEMORY;
 }
 
 static double scaled_square(const nce_lbfgs *self, const double *v)
@@ -38,36 +44,56 @@ static double scaled_square(const nce_lbfgs *self, const double *v)
     return total;
 }
 
+/* The product of the direction with one of the remembered `vectors`. */
+static double along(const nce_lbfgs *self, const void *vectors, size_t slot)
+{
+    const size_t n = self->size;
+    if (!is_narrow(self))
+        return nce_dot((const double *)vectors + slot * n, self->direction, n);
+    const float *v = (const float *)vectors + slot * n;
+    double total = 0;
+#pragma omp simd reduction(+ : total) simdlen(8)
+    for (size_t j = 0; j < n; j++)
+        total += v[j] * self->direction[j];
+    return total;
+}
+
+static void turn(nce_lbfgs *self, double scale, const void *vectors, size_t slot)
+{
+    const size_t n = self->size;
+    if (!is_narrow(self))
+        nce_add_scaled(self->direction, scale, (const double *)vectors + slot * n, n);
+    else
+        for (size_t j = 0; j < n; j++)
+            self->direction[j] += scale * ((const float *)vectors)[slot * n + j];
+}
+
 /* The two-loop recursion: direction = −H⁻¹ gradient. */
 static void find_direction(nce_lbfgs *self)
 {
-    const size_t n = self->size;
-    double *d = self->direction, shares[MEMORY];
+    const size_t n = self->size, memory = self->memory;
+    double *d = self->direction, shares[NCE_LBFGS_MEMORY];
     for (size_t j = 0; j < n; j++)
         d[j] = nce_bounds_block(self->bounds, j, self->x[j], -self->gradient[j])
                    ? 0
-                   : self->gradient[j];
+                   : -self->gradient[j];
     for (size_t age = 0; age < self->pairs; age++) {
-        const size_t i = (self->newest + MEMORY - age) % MEMORY;
-        shares[age] = nce_dot(self->steps + i * n, d, n) / self->curvatures[i];
-        nce_add_scaled(d, -shares[age], self->changes + i * n, n);
+        const size_t i = (self->newest + memory - age) % memory;
+        shares[age] = along(self, self->steps, i) / self->curvatures[i];
+        turn(self, -shares[age], self->changes, i);
     }
-    double factor = 1;
-    if (self->pairs)
-        factor =
-            self->curvatures[self->newest] / scaled_square(self, self->changes + self->newest * n);
+    const double factor = self->pairs ? self->factor : 1;
     for (size_t j = 0; j < n; j++)
         d[j] *= factor * self->scales[j];
     for (size_t age = self->pairs; age-- > 0;) {
-        const size_t i = (self->newest + MEMORY - age) % MEMORY;
-        const double back = nce_dot(self->changes + i * n, d, n) / self->curvatures[i];
-        nce_add_scaled(d, shares[age] - back, self->steps + i * n, n);
+        const size_t i = (self->newest + memory - age) % memory;
+        turn(self, shares[age] - along(self, self->changes, i) / self->curvatures[i], self->steps,
+             i);
     }
-    for (size_t j = 0; j < n; j++) {
-        const bool held = nce_bounds_block(self->bounds, j, self->x[j], -self->gradient[j]) ||
-                          nce_bounds_block(self->bounds, j, self->x[j], -d[j]);
-        d[j] = held ? 0 : -d[j];
-    }
+    for (size_t j = 0; self->bounds.lower && j < n; j++)
+        if (nce_bounds_block(self->bounds, j, self->x[j], -self->gradient[j]) ||
+            nce_bounds_block(self->bounds, j, self->x[j], d[j]))
+            d[j] = 0;
 }
 
 static void begin_search(nce_lbfgs *self)
@@ -89,20 +115,30 @@ static void begin_search(nce_lbfgs *self)
     self->decrement = self->slope == 0 ? 0 : self->recent[nce_argmax(self->recent, 3)];
 }
 
-static void remember(nce_lbfgs *self, const double *gradient)
+static void remember(nce_lbfgs *self, const double *gradient, double slope)
 {
-    const size_t n = self->size, slot = (self->newest + 1) % MEMORY;
-    const double curvature = self->length * (nce_dot(self->direction, gradient, n) - self->slope);
+    const size_t n = self->size, slot = (self->newest + 1) % self->memory;
+    const double length = self->length, curvature = length * (slope - self->slope);
+    const bool narrow = is_narrow(self), bounded = self->bounds.lower != NULL;
+    double square = 0;
     if (!(curvature > 0))
         return;
     for (size_t j = 0; j < n; j++) {
-        self->steps[slot * n + j] = self->length * self->direction[j];
-        const bool held = self->direction[j] == 0 && self->bounds.lower;
-        self->changes[slot * n + j] = held ? 0 : gradient[j] - self->gradient[j];
+        const double step = length * self->direction[j],
+                     change = bounded && step == 0 ? 0 : gradient[j] - self->gradient[j];
+        square += self->scales[j] * change * change;
+        if (narrow) {
+            ((float *)self->steps)[slot * n + j] = (float)step;
+            ((float *)self->changes)[slot * n + j] = (float)change;
+        } else {
+            ((double *)self->steps)[slot * n + j] = step;
+            ((double *)self->changes)[slot * n + j] = change;
+        }
     }
+    self->factor = curvature / square;
     self->curvatures[slot] = curvature;
     self->newest = slot;
-    self->pairs = nce_min(self->pairs + 1, MEMORY);
+    self->pairs = nce_min(self->pairs + 1, self->memory);
 }
 
 static void accept(nce_lbfgs *self, double value, const double *gradient)
@@ -132,7 +168,7 @@ static void search(nce_lbfgs *self, double value, const double *gradient)
     const bool last = ++self->tries == MOST_TRIES;
     if (((lower || level) && slope >= FLATTENED * self->slope) || (lower && last) ||
         ((lower || level) && self->length == self->farthest)) {
-        remember(self, gradient);
+        remember(self, gradient, slope);
         accept(self, value, gradient);
     } else if (last && self->pairs == 0) {
         self->stalled = true;
@@ -157,8 +193,11 @@ void nce_lbfgs_step(nce_lbfgs *self, double value, const double *gradient)
         accept(self, value, gradient);
     else
         self->stalled = true;
-    memcpy(self->trial, self->x, self->size * sizeof *self->x);
-    if (!self->stalled)
-        nce_add_scaled(self->trial, self->length, self->direction, self->size);
+    const double length = self->length;
+    if (self->stalled)
+        memcpy(self->trial, self->x, self->size * sizeof *self->x);
+    else
+        for (size_t j = 0; j < self->size; j++)
+            self->trial[j] = self->x[j] + length * self->direction[j];
     nce_bounds_clamp(self->bounds, self->trial, self->size);
 }

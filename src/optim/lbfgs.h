@@ -13,17 +13,19 @@ typedef struct nce_lbfgs {
     bool stalled;     /* no step from x goes down */
     size_t evaluations;
 
-    size_t size, pairs, newest, tries;
+    size_t size, memory, pairs, newest, tries;
     const double *scales;
     nce_bounds bounds;
-    double *gradient, *direction, *steps, *changes;
-    double curvatures[NCE_LBFGS_MEMORY], recent[3];
+    double *gradient, *direction;
+    void *steps, *changes; /* doubles; or if there are many parameters, a few pairs of floats */
+    double curvatures[NCE_LBFGS_MEMORY], recent[3], factor;
     double length, slope, shortest, longest, farthest;
 } nce_lbfgs;
 
-/* `scales` guesses the inverse Hessian's diagonal, up to a factor; a zero fixes its parameter. */
-nce_status nce_lbfgs_new(nce_context *context, size_t size, const double *start,
-                         const double *scales, nce_bounds bounds, nce_lbfgs *self);
+/* `x` holds the start, and is kept as the best point. `scales` guesses the inverse Hessian's
+ * diagonal, up to a factor; a zero fixes its parameter. */
+nce_status nce_lbfgs_new(nce_context *context, size_t size, double *x, const double *scales,
+                         nce_bounds bounds, nce_lbfgs *self);
 /* Takes the value and gradient at `trial`, which need not be finite, and moves `trial`. */
 void nce_lbfgs_step(nce_lbfgs *self, double value, const double *gradient);
 

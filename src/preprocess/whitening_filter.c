@@ -79,8 +79,8 @@ static nce_status refine_filter(nce_context *context, const design *d, double *f
     NCE_TRY(nce_lbfgs_new(context, taps, filter, scales, (nce_bounds){0}, &run));
     while (!run.stalled && run.evaluations < EVALUATIONS && run.decrement > 1e-7)
         nce_lbfgs_step(&run, whitening_error(d, run.trial, gradient), gradient);
-    for (size_t j = 0; j < taps; j++)
-        filter[j] = (run.x[j] + run.x[taps - 1 - j]) / 2;
+    for (size_t j = 0; j < taps / 2; j++)
+        filter[j] = filter[taps - 1 - j] = (filter[j] + filter[taps - 1 - j]) / 2;
     *correlation = sqrt(run.value) / (double)(d->inner * d->inner);
     return NCE_OK;
 }

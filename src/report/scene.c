@@ -130,13 +130,18 @@ static void set_fences(scene *self, size_t column)
 
 static nce_status draw(scene *self)
 {
-    const char *model = nce_result_text(self->fit, nce_key_model, 0);
     const bool sphere = scene_is(self, 0, "sphere");
     bool smooth = !sphere;
     for (size_t j = 0; j < self->cols; j++)
         smooth &= !scene_is(self, j, "binary") && !scene_is(self, j, "count");
-    if (strcmp(model, "ising") == 0 && self->cols > 1)
-        return draw_couplings(self);
+    const bool graph = !smooth || nce_result_rows(self->fit, nce_key_base_fields);
+    if (nce_result_columns(self->fit, nce_key_edges) == 5 && graph && self->cols > 1)
+        return nce_result_rows(self->fit, nce_key_alphabet)
+                   ? draw_contact_map(self)
+                   : draw_network(self,
+                                  !scene_is(self, 0, "category") && scene_radian(self, 0) == 0);
+    if (scene_is(self, 0, "category"))
+        return NCE_FAIL(self->subject->context, NCE_ERROR_USAGE, "a network needs two columns");
     if ((self->cols == 1 && scene_radian(self, 0) > 0) || (self->cols == 2 && sphere))
         return draw_ring(self);
     if (self->cols == 1)

@@ -39,6 +39,8 @@ nce_status draw_ring(scene *self);
 nce_status draw_plane(scene *self);
 nce_status draw_sphere(scene *self);
 nce_status draw_pairs(scene *self);
-nce_status draw_couplings(scene *self);
+/* Both need the entry `edges`. */
+nce_status draw_network(scene *view, bool is_signed);
+nce_status draw_contact_map(scene *view);
 
 #endif

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <nce/report.h>
 
-enum { MOST_PRINTED = 200, MOST_LISTED = 6 };
+enum { MOST_PRINTED = 200, MOST_LISTED = 6, MOST_EDGES = 20 };
 
 static size_t components(const nce_result *fit)
 {
@@ -19,6 +19,11 @@ static double value_of(const nce_result *fit, const char *name, size_t index)
 static bool is_regression(const nce_result *fit)
 {
     return nce_result_rows(fit, nce_key_given) || nce_result_rows(fit, nce_key_linear);
+}
+
+static bool is_graph(const nce_result *fit)
+{
+    return nce_result_rows(fit, nce_key_base_fields) && nce_result_columns(fit, nce_key_edges) == 5;
 }
 
 /* A fit may come from a file. */
@@ -88,17 +93,18 @@ static void print_parameter(FILE *out, const nce_result *fit, const char *name, 
 static void print_component(FILE *out, const nce_result *fit, size_t c)
 {
     const size_t count = nce_result_rows(fit, nce_key_parameters);
+    const size_t most = is_graph(fit) && count > MOST_PRINTED ? MOST_LISTED : MOST_PRINTED;
     const int width = widest_text(fit, nce_key_parameters, 6);
     const double tail = 50 * (1 - nce_result_number(fit, nce_key_level));
     const bool alone = components(fit) == 1, grouped = nce_result_rows(fit, nce_key_groups);
     alone ? fprintf(out, "\nParameters:\n") : fprintf(out, "\nComponent %zu:\n", c);
     fprintf(out, "%*s %12s %11s %9.4g %% %9.4g %% %8s %9s\n", width, "", "Estimate", "Std. Error",
             tail, 100 - tail, grouped ? "t value" : "z value", grouped ? "Pr(>|t|)" : "Pr(>|z|)");
-    for (size_t q = 0; q < count && q < MOST_PRINTED; q++)
+    for (size_t q = 0; q < count && q < most; q++)
         print_parameter(out, fit, nce_result_text(fit, nce_key_parameters, q), width,
                         c * count + q);
-    if (count > MOST_PRINTED)
-        fprintf(out, "... and %zu more, which the JSON report lists\n", count - MOST_PRINTED);
+    if (count > most)
+        fprintf(out, "... and %zu more, which the JSON report lists\n", count - most);
     if (is_regression(fit))
         return;
     if (!alone) {
@@ -109,7 +115,36 @@ static void print_component(FILE *out, const nce_result *fit, size_t c)
     print_estimate(out, "log Z", width,
                    value_of(fit, alone ? nce_key_log_z : nce_key_component_log_z, c),
                    value_of(fit, alone ? nce_key_log_z_se : nce_key_component_log_z_se, c));
+    if (isnan(nce_result_number(fit, nce_key_log_z)) &&
+        nce_result_values(fit, nce_key_log_z_bounds) &&
+        nce_result_rows(fit, nce_key_log_z_bounds) == 2)
+        fprintf(out, "   between about %.2f and %.2f", value_of(fit, nce_key_log_z_bounds, 0),
+                value_of(fit, nce_key_log_z_bounds, 1));
     fputc('\n', out);
+}
+
+static void print_edges(FILE *out, const nce_result *fit)
+{
+    const size_t count = nce_result_rows(fit, nce_key_edges);
+    const int width = widest_text(fit, nce_key_columns, 1) + 1;
+    const double *edge = nce_result_values(fit, nce_key_edges);
+    fprintf(out, "\nEdges%s: %zu\n%*s %12s %11s %9s\n",
+            nce_result_rows(fit, nce_key_lasso) ? " that the lasso keeps" : "", count, 2 * width,
+            "", "Strength", "Std. Error", "p");
+    for (size_t e = 0; e < count && e < MOST_EDGES; e++, edge += 5) {
+        for (size_t t = 0; t < 2; t++) {
+            const char *name = edge[t] >= 0 && edge[t] < 1e9
+                                   ? nce_result_text(fit, nce_key_columns, (size_t)edge[t])
+                                   : NULL;
+            print_padded(out, name ? name : "", width);
+        }
+        print_number(out, edge[2], 12, 4);
+        print_number(out, edge[3], 11, 4);
+        print_p_value(out, edge[4]);
+        fputc('\n', out);
+    }
+    if (count > MOST_EDGES)
+        fprintf(out, "... and %zu weaker ones, which --edges lists\n", count - MOST_EDGES);
 }
 
 static void print_columns(FILE *out, const nce_result *fit, size_t first, size_t end,
@@ -147,8 +182,14 @@ static void print_setting(FILE *out, const nce_result *fit)
     print_entry(out, fit, "", nce_result_rows(fit, nce_key_logp) ? nce_key_logp : nce_key_model);
     print_entry(out, fit, "\n       with ", nce_key_linear);
     print_entry(out, fit, "\n       holding ", nce_key_fix);
-    fprintf(out, "\nData:  %.15g rows of ", nce_result_number(fit, nce_key_rows));
-    print_columns(out, fit, 0, responses, true);
+    const bool reweighted = nce_result_rows(fit, nce_key_reweight);
+    fprintf(out, "\nData:  %.15g rows of ",
+            nce_result_number(fit, reweighted ? nce_key_unweighted_rows : nce_key_rows));
+    print_columns(out, fit, 0, responses, !nce_result_rows(fit, nce_key_alphabet));
+    print_entry(out, fit, ", in the letters ", nce_key_alphabet);
+    if (reweighted)
+        fprintf(out, "\n       which weigh as %.1f, at an identity of %g",
+                nce_result_number(fit, nce_key_rows), nce_result_number(fit, nce_key_reweight));
     print_entry(out, fit, ", inside ", nce_key_inside);
     print_entry(out, fit, ", with the sampling weights ", nce_key_sampling_weights_column);
     if (nce_result_rows(fit, nce_key_groups))
@@ -190,6 +231,8 @@ static void print_method(FILE *out, const nce_result *fit)
     }
     if (nce_result_number(fit, nce_key_ridge) > 0)
         fprintf(out, "Ridge: %.4g\n", nce_result_number(fit, nce_key_ridge));
+    if (nce_result_rows(fit, nce_key_lasso))
+        fprintf(out, "Lasso: %.4g\n", nce_result_number(fit, nce_key_lasso));
 }
 
 static void print_derived(FILE *out, const nce_result *fit)
@@ -259,6 +302,8 @@ nce_status nce_write_summary(nce_context *context, const nce_result *fit, FILE *
     print_choices(out, fit);
     for (size_t c = 0; c < components(fit); c++)
         print_component(out, fit, c);
+    if (is_graph(fit))
+        print_edges(out, fit);
     print_derived(out, fit);
     print_tests(out, fit);
     fputc('\n', out);

@@ -26,25 +26,42 @@ static nce_status check_conditionals(nce_context *context, const nce_density *de
     (void)data;
     if (nce_is_integrable(density))
         return NCE_OK;
-    return NCE_FAIL(
-        context, NCE_ERROR_USAGE,
-        "regressions and the method pl need a formula or a function that is not on a sphere, "
-        "with at most %d parameters beside the coefficients of --linear",
-        NCE_MOST_INTEGRATED);
+    return NCE_FAIL(context, NCE_ERROR_USAGE,
+                    "regressions and the method pl need a pairwise model; or a formula or a "
+                    "function that is not on a sphere, "
+                    "with at most %d parameters beside the coefficients of --linear",
+                    NCE_MOST_INTEGRATED);
 }
 
-enum { BY_NOISE, BY_LIKELIHOOD, BY_PSEUDO_LIKELIHOOD, BY_INTEGRATION, BY_GRAPH };
+/* One noise will not do for a model of more columns' statistics than this. */
+enum { WIDE = 20 };
 
+enum {
+    BY_NOISE,
+    BY_LIKELIHOOD,
+    BY_PSEUDO_LIKELIHOOD,
+    BY_INTEGRATION,
+    BY_GRAPH,
+    BY_SITES,
+    BY_NOISE_AND_BRIDGE
+};
+
+/* A name's first row is its usual form. */
 static const nce_method methods[] = {
     {"nce", &nce_contrastive, NCE_ESTIMATED_Z, .takes_noise = true, .classifies = true,
-     .has_theorem_3 = true, nce_refine},
-    {"mle", &nce_likelihood, NCE_EXACT_Z, .has_theorem_3 = true, nce_likelihood_finish,
+     .has_theorem_3 = true, .finish = nce_refine},
+    {"mle", &nce_likelihood, NCE_EXACT_Z, .has_theorem_3 = true, .finish = nce_likelihood_finish,
      nce_likelihood_check, lacks_closed_form},
-    {"pl", &nce_log_loss, NCE_NO_Z, .check = check_conditionals, .wrap = nce_conditionals_new,
-     nce_integrated_search},
-    {"mle", &nce_log_loss, NCE_INTEGRATED_Z, .has_theorem_3 = true, .wrap = nce_normalized_new,
-     nce_integrated_search},
-    {"graph", &nce_log_loss, NCE_ANNEALED_Z, .finish = nce_graph_finish, nce_graph_check},
+    {"pl", &nce_log_loss, NCE_NO_Z, .integrates = true, .check = check_conditionals,
+     .wrap = nce_conditionals_new, nce_integrated_search},
+    {"mle", &nce_log_loss, NCE_INTEGRATED_Z, .has_theorem_3 = true, .integrates = true,
+     .wrap = nce_normalized_new, nce_integrated_search},
+    {"graph", &nce_log_loss, NCE_ANNEALED_Z, .is_sitewise = true, .check = nce_graph_check,
+     .search = nce_graph_search},
+    {"pl", &nce_log_loss, NCE_NO_Z, .is_sitewise = true, .check = nce_graph_check,
+     .search = nce_graph_search},
+    {"nce", &nce_contrastive, NCE_ESTIMATED_Z, .takes_noise = true, .classifies = true,
+     .has_theorem_3 = true, .finish = nce_refine, .anneal = nce_anneal_hidden_units},
     {"is", &nce_likelihood, NCE_ESTIMATED_Z, .takes_noise = true, .finish = nce_refine},
     {"cd", NULL, NCE_NO_Z, .finish = nce_divergence_finish, nce_divergence_check, is_users},
     {"sm", &nce_direct, NCE_NO_Z, .finish = nce_score_matching_finish, nce_score_matching_check,
@@ -52,7 +69,8 @@ static const nce_method methods[] = {
 };
 
 const nce_method *const nce_by_noise_contrast = &methods[BY_NOISE],
-                        *const nce_by_pseudo_likelihood = &methods[BY_PSEUDO_LIKELIHOOD];
+                        *const nce_by_pseudo_likelihood = &methods[BY_PSEUDO_LIKELIHOOD],
+                        *const nce_by_graph = &methods[BY_GRAPH];
 
 nce_status nce_method_named(nce_context *context, const char *name, const nce_method **method)
 {
@@ -69,14 +87,21 @@ nce_status nce_method_named(nce_context *context, const char *name, const nce_me
 const nce_method *nce_method_for(const nce_method *named, const nce_density *density, size_t k)
 {
     const bool regression = nce_is_regression(density);
+    const nce_family *family = density->component.family;
+    const bool plain = k == 1 && !density->space.inside;
+    if (named == &methods[BY_PSEUDO_LIKELIHOOD] && family->sites)
+        return &methods[BY_SITES];
+    if ((!named || named == &methods[BY_NOISE]) && plain && family->unhide &&
+        density->space.cols > WIDE)
+        return &methods[BY_NOISE_AND_BRIDGE];
     if (named && named != &methods[BY_LIKELIHOOD])
         return named;
     if (k == 1 && nce_is_jointly_integrable(density) && (regression || density->space.cols <= 2))
         return &methods[BY_INTEGRATION];
     if (named || nce_density_is_exact(density))
         return &methods[BY_LIKELIHOOD];
-    if (k == 1 && density->component.family == &nce_ising && !density->space.inside &&
-        density->component.size >= NCE_MOST_FOR_HESSIAN)
+    if (nce_takes_categories(family) ||
+        (plain && family->sites && density->space.cols * family->sites->count > WIDE))
         return &methods[BY_GRAPH];
     return &methods[regression ? BY_PSEUDO_LIKELIHOOD : BY_NOISE];
 }
@@ -91,13 +116,11 @@ nce_status nce_find_criteria(nce_context *context, const nce_method *method,
     const double rows = nce_total_weight(objective->sources, 1),
                  noise_error = sqrt(estimates->level);
     *criteria = (nce_criteria){NAN, NAN, method->takes_noise ? noise_error : NAN};
-    if (method->normalizer == NCE_ANNEALED_Z)
-        criteria->likelihood_error = rows * solution->log_z_error;
     if (method->takes_noise)
-        NCE_TRY(nce_total_importance(context, objective->model, solution->density.theta,
+        NCE_TRY(nce_total_importance(context, objective->model, solution->minimum.theta,
                                      objective->sources + 1, objective->count - 1,
                                      &criteria->importance));
-    if (solution->normalizer && solution->curvature.size) {
+    if (solution->normalizer && solution->curvature.size && !method->anneal) {
         const double free = (double)solution->curvature.rank - (method->normalizer == NCE_EXACT_Z);
         criteria->ncic1 = estimates->trace - solution->totals.log_likelihood;
         criteria->ncic2 = free - solution->totals.log_likelihood;

@@ -136,11 +136,12 @@ nce_status nce_solve(nce_context *context, const nce_problem *problem, const dou
     const nce_method *method = problem->method;
     const bool piloted = method->needs_pilot && method->needs_pilot(problem->density);
     const size_t k = problem->k;
-    *solution = (nce_solution){*problem->density, .starts = 1, .agreeing = 1};
+    *solution =
+        (nce_solution){*problem->density, .starts = 1, .agreeing = 1, .ridge = problem->ridge};
     if (k > 1)
         NCE_TRY(nce_mark_distinct(context, problem->data, &solution->copies));
     NCE_TRY(method->search ? method->search(context, problem, solution)
-            : start || piloted || !method->estimator || method->normalizer == NCE_ANNEALED_Z
+            : start || piloted || !method->estimator
                 ? solve_from_one_start(context, problem, start, piloted, solution)
                 : nce_search(context, problem, solution));
     solution->objective.watch = NULL;
@@ -153,5 +154,5 @@ nce_status nce_solve(nce_context *context, const nce_problem *problem, const dou
     for (size_t c = 0; density->theta && c < k; c++)
         density->weights[c] =
             k > 1 ? solution->totals.rows[c] / nce_total_weight(problem->data, 1) : 1;
-    return NCE_OK;
+    return method->anneal && density->theta ? method->anneal(context, problem, solution) : NCE_OK;
 }

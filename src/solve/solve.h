@@ -3,8 +3,9 @@
 #ifndef NCE_SOLVE_SOLVE_H
 #define NCE_SOLVE_SOLVE_H
 
-#include "inference/estimates.h"
+#include "inference/pairwise_errors.h"
 #include "inference/totals.h"
+#include "mcmc/annealing.h"
 #include "solve/contrast.h"
 
 /* With more parameters than this there is no Hessian, and so no standard error. */
@@ -26,8 +27,10 @@ typedef struct nce_problem {
     const nce_source *data;     /* in the user's units */
     const nce_contrast *contrast;
     size_t k;
-    double ridge;
+    double ridge; /* NaN lets a site-wise method choose it */
     nce_settings settings;
+    double lasso; /* likewise; 0 for none */
+    nce_grouping grouping;
 } nce_problem;
 
 typedef struct nce_solution {
@@ -42,10 +45,17 @@ typedef struct nce_solution {
     bool *irregular; /* for each of θ: it has no normal distribution. May be NULL */
 
     const char *normalizer;  /* how Z was found, unless by the noise */
-    double log_z_error;      /* if it was annealed */
+    nce_bridge bridge;       /* if it was found once the fit had ended */
     double quadrature_error; /* in the log-likelihood */
     size_t updates;          /* of contrastive divergence, with its chains' step and acceptance */
     double step_size, acceptance;
+
+    double ridge, lasso; /* as they were given, or chosen */
+    /* A site-wise method sets these. */
+    size_t free_parameters;
+    double own_samples;               /* the rows of its second fit's noise */
+    const double *base;               /* the fields from which its chains are annealed */
+    nce_covariance_matrix covariance; /* of the reported parameters */
 } nce_solution;
 
 /* What ranks a solution among those of other models. Each is NaN unless the method has it. */
@@ -62,6 +72,9 @@ struct nce_method {
     bool takes_noise;
     bool classifies; /* its loss is that of telling the data from the noise */
     bool has_theorem_3;
+    bool integrates; /* over each row's responses, so it takes regressions and any domain */
+    bool
+        is_sitewise; /* it needs columns that are not mixed, and finds its own penalty and errors */
 
     /* Takes the solution's θ from near an estimate to that estimate. */
     nce_status (*finish)(nce_context *context, const nce_problem *problem, nce_solution *solution);
@@ -74,9 +87,12 @@ struct nce_method {
                        size_t capacity, nce_model *model);
     /* Finds the estimate in its own way, in place of the usual starts and `finish`. */
     nce_status (*search)(nce_context *context, const nce_problem *problem, nce_solution *solution);
+    /* Gives the solution a bridge, and its density a better c than that of the minimum. */
+    nce_status (*anneal)(nce_context *context, const nce_problem *problem, nce_solution *solution);
 };
 
-extern const nce_method *const nce_by_noise_contrast, *const nce_by_pseudo_likelihood;
+extern const nce_method *const nce_by_noise_contrast, *const nce_by_pseudo_likelihood,
+                                                          *const nce_by_graph;
 /* A NULL name, and "auto", give NULL. */
 nce_status nce_method_named(nce_context *context, const char *name, const nce_method **method);
 /* The form of a named method that suits a mixture of up to k; or for NULL, the best one. */

@@ -63,7 +63,9 @@ nce_status nce_divergence_finish(nce_context *context, const nce_problem *proble
                                  nce_solution *solution);
 nce_status nce_graph_check(nce_context *context, const nce_density *density,
                            const nce_source *data);
-nce_status nce_graph_finish(nce_context *context, const nce_problem *problem,
+nce_status nce_graph_search(nce_context *context, const nce_problem *problem,
                             nce_solution *solution);
+nce_status nce_anneal_hidden_units(nce_context *context, const nce_problem *problem,
+                                   nce_solution *solution);
 
 #endif

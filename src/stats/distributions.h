@@ -32,6 +32,8 @@ void nce_direction_draw(size_t d, const double *eta, nce_random *random, double 
 /* gamma.c: the gamma function and distribution, and the Poisson draws that they give. */
 double nce_gamma_draw(double shape, nce_random *random);
 double nce_poisson_draw(double mean, nce_random *random);
+/* How many of the units are kept, if each is with that chance. Of many, it is approximate. */
+size_t nce_thin_units(double units, double chance, nce_random *random);
 /* Of positive x. Unlike lgamma, it writes to no global. */
 double nce_log_gamma(double x);
 

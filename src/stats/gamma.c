@@ -41,3 +41,19 @@ double nce_poisson_draw(double mean, nce_random *random)
     }
     return count;
 }
+
+size_t nce_thin_units(double units, double chance, nce_random *random)
+{
+    enum { UNITS_ONE_BY_ONE = 50 };
+    if (units > UNITS_ONE_BY_ONE) {
+        const double mean = units * chance;
+        return (size_t)(mean < UNITS_ONE_BY_ONE && chance < 0.1
+                            ? nce_poisson_draw(mean, random)
+                            : fmax(0, round(mean + sqrt(mean * (1 - chance)) *
+                                                       nce_random_normal(random))));
+    }
+    size_t kept = 0;
+    for (size_t unit = 0; (double)unit < units; unit++)
+        kept += nce_random_uniform(random) < chance * fmin(1, units - (double)unit);
+    return kept;
+}

@@ -6,8 +6,8 @@
 #include <nce/nce.h>
 #include <string.h>
 
-static nce_status find_columns(nce_context *context, const nce_result *fit, const nce_table *data,
-                               size_t cols, size_t **columns)
+nce_status nce_match_columns(nce_context *context, const nce_result *fit, const nce_table *data,
+                             size_t cols, size_t **columns)
 {
     NCE_TRY(nce_table_require_rows(context, data));
     const bool named = nce_result_kind(fit, nce_key_columns) != NCE_ABSENT;
@@ -72,7 +72,7 @@ nce_status nce_saved_columns(nce_context *context, const nce_result *fit, nce_ta
                              size_t cols, size_t **columns)
 {
     bool words = false;
-    NCE_TRY(find_columns(context, fit, data, cols, columns));
+    NCE_TRY(nce_match_columns(context, fit, data, cols, columns));
     for (size_t j = 0; j < cols; j++) {
         words |= nce_table_is_text(data, (*columns)[j]);
         if (nce_table_is_text(data, (*columns)[j]) && data->columns[(*columns)[j]].problem)

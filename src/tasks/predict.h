@@ -24,5 +24,8 @@ void nce_spread_rows(double *values, size_t width, const size_t *kept, size_t co
 /* These set the result's entries, and their summaries. A row that was left out is NaN. */
 nce_status nce_set_posterior(nce_context *context, const double *posterior, size_t rows, size_t k);
 nce_status nce_set_log_density(nce_context *context, const double *log_density, size_t rows);
+/* Finds the fit's columns in a table, and leaves their words as they are. */
+nce_status nce_match_columns(nce_context *context, const nce_result *fit, const nce_table *data,
+                             size_t cols, size_t **columns);
 
 #endif

@@ -1,4 +1,4 @@
-/* The categories of a given column: its words, or its numbers under factor(). */
+/* The categories of a column: its words, its numbers, or the letters of an alignment. */
 #include "core/linalg.h"
 #include "tasks/fit/options.h"
 
@@ -39,10 +39,81 @@ nce_status nce_find_categories(nce_context *context, const nce_table *table, siz
     return NCE_OK;
 }
 
+/* Nucleotides are all but a tenth of the letters, if it is of those. */
+nce_status nce_find_alphabet(nce_context *context, const nce_table *table, nce_columns *columns)
+{
+    size_t counts[UINT8_MAX + 1] = {0}, letters = 0, nucleotides = 0;
+    for (size_t i = 0; i < table->rows; i++)
+        for (size_t j = 0; j < table->cols; j++)
+            counts[(uint8_t)*nce_table_text(table, i, j)]++;
+    for (int letter = 'A'; letter <= 'Z'; letter++) {
+        letters += counts[letter];
+        nucleotides += strchr("ACGTUN", letter) ? counts[letter] : 0;
+    }
+    columns->alphabet = 10 * nucleotides < 9 * letters ? "-ACDEFGHIKLMNPQRSTVWY"
+                        : counts['U'] > counts['T']    ? "-ACGU"
+                                                       : "-ACGT";
+    nce_categories all = {strlen(columns->alphabet)};
+    NCE_NEW(context, all.words, all.count);
+    for (size_t c = 0; c < all.count; c++)
+        NCE_FORMAT(context, &all.words[c], "%c", columns->alphabet[c]);
+    for (size_t j = 0; j < columns->count; j++)
+        columns->categories[j] = all;
+    return NCE_OK;
+}
+
+/* Their count, if it is none of them. We write an apostrophe before a word that is like a formula.
+ */
+static size_t find_word(const nce_categories *self, const char *word)
+{
+    for (int loosely = 0; loosely < 2; loosely++)
+        for (size_t c = 0; c < self->count; c++)
+            if ((loosely ? nce_compare_words : strcmp)(self->words[c],
+                                                       word + (loosely && *word == '\'')) == 0)
+                return c;
+    return self->count;
+}
+
+static const char *word_at(const nce_table *table, size_t column, double value, char room[32])
+{
+    return nce_table_is_text(table, column) ? table->columns[column].levels[(size_t)value]
+                                            : word_of(value, room);
+}
+
+static size_t find_letter(const char *alphabet, const char *word)
+{
+    const bool thymine = !strchr(alphabet, 'D') && (*word == 'T' || *word == 'U');
+    const char *found = thymine ? strpbrk(alphabet, "TU") : strchr(alphabet, *word);
+    return found && *word && !word[1] ? (size_t)(found - alphabet) : 0;
+}
+
+void nce_number_categories(const nce_columns *columns, size_t own, const nce_table *table,
+                           size_t column, const nce_source *rows)
+{
+    enum { KNOWN = 64 };
+    double values[KNOWN], numbers[KNOWN], *x = nce_source_column(rows, own);
+    char room[32];
+    for (size_t i = 0, count = 0; i < nce_padded(rows->rows); i++) {
+        size_t k = 0;
+        while (k < count && values[k] != x[i])
+            k++;
+        if (k == count) {
+            const char *word = word_at(table, column, x[i], room);
+            k = count < KNOWN ? count++ : KNOWN - 1;
+            values[k] = x[i];
+            numbers[k] = (double)(columns->alphabet ? find_letter(columns->alphabet, word)
+                                                    : find_word(columns->categories + own, word));
+        }
+        x[i] = numbers[k];
+    }
+}
+
 nce_status nce_save_categories(nce_context *context, nce_columns columns)
 {
     double *counts;
     NCE_NEW(context, counts, columns.count);
+    if (columns.alphabet)
+        NCE_TRY(nce_put_text(context, nce_key_alphabet, columns.alphabet));
     for (size_t j = 0; j < columns.count; j++) {
         counts[j] = (double)columns.categories[j].count;
         for (size_t c = 0; c < columns.categories[j].count; c++)
@@ -76,11 +147,13 @@ nce_status nce_load_categories(nce_context *context, const nce_result *fit, nce_
     const size_t total = nce_result_rows(fit, nce_key_categories);
     double *counts;
     NCE_NEW(context, columns->categories, columns->count);
+    columns->alphabet = nce_result_text(fit, nce_key_alphabet, 0);
     if (!total)
         return NCE_OK;
     NCE_TRY(nce_saved_values(context, fit, nce_key_category_counts, columns->count, 1, &counts));
     for (size_t j = 0, first = 0; j < columns->count; first += columns->categories[j++].count) {
-        if (counts[j] < 0 || counts[j] == 1 || counts[j] != floor(counts[j]) ||
+        if (counts[j] < 0 || (counts[j] == 1 && columns->given) || counts[j] != floor(counts[j]) ||
+            (columns->alphabet && counts[j] != (double)strlen(columns->alphabet)) ||
             counts[j] > (double)(total - first))
             return nce_saved_damaged(context, nce_key_category_counts);
         columns->categories[j].count = (size_t)counts[j];
@@ -95,14 +168,12 @@ nce_status nce_code_category(nce_context *context, const nce_categories *self,
     char room[32], label[NCE_LABEL_ROOM];
     if (isnan(*value = nce_table_value(table, row, column)))
         return NCE_OK;
-    const char *word = nce_table_is_text(table, column) ? nce_table_text(table, row, column)
-                                                        : word_of(*value, room);
-    for (int loosely = 0; loosely < 2; loosely++)
-        for (size_t c = 0; c < self->count; c++)
-            if ((loosely ? nce_compare_words : strcmp)(self->words[c], word) == 0) {
-                *value = self->values[c];
-                return NCE_OK;
-            }
+    const char *word = word_at(table, column, *value, room);
+    const size_t found = find_word(self, word);
+    if (found < self->count) {
+        *value = self->values[found];
+        return NCE_OK;
+    }
     return NCE_FAIL(context, NCE_ERROR_INPUT,
                     "%s: row %zu, column '%s', is '%.60s', a category that the fit never saw; it "
                     "has %zu, from '%.60s' to '%.60s'",

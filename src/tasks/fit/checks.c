@@ -11,7 +11,7 @@ bool nce_wants_theorem_3(const nce_fit_options *self)
            (strcmp(self->errors, "theorem3") == 0 || strcmp(self->errors, "hessian") == 0);
 }
 
-static bool sets_noise(const nce_fit_options *self)
+bool nce_sets_noise(const nce_fit_options *self)
 {
     return self->noise || self->noise_fit_count || self->noise_rows || self->noise_ratio != 0;
 }
@@ -39,6 +39,10 @@ static const char *option_problem(const nce_fit_options *self)
         return "your own noise rows and the column of their log density go together";
     if (!(self->noise_ratio >= 0) || self->ridge < 0 || isinf(self->ridge))
         return "the noise ratio and the ridge must be finite, and not negative";
+    if (self->lasso < 0 || isinf(self->lasso) || self->identity < 0 || self->identity > 1)
+        return "the lasso must be finite and not negative, and the identity a share such as 0.8";
+    if (self->identity > 0 && nce_weights_column(self))
+        return "the rows are either reweighted, or have weights of their own";
     if (self->errors && strcmp(self->errors, "sandwich") != 0 && !nce_wants_theorem_3(self))
         return "the standard errors are 'sandwich' or 'theorem3', which is also called 'hessian'";
     if (self->weights && self->sampling_weights)
@@ -53,17 +57,19 @@ static const char *option_problem(const nce_fit_options *self)
 static const char *method_problem(const nce_fit_options *self, const nce_density *density,
                                   const nce_method *method)
 {
-    if (nce_is_regression(density) && !method->search)
+    if (nce_is_regression(density) && !method->integrates)
         return method->normalizer == NCE_EXACT_Z
                    ? "cannot integrate over so many responses at once; pl takes one at a time"
                    : "has one Z for all rows, so it cannot fit a regression. Leave out the method "
                      "and the noise";
-    for (size_t j = 0; j < density->space.cols && !method->search; j++)
+    for (size_t j = 0; j < density->space.cols && !method->integrates; j++)
         if (density->space.domains[j].kind == NCE_COUNT && density->space.domains[j].low < 0)
             return "needs counts that begin at 0 or above";
-    if (!method->takes_noise && sets_noise(self))
+    if (!method->takes_noise && nce_sets_noise(self))
         return "takes no noise or noise ratio; nce and is do";
-    if (method->normalizer == NCE_ANNEALED_Z && self->most_k > 1)
+    if (!method->is_sitewise && (self->lasso != 0 || density->space.domains->is_category))
+        return "takes neither a lasso nor categories; graph and pl do, for a pairwise model";
+    if (method->is_sitewise && self->most_k > 1)
         return "cannot fit a mixture";
     if (method->normalizer == NCE_NO_Z && self->most_k > 1)
         return "cannot fit a mixture: it has no Z, and so cannot weigh components that lie apart. "
@@ -93,17 +99,25 @@ nce_status nce_check_fit_options(nce_context *context, const nce_fit_options *op
     return NCE_OK;
 }
 
-/* Options of the noise ask for NCE, and so does a GPU, which runs nothing else. */
+/* Options of the noise ask for NCE, and so does a GPU, which runs nothing else. A lasso asks for
+ * a graph, which also suits a constant column. */
 nce_status nce_choose_method(nce_context *context, const nce_fit_options *options,
-                             const nce_density *density, const nce_method **method)
+                             const nce_density *density, bool has_constant,
+                             const nce_method **method)
 {
     if (nce_is_regression(density) && options->most_k > 1)
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
             "-k is for joint densities; write a mixture of regressions into the formula");
     NCE_TRY(nce_method_named(context, options->method, method));
-    if (!*method && (sets_noise(options) || context->device))
+    if (!*method && (nce_sets_noise(options) || context->device))
         *method = nce_by_noise_contrast;
+    const bool pairwise =
+        density->component.family->sites && !density->space.inside && options->most_k == 1;
+    if (!*method && (options->lasso != 0 || (has_constant && pairwise)))
+        *method = nce_by_graph;
+    if (options->identity > 0 && !density->space.domains->is_category)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "only the rows of --model potts are reweighted");
     *method = nce_method_for(*method, density, options->most_k);
     const char *problem = method_problem(options, density, *method);
     return problem

@@ -4,13 +4,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_COLUMNS = 2000 };
+enum { MOST_COLUMNS = 2000, MOST_CATEGORIES = 50 };
 
 typedef struct choosing {
     const nce_fit_options *options;
     const nce_table *table;
     nce_columns columns;
     nce_mentions mentions;
+    const nce_family *family;
     size_t *places; /* of the chosen columns, in the table */
 } choosing;
 
@@ -64,14 +65,13 @@ static nce_status add_named(nce_context *context, choosing *self, const char *na
 static nce_status add_measurements(nce_context *context, choosing *self)
 {
     const nce_table *table = self->table;
-    const nce_family *family = &nce_function;
+    const nce_family *family = self->family;
     const char **reasons, *domain = self->options->domain;
     char room[NCE_LABEL_ROOM];
-    if (self->options->model)
-        NCE_TRY(nce_family_named(context, self->options->model, false, &family));
     domain = family->domain ? family->domain : domain;
     NCE_NEW(context, reasons, table->cols);
-    const nce_sieve sieve = {domain && strstr(domain, "binary"), self->options->weights != NULL};
+    const nce_sieve sieve = {domain && strstr(domain, "binary"), self->options->weights != NULL,
+                             nce_takes_categories(family) ? MOST_CATEGORIES : 0};
     NCE_TRY(nce_table_sift(context, table, sieve, reasons));
     size_t groups = table->cols;
     if (self->options->groups)
@@ -124,19 +124,35 @@ static nce_status find_complete_rows(nce_context *context, const choosing *self,
 
 static nce_status add_given_columns(nce_context *context, choosing *self)
 {
-    bool *complete = NULL;
     self->columns.given = self->mentions.given_count;
     for (size_t g = 0; g < self->mentions.given_count; g++)
         NCE_TRY(add_column(context, self, self->mentions.given[g]));
+    return NCE_OK;
+}
+
+static nce_status find_categories(nce_context *context, choosing *self)
+{
+    const bool all = nce_takes_categories(self->family);
+    bool *complete = NULL;
     NCE_NEW(context, self->columns.categories, self->columns.count);
+    if (self->table->is_alignment)
+        return nce_find_alphabet(context, self->table, &self->columns);
     for (size_t j = 0; j < self->columns.count; j++) {
         nce_categories *own = &self->columns.categories[j];
-        if (!self->mentions.is_factor[self->places[j]])
+        if (!self->mentions.is_factor[self->places[j]] && !all)
             continue;
         if (!complete)
             NCE_TRY(find_complete_rows(context, self, &complete));
         NCE_TRY(nce_find_categories(context, self->table, self->places[j], complete, own));
-        if (own->count == 1)
+        if (all && own->count == 0)
+            return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: every row has a missing value",
+                            self->table->name);
+        if (all && own->count > MOST_CATEGORIES)
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "%s: column '%s' has %zu values, and categories are at most %d; group "
+                            "them, or leave it out with --columns",
+                            self->table->name, self->columns.names[j], own->count, MOST_CATEGORIES);
+        if (own->count == 1 && !all)
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "%s: column '%s' is constant, at '%.60s'; leave it out",
                             self->table->name, self->columns.names[j], *own->words);
@@ -169,6 +185,11 @@ static nce_status add_responses(nce_context *context, choosing *self)
 static nce_status choose(nce_context *context, choosing *self)
 {
     NCE_TRY(nce_table_require_rows(context, self->table));
+    if (self->options->model)
+        NCE_TRY(nce_family_named(context, self->options->model, false, &self->family));
+    if (self->table->is_alignment && !nce_takes_categories(self->family))
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is an alignment, which needs --model potts",
+                        self->table->name);
     NCE_NEW(context, self->columns.names, self->table->cols);
     NCE_NEW(context, self->places, self->table->cols);
     NCE_TRY(nce_find_mentions(context, self->options, self->table, &self->mentions));
@@ -178,13 +199,14 @@ static nce_status choose(nce_context *context, choosing *self)
                         self->options->formula ? "that the formula names" : "of numbers to model",
                         self->mentions.given_count ? ", but those that are given" : "");
     NCE_TRY(add_given_columns(context, self));
+    NCE_TRY(find_categories(context, self));
     return declare_domains(context, self);
 }
 
 nce_status nce_choose_columns(nce_context *context, const nce_fit_options *options,
                               const nce_table *table, nce_columns *columns)
 {
-    choosing self = {options, table, {.domain = options->domain}};
+    choosing self = {options, table, {.domain = options->domain}, .family = &nce_function};
     const nce_status status = choose(context, &self);
     *columns = self.columns;
     return status;

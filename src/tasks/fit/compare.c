@@ -1,5 +1,5 @@
 /* Several models against one noise sample. The same rows, scope and seed draw the same noise.
- * Regressions need none. */
+ * Regressions need none, and none would do for a wide graph. */
 #include "tasks/fit/fit.h"
 
 #include <math.h>
@@ -97,14 +97,30 @@ static bool is_regression(const nce_fit_options *model)
            (model->like && nce_result_rows(model->like, nce_key_given));
 }
 
+static nce_status is_graph(nce_context *context, const nce_fit_options *model,
+                           const nce_table *data, bool *found)
+{
+    nce_columns columns;
+    nce_density density;
+    if (!model->model)
+        return NCE_OK;
+    NCE_TRY(nce_choose_columns(context, model, data, &columns));
+    NCE_TRY(nce_define(context, model, columns, &density));
+    *found |= model->lasso != 0 || nce_method_for(NULL, &density, model->most_k)->is_sitewise;
+    return NCE_OK;
+}
+
 static nce_status compare(nce_context *context, const nce_fit_options *const *models, size_t count,
                           const nce_table *data)
 {
     if (count == 0)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "a comparison needs a model");
-    bool regressions = false;
-    for (size_t m = 0; m < count; m++)
+    bool regressions = false, graphs = false;
+    for (size_t m = 0; m < count; m++) {
         regressions |= is_regression(models[m]);
+        if (!nce_sets_noise(*models))
+            NCE_TRY(blame(context, m, is_graph(context, models[m], data, &graphs)));
+    }
     nce_fit_options *options;
     nce_fit_input *fits;
     nce_space hull = {0};
@@ -114,7 +130,7 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
     NCE_NEW(context, hull.domains, data->cols);
     for (size_t m = 0; m < count; m++) {
         options[m] = *models[m];
-        options[m].method = regressions ? "mle" : "nce";
+        options[m].method = regressions ? "mle" : graphs ? "auto" : "nce";
         options[m].derived = options[m].tests = NULL;
         options[m].noise = models[0]->noise;
         options[m].noise_ratio = models[0]->noise_ratio;
@@ -131,7 +147,8 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
     bool plain = regressions;
     for (size_t m = 0; m < count; m++)
         plain &= !options[m].groups && !options[m].sampling_weights;
-    NCE_TRY(nce_put_text(context, nce_key_criterion, plain ? nce_key_aic : nce_key_ncic1));
+    NCE_TRY(
+        nce_put_text(context, nce_key_criterion, plain || graphs ? nce_key_aic : nce_key_ncic1));
     return run(context, fits, count, scope);
 }
 

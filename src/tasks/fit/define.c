@@ -101,9 +101,17 @@ static nce_status define_space(nce_context *context, const nce_family *family, n
     if (implied)
         NCE_TRY(nce_space_parse(context, implied, NULL, columns.names, columns.count, &fixed));
     for (size_t j = 0; implied && j < columns.count; j++)
-        if (space->domains[j].kind != fixed.domains[j].kind)
+        if (space->domains[j].kind != fixed.domains[j].kind ||
+            space->domains[j].is_category < fixed.domains[j].is_category)
             return NCE_FAIL(context, NCE_ERROR_USAGE, "the domain of %s is always '%s'",
                             family->name, implied);
+    for (size_t j = 0; j < columns.count; j++) {
+        if (!space->domains[j].is_category)
+            continue;
+        if (!nce_takes_categories(family) || !columns.categories[j].count)
+            return NCE_FAIL(context, NCE_ERROR_USAGE, "the domain 'category' is for --model potts");
+        space->domains[j].high = (double)columns.categories[j].count - 1;
+    }
     if (family->scaling >= NCE_WHITENED && !nce_space_is_all(space, nce_is_linear))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "%s needs real, positive or bounded columns",
                         family->name);
@@ -124,6 +132,7 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
     nce_definition self = {options->formula ? &nce_formula : &nce_function,
                            columns.count,
                            options->units,
+                           .categories = columns.categories,
                            .function = options->function,
                            .user = options->user,
                            .differences = options->differences};

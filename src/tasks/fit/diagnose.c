@@ -136,11 +136,12 @@ static nce_status check_parameters(nce_context *context, const nce_solution *sol
         {"are not identified",
          "They repeat each other, change only Z, or run to infinity. Try removing some, a ridge, "
          "or centring a column that lies far from 0"}};
-    const size_t width = estimates->width, k = solution->density.k;
+    const size_t width = estimates->width, k = solution->density.k,
+                 listed = nce_result_rows(context->result, nce_key_parameters);
     const char *list = "";
     size_t count = 0;
     for (size_t q = 0; q < k * width; q++) {
-        if (q % width >= width - 2 || !estimates->unidentified[q] ||
+        if (q % width >= listed || !estimates->unidentified[q] ||
             reason_for(solution, q % width, estimates->values[q]) != reason ||
             count++ >= MOST_LISTED)
             continue;
@@ -161,7 +162,7 @@ static nce_status check_tails(nce_context *context, const nce_fit_input *input,
 {
     size_t column = input->data.cols;
     double end = 0;
-    if (input->method->normalizer == NCE_INTEGRATED_Z)
+    if (input->method->normalizer == NCE_INTEGRATED_Z || density->space.domains->is_category)
         return NCE_OK;
     if (!density->component.family->takes_statistics || !input->options->noise_rows)
         NCE_TRY(nce_find_heavy_tail(context, density, &input->data, &column, &end));
@@ -185,7 +186,9 @@ static nce_status check_outliers(nce_context *context, const nce_fit_input *inpu
                                  const nce_density *density)
 {
     const bool light = input->options->model && density->k == 1;
-    for (size_t j = 0; j < input->data.cols && !nce_is_regression(density); j++) {
+    for (size_t j = 0; j < input->data.cols && !nce_is_regression(density) &&
+                       !density->space.domains->is_category;
+         j++) {
         const double *x = nce_source_column(&input->data, j);
         double *sorted, farthest = 0, next = 0;
         size_t count = SORTED_ROWS, row = 0;
@@ -221,6 +224,33 @@ static nce_status check_scores(nce_context *context, const nce_fit_input *input,
         names[wrong]);
 }
 
+static nce_status check_size(nce_context *context, const nce_fit_input *input,
+                             const nce_solution *solution)
+{
+    if (isnan(input->ridge) && solution->ridge > 0 && solution->lasso == 0)
+        NCE_TRY(nce_warn(
+            context,
+            "%g rows cannot settle all of %zu parameters, so a ridge of %.3g was chosen "
+            "on held-out rows. It draws the estimates towards zero; --ridge sets another",
+            nce_total_weight(&input->data, 1), solution->density.component.size, solution->ridge));
+    if (solution->lasso > 0 && solution->covariance.side)
+        NCE_TRY(nce_warn(context, "the standard errors take the lasso's choice of edges as given"));
+    if (!nce_bridge_agrees(&solution->bridge))
+        NCE_TRY(nce_warn(context,
+                         "the annealing did not settle, so log Z has only bounds, and there is no "
+                         "log-likelihood. A larger --ridge makes it easier"));
+    if (input->method->is_sitewise && !solution->covariance.side && !input->columns.alphabet)
+        return nce_warn(
+            context,
+            "there are no standard errors: they need a Hessian that can be inverted, of "
+            "at most %d parameters. The edges that --lasso auto keeps would have them",
+            NCE_MOST_FOR_PAIRWISE_ERRORS);
+    if (!input->method->is_sitewise && solution->objective.model->size > NCE_MOST_FOR_HESSIAN)
+        return nce_warn(context, "with over %d parameters there are no standard errors%s",
+                        NCE_MOST_FOR_HESSIAN, solution->normalizer ? "" : ", and log Z is rough");
+    return NCE_OK;
+}
+
 nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
                         const nce_solution *solution, const nce_estimates *estimates,
                         const char *const *names, bool *proper)
@@ -245,12 +275,7 @@ nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
                      "the restarts disagree: only one of %zu reached the best fit, so there may be "
                      "a better one. Try more --restarts",
                      solution->starts));
-    if (input->method->normalizer == NCE_ANNEALED_Z)
-        NCE_TRY(nce_warn(context, "the method graph gives the estimates no standard errors"));
-    else if (solution->objective.model->size > NCE_MOST_FOR_HESSIAN)
-        NCE_TRY(nce_warn(context,
-                         "with over %d parameters there are no standard errors, and log Z is rough",
-                         NCE_MOST_FOR_HESSIAN));
+    NCE_TRY(check_size(context, input, solution));
     if (nce_curvature_is_ill_conditioned(&solution->curvature))
         NCE_TRY(nce_warn(context,
                          "the parameters so nearly repeat each other that rounding may spoil "

@@ -22,8 +22,8 @@ nce_status nce_solve_input(nce_context *context, const nce_fit_input *input,
     const nce_settings settings = {options->restarts, options->chain_steps, options->leapfrogs,
                                    .monitor = options->most_k == 1 ? options->monitor : NULL,
                                    options->monitor_user};
-    const nce_problem problem = {input->method, density, &input->data, contrast, k,
-                                 ridge,         settings};
+    const nce_problem problem = {input->method, density,  &input->data,   contrast,       k,
+                                 ridge,         settings, options->lasso, input->grouping};
     const nce_status status = nce_solve(context, &problem, NULL, solution);
     if (status != NCE_ERROR_INPUT)
         return status;
@@ -73,7 +73,7 @@ static nce_status choose_k(nce_context *context, const nce_fit_input *input,
 
 nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noise_scope scope)
 {
-    double ridge = input->options->ridge;
+    double ridge = input->ridge;
     nce_noise_plan plan;
     nce_contrast contrast;
     nce_solution solution = {0};
@@ -81,9 +81,8 @@ nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noi
     if (input->options->most_k > 1)
         NCE_TRY(require_distinct_rows(context, input));
     NCE_TRY(nce_plan_noise(context, input, scope, &plan));
-    if (isnan(ridge))
+    if (isnan(ridge) && !input->method->is_sitewise)
         NCE_TRY(nce_choose_ridge(context, input, &plan, &ridge));
-    NCE_TRY(nce_put_number(context, nce_key_ridge, ridge));
     NCE_TRY(nce_contrast_new(context, &input->density, &input->data, &plan, &contrast));
     for (size_t l = 0; l < (plan.rows ? 1 : plan.named + plan.fit_count); l++)
         NCE_TRY(nce_append_text(context, nce_key_noise,
@@ -93,8 +92,7 @@ nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noi
     NCE_TRY(choose_k(context, input, &contrast, ridge, &solution));
     NCE_TRY(nce_refuse_hidden_counts(context, input, &solution.density));
     NCE_TRY(nce_report_fit(context, input, &contrast, &solution));
-    NCE_TRY(nce_save_density(context, input, &solution.density,
-                             scope.shared ? NULL : &contrast.automatic));
+    NCE_TRY(nce_save_density(context, input, &solution, scope.shared ? NULL : &contrast.automatic));
     if (scope.shared)
         return NCE_OK;
     NCE_TRY(nce_answer_questions(context, input, &contrast, &solution));

@@ -14,6 +14,8 @@ typedef struct nce_fit_input {
     nce_source data; /* in the user's units */
     size_t *kept;    /* the table's row for each of those */
     nce_grouping grouping;
+    bool has_constant; /* binary column */
+    double ridge;      /* NaN if it is to be chosen */
 } nce_fit_input;
 
 /* input.c. `order`, if not NULL, orders the columns. */
@@ -26,6 +28,10 @@ nce_status nce_plan_noise(nce_context *context, const nce_fit_input *self, nce_n
 nce_status nce_read_data(nce_context *context, nce_fit_input *self);
 /* The user's noise, with its log density as the offsets. */
 nce_status nce_read_noise(nce_context *context, const nce_fit_input *self, nce_source *source);
+
+/* sequences.c: weighs each row by how few are like it, if that is wanted; and sets an alignment's
+ * ridge. */
+nce_status nce_weigh_sequences(nce_context *context, nce_fit_input *self);
 
 /* intent.c: fails if a formula looks like a regression that lacks its given columns; and if whole
  * numbers were taken as real ones, where counting would give another answer. */
@@ -57,9 +63,12 @@ nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
 /* report.c */
 nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
                           const nce_contrast *contrast, const nce_solution *solution);
+/* edges.c: of the first component of a pairwise model. */
+nce_status nce_put_edges(nce_context *context, const nce_fit_input *input,
+                         const nce_estimates *estimates);
 /* saved.c. `automatic` is that of the contrast, or NULL if the fit will never be sampled. */
 nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
-                            const nce_density *density, const nce_noise *automatic);
+                            const nce_solution *solution, const nce_noise *automatic);
 
 /* questions.c: reads the options' derived quantities and tests, before any work. The second answers
  * them from the result so far. */
@@ -74,6 +83,7 @@ nce_status nce_check_fit(nce_context *context, const nce_fit_input *input,
 typedef enum nce_sample_quality { NCE_SOUND, NCE_SELDOM_MOVED, NCE_LOST } nce_sample_quality;
 nce_status nce_draw_rows(nce_context *context, const nce_result *fit, const nce_density *density,
                          size_t rows, size_t steps, nce_source *drawn, nce_sample_quality *quality);
+bool nce_draws_by_chains(const nce_result *fit, const nce_density *density);
 bool nce_can_draw_rows(const nce_result *fit, const nce_density *density);
 /* Sets the entries of a sample, from rows × responses values. */
 nce_status nce_put_sample(nce_context *context, const nce_density *density, double *values,
@@ -82,6 +92,12 @@ nce_status nce_put_sample(nce_context *context, const nce_density *density, doub
 /* predict.c: fails for angles that cannot be radians. */
 nce_status nce_refuse_degrees(nce_context *context, const nce_density *density,
                               const nce_source *rows, const char *file);
+/* Of rows outside the domain, and of a fit with no Z. */
+nce_status nce_warn_of_density(nce_context *context, const nce_result *fit, const nce_table *data,
+                               const double *log_density, size_t rows);
+/* unseen.c: the log density of a table's rows under a model of categories. */
+nce_status nce_predict_categories(nce_context *context, const nce_result *fit,
+                                  const nce_table *data);
 /* regression.c */
 nce_status nce_predict_responses(nce_context *context, const nce_result *fit,
                                  const nce_table *data);

@@ -156,6 +156,19 @@ static nce_status take_side(const check *self, size_t column, double share, rang
                     &self->input->density.space.domains[column], sorted, part);
 }
 
+/* The fit matches single columns and their pairs, so this counts across all of them. */
+static nce_status add_category_features(check *self)
+{
+    const size_t cols = self->pool.rows.cols, n = self->pool.rows.rows;
+    double *counts;
+    NCE_NEW(self->context, counts, n);
+    for (size_t j = 0; j < cols; j++)
+        for (size_t i = 0; i < n; i++)
+            counts[i] += nce_source_column(&self->pool.rows, j)[i] == 0;
+    return add_bins(self, "the number of columns at their first category", &(nce_domain){NCE_COUNT},
+                    counts, MOST_BINS / 2);
+}
+
 static nce_status add_joint_features(check *self)
 {
     const nce_density *density = &self->input->density;
@@ -166,6 +179,8 @@ static nce_status add_joint_features(check *self)
     if (cols > 1 && self->pool.outputs.cols > 1)
         NCE_TRY(add_bins(self, "the log density", NULL, self->pool.outputs.values,
                          nce_max(3, nce_min(MOST_BINS, self->observed / 10))));
+    if (density->space.domains->is_category)
+        return add_category_features(self);
     for (size_t j = 0; j < paired; j++) {
         NCE_TRY(take_side(self, j, 0.5, &halves[j]));
         for (size_t other = 0; other < j; other++)

@@ -4,7 +4,33 @@
 
 #include <string.h>
 
-enum { MOST_PARAMETERS = 50000 };
+/* For site-wise methods, they are those of 1,000 spins, and of an alignment of 500 columns. */
+enum { MOST_PARAMETERS = 50000, MOST_SITEWISE = 500501, MOST_CATEGORIES = 10500, MOST_SITES = 500 };
+
+static nce_status check_size(nce_context *context, const nce_fit_input *self)
+{
+    const nce_model *part = &self->density.component;
+    const size_t parameters = self->options->most_k * (part->size + 1), cols = part->cols;
+    const size_t most =
+        self->method->is_sitewise && part->family->sites && !part->family->sites->has_square
+            ? MOST_SITEWISE
+            : MOST_PARAMETERS;
+    size_t categories = 0;
+    for (size_t j = 0; j < cols; j++)
+        categories += self->columns.categories[j].count;
+    if (!nce_takes_categories(part->family) && parameters > most)
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s: this model of %zu columns is too large, with %zu parameters; the limit is %zu",
+            self->table->name, cols, parameters, most);
+    if (nce_takes_categories(part->family) && categories > MOST_CATEGORIES)
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s: this model of %zu columns is too large, with %zu categories in all; the "
+            "limit is %d, as in %d columns of amino acids",
+            self->table->name, cols, categories, MOST_CATEGORIES, MOST_SITES);
+    return NCE_OK;
+}
 
 /* A binary column's two values become −1 and 1. */
 static void code_spins(const nce_space *space, nce_coordinates *self)
@@ -19,14 +45,17 @@ static void code_spins(const nce_space *space, nce_coordinates *self)
 static nce_status choose_coordinates(nce_context *context, nce_fit_input *self)
 {
     nce_density *density = &self->density;
-    const nce_scaling scaling =
+    nce_scaling scaling =
         density->space.domains->kind == NCE_SPHERE ? NCE_RAW : density->component.family->scaling;
+    const bool whitened = scaling >= NCE_WHITENED;
+    if (whitened && self->method->is_sitewise)
+        scaling = NCE_STANDARDIZED;
     NCE_TRY(nce_coordinates_fit(context, &self->data, scaling, &density->coordinates));
     if (scaling == NCE_SPINS)
         code_spins(&density->space, &density->coordinates);
-    const bool needs_volume =
-        scaling >= NCE_WHITENED ||
-        (!self->options->noise_rows && nce_space_is_all(&density->space, nce_is_linear));
+    const bool needs_volume = (whitened || (!self->options->noise_rows &&
+                                            nce_space_is_all(&density->space, nce_is_linear))) &&
+                              (self->options->lasso == 0 || self->data.rows > self->data.cols);
     if (density->coordinates.dependent == self->data.cols || !needs_volume ||
         nce_is_regression(density))
         return NCE_OK;
@@ -56,24 +85,22 @@ static nce_status reorder(nce_context *context, const nce_density *order, nce_co
 nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *options,
                               const nce_table *table, const nce_density *order, nce_fit_input *self)
 {
-    *self = (nce_fit_input){options, table};
+    *self = (nce_fit_input){options, table, .ridge = options->ridge};
     NCE_TRY(nce_check_fit_options(context, options));
     NCE_TRY(nce_choose_columns(context, options, table, &self->columns));
     if (order)
         NCE_TRY(reorder(context, order, &self->columns));
     NCE_TRY(nce_define(context, options, self->columns, &self->density));
     NCE_TRY(nce_refuse_hidden_regression(context, self));
-    NCE_TRY(nce_choose_method(context, options, &self->density, &self->method));
+    NCE_TRY(nce_choose_method(context, options, &self->density, false, &self->method));
     NCE_TRY(nce_check_questions(context, self));
     NCE_TRY(nce_offload_check(context, &self->density.component, self->method->estimator,
                               self->method->name));
-    const size_t parameters = options->most_k * (self->density.component.size + 1);
-    if (parameters > MOST_PARAMETERS)
-        return NCE_FAIL(
-            context, NCE_ERROR_INPUT,
-            "%s: this model of %zu columns is too large, with %zu parameters; the limit is %d",
-            table->name, self->columns.count, parameters, MOST_PARAMETERS);
+    NCE_TRY(check_size(context, self));
     NCE_TRY(nce_read_data(context, self));
+    if (self->has_constant)
+        NCE_TRY(nce_choose_method(context, options, &self->density, true, &self->method));
+    NCE_TRY(nce_weigh_sequences(context, self));
     NCE_TRY(choose_coordinates(context, self));
     return self->method->check ? self->method->check(context, &self->density, &self->data) : NCE_OK;
 }

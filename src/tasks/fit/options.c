@@ -2,12 +2,14 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 nce_fit_options *nce_fit_options_new(void)
 {
     nce_fit_options *self = malloc(sizeof *self);
     if (self)
-        *self = (nce_fit_options){.least_k = 1, .most_k = 1, .ridge = NAN, .level = 0.95};
+        *self = (nce_fit_options){
+            .least_k = 1, .most_k = 1, .ridge = NAN, .identity = NAN, .level = 0.95};
     return self;
 }
 
@@ -142,6 +144,24 @@ void nce_fit_set_restarts(nce_fit_options *self, size_t restarts)
 void nce_fit_set_ridge(nce_fit_options *self, double ridge)
 {
     self->ridge = ridge;
+}
+
+void nce_fit_set_lasso(nce_fit_options *self, double lasso)
+{
+    self->lasso = lasso;
+}
+
+void nce_fit_set_reweighting(nce_fit_options *self, double identity)
+{
+    self->identity = identity;
+}
+
+bool nce_fit_has_edges(const nce_fit_options *self)
+{
+    for (const nce_family *const *family = nce_families; self->model && *family; family++)
+        if (strcmp((*family)->name, self->model) == 0)
+            return (*family)->sites != NULL;
+    return false;
 }
 
 void nce_fit_set_check(nce_fit_options *self, bool wanted)

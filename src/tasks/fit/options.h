@@ -27,7 +27,7 @@ struct nce_fit_options {
     void *monitor_user;
 
     size_t restarts;
-    double ridge, level;
+    double ridge, lasso, identity, level;
     const char *errors, *derived, *tests;
     bool covariance, unchecked;
 };
@@ -37,17 +37,20 @@ static inline const char *nce_weights_column(const nce_fit_options *self)
     return self->weights ? self->weights : self->sampling_weights;
 }
 
+bool nce_sets_noise(const nce_fit_options *self);
 bool nce_wants_theorem_3(const nce_fit_options *self);
 /* checks.c: these fail for options that do not go together. The second finds their method. */
 nce_status nce_check_fit_options(nce_context *context, const nce_fit_options *options);
 nce_status nce_choose_method(nce_context *context, const nce_fit_options *options,
-                             const nce_density *density, const nce_method **method);
+                             const nce_density *density, bool has_constant,
+                             const nce_method **method);
 
 typedef struct nce_columns {
     const char **names;
     size_t count, given;        /* the given ones come last */
     const char *domain;         /* the user's, with the columns of two words declared binary */
     nce_categories *categories; /* of each */
+    const char *alphabet;       /* of an alignment, whose every column has those categories */
 } nce_columns;
 
 /* columns.c */
@@ -69,6 +72,12 @@ nce_status nce_find_mentions(nce_context *context, const nce_fit_options *option
 /* categories.c: those of a column that are in the table's complete rows. */
 nce_status nce_find_categories(nce_context *context, const nce_table *table, size_t column,
                                const bool *complete, nce_categories *self);
+/* The same for each column of an alignment: a gap, and the nucleotides or the amino acids. */
+nce_status nce_find_alphabet(nce_context *context, const nce_table *table, nce_columns *columns);
+/* Replaces the stored values of a table's column by the numbers of their categories. One that is
+ * not among them gets their count; or in an alignment, it is a gap. */
+void nce_number_categories(const nce_columns *columns, size_t own, const nce_table *table,
+                           size_t column, const nce_source *rows);
 nce_status nce_save_categories(nce_context *context, nce_columns columns);
 nce_status nce_load_categories(nce_context *context, const nce_result *fit, nce_columns *columns);
 /* The value that stands for a cell of any table, or NaN if it is missing. */

@@ -7,34 +7,12 @@
 #include <math.h>
 
 enum { FEWEST_ROWS = 10, MOST_ROWS = 2000, MOST_SCORES = 200, CELL_SIZE = 10 };
-enum {
-    DRAWS_FOR_EACH = 3,
-    FEWEST_DRAWS = 1000,
-    TRIAL_DRAWS = 64,
-    CHAIN_STEPS = 150,
-    UNITS_ONE_BY_ONE = 50
-};
+enum { DRAWS_FOR_EACH = 3, FEWEST_DRAWS = 1000, TRIAL_DRAWS = 64, CHAIN_STEPS = 150 };
 static const double CHAIN_WORK = 2e8; /* draws × the parameters met in one step of a chain */
 
 static double weight_of(const nce_source *data, size_t row)
 {
     return data->counts ? data->counts[row] : 1;
-}
-
-/* Each of that many units is kept with that chance. */
-static size_t thin_units(double units, double chance, nce_random *random)
-{
-    if (units > UNITS_ONE_BY_ONE) {
-        const double mean = units * chance;
-        return (size_t)(mean < UNITS_ONE_BY_ONE && chance < 0.1
-                            ? nce_poisson_draw(mean, random)
-                            : fmax(0, round(mean + sqrt(mean * (1 - chance)) *
-                                                       nce_random_normal(random))));
-    }
-    size_t kept = 0;
-    for (size_t unit = 0; (double)unit < units; unit++)
-        kept += nce_random_uniform(random) < chance * fmin(1, units - (double)unit);
-    return kept;
 }
 
 /* The number of independent observations that each row can give. A group gives about one. */
@@ -79,7 +57,7 @@ static nce_status pick_rows(nce_context *context, const nce_fit_input *input, si
     nce_random random = nce_random_stream(context->seed, NCE_RANDOM_CHECK, 1);
     *count = 0;
     for (size_t i = 0; i < input->data.rows; i++)
-        for (size_t copies = thin_units(units[i], fmin(1, (double)most / total), &random);
+        for (size_t copies = nce_thin_units(units[i], fmin(1, (double)most / total), &random);
              copies-- && *count < 2 * most;)
             (*rows)[(*count)++] = i;
     return NCE_OK;
@@ -113,7 +91,7 @@ static nce_status pool_responses(nce_context *context, const nce_fit_input *inpu
 static nce_status pool_rows(nce_context *context, const nce_fit_input *input,
                             const nce_density *density, nce_pool *self)
 {
-    const bool chains = nce_result_rows(context->result, nce_key_proposal) > 0;
+    const bool chains = nce_draws_by_chains(context->result, density);
     double work = (double)(density->k * density->component.size + density->space.cols),
            evaluations = 3;
     for (size_t j = 0; j < density->space.cols; j++)
@@ -132,7 +110,8 @@ static nce_status pool_rows(nce_context *context, const nce_fit_input *input,
     self->cells = (nce_cells){1, count + draws, count};
     if (count < FEWEST_ROWS)
         return NCE_OK;
-    for (size_t stage = !chains; stage < 2 && quality == NCE_SOUND; stage++)
+    for (size_t stage = !nce_result_rows(context->result, nce_key_proposal);
+         stage < 2 && quality == NCE_SOUND; stage++)
         NCE_TRY(nce_draw_rows(context, context->result, density, stage ? draws : TRIAL_DRAWS,
                               CHAIN_STEPS, &drawn, &quality));
     if (quality != NCE_SOUND) {

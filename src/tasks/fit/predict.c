@@ -37,8 +37,8 @@ nce_status nce_refuse_degrees(nce_context *context, const nce_density *density,
     return NCE_OK;
 }
 
-static nce_status warn(nce_context *context, const nce_result *fit, const nce_table *data,
-                       const double *log_density, size_t rows)
+nce_status nce_warn_of_density(nce_context *context, const nce_result *fit, const nce_table *data,
+                               const double *log_density, size_t rows)
 {
     size_t outside = 0;
     for (size_t i = 0; i < rows; i++)
@@ -59,6 +59,8 @@ nce_status nce_predict_density(nce_context *context, const nce_result *fit, cons
 {
     if (nce_result_rows(fit, nce_key_given) || nce_result_rows(fit, nce_key_linear))
         return nce_predict_responses(context, fit, given);
+    if (nce_result_rows(fit, nce_key_categories))
+        return nce_predict_categories(context, fit, given);
     nce_table own = *given, *data = &own;
     nce_density density;
     size_t *columns, *kept;
@@ -73,7 +75,7 @@ nce_status nce_predict_density(nce_context *context, const nce_result *fit, cons
     NCE_NEW(context, log_density, data->rows);
     NCE_NEW(context, posterior, data->rows * density.k);
     NCE_TRY(nce_density_apply(context, &density, &rows, log_density, posterior));
-    NCE_TRY(warn(context, fit, data, log_density, rows.rows));
+    NCE_TRY(nce_warn_of_density(context, fit, data, log_density, rows.rows));
     nce_spread_rows(log_density, 1, kept, rows.rows, data->rows);
     nce_spread_rows(posterior, density.k, kept, rows.rows, data->rows);
     if (density.k > 1 || nce_result_rows(fit, nce_key_choices))

@@ -5,6 +5,17 @@
 #include <math.h>
 
 enum { MOST_IN_COVARIANCE = 500 }; /* unless it is asked for */
+enum { MOST_OF_CATEGORIES = 50000 };
+
+/* Of a large model of categories, only the fields. */
+static size_t count_listed(const nce_density *density)
+{
+    const nce_model *part = &density->component;
+    size_t fields = 0;
+    for (size_t j = 0; nce_takes_categories(part->family) && j < part->cols; j++)
+        fields += part->definition.categories[j].count;
+    return fields && part->reported > MOST_OF_CATEGORIES ? fields : part->reported;
+}
 
 double nce_interval_width(const nce_result *fit, double level)
 {
@@ -32,19 +43,19 @@ static nce_status set_covariance(nce_context *context, const nce_estimates *all,
     NCE_NEW(context, part, side * side);
     for (size_t i = 0; i < side; i++)
         for (size_t j = 0; j < side; j++)
-            part[i * side + j] = all->covariance[(i / r * all->width + i % r) * k * all->width +
-                                                 j / r * all->width + j % r];
+            part[i * side + j] = nce_covariance_of(&all->covariance, i / r * all->width + i % r,
+                                                   j / r * all->width + j % r);
     return nce_put_matrix(context, nce_key_covariance, part, side, side);
 }
 
-static nce_status set_estimates(nce_context *context, const nce_fit_options *options, size_t k,
-                                const nce_estimates *all)
+static nce_status set_estimates(nce_context *context, const nce_fit_options *options,
+                                const nce_density *density, const nce_estimates *all)
 {
-    const size_t r = all->width - 2;
+    const size_t k = density->k, r = count_listed(density);
     const double z = nce_interval_width(context->result, options->level);
     double *p_values;
     NCE_NEW(context, p_values, k * all->width);
-    for (size_t q = 0; q < k * all->width; q++)
+    for (size_t q = 0; q < (k - 1) * all->width + r; q++)
         p_values[q] = nce_wald_tail(pow(all->values[q] / all->errors[q], 2), 1,
                                     nce_result_number(context->result, nce_key_groups) - 1);
     NCE_TRY(set_part(context, nce_key_p_values, all, p_values, 0, k, 0, r));
@@ -59,11 +70,16 @@ static nce_status set_estimates(nce_context *context, const nce_fit_options *opt
     }
     const bool kept =
         options->covariance || options->derived || options->tests || k * r <= MOST_IN_COVARIANCE;
-    return kept && all->covariance ? set_covariance(context, all, k) : NCE_OK;
+    return kept && all->covariance.side && k * r <= NCE_MOST_FOR_PAIRWISE_ERRORS
+               ? set_covariance(context, all, k)
+               : NCE_OK;
 }
 
-static size_t count_free(const nce_density *density)
+static size_t count_free(const nce_solution *solution)
 {
+    const nce_density *density = &solution->density;
+    if (solution->free_parameters)
+        return solution->free_parameters;
     size_t count = density->component.size + 1;
     for (size_t j = 0; j < density->component.size; j++)
         count -= nce_is_fixed(&density->component.definition.parameters, j);
@@ -76,7 +92,7 @@ static nce_status set_numbers(nce_context *context, const nce_fit_input *input,
 {
     const size_t r = all->width - 2;
     const bool mixed = solution->density.k > 1 && has_z;
-    const double free = (double)count_free(&solution->density);
+    const double free = (double)count_free(solution);
     const double deviance =
         has_z && !input->grouping.is_weighted_sample ? -2 * solution->totals.log_likelihood : NAN;
     const struct {
@@ -93,12 +109,19 @@ static nce_status set_numbers(nce_context *context, const nce_fit_input *input,
         {nce_key_aic, deviance + 2 * free},
         {nce_key_bic, deviance + free * log(nce_total_weight(&input->data, 1))},
         {nce_key_free_parameters, free},
+        {nce_key_ridge, solution->ridge},
         {nce_key_converged, solution->converged},
     };
     for (size_t i = 0; i < NCE_LENGTH(numbers); i++)
         NCE_TRY(nce_put_number(context, numbers[i].name, numbers[i].value));
     if (solution->normalizer)
         NCE_TRY(nce_put_text(context, nce_key_normalizer, solution->normalizer));
+    if (solution->lasso > 0)
+        NCE_TRY(nce_put_number(context, nce_key_lasso, solution->lasso));
+    if (solution->own_samples > 0) {
+        NCE_TRY(nce_append_text(context, nce_key_noise, "the site-wise fit's samples"));
+        NCE_TRY(nce_put_number(context, nce_key_noise_rows, solution->own_samples));
+    }
     if (!solution->updates)
         return NCE_OK;
     NCE_TRY(nce_put_number(context, nce_key_updates, (double)solution->updates));
@@ -106,28 +129,50 @@ static nce_status set_numbers(nce_context *context, const nce_fit_input *input,
     return nce_put_number(context, nce_key_acceptance, solution->acceptance);
 }
 
+/* The errors belong to the minimum, whose c a bridge may have replaced since. */
+static nce_status find_estimates(nce_context *context, const nce_fit_input *input,
+                                 const nce_solution *solution, nce_estimates *all,
+                                 nce_criteria *criteria)
+{
+    const nce_bridge *bridge = &solution->bridge;
+    const size_t size = solution->density.component.size;
+    nce_density at_minimum = solution->density;
+    at_minimum.theta = solution->minimum.theta;
+    nce_error_kind kind = {nce_wants_theorem_3(input->options), input->grouping};
+    kind.grouping.parameters = (double)count_free(solution);
+    NCE_TRY(nce_context_progress(context, "finding standard errors", 0));
+    NCE_TRY(nce_find_estimates(context, &at_minimum, &solution->objective, &solution->curvature,
+                               kind, all));
+    if (solution->covariance.side)
+        nce_adopt_covariance(all, solution->covariance);
+    NCE_TRY(nce_find_criteria(context, input->method, solution, all, criteria));
+    if (!input->method->anneal && !input->method->is_sitewise)
+        return NCE_OK;
+    double *log_z = all->values + all->width - 2;
+    *log_z += at_minimum.theta[size] - solution->density.theta[size];
+    all->errors[all->width - 2] = bridge->error;
+    criteria->likelihood_error = nce_total_weight(&input->data, 1) * bridge->error;
+    const double bounds[] = {*log_z - bridge->log_z + fmin(bridge->lower, bridge->upper),
+                             *log_z - bridge->log_z + fmax(bridge->lower, bridge->upper)};
+    return bridge->error > 0 ? nce_put_vector(context, nce_key_log_z_bounds, bounds, 2) : NCE_OK;
+}
+
 nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
                           const nce_contrast *contrast, const nce_solution *solution)
 {
     const nce_density *density = &solution->density;
     const nce_fit_options *options = input->options;
-    size_t r = density->component.reported;
+    const size_t r = density->component.reported, listed = count_listed(density);
     const char **names;
     nce_estimates all;
     nce_criteria criteria;
     bool proper;
-    NCE_NEW(context, names, r);
-    NCE_TRY(nce_list_parameters(context, &density->component, density->columns, names, &r));
-    for (size_t q = 0; q < r; q++)
+    NCE_NEW(context, names, listed);
+    NCE_TRY(nce_list_parameters(context, &density->component, density->columns, names,
+                                &(size_t){listed}));
+    for (size_t q = 0; q < listed; q++)
         NCE_TRY(nce_append_text(context, nce_key_parameters, names[q]));
-    NCE_TRY(nce_context_progress(context, "finding standard errors", 0));
-    nce_error_kind kind = {nce_wants_theorem_3(options), input->grouping};
-    kind.grouping.parameters = (double)count_free(density);
-    NCE_TRY(nce_find_estimates(context, density, &solution->objective, &solution->curvature, kind,
-                               &all));
-    if (input->method->normalizer == NCE_ANNEALED_Z)
-        all.errors[r] = solution->log_z_error;
-    NCE_TRY(nce_find_criteria(context, input->method, solution, &all, &criteria));
+    NCE_TRY(find_estimates(context, input, solution, &all, &criteria));
     NCE_TRY(nce_diagnose(context, input, solution, &all, names, &proper));
     if (input->method->takes_noise)
         NCE_TRY(nce_diagnose_noise(context, input, contrast, solution, criteria.importance));
@@ -136,12 +181,15 @@ nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
     NCE_TRY(nce_put_number(context, nce_key_rows, nce_total_weight(&input->data, 1)));
     NCE_TRY(nce_put_number(context, nce_key_noise_rows, contrast->noise_rows));
     NCE_TRY(nce_put_number(context, nce_key_level, options->level));
-    const bool has_z = proper && input->method->normalizer != NCE_NO_Z;
+    const bool has_z =
+        proper && input->method->normalizer != NCE_NO_Z && nce_bridge_agrees(&solution->bridge);
     for (size_t q = 0; q < density->k * all.width; q++)
         if (q % all.width == r && (!has_z || nce_is_regression(density)))
             all.values[q] = all.errors[q] = NAN;
         else if (nce_is_fixed(&density->component.definition.parameters, q % all.width))
             all.errors[q] = NAN;
-    NCE_TRY(set_estimates(context, options, density->k, &all));
+    NCE_TRY(set_estimates(context, options, density, &all));
+    if (density->component.family->sites)
+        NCE_TRY(nce_put_edges(context, input, &all));
     return set_numbers(context, input, solution, &all, &criteria, has_z);
 }

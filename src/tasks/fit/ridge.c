@@ -1,10 +1,11 @@
 /* The ridge of a binary model with many parameters for its rows. It is weakened step by step on
  * four fifths of the rows, while that helps to predict each spin of the rest from the others. */
+#include "preprocess/hold_out.h"
 #include "tasks/fit/fit.h"
 
 #include <math.h>
 
-enum { FOLDS = 5, MOST_STEPS = 14, LEAST_ROWS = 10 };
+enum { MOST_STEPS = 14 };
 
 static void conditional_block(const void *arguments, const nce_block *block, double *sums)
 {
@@ -24,36 +25,18 @@ static void conditional_block(const void *arguments, const nce_block *block, dou
     }
 }
 
-static nce_status split(nce_context *context, const nce_source *data, nce_source *training,
-                        nce_source *held)
-{
-    size_t *parts[2], counts[2] = {0}, *chosen;
-    const size_t wanted = data->rows / FOLDS;
-    NCE_NEW(context, parts[0], data->rows);
-    NCE_NEW(context, parts[1], data->rows);
-    NCE_NEW(context, chosen, wanted);
-    nce_random random = nce_random_stream(context->seed, NCE_RANDOM_SUBSET, 1);
-    nce_random_subset(&random, data->rows, wanted, chosen);
-    for (size_t i = 0; i < data->rows; i++) {
-        const bool out = counts[1] < wanted && chosen[counts[1]] == i;
-        parts[out][counts[out]++] = i;
-    }
-    NCE_TRY(nce_source_gather(context, data, parts[1], counts[1], held));
-    return nce_source_gather(context, data, parts[0], counts[0], training);
-}
-
 /* Each solution is the start of the next. */
-static nce_status follow_path(nce_context *context, const nce_method *method,
-                              const nce_density *density, const nce_source *training,
-                              const nce_contrast *contrast, const nce_source *held, double *best)
+static nce_status follow_path(nce_context *context, const nce_density *density,
+                              const nce_source *training, const nce_contrast *contrast,
+                              const nce_source *held, double *best)
 {
     nce_solution solution = {0};
     double value, highest = -INFINITY;
     for (size_t step = 0; step < MOST_STEPS; step++) {
         NCE_TRY(nce_context_progress(context, "choosing a ridge", (double)step / MOST_STEPS));
         const double ridge = round(nce_total_weight(training, 1)) / pow(2, (double)step);
-        const nce_problem problem = {method, density, training,          contrast,
-                                     1,      ridge,   {1, .rough = true}};
+        const nce_problem problem = {nce_by_noise_contrast, density, training, contrast, 1, ridge,
+                                     {1, .rough = true}};
         NCE_TRY(nce_solve(context, &problem, solution.density.theta, &solution));
         nce_model *model = solution.objective.model;
         if (!solution.density.theta)
@@ -74,26 +57,19 @@ nce_status nce_choose_ridge(nce_context *context, const nce_fit_input *input,
 {
     const nce_density *density = &input->density;
     const double rows = nce_total_weight(&input->data, 1);
-    const bool is_graph = input->method->normalizer == NCE_ANNEALED_Z;
-    *ridge = is_graph ? rows : 0; /* where there are too few rows to hold any out */
-    if (!density->component.family->shrunk || input->data.rows < LEAST_ROWS || plan->rows ||
-        (2 * (double)density->component.size < rows && !is_graph))
+    *ridge = input->has_constant ? 1 : 0; /* where no rows can be held out */
+    if (!density->component.family->shrunk || rows < NCE_FEWEST_TO_HOLD_OUT || plan->rows ||
+        (2 * (double)density->component.size < rows && !input->has_constant))
         return NCE_OK;
     nce_allocation *mark = nce_memory_mark(context);
     const nce_noise_plan automatic = {plan->scope, (const char *[]){"auto"}, 1};
     nce_source training, held;
     nce_contrast contrast;
-    NCE_TRY(split(context, &input->data, &training, &held));
+    NCE_TRY(nce_hold_out(context, &input->data, &training, &held));
     NCE_TRY(nce_coordinates_apply(context, &density->coordinates, &held));
     NCE_TRY(nce_contrast_new(context, density, &training,
-                             input->method->takes_noise || is_graph ? plan : &automatic,
-                             &contrast));
-    NCE_TRY(follow_path(context, is_graph ? input->method : nce_by_noise_contrast, density,
-                        &training, &contrast, &held, ridge));
+                             input->method->takes_noise ? plan : &automatic, &contrast));
+    NCE_TRY(follow_path(context, density, &training, &contrast, &held, ridge));
     nce_memory_release(context, mark);
-    return nce_warn(
-        context,
-        "there are %zu parameters for %g rows, so a ridge of %.3g was chosen on held-out "
-        "rows. It draws the estimates towards zero; --ridge sets another",
-        density->component.size, rows, *ridge);
+    return NCE_OK;
 }

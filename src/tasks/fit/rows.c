@@ -33,6 +33,8 @@ static nce_status store_rows(nce_context *context, const nce_fit_input *self,
     }
     NCE_TRY(nce_store_complete_rows(context, table, columns, cols, source, kept));
     source->cols = own;
+    for (size_t j = 0; j < own && self->density.space.domains[j].is_category; j++)
+        nce_number_categories(&self->columns, j, table, columns[j], source);
     source->offset = density ? nce_source_column(source, own) : NULL;
     source->counts = weights ? nce_source_column(source, own + !!density) : NULL;
     return NCE_OK;
@@ -105,11 +107,14 @@ static nce_status settle_domain(nce_context *context, nce_fit_input *self, size_
     nce_domain *domain = &self->density.space.domains[column];
     double low, high;
     nce_source_range(&self->data, column, &low, &high);
-    if (low == high && self->method->normalizer == NCE_ANNEALED_Z) {
-        NCE_TRY(nce_warn_of_input(
-            context,
-            "column '%s' is constant, so its other value gets a small probability and no couplings",
-            name));
+    if (domain->is_category)
+        return low < high || self->columns.alphabet
+                   ? NCE_OK
+                   : nce_warn(context, "column '%s' is constant, so it has no couplings", name);
+    if (low == high && self->density.component.family->scaling == NCE_SPINS) {
+        self->has_constant = true;
+        NCE_TRY(nce_warn(
+            context, "column '%s' is constant, so its other value gets a small probability", name));
         widen_constant_spin(&self->data, &low, &high);
     }
     if (low == high && domain->kind != NCE_SPHERE)

@@ -1,7 +1,7 @@
-/* Rows from a saved fit: exact where the model has a sampler or a quadrature. Elsewhere each row is
- * the end of a chain of its own, whose Metropolis-Hastings steps propose from the fit's automatic
- * noise, with Gibbs steps for binary columns, and stretches for tails that are heavier than the
- * noise's. */
+/* Rows from a saved fit: exact where the model has a sampler or a quadrature, and annealed for a
+ * graph. Elsewhere each row is the end of a chain of its own, whose Metropolis-Hastings steps
+ * propose from the fit's automatic noise, with Gibbs steps for binary columns, and stretches for
+ * tails that are heavier than the noise's. */
 #include "core/linalg.h"
 #include "mcmc/chains.h"
 #include "quadrature/responses.h"
@@ -136,11 +136,48 @@ static nce_status draw_by_quadrature(nce_context *context, const nce_density *de
     return NCE_OK;
 }
 
+static nce_status draw_graph(nce_context *context, const nce_result *fit,
+                             const nce_density *density, size_t rows, nce_source *drawn,
+                             nce_sample_quality *quality)
+{
+    nce_pairwise graph;
+    nce_gibbs model;
+    double *base, *theta = density->theta;
+    bool even;
+    if (!density->component.family->sites || density->k > 1)
+        return nce_saved_damaged(context, nce_key_base_fields);
+    NCE_TRY(nce_pairwise_of(context, density, &graph));
+    NCE_TRY(nce_saved_values(context, fit, nce_key_base_fields, graph.width, 1, &base));
+    if (graph.kind->has_square)
+        NCE_NEW(context, theta, graph.size);
+    nce_pairwise_from_family(&graph, density->theta, theta);
+    NCE_TRY(nce_gibbs_new(context, &graph, theta, base, &model));
+    NCE_TRY(nce_draw_annealed(context, &model, rows, drawn, &even));
+    *quality = even ? NCE_SOUND : NCE_SELDOM_MOVED;
+    const nce_coordinates *units = &density->coordinates;
+    for (size_t j = 0; j < graph.cols; j++) {
+        const nce_domain *domain = density->space.domains + j;
+        double *row = nce_source_column(drawn, j);
+        for (size_t i = 0; i < nce_padded(rows); i++)
+            row[i] = nce_is_binary(domain)
+                         ? (row[i] > 0 ? domain->high : domain->low)
+                         : units->centre[j] + units->inverse[j * (graph.cols + 1)] * row[i];
+    }
+    return NCE_OK;
+}
+
+bool nce_draws_by_chains(const nce_result *fit, const nce_density *density)
+{
+    return nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT ||
+           (nce_result_kind(fit, nce_key_base_fields) != NCE_ABSENT &&
+            !nce_density_is_exact(density));
+}
+
 bool nce_can_draw_rows(const nce_result *fit, const nce_density *density)
 {
     return nce_result_number(fit, nce_key_normalizable) == 1 &&
-           (nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT ||
-            nce_result_rows(fit, nce_key_scales) || density->component.family->exact);
+           (nce_draws_by_chains(fit, density) || nce_result_rows(fit, nce_key_scales) ||
+            density->component.family->exact);
 }
 
 nce_status nce_draw_rows(nce_context *context, const nce_result *fit, const nce_density *density,
@@ -150,6 +187,8 @@ nce_status nce_draw_rows(nce_context *context, const nce_result *fit, const nce_
     *quality = NCE_SOUND;
     if (nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT)
         return run_chains(context, fit, &self, rows, drawn, quality);
+    if (nce_draws_by_chains(fit, density))
+        return draw_graph(context, fit, density, rows, drawn, quality);
     if (!density->component.family->exact)
         return draw_by_quadrature(context, density, rows, drawn, quality);
     NCE_TRY(nce_noise_of_density(context, density, &self.proposal));
@@ -171,7 +210,8 @@ nce_status nce_put_sample(nce_context *context, const nce_density *density, doub
 static nce_status sample(nce_context *context, const nce_result *fit, size_t rows)
 {
     nce_density density;
-    NCE_TRY(nce_load_density(context, fit, &density));
+    nce_columns columns;
+    NCE_TRY(nce_load_model(context, fit, &density, &columns));
     const size_t cols = density.space.cols;
     if (nce_is_regression(&density))
         return NCE_FAIL(
@@ -187,9 +227,8 @@ static nce_status sample(nce_context *context, const nce_result *fit, size_t row
     nce_source drawn;
     nce_sample_quality quality;
     double *values;
-    NCE_TRY(
-        nce_put_text(context, nce_key_sampler,
-                     nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT ? "chains" : "exact"));
+    NCE_TRY(nce_put_text(context, nce_key_sampler,
+                         nce_draws_by_chains(fit, &density) ? "chains" : "exact"));
     NCE_TRY(nce_context_progress(context, "sampling", 0));
     NCE_TRY(nce_draw_rows(context, fit, &density, rows, MOST_STEPS, &drawn, &quality));
     if (quality == NCE_LOST)
@@ -201,6 +240,7 @@ static nce_status sample(nce_context *context, const nce_result *fit, size_t row
     NCE_NEW(context, values, rows * cols);
     for (size_t i = 0; i < rows; i++)
         nce_source_row(&drawn, i, values + i * cols);
+    NCE_TRY(nce_save_categories(context, columns));
     return nce_put_sample(context, &density, values, rows);
 }
 

@@ -126,7 +126,8 @@ static nce_status save_levels(nce_context *context, const nce_fit_input *self)
     NCE_NEW(context, levels, 2 * cols);
     for (size_t j = 0, column; j < cols; j++) {
         NCE_TRY(nce_table_find(context, self->table, self->density.columns[j], &column));
-        const bool pair = nce_table_is_pair(self->table, column);
+        const bool pair =
+            nce_table_is_pair(self->table, column) && !self->density.space.domains[j].is_category;
         for (size_t v = 0; v < 2; v++)
             levels[2 * j + v] = pair ? self->table->columns[column].levels[v] : "";
         any |= pair;
@@ -137,8 +138,9 @@ static nce_status save_levels(nce_context *context, const nce_fit_input *self)
 }
 
 nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
-                            const nce_density *density, const nce_noise *automatic)
+                            const nce_solution *solution, const nce_noise *automatic)
 {
+    const nce_density *density = &solution->density;
     NCE_TRY(nce_put_text(context, nce_key_model, density->component.family->name));
     for (size_t t = 0; t < NCE_LENGTH(texts); t++)
         if (*text_of(self->options, t))
@@ -155,6 +157,11 @@ nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
     NCE_TRY(nce_put_vector(context, nce_key_weights, density->weights, density->k));
     NCE_TRY(nce_put_matrix(context, nce_key_theta, density->theta, density->k,
                            density->component.size + 1));
+    if (solution->base) {
+        nce_pairwise graph;
+        NCE_TRY(nce_pairwise_of(context, density, &graph));
+        return nce_put_vector(context, nce_key_base_fields, solution->base, graph.width);
+    }
     return automatic ? save_proposal(context, self, density, *automatic) : NCE_OK;
 }
 
@@ -177,6 +184,8 @@ nce_status nce_fit_set_like(nce_context *context, nce_fit_options *self, const n
     self->user = context->function_user;
     self->like = fit;
     self->ridge = nce_result_number(fit, nce_key_ridge);
+    self->lasso = fmax(0, nce_result_number(fit, nce_key_lasso));
+    self->identity = fmax(0, nce_result_number(fit, nce_key_reweight));
     self->units = 0;
     if (nce_result_number(fit, nce_key_units) != 0)
         NCE_TRY(nce_saved_count(context, fit, nce_key_units, UINT32_MAX, &self->units));
@@ -197,7 +206,7 @@ static nce_status load_space(nce_context *context, const nce_result *fit, nce_de
          domain++, limits += 2) {
         if (is_settled_by_data(domain))
             *domain = (nce_domain){domain->kind, limits[0], limits[1], domain->unit};
-        if (!(domain->low < domain->high))
+        if (!(domain->low < domain->high) && !domain->is_category)
             return nce_saved_damaged(context, nce_key_limits);
     }
     if (!nce_is_regression(density) && !nce_result_rows(fit, nce_key_scales))

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "mcmc/spins.h"
+#include "mcmc/annealing.h"
 
 enum { SIDE = 10, SPINS = SIDE * SIDE, STATES = 1 << SIDE };
 static const double FIELD = 0.02;
@@ -33,20 +33,23 @@ static double exact_log_z(double coupling)
 
 static void check_lattice(double coupling)
 {
-    double *fields = new_doubles(SPINS), *couplings = new_doubles((size_t)SPINS * SPINS);
+    nce_pairwise graph;
+    assert_ok(nce_pairwise_new(context, &nce_spin_site, SPINS, NULL, &graph));
+    double *theta = new_doubles(graph.size);
     const nce_source rows = new_normal_rows(300, SPINS);
     for (size_t a = 0; a < SPINS; a++) {
-        fields[a] = FIELD;
+        theta[a] = FIELD;
         if (a % SIDE)
-            couplings[a * SPINS + a - 1] = couplings[(a - 1) * SPINS + a] = coupling;
+            theta[graph.begins[a] + a - 1] = coupling;
         if (a >= SIDE)
-            couplings[a * SPINS + a - SIDE] = couplings[(a - SIDE) * SPINS + a] = coupling;
+            theta[graph.begins[a] + a - SIDE] = coupling;
         for (size_t i = 0; i < rows.rows; i++)
             nce_source_column(&rows, a)[i] = copysign(1, nce_source_column(&rows, a)[i]);
     }
     nce_bridge bridge;
-    assert_ok(nce_bridge_spins(context, &(nce_spin_model){SPINS, fields, couplings},
-                               new_doubles(SPINS), &rows, &bridge));
+    nce_gibbs model;
+    assert_ok(nce_gibbs_new(context, &graph, theta, new_doubles(SPINS), &model));
+    assert_ok(nce_find_bridge(context, &model, &rows, &bridge));
     assert_true(bridge.error < 0.05);
     assert_close(bridge.log_z - exact_log_z(coupling), 0, 3 * bridge.error);
 }

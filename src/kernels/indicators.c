@@ -1,0 +1,112 @@
+/* The loops for rows of categories, whose products are sums of a table's rows. */
+#include "kernels/vector.h"
+
+#include <math.h>
+
+enum { TILE = 8 }; /* columns whose rows of the table stay in the first cache */
+static const float MOST_GAP = 60;
+
+NCE_INLINE void sweep_tile(float *rows, nce_codes codes, float *table, size_t width, size_t first,
+                           size_t count, bool gathering)
+{
+    const uint16_t *code = codes.values + first * codes.stride;
+    for (size_t i = 0; i < codes.rows; i++, rows += width) {
+        float *named[TILE];
+        for (size_t b = 0; b < count; b++)
+            named[b] = table + code[b * codes.stride + i] * width;
+        for (size_t t = 0; t < width; t += FLOATS) {
+            floats own = load_floats(rows + t);
+            for (size_t b = 0; b < count; b++)
+                if (gathering)
+                    own += load_floats(named[b] + t);
+                else
+                    store_floats(named[b] + t, load_floats(named[b] + t) + own);
+            if (gathering)
+                store_floats(rows + t, own);
+        }
+    }
+}
+
+NCE_INLINE void sweep_width(float *rows, nce_codes codes, float *table, size_t width,
+                            bool gathering)
+{
+    size_t first = 0;
+    for (; first + TILE <= codes.cols; first += TILE)
+        sweep_tile(rows, codes, table, width, first, TILE, gathering);
+    for (; first < codes.cols; first++)
+        sweep_tile(rows, codes, table, width, first, 1, gathering);
+}
+
+/* The usual widths are compiled as constants. */
+NCE_INLINE void sweep(float *rows, nce_codes codes, float *table, size_t width, bool gathering)
+{
+    if (width == NCE_LANES)
+        sweep_width(rows, codes, table, NCE_LANES, gathering);
+    else if (width == (size_t)2 * NCE_LANES)
+        sweep_width(rows, codes, table, (size_t)2 * NCE_LANES, gathering);
+    else
+        sweep_width(rows, codes, table, width, gathering);
+}
+
+static void gather(float *out, nce_codes codes, const float *table, size_t width)
+{
+    sweep(out, codes, (float *)table, width, true);
+}
+
+static void scatter(float *table, nce_codes codes, const float *in, size_t width)
+{
+    sweep((float *)in, codes, table, width, false);
+}
+
+/* Each logit is taken from the label's, so a row's total is at least 1. */
+static double cross_entropy(float *logits, const uint16_t *labels, size_t first,
+                            const float *weights, size_t rows, size_t width)
+{
+    double loss = 0;
+    for (size_t strip = 0; strip < rows; strip += FLOATS) {
+        const size_t count = rows - strip < FLOATS ? rows - strip : FLOATS;
+        floats totals = (floats){0} + 1.0F;
+        float *row = logits + strip * width;
+        for (size_t i = 0; i < count; i++, row += width) {
+            const float own = row[labels[strip + i] - first];
+            floats total = {0};
+            for (size_t t = 0; t < width; t += FLOATS) {
+                const floats gap = load_floats(row + t) - own;
+                const floats share =
+                    float_exponential(choose_floats(gap < MOST_GAP, gap, (floats){0} + MOST_GAP));
+                store_floats(row + t, share);
+                total += share;
+            }
+            totals[i] = (float)sum_float_lanes(total);
+        }
+        const floats logs = float_logarithm(totals), inverses = 1.0F / totals;
+        row = logits + strip * width;
+        for (size_t i = 0; i < count; i++, row += width) {
+            const float weight = weights[strip + i];
+            for (size_t t = 0; t < width; t += FLOATS)
+                store_floats(row + t, load_floats(row + t) * (weight * inverses[i]));
+            row[labels[strip + i] - first] -= weight;
+            loss += (double)weight * logs[i];
+        }
+    }
+    return loss;
+}
+
+static size_t count_alike(const uint8_t *row, const uint8_t *others, size_t cols, size_t least)
+{
+    uint16_t matches[NCE_COMPARED] = {0}, count = 0;
+    for (size_t first = 0; first < cols; first += UINT8_MAX) {
+        uint8_t part[NCE_COMPARED] = {0};
+        for (size_t b = first; b < cols && b < first + UINT8_MAX; b++)
+            for (size_t j = 0; j < NCE_COMPARED; j++)
+                part[j] = (uint8_t)(part[j] + (others[b * NCE_COMPARED + j] == row[b]));
+        for (size_t j = 0; j < NCE_COMPARED; j++)
+            matches[j] += part[j];
+    }
+    for (size_t j = 0; j < NCE_COMPARED; j++)
+        count = (uint16_t)(count + (matches[j] >= (uint16_t)least));
+    return count;
+}
+
+const nce_indicator_loops NCE_IN_VARIANT(nce_indicator_loops_) = {gather, scatter, cross_entropy,
+                                                                  count_alike};

@@ -1,0 +1,170 @@
+#include "models/pairwise.h"
+
+#include "core/linalg.h"
+
+#include <string.h>
+
+nce_status nce_pairwise_new(nce_context *context, const nce_site_kind *kind, size_t cols,
+                            const nce_categories *categories, nce_pairwise *self)
+{
+    *self = (nce_pairwise){kind, cols};
+    NCE_NEW(context, self->sites, cols);
+    for (size_t a = 0; a < cols; a++) {
+        const size_t count = kind->count ? kind->count : categories[a].count;
+        self->sites[a] = kind->count ? (nce_site){self->width, count, kind->levels, -1, 1}
+                                     : (nce_site){self->width, count, count, 0, (double)count - 1};
+        self->width += count;
+        self->widest = nce_max(self->widest, count);
+    }
+    NCE_NEW(context, self->begins, self->width + 1);
+    *self->begins = self->width;
+    for (const nce_site *site = self->sites; site < self->sites + cols; site++)
+        for (size_t i = site->first; i < site->first + site->count; i++)
+            self->begins[i + 1] = self->begins[i] + site->first;
+    self->size = self->begins[self->width];
+    return NCE_OK;
+}
+
+nce_status nce_pairwise_of(nce_context *context, const nce_density *density, nce_pairwise *self)
+{
+    const nce_model *model = &density->component;
+    const nce_coordinates *units = &density->coordinates;
+    NCE_TRY(nce_pairwise_new(context, model->family->sites, model->cols,
+                             model->definition.categories, self));
+    for (size_t a = 0; a < self->cols && !self->sites[a].levels; a++) {
+        const double scale = units->matrix[a * (self->cols + 1)];
+        self->sites[a].low = (density->space.domains[a].low - units->centre[a]) * scale;
+        self->sites[a].high = (density->space.domains[a].high - units->centre[a]) * scale;
+    }
+    return NCE_OK;
+}
+
+/* The family has the fields of x, and then for each x its couplings and the field of its square. */
+static void copy(const nce_pairwise *self, double *own, double *family, bool to_family)
+{
+    if (!self->kind->has_square) {
+        if (own != family)
+            memcpy(to_family ? family : own, to_family ? own : family, self->size * sizeof *own);
+        return;
+    }
+    for (size_t a = 0, next = self->cols; a < self->cols; a++)
+        for (size_t b = 0; b <= a + 1; b++) {
+            double *here = own + (b < a ? self->begins[2 * a] + 2 * b : 2 * a + (b == a)),
+                   *there = family + (b <= a ? next++ : a);
+            *(to_family ? there : here) = *(to_family ? here : there);
+        }
+}
+
+void nce_pairwise_to_family(const nce_pairwise *self, const double *theta, double *out)
+{
+    copy(self, (double *)theta, out, true);
+}
+
+void nce_pairwise_from_family(const nce_pairwise *self, const double *theta, double *out)
+{
+    copy(self, out, (double *)theta, false);
+}
+
+void nce_shift_fields(const nce_pairwise *self, const double *means, double sign, double *theta)
+{
+    for (size_t i = 0; i < self->width; i++) {
+        const double *row = theta + self->begins[i];
+        theta[i] += sign * nce_dot(row, means, nce_row_length(self, i));
+        nce_add_scaled(theta, sign * means[i], row, nce_row_length(self, i));
+    }
+}
+
+void nce_unfold_couplings(const nce_pairwise *self, const double *theta, double *square)
+{
+    for (size_t i = 0; i < self->width; i++)
+        for (size_t j = 0; j < nce_row_length(self, i); j++)
+            square[i * self->width + j] = square[j * self->width + i] = theta[self->begins[i] + j];
+}
+
+void nce_fill_strip(const nce_pairwise *self, const double *theta, size_t site, float *strip)
+{
+    const size_t first = self->sites[site].first, count = self->sites[site].count,
+                 width = nce_strip_width(self);
+    const double *own = theta + self->begins[first];
+    memset(strip, 0, self->width * width * sizeof *strip);
+    for (size_t j = 0; j < first; j++)
+        for (size_t t = 0; t < count; t++)
+            strip[j * width + t] = (float)own[t * first + j];
+    for (size_t j = first + count; j < self->width; j++)
+        for (size_t t = 0; t < count; t++)
+            strip[j * width + t] = (float)theta[self->begins[j] + first + t];
+}
+
+typedef struct expanding {
+    const nce_pairwise *graph;
+    const double *means;
+} expanding;
+
+static void expand_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const expanding *self = arguments;
+    const nce_pairwise *graph = self->graph;
+    for (size_t a = 0; a < graph->cols; a++)
+        graph->kind->expand(graph->sites + a, block, nce_block_column(block, a),
+                            block->scratch + graph->sites[a].first * block->padded);
+    for (size_t i = 0; self->means && i < graph->width; i++)
+        block->kernels->shift(block->scratch + i * block->padded, -self->means[i], block->padded);
+}
+
+nce_status nce_expand_rows(nce_context *context, const nce_pairwise *self, const nce_source *rows,
+                           const double *means, nce_source *statistics)
+{
+    NCE_TRY(nce_source_new_like(context, rows, NCE_COLUMNS, self->width, statistics));
+    statistics->counts = rows->counts;
+    const nce_job job = {expand_block, &(expanding){self, means}, .scratch = self->width,
+                         .target = statistics};
+    return nce_run(context, &job, rows, 1, NULL);
+}
+
+static void measure_block(const void *arguments, const nce_block *block, double *sums)
+{
+    const nce_pairwise *self = arguments;
+    const size_t n = block->padded;
+    double *weights = block->scratch, *weighted = weights + n, *statistics = weighted + n;
+    nce_block_weights(block, weights);
+    for (size_t a = 0, i = 0; a < self->cols; a++) {
+        self->kind->expand(self->sites + a, block, nce_block_column(block, a), statistics);
+        for (size_t t = 0; t < self->sites[a].count; t++, i++) {
+            block->kernels->multiply(weighted, weights, statistics + t * n, n);
+            sums[i] += block->kernels->sum(weighted, n);
+            sums[self->width + i] += block->kernels->dot(weighted, statistics + t * n, n);
+        }
+    }
+}
+
+nce_status nce_measure_statistics(nce_context *context, const nce_pairwise *self,
+                                  const nce_source *rows, double **means, double **variances)
+{
+    NCE_NEW(context, *means, 2 * self->width);
+    *variances = *means + self->width;
+    const nce_job job = {measure_block, self, 2 * self->width, 2 + self->widest};
+    NCE_TRY(nce_run(context, &job, rows, 1, *means));
+    nce_scale(*means, 1 / nce_total_weight(rows, 1), 2 * self->width);
+    for (size_t i = 0; i < self->width; i++) {
+        const double variance = (*variances)[i] - (*means)[i] * (*means)[i];
+        (*variances)[i] = variance > 1e-12 * (*variances)[i] ? variance : 0;
+    }
+    return NCE_OK;
+}
+
+nce_status nce_independent_log_z(nce_context *context, const nce_pairwise *self,
+                                 const double *fields, double *log_z)
+{
+    const nce_block block = {.kernels = context->kernels, .padded = NCE_LANES};
+    double *own, each[NCE_LANES];
+    NCE_NEW(context, own, (self->widest + NCE_SITE_SPARE) * NCE_LANES);
+    *log_z = 0;
+    for (const nce_site *site = self->sites; site < self->sites + self->cols; site++) {
+        for (size_t t = 0; t < site->count; t++)
+            nce_repeated(fields[site->first + t], own + t * NCE_LANES);
+        self->kind->normalize(site, &block, own, each, NULL, own + self->widest * NCE_LANES);
+        *log_z += *each;
+    }
+    return NCE_OK;
+}

@@ -1,0 +1,59 @@
+/* The form that ising, potts, torus and gaussian share: log p̃ = Σ_i h_i t_i + Σ_{j<i} J_ij t_i t_j,
+ * over the statistics t of all sites, with no J within a site. θ holds h, and then the rows of J.
+ */
+#ifndef NCE_MODELS_PAIRWISE_H
+#define NCE_MODELS_PAIRWISE_H
+
+#include "models/density.h"
+
+typedef struct nce_pairwise {
+    const nce_site_kind *kind;
+    size_t cols, width, size; /* the sites, their statistics, and the parameters */
+    size_t widest;            /* the most statistics of a site */
+    nce_site *sites;
+    size_t *begins; /* where each row of J begins in θ, and where the last ends */
+} nce_pairwise;
+
+/* `categories` are those of each column, if that is the kind. */
+nce_status nce_pairwise_new(nce_context *context, const nce_site_kind *kind, size_t cols,
+                            const nce_categories *categories, nce_pairwise *self);
+/* That of a density, in its coordinates, which must not mix its columns. */
+nce_status nce_pairwise_of(nce_context *context, const nce_density *density, nce_pairwise *self);
+
+static inline bool nce_has_categories(const nce_pairwise *self)
+{
+    return self->kind->count == 0;
+}
+
+static inline size_t nce_row_length(const nce_pairwise *self, size_t i)
+{
+    return self->begins[i + 1] - self->begins[i];
+}
+
+/* Copies between this θ and that of the family. They differ only for sites with a square. */
+void nce_pairwise_to_family(const nce_pairwise *self, const double *theta, double *out);
+void nce_pairwise_from_family(const nce_pairwise *self, const double *theta, double *out);
+/* Adds sign · J · means to the fields. With −1, a θ for centred statistics becomes one for plain
+ * ones. */
+void nce_shift_fields(const nce_pairwise *self, const double *means, double sign, double *theta);
+
+/* Writes J as a symmetric square, and leaves its blocks on the diagonal. */
+void nce_unfold_couplings(const nce_pairwise *self, const double *theta, double *square);
+/* A site's strip is its columns of that square, as floats in padded rows. */
+static inline size_t nce_strip_width(const nce_pairwise *self)
+{
+    return nce_padded(self->widest);
+}
+void nce_fill_strip(const nce_pairwise *self, const double *theta, size_t site, float *strip);
+
+/* The statistics of rows, less `means` unless those are NULL, with the rows' weights. */
+nce_status nce_expand_rows(nce_context *context, const nce_pairwise *self, const nce_source *rows,
+                           const double *means, nce_source *statistics);
+/* Their means and variances. */
+nce_status nce_measure_statistics(nce_context *context, const nce_pairwise *self,
+                                  const nce_source *rows, double **means, double **variances);
+/* The log Z of the fields alone. */
+nce_status nce_independent_log_z(nce_context *context, const nce_pairwise *self,
+                                 const double *fields, double *log_z);
+
+#endif

@@ -1,0 +1,79 @@
+/* The ridge of a graph: none where the rows settle every coupling, and else the one that best
+ * predicts each column of held-out rows from the others. */
+#include "preprocess/hold_out.h"
+#include "solve/graph/graph.h"
+
+#include <string.h>
+
+enum { MOST_STEPS = 20, ROWS_A_PARAMETER = 2, ROWS_A_STATISTIC = 10 };
+
+static size_t level_of(const nce_graph_fit *self, size_t site, size_t row)
+{
+    return (size_t)fmax(0, nce_source_column(&self->rows, site)[row]);
+}
+
+/* Two values that never meet would have an infinite coupling. */
+static bool has_empty_cell(const nce_graph_fit *self, size_t a, size_t b, bool *seen)
+{
+    const size_t width = self->graph.sites[b].levels;
+    size_t left = (nce_site_freedom(self, a) + 1) * (nce_site_freedom(self, b) + 1);
+    memset(seen, 0, self->graph.sites[a].levels * width);
+    for (size_t i = 0; left && i < self->rows.rows; i++) {
+        bool *cell = seen + level_of(self, a, i) * width + level_of(self, b, i);
+        left -= !*cell;
+        *cell = true;
+    }
+    return left > 0;
+}
+
+static nce_status needs_ridge(nce_context *context, const nce_graph_fit *self, bool *needed)
+{
+    const nce_pairwise *graph = &self->graph;
+    const size_t most = nce_max(2, graph->widest);
+    const bool discrete = graph->sites->levels > 0;
+    bool *seen;
+    NCE_NEW(context, seen, most * most);
+    *needed = self->total <= (double)(discrete ? ROWS_A_PARAMETER * nce_graph_freedom(self)
+                                               : ROWS_A_STATISTIC * graph->width);
+    for (size_t a = 0; discrete && a < graph->cols; a++)
+        for (size_t b = 0; b < a && !*needed; b++)
+            *needed = has_empty_cell(self, a, b, seen);
+    return NCE_OK;
+}
+
+/* It halves the ridge, each time from the last estimate. */
+static nce_status follow_path(nce_context *context, nce_graph_fit *self, double *theta)
+{
+    nce_graph_fit part = *self;
+    nce_source held;
+    nce_objective loss, judge;
+    nce_minimum minimum;
+    double value, lowest = INFINITY;
+    NCE_TRY(nce_hold_out(context, &self->rows, &part.rows, &held));
+    NCE_TRY(nce_sitewise_loss(context, self, &part.rows, &loss));
+    NCE_TRY(nce_sitewise_loss(context, self, &held, &judge));
+    part.total = nce_total_weight(&part.rows, 1);
+    for (size_t step = 0; step < MOST_STEPS; step++) {
+        NCE_TRY(nce_context_progress(context, "choosing a ridge", (double)step / MOST_STEPS));
+        part.ridge = round(part.total) / exp2((double)step);
+        NCE_TRY(nce_minimize_loss(context, &part, &loss, true, theta, &minimum));
+        NCE_TRY(nce_objective_value(context, &judge, theta, &value));
+        if (!(value < lowest))
+            break;
+        lowest = value;
+        self->ridge = part.ridge;
+    }
+    return NCE_OK;
+}
+
+nce_status nce_choose_graph_ridge(nce_context *context, nce_graph_fit *self, double *theta)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    bool needed;
+    NCE_TRY(needs_ridge(context, self, &needed));
+    self->ridge = needed ? self->total : 0;
+    if (needed && self->total >= NCE_FEWEST_TO_HOLD_OUT)
+        NCE_TRY(follow_path(context, self, theta));
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
