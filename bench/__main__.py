@@ -10,8 +10,10 @@ from bench import (
     fits,
     gpu,
     gradients,
+    graphs,
     images,
     package,
+    proteins,
     ranks,
     reading,
     regression,
@@ -34,6 +36,9 @@ BENCHMARKS = {
     "states": states.whole,
     "tables": tables.times,
     "senate": tables.senate,
+    "ising": graphs.ising,
+    "ising-accuracy": graphs.accuracy,
+    "proteins": proteins.alignments,
     "poster": commands.poster,
     "no-head": clustering.speed,
     "accuracy": clustering.accuracy,
@@ -43,6 +48,9 @@ BENCHMARKS = {
     "scaling": scaling.ten_times,
     "gpu": gpu.everything,
 }
+NEED_DATA = (
+    "images tables senate ising-accuracy proteins poster no-head accuracy python ranks".split()
+)
 
 names = sys.argv[2:] or list(BENCHMARKS)
 if not set(names) <= set(BENCHMARKS):
@@ -50,10 +58,7 @@ if not set(names) <= set(BENCHMARKS):
 host = Host(Path(sys.argv[1]).resolve())
 for name in names:
     print(f"\n{name}", flush=True)
-    if (
-        name in ("images", "tables", "senate", "poster", "no-head", "accuracy", "python", "ranks")
-        and "NCE_TEST_DATA" not in os.environ
-    ):
+    if name in NEED_DATA and "NCE_TEST_DATA" not in os.environ:
         print("  skipped: NCE_TEST_DATA is not set")
     else:
         BENCHMARKS[name](host)

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from bench.commands import fastest
 from bench.driver import Array, Host
+from experiments.graphs import ising_of
 
 FITS = {
     "ising_scotus": "--model ising",
@@ -56,10 +57,7 @@ def senate(host: Host) -> None:
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder) / "train.npy", np.r_[inner, train])
         run = host.run("fit", path, "--model", "ising")
-    values = np.array([parameter["estimate"] for parameter in run.report["parameters"]])
-    upper = np.zeros((99, 99))
-    upper[np.triu_indices(99, 1)] = values[99:]
-    ours = conditional_log_likelihood(values[:99], upper + upper.T, held)
+    ours = conditional_log_likelihood(*ising_of(run.report), held)
 
     start = perf_counter()
     strength = max(

@@ -33,8 +33,8 @@ static nce_status check_conditionals(nce_context *context, const nce_density *de
                     NCE_MOST_INTEGRATED);
 }
 
-/* One noise will not do for a model of more columns' statistics than this. */
-enum { WIDE = 20 };
+/* With more columns, one noise loses precision, and a model that is not true gets a wrong log Z. */
+enum { WIDE = 10 };
 
 enum {
     BY_NOISE,
@@ -100,8 +100,7 @@ const nce_method *nce_method_for(const nce_method *named, const nce_density *den
         return &methods[BY_INTEGRATION];
     if (named || nce_density_is_exact(density))
         return &methods[BY_LIKELIHOOD];
-    if (nce_takes_categories(family) ||
-        (plain && family->sites && density->space.cols * family->sites->count > WIDE))
+    if (nce_takes_categories(family) || (plain && family->sites && density->space.cols > WIDE))
         return &methods[BY_GRAPH];
     return &methods[regression ? BY_PSEUDO_LIKELIHOOD : BY_NOISE];
 }

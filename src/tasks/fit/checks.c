@@ -110,6 +110,7 @@ nce_status nce_choose_method(nce_context *context, const nce_fit_options *option
             context, NCE_ERROR_USAGE,
             "-k is for joint densities; write a mixture of regressions into the formula");
     NCE_TRY(nce_method_named(context, options->method, method));
+    const bool automatic = !*method;
     if (!*method && (nce_sets_noise(options) || context->device))
         *method = nce_by_noise_contrast;
     const bool pairwise =
@@ -119,6 +120,9 @@ nce_status nce_choose_method(nce_context *context, const nce_fit_options *option
     if (options->identity > 0 && !density->space.domains->is_category)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "only the rows of --model potts are reweighted");
     *method = nce_method_for(*method, density, options->most_k);
+    if (automatic && (*method)->is_sitewise && nce_wants_theorem_3(options) &&
+        !density->space.domains->is_category && options->lasso == 0)
+        *method = nce_by_noise_contrast;
     const char *problem = method_problem(options, density, *method);
     return problem
                ? NCE_FAIL(context, NCE_ERROR_USAGE, "the method %s %s", (*method)->name, problem)
