@@ -50,6 +50,8 @@ nav:
   - Tutorials:
       - tutorials/density.md
       - tutorials/counts.md
+      - tutorials/symptoms.md
+      - tutorials/contacts.md
       - tutorials/embeddings.md
       - tutorials/texts.md
       - tutorials/photos.md

@@ -19,6 +19,7 @@ JSON_TYPES = {"number": float, "count": int, "flag": bool, "text": str}
 GATHERED = {"best", "clusters", "components", "confusion", "files_skipped", "levels", "models"}
 GATHERED |= {"entropy", "lag1_correlation", "sheet", "states", "check_of_fit"}
 MORE = [
+    "fit a.fa --model=potts --lasso=auto",
     "fit t.csv --model=gaussian --method=cd",
     "cluster x.npy -k2 --texts=names.txt",
     "predict gmm.json x.npy --texts=names.txt",
@@ -42,6 +43,7 @@ def test_the_manual_lists_the_declared_entries():
 def test_reports_and_model_files_hold_what_is_declared_and_documented():
     released.write_inputs()
     Path("names.txt").write_text("pictures/0.png\n" * 600)
+    Path("a.fa").write_text(">a\nACGTACG\n>b\nAGGTTCA\n")
     reports = defaultdict(list)
     for kind, line in released.KINDS.items():
         reports[line.split()[0]].append(released.fit(kind, f"{kind}.json"))

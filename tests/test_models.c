@@ -138,7 +138,7 @@ static void the_catalogue(void **state)
 {
     (void)state;
     for (const nce_family *const *family = nce_families; *family; family++)
-        if (!(*family)->for_images) /* test_images.c has those */
+        if (!(*family)->for_images && (*family)->gradient) /* test_images.c has the first */
             check_alone_and_mixed((nce_definition){*family, COLS});
     check_alone_and_mixed((nce_definition){&nce_ica, COLS, .units = 5});
     check_alone_and_mixed((nce_definition){&nce_rbm, COLS, .units = 3});

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WAVE = 32, BATCH = 512 }; /* sites whose strips of the gradient are held; rows */
+enum { WAVE = 32, BATCH = 2048 }; /* sites whose strips of the gradient are held; rows */
 
 typedef struct sitewise {
     const nce_pairwise *graph;

@@ -29,6 +29,8 @@ bool nce_is_alignment(const char *text)
         return true;
     if (*header != '>')
         return false;
+    if (strncmp(header, ">ss_", 4) == 0)
+        return true;
     const char *line = next_line(header);
     line += strspn(line, SPACE);
     return *line && strcspn(line, ",;|\t\r\n") >= strcspn(line, "\r\n") &&

@@ -5,14 +5,15 @@
 #include <math.h>
 
 enum { CHAINS = 256, FEWEST_STEPS = 40, USUAL_STEPS = 400, SETTLING = 100, BASE_SETTLING = 30 };
-enum { LEAST_POOL = 1024, DRAWS_A_CHAIN = 8, MOST_EFFORT = 256 };
+enum { LEAST_POOL = 1024, MOST_POOL = 8192, DRAWS_A_CHAIN = 8, MOST_EFFORT = 256 };
 static const double GOOD_ERROR = 0.03, FAIR_ERROR = 0.08, MOST_ERROR = 0.25; /* nats */
 /* Multiplications in one way: at first; to reach a good error; and to reach a fair one. */
 static const double USUAL_WORK = 3e10, MORE_WORK = 6e10, MOST_WORK = 4e11;
 
 static size_t count_steps(const nce_gibbs *model, size_t chains, size_t effort)
 {
-    const double affordable = USUAL_WORK / (nce_gibbs_cost(model) * (double)chains);
+    const double affordable =
+        USUAL_WORK / (nce_gibbs_cost(model) * (double)nce_min(chains, LEAST_POOL));
     return effort * (size_t)fmax(FEWEST_STEPS, fmin(USUAL_STEPS, affordable));
 }
 
@@ -51,6 +52,11 @@ static nce_status anneal_once(nce_context *context, nce_gibbs *model, size_t cha
     return weigh_chains(context, model, walk, &starts, self);
 }
 
+size_t nce_many_chains(const nce_gibbs *model)
+{
+    return (size_t)fmin(MOST_POOL, USUAL_WORK / (nce_gibbs_cost(model) * USUAL_STEPS));
+}
+
 nce_status nce_anneal(nce_context *context, nce_gibbs *model, size_t rows, nce_population *self,
                       bool *even)
 {
@@ -58,7 +64,8 @@ nce_status nce_anneal(nce_context *context, nce_gibbs *model, size_t rows, nce_p
     for (size_t effort = 1;; effort *= 4) {
         NCE_TRY(anneal_once(context, model, chains, effort, self));
         *even = self->effective > (double)chains / 16;
-        if (*even || effort == MOST_EFFORT || work_of(model, LEAST_POOL, 4 * effort) > MORE_WORK)
+        if (self->effective > (double)chains / 3 || effort == MOST_EFFORT ||
+            work_of(model, LEAST_POOL, 4 * effort) > MORE_WORK)
             return NCE_OK;
     }
 }
@@ -100,7 +107,9 @@ nce_status nce_draw_annealed(nce_context *context, nce_gibbs *model, size_t rows
 {
     nce_population pool;
     size_t *order;
-    NCE_TRY(nce_anneal(context, model, rows / DRAWS_A_CHAIN, &pool, even));
+    NCE_TRY(nce_anneal(context, model,
+                       nce_max(nce_min(rows, nce_many_chains(model)), rows / DRAWS_A_CHAIN), &pool,
+                       even));
     if (!*even)
         pool.rows.counts = NULL;
     NCE_TRY(nce_source_resample(context, &pool.rows, rows, drawn));

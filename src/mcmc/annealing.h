@@ -11,7 +11,10 @@ typedef struct nce_population {
     double effective; /* the number of equal weights that are as good */
 } nce_population;
 
-/* It takes more steps until the weights are `even` enough to be of use, or the work too great. */
+/* As many as are useful, and can be afforded. */
+size_t nce_many_chains(const nce_gibbs *model);
+/* It takes more steps until the weights are nearly equal, or the work too great. `even` says
+ * whether they are of use. */
 nce_status nce_anneal(nce_context *context, nce_gibbs *model, size_t rows, nce_population *self,
                       bool *even);
 

@@ -19,6 +19,7 @@ typedef struct nce_settings {
     bool rough; /* stop near the minimum, with no curvature */
     nce_monitor_fn monitor;
     void *monitor_user;
+    bool without_errors; /* for a site-wise method */
 } nce_settings;
 
 typedef struct nce_problem {

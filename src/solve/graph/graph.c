@@ -41,7 +41,7 @@ static nce_status choose_penalties(nce_context *context, const nce_problem *prob
 static nce_status find_errors(nce_context *context, const nce_problem *problem,
                               const nce_graph_fit *self, nce_objective loss, nce_solution *solution)
 {
-    if (!nce_pairwise_errors_fit(&self->graph, loss.scales))
+    if (problem->settings.without_errors || !nce_pairwise_errors_fit(&self->graph, loss.scales))
         return NCE_OK;
     if (!loss.count) {
         NCE_TRY(nce_sitewise_new(context, &self->graph, &self->rows, self->means, &loss));
@@ -78,10 +78,14 @@ static nce_status estimate(nce_context *context, const nce_problem *problem,
 static nce_status anneal(nce_context *context, const nce_graph_fit *self, double *theta,
                          nce_solution *solution)
 {
+    double *flat = NULL;
+    if (!self->graph.kind->has_square)
+        NCE_NEW(context, flat, self->graph.width);
     nce_allocation *mark = nce_memory_mark(context);
     nce_gibbs model;
     NCE_TRY(nce_gibbs_new(context, &self->graph, theta, self->base, &model));
-    NCE_TRY(nce_balance_modes(context, self, &model, theta));
+    NCE_TRY(nce_balance_modes(context, self, &model, flat, theta));
+    solution->base = model.base;
     NCE_TRY(nce_find_bridge(context, &model, &self->rows, &solution->bridge));
     nce_memory_release(context, mark);
     solution->normalizer = "annealing";

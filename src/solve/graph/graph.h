@@ -47,8 +47,9 @@ nce_status nce_log_total(nce_context *context, const nce_model *model, const nce
                          double *log_total);
 
 /* modes.c: moves the fields, which the chains' model holds, until its modes have the data's shares.
+ * It may make `flat` their base, unless that is NULL.
  */
-nce_status nce_balance_modes(nce_context *context, const nce_graph_fit *self, nce_gibbs *model,
-                             double *fields);
+nce_status nce_balance_modes(nce_context *context, const nce_graph_fit *fit, nce_gibbs *model,
+                             const double *flat, double *fields);
 
 #endif

@@ -10,10 +10,9 @@ nce_status nce_anneal_hidden_units(nce_context *context, const nce_problem *prob
     const nce_model *part = &problem->density->component;
     const size_t units = part->definition.units, size = part->size;
     nce_pairwise graph;
-    nce_graph_fit self;
     nce_source picked, rows;
     nce_gibbs model;
-    double *joint;
+    double *joint, *flat;
     NCE_TRY(nce_pairwise_new(context, &nce_spin_site, units + part->cols, NULL, &graph));
     NCE_NEW(context, joint, graph.size);
     part->family->unhide(part, solution->density.theta, joint);
@@ -22,10 +21,8 @@ nce_status nce_anneal_hidden_units(nce_context *context, const nce_problem *prob
     NCE_TRY(nce_source_new_like(context, &picked, NCE_COLUMNS, graph.cols, &rows));
     memcpy(nce_source_column(&rows, units), picked.values,
            part->cols * picked.stride * sizeof(double));
-    NCE_TRY(nce_gibbs_new(context, &graph, joint, joint, &model));
-    NCE_TRY(nce_run_chains(context, &model, (nce_walk){1, .first = 1}, &rows, &rows));
-    NCE_TRY(nce_graph_begin(context, &graph, &rows, &self));
-    model.base = self.base;
+    NCE_NEW(context, flat, graph.width);
+    NCE_TRY(nce_gibbs_new(context, &graph, joint, flat, &model));
     NCE_TRY(nce_find_bridge(context, &model, &rows, &solution->bridge));
     NCE_NEW(context, solution->density.theta, size + 1);
     memcpy(solution->density.theta, solution->minimum.theta, size * sizeof(double));

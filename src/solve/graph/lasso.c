@@ -161,14 +161,37 @@ static double mark_absent(const path *self, const double *theta)
     return price;
 }
 
-/* Fits the lasso's edges without it, into the trial. The site-wise loss falls by an edge's χ². */
+/* Drops each edge that could not gain its price even if no other stood in for it. */
+static bool prune(const path *self, double *theta)
+{
+    bool pruned = false;
+    for (const pair *own = self->pairs; own < self->pairs + self->count; own++) {
+        double gain = 0;
+        for (size_t t = 0; t < own->rows * own->cols; t++)
+            if (self->refit.scales[index_of(own, t)] > 0)
+                gain +=
+                    pow(theta[index_of(own, t)], 2) / (2 * self->refit.scales[index_of(own, t)]);
+        for (size_t t = 0; gain > 0 && gain < own->price && t < own->rows * own->cols; t++) {
+            theta[index_of(own, t)] = 0;
+            pruned = true;
+        }
+    }
+    return pruned;
+}
+
+/* Fits the lasso's edges without it, into the trial. The site-wise loss falls by an edge's χ², or
+ * by more where a site has few rows for each of its couplings. */
 static nce_status judge(nce_context *context, path *self, double *criterion)
 {
     nce_minimum minimum;
     memcpy(self->trial, self->x, self->loss.model->size * sizeof *self->x);
-    *criterion = mark_absent(self, self->trial);
-    NCE_TRY(nce_minimize_loss(context, self->fit, &self->refit, true, self->trial, &minimum));
-    *criterion += minimum.loss;
+    for (size_t pass = 0; pass == 0 || (pass == 1 && prune(self, self->trial)); pass++) {
+        *criterion = mark_absent(self, self->trial);
+        NCE_TRY(nce_minimize_loss(context, self->fit, &self->refit, true, self->trial, &minimum));
+    }
+    const double crowding = 4 * (double)nce_graph_freedom(self->fit) /
+                            ((double)self->fit->graph.cols * self->fit->total);
+    *criterion = minimum.loss + *criterion / fmax(1 - crowding, 1e-3);
     return NCE_OK;
 }
 

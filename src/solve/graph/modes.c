@@ -1,12 +1,20 @@
 /* Neither conditionals nor chains from the data see how distant modes share the mass, but annealed
  * chains do. Modes lie apart along the data's principal axes, so along each of those the fields are
- * moved until the weighted chains have the data's mean. */
+ * moved until the weighted chains have the data's mean.
+ *
+ * From a base that leans to the largest mode, no chain may reach the others. It is then made flat.
+ */
 #include "core/linalg.h"
 #include "solve/graph/graph.h"
 
-enum { AXES = 4, AXIS_ROWS = 128, MOST_ROUNDS = 6, HALVINGS = 40, FEWEST_CHAINS = 20 };
-static const double SURE = 4.5, CLOSE = 2; /* in standard errors of the chains' mean */
-static const double MOST_TILT = 200;       /* nats, across the chains */
+#include <stdlib.h>
+#include <string.h>
+
+enum { AXES = 4, AXIS_ROWS = 128, PLACED_ROWS = 1024, MOST_ROUNDS = 7, HALVINGS = 40 };
+enum { FEWEST_CHAINS = 20 };
+static const double SUSPECT = 2.5, SURE = 4, CLOSE = 2; /* in standard errors of the chains' mean */
+static const double TAIL = 0.005, MOST_BEYOND = 0.025;  /* shares of the chains, and of the data */
+static const double MOST_TILT = 200;                    /* nats, across the chains */
 
 /* They are sums of the centred rows. The field of a square stays, since it has a bound. */
 static nce_status find_axes(nce_context *context, const nce_graph_fit *self, double **axes)
@@ -50,11 +58,13 @@ static double mean_at(const line *self, double tilt, double *effective)
 /* It stops short where too few chains would be left. 0 if the mean is within `limit` errors. */
 static double find_tilt(const line *self, double limit)
 {
-    double effective;
+    double effective, variance = 0;
     const double mean = mean_at(self, 0, &effective),
                  spread =
                      sqrt(nce_dot(self->places, self->places, self->count) / (double)self->count);
-    if (!(fabs(mean) > limit * spread / sqrt(effective)))
+    for (size_t i = 0; i < self->count; i++)
+        variance += pow(self->weights[i] * (self->places[i] - mean), 2);
+    if (!(fabs(mean) > limit * sqrt(variance)))
         return 0;
     double near = 0, far = -copysign(MOST_TILT / spread, mean);
     for (size_t step = 0; step < HALVINGS; step++) {
@@ -65,43 +75,116 @@ static double find_tilt(const line *self, double limit)
     return near;
 }
 
-static nce_status tilt_once(nce_context *context, const nce_graph_fit *self, nce_gibbs *model,
-                            const double *axes, bool *suspects, double *fields, bool *moved)
-{
-    const size_t width = self->graph.width;
+typedef struct balancing {
+    const nce_graph_fit *fit;
+    nce_gibbs *model;
+    double *axes, *rows; /* the second has the sorted places of some rows on each axis */
+    bool tilted[AXES];
+} balancing;
+
+typedef struct placed_chains {
     nce_population pool;
+    double *places; /* on each axis */
+    double beyond;  /* the largest share of the data that lies past nearly all the chains */
+} placed_chains;
+
+static nce_status place(nce_context *context, const balancing *self, const nce_source *rows,
+                        double **places)
+{
+    const size_t width = self->fit->graph.width;
     nce_source statistics;
+    NCE_NEW(context, *places, AXES * rows->rows);
+    nce_allocation *mark = nce_memory_mark(context);
+    NCE_TRY(nce_expand_rows(context, &self->fit->graph, rows, self->fit->means, &statistics));
+    for (size_t t = 0; t < AXES * width; t++)
+        nce_add_scaled(*places + t / width * rows->rows, self->axes[t],
+                       nce_source_column(&statistics, t % width), rows->rows);
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+static nce_status run_chains(nce_context *context, const balancing *self, bool many,
+                             placed_chains *out)
+{
     bool even;
-    NCE_TRY(nce_anneal(context, model, 0, &pool, &even));
-    NCE_TRY(nce_expand_rows(context, &self->graph, &pool.rows, self->means, &statistics));
-    line chains = {pool.rows.rows, .log_weights = pool.rows.counts};
-    NCE_NEW(context, chains.weights, chains.count);
-    for (size_t i = 0; i < chains.count; i++)
-        chains.log_weights[i] = log(chains.log_weights[i]);
-    *moved = false;
-    for (size_t k = 0; k < AXES && pool.effective > FEWEST_CHAINS; k++, axes += width) {
-        NCE_NEW(context, chains.places, chains.count);
-        for (size_t j = 0; j < width; j++)
-            nce_add_scaled(chains.places, axes[j], nce_source_column(&statistics, j), chains.count);
-        const double tilt = find_tilt(&chains, suspects[k] ? CLOSE : SURE);
-        nce_add_scaled(fields, tilt, axes, width);
-        nce_add_scaled(chains.log_weights, tilt, chains.places, chains.count);
-        suspects[k] |= tilt != 0;
-        *moved |= tilt != 0;
+    double *sorted;
+    NCE_TRY(nce_anneal(context, self->model, many ? nce_many_chains(self->model) : 0, &out->pool,
+                       &even));
+    NCE_TRY(place(context, self, &out->pool.rows, &out->places));
+    const size_t count = out->pool.rows.rows, tail = (size_t)(TAIL * (double)count);
+    NCE_NEW(context, sorted, count);
+    out->beyond = 0;
+    for (size_t k = 0; k < AXES; k++) {
+        const double *rows = self->rows + k * PLACED_ROWS;
+        qsort(memcpy(sorted, out->places + k * count, count * sizeof *sorted), count,
+              sizeof *sorted, nce_compare_doubles);
+        const double above =
+            1 - nce_share_below(rows, PLACED_ROWS, sorted[count - 1 - tail] + 1e-6);
+        out->beyond =
+            fmax(out->beyond, fmax(above, nce_share_below(rows, PLACED_ROWS, sorted[tail] - 1e-6)));
     }
     return NCE_OK;
 }
 
-nce_status nce_balance_modes(nce_context *context, const nce_graph_fit *self, nce_gibbs *model,
-                             double *fields)
+/* Keeps the flat base if its chains miss far less of the data. */
+static nce_status try_flat_base(nce_context *context, const balancing *self, const double *flat,
+                                placed_chains *chains)
 {
-    double *axes;
-    bool suspects[AXES] = {0}, moved = true;
-    NCE_TRY(find_axes(context, self, &axes));
-    for (size_t round = 0; moved && round < MOST_ROUNDS; round++) {
+    const double *before = self->model->base;
+    placed_chains other;
+    self->model->base = flat;
+    NCE_TRY(run_chains(context, self, false, &other));
+    if (other.beyond < chains->beyond / 2 && other.pool.effective > FEWEST_CHAINS)
+        *chains = other;
+    else
+        self->model->base = before;
+    return NCE_OK;
+}
+
+/* With no `fields`, it only tells whether they may need to move. */
+static nce_status tilt(nce_context *context, balancing *self, const placed_chains *found,
+                       double *fields, bool *needed)
+{
+    const size_t width = self->fit->graph.width;
+    line chains = {found->pool.rows.rows, found->places, found->pool.rows.counts};
+    NCE_NEW(context, chains.weights, chains.count);
+    for (size_t i = 0; i < chains.count; i++)
+        chains.log_weights[i] = log(chains.log_weights[i]);
+    *needed = false;
+    for (size_t k = 0; k < AXES && found->pool.effective > FEWEST_CHAINS; k++) {
+        const double amount = find_tilt(&chains, !fields           ? SUSPECT
+                                                 : self->tilted[k] ? CLOSE
+                                                                   : SURE);
+        if (fields && amount != 0) {
+            nce_add_scaled(fields, amount, self->axes + k * width, width);
+            nce_add_scaled(chains.log_weights, amount, chains.places, chains.count);
+            self->tilted[k] = true;
+        }
+        *needed |= amount != 0;
+        chains.places += chains.count;
+    }
+    return NCE_OK;
+}
+
+nce_status nce_balance_modes(nce_context *context, const nce_graph_fit *fit, nce_gibbs *model,
+                             const double *flat, double *fields)
+{
+    balancing self = {fit, model};
+    nce_source rows;
+    bool needed = true;
+    NCE_TRY(find_axes(context, fit, &self.axes));
+    NCE_TRY(nce_source_resample(context, &fit->rows, PLACED_ROWS, &rows));
+    NCE_TRY(place(context, &self, &rows, &self.rows));
+    for (size_t k = 0; k < AXES; k++)
+        qsort(self.rows + k * PLACED_ROWS, PLACED_ROWS, sizeof *self.rows, nce_compare_doubles);
+    for (size_t round = 0; needed && round < MOST_ROUNDS; round++) {
         nce_allocation *mark = nce_memory_mark(context);
+        placed_chains chains;
         NCE_TRY(nce_context_progress(context, "weighing the modes", (double)round / MOST_ROUNDS));
-        NCE_TRY(tilt_once(context, self, model, axes, suspects, fields, &moved));
+        NCE_TRY(run_chains(context, &self, round > 0, &chains));
+        if (chains.beyond > MOST_BEYOND && flat && model->base != flat && round < 3)
+            NCE_TRY(try_flat_base(context, &self, flat, &chains));
+        NCE_TRY(tilt(context, &self, &chains, round ? fields : NULL, &needed));
         nce_memory_release(context, mark);
     }
     return NCE_OK;

@@ -19,9 +19,10 @@ nce_status nce_solve_input(nce_context *context, const nce_fit_input *input,
                            double ridge, nce_solution *solution)
 {
     const nce_fit_options *options = input->options;
-    const nce_settings settings = {options->restarts, options->chain_steps, options->leapfrogs,
-                                   .monitor = options->most_k == 1 ? options->monitor : NULL,
-                                   options->monitor_user};
+    const nce_settings settings = {
+        options->restarts,     options->chain_steps,
+        options->leapfrogs,    .monitor = options->most_k == 1 ? options->monitor : NULL,
+        options->monitor_user, .without_errors = input->columns.alphabet != NULL};
     const nce_problem problem = {input->method, density,  &input->data,   contrast,       k,
                                  ridge,         settings, options->lasso, input->grouping};
     const nce_status status = nce_solve(context, &problem, NULL, solution);
