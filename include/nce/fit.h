@@ -56,8 +56,8 @@ NCE_API void nce_fit_options_free(nce_fit_options *self);
 /**
  * Picks a built-in model.
  *
- * @param name "gaussian", "ica", "ising", "rbm", "vmf", "fisher-bingham", "torus" or "linear"; or
- *     NULL for none.
+ * @param name "gaussian", "ica", "ising", "potts", "rbm", "vmf", "fisher-bingham", "torus" or
+ *     "linear"; or NULL for none.
  */
 NCE_API void nce_fit_set_model(nce_fit_options *self, const char *name);
 
