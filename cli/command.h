@@ -86,6 +86,7 @@ typedef enum option {
     OPTION_COMPONENTS,
     OPTION_EPOCHS,
     OPTION_SMOOTH,
+    OPTION_DWELL,
     OPTION_FEATURES,
     OPTION_ANNOTATIONS,
     OPTION_COUNT
@@ -174,6 +175,9 @@ uint64_t hash_text(uint64_t hash, const char *text);
 nce_status parse_count(const run *self, option id, const char *name, uint64_t least,
                        uint64_t *value);
 nce_status parse_number(const run *self, option id, const char *name, double *value);
+/* A number, or else the `word`, which stands for `meaning`. */
+nce_status parse_or_word(const run *self, option id, const char *name, const char *word,
+                         double meaning, double *value);
 nce_status parse_positive(const run *self, option id, const char *name, double *value);
 nce_status parse_interval(const run *self, option id, const char *name, double *low, double *high);
 nce_status parse_range(const run *self, option id, const char *name, size_t *least, size_t *most);

@@ -31,6 +31,16 @@ static void add_place(const run *self, json_t *object, size_t place)
                         json_number(*values_at(self, nce_key_lag1_correlation, place)));
 }
 
+static void add_descriptions(const nce_result *result, json_t *states)
+{
+    json_auto_t *power = json_entry(result, nce_key_power);
+    json_auto_t *spectra = json_entry(result, nce_key_spectra);
+    for (size_t c = 0; c < json_array_size(states); c++) {
+        json_object_set(json_array_get(states, c), "power", json_array_get(power, c));
+        json_object_set(json_array_get(states, c), "spectrum", json_array_get(spectra, c));
+    }
+}
+
 void add_dynamics(const run *self, json_t *report)
 {
     const nce_result *result = self->prediction;
@@ -50,6 +60,8 @@ void add_dynamics(const run *self, json_t *report)
     ADD_ENTRIES(report, result, nce_key_estimated_errors);
     add_confusion(self, report);
     add_place(self, report, self->recording_count);
+    add_descriptions(result, json_object_get(report, "states"));
+    ADD_ENTRIES(report, result, nce_key_frequencies);
     json_object_set_new(report, "files", files);
 }
 
@@ -78,6 +90,41 @@ static void print_place(const run *self, size_t place)
     putchar('\n');
 }
 
+/* The channels in which a state has the most power, against their mean. */
+static void print_channels(const run *self, size_t state)
+{
+    double last = INFINITY;
+    for (size_t shown = 0; shown < 4; shown++) {
+        size_t best = SIZE_MAX;
+        double highest = 0;
+        for (size_t j = 0; j < nce_result_columns(self->prediction, nce_key_power); j++) {
+            const double own = relative_power(self->prediction, state, j);
+            best = own > highest && own < last ? j : best;
+            highest = best == j ? own : highest;
+        }
+        if (best == SIZE_MAX)
+            return;
+        fputs(shown ? ", " : "", stdout);
+        print_padded(stdout, nce_result_text(self->fit, nce_key_channels, best), 0);
+        printf(" %.2f", last = highest);
+    }
+}
+
+static void print_descriptions(const run *self)
+{
+    const size_t count = nce_result_columns(self->prediction, nce_key_spectra);
+    printf("\nstate  peak (Hz)  most power, against each channel's mean\n");
+    for (size_t c = 0; c < nce_result_rows(self->prediction, nce_key_spectra); c++) {
+        const double *spectrum = nce_result_values(self->prediction, nce_key_spectra) + c * count;
+        size_t peak = 0;
+        for (size_t f = 0; f < count; f++)
+            peak = spectrum[f] > spectrum[peak] ? f : peak;
+        printf("%5zu %10.3g  ", c, nce_result_values(self->prediction, nce_key_frequencies)[peak]);
+        print_channels(self, c);
+        putchar('\n');
+    }
+}
+
 void print_dynamics(const run *self)
 {
     const double errors = nce_result_number(self->prediction, nce_key_estimated_errors);
@@ -88,6 +135,7 @@ void print_dynamics(const run *self)
     }
     if (self->recording_count > 1)
         print_place(self, self->recording_count);
+    print_descriptions(self);
     if (!isnan(errors))
         printf("\nEstimated errors: %.0f of %.0f samples (%.1f%%)\n", errors, used,
                100 * errors / used);

@@ -145,16 +145,6 @@ static nce_status configure_method(run *self, nce_fit_options *settings)
     return NCE_OK;
 }
 
-/* A number, or else the `word`, which stands for `meaning`. */
-static nce_status parse_or_word(run *self, option id, const char *name, const char *word,
-                                double meaning, double *value)
-{
-    if (!self->options[id] || strcmp(self->options[id], word) != 0)
-        return parse_number(self, id, name, value);
-    *value = meaning;
-    return NCE_OK;
-}
-
 static nce_status configure_graph(run *self, nce_fit_options *settings)
 {
     double lasso = 0, identity = NAN;

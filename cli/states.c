@@ -24,6 +24,8 @@ static const struct poptOption options[] = {
     VALUE_OPTION("epochs", 0, OPTION_EPOCHS, "N", "of training (about 30)"),
     VALUE_OPTION("smooth", 0, OPTION_SMOOTH, "SECONDS",
                  "average the components over this long (0)"),
+    VALUE_OPTION("dwell", 0, OPTION_DWELL, "SECONDS",
+                 "how long a state lasts: auto, a number, or none (auto)"),
     VALUE_OPTION("rank", 0, OPTION_RANK, "R", "auto, full or a number of axes (full)"),
     VALUE_OPTION("ridge", 0, OPTION_RIDGE, "L", "the clustering's penalty (1)"),
     MORE_OPTIONS(clustering_options),
@@ -34,8 +36,8 @@ static const struct poptOption options[] = {
 static nce_status configure(const run *self, nce_states_options *settings)
 {
     uint64_t dimensions = 0, layers = 0, components = 0, epochs = 0;
-    double low = 0, high = INFINITY, seconds = 0, smoothing = 0;
-    const char *band = self->options[OPTION_BAND];
+    double low = 0, high = INFINITY, seconds = 0, smoothing = 0, dwell = NAN;
+    const char *band = self->options[OPTION_BAND], *lasting = self->options[OPTION_DWELL];
     NCE_TRY(configure_clustering(self, nce_states_clustering(settings)));
     NCE_TRY(parse_count(self, OPTION_DIMENSIONS, "--dimensions", 1, &dimensions));
     NCE_TRY(parse_count(self, OPTION_LAYERS, "--layers", 1, &layers));
@@ -43,6 +45,8 @@ static nce_status configure(const run *self, nce_states_options *settings)
     NCE_TRY(parse_count(self, OPTION_EPOCHS, "--epochs", 1, &epochs));
     NCE_TRY(parse_positive(self, OPTION_SEGMENT, "--segment", &seconds));
     NCE_TRY(parse_number(self, OPTION_SMOOTH, "--smooth", &smoothing));
+    if (lasting && strcmp(lasting, "auto") != 0)
+        NCE_TRY(parse_or_word(self, OPTION_DWELL, "--dwell", "none", 0, &dwell));
     if (band && strcmp(band, "none") != 0)
         NCE_TRY(parse_interval(self, OPTION_BAND, "--band", &low, &high));
     if (band)
@@ -51,6 +55,7 @@ static nce_status configure(const run *self, nce_states_options *settings)
     nce_states_set_segment(settings, seconds);
     nce_states_set_network(settings, dimensions, layers, components);
     nce_states_set_smoothing(settings, smoothing);
+    nce_states_set_dwell(settings, dwell);
     nce_states_set_epochs(settings, epochs);
     return NCE_OK;
 }
@@ -106,7 +111,7 @@ static json_t *report(const run *self)
                 nce_key_rate, nce_key_band_low, nce_key_band_high, nce_key_variance_kept,
                 nce_key_segment_seconds, nce_key_smooth_seconds, nce_key_epochs,
                 nce_key_segment_accuracy, nce_key_chance_accuracy, nce_key_objective,
-                nce_key_channels, nce_key_dropped_channels);
+                nce_key_channels, nce_key_dropped_channels, nce_key_alike_points);
     add_choices(self, object);
     add_dynamics(self, object);
     return object;

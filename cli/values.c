@@ -86,3 +86,12 @@ uint64_t hash_text(uint64_t hash, const char *text)
         hash = hash * 131 + (unsigned char)*text;
     return hash * 131 + (text != NULL);
 }
+
+nce_status parse_or_word(const run *self, option id, const char *name, const char *word,
+                         double meaning, double *value)
+{
+    if (!self->options[id] || strcmp(self->options[id], word) != 0)
+        return parse_number(self, id, name, value);
+    *value = meaning;
+    return NCE_OK;
+}

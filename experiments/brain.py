@@ -8,6 +8,7 @@ from experiments import command
 
 def run(build: Path, words: list[str], folder: Path) -> None:
     """`words` are the recordings, and other words of nce states."""
+    words = ["--dwell=none", *words]
     folder.mkdir(parents=True, exist_ok=True)
     print("\nTwo states: the lag-1 correlation of the posterior")
     for method in ("nce", "gmm-diag", "gmm-iso"):

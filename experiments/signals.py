@@ -63,3 +63,15 @@ def sensors(
     inner += 0.5 * rng.standard_normal(inner.shape)
     fields = rng.standard_normal((70, 306)) * np.tile([1e-12, 1e-12, 2e-14], 102)
     return inner.astype(np.float32) @ fields.astype(np.float32), states
+
+
+def lasting_states(
+    rng: np.random.Generator, seconds: float, dwell: float, k: int = 3, size: float = 3
+) -> tuple[NDArray[np.float32], Labels]:
+    """8 channels at 128 Hz, and their Markov states. Each makes its own sources `size` times as large."""
+    samples = int(128 * seconds)
+    steps = np.where(rng.random(samples) < 1 / (128 * dwell), rng.integers(1, k, samples), 0)
+    states = np.cumsum(steps) % k
+    sizes = np.where(np.arange(8) % max(k, 3) == np.arange(k)[:, None], size, 1)
+    mixed = rhythms(rng, samples, 8, 128) * sizes[states] @ rng.normal(size=(8, 8))
+    return mixed.astype(np.float32), states

@@ -168,6 +168,9 @@
     X(segment_accuracy, NUMBER, true, "how often it names the segment of a held-out point") \
     X(chance_accuracy, NUMBER, true, "the longest segment's share") \
     X(smooth_seconds, NUMBER, true, "the length of the components' moving mean") \
+    X(chain, NUMBERS, true, "the states' shares, and then for each its chances of the next point's state") \
+    X(alike_points, NUMBER, true, "how many neighbouring points count as one") \
+    X(softening, NUMBER, true, "the power to which the chain's posterior is raised") \
     /* nce_predict_states */ \
     X(time, NUMBERS, false, "of each sample, in seconds") \
     X(features, NUMBERS, false, "its components, if they were asked for") \
@@ -180,6 +183,9 @@
     X(transitions, COUNTS, false, "k rows of changes from one state to another, likewise") \
     X(entropy, NUMBERS, false, "of the shares in bits, likewise") \
     X(lag1_correlation, NUMBERS, false, "of the posterior with itself one step earlier, likewise") \
+    X(power, NUMBERS, false, "k × channels: each state's mean square within the band, in the channels' units") \
+    X(frequencies, NUMBERS, false, "in hertz, across the band") \
+    X(spectra, NUMBERS, false, "k × frequencies: power for each hertz, as a share of the whole recording's") \
     /* Lists of files, names and texts */ \
     X(skipped, COUNT, false, "the files in a folder that are no pictures") \
     X(names, TEXTS, false, "a name for each row") \

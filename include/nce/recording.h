@@ -69,6 +69,26 @@ NCE_API nce_status nce_recording_add_channel(nce_context *context, nce_recording
                                              size_t samples);
 
 /**
+ * Says what a channel measures, where its name does not.
+ *
+ * @param index The channel's number, from 0.
+ * @param unit Replaces its unit. It is copied.
+ * @param of_brain If false, a search for states takes it only if it is picked.
+ * @return NCE_ERROR_USAGE if there is no such channel.
+ */
+NCE_API nce_status nce_recording_describe_channel(nce_context *context, nce_recording *self,
+                                                  size_t index, const char *unit, bool of_brain);
+
+/**
+ * Adds a warning, which every task that uses the recording will give.
+ *
+ * @param text The warning. It is copied.
+ * @return NCE_OK, unless memory is short.
+ */
+NCE_API nce_status nce_recording_add_warning(nce_context *context, nce_recording *self,
+                                             const char *text);
+
+/**
  * Adds a note on a span of time.
  *
  * @param onset The span's start, in seconds from the first sample.

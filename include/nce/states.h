@@ -31,7 +31,7 @@ NCE_API void nce_states_options_free(nce_states_options *self);
 /**
  * Picks channels by name. Each list has commas between its names, in which `*` stands for any text.
  *
- * @param picked The channels to use, or NULL for all but triggers and clocks.
+ * @param picked The channels to use, or NULL for those of the brain.
  * @param dropped The channels to leave out, or NULL for none.
  */
 NCE_API void nce_states_set_channels(nce_states_options *self, const char *picked,
@@ -41,16 +41,16 @@ NCE_API void nce_states_set_channels(nce_states_options *self, const char *picke
  * Sets the band that the filter passes. From 0 to INFINITY, nothing is filtered.
  *
  * @param low The lower edge in hertz: 0, or from 0.05. The default is 4.
- * @param high The upper edge in hertz, or INFINITY. The default is 30.
+ * @param high The upper edge in hertz, or INFINITY. The default is 30, or less if the
+ *     sampling rate is under 60.
  */
 NCE_API void nce_states_set_band(nce_states_options *self, double low, double high);
 
 /**
- * Sets the length of the segments that the network learns to tell apart. There must be 4 to 5,000
- * of them.
+ * Sets the length of the segments that the network learns to tell apart. There must be at least
+ * 4. Of a long recording, it learns a sample.
  *
- * @param seconds The length. The default, 0, means 2 seconds, or more if that gives over 500
- *     segments.
+ * @param seconds The length. The default, 0, means 2 seconds.
  */
 NCE_API void nce_states_set_segment(nce_states_options *self, double seconds);
 
@@ -74,9 +74,17 @@ NCE_API void nce_states_set_epochs(nce_states_options *self, size_t epochs);
 /**
  * Averages the components over time before they are clustered.
  *
- * @param seconds The length of the average. The default, 0, judges each time point alone.
+ * @param seconds The length of the average. The default is 0.
  */
 NCE_API void nce_states_set_smoothing(nce_states_options *self, double seconds);
+
+/**
+ * Says how long a state is expected to last.
+ *
+ * @param seconds The mean length of a visit, or 0 to judge each time point alone. The default, NaN,
+ *     learns it; or for a baseline method, means 0.
+ */
+NCE_API void nce_states_set_dwell(nce_states_options *self, double seconds);
 
 /**
  * Gives the options of the clustering, to be changed with nce_cluster_set_k and the like. Here the

@@ -1,6 +1,8 @@
 """Time-contrastive learning, and the states of a recording."""
 
 from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +18,20 @@ from nce._tables import is_path, listed_names, new_view
 
 SEGMENT_SAMPLES, FEWEST_SEGMENTS = 512, 5
 OF_THE_BRAIN = {"eeg", "csd", "mag", "grad", "seeg", "ecog", "dbs"}
+UNITS = {107: "V", 112: "T", 201: "T/m"}  # by their numbers in FIF
+OWN_ENDINGS = {
+    ".edf",
+    ".bdf",
+    ".rec",
+    ".npy",
+    ".npz",
+    ".safetensors",
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".dat",
+    "",
+}
 
 
 def _is_raw(X: Any) -> bool:
@@ -42,15 +58,43 @@ def _of_array(call: Call, name: str, values: Any, names: Any, rate: float) -> Po
     return call.make("recording", build)
 
 
-def _of_raw(call: Call, name: str, raw: Any, picked: bool) -> Pointer:
-    """Bad channels and triggers are left out; and unless channels are picked, eyes and heart."""
+def _unit_of(raw: Any, channel: dict[str, Any]) -> str:
+    """MNE calls every unit of an EDF file volts, though it scales only µV and mV."""
+    stated = getattr(raw, "_orig_units", {}).get(channel["ch_name"], "V")
+    unit = UNITS.get(channel["unit"], "")
+    return stated if unit == "V" and stated not in ("V", "mV", "µV", "uV") else unit
+
+
+def _read_by_mne(path: str) -> Any:
+    try:
+        mne = import_module("mne")
+    except ImportError:
+        raise UsageError(f"{path} needs MNE to be read: pip install mne") from None
+    return mne.io.read_raw(path, verbose="error")
+
+
+def _is_own_format(path: FilePath) -> bool:
+    """The library reads EDF, arrays and text."""
+    ending = Path(str(path).lower().removesuffix(".gz")).suffix.partition(":")[0]
+    return ending in OWN_ENDINGS
+
+
+def _of_raw(call: Call, name: str, raw: Any) -> Pointer:
+    """Bad channels and triggers are left out."""
     if not hasattr(raw, "first_time"):
         raise UsageError(f"{name} must be a continuous recording, not {type(raw).__name__}")
     kinds = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
-    present = set(kinds.values()) - {"stim"}
-    wanted = present if picked else present & OF_THE_BRAIN or present
-    names = [one for one, kind in kinds.items() if kind in wanted and one not in raw.info["bads"]]
+    names = [one for one, kind in kinds.items() if kind != "stim" and one not in raw.info["bads"]]
     recording = _of_array(call, name, raw.get_data(names).T, names, raw.info["sfreq"])
+    channels = {channel["ch_name"]: channel for channel in raw.info["chs"]}
+    for j in range(len(names)):
+        found = lib.nce_recording_channel(recording, j, ffi.NULL, ffi.NULL, ffi.NULL)
+        if found:
+            one = ffi.string(found).decode()
+            unit = call.text(_unit_of(raw, channels[one]))
+            call.do(
+                lib.nce_recording_describe_channel, recording, j, unit, kinds[one] in OF_THE_BRAIN
+            )
     for note in raw.annotations:
         onset, text = note["onset"] - raw.first_time, call.text(note["description"])
         call.do(lib.nce_recording_add_annotation, recording, onset, note["duration"], text)
@@ -60,8 +104,8 @@ def _of_raw(call: Call, name: str, raw: Any, picked: bool) -> Pointer:
 class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
     """Learns features from a recording and clusters its time points, as `nce states` does.
 
-    In every method, X is an array of samples x channels, an EDF or BDF file, MNE's `Raw`, or a
-    list of these.
+    In every method, X is an array of samples x channels, MNE's `Raw`, an EDF or BDF file, any
+    other file that MNE reads, or a list of these.
 
     Parameters
     ----------
@@ -72,12 +116,12 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         nothing is filtered.
     band
         The pair (low, high) in hertz, or None for no filter. "auto" is (4, 30) where the rate is
-        known.
+        known, or as much of that as it holds.
     segment
         The length of a segment in seconds, 2 by default. Without a rate it is in samples: 512 by
         default, or a fifth of the samples if that is less.
     channels
-        The names of the channels to use.
+        The names of the channels to use. By default they are those of the brain.
     drop
         The names of the channels to leave out.
     n_components
@@ -90,6 +134,9 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         The length of the training. The default is 30, held within 2,000 to 8,000 steps.
     smooth
         The seconds over which the components are averaged before they are clustered.
+    dwell
+        How long a state is expected to last, in the unit of `segment`. "auto" learns it, and None
+        judges each time point alone.
     method
         "nce", or a baseline: "gmm-diag", "gmm-iso" or "kmeans".
     rank
@@ -135,6 +182,7 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         layers: int = 2,
         epochs: int | None = None,
         smooth: float = 0,
+        dwell: float | str | None = "auto",
         method: str = "nce",
         rank: int | str = "full",
         ridge: float | None = None,
@@ -154,6 +202,7 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         self.layers = layers
         self.epochs = epochs
         self.smooth = smooth
+        self.dwell = dwell
         self.method = method
         self.rank = rank
         self.ridge = ridge
@@ -172,7 +221,10 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         recordings, unrated = [], 0
         for i, one in enumerate(X if _is_several(X) else [X]):
             name = f"X[{i}]" if _is_several(X) else "X"
-            if is_path(one):
+            if is_path(one) and not _is_own_format(one):
+                call.input(one)
+                recordings.append(_of_raw(call, str(one), _read_by_mne(str(one))))
+            elif is_path(one):
                 recordings.append(
                     call.make(
                         "recording",
@@ -183,7 +235,7 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
                     )
                 )
             elif _is_raw(one):
-                recordings.append(_of_raw(call, name, one, not reset or self.channels is not None))
+                recordings.append(_of_raw(call, name, one))
             else:
                 first = reset and i == 0
                 rows = self._rows(
@@ -215,6 +267,10 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         usual = min(SEGMENT_SAMPLES, unrated / FEWEST_SEGMENTS)
         lib.nce_states_set_segment(options, self.segment or usual)
         lib.nce_states_set_smoothing(options, self.smooth)
+        if isinstance(self.dwell, str) and self.dwell not in ("auto", "none"):
+            raise UsageError(f"dwell must be a number, None or 'auto', not {self.dwell!r}")
+        if self.dwell != "auto":
+            lib.nce_states_set_dwell(options, 0 if self.dwell in (None, "none") else self.dwell)
 
     def _take(self, entries: Entries) -> Self:
         self.channels_, self.n_states_ = entries["channels"], int(entries["k"])
@@ -249,7 +305,8 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         """Gives a dictionary with each sample's `time`, `cluster` and `posterior`.
 
         It also has `shares`, `dwell_seconds`, `transitions`, `entropy` and `lag1_correlation`,
-        for each recording and then for all together. `features=True` adds the components.
+        for each recording and then for all together. Each state has a row of `power`, by channel,
+        and one of `spectra`, at the `frequencies`. `features=True` adds the components.
         """
         check_is_fitted(self)
         with self._call() as call:
@@ -274,6 +331,6 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         return self.describe(X)["posterior"]
 
     def plot(self, path: FilePath | None = None, *, X: Any) -> Plot:
-        """Draws the states of X along time, their stability and their histogram."""
+        """Draws the states of X along time, with their power by channel and their spectra."""
         rows = self.describe(X)
         return self.model_._plot(lambda call, fit: (ffi.NULL, call.result(rows)), path)

@@ -1,5 +1,7 @@
 #include "core/recording.h"
 
+#include "core/entries.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,6 +60,27 @@ nce_status nce_recording_add_channel(nce_context *context, nce_recording *self, 
     const nce_channel channel = {strdup(name), strdup(unit), rate, samples};
     self->channels[self->channel_count++] = channel;
     return channel.name && channel.unit ? NCE_OK : nce_no_memory(context, self->name);
+}
+
+nce_status nce_recording_describe_channel(nce_context *context, nce_recording *self, size_t index,
+                                          const char *unit, bool of_brain)
+{
+    if (index >= self->channel_count)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "%s has no channel %zu", self->name, index);
+    char *copy = strdup(unit);
+    if (!copy)
+        return nce_no_memory(context, self->name);
+    free(self->channels[index].unit);
+    self->channels[index].unit = copy;
+    self->channels[index].is_other = !of_brain;
+    return NCE_OK;
+}
+
+nce_status nce_recording_add_warning(nce_context *context, nce_recording *self, const char *text)
+{
+    if (!self->remarks)
+        NCE_TRY(nce_result_new(context, &self->remarks));
+    return nce_result_add_text(context, self->remarks, nce_key_warnings, text);
 }
 
 nce_status nce_recording_add_annotation(nce_context *context, nce_recording *self, double onset,

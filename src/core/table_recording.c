@@ -56,7 +56,6 @@ static nce_status add_channels(nce_context *context, series *self, double rate,
     const nce_table *view = &self->view;
     char room[NCE_LABEL_ROOM];
     NCE_TRY(nce_table_require_rows(context, view));
-    NCE_TRY(nce_result_new(context, &recording->remarks));
     recording->unnamed = !nce_table_column_name(view, 0);
     if (view->columns)
         NCE_TRY(nce_table_sift(context, view, (nce_sieve){0}, reasons));
@@ -66,7 +65,7 @@ static nce_status add_channels(nce_context *context, series *self, double rate,
             char remark[sizeof context->message];
             snprintf(remark, sizeof remark, "%s: column '%s' %s, and is left out", view->name, name,
                      reasons[j]);
-            NCE_TRY(nce_result_add_text(context, recording->remarks, nce_key_warnings, remark));
+            NCE_TRY(nce_recording_add_warning(context, recording, remark));
             continue;
         }
         NCE_TRY(nce_table_require_numbers(context, view, j));

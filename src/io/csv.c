@@ -32,17 +32,16 @@ static void write_name(FILE *stream, const char *name, char end)
 typedef struct place {
     size_t recording;
     double first; /* its first sample */
-    double onset; /* the seconds of the recordings before it */
+    double onset; /* the seconds of samples in the recordings before it */
 } place;
 
 static void move_to(place *self, const nce_result *prediction, size_t sample)
 {
     const double *samples = nce_result_values(prediction, nce_key_samples),
-                 *times = nce_result_values(prediction, nce_key_time);
+                 *rates = nce_result_values(prediction, nce_key_rates);
     for (; (double)sample >= self->first + samples[self->recording]; self->recording++) {
         self->first += samples[self->recording];
-        self->onset += times[(size_t)self->first - 1] +
-                       1 / nce_result_values(prediction, nce_key_rates)[self->recording];
+        self->onset += samples[self->recording] / rates[self->recording];
     }
 }
 
@@ -189,7 +188,8 @@ static nce_status write_sample(nce_context *context, const nce_result *sample, c
     return NCE_OK;
 }
 
-/* A visit ends with its state, its recording, or a pause. */
+/* A visit ends with its state, its recording, or a pause. Its time leaves out the pauses, as MNE
+ * does. */
 static nce_status write_visits(nce_context *context, const nce_result *prediction,
                                const double *states, FILE *stream)
 {
@@ -204,8 +204,9 @@ static nce_status write_visits(nce_context *context, const nce_result *predictio
                               fabs(times[end] - times[end - 1] - step) < step / 4;)
             end++;
         if (!isnan(states[first]))
-            fprintf(stream, "%.12g,%.12g,state_%.0f\n", at.onset + times[first],
-                    (double)(end - first) * step, states[first]);
+            fprintf(stream, "%.12g,%.12g,state_%.0f\n",
+                    at.onset + ((double)first - at.first) * step, (double)(end - first) * step,
+                    states[first]);
         NCE_TRY(nce_context_progress(context, "writing", (double)first / (double)rows));
     }
     return NCE_OK;

@@ -163,23 +163,28 @@ static nce_status count_signals(nce_context *context, nce_edf *self)
     return require_header(context, self->file, self->header_size);
 }
 
-/* A recorder writes −1 until it stops, and may have been cut off within a record. */
-static nce_status count_records(nce_context *context, nce_edf *self)
+/* A recorder writes −1 or an old count until it stops, and may have been cut off within a record.
+ * Like MNE, we go by the file's size. */
+static nce_status count_records(nce_context *context, nce_edf *self, nce_recording *recording)
 {
     const part fields = {self, .count = 1};
-    const size_t bytes = self->file->size - self->header_size;
     double stated;
+    NCE_AUTO_FREE char *text = NULL;
     NCE_TRY(read_number(context, &fields, &record_count, &stated));
-    self->records = bytes / self->record_size;
-    if (stated >= 0 && (size_t)stated != self->records)
+    self->records = (self->file->size - self->header_size) / self->record_size;
+    if (!self->records)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "%s is %s: its header gives %.0f records of %zu bytes, but the %zu bytes "
-                        "after it hold %zu",
-                        self->file->path, (size_t)stated > self->records ? "truncated" : "too long",
-                        stated, self->record_size, bytes, self->records);
-    return self->records ? NCE_OK
-                         : NCE_FAIL(context, NCE_ERROR_INPUT, "%s has a header but no records",
-                                    self->file->path);
+                        "%s is truncated: it has a header but no whole record of %zu bytes",
+                        self->file->path, self->record_size);
+    if (stated < 0 || (size_t)stated == self->records)
+        return NCE_OK;
+    if (asprintf(&text,
+                 "%s was not closed cleanly: its header gives %.0f records, and the %zu whole ones "
+                 "that it holds are read",
+                 self->file->path, stated, self->records) >= 0)
+        return nce_recording_add_warning(context, recording, text);
+    text = NULL;
+    return nce_out_of_memory(context, self->file->path);
 }
 
 /* Only a file without channels may have records of no duration. */
@@ -192,19 +197,35 @@ static nce_status read_duration(nce_context *context, nce_edf *self)
     return read_number(context, &fields, &allowed, &self->duration);
 }
 
+/* A name that comes again is numbered as MNE does: T8-0, T8-1. */
+static void name_channel(const nce_edf *self, const names *channels, size_t index, char *name,
+                         size_t room)
+{
+    size_t before = 0, all = 0;
+    for (size_t j = 0; j < self->channel_count; j++) {
+        const bool same = strcmp(channels[j].label, channels[index].label) == 0;
+        before += same && j < index;
+        all += same;
+    }
+    all > 1 ? snprintf(name, room, "%s-%zu", channels[index].label, before)
+            : snprintf(name, room, "%s", channels[index].label);
+}
+
 static nce_status add_channels(nce_context *context, nce_edf *self, names *channels,
                                nce_recording *recording)
 {
     for (size_t s = 0; s < self->signal_count; s++)
         NCE_TRY(read_signal(context, self, s, channels));
-    NCE_TRY(count_records(context, self));
+    NCE_TRY(count_records(context, self, recording));
     NCE_TRY(read_duration(context, self));
     for (size_t j = 0; j < self->channel_count; j++) {
         const size_t samples = self->channels[j].samples;
         const double rate = (double)samples / self->duration;
+        char name[BLOCK];
+        name_channel(self, channels, j, name, sizeof name);
         self->top_rate = fmax(self->top_rate, rate);
-        NCE_TRY(nce_recording_add_channel(context, recording, channels[j].label, channels[j].unit,
-                                          rate, samples * self->records));
+        NCE_TRY(nce_recording_add_channel(context, recording, name, channels[j].unit, rate,
+                                          samples * self->records));
     }
     return NCE_OK;
 }

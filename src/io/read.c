@@ -148,9 +148,9 @@ nce_status nce_read_recording(nce_context *context, const char *path, const char
                             : nce_edf_read(context, file, encoding, recording);
     if (is_fif(file))
         return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "%s is a FIF file, which is not read: in MNE, export it as EDF, or save "
-                        "raw.get_data() as .npy",
-                        file->path);
+                        "%s is a FIF file, which Python reads through MNE: `import nce`, and "
+                        "then `states = nce.TimeContrastive(4).fit_predict(\"%s\")`",
+                        file->path, file->path);
     if (is_other_binary(file, encoding)) {
         NCE_TRY(nce_refuse_foreign(context, file));
         return NCE_FAIL(context, NCE_ERROR_INPUT,

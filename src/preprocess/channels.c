@@ -208,6 +208,21 @@ static nce_status apply_lists(nce_context *context, nce_signals *self, const cha
     return nce_drop_channels(context, self, unwanted, "triggers or clocks by name");
 }
 
+/* Where none is of the brain, the recording is of something else, and all are taken. */
+static nce_status keep_brain(nce_context *context, nce_signals *self, bool *unwanted)
+{
+    size_t kept = 0;
+    for (size_t j = 0; j < self->cols; kept += !unwanted[j++]) {
+        unwanted[j] = false;
+        for (size_t t = 0, channel; t < self->count; t++)
+            if (find(self->tracks[t].recording, self->names[j], &channel))
+                unwanted[j] |= !nce_is_of_brain(self->tracks[t].recording, channel);
+    }
+    if (kept == 0)
+        return NCE_OK;
+    return nce_drop_channels(context, self, unwanted, "not of the brain by label, unit or type");
+}
+
 static const nce_channel *channel_of(const nce_track *track, size_t j)
 {
     return &track->recording->channels[track->channels[j]];
@@ -244,6 +259,8 @@ nce_status nce_choose_channels(nce_context *context, nce_signals *self, const ch
     NCE_TRY(list_channels(context, self));
     NCE_NEW(context, unwanted, self->cols);
     NCE_TRY(apply_lists(context, self, picked, dropped, unwanted));
+    if (!picked)
+        NCE_TRY(keep_brain(context, self, unwanted));
     for (nce_track *track = self->tracks; track < self->tracks + self->count; track++) {
         for (size_t j = 0; j < self->cols; j++)
             if (!(unwanted[j] = !find(track->recording, self->names[j], &track->channels[j])))
@@ -289,28 +306,4 @@ nce_status nce_find_channels(nce_context *context, nce_signals *self)
         count_samples(self, track);
     }
     return NCE_OK;
-}
-
-/* NaN unless it is volts or teslas, with any prefix. */
-static double size_of_unit(const char *unit)
-{
-    static const struct {
-        const char *prefix;
-        double size;
-    } prefixes[] = {{"m", 1e-3}, {"u", 1e-6},  {"µ", 1e-6},  {"μ", 1e-6},
-                    {"n", 1e-9}, {"p", 1e-12}, {"f", 1e-15}, {"", 1}};
-    for (size_t p = 0; p < NCE_LENGTH(prefixes); p++) {
-        const size_t length = strlen(prefixes[p].prefix);
-        if (strncmp(unit, prefixes[p].prefix, length) == 0 && strlen(unit) == length + 1 &&
-            strchr("VvT", unit[length]))
-            return prefixes[p].size;
-    }
-    return NAN;
-}
-
-double nce_unit_factor(const nce_signals *self, const nce_track *track, size_t channel)
-{
-    const double factor =
-        size_of_unit(channel_of(track, channel)->unit) / size_of_unit(self->units[channel]);
-    return isnan(factor) ? 1 : factor;
 }

@@ -5,10 +5,12 @@
 #include <string.h>
 #include <strings.h>
 
-static const double DEAD_SHARE = 0.1;   /* of a channel's blocks, where others live */
+/* Shares of a channel's blocks, where others live: at which a fit drops it, and a model refuses. */
+static const double UNFIT_SHARE = 0.02, DEAD_SHARE = 0.1;
+static const double SLOW_SHARE = 0.25;  /* of the changes that the liveliest channel makes */
 static const double FLAT_SECONDS = 0.1; /* that most channels stand still */
-enum { FLAT_SAMPLES = 4, STUCK_SAMPLES = 100 };
-enum { STILL = NCE_FAULTS, STUCK }; /* faults that are not settled yet */
+enum { FLAT_SAMPLES = 4 };
+enum { STILL = NCE_FAULTS }; /* a fault that is not settled yet */
 
 typedef struct scan {
     const nce_signals *signals;
@@ -51,7 +53,7 @@ static size_t close_gaps(const nce_block *block, double *x)
     return present;
 }
 
-enum { LEVEL, STEPS, LIVE, TALLIES };
+enum { LEVEL, STEPS, LIVE, CHANGES, TALLIES };
 
 /* The last sum counts the samples at which any channel lives. */
 static void measure_block(const void *arguments, const nce_block *block, double *sums)
@@ -67,13 +69,17 @@ static void measure_block(const void *arguments, const nce_block *block, double 
             sums[STEPS] += steps;
             sums[LIVE] += (double)present;
             most = nce_max(most, present);
+            size_t changes = 0;
+            for (size_t i = 0; i < present; i++)
+                changes += x[i] != (x - 1)[i];
+            sums[CHANGES] += (double)changes;
         }
     }
     *sums += (double)most;
 }
 
 static nce_status measure_track(nce_context *context, const nce_signals *self,
-                                const nce_track *track, double **sums, bool **dead)
+                                const nce_track *track, double share, double **sums, bool **dead)
 {
     const nce_job job = {measure_block, &(scan){self, track}, TALLIES * self->cols + 1, 3,
                          .has_side_effects = true};
@@ -81,8 +87,12 @@ static nce_status measure_track(nce_context *context, const nce_signals *self,
     NCE_NEW(context, *dead, self->cols);
     NCE_TRY(nce_run(context, &job, &(nce_source){track->samples}, 1, *sums));
     const double live = (*sums)[job.sums - 1];
+    double changes = 0;
     for (size_t j = 0; j < self->cols; j++)
-        (*dead)[j] = (*sums)[j * TALLIES + LIVE] < (1 - DEAD_SHARE) * live;
+        changes = fmax(changes, (*sums)[j * TALLIES + CHANGES]);
+    for (size_t j = 0; j < self->cols; j++)
+        (*dead)[j] = (*sums)[j * TALLIES + LIVE] < (1 - share) * live ||
+                     (*sums)[j * TALLIES + CHANGES] < SLOW_SHARE * changes;
     if (live == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is flat or missing throughout",
                         track->recording->name);
@@ -96,19 +106,18 @@ nce_status nce_measure_channels(nce_context *context, nce_signals *self)
         double *sums;
         bool *dead;
         const char *reason;
-        NCE_TRY(measure_track(context, self, track, &sums, &dead));
+        NCE_TRY(measure_track(context, self, track, UNFIT_SHARE, &sums, &dead));
         for (size_t j = 0; track == self->tracks && j < self->cols; j++, sums += TALLIES) {
             self->centre[j] = sums[LEVEL] / sums[LIVE];
             self->gains[j] = sums[LIVE] / sums[STEPS];
         }
-        NCE_FORMAT(context, &reason, "flat or missing in %s", track->recording->name);
+        NCE_FORMAT(context, &reason, "flat, slow or missing in %s", track->recording->name);
         NCE_TRY(nce_drop_channels(context, self, dead, reason));
     }
     return NCE_OK;
 }
 
-/* Marks the samples that a channel lacks, those at which most stand still, and the blocks through
- * which one is stuck. */
+/* Marks the samples that a channel lacks, and those at which most stand still. */
 static void mark_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)sums;
@@ -116,39 +125,32 @@ static void mark_block(const void *arguments, const nce_block *block, double *su
     const size_t cols = self->signals->cols;
     unsigned char *faults = self->track->faults + block->first;
     double *still = memset(block->scratch + 3 * block->padded, 0, block->padded * sizeof *still);
-    size_t dead = 0;
     for (size_t j = 0; j < cols; j++) {
         const double *x = read_samples(self->track, j, block), steps = total_steps(block, x);
         for (size_t i = 0; i < block->rows; i++)
             still[i] += x[i] == (x - 1)[i];
         for (size_t i = 0; !isfinite(steps) && i < block->rows; i++)
             faults[i] = isfinite(x[i]) ? faults[i] : NCE_MISSING;
-        dead += steps == 0 && block->rows >= STUCK_SAMPLES;
     }
     for (size_t i = 0; i < block->rows; i++)
         if (!faults[i])
-            faults[i] = 2 * still[i] > (double)cols ? STILL : dead ? STUCK : NCE_USABLE;
+            faults[i] = 2 * still[i] > (double)cols ? STILL : NCE_USABLE;
 }
 
-/* A long run of still samples is flat, with the one before it. A stuck channel may have stuck in
- * the block before, and recover in the next. */
-static void settle_faults(const nce_track *track, size_t block_rows)
+/* A long run of still samples is flat, with the one before it. */
+static void settle_faults(const nce_track *track)
 {
     unsigned char *faults = track->faults;
     for (size_t first = 0, end; first < track->samples; first = end) {
         const unsigned char fault = faults[first];
         for (end = first; end < track->samples && faults[end] == fault;)
             end++;
-        if (fault < STILL)
+        if (fault != STILL)
             continue;
-        const bool flat = fault == STUCK ||
-                          (double)(end - first) >= fmax(FLAT_SAMPLES, FLAT_SECONDS * track->rate);
-        const size_t before = fault == STUCK ? block_rows : 1,
-                     after = fault == STUCK ? block_rows : 0;
-        memset(faults + first, NCE_USABLE, end - first);
-        for (size_t i = first - nce_min(first, before);
-             flat && i < nce_min(track->samples, end + after); i++)
-            faults[i] = faults[i] ? faults[i] : NCE_FLAT;
+        const bool flat = (double)(end - first) >= fmax(FLAT_SAMPLES, FLAT_SECONDS * track->rate);
+        memset(faults + first, flat ? NCE_FLAT : NCE_USABLE, end - first);
+        if (flat && first && !faults[first - 1])
+            faults[first - 1] = NCE_FLAT;
     }
 }
 
@@ -178,7 +180,7 @@ static nce_status mark_faults(nce_context *context, const nce_signals *self, nce
     const nce_job job = {mark_block, &(scan){self, track}, .scratch = 4, .has_side_effects = true};
     const nce_source samples = {track->samples};
     NCE_TRY(nce_run(context, &job, &samples, 1, NULL));
-    settle_faults(track, nce_source_block_rows(&samples));
+    settle_faults(track);
     mark_annotations(track);
     return NCE_OK;
 }
@@ -214,7 +216,7 @@ static nce_status refuse_dead(nce_context *context, const nce_signals *self, con
 {
     double *sums;
     bool *dead;
-    NCE_TRY(measure_track(context, self, track, &sums, &dead));
+    NCE_TRY(measure_track(context, self, track, DEAD_SHARE, &sums, &dead));
     for (size_t j = 0; j < self->cols; j++)
         if (dead[j])
             return NCE_FAIL(context, NCE_ERROR_INPUT,
@@ -224,8 +226,14 @@ static nce_status refuse_dead(nce_context *context, const nce_signals *self, con
     return NCE_OK;
 }
 
-static nce_status report_faults(nce_context *context, const nce_signals *self,
-                                const nce_track *track)
+nce_status nce_refuse_dead_channels(nce_context *context, const nce_signals *self)
+{
+    for (size_t t = 0; t < self->count; t++)
+        NCE_TRY(refuse_dead(context, self, self->tracks + t));
+    return NCE_OK;
+}
+
+static nce_status report_faults(nce_context *context, const nce_track *track)
 {
     static const char *const reasons[] = {[NCE_BAD] = "annotated as bad",
                                           [NCE_MISSING] = "with missing values",
@@ -239,8 +247,6 @@ static nce_status report_faults(nce_context *context, const nce_signals *self,
         if (counts[f] > 0)
             NCE_FORMAT(context, &list, "%s%s%.4g s %s", list, *list ? ", " : "",
                        counts[f] / track->rate, reasons[f]);
-    if (counts[NCE_FLAT] + counts[NCE_MISSING] > DEAD_SHARE * (double)track->samples)
-        NCE_TRY(refuse_dead(context, self, track));
     if (track->rows == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has no usable samples: it has %s", name,
                         list);
@@ -253,7 +259,7 @@ nce_status nce_find_spans(nce_context *context, nce_signals *self)
     for (nce_track *track = self->tracks; track < self->tracks + self->count; track++) {
         NCE_TRY(mark_faults(context, self, track));
         add_spans(self, track);
-        NCE_TRY(report_faults(context, self, track));
+        NCE_TRY(report_faults(context, track));
     }
     NCE_NEW(context, self->spans, self->span_count);
     self->span_count = self->rows = 0;

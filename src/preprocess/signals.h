@@ -57,11 +57,15 @@ nce_status nce_find_channels(nce_context *context, nce_signals *self);
 /* Leaves out, with a warning, the channels that are `unwanted` for that reason. */
 nce_status nce_drop_channels(nce_context *context, nce_signals *self, const bool *unwanted,
                              const char *reason);
+
+/* sensors.c */
+bool nce_is_of_brain(const nce_recording *recording, size_t channel);
 /* Takes a channel's values to the unit of the fit. */
 double nce_unit_factor(const nce_signals *self, const nce_track *track, size_t channel);
 
 /* faults.c. The first also drops dead channels, and sets `centre` and `gains`. */
 nce_status nce_measure_channels(nce_context *context, nce_signals *self);
+nce_status nce_refuse_dead_channels(nce_context *context, const nce_signals *self);
 nce_status nce_find_spans(nce_context *context, nce_signals *self);
 
 /* band_pass.c */

@@ -1,5 +1,5 @@
-/* The states along time, and below them two pictures: the posterior against its previous value, and
- * the histogram of states. */
+/* The states along time, what each is, and two pictures: the posterior against its previous value,
+ * and the histogram of states. */
 #include "canvas.h"
 #include "plots.h"
 
@@ -138,7 +138,7 @@ nce_status plot_states(const subject *self)
     const nce_result *prediction = self->prediction;
     const size_t all = nce_result_rows(prediction, nce_key_recordings),
                  count = all < MOST_STRIPS ? all : MOST_STRIPS;
-    const double below = 60 + STRIP * (double)count;
+    const double cards = 52 + STRIP * (double)count, below = cards + state_cards_height(prediction);
     canvas picture = canvas_open(self->format, self->stream, WIDTH, below + LOWER);
     canvas_text(&picture, 60, 18, AT_START, 13, "%zu states, clustered by %s%s",
                 nce_result_columns(prediction, nce_key_shares),
@@ -152,6 +152,7 @@ nce_status plot_states(const subject *self)
         draw_pairs(&picture, &pairs, &recording, nce_result_number(self->fit, nce_key_rate),
                    MOST_POINTS / count);
     }
+    draw_state_cards(&picture, self, cards);
     panel_axes(&picture, &pairs, "posterior of state 0 at t − 1", "posterior of state 0 at t",
                true);
     canvas_text(&picture, pairs.left, below - 8, AT_START, 9.5, "lag-1 correlation %.3f",

@@ -66,3 +66,16 @@ void print_choices(FILE *out, const nce_result *fit)
                                                        : "");
     }
 }
+
+double relative_power(const nce_result *prediction, size_t state, size_t channel)
+{
+    const size_t k = nce_result_rows(prediction, nce_key_power),
+                 cols = nce_result_columns(prediction, nce_key_power);
+    const double *power = nce_result_values(prediction, nce_key_power) + channel;
+    const double *shares = nce_result_values(prediction, nce_key_shares) +
+                           (nce_result_rows(prediction, nce_key_shares) - 1) * k;
+    double mean = 0;
+    for (size_t c = 0; c < k; c++)
+        mean += shares[c] > 0 ? shares[c] * power[c * cols] : 0;
+    return power[state * cols] / mean;
+}

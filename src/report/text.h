@@ -14,5 +14,7 @@ int widest_text(const nce_result *result, const char *name, int least);
 void print_padded(FILE *out, const char *text, int width);
 /* The table of numbers of clusters, if the fit had a choice. */
 void print_choices(FILE *out, const nce_result *fit);
+/* A state's power in a channel, over that of the whole prediction. */
+double relative_power(const nce_result *prediction, size_t state, size_t channel);
 
 #endif

@@ -16,6 +16,7 @@ struct nce_cluster_options {
     double ridge; /* NaN for the default */
     size_t
         fitted_rows; /* if not 0, the fit sees no more of the data, which are their own reference */
+    bool is_start;   /* its caller improves it, and judges the result */
 };
 
 /* Whether the user has asked for the head's mixture to fit every cluster, with no neighbours. */

@@ -57,6 +57,12 @@ void nce_add_blends(const nce_block *block, const nce_lines *head, const double 
 nce_status nce_clusters_reorder(nce_context *context, nce_clusters *self, size_t cols,
                                 size_t member, const size_t *order);
 
+/* predict.c: a fit's rule, and features as that takes them. */
+nce_status nce_load_clusters(nce_context *context, const nce_result *fit, size_t cols,
+                             nce_clusters *clusters);
+nce_status nce_open_saved_rows(nce_context *context, const nce_result *fit,
+                               const nce_table *features, nce_source *source);
+
 /* view.c: saves the plane of the plot, given the posterior on the sample. */
 nce_status nce_find_view(nce_context *context, const nce_subsample *self,
                          const nce_clusters *clusters, const double *posterior);

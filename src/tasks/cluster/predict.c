@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-static nce_status load_clusters(nce_context *context, const nce_result *fit, size_t cols,
-                                nce_clusters *clusters)
+nce_status nce_load_clusters(nce_context *context, const nce_result *fit, size_t cols,
+                             nce_clusters *clusters)
 {
     const char *name;
     const nce_cluster_method *method;
@@ -47,8 +47,8 @@ static nce_status arrange(nce_context *context, const nce_result *fit, size_t co
                : nce_table_gather(context, features, NULL, features->rows, columns, cols, features);
 }
 
-static nce_status open_rows(nce_context *context, const nce_result *fit, const nce_table *features,
-                            nce_source *source)
+nce_status nce_open_saved_rows(nce_context *context, const nce_result *fit,
+                               const nce_table *features, nce_source *source)
 {
     float *centre;
     double *saved, *scale;
@@ -85,11 +85,11 @@ nce_status nce_predict_clusters(nce_context *context, const nce_result *fit, con
     nce_clusters clusters = {0};
     nce_table features = *data;
     nce_source source;
-    NCE_TRY(load_clusters(context, fit, cols, &clusters));
+    NCE_TRY(nce_load_clusters(context, fit, cols, &clusters));
     NCE_TRY(arrange(context, fit, cols, &features));
     size_t *kept = NULL;
     NCE_TRY(nce_features_check(context, &features, &kept));
-    NCE_TRY(open_rows(context, fit, &features, &source));
+    NCE_TRY(nce_open_saved_rows(context, fit, &features, &source));
 
     double *posterior, *log_density;
     NCE_TRY(nce_put_matrix(context, nce_key_posterior, NULL, rows, clusters.k));

@@ -32,9 +32,9 @@ static nce_status count_clusters(nce_context *context, const nce_clustering *sel
     }
     if (!self->options->fitted_rows)
         NCE_TRY(nce_save_centres(context, &self->sample.rows, centres, k));
-    if (empty)
+    if (empty && !self->options->is_start)
         NCE_TRY(nce_warn(context, "no row falls in %zu of the %zu clusters: try fewer", empty, k));
-    if (errors > DOUBTFUL * (double)rows)
+    if (errors > DOUBTFUL * (double)rows && !self->options->is_start)
         NCE_TRY(nce_warn(context,
                          "the clusters overlap so much that %.0f%% of the rows are likely wrong: "
                          "try fewer clusters%s",

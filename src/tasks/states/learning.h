@@ -10,18 +10,20 @@
 
 struct nce_states_options {
     const char *picked, *dropped;
-    double low, high, segment, smoothing;
+    double low, high; /* NaN for the default */
+    double segment, smoothing, dwell;
     size_t dimensions, layers, components, epochs;
     nce_cluster_options clustering;
 };
 
 typedef struct nce_segments {
     size_t count;
-    size_t *labels; /* of each row */
+    size_t *labels; /* of each row; SIZE_MAX where its segment is not in the sample */
     size_t *tracks; /* of each segment */
     double length;  /* in rows */
     /* The rows that train, and then those that are held out. */
-    size_t *rows, training;
+    size_t *rows, training, held;
+    size_t longest;
 } nce_segments;
 
 /* segments.c */
@@ -38,6 +40,25 @@ nce_status nce_test_network(nce_context *context, const nce_table *rows,
 /* For a loaded network with no head. */
 nce_status nce_find_components(nce_context *context, const nce_table *rows,
                                const nce_model *network, nce_table *components);
+
+/* lasting.c. The first replaces the rule of the clustering in the call's result, and adds a chain;
+ * a dwell of NaN is learned. The second replaces the result's posterior by that of the fit's chain.
+ */
+nce_status nce_learn_chain(nce_context *context, const nce_signals *signals,
+                           const nce_table *components, double dwell_seconds);
+nce_status nce_apply_chain(nce_context *context, const nce_result *fit, const nce_signals *signals);
+/* The log-likelihood that a fit's chain gains for each row, over no states, when it sees only rows
+ * that are `step` apart. */
+nce_status nce_score_chain(nce_context *context, const nce_result *fit, const nce_signals *signals,
+                           const nce_table *components, size_t step, double *gain);
+
+/* clustering.c: puts the states into the call's result. `head` is the network's last layer. */
+nce_status nce_find_states(nce_context *context, const nce_states_options *options, bool lasting,
+                           const nce_signals *signals, const nce_table *components, nce_table head);
+
+/* spectra.c */
+nce_status nce_describe_spectra(nce_context *context, const nce_signals *signals,
+                                const double *posterior, size_t k);
 
 /* dynamics.c: each recording's summary, from the posterior of each row. */
 nce_status nce_describe_dynamics(nce_context *context, const nce_signals *signals,

@@ -36,7 +36,7 @@ static size_t label_near(const picking *self, size_t row, double uniform)
     const size_t own = segments->labels[row];
     const size_t other =
         near >= 0 && near < (double)self->table->rows ? segments->labels[(size_t)near] : own;
-    return segments->tracks[other] == segments->tracks[own] ? other : own;
+    return other != SIZE_MAX && segments->tracks[other] == segments->tracks[own] ? other : own;
 }
 
 static void pick_rows(const nce_maker *maker, const nce_block *block, float *rows, float *spare)
@@ -127,8 +127,8 @@ nce_status nce_test_network(nce_context *context, const nce_table *rows,
                             const nce_segments *segments, nce_model *network, double *accuracy,
                             double *loss)
 {
-    const size_t count = rows->rows - segments->training;
-    picking held = {rows, segments->rows + segments->training, .segments = segments};
+    const size_t count = segments->held;
+    picking held = {rows, segments->rows + rows->rows - count, .segments = segments};
     NCE_TRY(open_picking(context, count, &held));
     const nce_job job = {test_block, network, 1, network->outputs + network->work,
                          .has_side_effects = true};

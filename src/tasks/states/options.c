@@ -1,12 +1,14 @@
 #include "tasks/states/learning.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 nce_states_options *nce_states_options_new(void)
 {
     nce_states_options *self = malloc(sizeof *self);
     if (self) {
-        *self = (nce_states_options){.low = 4, .high = 30, .clustering = nce_cluster_defaults()};
+        *self = (nce_states_options){
+            .low = NAN, .high = NAN, .dwell = NAN, .clustering = nce_cluster_defaults()};
         self->clustering.rank = NCE_RANK_FULL;
     }
     return self;
@@ -50,6 +52,11 @@ void nce_states_set_epochs(nce_states_options *self, size_t epochs)
 void nce_states_set_smoothing(nce_states_options *self, double seconds)
 {
     self->smoothing = seconds;
+}
+
+void nce_states_set_dwell(nce_states_options *self, double seconds)
+{
+    self->dwell = seconds;
 }
 
 nce_cluster_options *nce_states_clustering(nce_states_options *self)

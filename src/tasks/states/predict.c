@@ -90,17 +90,21 @@ static nce_status predict(nce_context *context, const nce_result *fit,
     NCE_TRY(nce_open_tracks(context, recordings, count, &signals));
     NCE_TRY(nce_find_channels(context, &signals));
     NCE_TRY(nce_check_band(context, &signals));
+    NCE_TRY(nce_refuse_dead_channels(context, &signals));
     NCE_TRY(nce_find_spans(context, &signals));
     NCE_TRY(nce_whiten_signals(context, &signals, &rows));
     NCE_TRY(nce_find_components(context, &rows, &network, &components));
     NCE_TRY(nce_smooth_components(context, &signals, &components));
     NCE_TRY(nce_predict_clusters(context, fit, &components, true));
+    if (nce_result_kind(fit, nce_key_chain) != NCE_ABSENT)
+        NCE_TRY(nce_apply_chain(context, fit, &signals));
 
+    const double *posterior = nce_result_values(context->result, nce_key_posterior);
+    const size_t k = nce_result_columns(context->result, nce_key_posterior);
     samples all = {0};
     double *features;
-    NCE_TRY(nce_describe_dynamics(context, &signals,
-                                  nce_result_values(context->result, nce_key_posterior),
-                                  nce_result_columns(context->result, nce_key_posterior)));
+    NCE_TRY(nce_describe_dynamics(context, &signals, posterior, k));
+    NCE_TRY(nce_describe_spectra(context, &signals, posterior, k));
     NCE_TRY(place_samples(context, &signals, &all));
     NCE_TRY(label_samples(context, all));
     if (!with_features)

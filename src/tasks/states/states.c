@@ -3,13 +3,15 @@
 
 #include <math.h>
 
-enum { DIMENSIONS = 64, LAYERS = 2, COMPONENTS = 20, MOST_EPOCHS = 100000, CLUSTERED_ROWS = 40000 };
-static const double RIDGE = 1;
-static const double LEAST_GAIN = 0.1; /* nats */
-static const double SUSPICIOUS = 0.8; /* of the way from chance to certainty */
+enum { DIMENSIONS = 64, LAYERS = 2, COMPONENTS = 20, MOST_EPOCHS = 100000 };
+static const double LOW = 4, HIGH = 30, TOP_SHARE = 0.45; /* hertz; of a rate too low for that */
+static const double LEAST_GAIN = 0.1;                     /* nats */
+static const double SUSPICIOUS = 0.8;                     /* of the way from chance to certainty */
 
-static nce_status check_options(nce_context *context, const nce_states_options *options)
+static nce_status check_options(nce_context *context, const nce_states_options *options,
+                                bool *lasting)
 {
+    const nce_cluster_method *method;
     if (options->layers > NCE_MOST_MAXOUT_LAYERS || options->components > NCE_MOST_COMPONENTS ||
         options->epochs > MOST_EPOCHS)
         return NCE_FAIL(context, NCE_ERROR_USAGE,
@@ -17,14 +19,34 @@ static nce_status check_options(nce_context *context, const nce_states_options *
                         NCE_MOST_MAXOUT_LAYERS, NCE_MOST_COMPONENTS, MOST_EPOCHS);
     if (!(options->smoothing >= 0 && isfinite(options->smoothing)))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "the smoothing must be finite, and 0 or more");
-    NCE_TRY(nce_check_band(context, &(nce_signals){.low = options->low, .high = options->high}));
-    return nce_cluster_check(context, &options->clustering);
+    if (options->dwell < 0 || isinf(options->dwell))
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "the dwell must be finite, and 0 or more");
+    if (!isnan(options->high))
+        NCE_TRY(
+            nce_check_band(context, &(nce_signals){.low = options->low, .high = options->high}));
+    NCE_TRY(nce_cluster_check(context, &options->clustering));
+    NCE_TRY(nce_cluster_method_named(context, options->clustering.method, &method));
+    *lasting = method->form == NCE_SOFTMAXES && options->dwell != 0;
+    if (options->dwell > 0 && !*lasting)
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "a baseline judges each time point alone, so it takes no dwell");
+    return NCE_OK;
+}
+
+static void shrink_band(nce_signals *signals)
+{
+    for (size_t t = 0; t < signals->count; t++)
+        if (2 * signals->high > signals->tracks[t].rate)
+            signals->high = TOP_SHARE * signals->tracks[t].rate;
+    signals->low = signals->high / 4 < 0.05 ? 0 : fmin(LOW, signals->high / 4);
 }
 
 static nce_status prepare(nce_context *context, const nce_states_options *options,
                           nce_signals *signals, nce_segments *segments, nce_table *rows)
 {
     NCE_TRY(nce_choose_channels(context, signals, options->picked, options->dropped));
+    if (isnan(options->high))
+        shrink_band(signals);
     NCE_TRY(nce_check_band(context, signals));
     signals->rate = nce_working_rate(signals);
     NCE_TRY(nce_measure_channels(context, signals));
@@ -41,20 +63,16 @@ static nce_status prepare(nce_context *context, const nce_states_options *option
 static nce_status check_accuracy(nce_context *context, const nce_signals *signals,
                                  const nce_segments *segments, double accuracy, double loss)
 {
-    size_t longest = 0;
-    for (size_t i = 0, length = 0; i < signals->rows; i++) {
-        length = i && segments->labels[i] == segments->labels[i - 1] ? length + 1 : 1;
-        longest = nce_max(longest, length);
-    }
-    const double chance = (double)longest / (double)signals->rows;
-    const double points = (double)(signals->rows - segments->training) *
-                          fmin(1, 2 * (signals->high - signals->low) / signals->rate);
+    const double chance = (double)segments->longest / (double)(segments->training + segments->held);
+    const double points =
+        (double)segments->held * fmin(1, 2 * (signals->high - signals->low) / signals->rate);
     if (!(accuracy > chance + 3 * sqrt(chance * (1 - chance) / points)) &&
         !(loss < -log(chance) - LEAST_GAIN))
         NCE_TRY(nce_warn(context,
                          "held-out segment accuracy is %.1f%%, near the %.1f%% of chance: the "
                          "signal hardly changes from segment to segment, so the states may mean "
-                         "nothing. Try another band or segment length",
+                         "nothing, unless they are far shorter than a segment. Try another band or "
+                         "segment length",
                          100 * accuracy, 100 * chance));
     if (accuracy > chance + SUSPICIOUS * (1 - chance))
         NCE_TRY(nce_warn(
@@ -66,30 +84,16 @@ static nce_status check_accuracy(nce_context *context, const nce_signals *signal
     return nce_put_number(context, nce_key_chance_accuracy, chance);
 }
 
-/* The recording is its own reference, and the network's last layer is the head. */
-static nce_status cluster(nce_context *context, nce_cluster_options options,
-                          const nce_table *components, const double *head, size_t classes)
-{
-    const size_t cols = components->cols;
-    const nce_table weight = nce_table_view("the head", head, NCE_FLOAT64, classes, cols, cols + 1);
-    const nce_table bias =
-        nce_table_view("the head", head + cols, NCE_FLOAT64, classes, 1, cols + 1);
-    nce_cluster_set_head(&options, &weight, &bias);
-    nce_cluster_set_reference(&options, components, NULL);
-    options.novel_classes = false;
-    options.fitted_rows = CLUSTERED_ROWS;
-    options.ridge = isnan(options.ridge) ? RIDGE : options.ridge;
-    return nce_cluster_rows(context, &options, components);
-}
-
 static nce_status learn(nce_context *context, const nce_states_options *options,
                         const nce_recording *const *recordings, size_t count)
 {
-    nce_signals signals = {
-        .low = options->low, .high = options->high, .smoothing = options->smoothing};
+    nce_signals signals = {.low = options->low,
+                           .high = isnan(options->high) ? HIGH : options->high,
+                           .smoothing = options->smoothing};
     nce_segments segments;
     nce_table rows, components;
-    NCE_TRY(check_options(context, options));
+    bool lasting;
+    NCE_TRY(check_options(context, options, &lasting));
     NCE_TRY(nce_open_tracks(context, recordings, count, &signals));
     NCE_TRY(prepare(context, options, &signals, &segments, &rows));
 
@@ -108,8 +112,9 @@ static nce_status learn(nce_context *context, const nce_states_options *options,
     nce_model_load(&body, network.theta, 1, body.size);
     NCE_TRY(nce_find_components(context, &rows, &body, &components));
     NCE_TRY(nce_smooth_components(context, &signals, &components));
-    NCE_TRY(cluster(context, options->clustering, &components, network.theta + body.size,
-                    segments.count));
+    const nce_table head = nce_table_view("the head", network.theta + body.size, NCE_FLOAT64,
+                                          segments.count, body.outputs, body.outputs + 1);
+    NCE_TRY(nce_find_states(context, options, lasting, &signals, &components, head));
     NCE_TRY(nce_put_text(context, nce_key_task, "states"));
     NCE_TRY(nce_save_signals(context, &signals));
     NCE_TRY(nce_put_number(context, nce_key_layers, (double)definition.layers));

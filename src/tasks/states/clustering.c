@@ -1,0 +1,110 @@
+/* From components to states. The recording is its own reference, and the network's last layer is
+ * the head. */
+#include "core/linalg.h"
+#include "tasks/states/learning.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { CLUSTERED_ROWS = 40000 };
+static const double RIDGE = 1;
+static const double APART = 3; /* times the points that are alike */
+
+typedef struct search {
+    nce_cluster_options options;
+    const nce_signals *signals;
+    const nce_table *components;
+    double dwell;
+} search;
+
+static nce_status fit_lasting(nce_context *context, search self, size_t k)
+{
+    self.options.least_k = self.options.most_k = k;
+    self.options.is_start = true;
+    NCE_TRY(nce_cluster_rows(context, &self.options, self.components));
+    return k > 1 ? nce_learn_chain(context, self.signals, self.components, self.dwell) : NCE_OK;
+}
+
+static nce_status fit_each(nce_context *context, const search *self, size_t count,
+                           nce_result **fits)
+{
+    nce_result *outer = context->result;
+    for (size_t i = 0; i < count; i++) {
+        nce_allocation *mark = nce_memory_mark(context);
+        NCE_TRY(nce_result_new(context, fits + i));
+        context->result = fits[i];
+        const nce_status status = fit_lasting(context, *self, self->options.least_k + i);
+        context->result = outer;
+        NCE_TRY(status);
+        nce_memory_release(context, mark);
+    }
+    return NCE_OK;
+}
+
+/* Half a BIC, in which points that are alike count as one. Each chain sees only points that lie
+ * apart, or it would gain by a state for every swell of a rhythm. */
+static nce_status judge_each(nce_context *context, const search *self, size_t count,
+                             nce_result *const *fits, double *table)
+{
+    const size_t first = self->options.least_k == 1;
+    double *alike;
+    NCE_NEW(context, alike, count);
+    for (size_t i = first; i < count; i++)
+        alike[i] = nce_result_number(fits[i], nce_key_alike_points) /
+                   pow(nce_result_number(fits[i], nce_key_softening), 2);
+    qsort(alike, count, sizeof *alike, nce_compare_doubles);
+    const double usual = alike[(first + count) / 2], points = (double)self->signals->rows / usual;
+    for (size_t i = 0; i < count; i++) {
+        nce_allocation *mark = nce_memory_mark(context);
+        const double k = table[2 * i] = (double)(self->options.least_k + i);
+        double gain = 0;
+        if (i >= first)
+            NCE_TRY(nce_score_chain(context, fits[i], self->signals, self->components,
+                                    (size_t)ceil(APART * usual), &gain));
+        table[2 * i + 1] =
+            (k - 1) * ((double)self->components->cols + 1 + k) * log(points) / 2 - points * gain;
+        nce_memory_release(context, mark);
+    }
+    return NCE_OK;
+}
+
+static nce_status choose_k(nce_context *context, const search *self, size_t *k)
+{
+    const size_t count = self->options.most_k - self->options.least_k + 1;
+    nce_result **fits = nce_allocate(context, count, sizeof(nce_result *));
+    double *table;
+    size_t best = 0;
+    NCE_NEW(context, table, 2 * count);
+    nce_status status = fits ? fit_each(context, self, count, fits) : NCE_ERROR_MEMORY;
+    status = status == NCE_OK ? judge_each(context, self, count, fits, table) : status;
+    for (size_t i = 0; fits && i < count; i++) {
+        nce_result_free(fits[i]);
+        best = table[2 * i + 1] < table[2 * best + 1] ? i : best;
+    }
+    NCE_TRY(status);
+    *k = self->options.least_k + best;
+    if (best + 1 == count)
+        NCE_TRY(
+            nce_warn(context, "the best number of states, %zu, is the largest that was tried", *k));
+    return nce_put_matrix(context, nce_key_choices, table, count, 2);
+}
+
+nce_status nce_find_states(nce_context *context, const nce_states_options *options, bool lasting,
+                           const nce_signals *signals, const nce_table *components, nce_table head)
+{
+    search self = {options->clustering, signals, components, options->dwell};
+    nce_table bias = head;
+    size_t k = self.options.most_k;
+    bias.values = nce_table_cell(&head, 0, head.cols);
+    bias.cols = 1;
+    nce_cluster_set_head(&self.options, &head, &bias);
+    nce_cluster_set_reference(&self.options, components, NULL);
+    self.options.novel_classes = false;
+    self.options.fitted_rows = CLUSTERED_ROWS;
+    self.options.ridge = isnan(self.options.ridge) ? RIDGE : self.options.ridge;
+    if (!lasting)
+        return nce_cluster_rows(context, &self.options, components);
+    if (self.options.least_k < k)
+        NCE_TRY(choose_k(context, &self, &k));
+    return fit_lasting(context, self, k);
+}
