@@ -60,6 +60,7 @@ typedef enum option {
     OPTION_TEST,
     OPTION_GIVEN_ROWS,
     OPTION_UNITS,
+    OPTION_SOURCES,
     OPTION_SE,
     OPTION_LEVEL,
     OPTION_COVARIANCE,

@@ -17,7 +17,7 @@ static double measure(const run *self, const char *name, size_t model)
 
 static bool by_likelihood(const run *self)
 {
-    return strcmp(nce_result_text(self->fit, nce_key_method, 0), "mle") == 0;
+    return strcmp(nce_result_text(self->fit, nce_key_method, 0), "nce") != 0;
 }
 
 static const char *criterion(const run *self)

@@ -32,6 +32,8 @@ static const struct poptOption options[] = {
                  "a linear predictor for the formula; may be repeated"),
     VALUE_OPTION("fix", 0, OPTION_FIX, "a=1", "parameters to hold at values"),
     VALUE_OPTION("units", 0, OPTION_UNITS, "N", "ICA's sources, or an RBM's hidden units"),
+    VALUE_OPTION("sources", 0, OPTION_SOURCES, "KIND",
+                 "ICA's densities: auto, or the paper's laplace (auto)"),
     VALUE_OPTION("components", 'k', OPTION_K, "K", "a mixture's size, or a range such as 1..6"),
     VALUE_OPTION("method", 0, OPTION_METHOD, "NAME",
                  "auto, nce, mle, pl, graph, is, cd or sm (auto)"),
@@ -128,6 +130,7 @@ static nce_status configure_model(run *self, nce_fit_options *settings)
     nce_fit_set_sampling(settings, given[OPTION_GROUPS], given[OPTION_SAMPLING_WEIGHTS]);
     nce_fit_set_questions(settings, given[OPTION_DERIVE], given[OPTION_TEST]);
     nce_fit_set_units(settings, units);
+    nce_fit_set_sources(settings, given[OPTION_SOURCES]);
     nce_fit_set_k(settings, least, most);
     nce_fit_set_ridge(settings, ridge);
     nce_fit_set_check(settings, !given[OPTION_NO_CHECK]);

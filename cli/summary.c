@@ -64,6 +64,8 @@ static void add_method(json_t *object, const nce_result *fit)
         ADD_ENTRIES(object, fit, nce_key_effective_sample_size);
     if (nce_result_rows(fit, nce_key_log_z_bounds))
         ADD_ENTRIES(object, fit, nce_key_log_z_bounds);
+    if (nce_result_rows(fit, nce_key_source_densities))
+        ADD_ENTRIES(object, fit, nce_key_source_densities);
     if (nce_result_rows(fit, nce_key_lasso))
         ADD_ENTRIES(object, fit, nce_key_lasso);
     if (nce_result_rows(fit, nce_key_reweight))

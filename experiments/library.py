@@ -106,6 +106,7 @@ class Library:
             c.nce_context_set_seed(context, c_uint64(seed))
             c.nce_context_set_threads(context, c_size_t(threads))
             c.nce_fit_set_model(options, model)
+            c.nce_fit_set_sources(options, b"laplace" if setting.model == "ica" else None)
             c.nce_fit_set_k(options, c_size_t(setting.k), c_size_t(setting.k))
             c.nce_fit_set_method(options, method)
             c.nce_fit_set_restarts(options, c_size_t(setting.restarts))

@@ -49,7 +49,7 @@ static void check_lattice(double coupling)
     nce_bridge bridge;
     nce_gibbs model;
     assert_ok(nce_gibbs_new(context, &graph, theta, new_doubles(SPINS), &model));
-    assert_ok(nce_find_bridge(context, &model, &rows, &bridge));
+    assert_ok(nce_find_bridge(context, &model, &rows, false, &bridge));
     assert_true(bridge.error < 0.05);
     assert_close(bridge.log_z - exact_log_z(coupling), 0, 3 * bridge.error);
 }

@@ -173,7 +173,7 @@ def test_a_truncated_normal(rng, domain, high):
     assert predict("x.npy") == pytest.approx(energy(rows) - result["log_z"])
     assert sample(4000).mean(0) == pytest.approx(np.exp(logs - logsumexp(logs)) @ grid, abs=0.12)
     assert pd.read_csv("e.csv").strength[0] == pytest.approx(
-        -found[3] / np.sqrt(found[2] * found[4])
+        -found[3] * rows.std(0).prod(), rel=1e-3
     )
 
 

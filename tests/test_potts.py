@@ -153,6 +153,7 @@ SAVED = {
     "marked, with no last line end": lambda text: text.rstrip().encode("utf-8-sig"),
     "a3m": lambda text: ("#8 1\n>ss_conf\n99887766\n" + text.replace("A", "Akl")).encode(),
     "a2m": lambda text: text.replace("\n>", "..\n>").encode(),
+    "from MMseqs2": lambda text: text.encode() + b"\0",
     "small letters": lambda text: text.lower().encode(),
     "dots": lambda text: text.replace("-", ".").encode(),
     "unknown letters": lambda text: text.replace("-", "X").replace("\n>", "*\n\n>").encode(),

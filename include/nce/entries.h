@@ -58,6 +58,7 @@
     X(free_parameters, COUNT, true, "those of all components, with their weights") \
     X(rows_left_out, COUNT, true, "the rows with a missing value") \
     X(ridge, NUMBER, true, "the penalty on squared parameters") \
+    X(source_densities, TEXTS, true, "the density that each of ICA's sources was given") \
     X(lasso, NUMBER, true, "the penalty that chose the edges") \
     X(edges, NUMBERS, true, "of a pairwise model, strongest first: two columns' numbers, the strength, its standard error and p") \
     X(reweight, NUMBER, true, "the identity above which rows share their weight") \
@@ -113,6 +114,7 @@
     X(log_density, NUMBERS, false, "of each row or picture") \
     X(mean_log_density, NUMBER, false, "their mean") \
     X(mean, NUMBERS, false, "rows × responses: their means under a regression") \
+    X(sources, NUMBERS, false, "rows × ICA's sources") \
     X(residuals, NUMBERS, false, "rows × responses: quantile residuals") \
     X(cluster, COUNTS, false, "each row's likeliest cluster") \
     X(posterior, NUMBERS, false, "rows × k") \

@@ -281,6 +281,15 @@ NCE_API void nce_fit_set_restarts(nce_fit_options *self, size_t restarts);
 NCE_API void nce_fit_set_ridge(nce_fit_options *self, double ridge);
 
 /**
+ * Says what densities ICA's sources have.
+ *
+ * @param name "auto", to choose each and fit a mean; or "laplace", for the model of Gutmann and
+ *     Hyvärinen (2010), which has no mean. NULL means "auto"; but "laplace" for score matching and
+ *     on a GPU, which take nothing else.
+ */
+NCE_API void nce_fit_set_sources(nce_fit_options *self, const char *name);
+
+/**
  * Chooses the edges of a pairwise model by a penalty on each pair's couplings, and fits those that
  * are left without it.
  *

@@ -87,6 +87,7 @@ def fit(
     inside: str | Sequence[str] | None = None,
     k: int | range | tuple[int, int] = 1,
     units: int | None = None,
+    sources: str | None = None,
     method: str = "auto",
     steps: int | None = None,
     leapfrogs: int | None = None,
@@ -155,6 +156,9 @@ def fit(
         The number of components of a mixture, or the range to choose it from.
     units
         The number of ICA's sources, or of an RBM's hidden units.
+    sources
+        For ICA: "auto", the default, chooses each source's density and fits a mean. "laplace" is the
+        2010 paper's model. See `Fit.transform`.
     method
         The estimator: "nce", "mle", "pl", "graph", "is", "cd" or "sm". "auto" takes "mle"
         wherever Z can be found, unless the noise is set.
@@ -268,6 +272,7 @@ def fit(
         lib.nce_fit_set_domain(options, text(listed(domain)), text(listed(inside)))
         lib.nce_fit_set_k(options, *span("k", k))
         lib.nce_fit_set_units(options, whole("units", units))
+        lib.nce_fit_set_sources(options, text(sources))
         lib.nce_fit_set_method(options, text(method))
         lib.nce_fit_set_chains(options, whole("steps", steps), whole("leapfrogs", leapfrogs))
         set_noise(call, options, noise)

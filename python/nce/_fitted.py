@@ -261,6 +261,14 @@ class Fit(Model):
             raise UsageError("a regression's log density needs the responses, and a fit by mle")
         return found["log_density"]
 
+    def transform(self, data: Any = None, **layout: Any) -> Any:
+        """Gives ICA's sources, as an array with a row for each of `data`, or of the fit's own."""
+        data, layout = self._or_own(data, layout)
+        found = self._predict(data, **layout)
+        if "sources" not in found:
+            raise UsageError("only a fit of ica, with one component, has sources")
+        return found["sources"]
+
     def _responses(self, data: Any, layout: dict[str, Any], *keys: str) -> list[Any]:
         data, layout = self._or_own(data, layout)
         found = self._predict(data, **layout)

@@ -34,7 +34,7 @@ bool nce_is_alignment(const char *text)
     const char *line = next_line(header);
     line += strspn(line, SPACE);
     return *line && strcspn(line, ",;|\t\r\n") >= strcspn(line, "\r\n") &&
-           strspn(line, UPPER LOWER "-.") > 1;
+           strspn(line, UPPER LOWER "-.") > 0;
 }
 
 typedef struct sequence {
@@ -67,7 +67,8 @@ static nce_status read_sequence(const reading *self, sequence *own, uint8_t *out
     const char *at = next_line(own->header);
     for (own->length = 0; *at && !(*at == '>' && strchr("\r\n", at[-1])); at++) {
         const bool small = *at >= 'a' && *at <= 'z', capital = *at >= 'A' && *at <= 'Z';
-        const bool gap = strchr("-~?", *at) || (*at == '*' && !strchr("\r\n", at[1]));
+        const bool gap =
+            strchr("-~?", *at) || (*at == '*' && !strchr(">", at[1 + strspn(at + 1, SPACE)]));
         if (capital || gap || ((small || *at == '.') && self->keeps_insertions)) {
             if (out)
                 out[own->length] = (uint8_t)(small || capital ? *at % 32 : 0);
@@ -80,12 +81,14 @@ static nce_status read_sequence(const reading *self, sequence *own, uint8_t *out
     return NCE_OK;
 }
 
-/* HH-suite keeps secondary structure and a consensus among the sequences. */
+/* HH-suite keeps secondary structure among the sequences. */
 static bool is_annotation(const char *header)
 {
-    const size_t length = strcspn(header, SPACE);
-    return strncmp(header, ">ss_", 4) == 0 || strncmp(header, ">sa_", 4) == 0 ||
-           (length > 10 && strncmp(header + length - 10, "_consensus", 10) == 0);
+    static const char *const names[] = {">ss_pred", ">ss_conf", ">ss_dssp", ">sa_dssp"};
+    for (size_t n = 0; n < sizeof names / sizeof *names; n++)
+        if (strncmp(header, names[n], strlen(names[n])) == 0)
+            return true;
+    return false;
 }
 
 /* Counts the rows and columns, and fills `values` unless that is NULL. */
@@ -168,4 +171,20 @@ nce_status nce_alignment_read(nce_context *context, const char *path, const char
     nce_table_set_owner(*table, free, values);
     values = NULL;
     return describe(context, *table, cols);
+}
+
+nce_status nce_drop_record_ends(nce_context *context, nce_file *file)
+{
+    if (file->size < 2 || (*file->bytes != '>' && *file->bytes != '#') || !file->bytes[1] ||
+        !memmem(file->bytes, file->size, "\n", 2))
+        return NCE_OK;
+    char *bytes = malloc(file->size);
+    if (!bytes)
+        return nce_out_of_memory(context, file->path);
+    memcpy(bytes, file->bytes, file->size);
+    for (size_t i = 1; i < file->size; i++)
+        if (!bytes[i] && bytes[i - 1] == '\n')
+            bytes[i] = '\n';
+    nce_file_replace(file, bytes, file->size);
+    return NCE_OK;
 }

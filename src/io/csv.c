@@ -56,6 +56,8 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
     const double *outliers = nce_result_values(prediction, nce_key_outlier);
     const bool files = nce_result_rows(prediction, nce_key_files) > 0;
     const double *times = nce_result_values(prediction, nce_key_time);
+    const double *sources = nce_result_values(prediction, nce_key_sources);
+    const size_t count = density ? nce_result_columns(prediction, nce_key_sources) : 0;
     place at = {0};
     fprintf(stream, "%s%s%s%s",
             times   ? "file,time,"
@@ -64,6 +66,8 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
             density ? "log_density" : "", density && k ? "," : "", k ? "cluster" : "");
     for (size_t c = 0; c < k; c++)
         fprintf(stream, ",p%zu", c);
+    for (size_t s = 0; s < count; s++)
+        fprintf(stream, ",s%zu", s);
     fputs(outliers ? ",outlier\n" : "\n", stream);
     for (size_t i = 0; i < rows; i++) {
         if (times) {
@@ -73,14 +77,16 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
         }
         if (files)
             write_name(stream, nce_result_text(prediction, nce_key_files, i), ',');
-        else if (density && !k && isnan(density[i]))
+        else if (density && !k && !count && isnan(density[i]))
             fputs("\"\"", stream); /* readers skip an empty line */
         if (density)
-            write_value(stream, density[i], k ? ',' : '\n');
+            write_value(stream, density[i], k || count ? ',' : '\n');
         if (clusters)
             write_value(stream, clusters[i], ',');
         for (size_t c = 0; c < k; c++)
-            write_value(stream, posterior[i * k + c], c + 1 < k || outliers ? ',' : '\n');
+            write_value(stream, posterior[i * k + c], c + 1 < k + count || outliers ? ',' : '\n');
+        for (size_t s = 0; s < count; s++)
+            write_value(stream, sources[i * count + s], s + 1 < count ? ',' : '\n');
         if (outliers)
             write_value(stream, outliers[i], '\n');
         NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));

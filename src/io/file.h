@@ -90,6 +90,8 @@ nce_status nce_npy_read(nce_context *context, nce_file *file, nce_table **table)
 nce_status nce_text_read(nce_context *context, nce_file *file, const char *encoding, size_t labels,
                          nce_table **table);
 
+/* MMseqs2 ends each alignment with a NUL, which no text may hold. */
+nce_status nce_drop_record_ends(nce_context *context, nce_file *file);
 /* Both take the text of nce_file_text. */
 bool nce_is_alignment(const char *text);
 nce_status nce_alignment_read(nce_context *context, const char *path, const char *text,

@@ -212,6 +212,7 @@ nce_status nce_text_read(nce_context *context, nce_file *file, const char *encod
     nce_head head = {0};
     nce_reading reading;
     body self = {&text, &reading};
+    NCE_TRY(nce_drop_record_ends(context, file));
     NCE_TRY(nce_file_text(context, file, encoding, &text.first));
     if (!labels && nce_is_alignment(text.first))
         return nce_alignment_read(context, file->path, text.first, table);

@@ -5,7 +5,13 @@
 #include <math.h>
 
 enum { CHAINS = 256, FEWEST_STEPS = 40, USUAL_STEPS = 400, SETTLING = 100, BASE_SETTLING = 30 };
-enum { LEAST_POOL = 1024, MOST_POOL = 8192, DRAWS_A_CHAIN = 8, MOST_EFFORT = 256 };
+enum {
+    LEAST_POOL = 1024,
+    MOST_POOL = 8192,
+    DRAWS_A_CHAIN = 8,
+    MOST_POOL_EFFORT = 16,
+    MOST_EFFORT = 256
+};
 static const double GOOD_ERROR = 0.03, FAIR_ERROR = 0.08, MOST_ERROR = 0.25; /* nats */
 /* Multiplications in one way: at first; to reach a good error; and to reach a fair one. */
 static const double USUAL_WORK = 3e10, MORE_WORK = 6e10, MOST_WORK = 4e11;
@@ -64,7 +70,7 @@ nce_status nce_anneal(nce_context *context, nce_gibbs *model, size_t rows, nce_p
     for (size_t effort = 1;; effort *= 4) {
         NCE_TRY(anneal_once(context, model, chains, effort, self));
         *even = self->effective > (double)chains / 16;
-        if (self->effective > (double)chains / 3 || effort == MOST_EFFORT ||
+        if (self->effective > (double)chains / 3 || effort == MOST_POOL_EFFORT ||
             work_of(model, LEAST_POOL, 4 * effort) > MORE_WORK)
             return NCE_OK;
     }
@@ -76,7 +82,7 @@ bool nce_bridge_agrees(const nce_bridge *self)
 }
 
 nce_status nce_find_bridge(nce_context *context, nce_gibbs *model, const nce_source *data,
-                           nce_bridge *self)
+                           bool quick, nce_bridge *self)
 {
     double base;
     nce_source starts;
@@ -94,7 +100,7 @@ nce_status nce_find_bridge(nce_context *context, nce_gibbs *model, const nce_sou
                      variance = 1 / there.effective + 1 / back.effective - 2.0 / CHAINS;
         *self = (nce_bridge){base + there.log_mean - gap / 2, sqrt(fabs(variance) + gap * gap) / 2,
                              base + there.log_mean, base - back.log_mean};
-        if (!(self->error > GOOD_ERROR) || effort == MOST_EFFORT ||
+        if (quick || !(self->error > GOOD_ERROR) || effort == MOST_EFFORT ||
             work_of(model, CHAINS, 4 * effort) > (self->error > FAIR_ERROR ? MOST_WORK : MORE_WORK))
             return NCE_OK;
     }

@@ -25,10 +25,10 @@ typedef struct nce_bridge {
 
 /* Whether the two ways are close enough to give an estimate. */
 bool nce_bridge_agrees(const nce_bridge *self);
-/* The way back starts at rows of `data`. It takes more steps until the error is small, or the work
- * too great. */
+/* The way back starts at rows of `data`. Unless it is `quick`, it takes more steps until the error
+ * is small, or the work too great. */
 nce_status nce_find_bridge(nce_context *context, nce_gibbs *model, const nce_source *data,
-                           nce_bridge *self);
+                           bool quick, nce_bridge *self);
 
 /* Rows from the model. Unless the weights were `even`, its modes may have the wrong shares in them.
  */

@@ -103,7 +103,20 @@ static void moments(const nce_model *self, double *normal, double *mean, double 
     }
 }
 
-/* Where Λ is not positive definite, there is no mean and no Z. */
+/* Λ⁻¹ b, which is a saddle if Λ is not positive definite. Λ is spoilt. */
+static nce_status find_saddle(nce_context *context, double *precision, const double *b, size_t d,
+                              double *centre)
+{
+    double *values;
+    NCE_NEW(context, values, d);
+    NCE_TRY(nce_eigen(context, precision, d, values));
+    memset(centre, 0, d * sizeof *centre);
+    for (size_t e = 0; e < d; e++)
+        nce_add_scaled(centre, nce_dot(precision + e * d, b, d) / values[e], precision + e * d, d);
+    return NCE_OK;
+}
+
+/* Where Λ is not positive definite there is no mean, and no Z unless it is confined. */
 static nce_status to_user(nce_context *context, const nce_model *self,
                           const nce_coordinates *coordinates, const double *theta, double *reported)
 {
@@ -119,7 +132,10 @@ static nce_status to_user(nce_context *context, const nce_model *self,
     for (size_t i = 0, next = d; i < d; next += d - i, i++)
         memcpy(reported + next, whole + i * d + i, (d - i) * sizeof *whole);
 
-    if (isnan(exact(self, theta, mean)))
+    const bool indefinite = isnan(exact(self, theta, mean));
+    if (indefinite && self->definition.is_confined)
+        NCE_TRY(find_saddle(context, precision, theta, d, mean));
+    else if (indefinite)
         nce_scale(mean, NAN, d);
     nce_coordinates_leave(coordinates, mean, reported);
     reported[self->reported] = -nce_dot(theta, mean, d) / 2;

@@ -1,4 +1,5 @@
-/* Independent Laplace sources of unit variance: log p̃ = −√2 Σ_i |Σ_j B[i,j] x_j|. */
+/* The 2010 paper's independent Laplace sources of unit variance: log p̃ = −√2 Σ_i |Σ_j B[i,j] x_j|.
+ */
 #include "core/linalg.h"
 #include "models/model.h"
 
@@ -138,6 +139,7 @@ const nce_family nce_ica = {
     .blocks = {{NCE_UNIT_ROWS, {"B"}}},
     .scaling = NCE_WHITENED_ABOUT_ZERO,
     .kinked = true,
+    .adaptive = &nce_adaptive_ica,
     .create = create,
     .forward = forward,
     .gradient = gradient,

@@ -38,7 +38,7 @@ nce_status nce_model_new(nce_context *context, const nce_definition *definition,
                         .kinked = family->kinked,
                         .kinked_in_rows = family->kinked};
     NCE_TRY(family->create(context, self));
-    return nce_list_parameters(context, self, NULL, NULL, &self->reported);
+    return nce_list_parameters(context, self, NULL, NULL, 0, &self->reported);
 }
 
 void nce_model_load(nce_model *self, const double *theta, size_t sets, size_t stride)

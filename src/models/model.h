@@ -30,10 +30,14 @@ typedef struct nce_family {
     bool shrunk;       /* with many parameters for its rows, it gets a ridge */
     bool hides_modes;  /* on tight data, it may put a second mode where no noise falls */
     bool takes_statistics; /* with the user's noise, its columns describe rows that it never sees */
-    const nce_site_kind *sites; /* if it is pairwise */
+    const nce_site_kind *sites;        /* if it is pairwise */
+    const struct nce_family *adaptive; /* its form that chooses its sources' densities */
 
     /* Sets `size`, `work` and `state`, and perhaps `device`, given `cols` and `capacity`. */
     nce_status (*create)(nce_context *context, nce_model *self);
+    /* Optional: settles by the data, before a fit of up to k components, what is no parameter. */
+    nce_status (*adapt)(nce_context *context, nce_model *self, const nce_coordinates *coordinates,
+                        const nce_source *data, size_t k, size_t restarts);
     /* Optional: derives what `forward` needs from newly loaded sets. */
     void (*prepare)(nce_model *self);
     /* Gives `outputs` vectors for each set: log p̃ of each row, unless the model says otherwise. */
@@ -92,6 +96,8 @@ typedef struct nce_definition {
     size_t layers, filter_side;       /* of a network, and of the random field */
     size_t classes;                   /* that a network tells apart */
     const nce_categories *categories; /* of each column */
+    bool is_confined;                 /* its Z is known to be finite, whatever its form says */
+    struct nce_ica_sources *sources;  /* NULL for those of the 2010 paper */
 
     /* A user's model is a formula, or else a function. */
     nce_parameters parameters;
@@ -114,6 +120,7 @@ struct nce_model {
     size_t outputs, work;  /* vectors for each set */
     size_t capacity;       /* the most sets that may be loaded */
     bool convex, kinked;   /* as the family's, unless `create` knows better */
+    bool has_one_start;    /* which `adapt` has found */
     bool kinked_in_rows;   /* it has no second derivatives in x */
     void *state;
     nce_device_model device; /* its `kernels` are NULL if it runs on the CPU alone */
@@ -140,7 +147,7 @@ struct nce_model {
     MODEL(nce_mrf)
 #define NCE_DECLARE_FAMILY(family) family,
 extern const nce_family NCE_CATALOGUE(NCE_DECLARE_FAMILY) nce_formula, nce_function,
-    nce_formula_with_predictors;
+    nce_formula_with_predictors, nce_adaptive_ica;
 /* The paper's threshold function is ¼ softplus(4u) and this constant. */
 #define NCE_THRESHOLD_CONSTANT (0.17 - M_LN2 / 4)
 /* The catalogue's families, up to a NULL. */

@@ -60,10 +60,11 @@ static nce_status list_unit(listing *self, const nce_parameter_block *block, siz
 }
 
 nce_status nce_list_parameters(nce_context *context, const nce_model *model,
-                               const char *const *columns, const char **names, size_t *count)
+                               const char *const *columns, const char **names, size_t named,
+                               size_t *count)
 {
     const nce_definition *definition = &model->definition;
-    listing self = {context, columns, names, names ? *count : 0};
+    listing self = {context, columns, names, named};
     for (const nce_parameter_block *block = model->family->blocks; block->shape; block++)
         if (block->shape == NCE_SCALAR)
             ADD(&self, "%s", *block->names);

@@ -25,8 +25,9 @@ typedef struct nce_parameter_block {
 
 struct nce_model;
 
-/* Counts the reported parameters. Unless `names` is NULL, it also names the first `*count`. */
+/* Counts the reported parameters. It also names the first `named`. */
 nce_status nce_list_parameters(nce_context *context, const struct nce_model *model,
-                               const char *const *columns, const char **names, size_t *count);
+                               const char *const *columns, const char **names, size_t named,
+                               size_t *count);
 
 #endif

@@ -61,7 +61,7 @@ static void match_angle(const nce_site *self, const double *means, double rows, 
 }
 
 const nce_site_kind nce_angle_site = {
-    2, 0, false, 300, expand_angle, normalize_angle, draw_angle, match_angle};
+    2, 0, false, 1000, expand_angle, normalize_angle, draw_angle, match_angle};
 
 /* The upper half of Gauss and Legendre's rule. It covers all within REACH nats of the top. */
 enum { NODES = 32 };
@@ -155,4 +155,4 @@ static void match_interval(const nce_site *self, const double *means, double row
 }
 
 const nce_site_kind nce_interval_site = {
-    2, 0, true, 100, expand_interval, normalize_interval, draw_interval, match_interval};
+    2, 0, true, 250, expand_interval, normalize_interval, draw_interval, match_interval};

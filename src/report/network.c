@@ -2,6 +2,7 @@
 #include "scene.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { A, B, STRENGTH, SE, P, FIELDS };
 enum { EDGES_A_NODE = 3, MOST_EDGES = 5000, MOST_LABELS = 120, ROUNDS = 300, NEAR_IN_CHAIN = 5 };
@@ -151,12 +152,18 @@ nce_status draw_network(scene *view, bool is_signed)
     return NCE_OK;
 }
 
+/* In the alignment, of which the fit may have only some columns. */
+static double position_of(const scene *view, double column)
+{
+    return strtod(scene_name(view, (size_t)column), NULL);
+}
+
 /* As many pairs as columns are dark, and as many again are light. */
 nce_status draw_contact_map(scene *view)
 {
     const network self = {nce_result_values(view->fit, nce_key_edges),
                           nce_result_rows(view->fit, nce_key_edges)};
-    const double d = (double)view->cols;
+    const double d = fmax(1, nce_result_number(view->fit, nce_key_table_columns));
     const panel frame = {100, 45, 420, 420, 0.5, d + 0.5, 0.5, d + 0.5};
     const double side = fmax(1.5, frame.width / d);
     canvas_grey(&view->picture, 0.85);
@@ -165,12 +172,12 @@ nce_status draw_contact_map(scene *view)
     cairo_stroke(view->picture.pen);
     for (size_t e = 0, drawn = 0; e < self.listed && drawn < 2 * view->cols; e++) {
         const double *edge = edge_at(view, &self, e);
-        if (!edge || edge[B] - edge[A] < NEAR_IN_CHAIN)
+        if (!edge || fabs(position_of(view, edge[B]) - position_of(view, edge[A])) < NEAR_IN_CHAIN)
             continue;
         canvas_colour(&view->picture, 0, drawn++ < view->cols ? 1 : 0.25);
         for (size_t t = 0; t < 2; t++)
-            canvas_box(&view->picture, panel_x(&frame, edge[t] + 1) - side / 2,
-                       panel_y(&frame, edge[1 - t] + 1) - side / 2, side, side);
+            canvas_box(&view->picture, panel_x(&frame, position_of(view, edge[t])) - side / 2,
+                       panel_y(&frame, position_of(view, edge[1 - t])) - side / 2, side, side);
     }
     panel_axes(&view->picture, &frame, "column of the alignment", "column of the alignment", true);
     canvas_text(&view->picture, 520, 20, AT_END, 9, "the top %zu pairs, at least %d apart (dark),",

@@ -229,6 +229,11 @@ static void print_method(FILE *out, const nce_result *fit)
                     nce_result_number(fit, nce_key_effective_sample_size));
         fputc('\n', out);
     }
+    for (size_t i = 0; nce_result_text(fit, nce_key_source_densities, i); i++) {
+        fputs(i ? ", " : "Sources: ", out);
+        print_padded(out, nce_result_text(fit, nce_key_source_densities, i), 0);
+        fputs(nce_result_text(fit, nce_key_source_densities, i + 1) ? "" : "\n", out);
+    }
     if (nce_result_number(fit, nce_key_ridge) > 0)
         fprintf(out, "Ridge: %.4g\n", nce_result_number(fit, nce_key_ridge));
     if (nce_result_rows(fit, nce_key_lasso))

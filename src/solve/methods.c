@@ -64,8 +64,8 @@ static const nce_method methods[] = {
      .has_theorem_3 = true, .finish = nce_refine, .anneal = nce_anneal_hidden_units},
     {"is", &nce_likelihood, NCE_ESTIMATED_Z, .takes_noise = true, .finish = nce_refine},
     {"cd", NULL, NCE_NO_Z, .finish = nce_divergence_finish, nce_divergence_check, is_users},
-    {"sm", &nce_direct, NCE_NO_Z, .finish = nce_score_matching_finish, nce_score_matching_check,
-     is_users, nce_score_matching_new},
+    {"sm", &nce_direct, NCE_NO_Z, .needs_papers_ica = true, .finish = nce_score_matching_finish,
+     nce_score_matching_check, is_users, nce_score_matching_new},
 };
 
 const nce_method *const nce_by_noise_contrast = &methods[BY_NOISE],

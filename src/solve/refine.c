@@ -162,7 +162,8 @@ static nce_status refine_best(nce_context *context, const nce_problem *problem, 
 static size_t count_starts(const nce_density *density, size_t k, size_t restarts)
 {
     const nce_model *component = &density->component;
-    if (k == 1 && (component->convex || nce_starts_from_likelihood(density)))
+    if (k == 1 &&
+        (component->convex || component->has_one_start || nce_starts_from_likelihood(density)))
         return 1;
     if (restarts)
         return restarts;

@@ -73,6 +73,7 @@ struct nce_method {
     bool takes_noise;
     bool classifies; /* its loss is that of telling the data from the noise */
     bool has_theorem_3;
+    bool needs_papers_ica;
     bool integrates; /* over each row's responses, so it takes regressions and any domain */
     bool
         is_sitewise; /* it needs columns that are not mixed, and finds its own penalty and errors */

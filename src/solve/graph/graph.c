@@ -21,17 +21,20 @@ nce_status nce_graph_check(nce_context *context, const nce_density *density, con
 }
 
 static nce_status choose_penalties(nce_context *context, const nce_problem *problem,
-                                   nce_graph_fit *self, double *theta, nce_solution *solution)
+                                   nce_graph_fit *self, bool anneals, double *theta,
+                                   nce_solution *solution)
 {
     self->ridge = problem->ridge;
     solution->lasso = problem->lasso;
     if (problem->lasso != 0) {
         if (isnan(self->ridge))
             self->ridge = self->graph.sites->levels ? REFIT_RIDGE : 0;
-        NCE_TRY(nce_choose_edges(context, self, &solution->lasso, theta));
+        NCE_TRY(nce_choose_edges(context, self, problem->grouping, &solution->lasso, theta));
     } else if (isnan(self->ridge)) {
         NCE_TRY(nce_choose_graph_ridge(context, self, theta));
     }
+    if (anneals && isnan(problem->ridge))
+        NCE_TRY(nce_guard_ridge(context, self, theta));
     solution->ridge = self->ridge;
     solution->free_parameters = nce_graph_freedom(self);
     return NCE_OK;
@@ -86,14 +89,14 @@ static nce_status anneal(nce_context *context, const nce_graph_fit *self, double
     NCE_TRY(nce_gibbs_new(context, &self->graph, theta, self->base, &model));
     NCE_TRY(nce_balance_modes(context, self, &model, flat, theta));
     solution->base = model.base;
-    NCE_TRY(nce_find_bridge(context, &model, &self->rows, &solution->bridge));
+    NCE_TRY(nce_find_bridge(context, &model, &self->rows, false, &solution->bridge));
     nce_memory_release(context, mark);
     solution->normalizer = "annealing";
     if (isfinite(solution->bridge.log_z))
         return NCE_OK;
     return NCE_FAIL(context, NCE_ERROR_INPUT,
-                    "the best fit has no Z: its samples run off to infinity. Try a --ridge, or a "
-                    "domain with two ends");
+                    "the best fit has no Z: its samples run off to infinity, as the columns' tails "
+                    "are too long for it. Try their logarithms, or a domain with two ends");
 }
 
 /* Sets c, and the log-likelihood. */
@@ -139,7 +142,7 @@ nce_status nce_graph_search(nce_context *context, const nce_problem *problem,
     NCE_TRY(nce_list_states(context, &graph, &states));
     NCE_NEW(context, theta, graph.size + 1);
     memcpy(theta, solution->base = self.base, graph.width * sizeof *theta);
-    NCE_TRY(choose_penalties(context, problem, &self, theta, solution));
+    NCE_TRY(choose_penalties(context, problem, &self, has_z && !states.rows, theta, solution));
     NCE_TRY(estimate(context, problem, &self, &states, theta, solution));
     nce_shift_fields(&graph, self.means, -1, theta);
     theta[graph.size] = 0;

@@ -5,6 +5,8 @@
 
 #include "solve/steps.h"
 
+enum { NCE_MOST_DENSE_WIDTH = 1000 }; /* statistics, for which rows of them are stored */
+
 typedef struct nce_graph_fit {
     nce_pairwise graph;
     nce_source rows;
@@ -33,9 +35,13 @@ nce_status nce_minimize_loss(nce_context *context, const nce_graph_fit *self, nc
 
 /* penalties.c: sets the ridge, and may move θ towards its estimate. */
 nce_status nce_choose_graph_ridge(nce_context *context, nce_graph_fit *self, double *theta);
+/* Under a weak ridge, couplings that the rows hardly settle can put mass far from all of them,
+ * where no conditional sees it. Annealing then has trouble, and this takes the ridge of most
+ * likelihood. */
+nce_status nce_guard_ridge(nce_context *context, nce_graph_fit *self, double *theta);
 /* lasso.c: sets `absent`, with zeros for them in θ. It chooses a `lasso` that is NaN. */
-nce_status nce_choose_edges(nce_context *context, nce_graph_fit *self, double *lasso,
-                            double *theta);
+nce_status nce_choose_edges(nce_context *context, nce_graph_fit *self, nce_grouping grouping,
+                            double *lasso, double *theta);
 
 /* self_contrast.c. If the states are few enough, the first lists them, and else gives no rows. */
 nce_status nce_list_states(nce_context *context, const nce_pairwise *graph, nce_source *states);

@@ -23,7 +23,7 @@ nce_status nce_anneal_hidden_units(nce_context *context, const nce_problem *prob
            part->cols * picked.stride * sizeof(double));
     NCE_NEW(context, flat, graph.width);
     NCE_TRY(nce_gibbs_new(context, &graph, joint, flat, &model));
-    NCE_TRY(nce_find_bridge(context, &model, &rows, &solution->bridge));
+    NCE_TRY(nce_find_bridge(context, &model, &rows, false, &solution->bridge));
     NCE_NEW(context, solution->density.theta, size + 1);
     memcpy(solution->density.theta, solution->minimum.theta, size * sizeof(double));
     solution->density.theta[size] = -solution->bridge.log_z;

@@ -21,6 +21,7 @@ typedef struct path {
     nce_objective loss, refit;
     pair *pairs;
     size_t count;
+    double design_effect;                  /* how many times too sure the loss is */
     double *x, *sums, *trial, *trial_sums; /* sums are the loss, and its gradient */
 } path;
 
@@ -41,10 +42,12 @@ static double norm_of(const path *self, const pair *own, const double *values)
 /* What an edge must gain, as χ². With one degree of freedom it is the price in a sum of node-wise
  * criteria (van Borkulo et al. 2014). With more, it is as seldom reached by chance, in the
  * approximation of Wilson and Hilferty. */
-static double price_of(const nce_graph_fit *fit, double df)
+static double price_of(const path *self, double df)
 {
+    const nce_graph_fit *fit = self->fit;
     const double single = fmax(1, log(fit->total) + 2 * GAMMA * log((double)fit->graph.cols - 1));
-    return df * pow(1 - 2 / (9 * df) + (cbrt(single) - 7.0 / 9) / sqrt(df), 3);
+    return self->design_effect * df *
+           pow(1 - 2 / (9 * df) + (cbrt(single) - 7.0 / 9) / sqrt(df), 3);
 }
 
 /* A block's couplings take one scale, so that its proximal step has a closed form. */
@@ -70,14 +73,46 @@ static void add_pair(path *self, size_t a, size_t b)
         self->loss.scales[index_of(&own, t)] =
             fmin(self->loss.scales[index_of(&own, t)], own.scale);
     own.weight = sqrt(own.weight);
-    own.price = price_of(fit, (double)(nce_site_freedom(fit, a) * nce_site_freedom(fit, b)));
+    own.price = price_of(self, (double)(nce_site_freedom(fit, a) * nce_site_freedom(fit, b)));
     self->pairs[self->count++] = own;
 }
 
-static nce_status begin(nce_context *context, nce_graph_fit *fit, const double *theta, path *self)
+/* Kish's, for weights and groups. A product of two columns is as alike within groups as the square
+ * of what one column is. */
+static nce_status find_design_effect(nce_context *context, const nce_graph_fit *fit,
+                                     nce_grouping grouping, double *effect)
+{
+    const nce_source *rows = &fit->rows;
+    const double own = grouping.is_weighted_sample
+                           ? nce_dot(rows->counts, rows->counts, rows->rows) / fit->total
+                           : 1;
+    *effect = own;
+    if (!grouping.groups)
+        return NCE_OK;
+    nce_source statistics;
+    double *sums, between = 0, within = 0, size = 0;
+    NCE_TRY(nce_expand_rows(context, &fit->graph, rows, fit->means, &statistics));
+    NCE_NEW(context, sums, grouping.count);
+    for (size_t j = 0; j <= statistics.cols; j++) { /* the last is 1 */
+        const bool last = j == statistics.cols;
+        memset(sums, 0, grouping.count * sizeof *sums);
+        for (size_t i = 0; i < rows->rows; i++)
+            sums[grouping.groups[i]] += (rows->counts ? rows->counts[i] : 1) *
+                                        (last ? 1 : nce_source_column(&statistics, j)[i]);
+        *(last ? &size : &between) += nce_dot(sums, sums, grouping.count) / fit->total;
+        within += last ? 0 : fit->variances[j];
+    }
+    if (size > own && between > own * within)
+        *effect += pow(between / within - own, 2) / (size - own);
+    return NCE_OK;
+}
+
+static nce_status begin(nce_context *context, nce_graph_fit *fit, nce_grouping grouping,
+                        const double *theta, path *self)
 {
     const size_t cols = fit->graph.cols, size = fit->graph.size + 1;
     *self = (path){fit};
+    NCE_TRY(find_design_effect(context, fit, grouping, &self->design_effect));
     NCE_TRY(nce_sitewise_loss(context, fit, &fit->rows, &self->loss));
     self->refit = self->loss;
     NCE_TRY(nce_constrain_loss(context, fit, &self->loss));
@@ -201,7 +236,7 @@ static nce_status follow_path(nce_context *context, path *self, double *chosen, 
     for (const pair *own = self->pairs; own < self->pairs + self->count; own++)
         lasso = fmax(lasso, 1.01 * norm_of(self, own, self->sums + 1) / own->weight);
     /* Above this penalty, an edge that is absent may well gain its price. */
-    const double telling = 2 * sqrt(self->fit->total * price_of(self->fit, 1));
+    const double telling = 2 * sqrt(self->fit->total * price_of(self, 1));
     for (size_t step = 0, worse = 0; step < MOST_PENALTIES && worse < PATIENCE; step++) {
         NCE_TRY(nce_context_progress(context, "choosing the edges", (double)step / MOST_PENALTIES));
         NCE_TRY(descend(context, self, lasso, ROUGH));
@@ -217,13 +252,14 @@ static nce_status follow_path(nce_context *context, path *self, double *chosen, 
     return NCE_OK;
 }
 
-nce_status nce_choose_edges(nce_context *context, nce_graph_fit *self, double *lasso, double *theta)
+nce_status nce_choose_edges(nce_context *context, nce_graph_fit *self, nce_grouping grouping,
+                            double *lasso, double *theta)
 {
     path own;
     NCE_NEW(context, self->absent, self->graph.cols * self->graph.cols);
     nce_allocation *mark = nce_memory_mark(context);
     NCE_TRY(nce_context_progress(context, "choosing the edges", 0));
-    NCE_TRY(begin(context, self, theta, &own));
+    NCE_TRY(begin(context, self, grouping, theta, &own));
     if (isnan(*lasso)) {
         NCE_TRY(follow_path(context, &own, lasso, theta));
     } else {

@@ -1,11 +1,15 @@
 /* The ridge of a graph: none where the rows settle every coupling, and else the one that best
  * predicts each column of held-out rows from the others. */
+#include "core/linalg.h"
+#include "models/quadratic.h"
 #include "preprocess/hold_out.h"
 #include "solve/graph/graph.h"
 
 #include <string.h>
 
-enum { MOST_STEPS = 20, ROWS_A_PARAMETER = 2, ROWS_A_STATISTIC = 10 };
+enum { MOST_STEPS = 20, ROWS_A_PARAMETER = 2, ROWS_A_STATISTIC = 10, RUNGS = 12 };
+static const double WEAK = 1e-3, RUNG = 8;        /* of the rows; a factor between ridges */
+static const double TROUBLED = 0.06, WORSE = 0.1; /* nats */
 
 static size_t level_of(const nce_graph_fit *self, size_t site, size_t row)
 {
@@ -74,6 +78,64 @@ nce_status nce_choose_graph_ridge(nce_context *context, nce_graph_fit *self, dou
     self->ridge = needed ? self->total : 0;
     if (needed && self->total >= NCE_FEWEST_TO_HOLD_OUT)
         NCE_TRY(follow_path(context, self, theta));
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+/* Fits θ site by site, and gives a cautious mean log-likelihood by a short bridge. */
+static nce_status try_ridge(nce_context *context, const nce_graph_fit *self, nce_objective *loss,
+                            double *theta, double *likelihood, double *error)
+{
+    const nce_pairwise *graph = &self->graph;
+    nce_minimum minimum;
+    NCE_TRY(nce_minimize_loss(context, self, loss, true, theta, &minimum));
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_gibbs chains;
+    nce_bridge bridge;
+    nce_model energy;
+    nce_source statistics;
+    double *plain;
+    NCE_NEW(context, plain, graph->size);
+    nce_shift_fields(graph, self->means, -1, memcpy(plain, theta, graph->size * sizeof *theta));
+    NCE_TRY(nce_gibbs_new(context, graph, plain, self->base, &chains));
+    NCE_TRY(nce_find_bridge(context, &chains, &self->rows, true, &bridge));
+    NCE_TRY(nce_quadratic_new(context, graph->width, graph->begins, &energy));
+    NCE_TRY(nce_expand_rows(context, graph, &self->rows, NULL, &statistics));
+    NCE_TRY(nce_objective_value(context, &(nce_objective){&energy, &nce_log_loss, &statistics, 1},
+                                plain, likelihood));
+    *likelihood = -*likelihood / self->total - fmax(bridge.lower, bridge.upper) - bridge.error;
+    *error = bridge.error;
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+nce_status nce_guard_ridge(nce_context *context, nce_graph_fit *self, double *theta)
+{
+    const size_t size = self->graph.size + 1;
+    if (self->ridge > WEAK * self->total || self->graph.kind->has_square ||
+        self->graph.width > NCE_MOST_DENSE_WIDTH)
+        return NCE_OK;
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_graph_fit trial = *self;
+    nce_objective loss;
+    double *own, highest, value, error, least = self->ridge, top = -INFINITY;
+    NCE_TRY(nce_sitewise_loss(context, self, &self->rows, &loss));
+    NCE_TRY(try_ridge(context, self, &loss, theta, &highest, &error));
+    NCE_NEW(context, own, size);
+    memcpy(own, self->base, self->graph.width * sizeof *own);
+    trial.ridge = self->total;
+    for (size_t rung = 0; !(error < TROUBLED) && rung < RUNGS && trial.ridge > least; rung++) {
+        NCE_TRY(try_ridge(context, &trial, &loss, own, &value, &(double){0}));
+        if (!(value > top - WORSE))
+            break;
+        top = fmax(top, value);
+        if (!(value < highest)) {
+            highest = value;
+            self->ridge = trial.ridge;
+            memcpy(theta, own, size * sizeof *theta);
+        }
+        trial.ridge /= RUNG;
+    }
     nce_memory_release(context, mark);
     return NCE_OK;
 }

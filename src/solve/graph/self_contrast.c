@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { FIRST_SWEEPS = 30, SWEEPS_BETWEEN = 3, LEAST_COPIES = 8, NOISE_FOR_EACH = 30 };
-enum { MOST_STATES = 1 << 16, MOST_WIDTH = 1000, MOST_VALUES = 100000000, MOST_LISTED = 4000000 };
+enum { MOST_STATES = 1 << 16, MOST_VALUES = 100000000, MOST_LISTED = 4000000 };
 
 nce_status nce_list_states(nce_context *context, const nce_pairwise *graph, nce_source *states)
 {
@@ -129,7 +129,7 @@ nce_status nce_improve_graph(nce_context *context, const nce_graph_fit *self,
 {
     const size_t size = self->graph.size + 1;
     if (!states->rows &&
-        (self->total < (double)nce_graph_freedom(self) || self->graph.width > MOST_WIDTH))
+        (self->total < (double)nce_graph_freedom(self) || self->graph.width > NCE_MOST_DENSE_WIDTH))
         return NCE_OK;
     nce_allocation *mark = nce_memory_mark(context);
     nce_objective better;

@@ -152,6 +152,14 @@ static nce_status find_categories(nce_context *context, choosing *self)
                             "%s: column '%s' has %zu values, and categories are at most %d; group "
                             "them, or leave it out with --columns",
                             self->table->name, self->columns.names[j], own->count, MOST_CATEGORIES);
+        for (size_t t = 0; all && t < own->count * own->count; t++)
+            if (t % own->count < t / own->count &&
+                !nce_compare_words(own->words[t % own->count], own->words[t / own->count]))
+                NCE_TRY(nce_warn_of_input(
+                    context,
+                    "column '%s' has both '%.60s' and '%.60s', which count as two categories",
+                    self->columns.names[j], own->words[t % own->count],
+                    own->words[t / own->count]));
         if (own->count == 1 && !all)
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "%s: column '%s' is constant, at '%.60s'; leave it out",

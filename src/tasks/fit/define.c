@@ -1,6 +1,8 @@
 /* From the options to a model and its space. */
 #include "tasks/fit/options.h"
 
+#include <string.h>
+
 nce_status nce_inner_parameters(nce_context *context, const nce_fit_options *options,
                                 const nce_terms *terms, size_t predictors, nce_parameters *self)
 {
@@ -126,6 +128,22 @@ static bool has_units(const nce_family *family)
     return false;
 }
 
+static nce_status choose_sources(nce_context *context, const nce_fit_options *options,
+                                 const nce_family **family)
+{
+    const nce_method *method;
+    const char *name = options->sources;
+    if (name &&
+        (!(*family)->adaptive || (strcmp(name, "auto") != 0 && strcmp(name, "laplace") != 0)))
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "only ica has sources, which are auto or laplace");
+    NCE_TRY(nce_method_named(context, options->method, &method));
+    const bool able = !context->device && !(method && method->needs_papers_ica);
+    if ((*family)->adaptive && (name ? strcmp(name, "auto") == 0 : able))
+        *family = (*family)->adaptive;
+    return NCE_OK;
+}
+
 nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_columns columns,
                       nce_density *density)
 {
@@ -146,6 +164,7 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
     if (!options->model)
         NCE_TRY(
             nce_constrain_parameters(context, options->bounds, options->fixed, &self.parameters));
+    NCE_TRY(choose_sources(context, options, &self.family));
     if (options->units && !has_units(self.family))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "only ica and rbm have a number of units");
     *density = (nce_density){.columns = columns.names};

@@ -228,11 +228,13 @@ static nce_status check_size(nce_context *context, const nce_fit_input *input,
                              const nce_solution *solution)
 {
     if (isnan(input->ridge) && solution->ridge > 0 && solution->lasso == 0)
-        NCE_TRY(nce_warn(
-            context,
-            "%g rows cannot settle all of %zu parameters, so a ridge of %.3g was chosen "
-            "on held-out rows. It draws the estimates towards zero; --ridge sets another",
-            nce_total_weight(&input->data, 1), solution->density.component.size, solution->ridge));
+        NCE_TRY(nce_warn(context,
+                         "%g rows cannot settle all of the %zu parameters, so a ridge of %.3g was "
+                         "chosen. It draws the estimates towards zero; --ridge sets another",
+                         nce_total_weight(&input->data, 1),
+                         solution->free_parameters ? solution->free_parameters
+                                                   : solution->density.component.size,
+                         solution->ridge));
     if (solution->lasso > 0 && solution->covariance.side)
         NCE_TRY(nce_warn(context, "the standard errors take the lasso's choice of edges as given"));
     if (!nce_bridge_agrees(&solution->bridge))

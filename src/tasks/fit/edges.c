@@ -65,17 +65,30 @@ static nce_status measure_block(nce_context *context, const nce_estimates *all, 
     return NCE_OK;
 }
 
-/* The partial correlation, −Λ_ab / √(Λ_aa Λ_bb). Λ's upper triangle follows the means. */
-static void measure_precision(const nce_context *context, const nce_estimates *all, size_t cols,
-                              size_t a, size_t b, edge *out)
+static double spread_of(const nce_coordinates *self, size_t column)
 {
+    const double *row = self->inverse + column * self->cols;
+    return sqrt(nce_dot(row, row, column + 1));
+}
+
+/* The partial correlation, −Λ_ab / √(Λ_aa Λ_bb). A truncated normal has none, and its diagonal may
+ * be 0, so it takes −Λ_ab in the columns' standard deviations. Λ's upper triangle follows the
+ * means. */
+static void measure_precision(const nce_context *context, const nce_density *density,
+                              const nce_estimates *all, size_t a, size_t b, edge *out)
+{
+    const size_t cols = density->space.cols;
     const size_t first = cols + a * (2 * cols - a + 1) / 2;
     const size_t places[] = {first + b - a, first, cols + b * (2 * cols - b + 1) / 2};
+    const bool whole = nce_density_is_whole(density);
     const double both = all->values[places[0]], own = all->values[places[1]],
-                 other = all->values[places[2]], root = sqrt(fabs(own * other));
-    const double r = out->strength = -both / root;
-    out->error =
-        spread_along(all, places, (double[]){-1 / root, -r / (2 * own), -r / (2 * other)}, 3);
+                 other = all->values[places[2]];
+    const double scale =
+        whole ? 1 / sqrt(own * other)
+              : spread_of(&density->coordinates, a) * spread_of(&density->coordinates, b);
+    const double r = out->strength = -both * scale;
+    out->error = spread_along(all, places, (double[]){-scale, -r / (2 * own), -r / (2 * other)},
+                              whole ? 3 : 1);
     out->p = tail_of(context, pow(both / all->errors[places[0]], 2), 1);
 }
 
@@ -143,7 +156,7 @@ nce_status nce_put_edges(nce_context *context, const nce_fit_input *input,
             if (aligned)
                 edges[count].strength = contact_norm(estimates->values + first, own.rows);
             else if (graph.kind->has_square)
-                measure_precision(context, estimates, graph.cols, a, b, edges + count);
+                measure_precision(context, &input->density, estimates, a, b, edges + count);
             else
                 NCE_TRY(measure_block(context, estimates, own, edges + count));
             count += fabs(edges[count].strength) > 0;

@@ -1,5 +1,7 @@
 /* From the options and the table to a density, its rows and a plan for its noise. */
+#include "core/linalg.h"
 #include "estimators/offload.h"
+#include "stats/moments.h"
 #include "tasks/fit/fit.h"
 
 #include <string.h>
@@ -68,6 +70,22 @@ static nce_status choose_coordinates(nce_context *context, nce_fit_input *self)
                     self->table->name, density->columns[density->coordinates.dependent]);
 }
 
+/* The squared length of the whitened mean is that of a χ², over the rows, if the mean is 0. */
+static nce_status check_centred(nce_context *context, const nce_fit_input *self)
+{
+    const size_t cols = self->data.cols;
+    double *mean, *whitened;
+    NCE_NEW(context, mean, cols);
+    NCE_NEW(context, whitened, cols);
+    NCE_TRY(nce_mean(context, &self->data, 1, mean, &(double){0}));
+    nce_multiply(whitened, self->density.coordinates.matrix, mean, cols, cols, 1);
+    const double chance = (3 * (double)cols + 20) / nce_total_weight(&self->data, 1);
+    if (nce_dot(whitened, whitened, cols) < fmax(0.02, chance))
+        return NCE_OK;
+    return nce_warn(context, "the columns are not centred, and this model has no mean, so its "
+                             "sources stay mixed. Centre them, or use --sources auto");
+}
+
 static nce_status reorder(nce_context *context, const nce_density *order, nce_columns *columns)
 {
     const size_t responses = columns->count - columns->given;
@@ -102,6 +120,14 @@ nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *optio
         NCE_TRY(nce_choose_method(context, options, &self->density, true, &self->method));
     NCE_TRY(nce_weigh_sequences(context, self));
     NCE_TRY(choose_coordinates(context, self));
+    nce_model *part = &self->density.component;
+    part->definition.is_confined = self->method->normalizer == NCE_ANNEALED_Z ||
+                                   nce_space_is_all(&self->density.space, nce_is_bounded);
+    if (part->family->scaling == NCE_WHITENED_ABOUT_ZERO)
+        NCE_TRY(check_centred(context, self));
+    if (part->family->adapt)
+        NCE_TRY(part->family->adapt(context, part, &self->density.coordinates, &self->data,
+                                    options->most_k, options->restarts));
     return self->method->check ? self->method->check(context, &self->density, &self->data) : NCE_OK;
 }
 

@@ -146,6 +146,11 @@ void nce_fit_set_ridge(nce_fit_options *self, double ridge)
     self->ridge = ridge;
 }
 
+void nce_fit_set_sources(nce_fit_options *self, const char *name)
+{
+    self->sources = name;
+}
+
 void nce_fit_set_lasso(nce_fit_options *self, double lasso)
 {
     self->lasso = lasso;

@@ -7,7 +7,7 @@
 
 struct nce_fit_options {
     const char *model, *formula, *parameters, *bounds, *fixed;
-    const char *given, *linear;
+    const char *given, *linear, *sources;
     nce_density_fn function;
     bool differences;
     void *user;

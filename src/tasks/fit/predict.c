@@ -1,10 +1,12 @@
 /* The log density and posterior of rows under a saved fit. */
 #include "tasks/predict.h"
 
+#include "core/linalg.h"
 #include "preprocess/complete_rows.h"
 #include "tasks/fit/fit.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Spins may be 0 and 1 in one file, and −1 and 1 in another. */
 static void recode_spins(const nce_density *density, const nce_source *rows)
@@ -55,6 +57,30 @@ nce_status nce_warn_of_density(nce_context *context, const nce_result *fit, cons
     return NCE_OK;
 }
 
+/* B (x − μ), for a model whose parameters begin with such a B. */
+static nce_status put_sources(nce_context *context, const nce_density *density,
+                              const nce_source *rows, const size_t *kept, size_t count)
+{
+    const nce_model *part = &density->component;
+    const size_t d = part->cols, units = part->definition.units;
+    nce_source sources;
+    double *reported, *lines, *values;
+    NCE_NEW(context, reported, (units + 1) * d + 1);
+    NCE_NEW(context, lines, units * (d + 1));
+    NCE_NEW(context, values, count * units);
+    NCE_TRY(nce_density_report(context, density, density->theta, reported));
+    for (size_t i = 0; i < units; i++) {
+        memcpy(lines + i * (d + 1), reported + i * d, d * sizeof *lines);
+        lines[i * (d + 1) + d] = -nce_dot(reported + i * d, reported + units * d, d);
+    }
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows->rows, units, &sources));
+    NCE_TRY(nce_transform(context, rows, lines, &sources));
+    for (size_t i = 0; i < rows->rows; i++)
+        nce_source_row(&sources, i, values + i * units);
+    nce_spread_rows(values, units, kept, rows->rows, count);
+    return nce_put_matrix(context, nce_key_sources, values, count, units);
+}
+
 nce_status nce_predict_density(nce_context *context, const nce_result *fit, const nce_table *given)
 {
     if (nce_result_rows(fit, nce_key_given) || nce_result_rows(fit, nce_key_linear))
@@ -78,6 +104,8 @@ nce_status nce_predict_density(nce_context *context, const nce_result *fit, cons
     NCE_TRY(nce_warn_of_density(context, fit, data, log_density, rows.rows));
     nce_spread_rows(log_density, 1, kept, rows.rows, data->rows);
     nce_spread_rows(posterior, density.k, kept, rows.rows, data->rows);
+    if (density.k == 1 && density.component.family->blocks->shape == NCE_UNIT_ROWS)
+        NCE_TRY(put_sources(context, &density, &rows, kept, data->rows));
     if (density.k > 1 || nce_result_rows(fit, nce_key_choices))
         NCE_TRY(nce_set_posterior(context, posterior, data->rows, density.k));
     return nce_set_log_density(context, log_density, data->rows);

@@ -222,7 +222,8 @@ nce_status nce_check_questions(nce_context *context, const nce_fit_input *input)
         return NCE_OK;
     NCE_NEW(context, self.names.names, input->density.component.reported);
     NCE_TRY(nce_list_parameters(context, &input->density.component, input->density.columns,
-                                self.names.names, &self.names.count));
+                                self.names.names, input->density.component.reported,
+                                &self.names.count));
     return answer_all(context, &self, options->derived, options->tests);
 }
 

@@ -168,8 +168,8 @@ nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
     nce_criteria criteria;
     bool proper;
     NCE_NEW(context, names, listed);
-    NCE_TRY(nce_list_parameters(context, &density->component, density->columns, names,
-                                &(size_t){listed}));
+    NCE_TRY(nce_list_parameters(context, &density->component, density->columns, names, listed,
+                                &(size_t){0}));
     for (size_t q = 0; q < listed; q++)
         NCE_TRY(nce_append_text(context, nce_key_parameters, names[q]));
     NCE_TRY(find_estimates(context, input, solution, &all, &criteria));

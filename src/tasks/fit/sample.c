@@ -155,7 +155,7 @@ static nce_status draw_graph(nce_context *context, const nce_result *fit,
     NCE_TRY(nce_draw_annealed(context, &model, rows, drawn, &even));
     *quality = even ? NCE_SOUND : NCE_SELDOM_MOVED;
     const nce_coordinates *units = &density->coordinates;
-    for (size_t j = 0; j < graph.cols; j++) {
+    for (size_t j = 0; j < graph.cols && !nce_has_categories(&graph); j++) {
         const nce_domain *domain = density->space.domains + j;
         double *row = nce_source_column(drawn, j);
         for (size_t i = 0; i < nce_padded(rows); i++)

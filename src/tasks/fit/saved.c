@@ -1,4 +1,5 @@
 /* A density as entries of a result, and back. */
+#include "models/ica.h"
 #include "quadrature/normalized.h"
 #include "tasks/fit/fit.h"
 
@@ -157,6 +158,10 @@ nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
     NCE_TRY(nce_put_vector(context, nce_key_weights, density->weights, density->k));
     NCE_TRY(nce_put_matrix(context, nce_key_theta, density->theta, density->k,
                            density->component.size + 1));
+    for (size_t i = 0;
+         density->component.definition.sources && i < density->component.definition.units; i++)
+        NCE_TRY(nce_append_text(context, nce_key_source_densities,
+                                density->component.definition.sources->each[i].density->name));
     if (solution->base) {
         nce_pairwise graph;
         NCE_TRY(nce_pairwise_of(context, density, &graph));
@@ -183,6 +188,9 @@ nce_status nce_fit_set_like(nce_context *context, nce_fit_options *self, const n
     self->function = own ? context->function : NULL;
     self->user = context->function_user;
     self->like = fit;
+    self->sources = strcmp(model, nce_ica.name) != 0                 ? NULL
+                    : nce_result_rows(fit, nce_key_source_densities) ? "auto"
+                                                                     : "laplace";
     self->ridge = nce_result_number(fit, nce_key_ridge);
     self->lasso = fmax(0, nce_result_number(fit, nce_key_lasso));
     self->identity = fmax(0, nce_result_number(fit, nce_key_reweight));
@@ -216,6 +224,21 @@ static nce_status load_space(nce_context *context, const nce_result *fit, nce_de
                : nce_saved_damaged(context, nce_key_scales);
 }
 
+static nce_status load_sources(nce_context *context, const nce_result *fit, const nce_model *model)
+{
+    for (size_t i = 0; model->definition.sources && i < model->definition.units; i++) {
+        const nce_source_density *density = nce_source_densities;
+        const char *name;
+        NCE_TRY(nce_saved_text(context, fit, nce_key_source_densities, i, &name));
+        while (density->name && strcmp(density->name, name) != 0)
+            density++;
+        if (!density->name)
+            return nce_saved_damaged(context, nce_key_source_densities);
+        model->definition.sources->each[i].density = density;
+    }
+    return NCE_OK;
+}
+
 nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_density *density,
                           nce_columns *loaded)
 {
@@ -237,6 +260,11 @@ nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_densi
     NCE_TRY(nce_load_categories(context, fit, &columns));
     *loaded = columns;
     NCE_TRY(nce_blame_saved(context, nce_define(context, &options, columns, density)));
+    if (density->space.domains->is_category &&
+        (options.least_k > 1 || nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT ||
+         !nce_result_rows(fit, nce_key_base_fields)))
+        return nce_saved_damaged(context, nce_key_base_fields);
+    NCE_TRY(load_sources(context, fit, &density->component));
     density->coordinates = coordinates;
     density->k = options.least_k;
     NCE_TRY(load_space(context, fit, density));

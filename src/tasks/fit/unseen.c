@@ -46,6 +46,14 @@ static size_t mark_unseen(const nce_source *rows, size_t column, size_t count, b
     return first;
 }
 
+static double count_gaps(const nce_source *rows, size_t column)
+{
+    double count = 0;
+    for (size_t i = 0; i < rows->rows; i++)
+        count += nce_source_column(rows, column)[i] == 0;
+    return count;
+}
+
 nce_status nce_predict_categories(nce_context *context, const nce_result *fit,
                                   const nce_table *data)
 {
@@ -54,24 +62,34 @@ nce_status nce_predict_categories(nce_context *context, const nce_result *fit,
     nce_source rows;
     size_t *columns, *kept, *firsts;
     bool *unseen;
-    double *log_density;
+    double *log_density, foreign = 0;
     NCE_TRY(nce_load_model(context, fit, &density, &own));
     if (!density.space.domains->is_category || density.k > 1)
         return nce_saved_damaged(context, nce_key_categories);
     const double fitted = nce_result_number(fit, nce_key_table_columns);
-    if (data->is_alignment && (double)data->cols != fitted)
+    if (data->is_alignment && (double)data->cols != fitted && data->cols != own.count)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s has %zu aligned columns, and the model's alignment had %.0f",
                         data->name, data->cols, fitted);
-    NCE_TRY(nce_match_columns(context, fit, data, own.count, &columns));
+    NCE_NEW(context, columns, own.count);
+    for (size_t j = 0; j < own.count; j++) /* as in the model's own samples */
+        columns[j] = j;
+    if (!data->is_alignment || (double)data->cols == fitted)
+        NCE_TRY(nce_match_columns(context, fit, data, own.count, &columns));
     NCE_TRY(nce_store_complete_rows(context, data, columns, own.count, &rows, &kept));
     NCE_NEW(context, unseen, own.count * rows.stride);
     NCE_NEW(context, firsts, own.count);
     NCE_NEW(context, log_density, data->rows);
     for (size_t j = 0; j < own.count; j++) {
+        foreign -= count_gaps(&rows, j);
         nce_number_categories(&own, j, data, columns[j], &rows);
+        foreign += count_gaps(&rows, j);
         firsts[j] = mark_unseen(&rows, j, own.categories[j].count, unseen + j * rows.stride);
     }
+    if (own.alphabet && data->is_alignment && foreign > 0)
+        NCE_TRY(nce_warn(context,
+                         "%s: %.0f letters are not among the model's %s, and count as gaps",
+                         data->name, foreign, own.alphabet));
     NCE_TRY(nce_density_apply(context, &density, &rows, log_density, NULL));
     for (size_t j = 0; j < own.count; j++) {
         if (firsts[j] == rows.rows)
