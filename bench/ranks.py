@@ -49,7 +49,13 @@ def two_against_one(host: Host) -> None:
         compare(host, folder, "cluster, the poster's size", write_pets(folder, 25_000, 186_125))
         for rows in (50_000, 500_000, 5_000_000):
             np.save(folder / "x", np.random.default_rng(0).laplace(size=(rows, 8)))
-            words = ["fit", folder / "x.npy", "--model=ica", "--noise=gaussian"]
+            words = [
+                "fit",
+                folder / "x.npy",
+                "--model=ica",
+                "--sources=laplace",
+                "--noise=gaussian",
+            ]
             compare(host, folder, f"fit, ICA of {rows:,} x 8", words)
         pictures = Path(os.environ["NCE_TEST_DATA"]) / "natural"
         compare(

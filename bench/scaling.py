@@ -31,7 +31,7 @@ def densities(host: Host, folder: Path) -> None:
     for n in (1, 10):
         np.savetxt(folder / f"{n}.csv", rng.laplace(size=(200_000 * n, 4)), "%.6f", ",")
         np.save(folder / f"{n}.npy", rng.gamma(3, size=20_000 * n))
-    ica = "--model ica --noise gaussian --nu 1".split()
+    ica = "--model ica --sources laplace --noise gaussian --nu 1".split()
     grow(host, "fit, ICA from 200,000 rows", lambda n: ["fit", folder / f"{n}.csv", *ica])
     gamma = ["--logp=(a-1)*log(x0)-b*x0", "--params=a=1,b=1", "--domain=positive", "-o", model]
     grow(host, "fit, a formula from 20,000", lambda n: ["fit", folder / f"{n}.npy", *gamma])

@@ -5,7 +5,9 @@ from scipy.optimize import minimize
 
 from experiments.ica import log_z, simulate, squared_error
 
-__all__ = ["log_z", "maximum_likelihood", "simulate", "squared_error"]
+PAPERS = ["--model=ica", "--sources=laplace"]
+
+__all__ = ["PAPERS", "log_z", "maximum_likelihood", "simulate", "squared_error"]
 
 
 def maximum_likelihood(x, start):

@@ -134,7 +134,7 @@ def test_the_ica_problem(rng):
     for _ in range(15):
         x, truth = ica.simulate(rng, 4000)
         result = report("fit", save("x.npy", x), "--model", "ica")
-        ours.append(ica.squared_error(estimates(result), truth))
+        ours.append(ica.squared_error(estimates(result)[:16], truth))
         best.append(ica.squared_error(ica.maximum_likelihood(x, truth), truth))
     assert_under(1.25, "ratio of squared errors", np.median(np.divide(ours, best)))
 
@@ -147,7 +147,7 @@ def test_overcomplete_ica(rng):
 
     x = rng.uniform(-5, 5, (600000, 2))
     x = x[np.log(rng.random(len(x))) < log_density(truth, x)]
-    result = report("fit", save("x.npy", x), "--model", "ica", "--units", 3, "--nu", 20)
+    result = report("fit", save("x.npy", x), *ica.PAPERS, "--units", 3, "--nu", 20)
     ours = estimates(result).reshape(3, 2)
     grid = np.mgrid[-8:8:0.02, -8:8:0.02].reshape(2, -1).T
     assert ica.squared_error(ours, truth) < 0.05

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import ica
 import numpy as np
 import pytest
 from PIL import Image
@@ -62,7 +63,7 @@ def test_cluster(backend, network, monkeypatch, options, megabytes):
 
 def test_ica(backend, rng):
     save("x.npy", rng.laplace(size=(2000, 3)) @ rng.normal(size=(3, 3)))
-    cpu, device = both("fit", "x.npy", "--model=ica", "--noise=gaussian", "--nu=2", "--restarts=1")
+    cpu, device = both("fit", "x.npy", *ica.PAPERS, "--noise=gaussian", "--nu=2", "--restarts=1")
     assert device["objective"] == pytest.approx(cpu["objective"], rel=1e-6)
     np.testing.assert_allclose(estimates(device), estimates(cpu), atol=1e-3)
 

@@ -91,7 +91,16 @@ def test_damaged_models_are_refused(fit):
 def test_long_work_shows_progress_and_stops_on_an_interrupt(rng):
     terminal, other_end = pty.openpty()
     save("x.npy", rng.laplace(size=(100000, 30)))
-    command = [NCE, "fit", "x.npy", "--model", "ica", "--restarts", "200", "-o", "m.json"]
+    command = [
+        NCE,
+        "fit",
+        "x.npy",
+        "--model=ica",
+        "--sources=laplace",
+        "--restarts=200",
+        "-o",
+        "m.json",
+    ]
     with subprocess.Popen(command, stderr=other_end) as process:
         os.close(other_end)
         assert b" s: " in os.read(terminal, 100)

@@ -34,7 +34,7 @@ def test_the_ica_problem_of_2010(rng):
     ours, best, log_z = [], [], []
     for _ in range(30):
         x, truth = ica.simulate(rng, 16000)
-        result = report("fit", save("x.npy", x), "--model", "ica", "--noise", "gaussian", "--nu", 1)
+        result = report("fit", save("x.npy", x), *ica.PAPERS, "--noise", "gaussian", "--nu", 1)
         ours.append(ica.squared_error(estimates(result), truth))
         best.append(ica.squared_error(ica.maximum_likelihood(x, truth), truth))
         log_z.append(abs(result["log_z"] - ica.log_z(truth)))

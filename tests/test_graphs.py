@@ -201,6 +201,20 @@ def test_a_sparse_graph_is_covered_and_found(rng):
     assert np.array_equal(np.isnan(standard_errors(sparse)[40:]), found == 0)
 
 
+def test_the_lasso_allows_for_repeated_rows(rng):
+    spins = np.repeat(rng.choice([0, 1], (300, 12)), 10, 0)
+    save_csv("s.csv", person=np.arange(3000) // 10, **{f"s{j}": spins[:, j] for j in range(12)})
+    run("fit", "s.csv", "--model=ising", "--lasso=auto", "--groups=person", "--edges=e.csv")
+    assert len(pd.read_csv("e.csv")) <= 1
+
+
+def test_a_flat_density_on_a_box(rng):
+    options = "--model=gaussian", "--domain=0..1"
+    result = report("fit", save("x.npy", rng.random((1500, 11))), *options)
+    assert 0 < result["log_likelihood"] + 3 * 1500 * result["log_z_se"]
+    assert result["log_likelihood"] - 3 * 1500 * result["log_z_se"] < stats.chi2.ppf(0.999, 77) / 2
+
+
 def test_the_first_edge_enters_where_its_gradient_passes_the_lasso(rng):
     spins = draw(rng, 6, 500)[1]
     pulls = 2 * 500 * np.abs(np.corrcoef(spins.T))[np.triu_indices(6, 1)]
@@ -223,7 +237,9 @@ def test_a_constant_column(rng, low, value):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("rows", "cols", "flips"), [(70, 24, 0.03), (500, 30, 0.05)])
+@pytest.mark.parametrize(
+    ("rows", "cols", "flips"), [(70, 24, 0.03), (500, 30, 0.05), (400, 18, 0.02)]
+)
 def test_distant_modes_get_their_shares(rows, cols, flips):
     spins = blocs(np.random.default_rng(2), rows, cols, 0.8, flips)
     run("fit", save("s.npy", spins), "--model=ising", "-o", "m.json")

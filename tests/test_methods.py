@@ -129,7 +129,7 @@ def test_theorem_3_for_mle_is_fishers_information(rng):
 
 def test_mle_of_ica(rng):
     x, truth = ica.simulate(rng, 4000)
-    result = fit("mle", save("x.npy", x), "--model=ica")
+    result = fit("mle", save("x.npy", x), *ica.PAPERS)
     best = ica.maximum_likelihood(x, truth)
     assert ica.squared_error(estimates(result), best) < 0.02 * ica.squared_error(best, truth)
     assert result["log_z"] == pytest.approx(ica.log_z(estimates(result).reshape(4, 4)), abs=1e-3)
@@ -218,7 +218,7 @@ def test_score_matching_of_ica_follows_the_paper(rng):
         t = np.tanh(10 * z @ unmixing.T)
         return ((t @ unmixing) ** 2).sum(1) - 10 * 2**0.5 * (1 - t * t) @ (unmixing**2).sum(1)
 
-    result = fit("sm", save("x.npy", x), "--model=ica")
+    result = fit("sm", save("x.npy", x), *ica.PAPERS)
     ours = estimates(result)
     assert result["objective"] == pytest.approx(losses(ours).sum())
     assert optimize.minimize(lambda b: losses(b).sum(), ours).x == pytest.approx(ours, abs=1e-4)
@@ -331,7 +331,7 @@ def test_the_ica_problem_with_each_methods_defaults(rng, method, limit):
     ratios = []
     for _ in range(15):
         x, truth = ica.simulate(rng, 4000)
-        error = ica.squared_error(estimates(fit(method, save("x.npy", x), "--model=ica")), truth)
+        error = ica.squared_error(estimates(fit(method, save("x.npy", x), *ica.PAPERS)), truth)
         ratios.append(error / ica.squared_error(ica.maximum_likelihood(x, truth), truth))
     assert np.median(ratios) < limit
 

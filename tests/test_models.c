@@ -5,6 +5,7 @@
 #include "estimators/score_matching.h"
 #include "inference/information.h"
 #include "inference/newton.h"
+#include "models/ica.h"
 #include "models/mixture.h"
 
 enum { COLS = 3, SETS = 3 };
@@ -142,6 +143,10 @@ static void the_catalogue(void **state)
             check_alone_and_mixed((nce_definition){*family, COLS});
     check_alone_and_mixed((nce_definition){&nce_ica, COLS, .units = 5});
     check_alone_and_mixed((nce_definition){&nce_rbm, COLS, .units = 3});
+    for (const nce_source_density *density = nce_source_densities; density->name; density++) {
+        nce_ica_sources sources = {(nce_ica_source[]){{density}, {nce_source_densities}}};
+        check_alone_and_mixed((nce_definition){&nce_adaptive_ica, 2, .sources = &sources});
+    }
 }
 
 static void formulas_with_every_operation(void **state)

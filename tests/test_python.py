@@ -202,7 +202,7 @@ def test_ctrl_c_stops_a_fit_that_leaves_python_free(rng):
     rows = rng.laplace(size=(100_000, 30))
     threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
-        nce.fit(rows, "ica", noise="gaussian", restarts=1000)
+        nce.fit(rows, "ica", sources="laplace", noise="gaussian", restarts=1000)
     assert nce.fit(rows[:200, 0], "gaussian").converged
 
 

@@ -8,6 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import ica
 import numpy as np
 import pytest
 from PIL import Image
@@ -16,7 +17,7 @@ from support import BUILD, refusal, run, save
 
 MPI = BUILD / "nce-mpi"
 pytestmark = pytest.mark.skipif(not MPI.exists(), reason="MPICH is not installed")
-ENDLESS = ["fit", "x.npy", "--model=ica", "--noise=gaussian", "--restarts=1000", "-o", "out.json"]
+ENDLESS = ["fit", "x.npy", *ica.PAPERS, "--noise=gaussian", "--restarts=1000", "-o", "out.json"]
 
 
 def launch(*words, status=0, **options):

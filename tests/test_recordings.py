@@ -270,20 +270,15 @@ def test_a_bad_field_is_named(sample, field, text):
 def test_the_header_must_fit_the_size(sample):
     assert "takes 256 bytes, but it has 100" in refusal(sample.save(100))
     assert "takes 1024 bytes, but it has 700" in refusal(sample.save(700))
-    size = sample.record_size
-    assert refusal(sample.save(-1)).endswith(
-        f"truncated: its header gives 4 records of {size} bytes, "
-        f"but the {4 * size - 1} bytes after it hold 3"
-    )
-    assert "too long" in refusal(sample.set("number of records", b"3").save())
     assert "truncated" in refusal(sample.set("number of samples in a record", b"99999999").save())
 
 
-def test_an_unknown_number_of_records(sample):
-    sample.set("number of records", b"-1")
+@pytest.mark.parametrize("stated", [b"-1", b"0", b"3", b"9"])
+def test_the_size_gives_the_number_of_records(sample, stated):
+    sample.set("number of records", stated)
     assert read(sample.save()) == read("sound")
     assert [len(values) for values in each("values", read(sample.save(-1)))] == [300, 30]
-    assert "no records" in refusal(sample.save(1030))
+    assert "no whole record" in refusal(sample.save(1030))
 
 
 @pytest.mark.parametrize(

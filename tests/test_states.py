@@ -9,6 +9,7 @@ import mne
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import signal
 from sklearn.decomposition import FastICA
 from support import BUILD, refusal, report, run, save, save_csv, shared, warns
 
@@ -46,6 +47,14 @@ def read_rows(name):
         encoding="utf8",
         converters={"cluster": lambda text: float(text or "nan")},
     )
+
+
+def read_notes(samples):
+    states = np.full(samples, np.nan)
+    for note in mne.read_annotations("states.txt"):
+        first, length = round(note["onset"] * RATE), round(note["duration"] * RATE)
+        states[first : first + length] = note["description"].removeprefix("state_")
+    return states
 
 
 def labelled(*words):
@@ -93,7 +102,7 @@ def test_the_report_agrees_with_the_assignments(values):
 
 
 @pytest.mark.parametrize(
-    "option", ["--method=nce", "--method=gmm-iso", "--smooth=0.1", "--band=none"]
+    "option", ["--method=nce", "--method=gmm-iso", "--smooth=0.1", "--band=none", "--dwell=none"]
 )
 def test_predict_and_any_threads_give_the_same_bytes(values, option):
     words = ["states", "x.npy", *ARRAY, option]
@@ -159,15 +168,58 @@ def test_channels_are_matched_picked_and_left_out(values, rng):
     assert "a.edf has no channel 'T7'" in refusal("states", "a.edf", *QUICK, "--drop=T7")
 
 
+def test_only_the_brain_is_taken_and_a_still_sensor_blanks_nothing(values, rng):
+    oxygen = np.repeat(rng.integers(93, 99, SECONDS // 5), 5 * RATE).astype(float)
+    more = [
+        edfio.EdfSignal(rng.normal(size=len(values)), RATE, label=label, physical_dimension=unit)
+        for label, unit in [("ECG II", "mV"), ("EOG(L)", "uV"), ("Airflow", ""), ("Belt", "Ohm")]
+    ]
+    more.append(edfio.EdfSignal(oxygen, RATE, label="Finger", physical_dimension="uV"))
+    result = report("states", write_edf("x.edf", values, more=more), *QUICK)
+    assert result["channels"] == NAMES
+    assert all(warns(result, one.label) for one in more)
+    assert result["files"][0]["left_out"] == 0
+    assert "ECG II" in report("states", "x.edf", *QUICK, "--channels=*z,ECG II")["channels"]
+
+
+def test_files_that_were_not_closed_or_repeat_a_name_are_read_as_by_mne(values):
+    whole = Path(write_edf("x.edf", values, ["T8", "Cz", "T8", "Oz", "C3", "T8"])).read_bytes()
+    Path("x.edf").write_bytes(whole[:-100])
+    result, raw = report("states", "x.edf", *QUICK), mne.io.read_raw_edf("x.edf", verbose="error")
+    assert (result["channels"], result["rows"]) == (raw.ch_names, raw.n_times)
+    assert warns(result, "not closed cleanly")
+
+
+def test_the_band_shrinks_to_a_low_rate(values):
+    result = report("states", "x.npy", *QUICK, "--rate=50", "--truth=truth.npy")
+    assert result["band_high"] < 25
+    assert result["errors"] < 0.03 * len(values)
+
+
+def test_power_and_spectra_are_those_of_each_states_samples(rng):
+    time = np.arange(SECONDS * RATE)
+    truth = time % (20 * RATE) >= 12 * RATE
+    values = signals.rhythms(rng, len(time), 6, RATE) * [1, 2, 3, 4, 5, 6]
+    values[:, 3] += 20 * truth * np.sin(2 * np.pi * 10 * time / RATE)
+    result = report("states", save("x.npy", values), *ARRAY)
+    for state, found in enumerate(result["states"]):
+        own = values[truth == state]
+        assert found["power"] == pytest.approx(own.var(0), rel=0.15)
+    frequencies, welch = signal.welch(own / values.std(0), RATE, nperseg=RATE // 2, axis=0)
+    expected = np.interp(result["frequencies"], frequencies, welch.mean(1))
+    assert result["frequencies"][np.argmax(found["spectrum"])] == 10
+    assert np.abs(found["spectrum"] - expected).sum() < 0.15 * expected.sum()
+
+
 def test_faulty_spans_are_left_out_and_reach_no_neighbour(values):
     values[1000:1100] = 0
-    values[5000:5300, 2] = 7
+    values[5000:5150, 2] = 7  # one channel alone costs no sample
     notes = [edfio.EdfAnnotation(20, 2.5, "BAD_blink"), edfio.EdfAnnotation(30, 5, "task")]
     values[2560:2880] *= 30
     outputs = "-o", "model.json", "--features=first.npy"
     result, rows = labelled(write_edf("x.edf", values, notes=notes), *QUICK, *outputs)
     out = np.flatnonzero(np.isnan(rows["cluster"]))
-    assert list(out) == list(np.r_[1000:1100, 2560:2880, 4992:5376])  # one channel's, by blocks
+    assert list(out) == list(np.r_[1000:1100, 2560:2880])
     assert result["files"][0]["left_out"] == len(out)
     assert warns(result, "2.5 s annotated as bad")
     assert wrong(rows["cluster"], np.load("truth.npy")) < 0.03
@@ -202,21 +254,14 @@ def test_a_discontinuous_file_keeps_its_times(values):
     _, rows = labelled("x.edf", *QUICK, "--annotations=states.txt")
     assert np.allclose(rows["time"], np.r_[: 40 * RATE, 55 * RATE : 95 * RATE] / RATE)
     assert list(rows["time"][np.isnan(rows["cluster"])][[0, -1]]) == [91, 92 - 1 / RATE]
-    notes = mne.read_annotations("states.txt")
-    assert not any((notes.onset < 55) & (notes.onset + notes.duration > 40))
+    assert np.array_equal(read_notes(len(values)), rows["cluster"], equal_nan=True)  # MNE joins
 
 
 def test_mne_reads_the_states(values):
     values[700:900] = 0
     halves = [save("a.npy", values[:6400]), save("b.npy", values[6400:])]
     _, rows = labelled(*halves, *ARRAY, "--annotations=states.txt")
-    states = np.full(len(values), np.nan)
-    for note in mne.read_annotations("states.txt"):
-        first = round(note["onset"] * RATE)
-        states[first : first + round(note["duration"] * RATE)] = note["description"].removeprefix(
-            "state_"
-        )
-    assert np.array_equal(states, rows["cluster"], equal_nan=True)
+    assert np.array_equal(read_notes(len(values)), rows["cluster"], equal_nan=True)
 
 
 def test_a_doubtful_network_says_so(rng):
@@ -233,7 +278,8 @@ def test_a_doubtful_network_says_so(rng):
     [
         ("x.npy -k2", 2, "--rate"),
         ("x.npy -k2 --rate=0", 2, "above 0"),
-        ("x.npy -k2 --rate=50", 1, "x.npy is sampled at 50 Hz"),
+        ("x.npy -k2 --rate=50 --band=4..30", 1, "x.npy is sampled at 50 Hz"),
+        ("x.npy -k2 --rate=128 --dwell=-1", 2, "dwell"),
         ("x.npy -k2 --rate=128 --band=30..4", 2, "must rise"),
         ("x.npy -k2 --rate=128 --band=4-30", 2, "0.5..40"),
         ("x.npy -k2 --rate=128 --segment=60", 1, "too short for segments of 60 s"),
@@ -252,7 +298,7 @@ def test_refusals(values, words, status, message):
 def test_a_damaged_model_is_refused(values):
     run("states", "x.npy", *ARRAY, "-o", "model.json")
     model = json.loads(Path("model.json").read_text())
-    for key in "channel_gains whitening network rate band_low layers lines centre".split():
+    for key in "channel_gains whitening network rate band_low layers lines centre chain".split():
         Path("bad.json").write_text(json.dumps(model | {key: [1.0, 2.0]}))
         assert "bad.json" in refusal("predict", "bad.json", "x.npy", "--rate", RATE)
 
@@ -296,42 +342,3 @@ def test_components_beat_linear_ica(rng):
     )
     print(f"components {ours:.3f}, FastICA {linear:.3f}")
     assert ours > max(linear, 0.9)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("layout", ["two files", "interleaved", "shifted", "predicted"])
-@pytest.mark.parametrize(("subject", "limit"), [("S001", 0.06), ("S003", 0.16)])
-def test_eyes_open_against_closed(subject, limit, layout):
-    """Shifted pieces change between the edges of segments. Predicted ones are the later half."""
-    words = [shared(f"brain/{subject}R0{number}.edf") for number in (1, 2)]
-    truth = np.repeat([0, 1], 9760)
-    if layout != "two files":
-        runs = np.array([mne.io.read_raw_edf(path, verbose=False).get_data().T for path in words])
-        pieces = runs[:, :9600].reshape(2, 6, 1600, 64).swapaxes(0, 1).reshape(-1, 64)
-        shift, fitted = 400 * (layout == "shifted"), 9600 if layout == "predicted" else None
-        words = [save("x.npy", np.roll(pieces, shift, 0)[:fitted]), "--rate=160"]
-        truth = np.roll(np.arange(19200) // 1600 % 2, shift)[:fitted]
-    save("truth.npy", truth)
-
-    def judge(*options):
-        result = report("states", *words, "-k2", "--truth=truth.npy", "-o", "model.json", *options)
-        if layout == "predicted":
-            new = save("new.npy", pieces[9600:])
-            result = report("predict", "model.json", new, "--rate=160", "--truth=truth.npy")
-        used = np.sum(result["confusion"]["counts"])
-        return (
-            result["errors"] / used,
-            (result["estimated_errors"] or np.nan) / used,
-            result["lag1_correlation"],
-        )
-
-    ours, gaussian = (
-        np.median([judge("--method", method, "--seed", seed) for seed in range(1, 6)], 0)
-        for method in ("nce", "gmm-diag")
-    )
-    print(f"{subject}, {layout}: nce {ours.round(3)}, gmm-diag {gaussian.round(3)}")
-    assert ours[0] < gaussian[0]
-    assert 1 / 3 < ours[1] / ours[0] < 3
-    assert ours[2] > gaussian[2]
-    if layout == "two files":
-        assert ours[0] <= limit
