@@ -34,6 +34,7 @@ BENCHMARKS = {
     "images": images.runs,
     "states-epoch": states.epoch,
     "states": states.whole,
+    "states-night": states.night,
     "tables": tables.times,
     "senate": tables.senate,
     "ising": graphs.ising,

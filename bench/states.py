@@ -10,7 +10,7 @@ import torch
 from bench.commands import fastest
 from bench.driver import THREADS, Array, Host
 from bench.peers import least_time
-from experiments.signals import sensors
+from experiments.signals import lasting_states, sensors
 
 BATCH, DIMENSIONS, UNITS, COMPONENTS, RATE = 256, 64, 48, 20, 125
 
@@ -75,3 +75,23 @@ def whole(host: Host) -> None:
         f"{run.peak_bytes / values.nbytes:.2f} x the file, "
         f"{1 - run.report['errors'] / len(states):.1%} of the samples right"
     )
+
+
+def night(host: Host) -> None:
+    """States that last a minute, over eight hours and over a tenth of that."""
+    for hours in (0.8, 8):
+        values, states = lasting_states(np.random.default_rng(0), 3600 * hours, 60)
+        with tempfile.TemporaryDirectory() as name:
+            np.save(path := Path(name) / "values.npy", values)
+            np.save(truth := Path(name) / "states.npy", states)
+            words = ["states", path, "--rate=128", "-k3", "--truth", truth]
+            run, alone = host.run(*words), host.run(*words, "--dwell=none")
+        dwell = np.mean([state["dwell_seconds"] for state in run.report["states"]])
+        visits = 1 + np.count_nonzero(np.diff(states))
+        print(
+            f"  {hours} hours: {run.seconds:.0f} s, {run.peak_bytes / 1e6:.0f} MB, "
+            f"{run.report['errors']:,} errors ({run.report['estimated_errors']:,.0f} estimated; "
+            f"{alone.report['errors']:,} point by point), "
+            f"{dwell * visits / (3600 * hours):.2f} x the true dwell",
+            flush=True,
+        )

@@ -45,7 +45,8 @@ def test_fif_with_three_kinds_of_sensor(rng):
 def test_real_fif_files_have_the_power_of_mnes_values(name, segment):
     path = shared(f"formats/fif/{name}_raw.fif")
     model = nce.TimeContrastive(1, band=None, segment=segment, epochs=1).fit(path)
-    expected = mne.io.read_raw(path, verbose="error").get_data(model.channels_).var(1)
+    values = mne.io.read_raw(path, verbose="error").get_data(model.channels_)
+    expected = values[:, model.predict(path) >= 0].var(1)
     assert model.describe(path)["power"][0] == pytest.approx(expected, rel=1e-3, abs=0)
 
 

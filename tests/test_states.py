@@ -153,19 +153,19 @@ def test_channels_are_matched_picked_and_left_out(values, rng):
         edfio.EdfSignal(rng.normal(size=SECONDS), 1, label="Breath"),
         edfio.EdfSignal(np.zeros(len(values)), RATE, label="Loose"),
     ]
-    own = edfio.EdfSignal(rng.normal(size=len(values)), RATE, label="ECG")
+    own = edfio.EdfSignal(rng.normal(size=len(values)), RATE, label="T7")
     files = (
         write_edf("a.edf", values, more=[*more, own]),
         write_edf("b.edf", values[:, ::-1], [f"{n}." for n in NAMES[::-1]], more=more),
     )
     result, rows = labelled(*files, *QUICK)
     assert result["channels"] == NAMES
-    assert result["dropped_channels"] == ["Status", "ECG", "Breath", "Loose"]
-    assert warns(result, "absent from b.edf: ECG")
+    assert result["dropped_channels"] == ["Status", "Breath", "T7", "Loose"]
+    assert warns(result, "absent from b.edf: T7")
     assert np.allclose(*rows["p0"].reshape(2, -1), atol=1e-3)
     chosen = report("states", "a.edf", *QUICK, "--channels=*z, status", "--drop=cz")
     assert chosen["channels"] == ["Fz", "Pz", "Oz", "Status"]
-    assert "a.edf has no channel 'T7'" in refusal("states", "a.edf", *QUICK, "--drop=T7")
+    assert "a.edf has no channel 'T8'" in refusal("states", "a.edf", *QUICK, "--drop=T8")
 
 
 def test_only_the_brain_is_taken_and_a_still_sensor_blanks_nothing(values, rng):
@@ -205,7 +205,7 @@ def test_power_and_spectra_are_those_of_each_states_samples(rng):
     for state, found in enumerate(result["states"]):
         own = values[truth == state]
         assert found["power"] == pytest.approx(own.var(0), rel=0.15)
-    frequencies, welch = signal.welch(own / values.std(0), RATE, nperseg=RATE // 2, axis=0)
+    frequencies, welch = signal.welch(own / values.std(0), RATE, nperseg=RATE * 3 // 4, axis=0)
     expected = np.interp(result["frequencies"], frequencies, welch.mean(1))
     assert result["frequencies"][np.argmax(found["spectrum"])] == 10
     assert np.abs(found["spectrum"] - expected).sum() < 0.15 * expected.sum()

@@ -81,6 +81,24 @@ static double tolerance(const nce_problem *problem, const nce_model *mixture)
                            : NCE_CONVERGED;
 }
 
+/* A far row that sits on a kink leaves a larger gradient, worth up to about a nat for each column.
+ * That is a minimum all the same if L-BFGS, which can follow a kink, gains little. */
+static nce_status judge_convergence(nce_context *context, const nce_problem *problem,
+                                    nce_solution *solution)
+{
+    const nce_objective *objective = &solution->objective;
+    const nce_model *model = objective->model;
+    solution->converged = solution->minimum.decrement < tolerance(problem, model);
+    if (solution->converged || !model->kinked ||
+        !(solution->minimum.decrement < 2 * (double)model->cols))
+        return NCE_OK;
+    const double before = solution->minimum.loss;
+    NCE_TRY(nce_objective_minimize(context, objective, solution->minimum.theta, 1, FINE,
+                                   &solution->minimum));
+    solution->converged = before - solution->minimum.loss < ALIKE;
+    return add_up(context, problem, solution);
+}
+
 nce_status nce_refine(nce_context *context, const nce_problem *problem, nce_solution *solution)
 {
     const nce_objective *objective = &solution->objective;
@@ -102,8 +120,7 @@ nce_status nce_refine(nce_context *context, const nce_problem *problem, nce_solu
                                            &solution->minimum));
         NCE_TRY(add_up(context, problem, solution));
     }
-    solution->converged = solution->minimum.decrement < tolerance(problem, objective->model);
-    return NCE_OK;
+    return judge_convergence(context, problem, solution);
 }
 
 /* Adds each start's penalty to its value, and negates that, for sorting. */

@@ -1,67 +1,85 @@
 /* What each state is: its power in each channel, and its spectrum. That is the cosine transform of
  * the lagged products whose middle lies in the state, so it needs no visit to last a whole cycle.
  */
-#include "core/linalg.h"
+#include "engine/dense.h"
 #include "tasks/states/learning.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { FREQUENCIES = 53, MOST_LAGS = 100, LAGGED_ROWS = 100000 };
 static const double LONGEST_LAG = 0.5; /* seconds, or two cycles of the band's lower edge */
 
 typedef struct measuring {
     const double *posterior;
-    size_t k, lags, every; /* one block in so many gives lagged products */
+    size_t k, cols, lags, every; /* one block in so many gives the products past lag 0 */
+    double *sums;
 } measuring;
 
-/* A state's sums are its weight, each channel's power, and for each lag the products and their
- * weight. */
-static size_t width_of(const measuring *self, size_t cols)
+/* The sums of the values, and then of each lag's products. A state has a row in each: a number for
+ * each channel, and last their weight. */
+static size_t place_of(const measuring *self, size_t moment, size_t state)
 {
-    return 1 + cols + 2 * self->lags;
-}
-
-static void add_lags(const measuring *self, const nce_block *block, double *sums)
-{
-    const size_t k = self->k, n = block->padded, width = width_of(self, block->cols);
-    double *products = block->scratch;
-    block->kernels->floats->inner(&(nce_product){block->rows, block->rows, nce_padded(block->cols),
-                                                 block->values, block->values, products,
-                                                 block->stride, block->stride, n});
-    for (size_t c = 0; c < k; c++, sums += width)
-        for (size_t lag = 0; lag < self->lags; lag++)
-            for (size_t i = lag; i < block->rows; i++) {
-                const double weight = self->posterior[(block->first + i - lag / 2) * k + c];
-                sums[2 * lag] += weight * products[i * n + i - lag];
-                sums[2 * lag + 1] += weight;
-            }
+    return (moment * self->k + state) * (self->cols + 1);
 }
 
 static void measure_block(const void *arguments, const nce_block *block, double *sums)
 {
     const measuring *self = arguments;
-    const size_t cols = block->cols, width = width_of(self, cols);
-    for (size_t i = 0; i < block->rows; i++)
-        for (size_t c = 0; c < self->k; c++) {
-            const float *row = (const float *)block->values + i * block->stride;
-            const double weight = self->posterior[(block->first + i) * self->k + c];
-            sums[c * width] += weight;
-            for (size_t j = 0; j < cols; j++)
-                sums[c * width + 1 + j] += weight * row[j] * row[j];
+    const size_t k = self->k, cols = self->cols, width = nce_padded(cols + 1),
+                 moments = 1 + (block->number % self->every ? 1 : self->lags);
+    const float *rows = block->values;
+    float *terms = (float *)block->scratch, *weights = terms + block->padded * width;
+    memset(terms, 0, block->padded * width * sizeof *terms);
+    nce_dense_pack(weights, k, self->posterior + block->first * k, block->rows, k);
+    for (size_t moment = 0; moment < nce_min(moments, 1 + block->rows); moment++) {
+        const size_t lag = moment ? moment - 1 : 0;
+        nce_block pairs = *block;
+        pairs.rows -= lag;
+        for (size_t i = 0; i < pairs.rows; i++) {
+            const float *row = rows + i * block->stride;
+            if (moment)
+                block->kernels->float_loops->multiply(
+                    terms + i * width, row, row + lag * block->stride, 1, nce_padded(cols));
+            else
+                memcpy(terms + i * width, row, cols * sizeof *row);
+            terms[i * width + cols] = 1;
         }
-    if (block->number % self->every == 0)
-        add_lags(self, block, sums + 1 + cols);
+        nce_dense_accumulate(&pairs, sums + place_of(self, moment, 0),
+                             (nce_dense){weights + lag / 2 * k, k, k},
+                             (nce_dense){terms, cols + 1, width});
+    }
 }
 
-/* For each hertz, under a Hann window of lags. */
-static double density_at(const double *products, size_t lags, double frequency, double rate)
+static double weight_of(const measuring *self, size_t moment, size_t state)
 {
-    double total = 0;
-    for (size_t lag = 0; lag < lags && products[2 * lag + 1] > 0; lag++)
-        total += (lag ? 1 : 0.5) * (1 + cos(M_PI * (double)lag / (double)lags)) *
-                 cos(2 * M_PI * frequency * (double)lag / rate) * products[2 * lag] /
-                 products[2 * lag + 1];
-    return fmax(0, 2 * total / rate);
+    return self->sums[place_of(self, moment, state) + self->cols];
+}
+
+/* It is 0 if the state has no such pair. */
+static double covariance_of(const measuring *self, size_t lag, size_t state, size_t channel)
+{
+    const double weight = weight_of(self, 1 + lag, state);
+    if (!(weight > 0))
+        return 0;
+    return self->sums[place_of(self, 1 + lag, state) + channel] / weight -
+           pow(self->sums[place_of(self, 0, state) + channel] / weight_of(self, 0, state), 2);
+}
+
+/* For each hertz, under a Hann window of lags. Each channel counts against its own variance. */
+static void find_spectrum(const measuring *self, size_t state, const double *variances,
+                          const double *frequencies, double rate, double *spectrum)
+{
+    for (size_t lag = 0; lag < self->lags; lag++) {
+        double term = 0;
+        for (size_t j = 0; j < self->cols; j++)
+            term += covariance_of(self, lag, state, j) / variances[j] / (double)self->cols;
+        term *= (lag ? 2 : 1) * (1 + cos(M_PI * (double)lag / (double)self->lags)) / rate;
+        for (size_t f = 0; f < FREQUENCIES; f++)
+            spectrum[f] += term * cos(2 * M_PI * frequencies[f] * (double)lag / rate);
+    }
+    for (size_t f = 0; f < FREQUENCIES; f++)
+        spectrum[f] = fmax(0, spectrum[f]);
 }
 
 nce_status nce_describe_spectra(nce_context *context, const nce_signals *signals,
@@ -70,30 +88,28 @@ nce_status nce_describe_spectra(nce_context *context, const nce_signals *signals
     const size_t cols = signals->cols;
     const double high = fmin(signals->high, signals->rate / 2),
                  longest = signals->low > 0 ? fmax(LONGEST_LAG, 2 / signals->low) : INFINITY;
-    const measuring self = {posterior, k, (size_t)fmin(MOST_LAGS, ceil(longest * signals->rate)),
-                            signals->rows / LAGGED_ROWS + 1};
-    const size_t width = width_of(&self, cols);
-    double *sums, *power, *spectra, frequencies[FREQUENCIES], overall = 0;
+    measuring self = {posterior, k, cols, (size_t)fmin(MOST_LAGS, ceil(longest * signals->rate)),
+                      signals->rows / LAGGED_ROWS + 1};
+    const nce_job job = {measure_block, &self, place_of(&self, 1 + self.lags, 0),
+                         (nce_padded(cols + 1) + nce_padded(k)) / 2};
+    double *variances, *power, *spectra, frequencies[FREQUENCIES];
     nce_source filtered;
-    NCE_NEW(context, sums, k * width);
+    NCE_NEW(context, self.sums, job.sums);
+    NCE_NEW(context, variances, cols);
     NCE_NEW(context, power, k * cols);
     NCE_NEW(context, spectra, k * FREQUENCIES);
     NCE_TRY(nce_context_progress(context, "describing the states", 0));
     NCE_TRY(nce_filtered_source(context, signals, &filtered));
-    const nce_job job = {measure_block, &self, k * width, nce_source_block_rows(&filtered)};
-    NCE_TRY(nce_run(context, &job, &filtered, 1, sums));
+    NCE_TRY(nce_run(context, &job, &filtered, 1, self.sums));
     for (size_t t = 0; t < k * cols; t++) {
-        const double *own = sums + t / cols * width;
-        power[t] = own[1 + t % cols] / *own / pow(signals->gains[t % cols], 2);
-        overall += own[1 + t % cols] / (double)signals->rows;
+        const double variance = fmax(0, covariance_of(&self, 0, t / cols, t % cols));
+        power[t] = variance / pow(signals->gains[t % cols], 2);
+        variances[t % cols] += variance * weight_of(&self, 0, t / cols) / (double)signals->rows;
     }
-    for (size_t f = 0; f < FREQUENCIES; f++) {
+    for (size_t f = 0; f < FREQUENCIES; f++)
         frequencies[f] = signals->low + (high - signals->low) * (double)f / (FREQUENCIES - 1);
-        for (size_t c = 0; c < k; c++)
-            spectra[c * FREQUENCIES + f] =
-                density_at(sums + c * width + 1 + cols, self.lags, frequencies[f], signals->rate) /
-                overall;
-    }
+    for (size_t c = 0; c < k; c++)
+        find_spectrum(&self, c, variances, frequencies, signals->rate, spectra + c * FREQUENCIES);
     NCE_TRY(nce_put_vector(context, nce_key_frequencies, frequencies, FREQUENCIES));
     NCE_TRY(nce_put_matrix(context, nce_key_spectra, spectra, k, FREQUENCIES));
     return nce_put_matrix(context, nce_key_power, power, k, cols);
