@@ -166,6 +166,18 @@ static nce_status tilt(nce_context *context, balancing *self, const placed_chain
     return NCE_OK;
 }
 
+/* By Sarle's coefficient, (skewness² + 1) / kurtosis, which is 5/9 for a uniform density. */
+static bool is_bimodal(const double *places)
+{
+    double second = 0, third = 0, fourth = 0;
+    for (const double *x = places; x < places + PLACED_ROWS; x++) {
+        second += pow(*x, 2) / PLACED_ROWS;
+        third += pow(*x, 3) / PLACED_ROWS;
+        fourth += pow(*x, 4) / PLACED_ROWS;
+    }
+    return 9 * (third * third / second + second * second) > 5 * fourth;
+}
+
 nce_status nce_balance_modes(nce_context *context, const nce_graph_fit *fit, nce_gibbs *model,
                              const double *flat, double *fields)
 {
@@ -185,6 +197,7 @@ nce_status nce_balance_modes(nce_context *context, const nce_graph_fit *fit, nce
         if (chains.beyond > MOST_BEYOND && flat && model->base != flat && round < 3)
             NCE_TRY(try_flat_base(context, &self, flat, &chains));
         NCE_TRY(tilt(context, &self, &chains, round ? fields : NULL, &needed));
+        needed |= round == 0 && is_bimodal(self.rows); /* a few chains miss a small fault */
         nce_memory_release(context, mark);
     }
     return NCE_OK;
