@@ -17,6 +17,9 @@ KINDS = {
     "square": lambda rng, n: np.sign(np.sin(np.arange(n) * 0.031)) + 0.1 * rng.normal(size=n),
     "heavy": lambda rng, n: rng.standard_t(3, n),
     "logistic": lambda rng, n: rng.logistic(size=n),
+    "beta": lambda rng, n: rng.beta(2, 5, n),
+    "rayleigh": lambda rng, n: -rng.rayleigh(size=n),
+    "pulse": lambda rng, n: (np.arange(n) % 40 < 10) + 0.05 * rng.normal(size=n),
     "normal": lambda rng, n: rng.normal(size=n),
 }
 
@@ -41,7 +44,13 @@ def leak(unmixing, mixing):
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 @pytest.mark.parametrize(
-    "kinds", ["laplace laplace laplace", "hum laplace heavy normal", "hum square uniform"]
+    "kinds",
+    [
+        "laplace laplace laplace",
+        "hum laplace heavy normal",
+        "hum square uniform",
+        "beta rayleigh pulse",
+    ],
 )
 def test_each_source_is_found(rng, kinds, seed):
     sources, _, x = mix(rng, kinds)
@@ -51,6 +60,13 @@ def test_each_source_is_found(rng, kinds, seed):
     unmixing, mean = estimates(result)[:-cols].reshape(cols, cols), estimates(result)[-cols:]
     assert found == pytest.approx((x - mean) @ unmixing.T, abs=1e-6)
     assert np.abs(np.corrcoef(sources.T, found.T)[:cols, cols:]).max(1).min() > 0.99
+
+
+def test_one_far_row_does_not_turn_flat_sources(rng):
+    _, mixing, x = mix(rng, "uniform uniform laplace", 30000)
+    x[25001] += 8 * mixing[:, 0] + 5 * mixing[:, 1]
+    result = report("fit", save("x.npy", x), "--model=ica", "--no-check")
+    assert leak(estimates(result)[:9].reshape(3, 3), mixing) < 0.01
 
 
 @pytest.mark.parametrize("kind", sorted(set(KINDS) - {"normal"}))

@@ -1,15 +1,15 @@
-/* The densities that ICA's sources may have. Each is symmetric, and has unit variance. */
+/* The densities that ICA's sources may have. Each has mean 0 and unit variance. */
 #ifndef NCE_MODELS_ICA_H
 #define NCE_MODELS_ICA_H
 
 #include "models/model.h"
 
-/* log p = −a |s| − b |s|^power + c log cosh(k s) − t log(1 + s² / 2) − log Z */
+/* log p = −a |s| − b |s|^power + c log cosh(k s + h) − t log(1 + s² / 2) + tilt s − log Z */
 typedef struct nce_source_density {
     const char *name;
     double a, b, power, c, k, log_z;
     double (*draw)(const struct nce_source_density *self, nce_random *random);
-    double t;
+    double t, h, tilt;
 } nce_source_density;
 
 /* Up to one with no name. The first is Laplace's. */

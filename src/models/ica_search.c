@@ -1,5 +1,5 @@
-/* Which density each source has. FastICA (Hyvärinen 1999) separates peaked and flat sources alike,
- * so it finds them first. */
+/* Which density each source has. FastICA (Hyvärinen 1999) separates peaked, flat and skewed sources
+ * alike, so it finds them first. */
 #include "core/linalg.h"
 #include "models/ica.h"
 
@@ -8,14 +8,31 @@
 #include <string.h>
 
 enum { MOST_ROWS = 20000, USUAL_RESTARTS = 3, MOST_STEPS = 150, SCALINGS = 12 };
-static const double SETTLED = 1e-7, NORMAL_LOG_COSH = 0.374567207; /* the mean of log cosh */
+static const double SETTLED = 1e-7;
+/* A source's negentropy is about Σ weight · (the mean of G − that for a normal)², where G is
+ * log cosh s or s exp(−s² / 2) (Hyvärinen 1998). */
+enum { CONTRASTS = 2 };
+static const double WEIGHTS[] = {79.047, 7.4129}, NORMAL_MEANS[] = {0.374567207, 0};
 
 typedef struct rotation {
     size_t cols;
     double *matrix;
 } rotation;
 
-/* For each source: the sums of tanh s times the row, of its derivative, and of log cosh s. */
+static void skew_terms(const nce_block *block, const double *s, double *value, double *slope,
+                       double *bend)
+{
+    nce_block_map_with(block, NCE_MULTIPLY, bend, s, -0.5);
+    block->kernels->multiply(bend, bend, s, block->padded);
+    block->kernels->exponentiate(bend, block->padded);
+    for (size_t i = 0; i < block->padded; i++) {
+        value[i] = s[i] * bend[i];
+        slope[i] = bend[i] - s[i] * value[i];
+        bend[i] = (3 - s[i] * s[i]) * value[i];
+    }
+}
+
+/* For each G and each source, the sums of G′ times the row, of −G″, and of G. */
 static void step_block(const void *arguments, const nce_block *block, double *sums)
 {
     static const nce_source_density log_cosh = {.c = 1, 1};
@@ -25,14 +42,37 @@ static void step_block(const void *arguments, const nce_block *block, double *su
     double *value = weights + n, *bend = value + n;
     nce_block_weights(block, weights);
     nce_block_project(block, &(nce_directions){d, d, d, self->matrix}, NULL, sources);
-    for (size_t i = 0; i < d; i++) {
-        memset(value, 0, n * sizeof *value);
-        nce_source_terms(&log_cosh, block, sources + i * n, value, slopes + i * n, bend, bend + n);
-        block->kernels->multiply(slopes + i * n, slopes + i * n, weights, n);
-        sums[d * d + i] -= block->kernels->dot(bend, weights, n);
-        sums[d * d + d + i] += block->kernels->dot(value, weights, n);
+    for (size_t g = 0; g < CONTRASTS; g++, sums += d * (d + 2)) {
+        for (size_t i = 0; i < d; i++) {
+            double *slope = slopes + i * n;
+            memset(value, 0, n * sizeof *value);
+            if (g == 0)
+                nce_source_terms(&log_cosh, block, sources + i * n, value, slope, bend, bend + n);
+            else
+                skew_terms(block, sources + i * n, value, slope, bend);
+            block->kernels->multiply(slope, slope, weights, n);
+            sums[i * (d + 2) + d] += block->kernels->dot(bend, weights, n);
+            sums[i * (d + 2) + d + 1] += block->kernels->dot(value, weights, n);
+        }
+        nce_block_accumulate(block, slopes, d, sums, d + 2);
     }
-    nce_block_accumulate(block, slopes, d, sums, d);
+}
+
+/* Sets `next` to the new row, which is not yet orthogonal, and returns the negentropy. */
+static double step_row(rotation self, size_t i, const double *sums, double total, double *next)
+{
+    const size_t d = self.cols;
+    double negentropy = 0;
+    memset(next, 0, d * sizeof *next);
+    for (size_t g = 0; g < CONTRASTS; g++) {
+        const double *own = sums + (g * d + i) * (d + 2),
+                     excess = own[d + 1] / total - NORMAL_MEANS[g];
+        nce_add_scaled(next, WEIGHTS[g] * excess, own, d);
+        nce_add_scaled(next, WEIGHTS[g] * excess * own[d], self.matrix + i * d, d);
+        negentropy += WEIGHTS[g] * excess * excess;
+    }
+    nce_scale(next, 1 / sqrt(negentropy + 1e-6), d);
+    return negentropy;
 }
 
 /* (W Wᵀ)^(−1/2) W. `room` holds two squares and a row. */
@@ -54,24 +94,23 @@ static nce_status rotate(nce_context *context, const nce_source *rows, rotation 
                          double *contrast)
 {
     const size_t d = self.cols;
-    const nce_job job = {step_block, &self, d * (d + 2), 2 * d + 6};
+    const nce_job job = {step_block, &self, CONTRASTS * d * (d + 2), 2 * d + 6};
     const double total = nce_total_weight(rows, 1);
-    double *sums, *next, change = 1;
+    double *sums, *moved, *next, change = 1;
     NCE_NEW(context, sums, job.sums);
+    NCE_NEW(context, moved, d * d);
     NCE_NEW(context, next, d * (3 * d + 1));
     for (size_t step = 0; step < MOST_STEPS && change > SETTLED; step++) {
         NCE_TRY(nce_run(context, &job, rows, 1, sums));
+        *contrast = 0;
         for (size_t i = 0; i < d; i++)
-            nce_add_scaled(sums + i * d, -sums[d * d + i], self.matrix + i * d, d);
-        NCE_TRY(orthogonalize(context, sums, d, next + d * d, next));
+            *contrast += step_row(self, i, sums, total, moved + i * d);
+        NCE_TRY(orthogonalize(context, moved, d, next + d * d, next));
         change = 0;
         for (size_t i = 0; i < d; i++)
             change = fmax(change, 1 - fabs(nce_dot(next + i * d, self.matrix + i * d, d)));
         memcpy(self.matrix, next, d * d * sizeof *next);
     }
-    *contrast = 0;
-    for (size_t i = 0; i < d; i++)
-        *contrast += pow(sums[d * d + d + i] / total - NORMAL_LOG_COSH, 2);
     return NCE_OK;
 }
 
@@ -104,12 +143,13 @@ static double bend_of_kink(const sample *self, double a)
 }
 
 /* The likeliest gain has a mean of −1 for s times the slope. */
-static placing place(const sample *self, const nce_source_density *density, double centre)
+static placing place(const sample *self, const nce_source_density *density, double centre,
+                     double sign)
 {
     const nce_block *block = &self->block;
-    placing own = {{density}, centre, 1};
+    placing own = {{density}, centre, sign};
     for (size_t step = 0; step <= SCALINGS; step++) {
-        nce_block_map_with(block, NCE_SUBTRACT, self->s, self->values, centre);
+        nce_block_map_with(block, NCE_SUBTRACT, self->s, self->values, own.centre);
         nce_block_map_with(block, NCE_MULTIPLY, self->s, self->s, own.gain);
         memset(self->log_p, 0, block->padded * sizeof *self->log_p);
         nce_source_terms(density, block, self->s, self->log_p, self->slope, self->bend,
@@ -121,11 +161,14 @@ static placing place(const sample *self, const nce_source_density *density, doub
                              mean_of(self, self->s, self->s)};
         block->kernels->multiply(self->bend, self->bend, self->s, block->padded);
         own.source.bend[2] = mean_of(self, self->bend, self->s);
-        own.log_likelihood = mean_of(self, self->log_p, NULL) + log(own.gain) - density->log_z;
+        own.log_likelihood =
+            mean_of(self, self->log_p, NULL) + log(fabs(own.gain)) - density->log_z;
         const double pull = -mean_of(self, self->slope, self->s),
                      move = (1 - pull) / fmax(0.5, pull + own.source.bend[2]);
-        if (fabs(move) < 1e-3)
+        const double push = density->tilt == 0 ? 0 : mean_of(self, self->slope, NULL);
+        if (fabs(move) < 1e-3 && fabs(push) < 1e-2)
             break;
+        own.centre -= push / fmax(1, own.source.bend[0]) / own.gain;
         own.gain *= exp(fmax(-1, fmin(move, 1)));
     }
     if (density->a != 0)
@@ -133,22 +176,58 @@ static placing place(const sample *self, const nce_source_density *density, doub
     return own;
 }
 
-static placing choose(const sample *self)
+/* With the wrong kind of density, the sources are no maximum of the likelihood, and the fit would
+ * leave them (Amari, Chen and Cichocki 1997). */
+static bool is_better(placing own, placing other)
+{
+    const bool stable = own.source.bend[0] * own.source.square > 1;
+    return stable != (other.source.bend[0] * other.source.square > 1)
+               ? stable
+               : own.log_likelihood > other.log_likelihood;
+}
+
+/* `eighth` is the mean eighth power of all rows. If that shows a far row which the sample lacks,
+ * thin tails are ruled out. */
+static placing choose(const sample *self, double eighth)
 {
     const size_t rows = self->block.rows;
+    nce_block_map_with(&self->block, NCE_POWER, self->s, self->values, 8);
+    const bool has_far_row = eighth > 2 * mean_of(self, self->s, NULL);
     qsort(memcpy(self->s, self->values, rows * sizeof *self->s), rows, sizeof *self->s,
           nce_compare_doubles);
     const double median = self->s[rows / 2];
-    placing best = place(self, nce_source_densities, median);
-    for (const nce_source_density *density = nce_source_densities + 1; density->name; density++) {
-        const placing own = place(self, density, density->b == 0 ? median / 2 : 0);
-        best = own.log_likelihood > best.log_likelihood ? own : best;
-    }
+    placing best = place(self, nce_source_densities, median, 1);
+    for (const nce_source_density *density = nce_source_densities + 1; density->name; density++)
+        for (int sign = 1; sign >= (density->tilt == 0 ? 1 : -1); sign -= 2) {
+            const placing own =
+                place(self, density, density->b == 0 && density->tilt == 0 ? median / 2 : 0, sign);
+            best = is_better(own, best) && !(has_far_row && density->power > 2) ? own : best;
+        }
     return best;
 }
 
+typedef struct unmixing {
+    const nce_coordinates *coordinates;
+    nce_directions rotation;
+} unmixing;
+
+static void eighth_powers_block(const void *arguments, const nce_block *block, double *sums)
+{
+    const unmixing *self = arguments;
+    const size_t n = block->padded, d = block->cols;
+    double *s = block->scratch + d * n, *weights = s + d * n;
+    const nce_block white = nce_coordinates_block(self->coordinates, block, block->scratch);
+    nce_block_project(&white, &self->rotation, NULL, s);
+    nce_block_weights(block, weights);
+    for (size_t times = 0; times < 3; times++)
+        block->kernels->multiply(s, s, s, d * n);
+    for (size_t i = 0; i < d; i++)
+        sums[i] += block->kernels->dot(s + i * n, weights, n);
+}
+
 /* Scales the rotation's rows, and sets μ after them. */
-static nce_status choose_all(nce_context *context, const nce_source *rows, nce_ica_sources *sources)
+static nce_status choose_all(nce_context *context, const nce_source *rows, const double *eighths,
+                             nce_ica_sources *sources)
 {
     const size_t d = rows->cols, n = nce_padded(rows->rows);
     sample self = {
@@ -165,7 +244,7 @@ static nce_status choose_all(nce_context *context, const nce_source *rows, nce_i
     for (size_t i = 0; i < d; i++) {
         double *row = sources->start + i * d;
         nce_block_project(&self.block, &(nce_directions){1, d, d, row}, NULL, self.values);
-        const placing best = choose(&self);
+        const placing best = choose(&self, eighths[i]);
         sources->each[i] = best.source;
         nce_add_scaled(sources->start + d * d, best.centre, row, d);
         nce_scale(row, best.gain, d);
@@ -186,7 +265,7 @@ nce_status nce_choose_source_densities(nce_context *context, nce_model *self,
     nce_allocation *mark = nce_memory_mark(context);
     nce_source thinned, rows;
     rotation own = {d};
-    double contrast, highest = -1;
+    double *eighths, contrast = 0, highest = -1;
     NCE_TRY(nce_source_thin(context, data, MOST_ROWS, &thinned));
     NCE_TRY(nce_source_copy(context, &thinned, 0, &rows));
     NCE_TRY(nce_coordinates_apply(context, coordinates, &rows));
@@ -200,7 +279,12 @@ nce_status nce_choose_source_densities(nce_context *context, nce_model *self,
             memcpy(sources->start, own.matrix, d * d * sizeof *own.matrix);
         highest = fmax(highest, contrast);
     }
-    NCE_TRY(choose_all(context, &rows, sources));
+    const nce_job job = {eighth_powers_block, &(unmixing){coordinates, {d, d, d, sources->start}},
+                         d, 2 * d + 1};
+    NCE_NEW(context, eighths, d);
+    NCE_TRY(nce_run(context, &job, data, 1, eighths));
+    nce_scale(eighths, 1 / nce_total_weight(data, 1), d);
+    NCE_TRY(choose_all(context, &rows, eighths, sources));
     self->has_one_start = true;
     nce_memory_release(context, mark);
     return NCE_OK;
