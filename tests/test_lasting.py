@@ -43,6 +43,12 @@ def test_a_range_allows_for_points_that_are_alike(rng):
     assert report("states", save("x.npy", values), "--rate=128", "-k1..5")["k"] == 3
 
 
+def test_white_noise_has_no_states(rng):
+    words = save("x.npy", rng.normal(size=(128 * 120, 32))), "--rate=128"
+    assert report("states", *words, "-k1..3")["k"] == 1
+    assert any("unclear" in warning for warning in report("states", *words, "-k2")["warnings"])
+
+
 def gaussian_hmm(values, truth, seed):
     band = mne.filter.filter_data(values.T, 160, 4, 30, verbose="error").T
     rows = PCA(30, whiten=True).fit_transform(band)

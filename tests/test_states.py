@@ -160,7 +160,7 @@ def test_channels_are_matched_picked_and_left_out(values, rng):
     )
     result, rows = labelled(*files, *QUICK)
     assert result["channels"] == NAMES
-    assert result["dropped_channels"] == ["Status", "Breath", "T7", "Loose"]
+    assert result["dropped_channels"] == ["Status", "Breath", "Loose", "T7"]
     assert warns(result, "absent from b.edf: T7")
     assert np.allclose(*rows["p0"].reshape(2, -1), atol=1e-3)
     chosen = report("states", "a.edf", *QUICK, "--channels=*z, status", "--drop=cz")
@@ -180,6 +180,12 @@ def test_only_the_brain_is_taken_and_a_still_sensor_blanks_nothing(values, rng):
     assert all(warns(result, one.label) for one in more)
     assert result["files"][0]["left_out"] == 0
     assert "ECG II" in report("states", "x.edf", *QUICK, "--channels=*z,ECG II")["channels"]
+
+
+def test_a_sleep_montage_keeps_its_eeg(values):
+    names = ["F4-M1", "C4-M1", "O2-M1", "E1-M2", "LAT", "Sensor"]
+    result = report("states", write_edf("x.edf", values, names, unit="uv"), *QUICK)
+    assert result["channels"] == names[:3]
 
 
 def test_files_that_were_not_closed_or_repeat_a_name_are_read_as_by_mne(values):

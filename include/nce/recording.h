@@ -73,11 +73,13 @@ NCE_API nce_status nce_recording_add_channel(nce_context *context, nce_recording
  *
  * @param index The channel's number, from 0.
  * @param unit Replaces its unit. It is copied.
- * @param of_brain If false, a search for states takes it only if it is picked.
+ * @param of_brain Whether a search for states takes it unasked. With NCE_UNKNOWN, its name and
+ *     unit decide.
  * @return NCE_ERROR_USAGE if there is no such channel.
  */
 NCE_API nce_status nce_recording_describe_channel(nce_context *context, nce_recording *self,
-                                                  size_t index, const char *unit, bool of_brain);
+                                                  size_t index, const char *unit,
+                                                  nce_answer of_brain);
 
 /**
  * Adds a warning, which every task that uses the recording will give.

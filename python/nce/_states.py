@@ -17,7 +17,8 @@ from nce._model import Plot
 from nce._tables import is_path, listed_names, new_view
 
 SEGMENT_SAMPLES, FEWEST_SEGMENTS = 512, 5
-OF_THE_BRAIN = {"eeg", "csd", "mag", "grad", "seeg", "ecog", "dbs"}
+OF_THE_BRAIN = dict.fromkeys(["csd", "mag", "grad", "seeg", "ecog", "dbs"], lib.NCE_YES)
+OF_THE_BRAIN["eeg"] = lib.NCE_UNKNOWN  # MNE calls every channel of an EDF file so
 UNITS = {107: "V", 112: "T", 201: "T/m"}  # by their numbers in FIF
 OWN_ENDINGS = {
     ".edf",
@@ -59,10 +60,11 @@ def _of_array(call: Call, name: str, values: Any, names: Any, rate: float) -> Po
 
 
 def _unit_of(raw: Any, channel: dict[str, Any]) -> str:
-    """MNE calls every unit of an EDF file volts, though it scales only µV and mV."""
-    stated = getattr(raw, "_orig_units", {}).get(channel["ch_name"], "V")
-    unit = UNITS.get(channel["unit"], "")
-    return stated if unit == "V" and stated not in ("V", "mV", "µV", "uV") else unit
+    """MNE calls every unit of an EDF file volts, though it scales only some spellings."""
+    name, header = channel["ch_name"], raw._raw_extras[0] or {}
+    gains = dict(zip(header.get("ch_names", []), header.get("units", []), strict=False))
+    stated = raw._orig_units.get(name) if gains.get(name) == 1 else None
+    return str(stated or UNITS.get(channel["unit"], ""))
 
 
 def _read_by_mne(path: str) -> Any:
@@ -93,7 +95,11 @@ def _of_raw(call: Call, name: str, raw: Any) -> Pointer:
             one = ffi.string(found).decode()
             unit = call.text(_unit_of(raw, channels[one]))
             call.do(
-                lib.nce_recording_describe_channel, recording, j, unit, kinds[one] in OF_THE_BRAIN
+                lib.nce_recording_describe_channel,
+                recording,
+                j,
+                unit,
+                OF_THE_BRAIN.get(kinds[one], lib.NCE_NO),
             )
     for note in raw.annotations:
         onset, text = note["onset"] - raw.first_time, call.text(note["description"])

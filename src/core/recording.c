@@ -63,7 +63,7 @@ nce_status nce_recording_add_channel(nce_context *context, nce_recording *self, 
 }
 
 nce_status nce_recording_describe_channel(nce_context *context, nce_recording *self, size_t index,
-                                          const char *unit, bool of_brain)
+                                          const char *unit, nce_answer of_brain)
 {
     if (index >= self->channel_count)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "%s has no channel %zu", self->name, index);
@@ -72,7 +72,7 @@ nce_status nce_recording_describe_channel(nce_context *context, nce_recording *s
         return nce_no_memory(context, self->name);
     free(self->channels[index].unit);
     self->channels[index].unit = copy;
-    self->channels[index].is_other = !of_brain;
+    self->channels[index].of_brain = of_brain;
     return NCE_OK;
 }
 

@@ -10,7 +10,7 @@ typedef struct nce_channel {
     char *name, *unit;
     double rate;
     size_t samples;
-    bool is_other; /* its owner knows that it is not of the brain */
+    nce_answer of_brain; /* as its owner says */
 } nce_channel;
 
 typedef struct nce_annotation {

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MANY_CHANNELS = 1000, LISTED = 8, NAME_ROOM = 256 };
+enum { MANY_CHANNELS = 1000, LISTED = 8, NAMED = 40, NAME_ROOM = 256 };
 static const char NO_SIGNALS[] =
     "status,trig*,sti "
     "*,sti[0-9]*,stim*,event*,marker*,annotation*,time*,sample*,*index,counter,epoch,t";
@@ -119,9 +119,9 @@ nce_status nce_drop_channels(nce_context *context, nce_signals *self, const bool
         if (!unwanted[j])
             continue;
         NCE_TRY(nce_append_text(context, nce_key_dropped_channels, self->names[j]));
-        if (count <= LISTED)
+        if (count <= NAMED)
             NCE_FORMAT(context, &list, "%s%s%s", list, count ? ", " : "",
-                       count < LISTED ? self->names[j] : "...");
+                       count < NAMED ? self->names[j] : "...");
         count++;
     }
     keep_channels(self, unwanted);
@@ -212,14 +212,19 @@ static nce_status apply_lists(nce_context *context, nce_signals *self, const cha
 static nce_status keep_brain(nce_context *context, nce_signals *self, bool *unwanted)
 {
     size_t kept = 0;
-    for (size_t j = 0; j < self->cols; kept += !unwanted[j++]) {
-        unwanted[j] = false;
-        for (size_t t = 0, channel; t < self->count; t++)
-            if (find(self->tracks[t].recording, self->names[j], &channel))
-                unwanted[j] |= !nce_is_of_brain(self->tracks[t].recording, channel);
+    bool *of_brain;
+    NCE_NEW(context, of_brain, NCE_MOST_CHANNELS);
+    memset(unwanted, 0, self->cols);
+    for (const nce_track *track = self->tracks; track < self->tracks + self->count; track++) {
+        nce_mark_brain(track->recording, of_brain);
+        for (size_t j = 0, channel; j < self->cols; j++)
+            if (find(track->recording, self->names[j], &channel))
+                unwanted[j] |= !of_brain[channel];
     }
+    for (size_t j = 0; j < self->cols; j++)
+        kept += !unwanted[j];
     if (kept == 0)
-        return NCE_OK;
+        return nce_warn(context, "no channel seems to be of the brain, so all are used");
     return nce_drop_channels(context, self, unwanted, "not of the brain by label, unit or type");
 }
 

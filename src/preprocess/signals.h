@@ -59,7 +59,7 @@ nce_status nce_drop_channels(nce_context *context, nce_signals *self, const bool
                              const char *reason);
 
 /* sensors.c */
-bool nce_is_of_brain(const nce_recording *recording, size_t channel);
+void nce_mark_brain(const nce_recording *recording, bool *marks);
 /* Takes a channel's values to the unit of the fit. */
 double nce_unit_factor(const nce_signals *self, const nce_track *track, size_t channel);
 

@@ -60,6 +60,13 @@ static double contrast_of(const subject *self, size_t state, size_t channel)
     return isfinite(value) ? value : 0;
 }
 
+/* From −1 to 1. `extent` has the greatest contrast below the mean, and that above. */
+static double depth_of(const subject *self, size_t state, size_t channel, const double extent[2])
+{
+    const double contrast = contrast_of(self, state, channel);
+    return contrast / extent[contrast > 0];
+}
+
 static void set_colour(const canvas *picture, double share)
 {
     const double depth = fmin(1, fabs(share)),
@@ -69,7 +76,7 @@ static void set_colour(const canvas *picture, double share)
 }
 
 static void draw_head(const canvas *picture, const subject *self, size_t state, double x, double y,
-                      double extent)
+                      const double extent[2])
 {
     const size_t cols = nce_result_columns(self->prediction, nce_key_power);
     canvas_grey(picture, 0.4);
@@ -82,7 +89,7 @@ static void draw_head(const canvas *picture, const subject *self, size_t state, 
         double across = 0, up = 0;
         place_of(nce_result_text(self->fit, nce_key_channels, j), &across, &up);
         canvas_circle(picture, x + RADIUS * across, y - RADIUS * up, cols > 32 ? 5.3 : 8);
-        set_colour(picture, contrast_of(self, state, j) / extent);
+        set_colour(picture, depth_of(self, state, j, extent));
         cairo_fill_preserve(picture->pen);
         canvas_grey(picture, 0.75);
         cairo_stroke(picture->pen);
@@ -90,13 +97,12 @@ static void draw_head(const canvas *picture, const subject *self, size_t state, 
 }
 
 static void draw_bars(const canvas *picture, const subject *self, size_t state, panel area,
-                      double extent)
+                      const double extent[2])
 {
     const size_t cols = nce_result_columns(self->prediction, nce_key_power);
     const double height = area.height / (double)cols, middle = area.left + area.width / 2;
     for (size_t j = 0; j < cols; j++) {
-        const double share = contrast_of(self, state, j) / extent,
-                     top = area.top + height * (double)j;
+        const double share = depth_of(self, state, j, extent), top = area.top + height * (double)j;
         set_colour(picture, copysign(0.8, share));
         canvas_box(picture, middle, top, share * area.width / 2,
                    height * (cols > MOST_NAMED ? 1 : 0.8));
@@ -149,14 +155,16 @@ void draw_state_cards(const canvas *picture, const subject *self, double top)
 {
     const size_t count = count_cards(self->prediction),
                  cols = nce_result_columns(self->prediction, nce_key_power);
-    double extent = 0.25;
-    for (size_t t = 0; t < count * cols; t++)
-        extent = fmax(extent, fabs(contrast_of(self, t / cols, t % cols)));
+    double extent[2] = {0.25, 0.25};
+    for (size_t t = 0; t < count * cols; t++) {
+        const double contrast = contrast_of(self, t / cols, t % cols);
+        extent[contrast > 0] = fmax(extent[contrast > 0], fabs(contrast));
+    }
     canvas_text(
         picture, 60, top, AT_START, 9.5,
         "Power by channel, from %.2g (blue) to %.2g (red) times its mean; and the spectrum, "
         "over those of the other states",
-        exp2(-extent), exp2(extent));
+        exp2(-extent[0]), exp2(extent[1]));
     for (size_t c = 0; c < count; c++) {
         const size_t row = c / IN_A_ROW;
         const double x = 60 + CARD_WIDTH * (double)(c % IN_A_ROW),

@@ -1,5 +1,5 @@
-/* How the states follow one another, at the working rate. No visit or pair reaches beyond a span.
- */
+/* How the states follow one another, at the working rate. No pair reaches beyond a span, but a
+ * visit goes on after a gap. */
 #include "core/linalg.h"
 #include "tasks/states/learning.h"
 
@@ -12,14 +12,15 @@ typedef struct tally {
     size_t k;
     double *rows, *visits, *transitions, *moments; /* for each state */
     double pairs;
+    size_t last; /* the state of the row before, or k at the start of a recording */
 } tally;
 
 static void add_span(tally *self, const double *posterior, size_t rows)
 {
     const size_t k = self->k;
-    for (size_t i = 0, before = k; i < rows; i++) {
+    for (size_t i = 0; i < rows; i++) {
         const double *now = posterior + i * k;
-        const size_t state = nce_argmax(now, k);
+        const size_t state = nce_argmax(now, k), before = self->last;
         self->rows[state] += 1;
         self->visits[state] += state != before;
         if (i > 0 && state != before)
@@ -30,7 +31,7 @@ static void add_span(tally *self, const double *posterior, size_t rows)
             for (size_t m = 0; m < MOMENTS; m++)
                 self->moments[c * MOMENTS + m] += terms[m];
         }
-        before = state;
+        self->last = state;
     }
     self->pairs += (double)rows - 1;
 }
@@ -61,9 +62,12 @@ static nce_status summarize(nce_context *context, const nce_signals *signals,
     NCE_NEW(context, self.rows, k);
     NCE_NEW(context, self.visits, k);
     NCE_NEW(context, self.moments, k * MOMENTS);
-    for (const nce_span *span = signals->spans; span < signals->spans + signals->span_count; span++)
+    for (const nce_span *span = signals->spans; span < signals->spans + signals->span_count;
+         span++) {
+        self.last = span->row == span->track->row ? k : self.last;
         if (!track || span->track == track)
             add_span(&self, posterior + span->row * k, span->rows);
+    }
     for (size_t c = 0; c < k; c++) {
         out->dwell[place * k + c] =
             self.rows[c] > 0 ? self.rows[c] / self.visits[c] / signals->rate : NAN;

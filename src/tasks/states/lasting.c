@@ -16,6 +16,7 @@ static const double LEAST_CHANCE = 1e-6, FIRST_POWER = 0.15, RIDGE = 0.5, DOUBTF
 /* In rows. Residuals hold the brief visits that were missed, and a power that allowed for those
  * would miss more. The posterior is softened afterwards instead. */
 static const double BRIEF = 500;
+static const double LEAST_GENUINE = 0.01;
 static const double SETTLED = 0.02; /* nats that a better rule gains */
 
 typedef struct lasting {
@@ -165,6 +166,40 @@ static nce_status measure_power(nce_context *context, const lasting *self, doubl
     return NCE_OK;
 }
 
+/* The network partly remembers when its training points were. A chain adds up that leak over a
+ * visit, and so finds sure states even in noise. This is how far the evidence follows the posterior
+ * on the other rows, as a share of how far it does on those. */
+static nce_status measure_genuine(nce_context *context, const lasting *self,
+                                  const nce_segments *segments, double *share)
+{
+    const size_t k = self->chain.k, rows = self->signals->rows;
+    double slopes[2], *sums;
+    bool *trained;
+    NCE_NEW(context, trained, rows);
+    NCE_NEW(context, sums, 2 * k);
+    for (size_t t = 0; t < segments->training; t++)
+        trained[segments->rows[t]] = true;
+    for (size_t side = 0; side < 2; side++) {
+        const double count = (double)(side ? segments->training : rows - segments->training);
+        double products = 0, squares = 1e-9;
+        memset(sums, 0, 2 * k * sizeof *sums);
+        for (size_t i = 0; i < rows; i++) {
+            if (trained[i] != side)
+                continue;
+            const double *chances = self->posterior + i * k;
+            find_residual(self, i, NULL, self->spare);
+            products += nce_dot(self->spare, chances, k);
+            squares += nce_dot(chances, chances, k);
+            nce_add_scaled(sums, 1, self->spare, k);
+            nce_add_scaled(sums + k, 1, chances, k);
+        }
+        slopes[side] = (products - nce_dot(sums, sums + k, k) / count) /
+                       (squares - nce_dot(sums + k, sums + k, k) / count);
+    }
+    *share = fmax(LEAST_GENUINE, fmin(slopes[0] / slopes[1], 1));
+    return NCE_OK;
+}
+
 /* A softmax of the components, which learns the chain's posterior on some of the rows. */
 typedef struct rule {
     nce_source all, sample, targets;
@@ -235,7 +270,7 @@ static nce_status save(nce_context *context, const lasting *self, rule *own)
     if (sizes[order[k - 1]] == 0 || errors > DOUBTFUL)
         NCE_TRY(nce_warn(context,
                          "the states are unclear: %.0f%% of the samples are likely wrong, and the "
-                         "smallest has %.1f%% of the time. Try fewer",
+                         "smallest has %.1f%% of the time. There may be fewer, or none",
                          100 * errors, 100 * sizes[order[k - 1]] / (double)rows));
     NCE_TRY(nce_clusters_reorder(context, &own->clusters, own->all.cols, 0, order));
     NCE_TRY(nce_put_matrix(context, nce_key_lines, own->clusters.lines, k, own->all.cols + 1));
@@ -244,9 +279,11 @@ static nce_status save(nce_context *context, const lasting *self, rule *own)
     return nce_put_matrix(context, nce_key_chain, sorted, k + 1, k);
 }
 
-nce_status nce_learn_chain(nce_context *context, const nce_signals *signals,
-                           const nce_table *components, double dwell_seconds)
+nce_status nce_learn_chain(nce_context *context, nce_learned rows, double dwell_seconds,
+                           nce_chain_doubts *doubts)
 {
+    const nce_signals *signals = rows.signals;
+    const nce_table *components = rows.components;
     const double dwell = dwell_seconds * signals->rate;
     nce_clusters first = {0};
     lasting self;
@@ -277,7 +314,10 @@ nce_status nce_learn_chain(nce_context *context, const nce_signals *signals,
         smooth(&self);
     }
     NCE_TRY(measure_power(context, &self, 0, &power));
+    NCE_TRY(measure_genuine(context, &self, rows.segments, &doubts->genuine));
+    doubts->alike = 1 / fmin(power, self.power);
     self.softening = sqrt(fmin(1, power / self.power));
+    self.softening *= pow(fmin(1, 2 * doubts->genuine), 2);
     soften(&self);
     return save(context, &self, &own);
 }

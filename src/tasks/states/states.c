@@ -19,8 +19,8 @@ static nce_status check_options(nce_context *context, const nce_states_options *
                         NCE_MOST_MAXOUT_LAYERS, NCE_MOST_COMPONENTS, MOST_EPOCHS);
     if (!(options->smoothing >= 0 && isfinite(options->smoothing)))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "the smoothing must be finite, and 0 or more");
-    if (options->dwell < 0 || isinf(options->dwell))
-        return NCE_FAIL(context, NCE_ERROR_USAGE, "the dwell must be finite, and 0 or more");
+    if (options->dwell < 0 || options->dwell > 1e9)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "the dwell must be from 0 to 1e9");
     if (!isnan(options->high))
         NCE_TRY(
             nce_check_band(context, &(nce_signals){.low = options->low, .high = options->high}));
@@ -114,7 +114,8 @@ static nce_status learn(nce_context *context, const nce_states_options *options,
     NCE_TRY(nce_smooth_components(context, &signals, &components));
     const nce_table head = nce_table_view("the head", network.theta + body.size, NCE_FLOAT64,
                                           segments.count, body.outputs, body.outputs + 1);
-    NCE_TRY(nce_find_states(context, options, lasting, &signals, &components, head));
+    NCE_TRY(nce_find_states(context, options, lasting,
+                            (nce_learned){&signals, &segments, &components}, head));
     NCE_TRY(nce_put_text(context, nce_key_task, "states"));
     NCE_TRY(nce_save_signals(context, &signals));
     NCE_TRY(nce_put_number(context, nce_key_layers, (double)definition.layers));
