@@ -105,7 +105,8 @@ nce_status compare_ranks(nce_context *context, uint64_t hash)
 /* Under the launcher of another MPI, each process would be a whole job, and all would write. */
 static nce_status check_launcher(nce_context *context)
 {
-    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"};
+    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS",
+                                        "MPI_LOCALNRANKS"};
     for (size_t i = 0; team.count == 1 && i < sizeof sizes / sizeof *sizes; i++) {
         const char *size = getenv(sizes[i]);
         if (size && strtol(size, NULL, 10) > 1)
@@ -130,7 +131,8 @@ static nce_status compare_machines(nce_context *context)
     return compare_ranks(context, hash);
 }
 
-static uint64_t own_cores(void)
+/* `allowed` is what a process alone would take, which a CPU quota may bound. */
+static uint64_t own_cores(size_t allowed)
 {
     MPI_Comm machine;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
@@ -140,7 +142,8 @@ static uint64_t own_cores(void)
     sched_getaffinity(0, sizeof own, &own);
     MPI_Allreduce(&own, &all, sizeof own, MPI_BYTE, MPI_BOR, machine);
     MPI_Comm_free(&machine);
-    const int share = CPU_COUNT(&all) / team.neighbours;
+    const int share =
+        ((int)allowed < CPU_COUNT(&own) ? (int)allowed : CPU_COUNT(&all)) / team.neighbours;
     return share < 1 ? 1 : (uint64_t)(share < CPU_COUNT(&own) ? share : CPU_COUNT(&own));
 }
 
@@ -150,7 +153,7 @@ nce_status join_ranks(nce_context *context, uint64_t *threads)
     if ((team.requests = calloc(2 * (size_t)team.count, sizeof(MPI_Request))) == NULL)
         return NCE_FAIL(context, NCE_ERROR_MEMORY, "out of memory");
     NCE_TRY(compare_machines(context));
-    const uint64_t cores = own_cores();
+    const uint64_t cores = own_cores(nce_context_threads(context));
     *threads = *threads || getenv("OMP_NUM_THREADS") ? *threads : cores;
     nce_context_set_ranks(context, (size_t)team.rank, (size_t)team.count, exchange, NULL);
     return NCE_OK;

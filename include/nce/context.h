@@ -67,14 +67,14 @@ NCE_API void nce_context_set_seed(nce_context *self, uint64_t seed);
  * Sets the number of threads, which never changes a result.
  *
  * @param threads The number, of which more than 1,024 counts as 1,024. The default, 0, takes
- *     OpenMP's.
+ *     `OMP_NUM_THREADS`, or else the cores that the process may use, within its CPU quota.
  */
 NCE_API void nce_context_set_threads(nce_context *self, size_t threads);
 
 /**
  * Gives the number of threads that a call would ask for.
  *
- * @return The number that was set, or else OpenMP's.
+ * @return The number that was set, or else the default.
  */
 NCE_API size_t nce_context_threads(const nce_context *self);
 

@@ -1,9 +1,12 @@
 #include "core/context.h"
 
+#include "core/team.h"
 #include "kernels/kernels.h"
 
 #include <cblas.h>
+#include <math.h>
 #include <omp.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,9 +41,19 @@ void nce_context_set_threads(nce_context *self, size_t threads)
     self->requested_threads = nce_min(threads, MAX_THREADS);
 }
 
+static double quota;
+
+static void find_quota(void)
+{
+    quota = getenv("OMP_NUM_THREADS") ? INFINITY : fmax(1, round(nce_cpu_quota("")));
+}
+
 size_t nce_context_threads(const nce_context *self)
 {
-    return self->requested_threads ? self->requested_threads : (size_t)omp_get_max_threads();
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_quota);
+    return self->requested_threads ? self->requested_threads
+                                   : (size_t)fmin(omp_get_max_threads(), quota);
 }
 
 void nce_context_set_progress(nce_context *self, nce_progress_fn progress, void *user)
@@ -164,8 +177,7 @@ nce_status nce_call_end(nce_context *self, nce_status status, nce_result **resul
     self->workspace = NULL;
     self->workspace_bytes = 0;
 
-    /* A child forked while OpenMP's idle threads exist would wait for them forever. */
-    omp_pause_resource_all(omp_pause_soft);
+    nce_team_end(self); /* so that the caller may fork */
     omp_set_num_threads(self->outer_openmp_threads);
     if (openblas_get_parallel() == OPENBLAS_THREAD)
         openblas_set_num_threads(self->outer_blas_threads);

@@ -28,6 +28,7 @@ struct nce_context {
 
     /* The running call. */
     size_t threads;
+    struct nce_team *team;
     const char *stage;
     double done;
     nce_result *result;     /* what it will return */

@@ -1,12 +1,13 @@
 /* A thread sums a chunk block by block, and the chunks are added in order. */
+#include "core/team.h"
 #include "engine/plan.h"
 
-#include <omp.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_THREADS = 96, PAGE = 4096 };
+enum { MOST_SLOTS = 256, SLOTS_BYTES = 1 << 18, PAGE = 4096 };
 
 /* This rank's part of a job. */
 typedef struct share {
@@ -31,8 +32,8 @@ static share share_of(nce_plan plan)
                    ((scratch_bytes * 3 / 2 + buffer_bytes) / PAGE + 2) * PAGE};
 }
 
-static void run_chunk(const share *self, const nce_kernels *kernels, size_t chunk, char *scratch,
-                      double *sums)
+static void run_chunk(const share *self, const nce_kernels *kernels, size_t chunk, size_t thread,
+                      char *scratch, double *sums)
 {
     const nce_plan *plan = &self->plan;
     const nce_source *source = plan->sources;
@@ -47,7 +48,7 @@ static void run_chunk(const share *self, const nce_kernels *kernels, size_t chun
     nce_prefetch ahead;
     nce_block block = {.source = source,
                        .kernels = kernels,
-                       .thread = (size_t)omp_get_thread_num(),
+                       .thread = thread,
                        .ahead = &ahead,
                        .scratch = (double *)scratch,
                        .narrowed = (float *)narrowed};
@@ -78,69 +79,67 @@ static nce_status reserve(nce_context *context, size_t bytes)
 
 /* Chunks' sums wait here for their turn, so that a thread need not wait for a slower one. */
 typedef struct queue {
+    nce_context *context;
+    const share *share;
+    double *sums;
     char *memory;
     size_t slots;
-    _Atomic size_t taken, merged;
-    bool done[2 * MOST_THREADS];
-    omp_lock_t lock;
+    _Atomic size_t merged;
+    _Atomic bool done[MOST_SLOTS], merging;
     _Atomic nce_status status;
 } queue;
 
-static double *slot_of(const share *self, const queue *waiting, size_t chunk)
+static double *slot_of(const queue *self, size_t chunk)
 {
-    return (double *)(waiting->memory + chunk % waiting->slots * self->sums_bytes);
+    return (double *)(self->memory + chunk % self->slots * self->share->sums_bytes);
 }
 
-static void merge(const share *self, const nce_kernels *kernels, queue *waiting, size_t chunk,
-                  double *sums)
+static void merge(const queue *self, size_t chunk)
 {
-    omp_set_lock(&waiting->lock);
-    waiting->done[chunk % waiting->slots] = true;
-    for (; waiting->done[waiting->merged % waiting->slots]; waiting->merged++) {
-        waiting->done[waiting->merged % waiting->slots] = false;
-        const double *part = slot_of(self, waiting, waiting->merged);
-        if (self->parts) {
-            nce_keep_part(&self->plan, self->parts, waiting->merged, part);
-            continue;
-        }
-        const size_t whole = self->plan.job->sums / NCE_LANES * NCE_LANES;
-        kernels->add_scaled(sums, 1, part, whole);
-        for (size_t i = whole; i < self->plan.job->sums; i++)
-            sums[i] += part[i];
+    const share *own = self->share;
+    const double *part = slot_of(self, chunk);
+    if (own->parts) {
+        nce_keep_part(&own->plan, own->parts, chunk, part);
+        return;
     }
-    omp_unset_lock(&waiting->lock);
+    const size_t count = own->plan.job->sums, whole = count / NCE_LANES * NCE_LANES;
+    self->context->kernels->add_scaled(self->sums, 1, part, whole);
+    for (size_t i = whole; i < count; i++)
+        self->sums[i] += part[i];
 }
 
-static void work(nce_context *context, const share *self, queue *waiting, double *sums)
+/* A thread that finds another merging leaves its chunk to that one. */
+static void work(void *arguments, size_t chunk, size_t thread)
 {
-    omp_set_num_threads(1); /* or BLAS would start threads of its own in a team of one */
-    const size_t thread = (size_t)omp_get_thread_num();
-    char *scratch = (char *)context->workspace + thread * self->thread_bytes;
-    for (;;) {
-        if (thread == 0)
-            waiting->status = nce_context_progress(context, context->stage, context->done);
-        const size_t chunk = waiting->status == NCE_OK ? waiting->taken++ : self->chunks;
-        if (chunk >= self->chunks)
-            return;
-        while (chunk >= waiting->merged + waiting->slots)
-            sched_yield();
-        run_chunk(self, context->kernels, chunk, scratch, slot_of(self, waiting, chunk));
-        merge(self, context->kernels, waiting, chunk, sums);
+    queue *self = arguments;
+    nce_context *context = self->context;
+    if (thread == 0 && self->status == NCE_OK)
+        self->status = nce_context_progress(context, context->stage, context->done);
+    while (self->status == NCE_OK && chunk >= self->merged + self->slots)
+        sched_yield();
+    if (self->status != NCE_OK)
+        return;
+    run_chunk(self->share, context->kernels, chunk, thread,
+              (char *)context->workspace + thread * self->share->thread_bytes,
+              slot_of(self, chunk));
+    self->done[chunk % self->slots] = true;
+    while (self->done[self->merged % self->slots] && !atomic_exchange(&self->merging, true)) {
+        for (; atomic_exchange(&self->done[self->merged % self->slots], false); self->merged++)
+            merge(self, self->merged);
+        self->merging = false;
     }
 }
 
 static nce_status run_share(nce_context *context, const share *self, double *sums)
 {
-    const size_t threads = self->chunks > 1 ? nce_min(context->threads, MOST_THREADS) : 1;
-    queue waiting = {.slots = threads == 1 ? 1 : 2 * threads};
+    const size_t threads = nce_max(1, nce_min(context->threads, self->chunks));
+    const size_t slots = threads == 1 ? 1 : nce_max(2 * threads, SLOTS_BYTES / self->sums_bytes);
+    queue waiting = {context, self, sums, .slots = nce_min(slots, MOST_SLOTS)};
     NCE_TRY(reserve(context, threads * self->thread_bytes + waiting.slots * self->sums_bytes));
     waiting.memory = (char *)context->workspace + threads * self->thread_bytes;
     for (size_t i = 0; i < self->plan.job->sums; i++)
         sums[i] = 0;
-    omp_init_lock(&waiting.lock);
-#pragma omp parallel num_threads((int)threads)
-    work(context, self, &waiting, sums);
-    omp_destroy_lock(&waiting.lock);
+    nce_team_run(context, self->chunks, work, &waiting);
     return waiting.status;
 }
 

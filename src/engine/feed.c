@@ -1,9 +1,9 @@
 #include "engine/feed.h"
 
 #include "core/random.h"
+#include "core/team.h"
 
 #include <math.h>
-#include <omp.h>
 #include <string.h>
 
 nce_status nce_feed_new(nce_context *context, const nce_source *sources, size_t count,
@@ -46,20 +46,23 @@ static void pack(const nce_block *block, void *values, size_t place)
         }
 }
 
-static void read_values(const nce_feed *self, const nce_source *source, size_t first,
-                        const nce_device_rows *rows)
+typedef struct reading {
+    const nce_feed *feed;
+    const nce_source *source;
+    size_t first, step;
+    const nce_device_rows *rows;
+} reading;
+
+static void read_block(void *arguments, size_t number, size_t thread)
 {
-    const size_t step = nce_source_block_rows(source);
-#pragma omp parallel for num_threads((int)self->context->threads) if (rows->count > step)
-    for (size_t place = 0; place < rows->count; place += step) {
-        nce_prefetch ahead;
-        nce_block block = {source, self->context->kernels, first + place,
-                           nce_min(step, rows->count - place), .ahead = &ahead};
-        block.padded = nce_padded(block.rows);
-        nce_source_read(source, self->buffers + (size_t)omp_get_thread_num() * self->buffer_bytes,
-                        &block);
-        pack(&block, rows->values, place);
-    }
+    const reading *self = arguments;
+    const size_t place = number * self->step;
+    nce_prefetch ahead;
+    nce_block block = {self->source, self->feed->context->kernels, self->first + place,
+                       nce_min(self->step, self->rows->count - place), .ahead = &ahead};
+    block.padded = nce_padded(block.rows);
+    nce_source_read(self->source, self->feed->buffers + thread * self->feed->buffer_bytes, &block);
+    pack(&block, self->rows->values, place);
 }
 
 nce_status nce_feed_read(void *feed, size_t first, nce_device_rows *rows)
@@ -77,7 +80,9 @@ nce_status nce_feed_read(void *feed, size_t first, nce_device_rows *rows)
         rows->first = source->maker->first + first;
         rows->counters = nce_padded((source->cols + 3) / 4);
     } else {
-        read_values(self, source, first, rows);
+        const size_t step = nce_source_block_rows(source);
+        nce_team_run(self->context, (rows->count + step - 1) / step, read_block,
+                     &(reading){self, source, first, step, rows});
     }
     for (size_t i = first; i < first + rows->count; i++) /* last, since a maker may write labels */
         rows->terms[i - first] =
