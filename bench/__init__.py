@@ -1,1 +1,13 @@
 """The benchmarks. docs/reference/benchmarks.md gives their method and results."""
+
+import os
+
+# The peers are held to the instructions that nce is held to.
+if os.environ.get("NCE_KERNELS") == "avx2":
+    os.environ.update(
+        XLA_FLAGS="--xla_cpu_max_isa=AVX2",
+        ATEN_CPU_CAPABILITY="avx2",
+        MKL_ENABLE_INSTRUCTIONS="AVX2",
+        ONEDNN_MAX_CPU_ISA="AVX2",
+        OPENBLAS_CORETYPE="Haswell",
+    )

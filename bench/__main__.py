@@ -7,6 +7,7 @@ from pathlib import Path
 from bench import (
     clustering,
     commands,
+    crowd,
     fits,
     gpu,
     gradients,
@@ -18,6 +19,7 @@ from bench import (
     reading,
     regression,
     scaling,
+    sites,
     states,
     tables,
 )
@@ -27,6 +29,9 @@ BENCHMARKS = {
     "cluster-gradient": gradients.cluster,
     "ica-gradient": gradients.ica,
     "formula-gradient": gradients.formulas,
+    "sites-gradient": sites.contrast,
+    "neighbours": sites.neighbours,
+    "crowd": crowd.four_at_once,
     "ica-fit": fits.whole_ica,
     "regression": regression.counts,
     "one-column": regression.one_column,

@@ -1,10 +1,13 @@
-/* Times one loss and gradient of the central job, on arrays that driver.py holds. */
+/* Times one loss and gradient, or one search for neighbours, on arrays that driver.py holds. */
 #include "estimators/offload.h"
 #include "models/mixture.h"
+#include "solve/graph/graph.h"
+#include "stats/points.h"
 
 #include <math.h>
 #include <omp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct work {
@@ -64,18 +67,69 @@ static nce_status define(nce_context *context, const work *self, nce_definition 
     return nce_parse_formula(context, &scope, "the formula", self->model, &definition->root);
 }
 
-static nce_status repeat(nce_context *context, const work *self, const nce_objective *objective,
-                         double *seconds)
+/* `sums` gets each row's distance to its last neighbour. */
+static nce_status search(nce_context *context, const work *self, const void *points)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_neighbour *nearest;
+    NCE_TRY(nce_find_nearest(context, points, points, self->units, &nearest));
+    for (size_t i = 0; i < self->data_rows; i++)
+        self->sums[1 + i] = nearest[(i + 1) * self->units - 1].distance;
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+static nce_status evaluate(nce_context *context, const work *self, const void *objective)
+{
+    return nce_objective_evaluate(context, objective, self->theta, self->starts, self->sums);
+}
+
+static nce_status repeat(nce_context *context, const work *self, __typeof__(evaluate) *step,
+                         const void *subject, double *seconds)
 {
     *seconds = INFINITY;
     for (size_t run = 0; run < 2; run++) /* the first may be spent on uploading the rows */
-        for (const double end = omp_get_wtime() + 0.75; omp_get_wtime() < end;) {
+        for (const double end = omp_get_wtime() + 0.5; omp_get_wtime() < end;) {
             const double start = omp_get_wtime();
-            NCE_TRY(
-                nce_objective_evaluate(context, objective, self->theta, self->starts, self->sums));
+            NCE_TRY(step(context, self, subject));
             *seconds = fmin(*seconds, omp_get_wtime() - start);
         }
     return NCE_OK;
+}
+
+static nce_status time_objective(nce_context *context, const work *self, nce_objective *objective,
+                                 double *seconds)
+{
+    NCE_TRY(nce_offload_hold(context, objective, self->starts, true));
+    return nce_offload_release(context, objective,
+                               repeat(context, self, evaluate, objective, seconds));
+}
+
+static nce_status time_search(nce_context *context, const work *self, double *seconds)
+{
+    nce_source points;
+    NCE_TRY(nce_points_new(context, self->data_rows, self->cols, &points));
+    for (size_t i = 0; i < points.rows; i++)
+        memcpy(nce_point(&points, i), (const float *)self->values + i * self->cols,
+               self->cols * sizeof(float));
+    return repeat(context, self, search, &points, seconds);
+}
+
+/* With `units` categories in each column, or else spins. */
+static nce_status time_sites(nce_context *context, const work *self, const nce_source *rows,
+                             double *seconds)
+{
+    nce_categories *categories;
+    nce_graph_fit fit = {0};
+    nce_objective objective;
+    NCE_NEW(context, categories, self->cols);
+    for (size_t a = 0; a < self->cols; a++)
+        categories[a].count = self->units;
+    NCE_TRY(nce_pairwise_new(context, self->units ? &nce_category_site : &nce_spin_site, self->cols,
+                             categories, &fit.graph));
+    NCE_NEW(context, fit.means, fit.graph.width);
+    NCE_TRY(nce_sitewise_loss(context, &fit, rows, &objective));
+    return time_objective(context, self, &objective, seconds);
 }
 
 static nce_status time_work(nce_context *context, const work *self, nce_table **tables,
@@ -84,7 +138,14 @@ static nce_status time_work(nce_context *context, const work *self, nce_table **
     nce_source sources[2];
     nce_definition definition;
     nce_model component;
+    NCE_TRY(nce_context_set_device(context, self->device));
+    if (getenv("NCE_KERNELS"))
+        NCE_TRY(nce_context_set_kernels(context, getenv("NCE_KERNELS")));
+    if (strcmp(self->model, "nearest") == 0)
+        return time_search(context, self, seconds);
     NCE_TRY(open_source(context, self, true, &tables[0], &sources[0]));
+    if (strcmp(self->model, "sites") == 0)
+        return time_sites(context, self, sources, seconds);
     NCE_TRY(open_source(context, self, false, &tables[1], &sources[1]));
     NCE_TRY(define(context, self, &definition));
     nce_maker makers[2];
@@ -96,10 +157,8 @@ static nce_status time_work(nce_context *context, const work *self, nce_table **
     }
     NCE_TRY(nce_model_new(context, &definition, self->k * self->starts, &component));
     nce_model mixture = nce_mixture_of(&component, self->k);
-    nce_objective objective = {&mixture, &nce_contrastive, sources, 2};
-    NCE_TRY(nce_context_set_device(context, self->device));
-    NCE_TRY(nce_offload_hold(context, &objective, self->starts, true));
-    return nce_offload_release(context, &objective, repeat(context, self, &objective, seconds));
+    return time_objective(context, self, &(nce_objective){&mixture, &nce_contrastive, sources, 2},
+                          seconds);
 }
 
 /* The least of the times, or NaN after a failure. */
@@ -119,5 +178,25 @@ NCE_API double bench_evaluate(const work *self)
     nce_table_free(tables[0]);
     nce_table_free(tables[1]);
     nce_context_free(context);
+    return seconds;
+}
+
+/* The least seconds that a thread takes for one exponential or logarithm in cache. */
+NCE_API double bench_function(const char *kernels, bool logarithm)
+{
+    enum { VALUES = 1024, RUNS = 100 };
+    _Alignas(NCE_CACHE_LINE) double in[VALUES], out[VALUES];
+    const nce_kernels *own = nce_kernels_available(0);
+    for (size_t i = 1; strcmp(own->name, kernels) != 0; i++)
+        own = nce_kernels_available(i);
+    double seconds = INFINITY;
+    for (size_t i = 0; i < VALUES; i++)
+        in[i] = 1 + (double)i / VALUES;
+    for (size_t trial = 0; trial < RUNS; trial++) {
+        const double start = omp_get_wtime();
+        for (size_t run = 0; run < RUNS; run++)
+            own->apply(logarithm ? NCE_LOG : NCE_EXP, out, nce_vector(in), nce_vector(in), VALUES);
+        seconds = fmin(seconds, (omp_get_wtime() - start) / RUNS / VALUES);
+    }
     return seconds;
 }

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from ctypes import c_char_p, c_double, c_float, c_size_t, c_void_p
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -38,8 +39,16 @@ class Problem:
     offsets: Array
     theta: Array  # starts x components x (parameters, then c)
     parameters: str = ""  # of a formula
-    units: int = 0  # of an image model
+    units: int = 0  # of an image model; or the categories of "sites", or the count of "nearest"
     filter_side: int = 0
+
+
+@dataclass
+class Cost:
+    operations: float  # of the matrix products
+    exps: float = 0
+    logs: float = 0  # a sine or a cosine counts as one
+    value_size: int = 0  # if it is not that of the rows
 
 
 @dataclass
@@ -52,22 +61,32 @@ class Run:
 class Host:
     def __init__(self, build: Path) -> None:
         self.build = build
+        kernels = self.run("info").report["kernels"]
         self.library = library = ctypes.CDLL(str(build / "bench/libdriver.so"))
-        for function in (library.bench_read, library.bench_compute, library.bench_evaluate):
-            function.restype = c_double
+        floor = ctypes.CDLL(str(build / f"bench/libfloor{'-avx2' * (kernels == 'avx2')}.so"))
+        floor.bench_read.restype = floor.bench_compute.restype = c_double
+        library.bench_evaluate.restype = library.bench_function.restype = c_double
         values, total = np.ones(2**28, np.float32), ctypes.byref(c_double())
-        reading = c_void_p(values.ctypes.data), c_size_t(values.size), THREADS, total
-        computing = c_double(2e10), c_float(0.5), THREADS, total
-        self.bandwidth = values.nbytes / min(library.bench_read(*reading) for _ in range(9))
-        self.rate = 2e10 / min(library.bench_compute(*computing) for _ in range(9))
+        reading = c_void_p(values.ctypes.data), c_size_t(values.size), THREADS
+        computing = c_double(2e9), c_float(0.5), THREADS, total
+        self.bandwidth = self.rate = 0.0
+        for way in list(product((1, 2, 4, 8, 16), (0, 16, 64))) * 3:
+            seconds = floor.bench_read(*reading, *way, total)
+            self.bandwidth = max(self.bandwidth, values.nbytes / seconds)
+            self.rate = max(self.rate, 2e9 / floor.bench_compute(*computing))
+        self.exp, self.log = (library.bench_function(kernels.encode(), f) / THREADS for f in (0, 1))
         print(
-            f"{THREADS} threads with {self.run('info').report['kernels']} kernels read "
-            f"{self.bandwidth / 1e9:.0f} GB/s and do {self.rate / 1e9:.0f} GFLOP/s in float32"
+            f"{THREADS} threads with {kernels} kernels read {self.bandwidth / 1e9:.0f} GB/s, do "
+            f"{self.rate / 1e9:.0f} GFLOP/s in float32, and take {1e-9 / self.exp:.1f} billion "
+            f"exponentials or {1e-9 / self.log:.1f} billion logarithms a second in float64"
         )
 
-    def floor(self, rows: Array, operations: float) -> float:
-        """The least time to read the rows once, or to do that arithmetic at their precision."""
-        return float(max(rows.nbytes / self.bandwidth, operations * rows.itemsize / 4 / self.rate))
+    def floors(self, rows: Array, cost: Cost) -> tuple[float, float]:
+        """The least time to read the rows once or to do the products; and that with exp and log."""
+        reading, share = rows.nbytes / self.bandwidth, (cost.value_size or rows.itemsize) / 8
+        products = share * 2 * cost.operations / self.rate
+        functions = share * (cost.exps * self.exp + cost.logs * self.log)
+        return max(reading, products), max(reading, products + functions)
 
     def evaluate(
         self, problem: Problem, threads: int = THREADS, device: str = "cpu"

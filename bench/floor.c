@@ -1,7 +1,6 @@
 /* What this host can do at best. Each function returns its seconds. */
 #include <nce/context.h>
 #include <omp.h>
-#include <string.h>
 
 #if defined(__AVX512F__)
 enum { BYTES = 64 };
@@ -11,25 +10,26 @@ enum { BYTES = 32 };
 enum { BYTES = 16 };
 #endif
 typedef float floats __attribute__((vector_size(BYTES)));
-enum { LANES = BYTES / sizeof(float), STREAMS = 4, CHAINS = 12 };
+enum { LANES = BYTES / sizeof(float), CHAINS = 12 };
 
-/* Sums the values, in several streams a thread, since one does not fill the memory bus. */
-NCE_API double bench_read(const float *values, size_t count, int threads, double *total)
+/* Sums one value of each cache line, in that many streams a thread, and fetches `ahead` lines.
+ * Which of those fills the memory bus depends on the host. */
+NCE_API double bench_read(const float *values, size_t count, int threads, int streams, int ahead,
+                          double *total)
 {
+    enum { LINE = 64 / sizeof(float) };
     const double start = omp_get_wtime();
-    const size_t run = count / LANES / STREAMS;
-    double sum = 0;
-#pragma omp parallel num_threads(threads) reduction(+ : sum)
-    {
-        floats sums[STREAMS] = {{0}}, v;
-#pragma omp for
-        for (size_t i = 0; i < run; i++)
-            for (size_t s = 0; s < STREAMS; s++) {
-                memcpy(&v, values + (s * run + i) * LANES, sizeof v);
-                sums[s] += v;
-            }
-        for (size_t s = 0; s < STREAMS; s++)
-            sum += sums[s][0];
+    const size_t run = count / LINE / (size_t)streams - (size_t)ahead;
+    float sum = 0;
+#pragma omp parallel for num_threads(threads) reduction(+ : sum)
+    for (size_t i = 0; i < run; i++) {
+        float lines = 0;
+        for (size_t s = 0; s < (size_t)streams; s++) {
+            const float *line = values + (s * run + i) * LINE;
+            __builtin_prefetch(line + (size_t)ahead * LINE, 0, 2);
+            lines += *line;
+        }
+        sum += lines;
     }
     *total = sum;
     return omp_get_wtime() - start;

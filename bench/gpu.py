@@ -10,7 +10,7 @@ import numpy as np
 import torch as pytorch
 
 from bench import commands, gradients, images
-from bench.driver import Array, Host, Problem
+from bench.driver import Array, Cost, Host, Problem
 from bench.peers import LogDensity, least_time, time_jax, time_torch
 
 DEVICE = "cuda"
@@ -39,7 +39,7 @@ def compare(
     title: str,
     problem: Problem,
     log_density: LogDensity,
-    operations: float,
+    cost: Cost,
     torch: bool,
 ) -> None:
     """Stands for the CPU's comparison. Every side has its rows on the GPU, and none has TF32."""

@@ -6,26 +6,26 @@ from typing import Any
 import jax
 import numpy as np
 
-from bench.driver import THREADS, Array, Host, Problem
+from bench.driver import THREADS, Array, Cost, Host, Problem
 from bench.peers import LogDensity, Timed, time_jax, time_torch
 
 
-def compare(
-    host: Host,
-    title: str,
-    problem: Problem,
-    log_density: LogDensity,
-    operations: float,
-    torch: bool,
-) -> None:
+def time_ours(host: Host, title: str, problem: Problem, cost: Cost) -> tuple[float, Array]:
     seconds, sums = host.evaluate(problem)
     alone, same = host.evaluate(problem, threads=1)
+    plain, full = host.floors(problem.rows, cost)
     print(
-        f"  {title}: {1000 * seconds:.2f} ms, "
-        f"{seconds / host.floor(problem.rows, operations):.2f} x the floor; {THREADS} threads are "
-        f"{alone / seconds:.2f} x as fast as 1, with "
-        f"{'the same' if sums.tobytes() == same.tobytes() else 'DIFFERENT'} bytes"
+        f"  {title}: {1000 * seconds:.2f} ms, {seconds / plain:.2f} x the floor, and "
+        f"{seconds / full:.2f} x with exp and log; {THREADS} threads are {alone / seconds:.2f} x "
+        f"as fast as 1, with {'the same' if sums.tobytes() == same.tobytes() else 'DIFFERENT'} bytes"
     )
+    return seconds, sums
+
+
+def compare(
+    host: Host, title: str, problem: Problem, log_density: LogDensity, cost: Cost, torch: bool
+) -> None:
+    seconds, sums = time_ours(host, title, problem, cost)
     peers = {"JAX": [time_jax(problem, log_density, layout) for layout in (False, True)]}
     for name, compiled in [("PyTorch", False), ("torch.compile", True)] if torch else []:
         peers[name] = [time_torch(problem, log_density, by, compiled) for by in (False, True)]
@@ -59,7 +59,8 @@ def cluster(host: Host, compare: Callable[..., None] = compare) -> None:
         theta = rng.normal(0, 0.02, (starts, 2, 2049))
         problem = Problem("linear", rows, 25_000, rng.normal(size=len(rows)), theta)
         title = f"211,125 x 2,048 float32, K = 2, {starts} start{'s' * (starts > 1)}"
-        compare(host, title, problem, log_density, 4 * rows.size * 2 * starts, torch=False)
+        cost = Cost(4 * rows.size * 2 * starts, 3 * starts * len(rows), starts * len(rows))
+        compare(host, title, problem, log_density, cost, torch=False)
 
 
 def ica(host: Host, compare: Callable[..., None] = compare) -> None:
@@ -70,7 +71,8 @@ def ica(host: Host, compare: Callable[..., None] = compare) -> None:
     rows = rng.laplace(size=(2_000_000, 4))
     offsets, theta = rng.normal(-5, 1, len(rows)), rng.normal(0, 0.5, (1, 1, 17))
     problem = Problem("ica", rows, 1_000_000, offsets, theta)
-    compare(host, "2,000,000 x 4 float64", problem, log_density, 4 * rows.size * 4, torch=True)
+    cost = Cost(4 * rows.size * 4, len(rows))
+    compare(host, "2,000,000 x 4 float64", problem, log_density, cost, torch=True)
 
 
 def formulas(host: Host) -> None:
@@ -82,10 +84,11 @@ def formulas(host: Host) -> None:
         return a * m.cos(x[0] - b * x[1]) - m.log1p((x[1] / s) ** 2) + c
 
     rng = np.random.default_rng(0)
-    for formula, parameters, cols, log_density in [
-        ("(a-1)*log(x) - b*x", "a=0,b=0", 1, gamma),
-        ("a*cos(x - b*y) - log1p((y/s)^2)", "a=0,b=0,s=0", 2, coupled),
+    for formula, parameters, cols, logs, log_density in [
+        ("(a-1)*log(x) - b*x", "a=0,b=0", 1, 1, gamma),
+        ("a*cos(x - b*y) - log1p((y/s)^2)", "a=0,b=0,s=0", 2, 3, coupled),
     ]:
         rows, theta = rng.gamma(2, 1, (2_000_000, cols)), rng.uniform(1, 2, (1, 1, cols + 2))
         problem = Problem(formula, rows, 1_000_000, rng.normal(size=len(rows)), theta, parameters)
-        compare(host, f"{formula}, 2,000,000 rows", problem, log_density, 0, torch=False)
+        cost = Cost(0, len(rows), logs * len(rows))
+        compare(host, f"{formula}, 2,000,000 rows", problem, log_density, cost, torch=False)

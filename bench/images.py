@@ -9,7 +9,7 @@ import jax
 import numpy as np
 import torch
 
-from bench.driver import Array, Host, Problem
+from bench.driver import Array, Cost, Host, Problem
 from bench.gradients import compare
 from bench.peers import LogDensity
 
@@ -52,13 +52,15 @@ def gradients(host: Host, compare: Callable[..., None] = compare) -> None:
     rows = rng.standard_normal((50_000, UNITS), np.float32)
     theta = np.r_[rng.normal(0, 0.1, UNITS**2), rng.uniform(0, 0.01, UNITS**2), -np.ones(UNITS)]
     problem = problem_of("two-layer", two_layer, rows, theta, units=UNITS)
-    compare(host, "two-layer, 50,000 patches", problem, two_layer, 10 * rows.size * UNITS, True)
+    cost = Cost(10 * rows.size * UNITS, logs=rows.size)
+    compare(host, "two-layer, 50,000 patches", problem, two_layer, cost, True)
 
     rows = rng.standard_normal((1000, SIDE**2), np.float32)
     theta = np.c_[rng.normal(0, 0.05, (FILTERS, FILTER_SIDE**2)), -np.ones(FILTERS)].ravel()
     problem = problem_of("mrf", field, rows, theta, units=FILTERS, filter_side=FILTER_SIDE)
-    operations = 4 * len(rows) * FILTERS * (FILTER_SIDE * (SIDE - FILTER_SIDE + 1)) ** 2
-    compare(host, "random field, 1,000 patches", problem, field, operations, True)
+    responses = len(rows) * FILTERS * (SIDE - FILTER_SIDE + 1) ** 2
+    cost = Cost(4 * responses * FILTER_SIDE**2, responses)
+    compare(host, "random field, 1,000 patches", problem, field, cost, True)
 
 
 def runs(host: Host) -> None:

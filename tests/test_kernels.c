@@ -45,15 +45,15 @@ static void check_product(const nce_kernels *kernels, nce_product p, bool inner,
 static void products_match_triple_loops(void **state)
 {
     (void)state;
-    static const size_t shapes[][3] = {{1, 1, 16},    {2, 3, 32},   {3, 128, 256},
-                                       {4, 16, 16},   {7, 67, 48},  {20, 48, 2064},
-                                       {70, 130, 32}, {5, 256, 16}, {77, 225, 64}};
+    static const size_t shapes[][3] = {{1, 1, 16},    {2, 3, 32},     {3, 128, 256}, {4, 16, 16},
+                                       {7, 67, 48},   {20, 48, 2064}, {70, 130, 32}, {5, 256, 16},
+                                       {77, 225, 64}, {4, 128, 4},    {9, 32, 3},    {2, 16, 1}};
     const nce_kernels *kernels;
     FOR_EACH_VARIANT (kernels)
         for (size_t s = 0; s < NCE_LENGTH(shapes); s++)
             for (unsigned form = 0; form < 16; form++) {
                 const nce_product p = {shapes[s][0], shapes[s][1], shapes[s][2], .add = form & 4};
-                check_product(kernels, p, form & 1, form & 2, form & 8);
+                check_product(kernels, p, form & 1 && p.k % NCE_LANES == 0, form & 2, form & 8);
             }
 }
 
@@ -92,12 +92,13 @@ static void logistic_matches_libm(void **state)
                 loss += fmax(t, 0) + log1p(exp(-fabs(t)));
                 slopes[i] = 3 * sign / (1 + exp(-t));
             }
-            assert_close(kernels->logistic(values, offset, NULL, sign, 3, N), 3 * loss, 1e-14);
+            assert_close(kernels->logistic(values, offset, NULL, sign, 3, N, NULL), 3 * loss,
+                         1e-14);
             for (size_t i = 0; i < N; i++)
                 assert_close(i < 3 ? values[i] : values[i] / slopes[i], i < 3 ? slopes[i] : 1,
                              1e-14);
             values[5] = NAN;
-            assert_true(isnan(kernels->logistic(values, offset, NULL, sign, 1, N)));
+            assert_true(isnan(kernels->logistic(values, offset, NULL, sign, 1, N, NULL)));
         }
 }
 
@@ -108,7 +109,7 @@ static void logistic_takes_counts(void **state)
     FOR_EACH_VARIANT (kernels) {
         const double *t = new_normals(N, 3), *counts = new_normals(N, 1);
         double *values = memcpy(new_doubles(N), t, N * sizeof *t), loss = 0;
-        const double total = kernels->logistic(values, new_doubles(N), counts, 1, 1, N);
+        const double total = kernels->logistic(values, new_doubles(N), counts, 1, 1, N, NULL);
         for (size_t i = 0; i < N; i++) {
             loss += counts[i] * log1p(exp(t[i]));
             assert_close(values[i], counts[i] / (1 + exp(-t[i])), 1e-14);
@@ -194,6 +195,48 @@ static void operations_match_libm(void **state)
                     assert_close(out[i], expected, gamma && operation != NCE_LGAMMA ? 2e-6 : 1e-13);
             }
         }
+}
+
+/* Relative errors, over the whole range and across the edges of the short series. */
+static void common_functions_keep_their_digits(void **state)
+{
+    (void)state;
+    static const nce_operation operations[] = {NCE_EXP, NCE_LOG, NCE_LOG1P, NCE_SIN, NCE_COS};
+    static const double edges[] = {0,   -1,   1,    INFINITY, -INFINITY,   NAN,   1e-310, 1e305,
+                                   705, -705, M_PI, M_PI_2,   -3 * M_PI_2, 99999, 1e9};
+    const nce_kernels *kernels;
+    double *a = new_normals(N, 1), out[N];
+    for (size_t i = 0; i < N; i++)
+        a[i] =
+            i < NCE_LENGTH(edges) ? edges[i] : (i % 3 == 0) + a[i] * pow(10, (double)(i % 25) - 19);
+    FOR_EACH_VARIANT (kernels)
+        for (size_t f = 0; f < NCE_LENGTH(operations); f++) {
+            kernels->apply(operations[f], out, nce_vector(a), nce_vector(a), N);
+            for (size_t i = 0; i < N; i++) {
+                const double expected = by_libm(operations[f], a[i], 1);
+                if (isnormal(expected))
+                    assert_close(out[i] / expected, 1, 1e-15);
+                else
+                    assert_true(isnan(expected)
+                                    ? isnan(out[i])
+                                    : out[i] == expected || fabs(out[i] - expected) < 1e-320);
+            }
+        }
+}
+
+static void log_cosh_matches_libm(void **state)
+{
+    (void)state;
+    const nce_kernels *kernels;
+    FOR_EACH_VARIANT (kernels) {
+        double *values = new_normals(N, 20), before[N], out[N];
+        memcpy(before, values, sizeof before);
+        kernels->log_cosh(values, out, N);
+        for (size_t i = 0; i < N; i++) {
+            assert_close(out[i], log(2 * cosh(before[i])), 1e-15);
+            assert_close(values[i], tanh(before[i]), 1e-15);
+        }
+    }
 }
 
 static void softmax_matches_libm(void **state)
@@ -291,6 +334,8 @@ int main(void)
         TEST(logistic_takes_counts),
         TEST(uniforms_match_the_streams),
         TEST(operations_match_libm),
+        TEST(common_functions_keep_their_digits),
+        TEST(log_cosh_matches_libm),
         TEST(softmax_matches_libm),
         TEST(every_half_is_widened_exactly),
         TEST(float_loops_match_their_formulas),

@@ -233,6 +233,10 @@ static inline __attribute__((always_inline)) void fetch_next_columns(const nce_s
         if (self->offset)
             __builtin_prefetch(self->offset + i, 0, 2);
     }
+    if (next + (size_t)2 * BLOCK_ROWS <=
+        self->rows) /* a loss that fetches those spares this wait */
+        *block->ahead = (nce_prefetch){
+            .columns = nce_source_column(self, 0) + next + BLOCK_ROWS, self->cols, self->stride};
 }
 
 void nce_source_read(const nce_source *self, void *buffer, nce_block *block)

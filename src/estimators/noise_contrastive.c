@@ -11,7 +11,7 @@ static double loss(const nce_block *block, double *values, size_t outputs, doubl
     nce_block_pad(block, values, 1, -sign * INFINITY);
     return block->kernels->logistic(values, source->offset + block->first,
                                     source->counts ? source->counts + block->first : NULL, sign,
-                                    source->weight, block->padded);
+                                    source->weight, block->padded, block->ahead);
 }
 
 /* h (1 − h) */

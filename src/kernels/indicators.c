@@ -1,9 +1,14 @@
 /* The loops for rows of categories, whose products are sums of a table's rows. */
+#if NCE_VECTOR_BYTES == 64 /* such a vector would be mostly padding */
+#undef NCE_VECTOR_BYTES
+#define NCE_VECTOR_BYTES 32
+#endif
 #include "kernels/vector.h"
 
 #include <math.h>
 
 enum { TILE = 8 }; /* columns whose rows of the table stay in the first cache */
+enum { RUN = 3 };  /* vectors of a row that stay in registers */
 static const float MOST_GAP = 60;
 
 NCE_INLINE void sweep_tile(float *rows, nce_codes codes, float *table, size_t width, size_t first,
@@ -11,18 +16,22 @@ NCE_INLINE void sweep_tile(float *rows, nce_codes codes, float *table, size_t wi
 {
     const uint16_t *code = codes.values + first * codes.stride;
     for (size_t i = 0; i < codes.rows; i++, rows += width) {
-        float *named[TILE];
-        for (size_t b = 0; b < count; b++)
-            named[b] = table + code[b * codes.stride + i] * width;
-        for (size_t t = 0; t < width; t += FLOATS) {
-            floats own = load_floats(rows + t);
-            for (size_t b = 0; b < count; b++)
-                if (gathering)
-                    own += load_floats(named[b] + t);
-                else
-                    store_floats(named[b] + t, load_floats(named[b] + t) + own);
-            if (gathering)
-                store_floats(rows + t, own);
+        for (size_t from = 0; from < width; from += (size_t)RUN * FLOATS) {
+            const size_t vectors =
+                width - from < (size_t)RUN * FLOATS ? (width - from) / FLOATS : RUN;
+            floats own[RUN] = {{0}};
+            for (size_t v = 0; v < vectors; v++)
+                own[v] = load_floats(rows + from + v * FLOATS);
+            for (size_t b = 0; b < count; b++) {
+                float *named = table + code[b * codes.stride + i] * width + from;
+                for (size_t v = 0; v < vectors; v++, named += FLOATS)
+                    if (gathering)
+                        own[v] += load_floats(named);
+                    else
+                        store_floats(named, load_floats(named) + own[v]);
+            }
+            for (size_t v = 0; gathering && v < vectors; v++)
+                store_floats(rows + from + v * FLOATS, own[v]);
         }
     }
 }
@@ -37,13 +46,13 @@ NCE_INLINE void sweep_width(float *rows, nce_codes codes, float *table, size_t w
         sweep_tile(rows, codes, table, width, first, 1, gathering);
 }
 
-/* The usual widths are compiled as constants. */
+/* The widths of DNA and of proteins are compiled as constants. */
 NCE_INLINE void sweep(float *rows, nce_codes codes, float *table, size_t width, bool gathering)
 {
-    if (width == NCE_LANES)
-        sweep_width(rows, codes, table, NCE_LANES, gathering);
-    else if (width == (size_t)2 * NCE_LANES)
-        sweep_width(rows, codes, table, (size_t)2 * NCE_LANES, gathering);
+    if (width == 8)
+        sweep_width(rows, codes, table, 8, gathering);
+    else if (width == 24)
+        sweep_width(rows, codes, table, 24, gathering);
     else
         sweep_width(rows, codes, table, width, gathering);
 }

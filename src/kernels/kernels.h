@@ -35,6 +35,10 @@ static inline float nce_widen_half(uint32_t half)
 typedef struct nce_prefetch {
     const char *next, *end;
     size_t pace; /* bytes for each step of the running product */
+
+    /* Or else `count` later runs of doubles, `stride` apart, which the logistic loss fetches. */
+    const double *columns;
+    size_t count, stride;
 } nce_prefetch;
 
 /* A product of row-major matrices. a and b are both float or both double; c is m × n. */
@@ -62,7 +66,8 @@ typedef struct nce_adam_step {
 typedef struct nce_products {
     /* c = a bᵀ, where a is m × k, b is n × k, and k is padded. */
     void (*inner)(const nce_product *product);
-    /* c = a b, where a is m × k, b is k × n, and b's rows can be read up to the padded n. */
+    /* c = a b, where a is m × k, b is k × n, k is not 0, and b's rows can be read up to the padded
+     * n. */
     void (*combine)(const nce_product *product);
 } nce_products;
 
@@ -151,6 +156,8 @@ typedef struct nce_float_loops {
     void (*maxout)(float *z, const float *bias, float *h, size_t rows, size_t pieces, size_t n);
     /* Turns what that left in z into the derivatives in all pieces, given those in h. */
     void (*route)(float *z, const float *h, size_t rows, size_t pieces, size_t n);
+    /* The first i from `from` on with x[i] + shift > limits[i], or n. */
+    size_t (*first_above)(const float *x, float shift, const float *limits, size_t from, size_t n);
 } nce_float_loops;
 
 /* Rows of categories, stored by column. A code is the number of a row of some table. */
@@ -159,7 +166,7 @@ typedef struct nce_codes {
     size_t rows, cols, stride;
 } nce_codes;
 
-/* Products with rows of indicators. The other matrices have rows of `width`, which is padded. */
+/* Products with rows of indicators. The other matrices have rows of `width`, a multiple of 8. */
 typedef struct nce_indicator_loops {
     /* Adds to each row of `out` the rows of `table` that its codes name. */
     void (*gather)(float *out, nce_codes codes, const float *table, size_t width);
@@ -195,6 +202,7 @@ typedef struct nce_kernels {
     double (*sum)(const double *in, size_t n);
     double (*greatest)(const double *in, size_t n); /* of those that are numbers */
     double (*dot)(const double *a, const double *b, size_t n);
+    double (*finite_dot)(nce_operand a, const double *b, size_t n); /* of NCE_FINITE of a */
     void (*apply)(nce_operation operation, double *out, nce_operand left, nce_operand right,
                   size_t n);
     /* Replaces values under 700 by their exponentials; and those under −300, by 0. */
@@ -211,10 +219,12 @@ typedef struct nce_kernels {
                            size_t n);
     /* Turns each column of the count × n matrix into its softmax, and gives its log-sum-exp. */
     void (*softmax)(double *terms, double *log_sum, size_t count, size_t n);
+    /* out = log(2 cosh value), and each value becomes its tanh. */
+    void (*log_cosh)(double *values, double *out, size_t n);
     /* Returns scale · Σ count · softplus(sign · (value − offset)), and replaces each value by the
-     * derivative of that sum. `counts` may be NULL. */
+     * derivative of that sum. `counts` and `ahead` may be NULL. */
     double (*logistic)(double *value, const double *offset, const double *counts, double sign,
-                       double scale, size_t n);
+                       double scale, size_t n, nce_prefetch *ahead);
     /* Four vectors of uniform numbers, of 32 bits each. Place i has those of Philox with the key
      * `seed` and the counter (first + i, stream). */
     void (*uniforms)(double *out, uint64_t seed, uint64_t first, uint64_t stream, size_t n);

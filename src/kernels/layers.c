@@ -121,6 +121,18 @@ static void route(float *z, const float *h, size_t rows, size_t pieces, size_t n
         }
 }
 
+static size_t first_above(const float *x, float shift, const float *limits, size_t from, size_t n)
+{
+    for (size_t i = from / FLOATS * FLOATS; i < n; i += FLOATS) {
+        if (!is_any(load_floats(x + i) + shift > load_floats(limits + i)))
+            continue;
+        for (size_t j = i < from ? from : i; j < i + FLOATS; j++)
+            if (x[j] + shift > limits[j])
+                return j;
+    }
+    return n;
+}
+
 const nce_float_loops NCE_IN_VARIANT(nce_float_loops_) = {
-    pool,      threshold, multiply, NCE_IN_VARIANT(nce_normals_), standardize, unfold,
-    correlate, maxout,    route};
+    pool,   threshold, multiply,   NCE_IN_VARIANT(nce_normals_), standardize, unfold, correlate,
+    maxout, route,     first_above};

@@ -1,30 +1,10 @@
 /* Elementwise loops and reductions, and the table of one variant. */
-#include "kernels/vector.h"
-
-#include <math.h>
-
-/* In SLEEF 3.5.1 for AVX-512, the less exact u35 takes 25 times as long. */
-NCE_DEFINE_FUNCTION(logarithm, log, u10)
-
-/* exp(x) for x ≤ 0, to a relative 1e-15. It is zero below −300, so that products of two results
- * are never subnormal. With x = n log 2 + r, it sums the Taylor series of exp(r) up to r¹². */
-NCE_INLINE doubles exp_nonpositive(doubles x)
-{
-    const double rounder = 0x1.8p52 + 1023; /* leaves n's biased exponent in the low bits */
-    const doubles shifted = x * M_LOG2E + rounder, n = shifted - rounder;
-    const doubles r = x - n * 0x1.62e42fee00000p-1 - n * 0x1.a39ef35793c76p-33, r2 = r * r;
-    doubles even = r2 * (1.0 / 479001600) + 1.0 / 3628800;
-    doubles odd = r2 * (1.0 / 39916800) + 1.0 / 362880;
-    even = (((even * r2 + 1.0 / 40320) * r2 + 1.0 / 720) * r2 + 1.0 / 24) * r2 + 0.5;
-    odd = (((odd * r2 + 1.0 / 5040) * r2 + 1.0 / 120) * r2 + 1.0 / 6) * r2 + 1.0;
-    const doubles result = (even * r2 + odd * r + 1.0) * (doubles)((bits)shifted << 52);
-    return (doubles)((bits)result & ~(bits)(x < -300.0));
-}
+#include "kernels/functions.h"
 
 static void exponentiate(double *values, size_t n)
 {
     for (size_t i = 0; i < n; i += DOUBLES)
-        store(values + i, exp_nonpositive(load(values + i)));
+        store(values + i, flushed_exponential(load(values + i)));
 }
 
 static double greatest(const double *in, size_t n)
@@ -92,6 +72,17 @@ static double dot(const double *a, const double *b, size_t n)
     return sum_lanes(first + second);
 }
 
+static double finite_dot(nce_operand a, const double *b, size_t n)
+{
+    doubles totals[2] = {{0}};
+    for (size_t i = 0; i < n; i += (size_t)2 * DOUBLES)
+        for (size_t half = 0; half < 2; half++) {
+            const size_t at = i + half * DOUBLES;
+            totals[half] += finite_part(load(a.values + at * a.step)) * load(b + at);
+        }
+    return sum_lanes(totals[0] + totals[1]);
+}
+
 static void shift(double *values, double amount, size_t n)
 {
     for (size_t i = 0; i < n; i += DOUBLES)
@@ -156,7 +147,7 @@ static void softmax(double *terms, double *log_sum, size_t count, size_t n)
         for (size_t j = 0; j < count; j++)
             for (size_t s = 0; s < STRIP; s++) {
                 double *term = terms + j * n + i + s * DOUBLES;
-                const doubles share = exp_nonpositive(load(term) - top[s]);
+                const doubles share = flushed_exponential(load(term) - top[s]);
                 store(term, share);
                 total[s] += share;
             }
@@ -171,29 +162,55 @@ static void softmax(double *terms, double *log_sum, size_t count, size_t n)
     }
 }
 
+static void log_cosh(double *values, double *out, size_t n)
+{
+    for (size_t i = 0; i < n; i += DOUBLES)
+        store(out + i, flushed_exponential(-2.0 * magnitude(load(values + i))));
+    for (size_t i = 0; i < n; i += DOUBLES) {
+        const doubles x = load(values + i), tail = load(out + i);
+        store(out + i, magnitude(x) + usual_logarithm(1.0 + tail));
+        store(values + i,
+              (doubles)((bits)((1.0 - tail) / (1.0 + tail)) | ((bits)x & (bits)splat(-0.0))));
+    }
+}
+
+/* Every other column's line at that row, if one begins there. */
+NCE_INLINE void fetch_columns(const nce_prefetch *ahead, size_t first, size_t row)
+{
+    for (size_t j = first; row * sizeof(double) % NCE_CACHE_LINE == 0 && j < ahead->count; j += 2)
+        __builtin_prefetch(ahead->columns + j * ahead->stride + row, 0, 2);
+}
+
 /* softplus(t) = max(t, 0) + log(1 + e^−|t|). The factors 1 + e^−|t| lie in [1, 2], so hundreds of
  * them multiply without overflow and share one logarithm, unless each has its own count. */
 static double logistic(double *value, const double *offset, const double *counts, double sign,
-                       double scale, size_t n)
+                       double scale, size_t n, nce_prefetch *ahead)
 {
     enum { RUN = 512 };
+    const nce_prefetch later = ahead ? *ahead : (nce_prefetch){0};
+    if (ahead)
+        ahead->count = 0;
     doubles loss = {0};
     for (size_t first = 0; first < n; first += RUN) {
         const size_t count = n - first < RUN ? n - first : RUN;
         double *run = value + first, tails[RUN];
         for (size_t i = 0; i < count; i += DOUBLES) {
+            fetch_columns(&later, 0, first + i);
             const doubles t = (load(run + i) - load(offset + first + i)) * sign;
             store(run + i, t);
-            store(tails + i, exp_nonpositive(-magnitude(t)));
+            store(tails + i, flushed_exponential(-magnitude(t)));
         }
         doubles product = splat(1);
         for (size_t i = 0; i < count; i += DOUBLES) {
+            fetch_columns(&later, 1, first + i);
+            if (later.count)
+                __builtin_prefetch(offset + first + i + 2 * n, 0, 2);
             const doubles t = load(run + i), tail = load(tails + i), factor = tail + 1.0;
             const bits positive = (bits)(t > 0.0);
             doubles slope = choose(positive, splat(1), tail) * (sign * scale) / factor;
             if (counts) {
-                loss +=
-                    ((doubles)(positive & (bits)t) + logarithm(factor)) * load(counts + first + i);
+                loss += ((doubles)(positive & (bits)t) + usual_logarithm(factor)) *
+                        load(counts + first + i);
                 slope *= load(counts + first + i);
             } else {
                 loss += (doubles)(positive & (bits)t);
@@ -235,6 +252,7 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .sum = sum,
     .greatest = greatest,
     .dot = dot,
+    .finite_dot = finite_dot,
     .apply = NCE_IN_VARIANT(nce_apply_),
     .exponentiate = exponentiate,
     .shift = shift,
@@ -244,6 +262,7 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .sum_magnitudes = sum_magnitudes,
     .weighted_signs = weighted_signs,
     .softmax = softmax,
+    .log_cosh = log_cosh,
     .logistic = logistic,
     .uniforms = NCE_IN_VARIANT(nce_uniforms_),
     .adam = adam,

@@ -1,13 +1,6 @@
 /* The elementwise operations of formulas. */
-#include "kernels/vector.h"
+#include "kernels/functions.h"
 
-#include <math.h>
-
-NCE_DEFINE_FUNCTION(exponential, exp, u10)
-NCE_DEFINE_FUNCTION(logarithm, log, u10)
-NCE_DEFINE_FUNCTION(logarithm_of_one_plus, log1p, u10)
-NCE_DEFINE_FUNCTION(sine, sin, u35)
-NCE_DEFINE_FUNCTION(cosine, cos, u35)
 NCE_DEFINE_FUNCTION(hyperbolic_tangent, tanh, u35)
 NCE_DEFINE_FUNCTION(hyperbolic_cosine, cosh, u35)
 NCE_DEFINE_FUNCTION(hyperbolic_sine, sinh, u35)
@@ -166,6 +159,6 @@ void NCE_IN_VARIANT(nce_apply_)(nce_operation operation, double *out, nce_operan
         CASE(NCE_LGAMMA, log_gamma(a));
         CASE(NCE_DIGAMMA, digamma(a));
         CASE(NCE_TRIGAMMA, trigamma(a));
-        CASE(NCE_FINITE, only((bits)(magnitude(a) < 1e150), a));
+        CASE(NCE_FINITE, finite_part(a));
     }
 }

@@ -2,28 +2,27 @@
  * this file with NCE_REAL as float and as double. */
 #include "kernels/vector.h"
 
-#if NCE_VECTOR_BYTES == 64
-#include <immintrin.h>
-#endif
-
 typedef NCE_REAL real;
 typedef real reals __attribute__((vector_size(NCE_VECTOR_BYTES)));
 typedef real four_reals __attribute__((vector_size(4 * sizeof(real))));
 typedef real part_reals __attribute__((vector_size(DOUBLES * sizeof(real))));
 typedef double four_doubles __attribute__((vector_size(4 * sizeof(double))));
 
-/* A tile of TALL × WIDE or TALLER × 3 vectors stays in registers, of which x86 has 16 before
+/* A tile of TALL × WIDE or TALLER × NARROW vectors stays in registers, of which x86 has 16 before
  * AVX-512. */
 #if NCE_VECTOR_BYTES == 64 || defined(__aarch64__)
-enum { TALL = 5, TALLER = 8 };
+enum { TALL = 5, TALLER = 8, NARROW = 3 };
 #else
-enum { TALL = 3, TALLER = 4 };
+enum { TALL = 3, TALLER = 6, NARROW = 2 };
 #endif
 enum {
     WIDE = 4,
     REALS = NCE_VECTOR_BYTES / sizeof(real),
     DEPTH = 4096 / sizeof(real), /* of one sweep of `inner`: WIDE rows of it fit the first cache */
-    PANEL = 6 * TALL,            /* rows of a in that sweep, which fit the second */
+    FEW = TALL + 1,              /* rows of a, beyond which b is centred once, into a copy */
+    FEWEST = 4,
+    SHALLOW = 128, /* the most rows of b in such a copy for `combine` */
+    PANEL = 30,    /* rows of a in that sweep, which fit the second */
 };
 
 /* The constants for which a tile is compiled. */
@@ -41,6 +40,15 @@ NCE_INLINE reals load_reals(const real *from)
 {
     reals v;
     memcpy(&v, from, sizeof v);
+    return v;
+}
+
+/* With 16 registers, GCC would rather load a value again for each use. */
+NCE_INLINE reals in_register(reals v)
+{
+#if NCE_VECTOR_BYTES == 32
+    __asm__("" : "+x"(v));
+#endif
     return v;
 }
 
@@ -117,13 +125,18 @@ NCE_INLINE void put_four(double *c, four_reals values, size_t count, bool add)
     memcpy(c, &wide, sizeof wide);
 }
 
-NCE_INLINE void inner_tile(const nce_product *p, size_t row, size_t col, size_t from, shape tile)
+/* Some values of WIDE rows of b, from the place `from` on. */
+typedef struct sweep {
+    const real *rows[WIDE];
+    size_t from, depth;
+} sweep;
+
+NCE_INLINE void inner_tile(const nce_product *p, size_t row, size_t col, const sweep *part,
+                           shape tile)
 {
-    const size_t depth = least(DEPTH, p->k - from), lda = p->lda;
-    const real *a = (const real *)p->a + row * lda + from, *b[WIDE];
+    const size_t from = part->from, depth = part->depth, lda = p->lda;
+    const real *a = (const real *)p->a + row * lda + from, *const *b = part->rows;
     const real *centre = tile.centred ? (const real *)p->centre + from : NULL;
-    for (size_t j = 0; j < WIDE; j++) /* past the edge, repeat the last row */
-        b[j] = (const real *)p->b + least(col + j, p->n - 1) * p->ldb + from;
     fetcher ahead = begin_fetching(p->ahead, depth / REALS, tile, a);
 
     reals sums[TALL][WIDE];
@@ -133,40 +146,61 @@ NCE_INLINE void inner_tile(const nce_product *p, size_t row, size_t col, size_t 
     size_t k = 0;
     do {
         fetch(&ahead, tile);
-        reals right[WIDE];
-        for (int j = 0; j < WIDE; j++)
-            right[j] = load_reals(b[j] + k) - (tile.centred ? load_reals(centre + k) : (reals){0});
+        reals left[TALL];
         for (int i = 0; i < tile.tall; i++)
-            for (int j = 0; j < WIDE; j++)
-                sums[i][j] += load_reals(a + (size_t)i * lda + k) * right[j];
+            left[i] = in_register(load_reals(a + (size_t)i * lda + k));
+#pragma GCC unroll 4
+        for (int j = 0; j < WIDE; j++) {
+            const reals right = in_register(load_reals(b[j] + k) -
+                                            (tile.centred ? load_reals(centre + k) : (reals){0}));
+            for (int i = 0; i < tile.tall; i++)
+                sums[i][j] += left[i] * right;
+        }
     } while ((k += REALS) < depth);
     for (int i = 0; i < tile.tall; i++)
         put_four(p->c + (row + (size_t)i) * p->ldc + col, sum_each(sums[i]), p->n - col,
                  p->add || from > 0);
 }
 
-NCE_INLINE void inner_strip(const nce_product *p, size_t first, size_t col, bool centred)
+NCE_INLINE void inner_strip(const nce_product *p, size_t row, size_t col, const sweep *part,
+                            bool centred)
 {
-    const size_t last = least(first + PANEL, p->m);
-    for (size_t from = 0; from < p->k; from += DEPTH) {
-        size_t row = first;
-        for (; row + TALL <= last; row += TALL)
-            inner_tile(p, row, col, from, (shape){TALL, WIDE, centred});
-        for (; TALL > 4 && row + 4 <= last; row += 4)
-            inner_tile(p, row, col, from, (shape){(int)least(4, TALL), WIDE, centred});
-        for (; row + 2 <= last; row += 2)
-            inner_tile(p, row, col, from, (shape){2, WIDE, centred});
-        if (row < last)
-            inner_tile(p, row, col, from, (shape){1, WIDE, centred});
-    }
+    const size_t last = least(row + PANEL, p->m);
+    for (; row + TALL <= last; row += TALL)
+        inner_tile(p, row, col, part, (shape){TALL, WIDE, centred});
+    for (; TALL > 4 && row + 4 <= last; row += 4)
+        inner_tile(p, row, col, part, (shape){(int)least(4, TALL), WIDE, centred});
+    for (; row + 2 <= last; row += 2)
+        inner_tile(p, row, col, part, (shape){2, WIDE, centred});
+    if (row < last)
+        inner_tile(p, row, col, part, (shape){1, WIDE, centred});
+}
+
+NCE_INLINE const real *subtract(reals *out, const real *row, const real *centre, size_t count)
+{
+    for (size_t i = 0; i * REALS < count; i++)
+        out[i] = load_reals(row + i * REALS) - load_reals(centre + i * REALS);
+    return (const real *)out;
 }
 
 static void inner(const nce_product *p)
 {
+    reals copy[WIDE][DEPTH / REALS + 2];
+    const bool copied = p->centre && p->m > FEW;
     set_pace(p);
     for (size_t row = 0; row < p->m; row += PANEL)
         for (size_t col = 0; col < p->n; col += WIDE)
-            p->centre ? inner_strip(p, row, col, true) : inner_strip(p, row, col, false);
+            for (size_t from = 0; from < p->k; from += DEPTH) {
+                sweep part = {.from = from, least(DEPTH, p->k - from)};
+                for (size_t j = 0; j < WIDE; j++) { /* past the edge, repeat the last row */
+                    const real *own = (const real *)p->b + least(col + j, p->n - 1) * p->ldb + from;
+                    part.rows[j] =
+                        copied ? subtract(copy[j], own, (const real *)p->centre + from, part.depth)
+                               : own;
+                }
+                p->centre && !copied ? inner_strip(p, row, col, &part, true)
+                                     : inner_strip(p, row, col, &part, false);
+            }
 }
 
 NCE_INLINE doubles widen(part_reals part)
@@ -198,30 +232,41 @@ NCE_INLINE void put_vector(double *c, reals values, size_t count, bool add)
         store(c, (doubles)((bits)load(c) & kept) + widen(parts[i]));
 }
 
-NCE_INLINE void combine_tile(const nce_product *p, size_t row, size_t col, shape tile)
+/* `b` begins at that column, and has rows `ldb` apart. */
+NCE_INLINE void combine_tile(const nce_product *p, size_t row, size_t col, const real *b,
+                             size_t ldb, shape tile)
 {
-    const size_t depth = p->k, ldb = p->ldb, ldc = p->ldc;
+    const size_t depth = p->k, ldc = p->ldc;
     const size_t lda = p->transposed ? 1 : p->lda, step = p->transposed ? p->lda : 1;
-    const real *a = (const real *)p->a + row * lda, *b = (const real *)p->b + col;
+    const real *a = (const real *)p->a + row * lda;
     fetcher ahead = begin_fetching(tile.wide == 3 ? NULL : p->ahead, depth, tile, a);
 
-    reals sums[TALLER][WIDE], centre[WIDE];
-    for (int j = 0; j < tile.wide; j++) {
-        centre[j] = tile.centred ? load_reals((const real *)p->centre + col + (size_t)j * REALS)
-                                 : (reals){0};
+    const real *centre = tile.centred ? (const real *)p->centre + col : NULL;
+    reals sums[TALLER][WIDE];
+    for (int j = 0; j < tile.wide; j++)
         for (int i = 0; i < tile.tall; i++)
             sums[i][j] = (reals){0};
-    }
-    for (size_t k = 0; k < depth; k++, a += step, b += ldb) {
+    size_t k = 0;
+    do {
         if (tile.wide != 3)
             fetch(&ahead, tile);
         reals right[WIDE];
         for (int j = 0; j < tile.wide; j++)
-            right[j] = load_reals(b + (size_t)j * REALS) - centre[j];
+            right[j] =
+                in_register(load_reals(b + (size_t)j * REALS) -
+                            (tile.centred ? load_reals(centre + (size_t)j * REALS) : (reals){0}));
         for (int i = 0; i < tile.tall; i++)
             for (int j = 0; j < tile.wide; j++)
                 sums[i][j] += a[(size_t)i * lda] * right[j];
-    }
+        a += step;
+        b += ldb;
+    } while (++k < depth);
+    /* Or else the partial stores below keep the sums in memory throughout. */
+#pragma GCC unroll 8
+    for (int i = 0; i < tile.tall; i++)
+#pragma GCC unroll 8
+        for (int j = 0; j < tile.wide; j++)
+            sums[i][j] = in_register(sums[i][j]);
     if (p->out) {
         real *out = (real *)p->out + row * ldc + col;
 #pragma GCC unroll 8
@@ -244,39 +289,86 @@ NCE_INLINE void combine_tile(const nce_product *p, size_t row, size_t col, shape
                        j + 1 < tile.wide ? REALS : last, add);
 }
 
-NCE_INLINE void combine_strip(const nce_product *p, size_t col, int wide, bool centred)
+NCE_INLINE void combine_tiles(const nce_product *p, size_t col, const real *b, size_t ldb, int wide,
+                              bool centred)
 {
+    const int tall = wide <= NARROW ? TALLER : NARROW == 3 ? TALL : 2;
     size_t row = 0;
-    for (; wide == 3 && row + TALLER <= p->m; row += TALLER)
-        combine_tile(p, row, col, (shape){TALLER, 3, centred});
-    for (; row + TALL <= p->m; row += TALL)
-        combine_tile(p, row, col, (shape){TALL, wide, centred});
-    for (; TALL > 4 && row + 4 <= p->m; row += 4)
-        combine_tile(p, row, col, (shape){(int)least(4, TALL), wide, centred});
-    for (; row + 2 <= p->m; row += 2)
-        combine_tile(p, row, col, (shape){2, wide, centred});
+    for (; row + (size_t)tall <= p->m; row += (size_t)tall)
+        combine_tile(p, row, col, b, ldb, (shape){tall, wide, centred});
+    for (; tall > 4 && row + 4 <= p->m; row += 4)
+        combine_tile(p, row, col, b, ldb, (shape){4, wide, centred});
+    for (; tall > 2 && row + 2 <= p->m; row += 2)
+        combine_tile(p, row, col, b, ldb, (shape){2, wide, centred});
     if (row < p->m)
-        combine_tile(p, row, col, (shape){1, wide, centred});
+        combine_tile(p, row, col, b, ldb, (shape){1, wide, centred});
 }
 
-NCE_INLINE void combine_strips(const nce_product *p, bool centred)
+NCE_INLINE void combine_strip(const nce_product *p, size_t col, int wide)
 {
-    const size_t strip = (size_t)WIDE * REALS;
-    size_t col = 0;
-    /* A deep b outgrows the first cache, and a taller tile reads it less often. */
-    const bool deep = !centred && p->m >= 64 && p->k >= 64;
-    for (; !deep && col + strip <= p->n; col += strip)
-        combine_strip(p, col, WIDE, centred);
-    for (; !centred && col + (size_t)2 * REALS < p->n; col += (size_t)3 * REALS)
-        combine_strip(p, col, 3, false);
-    for (; col < p->n; col += REALS)
-        combine_strip(p, col, 1, centred);
+    reals copy[SHALLOW * WIDE];
+    const real *b = (const real *)p->b + col;
+    const size_t width = (size_t)wide * REALS;
+    const bool copied = p->centre && p->m > FEW && p->k <= SHALLOW;
+    for (size_t k = 0; copied && k < p->k; k++)
+        subtract(copy + k * (size_t)wide, b + k * p->ldb, (const real *)p->centre + col, width);
+    if (p->centre && !copied)
+        combine_tiles(p, col, b, p->ldb, wide, true);
+    else
+        combine_tiles(p, col, copied ? (const real *)copy : b, copied ? width : p->ldb, wide,
+                      false);
+}
+
+/* Each is a function of its own, or else GCC keeps the sums of some in memory. */
+#define DEFINE_STRIP(name, wide)                                                                   \
+    static __attribute__((noinline)) void name(const nce_product *p, size_t col)                   \
+    {                                                                                              \
+        combine_strip(p, col, wide);                                                               \
+    }
+DEFINE_STRIP(strip_of_one, 1)
+DEFINE_STRIP(strip_of_two, 2)
+DEFINE_STRIP(narrow_strip, NARROW)
+DEFINE_STRIP(wide_strip, WIDE)
+
+/* With so few rows of b, a tile would take longer to begin and end than to work. */
+NCE_INLINE void combine_few(const nce_product *p, size_t depth)
+{
+    const size_t n = p->n, ldb = p->ldb;
+    const real *b = p->b;
+    for (size_t row = 0; row < p->m; row++) {
+        real a[FEWEST];
+        memcpy(a, (const real *)p->a + row * p->lda, depth * sizeof *a);
+        double *c = p->c + row * p->ldc;
+        for (size_t col = 0; col < n; col += REALS) {
+            reals sum = a[0] * load_reals(b + col);
+            for (size_t k = 1; k < depth; k++)
+                sum += a[k] * load_reals(b + k * ldb + col);
+            put_vector(c + col, sum, REALS, false);
+        }
+    }
 }
 
 static void combine(const nce_product *p)
 {
+    if (p->k <= FEWEST && p->n % REALS == 0 && !(p->add || p->out || p->transposed || p->centre)) {
+        p->k == 1   ? combine_few(p, 1)
+        : p->k == 2 ? combine_few(p, 2)
+        : p->k == 3 ? combine_few(p, 3)
+                    : combine_few(p, FEWEST);
+        return;
+    }
     set_pace(p);
-    p->centre ? combine_strips(p, true) : combine_strips(p, false);
+    size_t col = 0;
+    /* A deep b outgrows the first cache, and a taller tile reads it less often. */
+    const bool narrow = NARROW == 3 ? !p->centre && p->m >= 64 && p->k >= 64 : p->m > 3;
+    for (; !narrow && col + (size_t)WIDE * REALS <= p->n; col += (size_t)WIDE * REALS)
+        wide_strip(p, col);
+    for (; NARROW == 3 && col + (size_t)2 * REALS < p->n; col += (size_t)3 * REALS)
+        narrow_strip(p, col);
+    for (; col + REALS < p->n; col += (size_t)2 * REALS)
+        strip_of_two(p, col);
+    if (col < p->n)
+        strip_of_one(p, col);
 }
 
 const nce_products NCE_IN_VARIANT(NCE_JOIN(NCE_JOIN(nce_, NCE_REAL), _products_)) = {inner,

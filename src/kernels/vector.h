@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #define NCE_PASTE(a, b) a##b
 #define NCE_JOIN(a, b) NCE_PASTE(a, b)
 #define NCE_QUOTE(a) #a
@@ -89,6 +93,17 @@ NCE_INLINE double sum_float_lanes(floats v)
     for (int i = 0; i < FLOATS; i++)
         total += v[i];
     return total;
+}
+
+NCE_INLINE bool is_any(words mask)
+{
+#if NCE_VECTOR_BYTES == 64
+    return _mm512_movepi32_mask((__m512i)mask);
+#elif NCE_VECTOR_BYTES == 32
+    return _mm256_movemask_ps((floats)mask);
+#else
+    return ((bits)mask)[0] | ((bits)mask)[1];
+#endif
 }
 
 NCE_INLINE floats choose_floats(words mask, floats yes, floats no)

@@ -37,7 +37,6 @@ static bool has_kink(const nce_program *program, size_t root, bool in_parameters
     return false;
 }
 
-/* The work of a set is the program's, and one vector more. */
 static nce_status create(nce_context *context, nce_model *self)
 {
     nce_graph *graph = self->definition.graph;
@@ -59,7 +58,7 @@ static nce_status create(nce_context *context, nce_model *self)
     const nce_stage stages[] = {{root, 1}, {code->first, m}, {code->second, m * m}};
     NCE_TRY(nce_program_new(context, graph, stages, STAGES, self->capacity, &code->program));
     self->state = code;
-    self->work = code->program.work + 1;
+    self->work = code->program.work;
     self->kinked = has_kink(&code->program, *root, true);
     self->convex &= !self->kinked && graph->nodes[*root].operation != NCE_WHERE;
     self->kinked_in_rows = has_kink(&code->program, *root, false);
@@ -97,9 +96,9 @@ static void copy_finite(const nce_model *self, const nce_block *block, const dou
 static double weighted_sum(const nce_model *self, const nce_block *block, double *work, size_t node,
                            size_t set, const double *weights)
 {
-    double *spare = work + self->sets * (self->work - 1) * block->padded;
-    copy_finite(self, block, work, node, set, spare);
-    return block->kernels->dot(spare, weights + set * block->padded, block->padded);
+    const compiled *code = self->state;
+    return block->kernels->finite_dot(nce_program_result(&code->program, node, block, work, set),
+                                      weights + set * block->padded, block->padded);
 }
 
 static void gradient(const nce_model *self, const nce_block *block, double *work,

@@ -75,21 +75,18 @@ static void add_power(const nce_source_density *self, const nce_block *block, co
     nce_block_add(block, out, -1, term);
 }
 
-/* The softmax of y and −y gives both log 2cosh y and tanh y. */
 static void add_log_cosh(const nce_source_density *self, const nce_block *block, const double *s,
                          double *out, double *slope, double *bend, double *spare)
 {
     const size_t n = block->padded;
     nce_block_map_with(block, NCE_MULTIPLY, spare, s, self->k);
     block->kernels->shift(spare, self->h, n);
-    nce_block_map_with(block, NCE_MULTIPLY, spare + n, spare, -1);
-    block->kernels->softmax(spare, spare + 2 * n, 2, n);
-    nce_block_add(block, out, self->c, spare + 2 * n);
+    block->kernels->log_cosh(spare, spare + n, n);
+    nce_block_add(block, out, self->c, spare + n);
     block->kernels->shift(out, -self->c * M_LN2, n);
     nce_block_add(block, slope, self->c * self->k, spare);
-    nce_block_add(block, slope, -self->c * self->k, spare + n);
     for (size_t i = 0; bend && i < n; i++)
-        bend[i] -= 4 * self->c * self->k * self->k * spare[i] * spare[n + i];
+        bend[i] -= self->c * self->k * self->k * (1 - spare[i] * spare[i]);
 }
 
 static void add_student(const nce_source_density *self, const nce_block *block, const double *s,

@@ -42,7 +42,7 @@ void nce_unfold_couplings(const nce_pairwise *self, const double *theta, double 
 /* A site's strip is its columns of that square, as floats in padded rows. */
 static inline size_t nce_strip_width(const nce_pairwise *self)
 {
-    return nce_padded(self->widest);
+    return (self->widest + 7) / 8 * 8;
 }
 void nce_fill_strip(const nce_pairwise *self, const double *theta, size_t site, float *strip);
 

@@ -13,14 +13,10 @@ static void expand_spin(const nce_site *self, const nce_block *block, const doub
 static void normalize_spin(const nce_site *self, const nce_block *block, double *fields,
                            double *log_z, double *covariance, double *spare)
 {
-    (void)self;
-    const size_t n = block->padded;
-    memcpy(spare, fields, n * sizeof *spare);
-    nce_block_map_with(block, NCE_MULTIPLY, spare + n, fields, -1);
-    block->kernels->softmax(spare, log_z, 2, n);
-    block->kernels->apply(NCE_SUBTRACT, fields, nce_vector(spare), nce_vector(spare + n), n);
-    for (size_t i = 0; covariance && i < n; i++)
-        covariance[i] = 4 * spare[i] * spare[n + i];
+    (void)self, (void)spare;
+    block->kernels->log_cosh(fields, log_z, block->padded);
+    for (size_t i = 0; covariance && i < block->padded; i++)
+        covariance[i] = 1 - fields[i] * fields[i];
 }
 
 /* The spin is 1 if u < 1 / (1 + exp(−2 · field)). */

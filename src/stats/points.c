@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* The targets that a block meets at a time, so that their scores stay in cache. */
-enum { PANEL = 192 };
+enum { PANEL = 96 };
 
 nce_status nce_points_new(nce_context *context, size_t rows, size_t cols, nce_source *self)
 {
@@ -42,7 +42,7 @@ nce_status nce_unit_points(nce_context *context, const nce_source *source, const
 
 typedef struct search {
     const nce_source *targets;
-    double *bias; /* x·t + bias = (|x|² − |x − t|²) / 2 */
+    float *bias; /* x·t + bias = (|x|² − |x − t|²) / 2 */
     size_t k;
     nce_neighbour *nearest;
 } search;
@@ -57,29 +57,51 @@ static double insert(nce_neighbour *list, size_t k, nce_neighbour found)
     return list[k - 1].distance;
 }
 
+static void transpose(const nce_block *block, float *out)
+{
+    const float scale = block->centre ? block->source->scale : 1;
+    for (size_t i = 0; i < block->padded; i++) {
+        const float *row = (const float *)block->values + i * block->stride;
+        for (size_t j = 0; j < block->cols; j++)
+            out[j * block->padded + i] = (row[j] - (block->centre ? block->centre[j] : 0)) * scale;
+    }
+}
+
+/* Puts a panel's scores into the lists of the block's rows. `least` is the last of each list. */
+static void offer(const search *self, const nce_block *block, size_t first, size_t count,
+                  const float *scores, float *least)
+{
+    const size_t n = block->padded;
+    for (size_t t = first; t < first + count; t++, scores += n)
+        for (size_t i = 0;
+             (i = block->kernels->float_loops->first_above(scores, self->bias[t], least, i, n)) < n;
+             i++)
+            least[i] = (float)insert(self->nearest + (block->first + i) * self->k, self->k,
+                                     (nce_neighbour){t, scores[i] + self->bias[t]});
+}
+
 static void search_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)sums;
     const search *self = arguments;
-    const size_t k = self->k, n = block->padded, rows = block->rows;
-    double *least = block->scratch, *scores = least + n;
+    const size_t k = self->k, n = block->padded, rows = block->rows, cols = block->cols;
+    float *least = (float *)block->scratch, *scores = least + n, *columns = scores + PANEL * n;
     nce_neighbour *lists = self->nearest + block->first * k;
     for (size_t i = 0; i < rows * k; i++)
-        lists[i].distance = least[i / k] = -INFINITY;
+        lists[i].distance = -INFINITY;
+    for (size_t i = 0; i < n; i++)
+        least[i] = i < rows ? -INFINITY : INFINITY;
+    transpose(block, columns);
     for (size_t first = 0; first < self->targets->rows; first += PANEL) {
-        const nce_directions panel = {nce_min(PANEL, self->targets->rows - first),
-                                      self->targets->cols,
-                                      .floats = nce_point(self->targets, first)};
-        nce_block_project(block, &panel, self->bias + first, scores);
-        for (size_t t = 0; t < panel.count; t++)
-            for (size_t i = 0; i < rows; i++)
-                if (__builtin_expect(scores[t * n + i] > least[i], 0))
-                    least[i] =
-                        insert(lists + i * k, k, (nce_neighbour){first + t, scores[t * n + i]});
+        const size_t count = nce_min(PANEL, self->targets->rows - first);
+        block->kernels->floats->combine(
+            &(nce_product){count, n, cols, nce_point(self->targets, first), columns, NULL,
+                           nce_float_stride(self->targets->cols), n, n, .out = scores});
+        offer(self, block, first, count, scores, least);
     }
-    nce_block_squared_norms(block, scores);
+    nce_block_squared_norms(block, block->scratch);
     for (size_t i = 0; i < rows * k; i++)
-        lists[i].distance = fmax(0, scores[i / k] - 2 * lists[i].distance);
+        lists[i].distance = fmax(0, block->scratch[i / k] - 2 * lists[i].distance);
 }
 
 nce_status nce_find_nearest(nce_context *context, const nce_source *queries,
@@ -91,8 +113,9 @@ nce_status nce_find_nearest(nce_context *context, const nce_source *queries,
     self.nearest = *nearest;
     for (size_t t = 0; t < targets->rows; t++)
         self.bias[t] =
-            -context->kernels->squared_norm(nce_point(targets, t), NULL, 1, targets->cols) / 2;
-    const nce_job job = {search_block, &self, .scratch = 1 + PANEL,
+            (float)context->kernels->squared_norm(nce_point(targets, t), NULL, 1, targets->cols) /
+            -2;
+    const nce_job job = {search_block, &self, .scratch = 1 + (PANEL + queries->cols) / 2,
                          .outputs = {nce_into_array(*nearest, k * sizeof **nearest)}};
     return nce_run(context, &job, queries, 1, NULL);
 }

@@ -21,7 +21,7 @@ static void conditional_block(const void *arguments, const nce_block *block, dou
         nce_block_map_with(block, NCE_MULTIPLY, spin, spin, -1);
         model->family->forward(model, &rows, work, flipped);
         nce_block_map_with(block, NCE_MULTIPLY, spin, spin, -1);
-        sums[0] -= block->kernels->logistic(flipped, own, weights, 1, 1, n);
+        sums[0] -= block->kernels->logistic(flipped, own, weights, 1, 1, n, NULL);
     }
 }
 

@@ -32,7 +32,7 @@ static double objective_at(const nce_kernels *kernels, double *odds, size_t rows
     double *copy = odds + 2 * rows, loss = *slope = 0;
     for (size_t side = 0; side < 2; side++) {
         kernels->shift(memcpy(copy, odds + side * rows, rows * sizeof *copy), shift, rows);
-        loss += kernels->logistic(copy, copy + rows, NULL, side ? 1 : -1, 1, rows);
+        loss += kernels->logistic(copy, copy + rows, NULL, side ? 1 : -1, 1, rows, NULL);
         *slope -= kernels->sum(copy, rows);
     }
     return -loss / (double)(2 * rows);
