@@ -16,7 +16,11 @@ if(NCE_CUDA)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-      set(CMAKE_CUDA_ARCHITECTURES 75) # with PTX, which the driver compiles for any newer GPU
+      # Machine code for each major architecture, since an older driver cannot compile new PTX.
+      set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+      if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.23)
+        set(CMAKE_CUDA_ARCHITECTURES all-major)
+      endif()
     endif()
     enable_language(CUDA)
     find_package(CUDAToolkit 11.8 QUIET)

@@ -6,6 +6,8 @@
 #include "estimators/descent.h"
 #include "estimators/offload.h"
 #include "models/maxout.h"
+#include "solve/graph/graph.h"
+#include "stats/points.h"
 #include "tasks/images/imaging.h"
 
 #include <stdio.h>
@@ -274,6 +276,49 @@ static void maxout(void **state)
     }
 }
 
+static void sitewise(void **state)
+{
+    (void)state;
+    const nce_categories categories[] = {{3}, {2}, {5}, {1}, {4}};
+    for (size_t spins = 0; spins < 2; spins++) {
+        nce_source *rows = new_pair(new_normal_rows, NCE_LENGTH(categories));
+        for (size_t a = 0; a < rows->cols; a++)
+            for (double *x = nce_source_column(rows, a), *end = x + nce_padded(DATA); x < end; x++)
+                *x = spins ? copysign(1, *x)
+                           : fmod(floor(fabs(3 * *x)), (double)categories[a].count);
+        nce_pairwise graph;
+        nce_graph_fit fit;
+        nce_objective objective;
+        assert_ok(nce_pairwise_new(context, spins ? &nce_spin_site : &nce_category_site, rows->cols,
+                                   categories, &graph));
+        assert_ok(nce_graph_begin(context, &graph, rows, &fit));
+        use_device(AMPLE);
+        assert_ok(nce_sitewise_loss(context, &fit, rows, &objective));
+        conform(objective, new_normals(graph.size + 1, 0.3), 1);
+    }
+}
+
+static void neighbours(void **state)
+{
+    (void)state;
+    const size_t cols = 21, k = 5;
+    const nce_source queries = features(DATA, cols);
+    nce_source targets;
+    nce_neighbour *expected, *found;
+    assert_ok(nce_points_new(context, 301, cols, &targets));
+    for (size_t t = 0; t < targets.rows; t++)
+        memcpy(nce_point(&targets, t), new_floats(cols, 0), cols * sizeof(float));
+    assert_ok(nce_find_nearest(context, &queries, &targets, k, &expected));
+    for (size_t scant = 0; scant < 2; scant++) {
+        use_device(scant ? SCANT : AMPLE);
+        assert_ok(nce_find_nearest(context, &queries, &targets, k, &found));
+        for (size_t i = 0; i < DATA * k; i++) {
+            assert_close(found[i].distance, expected[i].distance, 1e-4);
+            assert_true(i % k || found[i].row == expected[i].row);
+        }
+    }
+}
+
 static nce_objective small_problem(nce_source *sources)
 {
     return (nce_objective){new_model((nce_definition){&nce_linear, sources->cols}, 1),
@@ -402,6 +447,8 @@ int main(int count, char **words)
                                        TEST(two_layer),
                                        TEST(random_field),
                                        TEST(maxout),
+                                       TEST(sitewise),
+                                       TEST(neighbours),
                                        TEST(many_rows),
                                        TEST(rows_stay_while_they_fit),
                                        TEST(rows_leave_with_the_minimization),

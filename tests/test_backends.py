@@ -79,6 +79,29 @@ def test_images(backend, rng, options, patches):
     assert device["training_objective"] == pytest.approx(cpu["training_objective"], abs=1e-3)
 
 
+@pytest.mark.parametrize(("model", "levels", "cols"), [("ising", 2, 12), ("potts", 3, 5)])
+def test_graphs(backend, rng, model, levels, cols):
+    rows = rng.integers(levels, size=(1500, cols))
+    rows[:700, 1] = rows[:700, 0]
+    cpu, device = both("fit", save("x.npy", rows), "--model", model)
+    np.testing.assert_allclose(estimates(device), estimates(cpu), atol=0.01)
+
+
+def test_faults_of_the_device(rng, monkeypatch):
+    monkeypatch.setenv("NCE_CUDA_MODULE", str(MODULES["stand-in"]))
+    monkeypatch.setenv("STAND_IN_FAULT", "old-driver")
+    assert "no kernel image" in refusal("info", CUDA)
+    monkeypatch.setenv("STAND_IN_FAULT", "crowded")
+    words = (
+        "fit",
+        save("x.npy", rng.laplace(size=(4000, 2))),
+        *ica.PAPERS,
+        "--noise=gaussian",
+        "--nu=2",
+    )
+    assert report(*words, CUDA)["objective"] == pytest.approx(report(*words)["objective"], rel=1e-6)
+
+
 def test_states(backend, rng):
     values, truth = two_states(rng)
     save("x.npy", values)

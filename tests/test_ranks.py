@@ -211,9 +211,10 @@ def test_ranks_need_one_seed_and_a_file(network):
     )
 
 
-def test_a_foreign_launcher_is_noticed():
-    environment = os.environ | {"OMPI_COMM_WORLD_SIZE": "4"}
-    assert "this rank is alone" in launch("-n", 1, MPI, "info", status=2, env=environment).stderr
+@pytest.mark.parametrize("variable", ["OMPI_COMM_WORLD_SIZE", "MPI_LOCALNRANKS"])
+def test_a_foreign_launcher_is_noticed(variable):
+    done = launch("-n", 1, "env", f"{variable}=4", MPI, "info", status=2)
+    assert "this rank is alone" in done.stderr
 
 
 def assert_a_kill_ends_all(rng, launcher):

@@ -140,7 +140,7 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Finds the clusters of X, which is rows x features. `y` is ignored."""
-        with self._call(self._seed()) as call:
+        with self._fitting() as call:
             table = self._table(call, X, reset=True)
             options = call.own(lib.nce_cluster_options_new(), lib.nce_cluster_options_free)
             set_clustering(
@@ -159,7 +159,7 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
         return self
 
     def _predict(self, X: Any) -> Entries:
-        with self._call() as call:
+        with self._predicting() as call:
             check_is_fitted(self)
             table = self._table(call, X)
             return call.run(lib.nce_predict, call.result(self.model_.entries), table)

@@ -30,8 +30,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _threads(self) -> int | None:
         return None if self.n_jobs is None else int(joblib.effective_n_jobs(self.n_jobs))
 
-    def _call(self, seed: int = 1) -> Call:
-        return Call(seed, self._threads(), self.device)
+    def _fitting(self) -> Call:
+        return Call(self._seed(), self._threads(), self.device)
+
+    def _predicting(self) -> Call:
+        return Call(threads=self._threads())
 
     def _rows(self, X: Any, reset: bool, **checks: Any) -> Any:
         """Checks them as scikit-learn does, with no copy of floats."""

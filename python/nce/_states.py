@@ -289,7 +289,7 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         """Learns the features and the states of X. `y` is ignored."""
         for stale in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(stale, None)
-        with self._call(self._seed()) as call:
+        with self._fitting() as call:
             recordings, unrated = self._open(call, X, reset=True)
             options = call.own(lib.nce_states_options_new(), lib.nce_states_options_free)
             self._set_times(options, unrated)
@@ -315,7 +315,7 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         and one of `spectra`, at the `frequencies`. `features=True` adds the components.
         """
         check_is_fitted(self)
-        with self._call() as call:
+        with self._predicting() as call:
             recordings, _ = self._open(call, X, reset=False)
             fit = call.result(self.model_.entries)
             return call.run(lib.nce_predict_states, fit, recordings, len(recordings), features)

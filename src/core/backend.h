@@ -6,7 +6,7 @@
 #include <nce/context.h>
 
 /* The one symbol of a module. Raise its number with any change to this file. */
-#define NCE_BACKEND nce_backend_2
+#define NCE_BACKEND nce_backend_3
 
 enum { NCE_DEVICE_MESSAGE = 512 };
 
@@ -20,6 +20,9 @@ typedef struct nce_device_model {
     size_t outputs; /* vectors for each set */
     size_t k;       /* components of a mixture, each followed by its c; 0 for the bare family */
     bool logits;    /* the mixture's terms are separate outputs */
+    /* Of a site-wise loss: `begins` as in nce_pairwise, and the statistics' means. */
+    const size_t *begins;
+    const double *means;
 } nce_device_model;
 
 /* What an estimator needs of a row. For NCE the label is 1 on the data and 0 on the noise. */
@@ -41,9 +44,15 @@ typedef struct nce_device_rows {
     size_t counters; /* that a row takes, each for four normals */
 } nce_device_rows;
 
+typedef enum nce_device_loss {
+    NCE_CONTRASTIVE_LOSS,
+    NCE_MULTINOMIAL_LOSS,
+    NCE_LOG_LOSS
+} nce_device_loss;
+
 typedef struct nce_device_problem {
     nce_device_model model;
-    bool multinomial; /* or else contrastive */
+    nce_device_loss loss;
     bool sums_noise;
     size_t sets;       /* the most that are evaluated at once */
     size_t rows;       /* of all the sources, end to end */
@@ -55,6 +64,18 @@ typedef struct nce_device_problem {
     nce_status (*read)(void *reader, size_t first, nce_device_rows *rows);
     void *reader;
 } nce_device_problem;
+
+typedef struct nce_neighbour {
+    size_t row;
+    double distance; /* squared */
+} nce_neighbour;
+
+/* For each of a problem's rows, the k nearest of the targets, nearest first. */
+typedef struct nce_device_search {
+    const float *targets; /* `stride` apart */
+    size_t count, stride, k;
+    nce_neighbour *nearest;
+} nce_device_search;
 
 typedef struct nce_device nce_device;
 typedef struct nce_device_job nce_device_job;
@@ -69,6 +90,9 @@ typedef struct nce_backend {
     nce_status (*evaluate)(nce_device_job *job, const double *theta, size_t sets,
                            const double *moving, double *sums, char *message);
     void (*release)(nce_device_job *job);
+    /* Of the problem it needs only the rows, which are floats, and `most_bytes`. */
+    nce_status (*search)(nce_device *device, const nce_device_problem *queries,
+                         const nce_device_search *wanted, char *message);
     void (*close)(nce_device *device);
 } nce_backend;
 

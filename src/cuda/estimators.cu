@@ -32,6 +32,14 @@ void multinomial_loss(totals_room room, slab x, double *values, size_t outputs, 
     add_vector_totals(room, losses, terms, x.n);
 }
 
+void log_loss(totals_room room, slab x, double *values, matrix<double> losses)
+{
+    add_totals(room, losses, x.n, adjacent::terms, [=] __device__(size_t set, size_t i) {
+        const double value = values[set * x.n + i];
+        return value * (values[set * x.n + i] = -x.terms[i].weight);
+    });
+}
+
 void add_noise_outputs(totals_room room, slab x, const double *values, double *total)
 {
     add_totals(room, {total, 1, 1}, x.n, adjacent::terms,

@@ -8,6 +8,7 @@
 namespace nce
 {
 
+void log_loss(totals_room room, slab x, double *values, matrix<double> losses);
 void contrastive_loss(totals_room room, slab x, double *values, matrix<double> losses);
 /* `terms` is room for one vector a set. */
 void multinomial_loss(totals_room room, slab x, double *values, size_t outputs, double *terms,

@@ -5,18 +5,7 @@
 namespace nce
 {
 
-constexpr size_t MOST_SLAB_BYTES = size_t{1} << 30, LEFT_TO_CUBLAS = size_t{256} << 20, WARP = 32;
-
-struct device_bytes {
-    size_t free, total;
-};
-
-static device_bytes measure_device()
-{
-    device_bytes bytes = {};
-    check(cudaMemGetInfo(&bytes.free, &bytes.total), "measuring the memory");
-    return bytes;
-}
+constexpr size_t WARP = 32;
 
 static size_t workspace_bytes(const nce_device_problem &problem, size_t rows)
 {
@@ -30,16 +19,15 @@ static size_t beyond(size_t bytes, size_t taken)
     return bytes - std::min(bytes, taken);
 }
 
-/* The slabs set the order of the sums, so their size must not depend on what is free just now. */
 static size_t choose_slab_rows(const nce_device_problem &problem)
 {
     const size_t fixed = workspace_bytes(problem, 0);
     const size_t row = workspace_bytes(problem, 1) - fixed + store::row_bytes(problem);
-    const size_t spare = beyond(std::min(problem.most_bytes, measure_device().total), fixed);
+    const size_t spare = beyond(std::min(problem.most_bytes, free_bytes()), fixed);
     if (spare < row)
         throw failure{NCE_ERROR_MEMORY, "allocating memory",
                       "the device, or NCE_CUDA_MEMORY, has too little for this model and one row"};
-    const size_t most = std::max(std::min(spare / 4, MOST_SLAB_BYTES) / row, size_t{1});
+    const size_t most = std::max(slab_bytes(spare) / row, size_t{1});
     if (problem.rows <= most || most < WARP)
         return std::clamp(problem.rows, size_t{1}, most);
     const size_t warps = groups_of(WARP, problem.rows), slabs = groups_of(most / WARP, warps);
@@ -48,8 +36,7 @@ static size_t choose_slab_rows(const nce_device_problem &problem)
 
 static size_t bytes_for_rows(const nce_device_problem &problem, size_t taken)
 {
-    return std::min(beyond(problem.most_bytes, taken),
-                    beyond(measure_device().free, LEFT_TO_CUBLAS));
+    return std::min(beyond(problem.most_bytes, taken), free_bytes());
 }
 
 } // namespace nce
@@ -67,8 +54,10 @@ void nce_device_job::add_slab(const nce::slab &x, const nce::parameters &p)
     work.network->forward(work.with, x, p, work.values);
     if (problem.sums_noise)
         add_noise_outputs(room, x, work.values, p.gradient + p.sets * p.stride);
-    if (problem.multinomial)
+    if (problem.loss == NCE_MULTINOMIAL_LOSS)
         multinomial_loss(room, x, work.values, work.outputs, work.losses, losses);
+    else if (problem.loss == NCE_LOG_LOSS)
+        log_loss(room, x, work.values, losses);
     else
         contrastive_loss(room, x, work.values, losses);
     work.network->gradient(work.with, x, p, work.values);
@@ -86,6 +75,5 @@ void nce_device_job::evaluate(const double *theta, size_t sets, const double *mo
     nce::clear(work.sums, results);
     for (size_t number = 0; number < rows.slabs(); number++)
         add_slab(rows.fetch(work.with.totals, number), p);
-    nce::check(cudaMemcpy(sums, work.sums, results * sizeof *sums, cudaMemcpyDeviceToHost),
-               "computing");
+    nce::download(sums, work.sums, results * sizeof *sums);
 }

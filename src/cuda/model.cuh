@@ -68,6 +68,7 @@ std::unique_ptr<model> new_ica(const nce_device_model &, capacity);
 std::unique_ptr<model> new_two_layer(const nce_device_model &, capacity);
 std::unique_ptr<model> new_mrf(const nce_device_model &, capacity);
 std::unique_ptr<model> new_maxout(const nce_device_model &, capacity);
+std::unique_ptr<model> new_sitewise(const nce_device_model &, bool spins, capacity);
 /* Here the capacity is the component's. */
 std::unique_ptr<model> new_mixture(std::unique_ptr<model> part, const nce_device_model &, capacity);
 

@@ -55,8 +55,15 @@ class memory
     std::vector<void *> arrays;
 };
 
+/* What is free on the device, less what cuBLAS may want. */
+size_t free_bytes();
+/* The share of `spare` for one slab and its work. Slabs set the order of the sums, so it is a power
+ * of two, and the same for any 4 GiB or more. */
+size_t slab_bytes(size_t spare);
+
 /* It returns once `from` may be written again. */
 void upload(void *to, const void *from, size_t bytes);
+void download(void *to, const void *from, size_t bytes);
 void clear(double *values, size_t count);
 
 template <class Body> __global__ void run_threads(size_t count, Body body)

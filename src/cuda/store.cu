@@ -23,11 +23,21 @@ store::store(const nce_device_problem &given, size_t rows, size_t most_bytes)
     staged.values = host.allocate<char>(staged.count * value_bytes(problem));
     staged.terms = host.allocate<nce_device_terms>(staged.count);
     moments = device.allocate<double>(2 * staged.count);
-    do
-        slots.push_back({device.allocate<char>(rows * value_bytes(problem)),
-                         device.allocate<nce_device_terms>(rows), NO_SLAB});
-    while (problem.fixed && slots.size() < slabs() &&
-           device.bytes() + rows * row_bytes(problem) <= most_bytes);
+    add_slot();
+    try { /* CUDA does not promise that free memory can be had */
+        while (problem.fixed && slots.size() < slabs() &&
+               device.bytes() + rows * row_bytes(problem) <= most_bytes)
+            add_slot();
+    } catch (const failure &thrown) {
+        if (thrown.status != NCE_ERROR_MEMORY)
+            throw;
+    }
+}
+
+void store::add_slot()
+{
+    slots.push_back({device.allocate<char>(slab_rows * value_bytes(problem)),
+                     device.allocate<nce_device_terms>(slab_rows), NO_SLAB});
 }
 
 size_t store::slabs() const

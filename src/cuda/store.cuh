@@ -29,6 +29,7 @@ class store
         size_t number; /* of the slab that it holds */
     };
 
+    void add_slot();
     void fill(totals_room room, const slab &x, size_t first);
 
     nce_device_problem problem;

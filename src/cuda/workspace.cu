@@ -14,6 +14,8 @@ static std::unique_ptr<model> new_family(const nce_device_problem &problem, capa
         return problem.doubles ? new_linear<double>(shape, most) : new_linear<float>(shape, most);
     if (kernels == "ica" && problem.doubles)
         return new_ica(shape, most);
+    if ((kernels == "spins" || kernels == "categories") && problem.doubles && most.sets == 1)
+        return new_sitewise(shape, kernels == "spins", most);
     if (kernels == "two-layer" && as_network)
         return new_two_layer(shape, most);
     if (kernels == "mrf" && as_network)
@@ -46,7 +48,7 @@ workspace::workspace(const nce_device_problem &problem, cublasHandle_t blas, siz
     sums = from.allocate<double>(problem.sets + count + 1);
     floats = from.allocate<float>(problem.doubles ? 0 : count);
     values = from.allocate<double>(problem.sets * outputs * rows);
-    losses = from.allocate<double>(problem.multinomial ? problem.sets * rows : 0);
+    losses = from.allocate<double>(problem.loss == NCE_MULTINOMIAL_LOSS ? problem.sets * rows : 0);
 }
 
 } // namespace nce

@@ -10,12 +10,13 @@ nce_status nce_offload_check(nce_context *context, const nce_model *model,
 {
     if (!context->device)
         return NCE_OK;
-    if (estimator != &nce_contrastive && estimator != &nce_multinomial)
+    if (estimator != &nce_contrastive && estimator != &nce_multinomial && !model->device.begins)
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "the method %s has no CUDA version; use nce, or the device cpu", method);
     if (!model->device.kernels)
         return NCE_FAIL(context, NCE_ERROR_USAGE,
-                        "the model '%s' has no CUDA version; use ica or linear, or the device cpu",
+                        "the model '%s' has no CUDA version; use ica, linear, ising or potts, or "
+                        "the device cpu",
                         model->family->name);
     return NCE_OK;
 }
@@ -52,14 +53,17 @@ nce_status nce_offload_hold(nce_context *context, nce_objective *objective, size
             "a GPU serves one process: use nce with --device cuda, or nce-mpi without it");
     NCE_TRY(nce_offload_check(context, part_of(objective->model), objective->estimator,
                               objective->estimator->name));
-    nce_device_problem described = {.model = describe(objective->model),
-                                    .multinomial = objective->estimator == &nce_multinomial,
-                                    .sums_noise = objective->sums_noise,
-                                    .sets = sets,
-                                    .doubles = objective->sources->layout == NCE_COLUMNS,
-                                    .fixed = fixed,
-                                    .most_bytes = context->device_bytes,
-                                    .read = nce_feed_read};
+    nce_device_problem described = {
+        .model = describe(objective->model),
+        .loss = objective->estimator == &nce_multinomial ? NCE_MULTINOMIAL_LOSS
+                : objective->estimator == &nce_log_loss  ? NCE_LOG_LOSS
+                                                         : NCE_CONTRASTIVE_LOSS,
+        .sums_noise = objective->sums_noise,
+        .sets = sets,
+        .doubles = objective->sources->layout == NCE_COLUMNS,
+        .fixed = fixed,
+        .most_bytes = context->device_bytes,
+        .read = nce_feed_read};
     for (size_t s = 0; s < objective->count; s++) {
         described.rows += objective->sources[s].rows;
         if ((objective->sources[s].layout == NCE_COLUMNS) != described.doubles)
@@ -67,8 +71,8 @@ nce_status nce_offload_hold(nce_context *context, nce_objective *objective, size
     }
     nce_feed *feed;
     NCE_NEW(context, feed, 1);
-    NCE_TRY(
-        nce_feed_new(context, objective->sources, objective->count, described.multinomial, feed));
+    NCE_TRY(nce_feed_new(context, objective->sources, objective->count,
+                         described.loss == NCE_MULTINOMIAL_LOSS, feed));
     described.reader = feed;
     return context->backend->hold(context->device, &described, &objective->held, context->message);
 }

@@ -7,7 +7,7 @@
 /* A device takes labels, but no targets. */
 static inline bool nce_is_offloaded(const nce_context *self, const nce_objective *objective)
 {
-    return self->device && !objective->sources->targets;
+    return self->device && !objective->model->stays_on_cpu && !objective->sources->targets;
 }
 
 /* Fails if there is a device, and it lacks the model or the estimator of that method. */

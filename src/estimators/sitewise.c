@@ -96,6 +96,9 @@ nce_status nce_sitewise_new(nce_context *context, const nce_pairwise *graph, con
                          .work = 2 * graph->width + 1 + NCE_SITE_SPARE,
                          .order = 1,
                          .state = state};
+    if (graph->sites->levels)
+        model->device = (nce_device_model){nce_has_categories(graph) ? "categories" : "spins",
+                                           .begins = graph->begins, .means = means};
     *objective = (nce_objective){model, &nce_log_loss, statistics, 1};
     return nce_expand_rows(context, graph, rows, means, statistics);
 }

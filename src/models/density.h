@@ -43,4 +43,10 @@ size_t nce_density_work(const nce_density *self, const nce_model *mixture);
 nce_status nce_density_apply(nce_context *context, const nce_density *self, const nce_source *rows,
                              double *log_density, double *posterior);
 
+static inline bool nce_has_discrete_sites(const nce_density *self)
+{
+    const nce_site_kind *sites = self->component.family->sites;
+    return sites == &nce_spin_site || sites == &nce_category_site;
+}
+
 #endif

@@ -123,6 +123,7 @@ struct nce_model {
     bool has_one_start;    /* which `adapt` has found */
     bool kinked_in_rows;   /* it has no second derivatives in x */
     void *state;
+    bool stays_on_cpu;       /* in a task whose heavy part is on a device */
     nce_device_model device; /* its `kernels` are NULL if it runs on the CPU alone */
 
     const double *theta;

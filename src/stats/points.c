@@ -1,5 +1,7 @@
 #include "stats/points.h"
 
+#include "engine/feed.h"
+
 #include <math.h>
 
 /* The targets that a block meets at a time, so that their scores stay in cache. */
@@ -104,6 +106,22 @@ static void search_block(const void *arguments, const nce_block *block, double *
         lists[i].distance = fmax(0, block->scratch[i / k] - 2 * lists[i].distance);
 }
 
+static nce_status search_on_device(nce_context *context, const nce_source *queries,
+                                   const search *self)
+{
+    nce_feed feed;
+    NCE_TRY(nce_feed_new(context, queries, 1, false, &feed));
+    const nce_device_problem rows = {.model.cols = queries->cols,
+                                     .rows = queries->rows,
+                                     .most_bytes = context->device_bytes,
+                                     .read = nce_feed_read,
+                                     .reader = &feed};
+    const nce_device_search wanted = {nce_point(self->targets, 0), self->targets->rows,
+                                      nce_float_stride(self->targets->cols), self->k,
+                                      self->nearest};
+    return context->backend->search(context->device, &rows, &wanted, context->message);
+}
+
 nce_status nce_find_nearest(nce_context *context, const nce_source *queries,
                             const nce_source *targets, size_t k, nce_neighbour **nearest)
 {
@@ -111,6 +129,8 @@ nce_status nce_find_nearest(nce_context *context, const nce_source *queries,
     NCE_NEW(context, *nearest, queries->rows * k);
     NCE_NEW(context, self.bias, targets->rows);
     self.nearest = *nearest;
+    if (context->device && context->ranks == 1)
+        return search_on_device(context, queries, &self);
     for (size_t t = 0; t < targets->rows; t++)
         self.bias[t] =
             (float)context->kernels->squared_norm(nce_point(targets, t), NULL, 1, targets->cols) /

@@ -2,6 +2,7 @@
 #ifndef NCE_STATS_POINTS_H
 #define NCE_STATS_POINTS_H
 
+#include "core/backend.h"
 #include "engine/engine.h"
 
 /* Zeroed rows of floats in the call's memory, as a source of NCE_FEATURES. */
@@ -14,11 +15,6 @@ static inline float *nce_point(const nce_source *self, size_t row)
 
 /* Sets `unit` to the rows of any source, each divided by its length. */
 nce_status nce_unit_points(nce_context *context, const nce_source *source, const nce_source *unit);
-
-typedef struct nce_neighbour {
-    size_t row;
-    double distance; /* squared */
-} nce_neighbour;
 
 /* Lists the k nearest of the points `targets` for each query, nearest first. */
 nce_status nce_find_nearest(nce_context *context, const nce_source *queries,

@@ -12,13 +12,17 @@ enum cudaError_t {
     cudaSuccess,
     cudaErrorInvalidValue,
     cudaErrorMemoryAllocation,
-    cudaErrorNoDevice
+    cudaErrorNoDevice,
+    cudaErrorNoKernelImageForDevice
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 
 const char *cudaGetErrorString(cudaError_t error);
 cudaError_t cudaDriverGetVersion(int *version);
 cudaError_t cudaGetDeviceCount(int *count);
+cudaError_t cudaGetDevice(int *device);
+cudaError_t cudaSetDevice(int device);
+cudaError_t cudaGetLastError();
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total);
 cudaError_t cudaMalloc(void **array, size_t bytes);
 cudaError_t cudaMallocHost(void **array, size_t bytes);
@@ -33,6 +37,8 @@ namespace stand_in
 /* Whether the bytes lie within one of the device's arrays. */
 bool on_device(const void *first, size_t bytes);
 bool has_arrays();
+/* Whether STAND_IN_FAULT is that word. */
+bool has_fault(const char *word);
 /* It flips with each result, so threads that depend on each other give other bytes next time. */
 inline bool backwards;
 
@@ -58,6 +64,8 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(
     const unsigned blocks = config->gridDim.x, threads = config->blockDim.x;
     if (blocks == 0 || threads == 0 || threads > 1024)
         return cudaErrorInvalidValue;
+    if (stand_in::has_fault("old-driver"))
+        return cudaErrorNoKernelImageForDevice;
     blockDim.x = threads;
     for (unsigned b = 0; b < blocks; b++)
         for (unsigned t = 0; t < threads; t++) {

@@ -8,7 +8,8 @@
 
 static std::map<const char *, size_t> arrays;
 static size_t taken;
-constexpr size_t CAPACITY = size_t{4} << 30;
+constexpr size_t CAPACITY = size_t{8} << 30, SMALL = 400000;
+static int current = 1; /* as another library may have left it; only device 0 gives memory */
 
 bool stand_in::on_device(const void *first, size_t bytes)
 {
@@ -22,9 +23,33 @@ bool stand_in::has_arrays()
     return !arrays.empty();
 }
 
+bool stand_in::has_fault(const char *word)
+{
+    const char *fault = getenv("STAND_IN_FAULT");
+    return fault && strcmp(fault, word) == 0;
+}
+
+cudaError_t cudaGetDevice(int *device)
+{
+    *device = current;
+    return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device)
+{
+    current = device;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetLastError()
+{
+    return cudaSuccess;
+}
+
 const char *cudaGetErrorString(cudaError_t error)
 {
     return error == cudaErrorMemoryAllocation ? "out of memory"
+           : error == cudaErrorNoKernelImageForDevice ? "no kernel image is available"
            : error == cudaErrorNoDevice       ? "no CUDA-capable device is detected"
                                               : "invalid argument";
 }
@@ -44,7 +69,7 @@ cudaError_t cudaGetDeviceCount(int *count)
 
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
 {
-    *free = CAPACITY - taken;
+    *free = (stand_in::has_fault("crowded") ? SMALL : CAPACITY) - taken;
     *total = CAPACITY;
     return cudaSuccess;
 }
@@ -57,12 +82,15 @@ cudaError_t cudaMallocHost(void **array, size_t bytes)
     return cudaSuccess;
 }
 
-/* It reports more memory than NCE_CUDA_MEMORY but gives no more, to see that the cap is kept. */
+/* It reports more memory than NCE_CUDA_MEMORY but gives no more, to see that the cap is kept. When
+ * it is crowded, it gives less than half of the little that is free. */
 cudaError_t cudaMalloc(void **array, size_t bytes)
 {
     const char *cap = getenv("NCE_CUDA_MEMORY");
     const size_t most = cap && *cap ? static_cast<size_t>(strtod(cap, nullptr) * 1e6) : CAPACITY;
-    if (taken + bytes > most || cudaMallocHost(array, bytes) != cudaSuccess)
+    if (current != 0)
+        return cudaErrorInvalidValue;
+    if (taken + bytes > (stand_in::has_fault("crowded") ? SMALL / 3 : most) || cudaMallocHost(array, bytes) != cudaSuccess)
         return cudaErrorMemoryAllocation;
     arrays[static_cast<char *>(*array)] = bytes;
     taken += bytes;

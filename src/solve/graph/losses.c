@@ -64,8 +64,9 @@ size_t nce_graph_freedom(const nce_graph_fit *self)
 nce_status nce_sitewise_loss(nce_context *context, const nce_graph_fit *self,
                              const nce_source *rows, nce_objective *loss)
 {
-    return (nce_has_categories(&self->graph) ? nce_sitewise_of_categories : nce_sitewise_new)(
-        context, &self->graph, rows, self->means, loss);
+    const bool sparse = nce_has_categories(&self->graph) && !context->device;
+    return (sparse ? nce_sitewise_of_categories : nce_sitewise_new)(context, &self->graph, rows,
+                                                                    self->means, loss);
 }
 
 static double coupled_variance(const nce_graph_fit *self, size_t statistic)

@@ -62,6 +62,7 @@ static nce_status begin_loss(nce_context *context, const nce_graph_fit *self, si
     NCE_TRY(nce_quadratic_new(context, self->graph.width, self->graph.begins, models + 1));
     *models = nce_mixture_of(models + 1, 1);
     nce_model_load(models, theta, 1, models->size);
+    models->stays_on_cpu = true;
     *loss = (nce_objective){models, &nce_contrastive, *sources, 1 + noises, .stage = "refining"};
     return nce_expand_rows(context, &self->graph, &self->rows, self->means, *sources);
 }

@@ -111,11 +111,12 @@ nce_status nce_choose_method(nce_context *context, const nce_fit_options *option
             "-k is for joint densities; write a mixture of regressions into the formula");
     NCE_TRY(nce_method_named(context, options->method, method));
     const bool automatic = !*method;
-    if (!*method && (nce_sets_noise(options) || context->device))
+    if (!*method &&
+        (nce_sets_noise(options) || (context->device && !nce_has_discrete_sites(density))))
         *method = nce_by_noise_contrast;
     const bool pairwise =
         density->component.family->sites && !density->space.inside && options->most_k == 1;
-    if (!*method && (options->lasso != 0 || (has_constant && pairwise)))
+    if (!*method && (options->lasso != 0 || ((has_constant || context->device) && pairwise)))
         *method = nce_by_graph;
     if (options->identity > 0 && !density->space.domains->is_category)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "only the rows of --model potts are reweighted");

@@ -112,8 +112,9 @@ nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *optio
     NCE_TRY(nce_refuse_hidden_regression(context, self));
     NCE_TRY(nce_choose_method(context, options, &self->density, false, &self->method));
     NCE_TRY(nce_check_questions(context, self));
-    NCE_TRY(nce_offload_check(context, &self->density.component, self->method->estimator,
-                              self->method->name));
+    if (!self->method->is_sitewise || !nce_has_discrete_sites(&self->density))
+        NCE_TRY(nce_offload_check(context, &self->density.component, self->method->estimator,
+                                  self->method->name));
     NCE_TRY(check_size(context, self));
     NCE_TRY(nce_read_data(context, self));
     if (self->has_constant)
