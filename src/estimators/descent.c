@@ -1,5 +1,6 @@
 #include "estimators/descent.h"
 
+#include "core/linalg.h"
 #include "estimators/offload.h"
 
 #include <math.h>
@@ -27,6 +28,9 @@ static nce_status take_steps(nce_context *context, nce_descent *self)
         if (!isfinite(self->sums[0]))
             return NCE_FAIL(context, NCE_ERROR_NUMERIC, "the loss is not finite, after %zu steps",
                             self->step);
+        const size_t last = self->objective.model->size - 1;
+        if (self->most_imbalance > 0 && fabs(self->sums[1 + last]) > self->most_imbalance)
+            nce_scale(self->sums + 1, pow(self->most_imbalance / self->sums[1 + last], 2), last);
         const double rate = fmin(1, ((double)age + 1) / WARM_UP) * fmin(1, (1 - done) / FADING);
         nce_adam_advance(context, &self->adam, self->sums + 1, rate, age);
         self->step++;

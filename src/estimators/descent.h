@@ -12,6 +12,9 @@ typedef struct nce_descent {
     size_t steps, step;
     size_t began; /* the step at which Adam last started afresh */
     const char *stage;
+    /* If not 0, the last parameter is c. Where its gradient is beyond this, the others' are mostly
+     * of c's error, and are shrunk until c has caught up. */
+    double most_imbalance;
 
     /* The first points the sources at the step's rows. The second, which may be NULL, follows the
      * step. A step that is cancelled changes nothing, and can be taken again. */

@@ -43,6 +43,19 @@ static void add_penalty(const nce_objective *self, const double *theta, double *
         nce_add_scaled(gradient + listed, 2 * self->ridge[listed - 1], theta + listed, rest);
 }
 
+/* Systematic sampling: a faint row is kept when the total of such pulls passes a multiple. */
+static void thin(double *pulls, size_t rows, double least)
+{
+    double owed = least / 2;
+    for (double *pull = pulls; pull < pulls + rows; pull++) {
+        if (!(fabs(*pull) < least))
+            continue;
+        owed += fabs(*pull);
+        *pull = owed < least ? 0 : copysign(least, *pull);
+        owed -= fabs(*pull);
+    }
+}
+
 /* All three steps run for all sets while the block is in cache. */
 static void evaluate_block(const void *arguments, const nce_block *block, double *sums)
 {
@@ -56,6 +69,8 @@ static void evaluate_block(const void *arguments, const nce_block *block, double
         sums[model->sets * (1 + model->size)] += values[i];
     for (size_t s = 0; s < model->sets; s++)
         sums[s] += self->estimator->loss(block, values + s * per_set, model->outputs, spare);
+    if (self->least_pull > 0)
+        thin(values, block->rows, self->least_pull);
     if (model->order > 0)
         model->family->gradient(model, block, work, values, sums + model->sets);
 }

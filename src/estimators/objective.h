@@ -16,6 +16,9 @@ typedef struct nce_objective {
     double *scales;      /* as nce_lbfgs takes them */
     nce_bounds bounds;
     bool sums_noise; /* evaluating also gives the total output on the noise, last */
+    /* In a minibatch, the CPU may leave out of the gradient rows that pull less than this, and give
+     * their pull to others of them. */
+    double least_pull;
     nce_normalizer normalizer;
     const double
         *basis; /* if not NULL, Hessians and variances are along its rows, and not θ's axes */

@@ -66,7 +66,7 @@ typedef struct nce_adam_step {
 typedef struct nce_products {
     /* c = a bᵀ, where a is m × k, b is n × k, and k is padded. */
     void (*inner)(const nce_product *product);
-    /* c = a b, where a is m × k, b is k × n, k is not 0, and b's rows can be read up to the padded
+    /* c = a b, where a is m × k, b is k × n, and b's rows can be read up to the padded
      * n. */
     void (*combine)(const nce_product *product);
 } nce_products;
@@ -228,10 +228,10 @@ typedef struct nce_kernels {
     /* Four vectors of uniform numbers, of 32 bits each. Place i has those of Philox with the key
      * `seed` and the counter (first + i, stream). */
     void (*uniforms)(double *out, uint64_t seed, uint64_t first, uint64_t stream, size_t n);
-    /* Steps x by its scales, and keeps it at or above `lower`. `means` has the gradient's and its
-     * square's, n apart. */
-    void (*adam)(double *x, const double *gradient, double *means, const double *scales,
-                 const double *lower, nce_adam_step step, size_t n);
+    /* Steps x by its scales, and keeps it at or above `lower`. `means` and `squares` are the
+     * gradient's running ones. */
+    void (*adam)(double *x, const double *gradient, double *means, double *squares,
+                 const double *scales, const double *lower, nce_adam_step step, size_t n);
     const nce_float_loops *float_loops;
     const nce_indicator_loops *indicator_loops;
 } nce_kernels;

@@ -224,19 +224,19 @@ static double logistic(double *value, const double *offset, const double *counts
 }
 
 static void adam(double *restrict x, const double *restrict gradient, double *restrict means,
-                 const double *restrict scales, const double *restrict lower, nce_adam_step step,
-                 size_t n)
+                 double *restrict squares, const double *restrict scales,
+                 const double *restrict lower, nce_adam_step step, size_t n)
 {
     for (size_t i = 0; i < n; i++) {
         const double first = means[i] + step.first_share * (gradient[i] - means[i]);
         const double second =
-            means[n + i] + step.second_share * (gradient[i] * gradient[i] - means[n + i]);
+            squares[i] + step.second_share * (gradient[i] * gradient[i] - squares[i]);
         /* The quotient is in float, where it is several times as fast. */
         const float ratio = (float)first / (sqrtf((float)second) + (float)step.floor);
         const double kept = fabs(x[i]) < 1e-12 ? 0 : x[i] - step.decay * scales[i] * x[i];
         const double moved = kept - step.rate * scales[i] * ratio;
         means[i] = fabs(first) < 1e-30 ? 0 : first;
-        means[n + i] = second < 1e-30 ? 0 : second;
+        squares[i] = second < 1e-30 ? 0 : second;
         x[i] = moved < lower[i] ? lower[i] : moved;
     }
 }

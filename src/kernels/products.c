@@ -246,8 +246,7 @@ NCE_INLINE void combine_tile(const nce_product *p, size_t row, size_t col, const
     for (int j = 0; j < tile.wide; j++)
         for (int i = 0; i < tile.tall; i++)
             sums[i][j] = (reals){0};
-    size_t k = 0;
-    do {
+    for (size_t k = 0; k < depth; k++, a += step, b += ldb) {
         if (tile.wide != 3)
             fetch(&ahead, tile);
         reals right[WIDE];
@@ -258,9 +257,7 @@ NCE_INLINE void combine_tile(const nce_product *p, size_t row, size_t col, const
         for (int i = 0; i < tile.tall; i++)
             for (int j = 0; j < tile.wide; j++)
                 sums[i][j] += a[(size_t)i * lda] * right[j];
-        a += step;
-        b += ldb;
-    } while (++k < depth);
+    }
     /* Or else the partial stores below keep the sums in memory throughout. */
 #pragma GCC unroll 8
     for (int i = 0; i < tile.tall; i++)
@@ -350,7 +347,8 @@ NCE_INLINE void combine_few(const nce_product *p, size_t depth)
 
 static void combine(const nce_product *p)
 {
-    if (p->k <= FEWEST && p->n % REALS == 0 && !(p->add || p->out || p->transposed || p->centre)) {
+    if (p->k && p->k <= FEWEST && p->n % REALS == 0 &&
+        !(p->add || p->out || p->transposed || p->centre)) {
         p->k == 1   ? combine_few(p, 1)
         : p->k == 2 ? combine_few(p, 2)
         : p->k == 3 ? combine_few(p, 3)

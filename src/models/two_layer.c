@@ -25,8 +25,14 @@ typedef struct network {
     pooling layers[MOST_POOLINGS];
 } network;
 
-/* The matrices of the work: W x, its square, then three for each pooling. */
+/* The matrices of the work: W x, its square, then three for each pooling. After them is room for
+ * the rows that have weight, and for their weights. */
 enum { RESPONSES, SQUARES, DERIVS, SHARES, OUTPUTS, PER_POOLING = 3 };
+
+static size_t count_matrices(const network *net)
+{
+    return DERIVS + net->poolings * PER_POOLING;
+}
 
 static float *matrix_of(const network *net, const nce_block *block, double *work, size_t which,
                         size_t layer)
@@ -61,7 +67,7 @@ static nce_status create(nce_context *context, nce_model *self)
     }
     self->state = net;
     self->device = (nce_device_model){"two-layer", .threshold_constant = NCE_THRESHOLD_CONSTANT};
-    self->work = (DERIVS + net->poolings * PER_POOLING) * net->width / 2;
+    self->work = (count_matrices(net) * net->width + nce_padded(self->cols)) / 2 + 1;
     return NCE_OK;
 }
 
@@ -140,7 +146,7 @@ static void backpropagate(const network *net, const nce_block *block, double *wo
     const nce_float_loops *loops = block->kernels->float_loops;
     const bool last = l + 1 == net->poolings;
     for (size_t i = 0; i < block->rows; i++) {
-        const float weight = fabs(weights[i]) > 1e-12 ? (float)weights[i] : 0;
+        const float weight = (float)weights[i];
         float *pull = last ? net->ones : outputs + i * width;
         for (size_t j = 0; !last && j < width; j++)
             pull[j] += weight;
@@ -150,11 +156,38 @@ static void backpropagate(const network *net, const nce_block *block, double *wo
     nce_dense_add_totals(block, thresholds, of_units(net, shares));
 }
 
-static void gradient(const nce_model *self, const nce_block *block, double *work,
+/* Moves the rows that have weight to the front of each matrix, and returns the block of those. */
+static nce_block keep_weighted(const network *net, const nce_block *block, double *work,
+                               const double **weights)
+{
+    const size_t width = net->width;
+    float *rows = matrix_of(net, block, work, count_matrices(net), 0);
+    nce_block kept = *block;
+    kept.rows = 0;
+    kept.values = rows;
+    kept.stride = nce_padded(block->cols);
+    double *kept_weights = (double *)(rows + block->padded * kept.stride);
+    for (size_t i = 0; i < block->rows; i++) {
+        if (fabs((*weights)[i]) < 1e-12)
+            continue;
+        for (size_t m = 0; kept.rows < i && m + 1 < count_matrices(net); m++) {
+            float *matrix = matrix_of(net, block, work, m, 0);
+            memcpy(matrix + kept.rows * width, matrix + i * width, width * sizeof *matrix);
+        }
+        memcpy(rows + kept.rows * kept.stride, (const float *)block->values + i * block->stride,
+               kept.stride * sizeof *rows);
+        kept_weights[kept.rows++] = (*weights)[i];
+    }
+    *weights = kept_weights;
+    return kept;
+}
+
+static void gradient(const nce_model *self, const nce_block *whole, double *work,
                      const double *weights, double *gradient)
 {
     const network *net = self->state;
     const size_t units = net->units, width = net->width;
+    const nce_block kept = keep_weighted(net, whole, work, &weights), *block = &kept;
     for (size_t l = net->poolings; l-- > 0;) {
         const pooling *layer = &net->layers[l];
         float *derivs = matrix_of(net, block, work, DERIVS, l),

@@ -1,5 +1,6 @@
 #include "optim/adam.h"
 
+#include "core/team.h"
 #include "kernels/kernels.h"
 
 #include <math.h>
@@ -19,14 +20,34 @@ nce_status nce_adam_new(nce_context *context, size_t count, nce_adam *self)
     return NCE_OK;
 }
 
-void nce_adam_advance(const nce_context *context, nce_adam *self, const double *gradient,
-                      double rate, size_t age)
+enum { PIECE = 8192 };
+
+typedef struct stepping {
+    const nce_kernels *kernels;
+    const nce_adam *adam;
+    const double *gradient;
+    nce_adam_step step;
+} stepping;
+
+static void step_piece(void *arguments, size_t piece, size_t thread)
+{
+    (void)thread;
+    const stepping *self = arguments;
+    const nce_adam *adam = self->adam;
+    const size_t at = piece * PIECE, count = nce_min(PIECE, adam->size - at);
+    self->kernels->adam(adam->x + at, self->gradient + at, adam->means + at,
+                        adam->means + adam->size + at, adam->scales + at, adam->lower + at,
+                        self->step, count);
+}
+
+void nce_adam_advance(nce_context *context, nce_adam *self, const double *gradient, double rate,
+                      size_t age)
 {
     if (age == 0)
         memset(self->means, 0, 2 * self->size * sizeof *self->means);
     const double steps = (double)age + 1, decay = rate * self->decay;
     rate *= sqrt(1 - pow(1 - SECOND_SHARE, steps)) / (1 - pow(1 - FIRST_SHARE, steps));
-    context->kernels->adam(self->x, gradient, self->means, self->scales, self->lower,
-                           (nce_adam_step){FIRST_SHARE, SECOND_SHARE, rate, FLOOR, decay},
-                           self->size);
+    stepping all = {
+        context->kernels, self, gradient, {FIRST_SHARE, SECOND_SHARE, rate, FLOOR, decay}};
+    nce_team_run(context, (self->size + PIECE - 1) / PIECE, step_piece, &all);
 }

@@ -17,7 +17,7 @@ typedef struct nce_adam {
 
 nce_status nce_adam_new(nce_context *context, size_t count, nce_adam *self);
 /* `gradient` is padded too. `age` counts the steps from 0, and at 0 the means start again. */
-void nce_adam_advance(const nce_context *context, nce_adam *self, const double *gradient,
-                      double rate, size_t age);
+void nce_adam_advance(nce_context *context, nce_adam *self, const double *gradient, double rate,
+                      size_t age);
 
 #endif

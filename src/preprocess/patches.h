@@ -17,7 +17,7 @@ typedef struct nce_picture {
 typedef struct nce_picture_set {
     nce_picture *pictures;
     size_t count;
-    bool mirrored; /* every other patch is */
+    bool mirrored; /* every other patch is; with principal axes, it is the one before */
 } nce_picture_set;
 
 typedef struct nce_patching {
@@ -27,6 +27,10 @@ typedef struct nce_patching {
     uint64_t seed;
     nce_whitening whitening; /* a filter has one output */
     float *packed;           /* the same, as the kernels take it */
+    /* Principal axes that were learned here are even or odd under mirroring, the even ones first.
+     * `halves` has the left half of each kind, packed, and `parities` their 1 or −1. */
+    size_t evens;
+    float *halves[2], *parities;
 } nce_patching;
 
 /* Rows are numbered, and each number always gives the same row. */

@@ -21,7 +21,7 @@ static const char *settle_network(nce_imaging *self)
     choose(&o->dimensions, o->patch_side * o->patch_side / 4);
     choose(&o->units, o->dimensions);
     choose(&o->layers, 2);
-    choose(&o->patches, 24000000);
+    choose(&o->patches, 18000000);
     self->patching.cols = o->dimensions;
     self->patching.whitening = (nce_whitening){o->patch_side * o->patch_side, o->dimensions};
     if (o->dimensions < 3 || o->dimensions >= o->patch_side * o->patch_side)

@@ -12,10 +12,14 @@ enum { FILTERS_ALONE, POOLING_ALONE, TOGETHER };
 enum { NETWORK_BATCH = 512, FIELD_BATCH = 32, REPORTS = 50, LEAST_BETWEEN_REPORTS = 100 };
 
 /* Adam's rates, by stage. They are free of the pictures' units, since the patches are whitened. */
-static const double FILTER_RATES[] = {8e-3, 0, 4e-3}, POOLING_RATES[] = {0, 1e-2, 1e-2},
+static const double FILTER_RATES[] = {1.2e-2, 0, 4e-3}, POOLING_RATES[] = {0, 1e-2, 1e-2},
                     THRESHOLD_RATES[] = {2e-2, 0, 2e-2}, FIELD_RATE = 2e-3, LEVEL_RATE = 3e-2;
 /* Shares of the steps. Filters that are pooled before they have settled end up worse. */
-static const double FIRST_STAGE = 0.35, LONGEST_SECOND_STAGE = 0.15;
+static const double FIRST_STAGE = 0.3, LONGEST_SECOND_STAGE = 0.15;
+
+/* Most rows are soon easy, and so the network's gradient takes a sample of them. */
+static const double LEAST_PULL = 0.12;
+static const double MOST_IMBALANCE = 3; /* times the root of the batch */
 
 /* All numbers, so that a checkpoint can hold it. */
 typedef struct schedule {
@@ -221,10 +225,13 @@ static nce_status set_up(nce_context *context, nce_imaging *imaging, training *s
         self->sources[s] = self->patches[s].source;
         self->sources[s].offset = offsets;
     }
-    const nce_objective objective = {&imaging->model, &nce_contrastive, self->sources, 2,
-                                     .sums_noise = true};
+    const nce_objective objective = {
+        &imaging->model,    &nce_contrastive,
+        self->sources,      2,
+        .sums_noise = true, .least_pull = imaging->component.family->convolves ? 0 : LEAST_PULL};
     NCE_TRY(nce_descent_new(context, objective, (imaging->options.patches + batch - 1) / batch,
                             &self->descent));
+    self->descent.most_imbalance = MOST_IMBALANCE * sqrt((double)batch);
     self->descent.before = begin_step;
     self->descent.after = end_step;
     self->descent.user = self;
