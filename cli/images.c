@@ -88,7 +88,6 @@ static nce_status learn(run *self, nce_images_options *settings)
     NCE_TRY(configure(self, settings));
     NCE_TRY(find_checkpoint(self));
     nce_images_set_checkpoint(settings, self->checkpoint);
-    show_time_left();
     const nce_status status =
         nce_images(self->context, settings, nce_read_listed_picture, self->pictures,
                    nce_result_rows(self->pictures, nce_key_files), &self->fit);

@@ -12,7 +12,7 @@ static const double RECENT = 10;
 
 static volatile sig_atomic_t caught;
 static struct {
-    bool enabled, visible, forecasts;
+    bool enabled, visible;
     double start, due;
     double times[2], shares[2]; /* two earlier moments of this stage, for its recent pace */
 } line;
@@ -38,7 +38,7 @@ static void print_time_left(double done)
         line.times[1] = now();
         line.shares[1] = done;
     }
-    if (done > line.shares[0]) {
+    if (done > line.shares[0] && now() > line.times[0] + 1) {
         const long left = lround((1 - done) * (now() - line.times[0]) / (done - line.shares[0]));
         fprintf(stderr, ", %ld:%02ld left", left / 60, left % 60);
     }
@@ -53,8 +53,7 @@ static bool show(void *user, const char *stage, double done)
         fprintf(stderr, "\r%.0f s: %s", now() - line.start, stage);
         if (done > 0)
             fprintf(stderr, ", %.0f%%", 100 * done);
-        if (line.forecasts)
-            print_time_left(done);
+        print_time_left(done);
         fputs("\033[K", stderr);
     }
     return !caught;
@@ -74,11 +73,6 @@ void start_progress(nce_context *context, bool shown)
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* unless nohup has set it */
         sigaction(SIGHUP, &action, NULL);
     signal(SIGXFSZ, SIG_IGN); /* so that a size limit is a failed write */
-}
-
-void show_time_left(void)
-{
-    line.forecasts = true;
 }
 
 void clear_progress(void)

@@ -144,15 +144,6 @@ void nce_context_set_message(nce_context *self, const char *format, ...)
     memcpy(self->message, text, strlen(text) + 1);
 }
 
-nce_status nce_context_progress(nce_context *self, const char *stage, double done)
-{
-    self->stage = stage;
-    self->done = done;
-    if (self->cancelled || (self->progress && !self->progress(self->progress_user, stage, done)))
-        return NCE_FAIL(self, NCE_ERROR_CANCELLED, "cancelled");
-    return NCE_OK;
-}
-
 /* BLAS must not start threads, since their number would change its sums. Its OpenMP flavour
  * follows the calling thread's OpenMP count; its pthread flavour has a count of its own. */
 nce_status nce_call_begin(nce_context *self)
@@ -164,8 +155,7 @@ nce_status nce_call_begin(nce_context *self)
         self->outer_blas_threads = openblas_get_num_threads();
         openblas_set_num_threads(1);
     }
-    self->stage = "starting";
-    self->done = 0;
+    self->at = (nce_moment){"starting"};
     const nce_status status = nce_result_new(self, &self->result);
     return status == NCE_OK ? NCE_OK : nce_call_end(self, status, &(nce_result *){NULL});
 }

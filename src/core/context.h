@@ -7,6 +7,13 @@
 
 typedef struct nce_allocation nce_allocation;
 
+/* The running part of a stage begins at `done` and is `span` of it. A minimization says how far it
+ * is `within` that part. */
+typedef struct nce_moment {
+    const char *stage;
+    double done, span, within;
+} nce_moment;
+
 struct nce_context {
     uint64_t seed;
     size_t requested_threads;
@@ -29,8 +36,7 @@ struct nce_context {
     /* The running call. */
     size_t threads;
     struct nce_team *team;
-    const char *stage;
-    double done;
+    nce_moment at;
     nce_result *result;     /* what it will return */
     nce_allocation *newest; /* of a stack of allocations, all freed when the call ends */
     void *workspace;        /* the engine's, kept from one job to the next */
@@ -44,6 +50,13 @@ void nce_close_device(nce_context *self);
  * call's memory, hands the result over if `status` is NCE_OK, and returns `status`. */
 nce_status nce_call_begin(nce_context *self);
 nce_status nce_call_end(nce_context *self, nce_status status, nce_result **result);
+
+/* progress.c. The first reports the stage again, or fails if the call is cancelled. `share` is how
+ * much of the running part is done, unless a minimization has said. */
+nce_status nce_poll(nce_context *self, double share);
+nce_status nce_begin_part(nce_context *self, const char *stage, size_t part, size_t parts);
+/* Refuses work that would take days. */
+nce_status nce_check_cost(nce_context *self, double operations, const char *advice);
 
 /* Zeroed, aligned to a cache line, and freed when the call ends. NULL sets the message. */
 void *nce_allocate(nce_context *self, size_t count, size_t size);

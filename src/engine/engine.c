@@ -2,12 +2,14 @@
 #include "core/team.h"
 #include "engine/plan.h"
 
+#include <omp.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MOST_SLOTS = 256, SLOTS_BYTES = 1 << 18, PAGE = 4096 };
+static const double LONG_JOB = 1; /* seconds, after which it shows its own progress */
 
 /* This rank's part of a job. */
 typedef struct share {
@@ -81,7 +83,7 @@ static nce_status reserve(nce_context *context, size_t bytes)
 typedef struct queue {
     nce_context *context;
     const share *share;
-    double *sums;
+    double *sums, began;
     char *memory;
     size_t slots;
     _Atomic size_t merged;
@@ -114,7 +116,9 @@ static void work(void *arguments, size_t chunk, size_t thread)
     queue *self = arguments;
     nce_context *context = self->context;
     if (thread == 0 && self->status == NCE_OK)
-        self->status = nce_context_progress(context, context->stage, context->done);
+        self->status = nce_poll(context, omp_get_wtime() < self->began + LONG_JOB
+                                             ? 0
+                                             : (double)chunk / (double)self->share->chunks);
     while (self->status == NCE_OK && chunk >= self->merged + self->slots)
         sched_yield();
     if (self->status != NCE_OK)
@@ -134,7 +138,7 @@ static nce_status run_share(nce_context *context, const share *self, double *sum
 {
     const size_t threads = nce_max(1, nce_min(context->threads, self->chunks));
     const size_t slots = threads == 1 ? 1 : nce_max(2 * threads, SLOTS_BYTES / self->sums_bytes);
-    queue waiting = {context, self, sums, .slots = nce_min(slots, MOST_SLOTS)};
+    queue waiting = {context, self, sums, omp_get_wtime(), .slots = nce_min(slots, MOST_SLOTS)};
     NCE_TRY(reserve(context, threads * self->thread_bytes + waiting.slots * self->sums_bytes));
     waiting.memory = (char *)context->workspace + threads * self->thread_bytes;
     for (size_t i = 0; i < self->plan.job->sums; i++)

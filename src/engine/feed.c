@@ -68,7 +68,7 @@ static void read_block(void *arguments, size_t number, size_t thread)
 nce_status nce_feed_read(void *feed, size_t first, nce_device_rows *rows)
 {
     const nce_feed *self = feed;
-    NCE_TRY(nce_context_progress(self->context, self->context->stage, self->context->done));
+    NCE_TRY(nce_poll(self->context, 0));
     const nce_source *source = self->sources;
     for (; first >= source->rows; source++)
         first -= source->rows;

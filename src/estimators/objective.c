@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+static const double USUAL_EVALUATIONS = 200, ROW_COST = 100; /* the second in operations */
+
 nce_status nce_objective_show(nce_context *context, const nce_objective *self, const double *theta)
 {
     return self->watch ? self->watch(context, self->watcher, theta) : NCE_OK;
@@ -145,16 +147,16 @@ static nce_status advance(nce_context *context, const nce_objective *self, nce_l
     if (starts > 1)
         NCE_NEW(context, trials, starts * size);
     NCE_NEW(context, sums, starts * (1 + size));
+    NCE_TRY(self->stage ? nce_context_progress(context, self->stage, 0) : NCE_OK);
     for (size_t count; (count = gather(runs, starts, stopping, active, trials)) > 0;) {
         NCE_TRY(nce_objective_evaluate(context, self, trials, count, sums));
         for (size_t a = 0; a < count; a++)
             nce_lbfgs_step(active[a], sums[a], sums + count + a * size);
         NCE_TRY(nce_objective_show(context, self, runs[leader(runs, starts)].x));
         first = isinf(first) ? runs->decrement : first;
-        if (self->stage && runs->decrement < first)
-            NCE_TRY(nce_context_progress(
-                context, self->stage,
-                fmin(1, log(first / runs->decrement) / log(first / stopping.fine))));
+        const double closeness = log(first / active[0]->decrement) / log(first / stopping.fine),
+                     spent = (double)active[0]->evaluations / (double)stopping.evaluations;
+        context->at.within = fmax(context->at.within, fmin(1, fmax(closeness, spent)));
     }
     return NCE_OK;
 }
@@ -163,6 +165,12 @@ nce_status nce_objective_minimize(nce_context *context, const nce_objective *sel
                                   size_t starts, nce_stopping stopping, nce_minimum *best)
 {
     const size_t size = self->model->size;
+    double rows = 0;
+    for (size_t s = 0; s < self->count; s++)
+        rows += (double)self->sources[s].rows;
+    NCE_TRY(nce_check_cost(
+        context, USUAL_EVALUATIONS * rows * (double)starts * (4 * (double)size + ROW_COST),
+        "use fewer rows, noise rows, components or restarts"));
     NCE_NEW(context, best->values, starts);
     nce_allocation *mark = nce_memory_mark(context);
     nce_lbfgs *runs;
@@ -173,6 +181,7 @@ nce_status nce_objective_minimize(nce_context *context, const nce_objective *sel
     nce_objective held = *self;
     NCE_TRY(nce_offload_hold(context, &held, starts, true));
     NCE_TRY(nce_offload_release(context, &held, advance(context, &held, runs, starts, stopping)));
+    context->at.within = 0;
 
     for (size_t s = 0; s < starts; s++)
         best->values[s] = runs[s].value;

@@ -88,7 +88,7 @@ nce_status nce_offload_release(nce_context *context, nce_objective *objective, n
 static nce_status run_held(nce_context *context, const nce_objective *objective, double *sums)
 {
     const nce_model *model = objective->model;
-    NCE_TRY(nce_context_progress(context, context->stage, context->done));
+    NCE_TRY(nce_poll(context, 0));
     return context->backend->evaluate(objective->held, model->theta, model->sets,
                                       part_of(model)->moving, sums, context->message);
 }

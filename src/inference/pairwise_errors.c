@@ -79,7 +79,7 @@ static nce_status differentiate(nce_context *context, const nce_monomials *self,
     NCE_NEW(context, below, r + 1);
     for (column *own = jacobian; own < jacobian + self->count; own++) {
         const size_t index = self->terms[own - jacobian].index;
-        NCE_TRY(nce_context_progress(context, context->stage, context->done));
+        NCE_TRY(nce_poll(context, 0));
         NCE_TRY(report_at(context, self->estimate, index, step, room, above));
         NCE_TRY(report_at(context, self->estimate, index, -step, room, below));
         for (size_t q = 0; q < r; q++)

@@ -272,7 +272,7 @@ nce_status nce_choose_source_densities(nce_context *context, nce_model *self,
     NCE_NEW(context, own.matrix, d * d);
     for (size_t r = 0, count = restarts ? restarts : USUAL_RESTARTS; r < count; r++) {
         nce_random random = nce_random_stream(context->seed, NCE_RANDOM_START, r);
-        NCE_TRY(nce_context_progress(context, "finding the sources", (double)r / (double)count));
+        NCE_TRY(nce_begin_part(context, "finding the sources", r, count));
         NCE_TRY(nce_draw_rotations(context, &random, own.matrix, d, d));
         NCE_TRY(rotate(context, &rows, own, &contrast));
         if (contrast > highest)

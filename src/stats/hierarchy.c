@@ -103,7 +103,7 @@ nce_status nce_group_neighbours(nce_context *context, const nce_source *points,
     for (size_t i = 0; i < rows; i++)
         self->of_row[i] = i;
     do {
-        NCE_TRY(nce_context_progress(context, context->stage, context->done));
+        NCE_TRY(nce_poll(context, 0));
         update_means(self, points);
     } while (self->count > wanted &&
              join_round(self, graph, wanted, offers, parents, parents + rows));

@@ -15,8 +15,8 @@ nce_status nce_compare_by_head(nce_context *context, const nce_clustering *self,
     const double penalty = (CHOICE_RANK + 1) * log((double)self->sources->rows) / 2;
     for (size_t i = 0; i < count; i++) {
         nce_clusters clusters = {0};
-        NCE_TRY(nce_context_progress(context, "comparing numbers of clusters",
-                                     (double)i / (double)count));
+        NCE_TRY(nce_begin_part(context, count > 1 ? "comparing numbers of clusters" : "k-means", i,
+                               count));
         NCE_TRY(nce_kmeans_checked(context, &self->sample.rows, ks[i], self->options->restarts,
                                    &starts[i]));
         if (count > 1)

@@ -138,8 +138,7 @@ nce_status nce_fit_at_ranks(nce_context *context, const nce_clustering *self,
     NCE_TRY(nce_make_design(context, self, kmeans, ranks[count - 1], blended, &columns));
     for (size_t m = 0; m < count; m++) {
         if (count > 1)
-            NCE_TRY(
-                nce_context_progress(context, "fitting the clusters", (double)m / (double)count));
+            NCE_TRY(nce_begin_part(context, "fitting the clusters", m, count));
         NCE_TRY(fit_member(context, self, &columns, ranks[m], clusters));
         NCE_TRY(align_member(context, self, clusters, total));
     }

@@ -49,7 +49,7 @@ static nce_status choose_k(nce_context *context, const nce_fit_input *input,
     for (size_t i = 0; i < count; i++) {
         nce_allocation *mark = nce_memory_mark(context);
         nce_solution found;
-        NCE_TRY(nce_context_progress(context, "fitting", (double)i / (double)count));
+        NCE_TRY(nce_begin_part(context, "fitting", i, count));
         NCE_TRY(
             nce_solve_input(context, input, &input->density, contrast, least + i, ridge, &found));
         table[2 * i] = (double)(least + i);

@@ -12,10 +12,10 @@ enum { FILTERS_ALONE, POOLING_ALONE, TOGETHER };
 enum { NETWORK_BATCH = 512, FIELD_BATCH = 32, REPORTS = 50, LEAST_BETWEEN_REPORTS = 100 };
 
 /* Adam's rates, by stage. They are free of the pictures' units, since the patches are whitened. */
-static const double FILTER_RATES[] = {1.2e-2, 0, 4e-3}, POOLING_RATES[] = {0, 1e-2, 1e-2},
+static const double FILTER_RATES[] = {1.6e-2, 0, 4e-3}, POOLING_RATES[] = {0, 1e-2, 1e-2},
                     THRESHOLD_RATES[] = {2e-2, 0, 2e-2}, FIELD_RATE = 2e-3, LEVEL_RATE = 3e-2;
 /* Shares of the steps. Filters that are pooled before they have settled end up worse. */
-static const double FIRST_STAGE = 0.3, LONGEST_SECOND_STAGE = 0.15;
+static const double FIRST_STAGE = 0.35, LONGEST_SECOND_STAGE = 0.15;
 
 /* Most rows are soon easy, and so the network's gradient takes a sample of them. */
 static const double LEAST_PULL = 0.12;
@@ -215,6 +215,10 @@ static nce_status set_up(nce_context *context, nce_imaging *imaging, training *s
         imaging,
         batch,
         {.stage = imaging->component.family->convolves ? TOGETHER : FILTERS_ALONE, .loss = M_LN2}};
+    const double places = imaging->component.family->convolves ? (double)imaging->patching.cols : 1;
+    NCE_TRY(nce_check_cost(
+        context, 8 * places * (double)imaging->model.size * (double)imaging->options.patches,
+        "ask for fewer --patches"));
     double *offsets;
     NCE_NEW(context, self->theta, imaging->model.size);
     NCE_NEW(context, self->values, batch);

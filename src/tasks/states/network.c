@@ -97,6 +97,8 @@ nce_status nce_learn_segments(nce_context *context, const nce_table *rows,
     nce_descent descent;
     NCE_TRY(open_picking(context, BATCH, &batch));
 
+    NCE_TRY(nce_check_cost(context, 6 * (double)(network->size * batch.source.rows) * (double)steps,
+                           "ask for fewer --epochs"));
     NCE_TRY(nce_descent_new(context, (nce_objective){network, &nce_multinomial, &batch.source, 1},
                             steps, &descent));
     nce_random random = nce_random_stream(context->seed, NCE_RANDOM_START, 0);
