@@ -1,0 +1,128 @@
+# R's expressions and model formulas in the library's language.
+
+quoted <- function(names) {
+  ifelse(grepl("^[A-Za-z_][A-Za-z0-9_]*$", names), names, sprintf("`%s`", names))
+}
+
+number_text <- function(x) {
+  short <- sprintf("%.15g", x)
+  ifelse(as.numeric(short) == x, short, sprintf("%.17g", x))
+}
+
+# Such as "a=1,b=2". A list or a vector without names is only joined.
+listed <- function(x, mark = ",") {
+  if (length(x) == 0) {
+    return(NULL)
+  }
+  x <- unlist(x)
+  values <- if (is.numeric(x)) number_text(x) else x
+  paste(if (is.null(names(x))) values else paste0(quoted(names(x)), "=", values), collapse = mark)
+}
+
+operators <- c("+", "-", "*", "/", "^", "<", "<=", ">", ">=", "==", "!=")
+synonyms <- c(
+  `(` = "(%s)", pmin = "min(%s)", pmax = "max(%s)", ifelse = "if(%s)",
+  lfactorial = "lgamma(%s + 1)", plogis = "exp(-softplus(-(%s)))"
+)
+
+# A name that is not `known` stands for its value in `env`, if that is one number.
+expression_text <- function(e, known, env) {
+  if (is.name(e)) {
+    name <- as.character(e)
+    value <- if (!name %in% c(known, "pi")) get0(name, env, mode = "numeric")
+    return(if (length(value) == 1) sprintf("(%s)", number_text(value)) else quoted(name))
+  }
+  if (!is.call(e)) {
+    return(if (is.character(e)) deparse(e) else number_text(as.numeric(e)))
+  }
+  name <- deparse(e[[1]])
+  parts <- vapply(as.list(e)[-1], expression_text, "", known, env)
+  if (any(nzchar(names(parts)))) {
+    fail("a formula's functions take no named arguments, as in ", deparse1(e), "; write a function")
+  }
+  if (name %in% operators) {
+    return(if (length(parts) == 1) paste0(name, parts) else paste(parts[1], name, parts[2]))
+  }
+  pattern <- if (name %in% names(synonyms)) synonyms[[name]] else paste0(name, "(%s)")
+  sprintf(pattern, paste(parts, collapse = ", "))
+}
+
+is_plain_variable <- function(e, data) {
+  if (is.name(e)) {
+    x <- data[[as.character(e)]]
+    return(
+      (is.numeric(x) || is.logical(x) || identical(class(x), "factor")) &&
+        is.null(dim(x)) && is.null(attr(x, "contrasts"))
+    )
+  }
+  known <- c("(", "+", "-", "*", "/", "^", "I", "offset", "log", "log1p", "exp", "sqrt")
+  columns <- all.vars(e)
+  all(setdiff(all.names(e), columns) %in% known) && all(columns %in% names(data)) &&
+    all(vapply(data[columns], is.numeric, NA)) && (length(e) == 2)
+}
+
+# Whether the library codes these terms as R does.
+is_plain <- function(terms, data) {
+  variables <- as.list(attr(terms, "variables"))[-1]
+  all(vapply(variables, is_plain_variable, NA, data)) && attr(terms, "intercept") == 1 &&
+    all(attr(terms, "factors") < 2) && getOption("contrasts")[[1]] == "contr.treatment"
+}
+
+plain_terms <- function(terms, data) {
+  variables <- as.list(attr(terms, "variables"))[-1]
+  texts <- vapply(variables, expression_text, "", names(data), emptyenv())
+  uses <- attr(terms, "factors")
+  products <- if (length(uses)) apply(uses > 0, 2, function(u) paste(texts[u], collapse = ":"))
+  c(products, texts[attr(terms, "offset")], if (length(variables) == 0) "1")
+}
+
+# The columns of a design that R expands, without the intercept.
+design_columns <- function(design, data) {
+  frame <- stats::model.frame(design$terms, data, na.action = stats::na.pass, xlev = design$levels)
+  x <- stats::model.matrix(design$terms, frame, design$contrasts)
+  columns <- as.data.frame(x[, attr(x, "assign") > 0, drop = FALSE])
+  names(columns) <- gsub("`", "", names(columns))
+  columns[[design$offset]] <- stats::model.offset(frame)
+  columns
+}
+
+# A linear predictor's text, and the `design` that makes its columns if the library cannot.
+predictor_of <- function(formula, data, responses) {
+  if (!inherits(formula, "formula") || length(formula) != 3 || !is.name(formula[[2]])) {
+    fail("a linear predictor is a formula with a name on its left, such as eta ~ age + sex")
+  }
+  name <- as.character(formula[[2]])
+  terms <- stats::terms(formula[-2], data = data[setdiff(names(data), responses)])
+  design <- NULL
+  if (is_plain(terms, data)) {
+    parts <- plain_terms(terms, data)
+  } else {
+    frame <- stats::model.frame(terms, data, na.action = stats::na.pass)
+    design <- list(
+      terms = stats::terms(frame), levels = stats::.getXlevels(terms, frame),
+      contrasts = attr(stats::model.matrix(terms, frame), "contrasts"),
+      offset = paste(name, "offset")
+    )
+    parts <- names(design_columns(design, data))
+    parts <- sprintf(ifelse(parts == design$offset, "offset(%s)", "%s"), quoted(parts))
+    parts <- c(parts, if (attr(terms, "intercept") == 0) "0")
+  }
+  list(name = name, text = paste(name, "~", paste(parts, collapse = " + ")), design = design)
+}
+
+# Words that only a linear predictor uses are factors, as they are for lm().
+with_factors <- function(data, linear, responses) {
+  used <- unlist(lapply(linear, all.vars))
+  used <- setdiff(if ("." %in% used) names(data) else intersect(used, names(data)), responses)
+  words <- used[vapply(data[used], is.character, NA)]
+  data[words] <- lapply(data[words], factor)
+  data
+}
+
+with_designs <- function(data, designs) {
+  for (design in designs) {
+    columns <- design_columns(design, data)
+    data[names(columns)] <- columns
+  }
+  data
+}

@@ -1,0 +1,101 @@
+# Fitting a density or a regression.
+
+# What the library needs to call a user's function, on the columns that `entries` lists.
+as_callback <- function(logp, params, entries) {
+  columns <- entry(entries, "columns")
+  sides <- split(seq_along(columns), columns %in% entry(entries, "given"))
+  names(sides) <- NULL
+  callback <- function(theta, rows) {
+    colnames(rows) <- columns
+    arguments <- c(lapply(sides, function(side) rows[, side]), utils::relist(theta, params))
+    # A search tries values at which there is no density.
+    value <- suppressWarnings(do.call(logp, arguments))
+    if (!is.numeric(value) || length(value) != nrow(rows)) {
+      fail("the function gave ", length(value), " values for ", nrow(rows), " rows")
+    }
+    as.double(value)
+  }
+  list(callback = callback, size = length(unlist(params)), width = length(columns))
+}
+
+# Moves the vectors that were given for each row into the data, unless they name a column.
+with_row_values <- function(data, expressions, env) {
+  chosen <- list()
+  for (role in names(expressions)) {
+    e <- expressions[[role]]
+    value <- if (is.name(e) && deparse(e) %in% names(data)) deparse(e) else eval(e, data, env)
+    if (is.character(value) && length(value) == 1) {
+      chosen[[role]] <- value
+    } else if (!is.null(value)) {
+      if (length(value) != nrow(data)) {
+        fail(role, " has ", length(value), " values, for ", nrow(data), " rows")
+      }
+      chosen[[role]] <- sprintf("(%s)", role)
+      data[[chosen[[role]]]] <- value
+    }
+  }
+  list(data = data, chosen = chosen)
+}
+
+describe_model <- function(model, known) {
+  if (is.function(model)) {
+    return(list(callback = model))
+  }
+  if (inherits(model, "formula") && length(model) == 2) {
+    return(list(logp = expression_text(model[[2]], known, environment(model))))
+  }
+  if (!is.character(model) || length(model) != 1 || !grepl("^[a-z-]+$", model)) {
+    fail(
+      "the model is a built-in one's name, a function, or a log density with nothing on its left, ",
+      "such as ~ y*eta - lgamma(y+1). A regression's terms go in linear = eta ~ x"
+    )
+  }
+  list(model = model)
+}
+
+nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
+                columns = NULL, bounds = NULL, fix = NULL, inside = NULL, weights = NULL,
+                sampling_weights = NULL, groups = NULL, k = 1, lasso = NULL, ridge = NULL,
+                units = NULL, sources = NULL, method = "auto", noise = NULL, nu = NULL,
+                restarts = NULL, se = "sandwich", level = 0.95, covariance = FALSE, check = TRUE,
+                derive = NULL, test = NULL, seed = NULL, threads = NULL) {
+  call <- match.call()
+  roles <- as.list(call)[intersect(names(call), c("weights", "sampling_weights", "groups"))]
+  rows <- with_row_values(as_frame(data), roles, parent.frame())
+  if (length(params) && (is.null(names(params)) || !is.numeric(unlist(params)))) {
+    fail("params must name each parameter with its start value, as in c(a = 1, b = 1)")
+  }
+  linear <- c(linear)
+  spoken <- c(columns, unlist(rows$chosen), if (inherits(model, "formula")) all.vars(model))
+  data <- with_factors(rows$data, linear, spoken)
+  predictors <- lapply(linear, predictor_of, data, spoken)
+  designs <- Filter(length, lapply(predictors, `[[`, "design"))
+  known <- c(names(data), names(unlist(params)), names(fix), sapply(predictors, `[[`, "name"))
+  options <- c(describe_model(model, known), rows$chosen, range_of(k), list(
+    data = as_table(with_designs(data, designs)), params = listed(params),
+    linear = listed(lapply(predictors, `[[`, "text"), ";"), given = listed(quoted(given)),
+    columns = listed(quoted(columns)), domain = listed(domain), bounds = listed(bounds),
+    fix = listed(fix), inside = listed(inside), derive = listed(derive), test = listed(test, ";"),
+    lasso = if (identical(lasso, "auto")) NaN else check_number(lasso, FALSE),
+    ridge = check_number(ridge, FALSE), units = check_number(units), nu = check_number(nu, FALSE),
+    sources = check_word(sources), method = check_word(method), noise = listed(noise),
+    restarts = check_number(restarts), se = check_word(se), level = check_number(level, FALSE),
+    covariance = isTRUE(covariance), check = isTRUE(check), seed = choose_seed(seed),
+    threads = check_number(threads)
+  ))
+  bound <- NULL
+  if (is.function(model)) {
+    bound <- as_callback(model, as.list(params), do.call(run, c("columns", options, quiet = TRUE)))
+    options[names(bound)] <- bound
+  }
+  entries <- do.call(run, c("fit", options))
+  structure(
+    list(entries = entries, call = call, data = data, designs = designs, bound = bound),
+    class = "nce_fit"
+  )
+}
+
+# A task on a fitted model, with its function if it has one.
+run_on <- function(object, task, ...) {
+  do.call(run, c(list(task, fit = object$entries, ...), object$bound))
+}
