@@ -9,12 +9,13 @@ PARSERS ?= text npy safetensors edf names picture formula model
 MINUTES ?= 20
 JOBS := $(shell nproc)
 PACKAGES := $(shell cat scripts/packages.txt)
-C_FILES = $(shell find include src cli tests bench examples fuzz -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
+C_FILES = $(shell find include src cli tests bench examples fuzz r/src -name build -prune -o -regex '.*\.\(c\|h\|cu\|cuh\|cpp\)' -print)
+R_PACKAGES := r-base-core r-cran-generics r-cran-knitr r-cran-lintr r-cran-markdown r-cran-mass r-cran-remotes r-cran-testthat
 # These load the library into Python, or into programs that are built without the sanitizers.
-UNSANITIZED := test_python*.py test_embed*.py test_tutorials.py test_install.py
-QUICK_TESTS := PYTEST_FLAGS="-m 'not slow' $(UNSANITIZED:%=--ignore-glob='*/%')"
+UNSANITIZED := test_python*.py test_embed*.py test_tutorials.py test_install.py test_r.py
+QUICK_TESTS := PYTEST_FLAGS="$(UNSANITIZED:%=--ignore-glob='*/%')"
 
-.PHONY: all demo install uninstall wheel test sanitize fuzz coverage lint format docs bench reproduce clean developer
+.PHONY: all demo install uninstall wheel r-archive test test-code test-r test-slow sanitize fuzz coverage lint format docs bench reproduce clean developer
 
 all:
 	@scripts/need $(PACKAGES)
@@ -41,26 +42,44 @@ wheel:
 	$(VENV)/bin/python scripts/bundle.py $(BUILD)/wheel/*.whl "$(DIST)"
 	$(VENV)/bin/python -m build --no-isolation --sdist -o "$(DIST)"
 
+r-archive: export NCE_LIBRARIES := $(abspath $(BUILD))
+r-archive: all
+	@scripts/need $(R_PACKAGES)
+	@mkdir -p "$(DIST)"
+	cd "$(DIST)" && R CMD build "$(CURDIR)/r"
+
 developer:
 	@scripts/need $(PACKAGES) libcmocka-dev python3-venv g++ mpich libmpich-dev iproute2
 	@$(MAKE) --no-print-directory all $(VENV)/tests CMAKE_FLAGS="-DNCE_TESTS=ON -DNCE_WERROR=ON $(CMAKE_FLAGS)"
 	@rm -rf $(BUILD)/python
 	@cmake --install $(BUILD) --component python --prefix $(BUILD)/python >/dev/null
 
-test: developer
+test: test-r test-code
+
+test-code: developer
 	ctest --test-dir $(BUILD) --output-on-failure
-	NCE_BUILD=$(BUILD) $(VENV)/bin/pytest $(PYTEST_FLAGS)
+	NCE_BUILD=$(BUILD) $(VENV)/bin/pytest -m 'not slow' $(PYTEST_FLAGS)
+
+# With the libraries that are built already. A warning of R's check fails it.
+test-r: export NCE_LIBRARIES := $(abspath $(BUILD))
+test-r: developer
+	@rm -rf $(BUILD)/r
+	@$(MAKE) --no-print-directory r-archive DIST=$(BUILD)/r
+	cd $(BUILD)/r && R CMD check --no-manual nce_*.tar.gz && ! grep WARNING nce.Rcheck/00check.log
+
+test-slow: developer $(VENV)/bench
+	NCE_BUILD=$(BUILD) $(VENV)/bin/pytest -m slow $(PYTEST_FLAGS)
 
 sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 sanitize:
-	@$(MAKE) --no-print-directory test BUILD=build-sanitize $(QUICK_TESTS) \
+	@$(MAKE) --no-print-directory test-code BUILD=build-sanitize $(QUICK_TESTS) \
 		CMAKE_FLAGS=-DNCE_SANITIZE=ON
 
 # Threads share the counters, which slows them, and spoils a few in the tests that ask for threads.
 coverage:
 	@scripts/need gcovr
 	@rm -rf build-coverage
-	@OMP_NUM_THREADS=1 $(MAKE) --no-print-directory test BUILD=build-coverage $(QUICK_TESTS) \
+	@OMP_NUM_THREADS=1 $(MAKE) --no-print-directory test-code BUILD=build-coverage $(QUICK_TESTS) \
 		CMAKE_FLAGS="-DNCE_COVERAGE=ON -DNCE_CUDA=OFF"
 	gcovr --gcov-ignore-parse-errors --filter src/ --fail-under-line 90 build-coverage
 
@@ -75,9 +94,12 @@ fuzz:
 		-print_final_stats=1 -artifact_prefix=build-fuzz/%- build-fuzz/corpus/%
 
 lint: developer
-	@scripts/need clang-format clang-tidy libomp-dev
+	@scripts/need clang-format clang-tidy libomp-dev $(R_PACKAGES)
 	@clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(filter %.c %.cu %.cpp,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy -p $(BUILD) --quiet
+	@printf '%s\n' $(filter-out r/%,$(filter %.c %.cu %.cpp,$(C_FILES))) | xargs -P $(JOBS) -n 4 clang-tidy -p $(BUILD) --quiet
+	clang-tidy --quiet r/src/*.c -- -Iinclude -isystem $$(Rscript -e 'cat(R.home("include"))')
+	@test -d $(BUILD)/r/nce.Rcheck || $(MAKE) --no-print-directory test-r
+	R_LIBS=$(BUILD)/r/nce.Rcheck LINTR_ERROR_ON_LINT=true Rscript -e 'lintr::lint_package("r")'
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
@@ -92,7 +114,7 @@ docs:
 	@$(MAKE) --no-print-directory $(VENV)/docs
 	@NO_MKDOCS_2_WARNING=1 PATH="$(abspath $(VENV))/bin:$$PATH" mkdocs build --site-dir $(BUILD)/site
 
-bench: developer
+bench: developer $(VENV)/bench
 	@scripts/need time python3-dev
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python -m bench $(BUILD) $(ONLY)
 

@@ -69,6 +69,7 @@ nav:
       - Train an image model: guides/images.md
       - Use a saved model: guides/saved-models.md
       - Act on a warning: guides/warnings.md
+      - Use it from R: guides/r.md
       - Call it from C: guides/c.md
       - Run on a GPU: guides/gpu.md
       - Run on many machines: guides/mpi.md

@@ -14,7 +14,7 @@ from bench.peers import least_time
 JOBLIB = """
 import sys; sys.path.insert(0, sys.argv[1])
 import joblib, nce, numpy
-rows, jobs = numpy.load(sys.argv[2]), int(sys.argv[3]) or None
+rows, jobs = numpy.load(sys.argv[2]), 1 if sys.argv[3:] else None
 fit = joblib.delayed(lambda: nce.DeepClustering(10, n_jobs=jobs).fit(rows).labels_)
 joblib.Parallel(4, prefer="threads")(fit() for _ in range(8))
 """
@@ -29,7 +29,8 @@ def at_once(command: list[object], count: int) -> None:
 
 
 def compare(title: str, command: list[object], count: int) -> None:
-    default, one = (least_time(partial(at_once, [*command, n], count))[0] for n in (0, 1))
+    runs = (partial(at_once, command + more, count) for more in ([], ["--threads=1"]))
+    default, one = (least_time(run, 4)[0] for run in runs)
     print(f"  {title}: {default:.2f} s, {default / one:.2f} x one thread each", flush=True)
 
 
@@ -40,9 +41,9 @@ def four_at_once(host: Host) -> None:
         centres = rng.normal(0, 0.3, (10, 384))[rng.integers(10, size=5000)]
         np.save(features, (centres + rng.normal(size=centres.shape)).astype(np.float32))
         np.save(mixed, rng.laplace(size=(5000, 6)) @ rng.normal(size=(6, 6)))
-        cluster: list[object] = [host.build / "nce", "cluster", features, "-k10", "--threads"]
+        cluster: list[object] = [host.build / "nce", "cluster", features, "-k10"]
         compare("cluster", cluster, 4)
-        compare("fit", [host.build / "nce", "fit", mixed, "--model=ica", "--threads"], 4)
+        compare("fit", [host.build / "nce", "fit", mixed, "--model=ica"], 4)
         compare("joblib", [sys.executable, "-c", JOBLIB, host.build / "python", features], 1)
         with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
             try:

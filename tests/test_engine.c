@@ -1,8 +1,12 @@
 #include "support.h"
 
+#include "core/team.h"
 #include "stats/moments.h"
 
 #include <nce/nce.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -115,11 +119,64 @@ static void float_rows_are_centred_first(void **state)
     nce_table_free(table);
 }
 
+static void count_item(void *counts, size_t item, size_t member)
+{
+    ((size_t *)counts)[item] += member < context->threads;
+}
+
+/* With far more threads than cores, most come late or not at all. Some jobs find them asleep. */
+static void a_team_takes_each_item_once(void **state)
+{
+    (void)state;
+    enum { ITEMS = 40, ROUNDS = 100 };
+    size_t counts[ITEMS] = {0};
+    nce_team_end(context);
+    context->threads = 17;
+    for (size_t job = 0; job < (size_t)ITEMS * ROUNDS; job++) {
+        nce_team_run(context, job % ITEMS, count_item, counts);
+        if (job % 500 == 0)
+            usleep(5000);
+    }
+    for (size_t i = 0; i < ITEMS; i++)
+        assert_int_equal(counts[i], (ITEMS - 1 - i) * ROUNDS);
+}
+
+static void write_below(const char *root, const char *name, const char *text)
+{
+    char *path = nce_format(context, "%s/%s", root, name);
+    for (char *slash = path; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
+        *slash = '\0';
+        mkdir(path, 0700);
+    }
+    FILE *file = fopen(path, "w");
+    fputs(text, file);
+    fclose(file);
+}
+
+static void the_tightest_quota_holds(void **state)
+{
+    (void)state;
+    char root[] = "quota-XXXXXX";
+    assert_non_null(mkdtemp(root));
+    assert_true(isinf(nce_cpu_quota(root)));
+    write_below(root, "proc/self/cgroup", "4:cpu,cpuacct:/docker/a\n0::/jobs/one\n");
+    write_below(root, "sys/fs/cgroup/jobs/one/cpu.max", "max 100000\n");
+    write_below(root, "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "50000\n");
+    write_below(root, "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+    assert_true(isinf(nce_cpu_quota(root)));
+    write_below(root, "sys/fs/cgroup/jobs/cpu.max", "350000 100000\n");
+    assert_close(nce_cpu_quota(root), 3.5, 0);
+    write_below(root, "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "100000\n");
+    assert_close(nce_cpu_quota(root), 2, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(every_row_counts_once),   TEST(threads_change_no_byte),       TEST(a_callback_cancels),
-        TEST(a_forked_child_can_work), TEST(float_rows_are_centred_first),
+        TEST(every_row_counts_once),        TEST(threads_change_no_byte),
+        TEST(a_callback_cancels),           TEST(a_forked_child_can_work),
+        TEST(float_rows_are_centred_first), TEST(a_team_takes_each_item_once),
+        TEST(the_tightest_quota_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 #include "core/table.h"
 #include "estimators/objective.h"
 #include "models/mixture.h"
+#include "preprocess/patches.h"
 
 #include <nce/images.h>
 
@@ -152,10 +153,43 @@ static void a_resumed_run_gives_the_same_bytes(void **state)
     check_resuming(field);
 }
 
+/* Against a plain product with the whitening, for an even side and an odd one. */
+static void mirrored_pairs_are_whitened_patches(void **state)
+{
+    (void)state;
+    enum { WIDTH = 60, COUNT = 16, DIMENSIONS = 16 };
+    nce_picture picture = {"noise", WIDTH, WIDTH, (float *)new_doubles((size_t)WIDTH * WIDTH)};
+    const double *normals = new_normals((size_t)WIDTH * WIDTH, 1);
+    for (size_t i = 1; i < (size_t)WIDTH * WIDTH; i++)
+        picture.values[i] = 0.7F * picture.values[i - 1] + (float)normals[i];
+    const nce_picture_set set = {&picture, 1, true};
+    for (size_t side = 6; side <= 7; side++) {
+        nce_patching patching = {side, DIMENSIONS, 0, COUNT, 1, {side * side, DIMENSIONS}};
+        nce_patches patches;
+        assert_ok(nce_learn_whitening(context, &patching, &set, 0));
+        nce_patches_open(&patching, &set, 10, COUNT, &patches);
+        nce_block block = {&patches.source, context->kernels, 0,
+                           COUNT,           .padded = COUNT,  .ahead = &(nce_prefetch){0}};
+        nce_source_read(&patches.source, new_doubles(nce_source_buffer_bytes(&patches.source)),
+                        &block);
+        for (size_t i = 0; i < COUNT; i++) {
+            float patch[49], expected[DIMENSIONS] = {0};
+            nce_cut_patch(&patching, &set, 10 + i, patch);
+            for (size_t t = 0; t < DIMENSIONS * side * side; t++)
+                expected[t / (side * side)] +=
+                    (float)patching.whitening.matrix[t] * patch[t % (side * side)];
+            context->kernels->float_loops->standardize(expected, DIMENSIONS);
+            for (size_t d = 0; d < DIMENSIONS; d++)
+                assert_close(((const float *)block.values)[i * block.stride + d], expected[d],
+                             1e-4);
+        }
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TEST(gradients), TEST(layers_match_libm),
-                                       TEST(normals_follow_box_and_muller),
-                                       TEST(a_resumed_run_gives_the_same_bytes)};
+    const struct CMUnitTest tests[] = {
+        TEST(gradients), TEST(layers_match_libm), TEST(normals_follow_box_and_muller),
+        TEST(mirrored_pairs_are_whitened_patches), TEST(a_resumed_run_gives_the_same_bytes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -278,3 +278,9 @@ def test_the_field_on_natural_images():
     filters = np.load("f.npz")["filters"]
     assert sum(gabor.fit(picture).explained > 0.5 for picture in filters) >= 15
     assert gabor.largest_correlation(filters) < 0.9
+
+
+def test_work_of_days_is_refused(rng):
+    Path("long").mkdir()
+    Image.fromarray(leaves(rng)).save("long/a.png")
+    assert "days here" in refusal("images", "long", *NETWORK, "--patches", 10**14, status=2)

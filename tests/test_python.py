@@ -151,7 +151,9 @@ def adapted(kind):
     return gamma if kind == "differences" else nce.Function(gamma, gamma_scores)
 
 
-@pytest.mark.parametrize("kind", ["differences", "scores", "torch", "jax"])
+@pytest.mark.parametrize(
+    "kind", ["differences", "scores", pytest.param("torch", marks=pytest.mark.slow), "jax"]
+)
 def test_a_function_agrees_with_its_formula(x, kind):
     formula, function = (nce.fit(x, logp=logp, **GAMMA) for logp in (FORMULA, adapted(kind)))
     print(kind, abs(function.params - formula.params).max())

@@ -58,6 +58,12 @@ def test_clustering_is_the_commands(network):
         assert np.allclose(other.predict_proba(network.data), rows[:, 1:-1])
 
 
+def test_predicting_needs_no_device(network):
+    model = nce.DeepClustering(3).fit(network.data)
+    assert (model.set_params(device="cuda").predict(network.data) == model.labels_).all()
+
+
+@pytest.mark.slow
 def test_a_torch_layer_is_a_head(network):
     torch = pytest.importorskip("torch")
     layer = torch.nn.Linear(16, 6)

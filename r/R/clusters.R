@@ -22,7 +22,7 @@ nce_cluster <- function(x, k = "auto", method = "nce", reference = NULL, referen
   if (!is.null(head) && !(is.list(head) && is.matrix(head$weight))) {
     fail("head must be a list of weight, a matrix of classes by features, and perhaps bias")
   }
-  ks <- if (identical(k, "auto")) list(least = 1, most = Inf) else range_of(k)
+  ks <- if (identical(k, "auto")) list(least = 0, most = Inf) else range_of(k)
   labels <- if (is.character(reference_labels)) factor(reference_labels) else reference_labels
   entries <- run(
     "cluster",

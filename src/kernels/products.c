@@ -64,6 +64,12 @@ NCE_INLINE size_t lines_a_step(shape tile)
     return tile.tall <= 2 ? 2 : 1;
 }
 
+/* A tall tile of short vectors needs few lines, and has no instructions to spare. */
+NCE_INLINE bool fetches_at_once(shape tile)
+{
+    return NARROW == 2 && tile.tall > 2;
+}
+
 /* Spreads the block over two such products, since most jobs project and then accumulate. */
 NCE_INLINE void set_pace(const nce_product *p)
 {
@@ -78,12 +84,14 @@ NCE_INLINE fetcher begin_fetching(nce_prefetch *ahead, size_t steps, shape tile,
         return (fetcher){cached, 0};
     const fetcher self = {ahead->next, least(ahead->pace, lines_a_step(tile) * NCE_CACHE_LINE)};
     ahead->next += steps * self.pace;
+    for (size_t at = 0; fetches_at_once(tile) && at < steps * self.pace; at += NCE_CACHE_LINE)
+        __builtin_prefetch(self.line + at, 0, 2);
     return self;
 }
 
 NCE_INLINE void fetch(fetcher *self, shape tile)
 {
-    for (size_t i = 0; i < lines_a_step(tile); i++)
+    for (size_t i = 0; !fetches_at_once(tile) && i < lines_a_step(tile); i++)
         __builtin_prefetch(self->line + i * NCE_CACHE_LINE, 0, 2);
     self->line += self->pace;
 }
@@ -246,6 +254,7 @@ NCE_INLINE void combine_tile(const nce_product *p, size_t row, size_t col, const
     for (int j = 0; j < tile.wide; j++)
         for (int i = 0; i < tile.tall; i++)
             sums[i][j] = (reals){0};
+#pragma GCC unroll 2
     for (size_t k = 0; k < depth; k++, a += step, b += ldb) {
         if (tile.wide != 3)
             fetch(&ahead, tile);
