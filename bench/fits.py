@@ -78,6 +78,6 @@ def whole_ica(host: Host) -> None:
     print(
         f"  T = {ROWS}, Gaussian noise, nu = 1, one start: {milliseconds:.1f} ms; the objectives "
         f"agree to {CLOSE} a row for {results[:, 3].sum():.0f} of {MATRICES} mixing matrices\n"
-        f"    {whole:5.1f} x as fast as SciPy on JAX, and {early:.1f} x if that stops when so near\n"
+        f"    {whole:5.1f} x as fast as SciPy on JAX, and {early:.1f} x if that stops so near\n"
         f"    {checked:5.1f} x with the check of fit, which the peer does not make"
     )

@@ -13,11 +13,12 @@ from bench.peers import LogDensity, Timed, time_jax, time_torch
 def time_ours(host: Host, title: str, problem: Problem, cost: Cost) -> tuple[float, Array]:
     seconds, sums = host.evaluate(problem)
     alone, same = host.evaluate(problem, threads=1)
+    verdict = "the same" if sums.tobytes() == same.tobytes() else "DIFFERENT"
     plain, full = host.floors(problem.rows, cost)
     print(
         f"  {title}: {1000 * seconds:.2f} ms, {seconds / plain:.2f} x the floor, and "
         f"{seconds / full:.2f} x with exp and log; {THREADS} threads are {alone / seconds:.2f} x "
-        f"as fast as 1, with {'the same' if sums.tobytes() == same.tobytes() else 'DIFFERENT'} bytes"
+        f"as fast as 1, with {verdict} bytes"
     )
     return seconds, sums
 

@@ -23,7 +23,7 @@ Step = Callable[[Any], tuple[float, Any]]
 
 
 class Objective:
-    """The peers get our weights, centring, start and scales. Their θ is a row of fields and a square."""
+    """The peers get our weights, centring, start and scales. Their θ is fields and a square."""
 
     def __init__(self, path: Path) -> None:
         lines = path.read_text().split("\n")[1::2]
@@ -60,7 +60,9 @@ class Objective:
         lower = np.zeros((width, width))
         lower[self.lower] = theta[width:-1]
         values = np.r_[[theta[:width] + (lower + lower.T) @ self.means], lower]
-        return np.divide(values, self.scales, out=0 * values, where=self.scales > 0).astype("f")
+        return np.asarray(
+            np.divide(values, self.scales, out=0 * values, where=self.scales > 0), "f"
+        )
 
 
 def by_torch(objective: Objective) -> Step:
@@ -101,7 +103,7 @@ def time_to_reach(objective: Objective, step: Step, goal: float) -> float:
     step(theta)
     start = perf_counter()
     try:
-        optimizer.step(closure)  # type: ignore[no-untyped-call]
+        optimizer.step(closure)
     except StopIteration:
         return perf_counter() - start
     return np.inf
@@ -129,8 +131,8 @@ def real(host: Host, folder: Path, path: Path) -> None:
         for name, step in steps.items()
     ]
     print(
-        f"  {path.stem}: {share_touching(path, folder / 'e.csv'):.0%} of the top L pairs touch. The "
-        f"estimates take {ours:.2f} s, at {' and '.join(ratios)}; with log Z {whole.seconds:.1f} s",
+        f"  {path.stem}: {share_touching(path, folder / 'e.csv'):.0%} of the top L pairs touch. "
+        f"The fit takes {ours:.2f} s, at {' and '.join(ratios)}; with log Z {whole.seconds:.1f} s",
         flush=True,
     )
 

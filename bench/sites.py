@@ -53,14 +53,14 @@ def contrast(host: Host) -> None:
 def neighbours(host: Host, count: int = 15) -> None:
     def by_sklearn() -> Array:
         search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(rows)
-        return np.square(search.kneighbors(rows)[0][:, -1])
+        return np.asarray(search.kneighbors(rows)[0][:, -1] ** 2)
 
     def by_torch() -> Array:
         x = torch.from_numpy(rows)
         norms = (x * x).sum(1)
         parts = (torch.addmm(norms, part, x.T, alpha=-2) for part in x.split(256))
         last = [part.topk(count, largest=False).values[:, -1] for part in parts]
-        return (torch.cat(last) + norms).numpy()
+        return np.asarray(torch.cat(last) + norms)
 
     rows = np.random.default_rng(0).standard_normal((20_000, 128), np.float32)
     unused = np.zeros((1, 1, len(rows)))

@@ -52,7 +52,7 @@ def annealed_log_z(
 
 
 def draw_sequences(rng: np.random.Generator, rows: int, cols: int) -> list[str]:
-    """Each column has its own letters' shares. Columns j and j + cols / 2 tend to change together."""
+    """Each column has its own shares. Columns j and j + cols / 2 tend to change together."""
     letters, half = np.array(list("-ACDEFGHIKLMNPQRSTVWY")), cols // 2
     shares = rng.dirichlet(np.full(21, 0.5), cols)
     codes = np.array([rng.choice(21, rows, p=own) for own in shares])

@@ -68,7 +68,7 @@ def sensors(
 def lasting_states(
     rng: np.random.Generator, seconds: float, dwell: float, k: int = 3, size: float = 3
 ) -> tuple[NDArray[np.float32], Labels]:
-    """8 channels at 128 Hz, and their Markov states. Each makes its own sources `size` times as large."""
+    """8 channels at 128 Hz, and Markov states that each make some sources `size` times as large."""
     samples = int(128 * seconds)
     steps = np.where(rng.random(samples) < 1 / (128 * dwell), rng.integers(1, k, samples), 0)
     states = np.cumsum(steps) % k

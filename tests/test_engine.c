@@ -10,6 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* A team has room for the threads of its call. */
+static void use_threads(size_t count)
+{
+    nce_team_end(context);
+    context->threads = count;
+}
+
 static void sum_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)arguments;
@@ -42,9 +49,9 @@ static void threads_change_no_byte(void **state)
     (void)state;
     const nce_source source = new_normal_rows(200000, 1);
     double first[2], sums[2];
-    context->threads = 1;
+    use_threads(1);
     assert_ok(nce_run(context, &summing, &source, 1, first));
-    for (context->threads = 2; context->threads < 8; context->threads++) {
+    for (use_threads(2); context->threads < 8; use_threads(context->threads + 1)) {
         assert_ok(nce_run(context, &summing, &source, 1, sums));
         assert_memory_equal(sums, first, sizeof sums);
     }
@@ -61,7 +68,7 @@ static void a_callback_cancels(void **state)
     (void)state;
     const nce_source source = new_normal_rows(200000, 1);
     double sums[2];
-    context->threads = 1;
+    use_threads(1);
     nce_context_set_progress(context, refuse, NULL);
     assert_int_equal(nce_run(context, &summing, &source, 1, sums), NCE_ERROR_CANCELLED);
 }
@@ -130,8 +137,7 @@ static void a_team_takes_each_item_once(void **state)
     (void)state;
     enum { ITEMS = 40, ROUNDS = 100 };
     size_t counts[ITEMS] = {0};
-    nce_team_end(context);
-    context->threads = 17;
+    use_threads(17);
     for (size_t job = 0; job < (size_t)ITEMS * ROUNDS; job++) {
         nce_team_run(context, job % ITEMS, count_item, counts);
         if (job % 500 == 0)

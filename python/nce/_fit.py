@@ -157,8 +157,8 @@ def fit(
     units
         The number of ICA's sources, or of an RBM's hidden units.
     sources
-        For ICA: "auto", the default, chooses each source's density and fits a mean. "laplace" is the
-        2010 paper's model. See `Fit.transform`.
+        For ICA: "auto", the default, chooses each source's density and fits a mean. "laplace" is
+        the 2010 paper's model. See `Fit.transform`.
     method
         The estimator: "nce", "mle", "pl", "graph", "is", "cd" or "sm". "auto" takes "mle"
         wherever Z can be found, unless the noise is set.

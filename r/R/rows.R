@@ -4,8 +4,9 @@ responses_of <- function(object) {
   setdiff(entry(object$entries, "columns"), entry(object$entries, "given"))
 }
 
-is_regression <- function(object) length(object$entries[["given"]]) > 0 ||
-  !is.null(object$entries[["linear"]])
+is_regression <- function(object) {
+  length(object$entries[["given"]]) > 0 || !is.null(object$entries[["linear"]])
+}
 
 rows_for <- function(object, data) {
   if (is.null(data) && is.null(object$data)) {
@@ -31,7 +32,8 @@ predict.nce_fit <- function(object, newdata = NULL, type = NULL, interval = "non
   found <- run_on(object, "predict", data = as_table(rows))
   values <- entry(found, entries[[type]])
   if (is.null(values)) {
-    fail("with these columns the fit gives only: ", toString(names(entries)[entries %in% names(found)]))
+    kinds <- names(entries)[entries %in% names(found)]
+    fail("with these columns the fit gives only: ", toString(kinds))
   }
   if (match.arg(interval, c("none", "prediction")) == "prediction" && type == "response") {
     names <- c(outer(if (length(responses_of(object)) > 1) responses_of(object) else "",
