@@ -13,6 +13,7 @@ C_FILES = $(shell find include src cli tests bench examples fuzz r/src -name bui
 R_PACKAGES := r-base-core r-cran-generics r-cran-knitr r-cran-lintr r-cran-markdown r-cran-mass r-cran-remotes r-cran-testthat
 # These load the library into Python, or into programs that are built without the sanitizers.
 UNSANITIZED := test_python*.py test_embed*.py test_tutorials.py test_install.py test_r.py
+SIDE_BY_SIDE := --numprocesses 2 --dist loadfile
 QUICK_TESTS := PYTEST_FLAGS="$(UNSANITIZED:%=--ignore-glob='*/%')"
 
 .PHONY: all demo install uninstall wheel r-archive test test-code test-r test-slow sanitize fuzz coverage lint format docs bench reproduce clean developer
@@ -58,7 +59,7 @@ test: test-r test-code
 
 test-code: developer
 	ctest --test-dir $(BUILD) --output-on-failure
-	NCE_BUILD=$(BUILD) $(VENV)/bin/pytest -m 'not slow' $(PYTEST_FLAGS)
+	NCE_BUILD=$(BUILD) $(VENV)/bin/pytest $(SIDE_BY_SIDE) -m 'not slow' $(PYTEST_FLAGS)
 
 # With the libraries that are built already. A warning of R's check fails it.
 test-r: export NCE_LIBRARIES := $(abspath $(BUILD))
@@ -68,7 +69,7 @@ test-r: developer
 	cd $(BUILD)/r && R CMD check --no-manual nce_*.tar.gz && ! grep WARNING nce.Rcheck/00check.log
 
 test-slow: developer $(VENV)/bench
-	NCE_BUILD=$(BUILD) $(VENV)/bin/pytest -m slow $(PYTEST_FLAGS)
+	NCE_BUILD=$(BUILD) $(VENV)/bin/pytest $(SIDE_BY_SIDE) -m slow $(PYTEST_FLAGS)
 
 sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 sanitize:

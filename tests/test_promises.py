@@ -115,8 +115,9 @@ def last_rows(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_released_model_predicts_as_it_did(kind):
     header, rows = json.loads((RELEASED / "predictions.json").read_text())[kind]
-    assert last_rows(kind)[0] == header
-    assert np.allclose(last_rows(kind)[1], rows, atol=1e-4)
+    found, values = last_rows(kind)
+    assert found == header + ",s0,s1" * (kind == "ica")
+    assert np.allclose(np.array(values)[:, : len(rows[0])], rows, atol=1e-4)
 
 
 def test_the_documented_options_remain():

@@ -20,14 +20,18 @@ QUICK = {"epochs": 8, "n_components": 8, "restarts": 2}
 
 
 def exceptions(estimator):
-    """This check runs only where SCIPY_ARRAY_API is set."""
-    reason = "its columns are linearly dependent, so its rows have no density"
-    return {"check_array_api_input": reason} if isinstance(estimator, nce.Mixture) else {}
+    if isinstance(estimator, nce.Mixture):  # this check runs only where SCIPY_ARRAY_API is set
+        return {"check_array_api_input": "its columns are dependent, so its rows have no density"}
+    if isinstance(estimator, nce.TimeContrastive) and estimator.dwell != "none":
+        kinds = "sample_order", "subset"
+        return {f"check_methods_{kind}_invariance": "states last" for kind in kinds}
+    return {}
 
 
 @pytest.mark.filterwarnings("ignore::nce.FitWarning")
 @parametrize_with_checks(
-    [nce.DeepClustering(), nce.Mixture(), nce.TimeContrastive()], expected_failed_checks=exceptions
+    [nce.DeepClustering(), nce.Mixture(), nce.TimeContrastive(), nce.TimeContrastive(dwell="none")],
+    expected_failed_checks=exceptions,
 )
 def test_the_contract(estimator, check):
     check(estimator)

@@ -72,11 +72,19 @@ as_anova <- function(table, heading) {
   structure(table, heading = heading, class = c("anova", "data.frame"))
 }
 
-# The coefficients of one term differ only in their categories.
 wald_table <- function(object) {
-  names <- names(which(by_parameter(object, "standard_errors") > 0))
-  terms <- gsub("=.*?(:|\\]$)", "\\1", names, perl = TRUE)
-  equations <- split(sprintf("`%s`=0", names), factor(terms, unique(terms)))
+  if (!is.null(object$entries[["edges"]])) {
+    fail("nce_edges() gives the test of each edge of a graph")
+  }
+  names <- terms <- names(coef(object))
+  for (predictor in object$predictors) {
+    own <- startsWith(names, paste0(predictor$name, "["))
+    if (sum(own) == length(predictor$terms)) {
+      terms[own] <- sprintf("%s[%s]", predictor$name, predictor$terms)
+    }
+  }
+  free <- which(by_parameter(object, "standard_errors") > 0)
+  equations <- split(sprintf("`%s`=0", names[free]), factor(terms[free], unique(terms[free])))
   tests <- listed(vapply(equations, listed, "", USE.NAMES = FALSE), ";")
   found <- entry(run_on(object, "ask", test = tests), "test_values")
   table <- data.frame(found[, 1:3, drop = FALSE], row.names = names(equations))
@@ -91,15 +99,18 @@ has_likelihood <- function(fit) {
     !isTRUE(entries[["ridge"]] > 0) && !isTRUE(entries[["lasso"]] > 0)
 }
 
-anova.nce_fit <- function(object, ...) {
-  fits <- Filter(function(x) inherits(x, "nce_fit"), list(object, ...))
+anova.nce_fit <- function(object, ..., test = "Chisq") {
+  fits <- list(object, ...)
+  if (!all(vapply(fits, inherits, NA, "nce_fit")) || !test %in% c("Chisq", "LRT")) {
+    fail("anova() takes only fits of nce(), and makes only chi-squared tests")
+  }
   if (length(fits) == 1) {
     return(wald_table(object))
   }
   if (!all(vapply(fits, has_likelihood, NA))) {
     fail(
-      "a likelihood ratio needs fits by mle, with no mixture, penalty, groups or sampling ",
-      "weights. anova() of one fit gives Wald's tests"
+      "a likelihood ratio needs fits with method = \"mle\", and no mixture, penalty, groups or ",
+      "sampling weights. anova() of one fit gives Wald's tests"
     )
   }
   if (length(unique(lapply(fits, function(fit) list(nobs(fit), responses_of(fit))))) > 1) {
@@ -116,12 +127,14 @@ anova.nce_fit <- function(object, ...) {
 }
 
 # nolint start: object_name_linter. These names are broom's.
-tidy.nce_fit <- function(x, conf.int = FALSE, conf.level = 0.95, ...) {
+tidy.nce_fit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...) {
   table <- data.frame(names(coef(x)), summary(x)$coefficients, row.names = NULL)
   names(table) <- c("term", "estimate", "std.error", "statistic", "p.value")
   if (conf.int) {
     table[c("conf.low", "conf.high")] <- unname(confint(x, level = conf.level))
   }
+  scaled <- exponentiate & names(table) %in% c("estimate", "conf.low", "conf.high")
+  table[scaled] <- lapply(table[scaled], exp)
   table
 }
 

@@ -4,6 +4,11 @@ write_nce <- function(object, file) {
   if (!inherits(object, c("nce_fit", "nce_clusters"))) {
     fail("object must come from nce() or nce_cluster()")
   }
+  made <- unlist(lapply(object$predictors, function(predictor) predictor$design$names))
+  if (length(made <- setdiff(made, names(object$data)))) {
+    text <- paste("to predict, the file needs columns that R made:", toString(made))
+    warning(warningCondition(text, class = "nce_warning"))
+  }
   run("write", fit = object$entries, format = "model", path = path.expand(check_word(file)))
   invisible(object)
 }
@@ -19,7 +24,11 @@ read_nce <- function(file, logp = NULL, params = NULL) {
   bound <- NULL
   if (is.function(logp)) {
     names <- entry(entries, "parameters")
-    bound <- as_callback(logp, as.list(params %||% sapply(names, nchar)), entries)
+    params <- as.list(params %||% sapply(names, nchar))
+    if (!identical(names(unlist(params)), names)) {
+      fail("params must be those of the fit, in its order: ", toString(names))
+    }
+    bound <- as_callback(logp, params, entries)
   }
   structure(list(entries = entries, bound = bound), class = "nce_fit")
 }

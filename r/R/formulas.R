@@ -47,18 +47,19 @@ expression_text <- function(e, known, env) {
   sprintf(pattern, paste(parts, collapse = ", "))
 }
 
+is_plain_column <- function(x) {
+  (is.numeric(x) || is.logical(x) || identical(class(x), "factor")) &&
+    is.null(dim(x)) && is.null(attr(x, "contrasts"))
+}
+
 is_plain_variable <- function(e, data) {
   if (is.name(e)) {
-    x <- data[[as.character(e)]]
-    return(
-      (is.numeric(x) || is.logical(x) || identical(class(x), "factor")) &&
-        is.null(dim(x)) && is.null(attr(x, "contrasts"))
-    )
+    return(is_plain_column(data[[as.character(e)]]))
   }
   known <- c("(", "+", "-", "*", "/", "^", "I", "offset", "log", "log1p", "exp", "sqrt")
   columns <- all.vars(e)
   all(setdiff(all.names(e), columns) %in% known) && all(columns %in% names(data)) &&
-    all(vapply(data[columns], is.numeric, NA)) && (length(e) == 2)
+    all(vapply(data[columns], is.numeric, NA)) && length(e) == 2 && !grepl(",", deparse1(e))
 }
 
 # Whether the library codes these terms as R does.
@@ -78,12 +79,23 @@ plain_terms <- function(terms, data) {
 
 # The columns of a design that R expands, without the intercept.
 design_columns <- function(design, data) {
-  frame <- stats::model.frame(design$terms, data, na.action = stats::na.pass, xlev = design$levels)
+  frame <- suppressWarnings( # that it drops a factor's contrasts, which the design has kept
+    stats::model.frame(design$terms, data, na.action = stats::na.pass, xlev = design$levels)
+  )
   x <- stats::model.matrix(design$terms, frame, design$contrasts)
   columns <- as.data.frame(x[, attr(x, "assign") > 0, drop = FALSE])
-  names(columns) <- gsub("`", "", names(columns))
+  names(columns) <- design$names
   columns[[design$offset]] <- stats::model.offset(frame)
   columns
+}
+
+# A column that R makes must not take the name of one in the data.
+design_names <- function(x, terms, data) {
+  assign <- attr(x, "assign")
+  names <- gsub("`", "", colnames(x)[assign > 0])
+  made <- !(colnames(x)[assign > 0] == labels(terms)[assign] & names %in% names(data))
+  names[made] <- utils::tail(make.unique(c(names(data), names[made])), sum(made))
+  names
 }
 
 # A linear predictor's text, and the `design` that makes its columns if the library cannot.
@@ -93,21 +105,25 @@ predictor_of <- function(formula, data, responses) {
   }
   name <- as.character(formula[[2]])
   terms <- stats::terms(formula[-2], data = data[setdiff(names(data), responses)])
+  frame <- stats::model.frame(terms, data, na.action = stats::na.pass, drop.unused.levels = TRUE)
+  x <- stats::model.matrix(terms, frame)
   design <- NULL
   if (is_plain(terms, data)) {
     parts <- plain_terms(terms, data)
   } else {
-    frame <- stats::model.frame(terms, data, na.action = stats::na.pass)
     design <- list(
       terms = stats::terms(frame), levels = stats::.getXlevels(terms, frame),
-      contrasts = attr(stats::model.matrix(terms, frame), "contrasts"),
+      contrasts = attr(x, "contrasts"), names = design_names(x, terms, data),
       offset = paste(name, "offset")
     )
-    parts <- names(design_columns(design, data))
-    parts <- sprintf(ifelse(parts == design$offset, "offset(%s)", "%s"), quoted(parts))
-    parts <- c(parts, if (attr(terms, "intercept") == 0) "0")
+    offset <- if (length(attr(terms, "offset"))) sprintf("offset(%s)", quoted(design$offset))
+    parts <- c(quoted(design$names), offset, if (attr(terms, "intercept") == 0) "0")
   }
-  list(name = name, text = paste(name, "~", paste(parts, collapse = " + ")), design = design)
+  formula[[3]] <- stats::formula(terms)[[2]]
+  list(
+    name = name, text = paste(name, "~", paste(parts, collapse = " + ")), design = design,
+    formula = formula, terms = c("intercept", labels(terms))[attr(x, "assign") + 1]
+  )
 }
 
 # Words that only a linear predictor uses are factors, as they are for lm().
@@ -119,8 +135,8 @@ with_factors <- function(data, linear, responses) {
   data
 }
 
-with_designs <- function(data, designs) {
-  for (design in designs) {
+with_designs <- function(data, predictors) {
+  for (design in Filter(length, lapply(predictors, `[[`, "design"))) {
     columns <- design_columns(design, data)
     data[names(columns)] <- columns
   }

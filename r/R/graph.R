@@ -1,8 +1,8 @@
 # The edges of a pairwise model.
 
 nce_edges <- function(fit) {
-  if (!inherits(fit, "nce_fit") || is.null(fit$entries[["edges"]])) {
-    fail("only a fit of ising, potts, torus or gaussian has edges")
+  if (!inherits(fit, "nce_fit") || is.null(fit$entries[["edges"]]) || fit$entries[["k"]] > 1) {
+    fail("only a fit of ising, potts, torus or gaussian, with one component, has edges")
   }
   edges <- matrix(entry(fit$entries, "edges"), ncol = 5)
   names <- entry(fit$entries, "columns")

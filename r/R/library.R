@@ -44,6 +44,12 @@ check_word <- function(value, name = deparse(substitute(value))) {
   value
 }
 
+refuse_others <- function(...) {
+  if (...length()) {
+    fail("this method has no argument ", toString(names(list(...)) %||% "in that place"))
+  }
+}
+
 choose_seed <- function(seed) check_number(seed) %||% sample.int(.Machine$integer.max, 1)
 
 range_of <- function(k) {
@@ -55,13 +61,13 @@ range_of <- function(k) {
 
 as_frame <- function(data) {
   if (is.data.frame(data) || is.list(data)) {
-    return(droplevels(as.data.frame(data, check.names = FALSE)))
+    return(as.data.frame(data, check.names = FALSE))
   }
   if (is.null(data) || !is.atomic(data) || length(dim(data)) > 2) {
     fail("the data must be a data frame, a matrix or a vector")
   }
   if (!is.matrix(data)) {
-    return(droplevels(data.frame(x = c(data))))
+    return(data.frame(x = c(data)))
   }
   colnames(data) <- colnames(data) %||% paste0("x", seq_len(ncol(data)) - 1)
   as.data.frame(data)
@@ -74,13 +80,17 @@ as_table <- function(data, title = "the data") {
   }
   frame <- as_frame(data)
   frame <- frame[vapply(frame, function(x) is.atomic(x) && NCOL(x) == 1, NA)]
-  words <- lapply(frame, function(x) if (!is.numeric(x)) levels(factor(x)))
+  is_factor <- vapply(frame, is.factor, NA)
+  frame[] <- lapply(frame, function(x) {
+    if (is.factor(x)) droplevels(x) else if (is.numeric(x)) x else factor(x)
+  })
+  words <- lapply(frame, levels)
   values <- matrix(0, nrow(frame), ncol(frame))
   for (j in seq_along(frame)) {
-    values[, j] <- if (is.numeric(frame[[j]])) frame[[j]] else as.integer(factor(frame[[j]])) - 1
+    values[, j] <- as.numeric(frame[[j]]) - is.factor(frame[[j]])
   }
   list(
-    title = title, values = values, words = words, is_factor = vapply(frame, is.factor, NA),
+    title = title, values = values, words = words, is_factor = is_factor,
     names = if (!is.matrix(data) || !is.null(colnames(data))) names(frame)
   )
 }

@@ -69,10 +69,9 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
   spoken <- c(columns, unlist(rows$chosen), if (inherits(model, "formula")) all.vars(model))
   data <- with_factors(rows$data, linear, spoken)
   predictors <- lapply(linear, predictor_of, data, spoken)
-  designs <- Filter(length, lapply(predictors, `[[`, "design"))
   known <- c(names(data), names(unlist(params)), names(fix), sapply(predictors, `[[`, "name"))
   options <- c(describe_model(model, known), rows$chosen, range_of(k), list(
-    data = as_table(with_designs(data, designs)), params = listed(params),
+    data = as_table(with_designs(data, predictors)), params = listed(params),
     linear = listed(lapply(predictors, `[[`, "text"), ";"), given = listed(quoted(given)),
     columns = listed(quoted(columns)), domain = listed(domain), bounds = listed(bounds),
     fix = listed(fix), inside = listed(inside), derive = listed(derive), test = listed(test, ";"),
@@ -90,9 +89,30 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
   }
   entries <- do.call(run, c("fit", options))
   structure(
-    list(entries = entries, call = call, data = data, designs = designs, bound = bound),
+    list(entries = entries, call = call, data = data, predictors = predictors, bound = bound),
     class = "nce_fit"
   )
+}
+
+# A dot in a new linear predictor stands for the terms that it had.
+update.nce_fit <- function(object, linear, ..., evaluate = TRUE) {
+  call <- object$call %||% fail("a model file does not hold the call that made it")
+  changes <- match.call(expand.dots = FALSE)$...
+  call[names(changes)] <- changes
+  if (!missing(linear)) {
+    before <- lapply(object$predictors, `[[`, "formula")
+    names(before) <- vapply(object$predictors, `[[`, "", "name")
+    for (new in c(linear)) {
+      name <- if (length(new) == 3) deparse(new[[2]]) else "."
+      name <- if (name == "." && length(before) == 1) names(before) else name
+      if (name == ".") {
+        fail("name the linear predictor to change, as in eta ~ . + age")
+      }
+      before[[name]] <- if (is.null(before[[name]])) new else stats::update(before[[name]], new)
+    }
+    call$linear <- if (length(linear)) unname(before)
+  }
+  if (evaluate) eval(call, parent.frame()) else call
 }
 
 # A task on a fitted model, with its function if it has one.

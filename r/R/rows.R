@@ -12,7 +12,7 @@ rows_for <- function(object, data) {
   if (is.null(data) && is.null(object$data)) {
     fail("a model file does not hold its rows: give them as newdata")
   }
-  with_designs(as_frame(data %||% object$data), object$designs)
+  with_designs(as_frame(data %||% object$data), object$predictors)
 }
 
 # One value for each row, or a matrix if there are several.
@@ -22,6 +22,7 @@ by_row <- function(values, rows, names = NULL) {
 }
 
 predict.nce_fit <- function(object, newdata = NULL, type = NULL, interval = "none", ...) {
+  refuse_others(...)
   entries <- c(
     response = "mean", log_density = "log_density", residuals = "residuals",
     posterior = "posterior", cluster = "cluster", sources = "sources"
@@ -46,11 +47,12 @@ predict.nce_fit <- function(object, newdata = NULL, type = NULL, interval = "non
 
 fitted.nce_fit <- function(object, ...) predict(object)
 
-residuals.nce_fit <- function(object, ...) {
+residuals.nce_fit <- function(object, newdata = NULL, ...) {
+  refuse_others(...)
   if (!is_regression(object)) {
     fail("only a regression has residuals; predict() gives each row's log density")
   }
-  predict(object, type = "residuals", ...)
+  predict(object, newdata, "residuals")
 }
 
 # Drawn numbers as the words that they stand for, and in the type of the column that was fitted.
@@ -73,6 +75,7 @@ drawn_frame <- function(object, drawn) {
 }
 
 simulate.nce_fit <- function(object, nsim = 1, seed = NULL, newdata = NULL, n = NULL, ...) {
+  refuse_others(...)
   seed <- choose_seed(seed)
   check_number(nsim)
   if (is_regression(object)) {

@@ -7,13 +7,13 @@
 \description{
 Beside these, a fit has \code{print}, \code{summary}, \code{coef}, \code{vcov}, \code{confint},
 \code{logLik}, \code{AIC}, \code{BIC}, \code{nobs}, \code{fitted}, \code{residuals} and
-\code{update}, and broom's \code{tidy} and \code{glance}. The intervals are Wald's. The residuals
+\code{update}, and broom's \code{tidy} and \code{glance}. A dot in \code{update(fit, eta ~ . + age)} stands for the old terms. The intervals are Wald's. The residuals
 are quantile residuals, which are standard normal under the model.
 }
 \usage{
 \method{predict}{nce_fit}(object, newdata = NULL, type = NULL, interval = "none", ...)
 \method{simulate}{nce_fit}(object, nsim = 1, seed = NULL, newdata = NULL, n = NULL, ...)
-\method{anova}{nce_fit}(object, ...)
+\method{anova}{nce_fit}(object, ..., test = "Chisq")
 \method{plot}{nce_fit}(x, newdata = NULL, file = NULL, ...)
 }
 \arguments{
@@ -27,6 +27,7 @@ are quantile residuals, which are standard normal under the model.
   \item{nsim, n}{The number of sets to draw, and the rows in each. A regression draws a response
     for each row of \code{newdata}.}
   \item{seed}{As for \code{\link{nce}}.}
+  \item{test}{The only test, which may also be called \code{"LRT"}.}
   \item{file}{A \file{.png} or \file{.svg} file to write, in place of drawing on the device.}
   \item{...}{For \code{anova}, further fits, each nested in the next or the next in it.}
 }

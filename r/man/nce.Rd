@@ -3,8 +3,8 @@
 \title{Fit a Density or a Regression Without Its Normalizing Constant}
 \description{
 Fits a log density that is known only up to its constant Z, and gives the estimates and log Z with
-standard errors. It uses maximum likelihood wherever Z can be found, and otherwise
-noise-contrastive estimation.
+standard errors. A formula is fitted by maximum likelihood wherever Z can be found. Most other
+models are fitted by noise-contrastive estimation, unless \code{method} says otherwise.
 }
 \usage{
 nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,

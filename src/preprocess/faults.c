@@ -7,10 +7,10 @@
 
 /* Shares of a channel's blocks, where others live: at which a fit drops it, and a model refuses. */
 static const double UNFIT_SHARE = 0.02, DEAD_SHARE = 0.1;
-static const double SLOW_SHARE = 0.25;  /* of the changes that the liveliest channel makes */
-static const double FLAT_SECONDS = 0.1; /* that most channels stand still */
-enum { FLAT_SAMPLES = 4 };
-enum { STILL = NCE_FAULTS }; /* a fault that is not settled yet */
+static const double SLOW_SHARE = 0.25;   /* of the changes that the liveliest channel makes */
+static const double FLAT_SECONDS = 0.1;  /* that most channels stand still */
+enum { FLAT_SAMPLES = 4, FEW_GAPS = 8 }; /* the second cost no channel, even in a tiny file */
+enum { STILL = NCE_FAULTS };             /* a fault that is not settled yet */
 
 typedef struct scan {
     const nce_signals *signals;
@@ -64,7 +64,7 @@ static void measure_block(const void *arguments, const nce_block *block, double 
         double *x = read_samples(self->track, j, block), steps = total_steps(block, x);
         const size_t present = isfinite(steps) ? block->rows : close_gaps(block, x);
         steps = isfinite(steps) ? steps : total_steps(block, x);
-        if (steps > 0 && isfinite(steps)) {
+        if ((steps > 0 || self->track->samples == 1) && isfinite(steps)) {
             sums[LEVEL] += x[0] * (double)present;
             sums[STEPS] += steps;
             sums[LIVE] += (double)present;
@@ -91,7 +91,8 @@ static nce_status measure_track(nce_context *context, const nce_signals *self,
     for (size_t j = 0; j < self->cols; j++)
         changes = fmax(changes, (*sums)[j * TALLIES + CHANGES]);
     for (size_t j = 0; j < self->cols; j++)
-        (*dead)[j] = (*sums)[j * TALLIES + LIVE] < (1 - share) * live ||
+        (*dead)[j] = (*sums)[j * TALLIES + LIVE] <
+                         (1 - share) * live - FEW_GAPS * ((*sums)[j * TALLIES + LIVE] > 0) ||
                      (*sums)[j * TALLIES + CHANGES] < SLOW_SHARE * changes;
     if (live == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is flat or missing throughout",

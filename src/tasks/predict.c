@@ -34,21 +34,46 @@ nce_status nce_match_columns(nce_context *context, const nce_result *fit, const 
     return NCE_OK;
 }
 
-/* A word is 0 or 1 as it was in the fit; or else as no or yes, unless the fit's are other words. */
+static double number_in(const char *word)
+{
+    const char *end;
+    const double value = nce_read_number(word, &end);
+    return *end ? NAN : value;
+}
+
+/* A reader makes numbers of a column of numerals, or of yes alone. They stand for the fit's words
+ * of the same meaning, in whatever order those are. −1 if there is none. */
+static double code_number(double value, const char *zero, const char *one)
+{
+    if (!isnan(value) && !isnan(number_in(zero) + number_in(one)))
+        return value == number_in(zero) ? 0 : value == number_in(one) ? 1 : -1;
+    return nce_word_truth(zero) == 1 && nce_word_truth(one) == 0 ? 1 - value : value;
+}
+
+/* A word is 0 or 1 as it was in the fit, where any word for no or yes stands for another. */
+static double code_word(const char *word, const char *zero, const char *one)
+{
+    if (!nce_compare_words(word, zero) || !nce_compare_words(word, one))
+        return nce_compare_words(word, zero) != 0;
+    const int truth = nce_word_truth(word), first = nce_word_truth(zero);
+    return truth >= 0 && first >= 0 && nce_word_truth(one) == 1 - first ? truth != first : -1;
+}
+
 nce_status nce_code_word(nce_context *context, const nce_result *fit, size_t own_column,
                          const nce_table *data, size_t row, size_t column, double *value)
 {
     const char *zero = nce_result_text(fit, nce_key_levels, 2 * own_column),
                *one = nce_result_text(fit, nce_key_levels, 2 * own_column + 1);
     const char *word = nce_table_text(data, row, column);
-    const bool own = zero && one && *zero,
-               plain = !own || (!nce_word_truth(zero) && nce_word_truth(one) == 1);
+    const bool own = zero && one && *zero;
     char room[NCE_LABEL_ROOM];
-    *value = !word                                   ? nce_table_value(data, row, column)
-             : own && !nce_compare_words(word, zero) ? 0
-             : own && !nce_compare_words(word, one)  ? 1
-             : plain                                 ? nce_word_truth(word)
-                                                     : -1;
+    *value = nce_table_value(data, row, column);
+    if (own)
+        *value = word ? code_word(word, zero, one) : code_number(*value, zero, one);
+    else if (word)
+        *value = nce_word_truth(word);
+    if (!word && own && *value < 0)
+        word = nce_format(context, "%g", nce_table_value(data, row, column));
     if (word && *value < 0)
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,
@@ -64,8 +89,15 @@ static nce_status recode(nce_context *context, const nce_result *fit, nce_table 
     for (size_t i = 0; i < data->rows; i++)
         NCE_TRY(nce_code_word(context, fit, column, data, i, column,
                               (double *)nce_table_cell(data, i, column)));
-    data->columns[column] = (nce_column){data->columns[column].name};
+    if (data->columns)
+        data->columns[column] = (nce_column){data->columns[column].name};
     return NCE_OK;
+}
+
+static bool had_words(const nce_result *fit, size_t column)
+{
+    const char *zero = nce_result_text(fit, nce_key_levels, 2 * column);
+    return zero && *zero;
 }
 
 nce_status nce_saved_columns(nce_context *context, const nce_result *fit, nce_table *data,
@@ -74,7 +106,7 @@ nce_status nce_saved_columns(nce_context *context, const nce_result *fit, nce_ta
     bool words = false;
     NCE_TRY(nce_match_columns(context, fit, data, cols, columns));
     for (size_t j = 0; j < cols; j++) {
-        words |= nce_table_is_text(data, (*columns)[j]);
+        words |= nce_table_is_text(data, (*columns)[j]) || had_words(fit, j);
         if (nce_table_is_text(data, (*columns)[j]) && data->columns[(*columns)[j]].problem)
             return nce_table_require_numbers(context, data, (*columns)[j]);
     }
@@ -82,7 +114,7 @@ nce_status nce_saved_columns(nce_context *context, const nce_result *fit, nce_ta
         NCE_TRY(nce_table_gather(context, data, NULL, data->rows, *columns, cols, data));
     for (size_t j = 0; j < cols && words; j++) {
         (*columns)[j] = j;
-        if (nce_table_is_text(data, j))
+        if (nce_table_is_text(data, j) || had_words(fit, j))
             NCE_TRY(recode(context, fit, data, j));
     }
     return NCE_OK;

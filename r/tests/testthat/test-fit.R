@@ -30,7 +30,7 @@ test_that("Poisson regressions agree with glm", {
   sides <- c(
     "hours.read * track + ill + town", "log(hours.read) + offset(log(days))", "1", ".",
     "splines::ns(days, 2) + factor(year) + offset(log(days))", "0 + track + ordered(year)",
-    "ill + track:hours.read"
+    "ill + track:hours.read", "I(log(days, 2)) + as.numeric(track) + relevel(factor(town), 'b')"
   )
   for (side in sides) {
     fit <- suppressWarnings(poisson_fit(as.formula(paste("eta ~", side)), data))
@@ -38,7 +38,7 @@ test_that("Poisson regressions agree with glm", {
     expect_equal(unname(coef(fit)), unname(coef(peer)), tolerance = 1e-4, info = side)
     expect_equal(unname(confint(fit)), unname(confint.default(peer)), tolerance = 1e-3)
     expect_equal(c(AIC(fit), nobs(fit)), c(AIC(peer), nobs(peer)), tolerance = 1e-6)
-    new <- data[1:4, names(data) != "y"]
+    new <- data[c(1:4, match("b", data$town)), names(data) != "y"]
     expect_equal(predict(fit, new), predict(peer, new, "response"), tolerance = 1e-4)
   }
 })
@@ -55,11 +55,39 @@ test_that("a logistic regression takes the second level as 1", {
   expect_equal(mean(unlist(drawn) == "high"), mean(data$mark == "high"), tolerance = 0.06)
 })
 
+test_that("a lone new row finds its level, whatever the order of the levels", {
+  y <- c(rep(1:3, 20), rep(5:7, 20))
+  for (levels in list(c("yes", "no"), c("1", "2"), c("1", "0"), c("TRUE", "FALSE"))) {
+    data <- data.frame(y = y, s = gl(2, 60, labels = levels))
+    by_hand <- nce(~ y * (a + b * s) - lfactorial(y), data, c(a = 0, b = 0), "count", given = "s",
+                   check = FALSE)
+    for (fit in list(by_hand, poisson_fit(eta ~ s, data, check = FALSE))) {
+      means <- vapply(levels, function(s) predict(fit, data.frame(s = s)), 0)
+      expect_equal(unname(means), c(2, 6), tolerance = 1e-4, info = toString(levels))
+    }
+  }
+  data <- data.frame(y = y, s = factor(rep(c(3, 1, 2, 2), each = 30), c(3, 1, 2)))
+  fit <- poisson_fit(eta ~ s, data, check = FALSE)
+  expect_equal(unname(predict(fit, data.frame(s = 3:1))), c(2, 6, 2), tolerance = 1e-4)
+  data <- data.frame(y = y, s = rep(c("maybe", "no", "yes", "yes"), each = 30))
+  fit <- poisson_fit(eta ~ s, data, check = FALSE)
+  expect_equal(unname(predict(fit, data.frame(s = "yes"))), 6, tolerance = 1e-4)
+})
+
+test_that("a factor's own contrasts are kept, and its columns take no other's name", {
+  data <- na.omit(pupils())
+  data$q <- factor(data$year - 2019)
+  contrasts(data$q) <- contr.sum(3)
+  data$q2 <- data$days
+  expect_equal(unname(coef(poisson_fit(eta ~ q + q2, data))),
+               unname(coef(glm(y ~ q + q2, poisson, data))), tolerance = 1e-4)
+})
+
 test_that("update, anova, residuals and broom work", {
   data <- na.omit(pupils())
   small <- nce(~ y * eta - lgamma(y + 1), data, linear = eta ~ ill, domain = "count",
                weights = days, se = "hessian")
-  large <- update(small, linear = eta ~ ill + track)
+  large <- update(small, . ~ . + track)
   peer <- glm(y ~ ill + track, poisson, data, weights = days)
   expect_equal(anova(small, large)$Chisq[2], anova(peer)$Deviance[3], tolerance = 1e-4)
   b <- coef(peer)[3:4]

@@ -71,6 +71,11 @@ static size_t find_word(const nce_categories *self, const char *word)
             if ((loosely ? nce_compare_words : strcmp)(self->words[c],
                                                        word + (loosely && *word == '\'')) == 0)
                 return c;
+    /* A reader makes 1 of a column that holds only yes. */
+    const int truth = strcmp(word, "1") == 0 ? 1 : strcmp(word, "0") == 0 ? 0 : -2;
+    for (size_t c = 0; c < self->count; c++)
+        if (nce_word_truth(self->words[c]) == truth && self->words[c][1])
+            return c;
     return self->count;
 }
 
@@ -124,11 +129,13 @@ nce_status nce_save_categories(nce_context *context, nce_columns columns)
                : NCE_OK;
 }
 
-/* Categories stand for their own numbers if all are numbers, and else for 0, 1 and so on. */
+/* Categories stand for their own numbers if all are numbers, and else for 0, 1 and so on. A
+ * pair of numerals that the fit took for words is 0 and 1 too. */
 static nce_status load_column(nce_context *context, const nce_result *fit, size_t first,
-                              nce_categories *self)
+                              size_t column, nce_categories *self)
 {
-    bool numbers = true;
+    const char *zero = nce_result_text(fit, nce_key_levels, 2 * column);
+    bool numbers = !zero || !*zero;
     NCE_NEW(context, self->words, self->count);
     NCE_NEW(context, self->values, self->count);
     for (size_t c = 0; c < self->count; c++) {
@@ -157,7 +164,7 @@ nce_status nce_load_categories(nce_context *context, const nce_result *fit, nce_
             counts[j] > (double)(total - first))
             return nce_saved_damaged(context, nce_key_category_counts);
         columns->categories[j].count = (size_t)counts[j];
-        NCE_TRY(load_column(context, fit, first, &columns->categories[j]));
+        NCE_TRY(load_column(context, fit, first, j, &columns->categories[j]));
     }
     return NCE_OK;
 }
