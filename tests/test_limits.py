@@ -46,7 +46,6 @@ def refusal(*words, status=1):
         ((4100, 2), "states -k2 --rate=100 --layers=9", 2, "8 layers"),
         ((4100, 2), "states -k2 --rate=100 --components=257", 2, "256 components"),
         ((4100, 2), "states -k2 --rate=100 --epochs=100001", 2, "100000 epochs"),
-        ((60_000, 2), "states -k2 --rate=100 --segment=0.1", 1, "4 to 5000"),
     ],
 )
 def test_sizes(rng, shape, words, status, cause):

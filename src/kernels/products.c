@@ -19,7 +19,7 @@ enum {
     WIDE = 4,
     REALS = NCE_VECTOR_BYTES / sizeof(real),
     DEPTH = 4096 / sizeof(real), /* of one sweep of `inner`: WIDE rows of it fit the first cache */
-    FEW = TALL + 1,              /* rows of a, beyond which b is centred once, into a copy */
+    FEW = NARROW == 2 ? 4 : 30,  /* rows of a, beyond which b is centred once, into a copy */
     FEWEST = 4,
     SHALLOW = 128, /* the most rows of b in such a copy for `combine` */
     PANEL = 30,    /* rows of a in that sweep, which fit the second */
