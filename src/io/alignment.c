@@ -96,8 +96,9 @@ static nce_status read_all(const reading *self, size_t *rows, size_t *cols, uint
 {
     *rows = 0;
     for (sequence own = {first_header(self->text)}; *own.header; own.header = own.end) {
+        own.end = next_line(own.header);
         if (is_annotation(own.header)) {
-            for (own.end = next_line(own.header); *own.end && *own.end != '>';)
+            while (*own.end && *own.end != '>')
                 own.end = next_line(own.end);
             continue;
         }

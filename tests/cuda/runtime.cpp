@@ -48,10 +48,10 @@ cudaError_t cudaGetLastError()
 
 const char *cudaGetErrorString(cudaError_t error)
 {
-    return error == cudaErrorMemoryAllocation ? "out of memory"
+    return error == cudaErrorMemoryAllocation         ? "out of memory"
            : error == cudaErrorNoKernelImageForDevice ? "no kernel image is available"
-           : error == cudaErrorNoDevice       ? "no CUDA-capable device is detected"
-                                              : "invalid argument";
+           : error == cudaErrorNoDevice               ? "no CUDA-capable device is detected"
+                                                      : "invalid argument";
 }
 
 cudaError_t cudaDriverGetVersion(int *version)
@@ -90,7 +90,8 @@ cudaError_t cudaMalloc(void **array, size_t bytes)
     const size_t most = cap && *cap ? static_cast<size_t>(strtod(cap, nullptr) * 1e6) : CAPACITY;
     if (current != 0)
         return cudaErrorInvalidValue;
-    if (taken + bytes > (stand_in::has_fault("crowded") ? SMALL / 3 : most) || cudaMallocHost(array, bytes) != cudaSuccess)
+    if (taken + bytes > (stand_in::has_fault("crowded") ? SMALL / 3 : most) ||
+        cudaMallocHost(array, bytes) != cudaSuccess)
         return cudaErrorMemoryAllocation;
     arrays[static_cast<char *>(*array)] = bytes;
     taken += bytes;

@@ -286,7 +286,7 @@ static nce_status judge(const check *self, nce_verdict *verdict)
     for (size_t f = 0; f < self->count; f++)
         for (size_t i = 0; i < n; i++)
             vectors[f * n + i] =
-                holds(self->features[f].first, i) & holds(self->features[f].second, i);
+                holds(self->features[f].first, i) && holds(self->features[f].second, i);
     for (size_t s = 0; s < scores; s++)
         memcpy(vectors + (self->count + s) * n, nce_source_column(outputs, 1 + s),
                n * sizeof *vectors);

@@ -264,9 +264,11 @@ static nce_status save(nce_context *context, const lasting *self, rule *own)
         errors += (1 - row[nce_argmax(row, k)]) / (double)rows;
     }
     nce_order_descending(sizes, k, order);
-    for (size_t t = 0; t < k * (k + 1); t++)
-        sorted[t] = t < k ? self->chain.shares[order[t]]
-                          : self->chain.transitions[order[t / k - 1] * k + order[t % k]];
+    for (size_t from = 0; from < k; from++) {
+        sorted[from] = self->chain.shares[order[from]];
+        for (size_t to = 0; to < k; to++)
+            sorted[(1 + from) * k + to] = self->chain.transitions[order[from] * k + order[to]];
+    }
     if (sizes[order[k - 1]] == 0 || errors > DOUBTFUL)
         NCE_TRY(nce_warn(context,
                          "the states are unclear: %.0f%% of the samples are likely wrong, and the "
