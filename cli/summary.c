@@ -62,6 +62,8 @@ static void add_method(json_t *object, const nce_result *fit)
         ADD_ENTRIES(object, fit, nce_key_normalizer);
     if (nce_result_rows(fit, nce_key_effective_sample_size))
         ADD_ENTRIES(object, fit, nce_key_effective_sample_size);
+    if (nce_result_rows(fit, nce_key_monte_carlo_error))
+        ADD_ENTRIES(object, fit, nce_key_monte_carlo_error);
     if (nce_result_rows(fit, nce_key_log_z_bounds))
         ADD_ENTRIES(object, fit, nce_key_log_z_bounds);
     if (nce_result_rows(fit, nce_key_source_densities))

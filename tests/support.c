@@ -65,3 +65,18 @@ nce_source new_normal_rows(size_t rows, size_t cols)
     source.offset = new_normals(source.stride, 1);
     return source;
 }
+
+nce_density new_discrete_graph(const nce_source *rows, const nce_categories *categories)
+{
+    const nce_definition definition = {categories ? &nce_potts : &nce_ising, rows->cols,
+                                       .categories = categories};
+    nce_density self = {.space = {rows->cols}, .k = 1};
+    assert_ok(nce_model_new(context, &definition, 1, &self.component));
+    assert_ok(nce_coordinates_fit(context, rows, NCE_RAW, &self.coordinates));
+    self.space.domains = (nce_domain *)new_doubles(rows->cols * sizeof(nce_domain));
+    for (size_t j = 0; j < rows->cols; j++)
+        self.space.domains[j] = categories
+                                    ? (nce_domain){NCE_COUNT, 0, (double)categories[j].count - 1}
+                                    : (nce_domain){NCE_BINARY, -1, 1};
+    return self;
+}

@@ -4,6 +4,7 @@
 
 #include "core/random.h"
 #include "engine/engine.h"
+#include "models/density.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -33,5 +34,7 @@ double *new_normals(size_t count, double scale);
 void restart_normals(void);
 /* Stored columns of standard normal values, with offsets of that kind too. */
 nce_source new_normal_rows(size_t rows, size_t cols);
+/* A pairwise model of spins, or else of those categories, with no estimate. */
+nce_density new_discrete_graph(const nce_source *rows, const nce_categories *categories);
 
 #endif

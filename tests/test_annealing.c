@@ -1,6 +1,6 @@
-#include "support.h"
-
 #include "mcmc/annealing.h"
+
+#include "support.h"
 
 enum { SIDE = 10, SPINS = SIDE * SIDE, STATES = 1 << SIDE };
 static const double FIELD = 0.02;
@@ -35,7 +35,7 @@ static void check_lattice(double coupling)
 {
     nce_pairwise graph;
     assert_ok(nce_pairwise_new(context, &nce_spin_site, SPINS, NULL, &graph));
-    double *theta = new_doubles(graph.size);
+    double *theta = new_doubles(graph.size + 1);
     const nce_source rows = new_normal_rows(300, SPINS);
     for (size_t a = 0; a < SPINS; a++) {
         theta[a] = FIELD;
@@ -46,21 +46,23 @@ static void check_lattice(double coupling)
         for (size_t i = 0; i < rows.rows; i++)
             nce_source_column(&rows, a)[i] = copysign(1, nce_source_column(&rows, a)[i]);
     }
-    nce_bridge bridge;
-    nce_gibbs model;
-    assert_ok(nce_gibbs_new(context, &graph, theta, new_doubles(SPINS), &model));
-    assert_ok(nce_find_bridge(context, &model, &rows, false, &bridge));
-    assert_true(bridge.error < 0.05);
-    assert_close(bridge.log_z - exact_log_z(coupling), 0, 3 * bridge.error);
+    nce_density density = new_discrete_graph(&rows, NULL);
+    nce_sampler sampler;
+    nce_log_z found;
+    density.theta = theta;
+    assert_ok(nce_sampler_of_pairs(context, &density, new_doubles(SPINS), &sampler));
+    assert_ok(nce_anneal_log_z(context, &sampler, &rows, (nce_effort){100, 0.03, 1e12}, &found));
+    assert_true(found.error < 0.05);
+    assert_close(found.value - exact_log_z(coupling), 0, 3 * found.error);
 }
 
-static void the_bridge_finds_z_of_a_weak_lattice(void **state)
+static void annealing_finds_z_of_a_weak_lattice(void **state)
 {
     (void)state;
     check_lattice(0.2);
 }
 
-static void the_bridge_finds_z_of_a_critical_lattice(void **state)
+static void annealing_finds_z_of_a_critical_lattice(void **state)
 {
     (void)state;
 #ifdef __SANITIZE_ADDRESS__
@@ -72,8 +74,8 @@ static void the_bridge_finds_z_of_a_critical_lattice(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(the_bridge_finds_z_of_a_weak_lattice),
-        TEST(the_bridge_finds_z_of_a_critical_lattice),
+        TEST(annealing_finds_z_of_a_weak_lattice),
+        TEST(annealing_finds_z_of_a_critical_lattice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,14 +1,14 @@
 /* One conformance suite for the back ends: every model that has a CUDA version, against the CPU.
  * test_backends.py does the same for whole commands. An argument names the one back end to test,
  * which must then be there. */
-#include "support.h"
-
 #include "estimators/descent.h"
 #include "estimators/offload.h"
 #include "models/maxout.h"
 #include "solve/graph/graph.h"
 #include "stats/points.h"
 #include "tasks/images/imaging.h"
+
+#include "support.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -286,15 +286,13 @@ static void sitewise(void **state)
             for (double *x = nce_source_column(rows, a), *end = x + nce_padded(DATA); x < end; x++)
                 *x = spins ? copysign(1, *x)
                            : fmod(floor(fabs(3 * *x)), (double)categories[a].count);
-        nce_pairwise graph;
+        const nce_density density = new_discrete_graph(rows, spins ? NULL : categories);
         nce_graph_fit fit;
         nce_objective objective;
-        assert_ok(nce_pairwise_new(context, spins ? &nce_spin_site : &nce_category_site, rows->cols,
-                                   categories, &graph));
-        assert_ok(nce_graph_begin(context, &graph, rows, &fit));
+        assert_ok(nce_graph_begin(context, &density, rows, &fit));
         use_device(AMPLE);
         assert_ok(nce_sitewise_loss(context, &fit, rows, &objective));
-        conform(objective, new_normals(graph.size + 1, 0.3), 1);
+        conform(objective, new_normals(fit.graph.size + 1, 0.3), 1);
     }
 }
 

@@ -142,10 +142,10 @@ def test_names_in_a_sample_stay_text(rng):
     assert Path("s.csv").read_text().startswith('"\'=1+1","a,b"\n')
 
 
-def test_a_damaged_proposal_is_refused(rng):
+def test_damaged_origins_are_refused(rng):
     run("fit", save_csv("x.csv", x=rng.gamma(2, 1, 50)), *GAMMA, "--method=nce", "-o", "m.json")
     model = json.loads(Path("m.json").read_text())
-    Path("m.json").write_text(json.dumps({**model, "proposal": [0] * len(model["proposal"])}))
+    Path("m.json").write_text(json.dumps({**model, "origins": [[1, 2]]}))
     assert "damaged" in refusal("sample", "m.json")
 
 

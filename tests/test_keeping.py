@@ -32,7 +32,7 @@ def test_a_fit_holds_no_path_and_no_cell(model):
     assert not set(numbers_of(json.loads(text))) & set(map(float, lines[1:]))
 
 
-def test_the_proposal_does_not_sit_on_a_lone_row():
+def test_no_origin_of_chains_sits_on_a_lone_row():
     path = ROOT / "tests/tables/salaries.csv"
     run(
         "fit",
@@ -44,9 +44,9 @@ def test_the_proposal_does_not_sit_on_a_lone_row():
         "-o",
         "m.json",
     )
-    logs = np.log(pd.read_csv(path).salary)
-    standard = ((logs - logs.mean()) / logs.std(ddof=0)).max()
-    assert np.abs(json.loads(Path("m.json").read_text())["proposal"] - standard).min() > 0.1
+    rows, means, _ = np.array(json.loads(Path("m.json").read_text())["origins"]).T
+    assert rows[rows > 0].min() >= 5
+    assert means.max() < 0.9 * pd.read_csv(path).salary.max()
 
 
 def test_a_clustering_holds_no_path_and_no_label(network):

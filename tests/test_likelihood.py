@@ -132,7 +132,7 @@ def test_three_columns_of_unlike_scales(rng):
     x, y, z = rng.exponential(1e4, 400), rng.normal(500, 3, 400), rng.rayleigh(1e-3, 400)
     formula = "-x/a-((y-m)/s)^2/2+log(z)-(z/b)^2/2"
     result = fit({"x": x, "y": y, "z": z}, formula, "a=1,m=0,s=1,b=1", "--domain=positive,y=real")
-    assert result["method"] == "nce"
+    assert result["method"] == "mcmle"
     assert_near(result, [x.mean(), y.mean(), y.std(), np.mean(z**2 / 2) ** 0.5], 0.2)
 
 

@@ -353,7 +353,7 @@ def test_every_method_names_what_is_not_identified_and_can_be_sampled(rng, metho
     [
         (
             "--method=em --model=gaussian",
-            "the methods are auto, nce, mle, pl, graph, is, cd and sm",
+            "the methods are auto, nce, mle, mcmle, pl, graph, is, cd and sm",
         ),
         ("--method=mle --model=gaussian --nu=3", "takes no noise"),
         ("--method=mle --model=ica --units=7", "has none in closed form"),

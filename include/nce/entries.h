@@ -65,6 +65,7 @@
     X(unweighted_rows, COUNT, true, "the rows that were so weighted") \
     X(noise, TEXTS, true, "the name of each noise") \
     X(noise_rows, COUNT, true, "the rows of noise within the domain") \
+    X(monte_carlo_error, NUMBER, true, "that the chains leave in the estimates, in standard errors") \
     X(effective_sample_size, NUMBER, true, "of the importance weights, for is") \
     X(updates, COUNT, true, "the steps that cd took") \
     X(step_size, NUMBER, true, "of its chains") \
@@ -88,7 +89,8 @@
     X(alphabet, TEXT, true, "the letters of an alignment") \
     X(scales, NUMBERS, true, "each response's rough centre, spread and extent, which guide a quadrature") \
     X(transform, NUMBERS, true, "the matrix that takes a centred row to the model's coordinates") \
-    X(proposal, NUMBERS, true, "the noise from which nce_sample proposes rows") \
+    X(origins, NUMBERS, true, "clusters of the data, from which the chains of nce_sample start") \
+    X(proposal, NUMBERS, true, "in older files, a noise in their place") \
     X(base_fields, NUMBERS, true, "or the independent columns from which it anneals them") \
     /* nce_compare */ \
     X(criterion, TEXT, false, "the entry by which the models rank") \

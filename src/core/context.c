@@ -156,6 +156,7 @@ nce_status nce_call_begin(nce_context *self)
         openblas_set_num_threads(1);
     }
     self->at = (nce_moment){"starting"};
+    self->walks = 0;
     const nce_status status = nce_result_new(self, &self->result);
     return status == NCE_OK ? NCE_OK : nce_call_end(self, status, &(nce_result *){NULL});
 }
@@ -193,4 +194,10 @@ nce_status nce_add_warning(nce_context *self, bool saved, const char *format, ..
             return NCE_OK;
     NCE_TRY(nce_result_add_text(self, self->result, nce_key_warnings, text));
     return saved ? NCE_OK : nce_result_add_text(self, self->result, nce_key_unsaved, text);
+}
+
+void nce_broken(const char *condition, const char *file, int line)
+{
+    fprintf(stderr, "nce: internal error at %s:%d: %s is false\n", file, line, condition);
+    abort();
 }

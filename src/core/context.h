@@ -37,6 +37,7 @@ struct nce_context {
     size_t threads;
     struct nce_team *team;
     nce_moment at;
+    uint64_t walks;         /* of Markov chains so far; each has its own random numbers */
     nce_result *result;     /* what it will return */
     nce_allocation *newest; /* of a stack of allocations, all freed when the call ends */
     void *workspace;        /* the engine's, kept from one job to the next */
@@ -103,6 +104,10 @@ nce_status nce_add_warning(nce_context *self, bool saved, const char *format, ..
     __attribute__((format(printf, 3, 4)));
 #define nce_warn(context, ...) nce_add_warning(context, true, __VA_ARGS__)
 #define nce_warn_of_input(context, ...) nce_add_warning(context, false, __VA_ARGS__)
+
+/* An invariant of the library's own. No input may break it, so it is checked in every build. */
+#define NCE_ASSERT(condition) ((condition) ? (void)0 : nce_broken(#condition, __FILE__, __LINE__))
+_Noreturn void nce_broken(const char *condition, const char *file, int line);
 
 #define NCE_LENGTH(array) (sizeof(array) / sizeof *(array))
 

@@ -54,3 +54,12 @@ void nce_random_subset(nce_random *self, size_t total, size_t count, size_t *cho
         if (nce_random_uniform(self) * (double)(total - i) <= (double)(count - taken))
             chosen[taken++] = i;
 }
+
+void nce_random_permutation(nce_random *self, size_t count, size_t *order)
+{
+    for (size_t i = 0; i < count; i++) {
+        const size_t other = (size_t)(nce_random_uniform(self) * (double)(i + 1));
+        order[i] = order[other];
+        order[other] = i;
+    }
+}

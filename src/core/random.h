@@ -41,4 +41,7 @@ size_t nce_random_index(nce_random *self, const double *weights, size_t count);
 /* Draws `count` of the numbers under `total` without replacement, in rising order. */
 void nce_random_subset(nce_random *self, size_t total, size_t count, size_t *chosen);
 
+/* The numbers under `count`, in a random order. */
+void nce_random_permutation(nce_random *self, size_t count, size_t *order);
+
 #endif

@@ -3,17 +3,13 @@
 #define NCE_ESTIMATORS_CONTRASTIVE_DIVERGENCE_H
 
 #include "estimators/objective.h"
-#include "mcmc/chains.h"
-#include "models/density.h"
+#include "mcmc/sampler.h"
 
 typedef struct nce_divergence {
-    /* Gives the model of one component, its ridge and bounds, and one source of rows. */
-    nce_objective objective;
-    /* NULL if the rows are in the model's coordinates, and no move can leave its space. */
-    const nce_density *density;
-    nce_dynamics dynamics; /* its step is found */
-    size_t steps;          /* of each chain */
-
+    nce_objective objective; /* gives the model of one component, its ridge and its bounds */
+    nce_sampler sampler;
+    nce_source rows; /* in the sampler's units */
+    size_t steps;    /* of each chain */
     size_t updates;
     double acceptance; /* of the Hamiltonian steps */
     bool converged;

@@ -20,6 +20,9 @@ extern const nce_estimator nce_contrastive;
 /* Its least loss where the model cannot tell data from noise. */
 double nce_chance_loss(double data, double noise);
 
+/* The same between two rows, of which the first is data and the second an alternative to it, so
+ * that Z cancels (Ceylan and Gutmann 2018). Such pairs make up the sources that are not data. */
+extern const nce_estimator nce_paired;
 /* Maximum likelihood, with Z summed over the other sources, which need `offset`. */
 extern const nce_estimator nce_likelihood;
 /* The same for a model whose output is already normalized. */

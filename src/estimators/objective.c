@@ -30,6 +30,8 @@ double nce_objective_penalty(const nce_objective *self, const double *theta)
     double penalty = 0;
     for (size_t j = 0; j < listed; j++)
         penalty += self->ridge[j] * theta[j] * theta[j];
+    for (size_t j = 0; self->tilt && j < self->model->size; j++)
+        penalty += self->tilt[j] * (theta[j] - self->origin[j]);
     return rest ? penalty + self->ridge[listed - 1] * nce_dot(theta + listed, theta + listed, rest)
                 : penalty;
 }
@@ -41,6 +43,8 @@ static void add_penalty(const nce_objective *self, const double *theta, double *
     *loss += nce_objective_penalty(self, theta);
     for (size_t j = 0; j < listed; j++)
         gradient[j] += 2 * self->ridge[j] * theta[j];
+    if (self->tilt)
+        nce_add_scaled(gradient, 1, self->tilt, self->model->size);
     if (rest)
         nce_add_scaled(gradient + listed, 2 * self->ridge[listed - 1], theta + listed, rest);
 }

@@ -33,6 +33,7 @@ typedef struct nce_objective {
     const void *watcher;
     const char *stage; /* if not NULL, minimizing shows its progress under this name */
 
+    const double *tilt, *origin; /* adds tilt · (θ − origin); may be NULL */
     struct nce_device_job *held; /* see offload.h */
 } nce_objective;
 

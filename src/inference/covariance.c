@@ -1,103 +1,134 @@
 #include "inference/covariance.h"
 
 #include "core/linalg.h"
-#include "models/mixture.h"
+#include "engine/large_product.h"
 
 #include <math.h>
 #include <string.h>
 
 static const double EXACT_FIT = 1e-4; /* V's share of H */
+/* A site's indicators sum to 1, so a large H needs this share of its diagonal. No reported
+ * parameter moves in the directions that it lifts. */
+static const double JITTER = 1e-8;
 
-/* With one component. The variance is then along the curvature's directions, and `pushes` says how
- * far a gradient along each moves θ. */
-static nce_status measure_along_directions(nce_context *context, nce_objective objective,
-                                           nce_grouping grouping, const double *theta,
-                                           const nce_curvature *curvature, double *variance,
-                                           const double **pushes)
+static nce_status invert(nce_context *context, const nce_optimum *at, double *inverse, bool *exists)
 {
-    const size_t m = curvature->size;
-    double *moves;
-    NCE_NEW(context, moves, m * (m + 1));
-    for (size_t i = 0; i < curvature->rank; i++)
-        for (size_t j = 0; j < m; j++)
-            moves[j * m + i] = curvature->matrix[i * m + j] / curvature->values[i];
-    *pushes = moves;
-    objective.basis = curvature->matrix;
-    return nce_row_variance(context, &objective, grouping, theta, variance, moves + m * m);
+    const size_t m = at->objective->model->size;
+    *exists = true;
+    if (at->curvature->size)
+        return nce_curvature_inverse(context, at->curvature, inverse);
+    NCE_TRY(nce_hessian(context, at->objective, at->theta, inverse));
+    for (size_t j = 0; j < m; j++)
+        inverse[j * (m + 1)] += JITTER * (inverse[j * (m + 1)] + 1);
+    if ((*exists = nce_cholesky(inverse, m, 0) == m))
+        nce_cholesky_invert(inverse, m);
+    return NCE_OK;
 }
 
-/* With one component, so that `variance` and `unseen` have a side of m + 1. */
+/* With one component. V is measured again along the curvature's directions, and the influence says
+ * how far a gradient along each moves θ. */
+static nce_status measure_along_directions(nce_context *context, const nce_optimum *at,
+                                           double *variance, double **influence)
+{
+    const nce_curvature *curvature = at->curvature;
+    const size_t m = curvature->size;
+    nce_objective objective = *at->objective;
+    NCE_NEW(context, *influence, m * m);
+    for (size_t i = 0; i < curvature->rank; i++)
+        for (size_t j = 0; j < m; j++)
+            (*influence)[j * m + i] = curvature->matrix[i * m + j] / curvature->values[i];
+    objective.basis = curvature->matrix;
+    return nce_row_variance(context, &objective, at->grouping, at->theta, variance, *influence);
+}
+
+/* With one component. */
 static nce_status find_unseen(nce_context *context, const nce_curvature *curvature,
                               const double *variance, double *unseen)
 {
-    const size_t m = curvature->size, side = m + 1, rank = curvature->rank;
+    const size_t m = curvature->size, rank = curvature->rank;
     double *basis, *half, *shares, *values;
-    NCE_NEW(context, basis, rank * side);
-    NCE_NEW(context, half, rank * side);
+    NCE_NEW(context, basis, rank * m);
+    NCE_NEW(context, half, rank * m);
     NCE_NEW(context, shares, rank * rank);
     NCE_NEW(context, values, rank);
-    for (size_t i = 0; i < rank; i++)
-        for (size_t j = 0; j < m; j++)
-            basis[i * side + j] =
-                curvature->matrix[i * m + j] * curvature->scales[j] / sqrt(curvature->values[i]);
-    nce_multiply(half, basis, variance, rank, side, side);
-    nce_multiply_bt(shares, half, basis, rank, side, rank);
-    for (size_t i = 0; curvature->is_sharpened && i < rank; i++)
+    for (size_t t = 0; t < rank * m; t++)
+        basis[t] = curvature->matrix[t] * curvature->scales[t % m] / sqrt(curvature->values[t / m]);
+    nce_multiply(half, basis, variance, rank, m, m);
+    nce_multiply_bt(shares, half, basis, rank, m, rank);
+    for (size_t i = 0; curvature->is_rescaled && i < rank; i++)
         for (size_t j = 0; j < rank; j++)
             shares[i * rank + j] =
-                variance[i * side + j] / sqrt(curvature->values[i] * curvature->values[j]);
+                variance[i * m + j] / sqrt(curvature->values[i] * curvature->values[j]);
     NCE_TRY(nce_eigen(context, shares, rank, values));
-    nce_multiply(half, shares, basis, rank, rank, side);
+    nce_multiply(half, shares, basis, rank, rank, m);
     for (size_t i = rank; i-- > 0 && values[i] < EXACT_FIT;)
         for (size_t j = 0; j < m; j++)
-            nce_add_scaled(unseen + j * side, half[i * side + j], half + i * side, m);
+            nce_add_scaled(unseen + j * m, half[i * m + j], half + i * m, m);
     return NCE_OK;
 }
 
 /* A row with gradient g and posterior r moves θ by −H⁻¹ g, and the weights by r / N + slopes ·
- * that. */
-nce_status nce_find_covariances(nce_context *context, const nce_objective *objective,
-                                nce_grouping grouping, const double *theta,
-                                const nce_curvature *curvature, nce_covariances *self)
+ * that. This also gives the inverse its longer side. */
+static nce_status add_weights(nce_context *context, const nce_optimum *at, const double *slopes,
+                              nce_covariances *self, double **influence)
 {
-    const size_t m = objective->model->size, k = nce_mixture_count(objective->model), side = m + k;
-    *self = (nce_covariances){0};
-    NCE_NEW(context, self->sandwich, side * side);
-    NCE_NEW(context, self->inverse, side * side);
-    if (objective->normalizer.kind == NCE_INTEGRATED_Z && !grouping.groups &&
-        *objective->ridge == 0 && curvature->rank)
-        NCE_NEW(context, self->unseen, side * side);
-    nce_allocation *mark = nce_memory_mark(context);
-    double *moves, *weight_jacobian, *influence, *half, *variance = self->sandwich;
-    NCE_NEW(context, moves, side * m);
-    NCE_NEW(context, weight_jacobian, k * m);
-    NCE_NEW(context, influence, side * side);
-    NCE_NEW(context, half, side * side);
-    NCE_TRY(nce_curvature_inverse(context, curvature, moves));
-    NCE_TRY(nce_row_variance(context, objective, grouping, theta, variance, weight_jacobian));
-    for (size_t i = 1; i <= k; i++)
-        for (size_t j = 1; j <= k; j++)
-            self->level += variance[(i * m / k - 1) * side + j * m / k - 1];
-    const double *pushes = moves;
-    if (curvature->is_sharpened)
-        NCE_TRY(measure_along_directions(context, *objective, grouping, theta, curvature, variance,
-                                         &pushes));
-    if (self->unseen)
-        NCE_TRY(find_unseen(context, curvature, variance, self->unseen));
-    nce_multiply(moves + m * m, weight_jacobian, moves, k, m, m);
+    const size_t m = at->objective->model->size, side = nce_variance_side(at->objective->model);
+    double *moves = memcpy(self->spare, self->inverse, m * m * sizeof *moves);
+    NCE_NEW(context, *influence, side * side);
+    nce_multiply(moves + m * m, slopes, moves, side - m, m, m);
+    memset(self->inverse, 0, side * side * sizeof *moves);
     for (size_t i = 0; i < side; i++) {
-        nce_add_scaled(influence + i * side, -1, (i < m ? pushes : moves) + i * m, m);
-        if (i < m) {
+        nce_add_scaled(*influence + i * side, -1, moves + i * m, m);
+        if (i < m)
             memcpy(self->inverse + i * side, moves + i * m, m * sizeof *moves);
-            self->trace += !curvature->is_sharpened ? nce_dot(moves + i * m, variance + i * side, m)
-                           : i < curvature->rank ? variance[i * (side + 1)] / curvature->values[i]
-                                                 : 0;
-        } else {
-            influence[i * side + i] = 1 / nce_total_weight(objective->sources, 1);
-        }
+        else
+            (*influence)[i * (side + 1)] = 1 / nce_total_weight(at->objective->sources, 1);
     }
-    nce_multiply(half, influence, variance, side, side, side);
-    nce_multiply_bt(self->sandwich, half, influence, side, side, side);
-    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+nce_status nce_find_covariances(nce_context *context, const nce_optimum *at, nce_covariances *self)
+{
+    const nce_objective *objective = at->objective;
+    const nce_curvature *curvature = at->curvature;
+    const size_t m = objective->model->size, k = nce_mixture_count(objective->model),
+                 side = nce_variance_side(objective->model);
+    double *slopes, *variance = self->sandwich, *influence = self->inverse;
+    NCE_NEW(context, slopes, k * m);
+    NCE_TRY(invert(context, at, self->inverse, &self->exists));
+    if (!self->exists)
+        return NCE_OK;
+    NCE_TRY(nce_row_variance(context, objective, at->grouping, at->theta, variance, slopes));
+    for (size_t t = 0; t < k * k; t++)
+        self->level += variance[((t / k + 1) * m / k - 1) * side + (t % k + 1) * m / k - 1];
+    for (size_t j = 0; at->prior > 0 && j < m; j++)
+        variance[j * (side + 1)] += 2 * at->prior * objective->ridge[j];
+    if (curvature->is_rescaled)
+        NCE_TRY(measure_along_directions(context, at, variance, &influence));
+    if (objective->normalizer.kind == NCE_INTEGRATED_Z && !at->grouping.groups &&
+        *objective->ridge == 0 && curvature->rank) {
+        NCE_NEW(context, self->unseen, m * m);
+        NCE_TRY(find_unseen(context, curvature, variance, self->unseen));
+    }
+    for (size_t i = 0; i < m; i++)
+        self->trace += !curvature->is_rescaled
+                           ? nce_dot(self->inverse + i * m, variance + i * side, m)
+                       : i < curvature->rank ? variance[i * (side + 1)] / curvature->values[i]
+                                             : 0;
+    if (k > 1)
+        NCE_TRY(add_weights(context, at, slopes, self, &influence));
+    const nce_product half = {side, side, side, influence, variance, self->spare, side, side, side},
+                      whole = {side,     side, side, self->spare, influence,
+                               variance, side, side, side};
+    NCE_TRY(nce_large_product(context, half, false));
+    NCE_TRY(nce_large_product(context, whole, !at->is_aliased));
+    if (!at->is_aliased)
+        nce_mirror_lower(self->sandwich, side);
+    /* The inverse of a covariance of M draws is too large by 1 / (1 − m/M), and its square by the
+     * cube of that. */
+    const double kept = at->draws > 0 ? 1 - (double)m / at->draws : 1;
+    nce_scale(self->inverse, kept, side * side);
+    nce_scale(self->sandwich, pow(kept, 3), side * side);
+    nce_add_scaled(self->sandwich, pow(at->simulation_error, 2), self->inverse, side * side);
     return NCE_OK;
 }

@@ -1,4 +1,4 @@
-/* The covariance of a mixture's m parameters and k weights. The weights are the data's mean
+/* The sandwich H⁻¹ V H⁻¹, for a mixture's parameters and weights. The weights are the data's mean
  * posterior, an equation that is stacked onto the gradient's. */
 #ifndef NCE_INFERENCE_COVARIANCE_H
 #define NCE_INFERENCE_COVARIANCE_H
@@ -6,9 +6,27 @@
 #include "inference/curvature.h"
 #include "inference/information.h"
 
+enum { NCE_MOST_FOR_ERRORS = 12000 };
+
+/* A minimum of a loss. */
+typedef struct nce_optimum {
+    const nce_objective *objective;
+    const double *theta;
+    const nce_curvature *curvature; /* if it is of size 0, H is found and inverted here */
+    nce_grouping grouping;
+    bool is_sparse; /* a reported parameter that θ does not move has no covariance */
+    /* Some directions of θ change nothing. The sandwich's rounding errors are huge along them, and
+     * stay there only if it is not made symmetric. */
+    bool is_aliased;
+    double prior;            /* if not 0, the ridge adds that many times its own H to V */
+    double simulation_error; /* in θ, as a share of the errors that H alone implies */
+    double draws;            /* if not 0, H is the covariance of so many, and its inverse biased */
+} nce_optimum;
+
+/* The caller gives the three squares, whose side is nce_variance_side. */
 typedef struct nce_covariances {
-    double *sandwich; /* H⁻¹ V H⁻¹, with the weights: its side is m + k */
-    double *inverse;  /* H⁻¹, with the same side and zeros for the weights */
+    double *sandwich, *inverse, *spare; /* H⁻¹ has zeros for the weights */
+    bool exists;                        /* H could be inverted */
     /* H⁻¹ within the directions in which rows are fitted exactly, as the one row of a category is.
      * The sandwich takes those as known. NULL unless Z is integrated, and the rows are independent.
      */
@@ -17,8 +35,6 @@ typedef struct nce_covariances {
     double level; /* eᵀ V e, where e marks every c */
 } nce_covariances;
 
-nce_status nce_find_covariances(nce_context *context, const nce_objective *objective,
-                                nce_grouping grouping, const double *theta,
-                                const nce_curvature *curvature, nce_covariances *self);
+nce_status nce_find_covariances(nce_context *context, const nce_optimum *at, nce_covariances *self);
 
 #endif

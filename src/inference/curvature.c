@@ -8,7 +8,7 @@
 /* The eigenvalue below which rounding may be all there is. */
 static double flat(const nce_curvature *self)
 {
-    return (self->is_sharpened ? 1e-11 : 1e-14) * (double)(self->size + 2);
+    return (self->is_rescaled ? 1e-11 : 1e-14) * (double)(self->size + 2);
 }
 
 nce_status nce_curvature_new(nce_context *context, size_t size, nce_curvature *self)
@@ -30,7 +30,7 @@ nce_status nce_curvature_factor(nce_context *context, nce_curvature *self)
 {
     const size_t size = self->size;
     double *hessian = self->matrix;
-    self->is_sharpened = false;
+    self->is_rescaled = false;
     for (size_t i = 0; i < size; i++) {
         const double diagonal = fabs(hessian[i * size + i]);
         self->scales[i] = diagonal > 1e-200 ? 1 / sqrt(diagonal) : 1;
@@ -43,7 +43,7 @@ nce_status nce_curvature_factor(nce_context *context, nce_curvature *self)
     return NCE_OK;
 }
 
-bool nce_curvature_is_blunt(const nce_curvature *self)
+bool nce_curvature_needs_rescaling(const nce_curvature *self)
 {
     return self->values[self->size - 1] < 1e-10;
 }
@@ -56,14 +56,14 @@ void nce_curvature_basis(const nce_curvature *self, double *basis)
                        sqrt(fmax(self->values[i], 1e-14));
 }
 
-nce_status nce_curvature_sharpen(nce_context *context, nce_curvature *self, const double *basis,
+nce_status nce_curvature_rescale(nce_context *context, nce_curvature *self, const double *basis,
                                  double *hessian)
 {
     NCE_TRY(nce_eigen(context, hessian, self->size, self->values));
     nce_multiply(self->matrix, hessian, basis, self->size, self->size, self->size);
     for (size_t j = 0; j < self->size; j++)
         self->scales[j] = 1;
-    self->is_sharpened = true;
+    self->is_rescaled = true;
     count_rank(self);
     return NCE_OK;
 }
@@ -117,8 +117,7 @@ bool nce_curvature_is_unidentified(const nce_curvature *self, const double *weig
 {
     double flat_part = 0, total = 0;
     for (size_t j = 0; j < self->size; j++)
-        total +=
-            pow(self->is_sharpened ? along(self, j, weights) : self->scales[j] * weights[j], 2);
+        total += pow(self->is_rescaled ? along(self, j, weights) : self->scales[j] * weights[j], 2);
     for (size_t i = self->rank; i < self->size; i++)
         flat_part += pow(along(self, i, weights), 2);
     return flat_part > 1e-6 * total;

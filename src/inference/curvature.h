@@ -9,7 +9,7 @@ typedef struct nce_curvature {
     size_t size;
     size_t rank; /* eigenvalues that are clearly positive; they come first */
     double *scales, *matrix, *values;
-    bool is_sharpened; /* the directions are then conjugate, and no longer orthogonal */
+    bool is_rescaled; /* the directions are then conjugate, and no longer orthogonal */
 } nce_curvature;
 
 nce_status nce_curvature_new(nce_context *context, size_t size, nce_curvature *self);
@@ -18,9 +18,9 @@ nce_status nce_curvature_factor(nce_context *context, nce_curvature *self);
 /* Sums of products lose the curvature that is under 10⁻¹⁴ of the largest, as tight data have. For a
  * second pass, the first gives a basis in which H is near the identity, and the second takes that
  * H. */
-bool nce_curvature_is_blunt(const nce_curvature *self);
+bool nce_curvature_needs_rescaling(const nce_curvature *self);
 void nce_curvature_basis(const nce_curvature *self, double *basis);
-nce_status nce_curvature_sharpen(nce_context *context, nce_curvature *self, const double *basis,
+nce_status nce_curvature_rescale(nce_context *context, nce_curvature *self, const double *basis,
                                  double *hessian);
 /* Counts as flat the directions in which the curvature is at most that. */
 void nce_curvature_ignore(nce_curvature *self, double least);

@@ -3,8 +3,13 @@
 #include "core/linalg.h"
 #include "inference/kinks.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
+
+/* Where the Hessian alone gives this many times the sandwich's variance, no row resists, and the
+ * estimate is on its way to infinity. */
+static const double RUNAWAY = 2000;
 
 static size_t place_of(const nce_covariance_matrix *self, size_t estimate)
 {
@@ -17,149 +22,231 @@ double nce_covariance_of(const nce_covariance_matrix *self, size_t first, size_t
     return i < self->side && j < self->side ? self->values[i * self->side + j] : NAN;
 }
 
-void nce_adopt_covariance(nce_estimates *self, nce_covariance_matrix covariance)
+/* A component's log Z is log π − c. */
+static nce_status evaluate(nce_context *context, const nce_density *self, const double *theta,
+                           double weight, double *out)
 {
-    self->covariance = covariance;
-    for (size_t q = 0; q < self->width; q++) {
-        self->errors[q] = sqrt(nce_covariance_of(&covariance, q, q));
-        self->unidentified[q] =
-            place_of(&covariance, q) < covariance.side && isnan(self->errors[q]);
-    }
-}
-
-/* `point` is θ followed by the weights. A component's log Z is log π − c. */
-static nce_status evaluate(nce_context *context, const nce_density *self, const double *point,
-                           size_t c, double *out)
-{
-    const size_t width = self->component.size + 1, r = self->component.reported;
-    const double *theta = point + c * width, weight = point[self->k * width + c];
+    const size_t r = self->component.reported;
     NCE_TRY(nce_density_report(context, self, theta, out));
     out[r] += log(weight) - theta[self->component.size];
     out[r + 1] = weight;
     return NCE_OK;
 }
 
-/* By central differences: the maps are smooth. */
-static nce_status differentiate(nce_context *context, const nce_density *self, double *point,
-                                double *jacobian)
+nce_status nce_find_estimates(nce_context *context, const nce_density *self, nce_estimates *out)
 {
-    const nce_model *part = &self->component;
-    const size_t k = self->k, m = k * (part->size + 1), width = part->reported + 2;
-    double *above, *below;
+    const size_t k = self->k;
+    *out = (nce_estimates){self->component.reported + 2, .trace = NAN, .level = NAN};
+    NCE_NEW(context, out->values, k * out->width);
+    NCE_NEW(context, out->errors, k * out->width);
+    NCE_NEW(context, out->unidentified, k * out->width);
+    for (size_t c = 0; c < k; c++)
+        NCE_TRY(evaluate(context, self, self->theta + c * (self->component.size + 1),
+                         self->weights[c], out->values + c * out->width));
+    nce_scale(out->errors, NAN, k * out->width);
+    return NCE_OK;
+}
+
+/* The entries that are not 0 of the estimates' derivatives in one parameter or weight. */
+typedef struct column {
+    size_t count, *rows;
+    double *values;
+} column;
+
+typedef struct jacobian {
+    column *columns;
+    size_t side;
+    nce_covariance_matrix *covariance; /* whose places its rows are */
+} jacobian;
+
+/* Unless each estimate has its own place, it gets one when a parameter first moves it. */
+static nce_status keep_column(nce_context *context, const jacobian *self, const double *slopes,
+                              size_t first, size_t count, column *own)
+{
+    size_t *places = self->covariance->places;
+    for (size_t q = 0; q < count; q++)
+        own->count += slopes[q] != 0;
+    NCE_NEW(context, own->rows, own->count);
+    NCE_NEW(context, own->values, own->count);
+    for (size_t q = 0, next = 0; next < own->count; q++)
+        if (slopes[q] != 0) {
+            if (places && places[first + q] == SIZE_MAX)
+                places[first + q] = self->covariance->side++;
+            own->rows[next] = place_of(self->covariance, first + q);
+            own->values[next++] = slopes[q];
+        }
+    return NCE_OK;
+}
+
+/* By central differences: the maps are smooth. A fixed parameter is known. An integrated log Z has
+ * its own gradient, in place of c. */
+static nce_status differentiate(nce_context *context, const nce_density *density,
+                                const double *log_z_gradient, const jacobian *self)
+{
+    const nce_model *part = &density->component;
+    const size_t size = part->size + 1, m = density->k * size, width = part->reported + 2;
+    double *point, *above, *below;
+    NCE_NEW(context, point, size + 1);
     NCE_NEW(context, above, width);
     NCE_NEW(context, below, width);
-    for (size_t j = 0; j < m + k; j++) {
-        const size_t c = j < m ? j / (part->size + 1) : j - m;
-        const double at = point[j], step = 1e-6 * (j < m ? fmax(1, fabs(at)) : at);
-        point[j] = at + step;
-        NCE_TRY(evaluate(context, self, point, c, above));
-        point[j] = at - step;
-        NCE_TRY(evaluate(context, self, point, c, below));
-        point[j] = at;
+    for (size_t j = 0; j < self->side; j++) {
+        const size_t c = j < m ? j / size : j - m, own = j < m ? j % size : size;
+        if (nce_is_fixed(&part->definition.parameters, own) || (log_z_gradient && own == size - 1))
+            continue;
+        memcpy(point, density->theta + c * size, size * sizeof *point);
+        point[size] = density->weights[c];
+        const double at = point[own], step = 1e-6 * (j < m ? fmax(1, fabs(at)) : at);
+        NCE_TRY(nce_poll(context, 0));
+        point[own] = at + step;
+        NCE_TRY(evaluate(context, density, point, point[size], above));
+        point[own] = at - step;
+        NCE_TRY(evaluate(context, density, point, point[size], below));
         for (size_t q = 0; q < width; q++)
-            jacobian[(c * width + q) * (m + k) + j] = (above[q] - below[q]) / (2 * step);
+            above[q] = (above[q] - below[q]) / (2 * step);
+        above[width - 2] = log_z_gradient ? log_z_gradient[own] : above[width - 2];
+        NCE_TRY(keep_column(context, self, above, c * width, width, &self->columns[j]));
     }
     return NCE_OK;
 }
 
-static nce_status carry_over(nce_context *context, const double *jacobian, size_t count,
-                             const double *covariance, size_t side, double **out)
+/* out = J · in, for a matrix of that width. */
+static void apply(const jacobian *self, const double *in, size_t width, double *out)
 {
-    double *half;
-    NCE_NEW(context, half, count * side);
-    NCE_NEW(context, *out, count * count);
-    nce_multiply(half, jacobian, covariance, count, side, side);
-    nce_multiply_bt(*out, half, jacobian, count, side, count);
+    memset(out, 0, self->covariance->side * width * sizeof *out);
+    for (const column *own = self->columns; own < self->columns + self->side; own++, in += width)
+        for (size_t e = 0; e < own->count; e++)
+            cblas_daxpy((int)width, own->values[e], in, 1, out + own->rows[e] * width, 1);
+}
+
+/* out = J · square · Jᵀ. Both have room for either side, and the square is spoiled. */
+static void carry_over(const jacobian *self, double *square, double *out)
+{
+    const size_t count = self->covariance->side;
+    apply(self, square, self->side, out);
+    cblas_domatcopy(CblasRowMajor, CblasTrans, (int)count, (int)self->side, 1, out, (int)self->side,
+                    square, (int)count);
+    apply(self, square, count, out);
+}
+
+static nce_status mark_unidentified(nce_context *context, const jacobian *self,
+                                    const nce_curvature *curvature, size_t count, bool *marks)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    double *rows;
+    NCE_NEW(context, rows, self->covariance->side * self->side);
+    for (size_t j = 0; j < self->side; j++)
+        for (size_t e = 0; e < self->columns[j].count; e++)
+            rows[self->columns[j].rows[e] * self->side + j] = self->columns[j].values[e];
+    for (size_t q = 0; q < count; q++) {
+        const size_t place = place_of(self->covariance, q);
+        marks[q] = place != SIZE_MAX &&
+                   nce_curvature_is_unidentified(curvature, rows + place * self->side);
+    }
+    nce_memory_release(context, mark);
     return NCE_OK;
 }
 
 /* Theorem 3 gives H⁻¹ − (1/N + 1/M) e eᵀ, where e marks every c. It says nothing of a mixture's
  * weights and their log Z, which keep the sandwich. */
-static void use_theorem_3(const nce_density *self, const double *plain, nce_estimates *out)
+static void use_theorem_3(size_t k, const double *plain, nce_estimates *out)
 {
-    const size_t k = self->k, count = k * out->width, own = out->width - (k == 1 ? 1 : 2);
-    for (size_t p = 0; p < count; p++)
-        for (size_t q = 0; q < count; q++)
-            if (p % out->width < own && q % out->width < own)
-                out->covariance.values[p * count + q] = plain[p * count + q];
-    if (k == 1)
-        out->covariance.values[(own - 1) * (count + 1)] -= out->shrinkage;
+    const nce_covariance_matrix *all = &out->covariance;
+    const size_t count = k * out->width, own = out->width - (k == 1 ? 1 : 2);
+    for (size_t t = 0; t < count * count; t++) {
+        const size_t i = place_of(all, t / count), j = place_of(all, t % count);
+        if (t / count % out->width < own && t % out->width < own && i < all->side && j < all->side)
+            all->values[i * all->side + j] = plain[i * all->side + j];
+    }
+    if (k == 1 && place_of(all, own - 1) < all->side)
+        all->values[place_of(all, own - 1) * (all->side + 1)] -= out->shrinkage;
 }
 
-static nce_status find_errors(nce_context *context, const nce_density *self,
-                              const nce_objective *objective, const nce_curvature *curvature,
-                              nce_error_kind kind, const double *jacobian, nce_estimates *out)
+/* `plain` holds the covariance that H alone implies. */
+static void mark_runaways(const nce_optimum *at, const double *plain, size_t k, nce_estimates *out)
 {
-    const size_t side = objective->model->size + self->k, count = self->k * out->width;
-    const bool noisy = objective->count > 1 && !objective->sources[1].is_grid;
-    out->shrinkage =
-        (objective->normalizer.kind == NCE_INTEGRATED_Z
-             ? 0
-             : 1 / nce_total_weight(objective->sources, 1)) +
-        (noisy ? 1 / nce_total_weight(objective->sources + 1, objective->count - 1) : 0);
-    double *plain, *unseen;
-    nce_covariances inner;
-    nce_curvature observed = *curvature;
-    if (objective->normalizer.kind == NCE_INTEGRATED_Z && objective->model->kinked &&
-        !kind.by_theorem_3)
-        NCE_TRY(nce_observe_curvature(context, objective, self->theta, curvature, &observed));
-    NCE_TRY(
-        nce_find_covariances(context, objective, kind.grouping, self->theta, &observed, &inner));
-    NCE_TRY(carry_over(context, jacobian, count, inner.sandwich, side, &out->covariance.values));
-    NCE_TRY(carry_over(context, jacobian, count, inner.inverse, side, &plain));
-    out->covariance.side = count;
-    out->trace = inner.trace;
-    out->level = inner.level;
-    for (size_t q = 0; q < count; q++)
-        out->unidentified[q] |=
-            *objective->ridge == 0 && q % out->width < out->width - 2 &&
-            plain[q * (count + 1)] > NCE_RUNAWAY * out->covariance.values[q * (count + 1)];
+    const nce_covariance_matrix *all = &out->covariance;
+    for (size_t q = 0; q < k * out->width; q++) {
+        const size_t place = place_of(all, q), diagonal = place * (all->side + 1);
+        if (place >= all->side)
+            continue;
+        out->unidentified[q] |= (at->prior > 0 || *at->objective->ridge == 0) &&
+                                q % out->width < out->width - 2 &&
+                                plain[diagonal] > RUNAWAY * fabs(all->values[diagonal]);
+    }
+}
+
+static nce_status find_covariance(nce_context *context, const nce_optimum *at,
+                                  const jacobian *slopes, nce_error_kind kind, nce_estimates *out)
+{
+    nce_covariance_matrix *all = &out->covariance;
+    const size_t room = nce_max(all->side, slopes->side),
+                 k = nce_mixture_count(at->objective->model);
+    nce_covariances inner = {0};
+    NCE_NEW(context, all->values, room * room);
+    nce_allocation *mark = nce_memory_mark(context);
+    NCE_NEW(context, inner.sandwich, room * room);
+    NCE_NEW(context, inner.inverse, room * room);
+    inner.spare = all->values;
+    NCE_TRY(nce_find_covariances(context, at, &inner));
+    all->side *= inner.exists;
+    if (inner.exists) {
+        carry_over(slopes, inner.sandwich, all->values);
+        carry_over(slopes, inner.inverse, inner.sandwich);
+        mark_runaways(at, inner.sandwich, k, out);
+        out->trace = inner.trace;
+        out->level = inner.level;
+    }
     if (inner.unseen) {
-        NCE_TRY(carry_over(context, jacobian, count, inner.unseen, side, &unseen));
-        nce_add_scaled(out->covariance.values, 1, unseen, count * count);
+        double *unseen;
+        NCE_NEW(context, unseen, room * room);
+        carry_over(
+            slopes,
+            memcpy(inner.inverse, inner.unseen, slopes->side * slopes->side * sizeof *unseen),
+            unseen);
+        nce_add_scaled(all->values, 1, unseen, all->side * all->side);
     }
-    if (kind.by_theorem_3)
-        use_theorem_3(self, plain, out);
-    for (size_t q = 0; q < count; q++) {
-        for (size_t p = 0; out->unidentified[q] && p < count; p++)
-            out->covariance.values[p * count + q] = out->covariance.values[q * count + p] = NAN;
-        out->errors[q] = sqrt(out->covariance.values[q * (count + 1)]);
-    }
+    if (inner.exists && kind == NCE_THEOREM_3)
+        use_theorem_3(k, inner.sandwich, out);
+    nce_memory_release(context, mark);
     return NCE_OK;
 }
 
-nce_status nce_find_estimates(nce_context *context, const nce_density *self,
-                              const nce_objective *objective, const nce_curvature *curvature,
-                              nce_error_kind kind, nce_estimates *out)
+nce_status nce_find_errors(nce_context *context, const nce_density *self, nce_optimum at,
+                           nce_error_kind kind, nce_estimates *out)
 {
-    const nce_model *part = &self->component;
-    const size_t k = self->k, m = objective->model->size;
-    *out = (nce_estimates){part->reported + 2, .trace = NAN, .level = NAN};
-    double *point, *jacobian;
-    NCE_NEW(context, point, m + k);
-    NCE_NEW(context, out->values, k * out->width);
-    NCE_NEW(context, out->errors, k * out->width);
-    NCE_NEW(context, out->unidentified, k * out->width);
-    memcpy(point, self->theta, m * sizeof *point);
-    memcpy(point + m, self->weights, k * sizeof *point);
-    for (size_t c = 0; c < k; c++)
-        NCE_TRY(evaluate(context, self, point, c, out->values + c * out->width));
-    nce_scale(out->errors, NAN, k * out->width);
-    if (!curvature->size)
-        return NCE_OK;
-    NCE_NEW(context, jacobian, k * out->width * (m + k));
-    NCE_TRY(differentiate(context, self, point, jacobian));
-    if (objective->normalizer.gradient) {
-        memcpy(jacobian + part->size * (m + k), objective->normalizer.gradient,
-               part->size * sizeof *jacobian);
-        jacobian[part->size * (m + k + 1)] = 0;
+    const nce_objective *objective = at.objective;
+    const size_t count = self->k * out->width;
+    const bool is_integrated = objective->normalizer.kind == NCE_INTEGRATED_Z,
+               noisy = objective->count > 1 && !objective->sources[1].is_grid;
+    jacobian slopes = {.side = nce_variance_side(objective->model), &out->covariance};
+    nce_curvature observed;
+    NCE_NEW(context, slopes.columns, slopes.side);
+    out->covariance.side = at.is_sparse ? 0 : count;
+    if (at.is_sparse) {
+        NCE_NEW(context, out->covariance.places, count);
+        memset(out->covariance.places, 0xff, count * sizeof *out->covariance.places);
     }
-    for (size_t i = 0; i < k * out->width * (m + k); i++) /* a fixed parameter is known */
-        jacobian[i] *= i % (m + k) >= m ||
-                       !nce_is_fixed(&part->definition.parameters, i % (m + k) % (part->size + 1));
-    for (size_t q = 0; q < k * out->width; q++)
-        out->unidentified[q] = nce_curvature_is_unidentified(curvature, jacobian + q * (m + k));
-    return objective->estimator
-               ? find_errors(context, self, objective, curvature, kind, jacobian, out)
-               : NCE_OK;
+    NCE_TRY(differentiate(context, self, objective->normalizer.gradient, &slopes));
+    if (at.curvature->size)
+        NCE_TRY(mark_unidentified(context, &slopes, at.curvature, count, out->unidentified));
+    if (kind == NCE_NO_ERRORS) {
+        out->covariance.side = 0;
+        return NCE_OK;
+    }
+    out->shrinkage =
+        (is_integrated ? 0 : 1 / nce_total_weight(objective->sources, 1)) +
+        (noisy ? 1 / nce_total_weight(objective->sources + 1, objective->count - 1) : 0);
+    if (is_integrated && objective->model->kinked && kind == NCE_SANDWICH) {
+        NCE_TRY(nce_observe_curvature(context, objective, at.theta, at.curvature, &observed));
+        at.curvature = &observed;
+    }
+    NCE_TRY(find_covariance(context, &at, &slopes, kind, out));
+    const nce_covariance_matrix *all = &out->covariance;
+    for (size_t q = 0; q < count; q++) {
+        const size_t place = place_of(all, q);
+        for (size_t p = 0; out->unidentified[q] && p < all->side; p++)
+            all->values[p * all->side + place] = all->values[place * all->side + p] = NAN;
+        out->errors[q] = sqrt(nce_covariance_of(all, q, q));
+    }
+    return NCE_OK;
 }

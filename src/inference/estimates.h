@@ -5,10 +5,6 @@
 #include "inference/covariance.h"
 #include "models/density.h"
 
-/* Where the Hessian alone gives this many times the sandwich's variance, no row pushes back, and
- * the estimate is on its way to infinity. */
-#define NCE_RUNAWAY 2000
-
 typedef struct nce_covariance_matrix {
     size_t side;    /* 0 if there is none */
     size_t *places; /* each estimate's row, or SIZE_MAX if it has none; NULL for their own order */
@@ -28,18 +24,17 @@ typedef struct nce_estimates {
     double shrinkage;    /* 1/N + 1/M */
 } nce_estimates;
 
-/* The sandwich's for rows that are grouped so, or else those of Theorem 3. */
-typedef struct nce_error_kind {
-    bool by_theorem_3;
-    nce_grouping grouping;
+/* Gives the values, and NaN as their errors. */
+nce_status nce_find_estimates(nce_context *context, const nce_density *self, nce_estimates *out);
+
+typedef enum nce_error_kind {
+    NCE_SANDWICH,
+    NCE_THEOREM_3,
+    NCE_NO_ERRORS /* only marks what is not identified */
 } nce_error_kind;
 
-/* The errors are NaN if the curvature is of size 0,
- * or the objective has no estimator. */
-nce_status nce_find_estimates(nce_context *context, const nce_density *self,
-                              const nce_objective *objective, const nce_curvature *curvature,
-                              nce_error_kind kind, nce_estimates *out);
-/* Takes the errors from a covariance that was found in another way. */
-void nce_adopt_covariance(nce_estimates *self, nce_covariance_matrix covariance);
+/* The density is that of the optimum's model and θ. */
+nce_status nce_find_errors(nce_context *context, const nce_density *self, nce_optimum at,
+                           nce_error_kind kind, nce_estimates *out);
 
 #endif

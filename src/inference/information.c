@@ -2,8 +2,12 @@
 
 #include "core/linalg.h"
 
+#include "engine/large_product.h"
 #include <math.h>
 #include <string.h>
+
+/* Over this many parameters, rows' vectors are stored a batch at a time for one large product. */
+enum { MOST_IN_BLOCKS = 500, BATCH = 1024, GRAIN = 64 };
 
 /* What both jobs know of a block's rows. */
 typedef struct derivatives {
@@ -17,14 +21,14 @@ static size_t scratch_for(const nce_model *model)
     return 3 + model->work + 2 * (model->size + nce_mixture_count(model)) + 4;
 }
 
-static derivatives differentiate(const nce_objective *objective, const nce_block *block,
-                                 double *scratch)
+/* The scores come first in the scratch. */
+static derivatives differentiate(const nce_objective *objective, const nce_block *block)
 {
     const nce_model *model = objective->model;
     const size_t n = block->padded;
-    derivatives self = {scratch, scratch + n, scratch + 2 * n, scratch + 3 * n};
-    self.scores = self.work + model->work * n;
-    self.spare = self.scores + (model->size + nce_mixture_count(model)) * n;
+    double *own = block->scratch + (model->size + nce_mixture_count(model)) * n;
+    const derivatives self = {own,         own + n,        own + 2 * n,
+                              own + 3 * n, block->scratch, own + (3 + model->work) * n};
     nce_block_weights(block, self.weights);
     model->family->forward(model, block, self.work, self.first);
     objective->estimator->loss(block, self.first, 1, self.spare);
@@ -41,10 +45,93 @@ static derivatives differentiate(const nce_objective *objective, const nce_block
 static void hessian_block(const void *arguments, const nce_block *block, double *hessian)
 {
     const nce_objective *objective = arguments;
-    const derivatives rows = differentiate(objective, block, block->scratch);
+    const derivatives rows = differentiate(objective, block);
     objective->estimator->second_derivatives(block, rows.weights, rows.first, rows.second);
     nce_mixture_add_hessian(objective->model, block, rows.work, rows.scores, rows.first,
                             rows.second, rows.spare, hessian);
+}
+
+static bool takes_batches(const nce_objective *objective, const nce_source *source)
+{
+    return objective->model->size > MOST_IN_BLOCKS && !source->only_for_jobs;
+}
+
+static nce_status add_gram(nce_context *context, const nce_source *vectors, double *square)
+{
+    const size_t m = vectors->cols;
+    return nce_large_product(context,
+                             (nce_product){m, m, vectors->rows, vectors->values, vectors->values,
+                                           square, vectors->stride, vectors->stride, m, true},
+                             true);
+}
+
+/* The job leaves a vector for each row. This adds their outer products to a lower triangle; or with
+ * groups, adds them to their groups' rows of `pooled`. */
+static nce_status run_in_batches(nce_context *context, nce_job job, const nce_source *source,
+                                 size_t side, const size_t *groups, const nce_source *pooled,
+                                 double *square)
+{
+    const size_t most =
+        source->only_for_jobs ? source->rows : nce_max(BATCH, (1 << 20) / side / BATCH * BATCH);
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_source batch;
+    double *sums;
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, nce_min(most, source->rows), side, &batch));
+    NCE_NEW(context, sums, job.sums);
+    job.target = &batch;
+    job.grain = side > MOST_IN_BLOCKS && !source->only_for_jobs ? GRAIN : 0;
+    for (size_t first = 0; first < source->rows; first += most) {
+        nce_source part = *source;
+        part.rows = batch.rows = nce_min(most, source->rows - first);
+        part.values = nce_source_column(source, 0) + first;
+        part.counts = source->counts ? source->counts + first : NULL;
+        part.offset = source->offset ? source->offset + first : NULL;
+        NCE_TRY(nce_begin_part(context, context->at.stage, first, source->rows));
+        NCE_TRY(nce_run(context, &job, &part, 1, sums));
+        if (!groups)
+            NCE_TRY(add_gram(context, &batch, square));
+        for (size_t j = 0; groups && j < side; j++)
+            for (size_t i = 0; i < part.rows; i++)
+                nce_source_column(pooled, j)[groups[first + i]] += nce_source_column(&batch, j)[i];
+    }
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+/* Where log p is linear in θ, a row's term in H is the outer product of this vector. */
+static void root_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const nce_objective *objective = arguments;
+    const derivatives rows = differentiate(objective, block);
+    objective->estimator->second_derivatives(block, rows.weights, rows.first, rows.second);
+    nce_block_map(block, NCE_SQRT, rows.second, rows.second);
+    for (size_t j = 0, n = block->padded; j < objective->model->size; j++)
+        block->kernels->multiply(rows.scores + j * n, rows.scores + j * n, rows.second, n);
+}
+
+/* The likelihood's data add no curvature to one component that is linear in θ. */
+static nce_status sum_curvatures(nce_context *context, const nce_objective *objective,
+                                 double *hessian)
+{
+    const nce_model *model = objective->model, *part = nce_mixture_component(model);
+    const size_t m = model->size, k = nce_mixture_count(model);
+    const bool is_linear = k == 1 && part->convex,
+               skips = k == 1 && (objective->normalizer.kind == NCE_EXACT_Z ||
+                                  (is_linear && objective->estimator == &nce_likelihood));
+    const nce_source *sources = objective->sources + skips;
+    const size_t count = objective->count - skips;
+    nce_job job = {hessian_block, objective, m * m, scratch_for(model)};
+    if (!part->family->information &&
+        !(is_linear && count && takes_batches(objective, sources + count - 1)))
+        return nce_run(context, &job, sources, count, hessian);
+    memset(hessian, 0, m * m * sizeof *hessian);
+    if (part->family->information)
+        return part->family->information(context, part, sources, hessian, m);
+    job = (nce_job){root_block, objective, 0, job.scratch};
+    for (size_t s = 0; s < count; s++)
+        NCE_TRY(run_in_batches(context, job, sources + s, m, NULL, NULL, hessian));
+    return NCE_OK;
 }
 
 static nce_status add_exact_normalizer(nce_context *context, const nce_objective *objective,
@@ -79,11 +166,7 @@ nce_status nce_hessian(nce_context *context, const nce_objective *objective, con
     const size_t m = objective->model->size;
     objective->model->order = 2;
     nce_model_load(objective->model, theta, 1, m);
-    const nce_job job = {hessian_block, objective, m * m, scratch_for(objective->model)};
-    /* With one component in closed form, the data add no curvature. */
-    const bool flat =
-        objective->normalizer.kind == NCE_EXACT_Z && nce_mixture_count(objective->model) == 1;
-    NCE_TRY(nce_run(context, &job, objective->sources, flat ? 0 : objective->count, hessian));
+    NCE_TRY(sum_curvatures(context, objective, hessian));
     objective->model->order = 1;
     if (objective->normalizer.kind == NCE_EXACT_Z)
         NCE_TRY(add_exact_normalizer(context, objective, theta, hessian));
@@ -93,32 +176,48 @@ nce_status nce_hessian(nce_context *context, const nce_objective *objective, con
     return NCE_OK;
 }
 
-/* The sums are the outer products, the total, and each component's total of the scores. It
- * leaves each row's weighted share of that total. */
+/* The sums are the total of the rows' vectors, and with several components, each one's total of the
+ * scores. Unless the vectors are `stored`, their outer products follow. */
+typedef struct spreading {
+    const nce_objective *objective;
+    size_t side;
+    enum { ONLY_TOTALS, WITH_PRODUCTS, AS_ROOTS, AS_SHARES } output;
+    const double *mean; /* for those two, which leave the vectors centred */
+} spreading;
+
+static size_t count_totals(const spreading *self)
+{
+    return (1 + self->side - self->objective->model->size) * self->side;
+}
+
 static void variance_block(const void *arguments, const nce_block *block, double *sums)
 {
-    const nce_objective *objective = arguments;
-    const size_t n = block->padded, m = objective->model->size,
-                 k = nce_mixture_count(objective->model);
-    const size_t side = m + k;
-    const derivatives rows = differentiate(objective, block, block->scratch + side * n);
+    const spreading *self = arguments;
+    const size_t n = block->padded, m = self->objective->model->size, side = self->side,
+                 k = side - m;
+    const derivatives rows = differentiate(self->objective, block);
     double *posterior = rows.scores + m * n;
     for (size_t i = 0; i < k * n; i++)
-        posterior[i] = block->source->is_data && k > 1 ? rows.work[i] : 0;
+        posterior[i] = block->source->is_data ? rows.work[i] : 0;
     const nce_block scores = nce_block_of_vectors(block, rows.scores, side);
-    if (block->source->is_data) {
-        for (size_t c = 0; c < k; c++)
-            block->kernels->multiply(rows.spare + c * n, posterior + c * n, rows.weights, n);
-        nce_block_accumulate(&scores, rows.spare, k, sums + (side + 1) * side, side);
-    }
+    for (size_t c = 0; c < k; c++)
+        block->kernels->multiply(rows.spare + c * n, posterior + c * n, rows.weights, n);
+    if (k && block->source->is_data)
+        nce_block_accumulate(&scores, rows.spare, k, sums + side, side);
     for (size_t i = 0; i < n; i++)
         rows.first[i] = rows.weights[i] > 0 ? rows.first[i] / rows.weights[i] : 0;
     for (size_t j = 0; j < m; j++)
         block->kernels->multiply(rows.scores + j * n, rows.scores + j * n, rows.first, n);
-    nce_block_add_gram(block, rows.scores, side, rows.weights, rows.spare, sums, side);
-    nce_block_accumulate(&scores, rows.weights, 1, sums + side * side, 0);
-    for (size_t j = 0; j < side; j++)
-        block->kernels->multiply(block->scratch + j * n, rows.scores + j * n, rows.weights, n);
+    nce_block_accumulate(&scores, rows.weights, 1, sums, 0);
+    if (self->output == WITH_PRODUCTS)
+        nce_block_add_gram(block, rows.scores, side, rows.weights, rows.spare,
+                           sums + count_totals(self), side);
+    if (self->output == AS_ROOTS)
+        nce_block_map(block, NCE_SQRT, rows.weights, rows.weights);
+    for (size_t j = 0; self->output >= AS_ROOTS && j < side; j++) {
+        block->kernels->shift(rows.scores + j * n, -self->mean[j], n);
+        block->kernels->multiply(rows.scores + j * n, rows.scores + j * n, rows.weights, n);
+    }
 }
 
 /* With scores s, the posterior r_c has the derivative (s within component c) − r_c s. */
@@ -132,25 +231,49 @@ static void find_slopes(const double *totals, size_t m, size_t k, double mass,
         }
 }
 
-/* Replaces the outer products of rows by those of groups, with the correction of Stata and
- * statsmodels. */
-static nce_status pool_groups(nce_context *context, const nce_source *data,
-                              const nce_source *shares, nce_grouping grouping, double *sums)
+/* A group's rows are summed before they are squared, with the correction of Stata and statsmodels.
+ * A row with a sampling weight is a group of its own. */
+static nce_status add_centred(nce_context *context, nce_job job, spreading *pass,
+                              const nce_source *source, nce_grouping grouping, double *variance)
 {
-    const size_t side = shares->cols, count = grouping.groups ? grouping.count : data->rows;
-    const double *total = sums + side * side, rows = nce_total_weight(data, 1),
-                 groups = (double)count;
-    double *pooled;
-    NCE_NEW(context, pooled, count * side);
-    for (size_t i = 0; i < data->rows; i++)
-        for (size_t j = 0; j < side; j++)
-            pooled[(grouping.groups ? grouping.groups[i] : i) * side + j] +=
-                nce_source_column(shares, j)[i] -
-                total[j] * (data->counts ? data->counts[i] : 1) / rows;
-    nce_multiply_at(sums, pooled, pooled, side, count, side);
-    if (grouping.groups)
-        nce_scale(sums, groups / (groups - 1) * (rows - 1) / fmax(1, rows - grouping.parameters),
-                  side * side);
+    const double rows = nce_total_weight(source, 1), groups = (double)grouping.count;
+    nce_source pooled;
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, grouping.count, pass->side, &pooled));
+    pass->output = grouping.groups || grouping.is_weighted_sample ? AS_SHARES : AS_ROOTS;
+    NCE_TRY(run_in_batches(context, job, source, pass->side, grouping.groups, &pooled, variance));
+    for (size_t j = 0; source->outside > 0 && j < pass->side; j++)
+        nce_add_scaled(variance + j * pass->side, source->outside * source->weight * pass->mean[j],
+                       pass->mean, j + 1);
+    if (!grouping.groups)
+        return NCE_OK;
+    nce_scale(pooled.values,
+              sqrt(groups / (groups - 1) * (rows - 1) / fmax(1, rows - grouping.parameters)),
+              pass->side * pooled.stride);
+    return add_gram(context, &pooled, variance);
+}
+
+static nce_status add_variance(nce_context *context, spreading pass, const nce_source *source,
+                               nce_grouping grouping, double *variance, double *weight_jacobian)
+{
+    const size_t side = pass.side, m = pass.objective->model->size, totals = count_totals(&pass);
+    const double mass = nce_total_weight(source, 1);
+    const bool stored =
+        grouping.groups || grouping.is_weighted_sample || takes_batches(pass.objective, source);
+    const nce_job job = {variance_block, &pass, totals + (stored ? 0 : side * side),
+                         scratch_for(pass.objective->model)};
+    double *sums;
+    NCE_NEW(context, sums, job.sums);
+    pass.output = stored ? ONLY_TOTALS : WITH_PRODUCTS;
+    NCE_TRY(nce_run(context, &job, source, 1, sums));
+    find_slopes(sums + side, m, side - m, mass, weight_jacobian);
+    nce_scale(sums, 1 / mass, side);
+    pass.mean = sums;
+    if (stored)
+        return add_centred(context, job, &pass, source, grouping, variance);
+    for (size_t j = 0; j < side; j++) {
+        nce_add_scaled(variance + j * side, 1, sums + totals + j * side, j + 1);
+        nce_add_scaled(variance + j * side, -sums[j] * mass, sums, j + 1);
+    }
     return NCE_OK;
 }
 
@@ -158,34 +281,19 @@ nce_status nce_row_variance(nce_context *context, const nce_objective *objective
                             nce_grouping grouping, const double *theta, double *variance,
                             double *weight_jacobian)
 {
-    const size_t m = objective->model->size, k = nce_mixture_count(objective->model), side = m + k;
+    const size_t m = objective->model->size, side = nce_variance_side(objective->model);
     nce_model_load(objective->model, theta, 1, m);
-    nce_job job = {variance_block, objective, (side + 1 + k) * side,
-                   side + scratch_for(objective->model)};
-    nce_source shares = {0};
-    nce_allocation *mark = nce_memory_mark(context);
-    double *sums;
-    NCE_NEW(context, sums, job.sums);
     memset(variance, 0, side * side * sizeof *variance);
-    memset(weight_jacobian, 0, k * m * sizeof *weight_jacobian);
+    memset(weight_jacobian, 0, (side - m) * m * sizeof *weight_jacobian);
     for (const nce_source *source = objective->sources;
          source < objective->sources + objective->count; source++) {
-        if (source->is_grid)
-            continue;
-        job.target =
-            source->is_data && (grouping.groups || grouping.is_weighted_sample) ? &shares : NULL;
-        if (job.target)
-            NCE_TRY(nce_source_new(context, NCE_COLUMNS, source->rows, side, &shares));
-        NCE_TRY(nce_run(context, &job, source, 1, sums));
-        const double *total = sums + side * side, mass = nce_total_weight(source, 1);
-        for (size_t j = 0; j < side; j++)
-            nce_add_scaled(sums + j * side, -total[j] / mass, total, side);
-        if (job.target)
-            NCE_TRY(pool_groups(context, source, &shares, grouping, sums));
-        nce_add_scaled(variance, 1, sums, side * side);
-        find_slopes(total + side, m, k, mass, weight_jacobian);
+        nce_allocation *mark = nce_memory_mark(context);
+        if (!source->is_grid)
+            NCE_TRY(add_variance(context, (spreading){objective, side}, source,
+                                 source->is_data ? grouping : (nce_grouping){0}, variance,
+                                 weight_jacobian));
+        nce_memory_release(context, mark);
     }
     nce_mirror_lower(variance, side);
-    nce_memory_release(context, mark);
     return NCE_OK;
 }

@@ -3,6 +3,7 @@
 #define NCE_INFERENCE_INFORMATION_H
 
 #include "estimators/objective.h"
+#include "models/mixture.h"
 
 /* The Hessian H of the penalized loss. Where the model has kinks, only its Gauss-Newton part. */
 nce_status nce_hessian(nce_context *context, const nce_objective *objective, const double *theta,
@@ -15,9 +16,16 @@ typedef struct nce_grouping {
     double parameters;       /* that were estimated */
 } nce_grouping;
 
-/* Each row gives its gradient, followed by its posterior if it is data: m + k numbers.
- * `variance` is V, the sum of their outer products, centred within each source.
- * `weight_jacobian` (k × m) is the derivative of the data's mean posterior. */
+/* The parameters of a mixture, and if it has several components, their weights. */
+static inline size_t nce_variance_side(const nce_model *mixture)
+{
+    const size_t k = nce_mixture_count(mixture);
+    return mixture->size + (k > 1 ? k : 0);
+}
+
+/* Each row gives its gradient, followed by its posterior if it is data. `variance` is V, the sum of
+ * their outer products, centred within each source. `weight_jacobian` (weights × parameters) is the
+ * derivative of the data's mean posterior. */
 nce_status nce_row_variance(nce_context *context, const nce_objective *objective,
                             nce_grouping grouping, const double *theta, double *variance,
                             double *weight_jacobian);

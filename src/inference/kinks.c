@@ -75,7 +75,7 @@ nce_status nce_observe_curvature(nce_context *context, const nce_objective *obje
         for (size_t j = 0; j < i; j++)
             hessian[i * m + j] = hessian[j * m + i] = (hessian[i * m + j] + hessian[j * m + i]) / 2;
     NCE_TRY(nce_curvature_new(context, m, observed));
-    NCE_TRY(nce_curvature_sharpen(context, observed, self.basis, hessian));
+    NCE_TRY(nce_curvature_rescale(context, observed, self.basis, hessian));
     if (observed->rank < expected->rank)
         *observed = *expected;
     return NCE_OK;

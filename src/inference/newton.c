@@ -156,7 +156,7 @@ static nce_status find_curvature(nce_context *context, const descent *self, nce_
     const bool held = hold_at_bounds(self, m, curvature->matrix);
     NCE_TRY(nce_curvature_factor(context, curvature));
     if (held || !self->is_convex || (objective.ridge && *objective.ridge > 0) ||
-        !nce_curvature_is_blunt(curvature))
+        !nce_curvature_needs_rescaling(curvature))
         return NCE_OK;
     nce_allocation *mark = nce_memory_mark(context);
     double *basis;
@@ -164,7 +164,7 @@ static nce_status find_curvature(nce_context *context, const descent *self, nce_
     nce_curvature_basis(curvature, basis);
     objective.basis = basis;
     NCE_TRY(nce_hessian(context, &objective, self->theta, basis + m * m));
-    NCE_TRY(nce_curvature_sharpen(context, curvature, basis, basis + m * m));
+    NCE_TRY(nce_curvature_rescale(context, curvature, basis, basis + m * m));
     nce_memory_release(context, mark);
     return NCE_OK;
 }

@@ -81,6 +81,25 @@ nce_status nce_total_importance(nce_context *context, nce_model *mixture, const 
     return NCE_OK;
 }
 
+static void density_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const nce_model *mixture = arguments;
+    mixture->family->forward(mixture, block, block->scratch + block->padded, block->scratch);
+}
+
+nce_status nce_log_total(nce_context *context, nce_model *mixture, const double *theta,
+                         const nce_source *rows, double *log_total)
+{
+    nce_source values;
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows->rows, 1, &values));
+    nce_model_load(mixture, theta, 1, mixture->size);
+    const nce_job job = {density_block, mixture, .scratch = 1 + mixture->work, .target = &values};
+    NCE_TRY(nce_run(context, &job, rows, 1, NULL));
+    *log_total = nce_softmax(values.values, rows->rows);
+    return NCE_OK;
+}
+
 /* Leaves each component's share of each row. */
 static void share_block(const void *arguments, const nce_block *block, double *sums)
 {

@@ -33,4 +33,8 @@ typedef struct nce_importance {
 nce_status nce_total_importance(nce_context *context, nce_model *mixture, const double *theta,
                                 const nce_source *noises, size_t count, nce_importance *self);
 
+/* The log of the total density of the rows. */
+nce_status nce_log_total(nce_context *context, nce_model *mixture, const double *theta,
+                         const nce_source *rows, double *log_total);
+
 #endif

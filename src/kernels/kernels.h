@@ -212,6 +212,14 @@ typedef struct nce_kernels {
     void (*add_scaled)(double *out, double scale, const double *in, size_t n);
     /* out += a · b */
     void (*multiply_add)(double *out, const double *a, const double *b, size_t n);
+    /* Copies `in` where the mask is not 0. */
+    void (*copy_where)(double *out, const double *mask, const double *in, size_t n);
+    /* out = from + sign(v) · (least + width · |v|), for v = 2 · uniform − 1. */
+    void (*step_aside)(double *out, const double *from, const double *uniforms, double least,
+                       double width, size_t n);
+    /* Metropolis's test: replaces each gain by 1 if it is over log(uniform) and its value is under
+     * ∞, and else by 0. Returns their total. */
+    double (*accept)(double *gains, const double *values, const double *uniforms, size_t n);
     /* out = scale · Σ_j |in[j]|, over the rows of the count × n matrix `in`. */
     void (*sum_magnitudes)(double *out, const double *in, double scale, size_t count, size_t n);
     /* out = scale · weight · sign(in) */

@@ -107,6 +107,34 @@ static void multiply_add(double *out, const double *a, const double *b, size_t n
         store(out + i, load(out + i) + load(a + i) * load(b + i));
 }
 
+static void copy_where(double *out, const double *mask, const double *in, size_t n)
+{
+    for (size_t i = 0; i < n; i += DOUBLES)
+        store(out + i, choose((bits)(load(mask + i) != 0.0), load(in + i), load(out + i)));
+}
+
+static void step_aside(double *out, const double *from, const double *uniforms, double least,
+                       double width, size_t n)
+{
+    for (size_t i = 0; i < n; i += DOUBLES) {
+        const doubles v = 2.0 * load(uniforms + i) - 1.0;
+        store(out + i,
+              load(from + i) + width * v + choose((bits)(v < 0.0), splat(-least), splat(least)));
+    }
+}
+
+static double accept(double *gains, const double *values, const double *uniforms, size_t n)
+{
+    doubles total = {0};
+    for (size_t i = 0; i < n; i += DOUBLES) {
+        const bits taken = (bits)(load(gains + i) > usual_logarithm(load(uniforms + i))) &
+                           (bits)(load(values + i) < INFINITY);
+        store(gains + i, (doubles)(taken & (bits)splat(1)));
+        total += load(gains + i);
+    }
+    return sum_lanes(total);
+}
+
 static void sum_magnitudes(double *out, const double *in, double scale, size_t count, size_t n)
 {
     for (size_t i = 0; i < n; i += (size_t)2 * DOUBLES) {
@@ -259,6 +287,9 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .multiply = multiply,
     .add_scaled = add_scaled,
     .multiply_add = multiply_add,
+    .copy_where = copy_where,
+    .step_aside = step_aside,
+    .accept = accept,
     .sum_magnitudes = sum_magnitudes,
     .weighted_signs = weighted_signs,
     .softmax = softmax,

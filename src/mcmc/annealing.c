@@ -1,131 +1,185 @@
 #include "mcmc/annealing.h"
 
 #include "core/linalg.h"
+#include "mcmc/gibbs.h"
 
-#include <math.h>
+#include <string.h>
 
-enum { CHAINS = 256, FEWEST_STEPS = 40, USUAL_STEPS = 400, SETTLING = 100, BASE_SETTLING = 30 };
-enum {
-    LEAST_POOL = 1024,
-    MOST_POOL = 8192,
-    DRAWS_A_CHAIN = 8,
-    MOST_POOL_EFFORT = 16,
-    MOST_EFFORT = 256
-};
+enum { GIBBS_CHAINS = 256, CHAINS = 1024, FEWEST_STEPS = 40, GIBBS_STEPS = 400, STEPS = 64 };
+enum { MOST_CHAINS = 8192, MOST_LENGTHENING = 16, MOST_STEPS = 1 << 17, HALVINGS = 60 };
 static const double GOOD_ERROR = 0.03, FAIR_ERROR = 0.08, MOST_ERROR = 0.25; /* nats */
-/* Multiplications in one way: at first; to reach a good error; and to reach a fair one. */
-static const double USUAL_WORK = 3e10, MORE_WORK = 6e10, MOST_WORK = 4e11;
+static const double CHEAP_ERROR = 0.006;
+/* In multiplications: little work, that of one way at first, and the most to even out weights. */
+static const double LITTLE_WORK = 4e9, USUAL_WORK = 3e10, MORE_WORK = 6e10;
 
-static size_t count_steps(const nce_gibbs *model, size_t chains, size_t effort)
+static size_t first_steps(const nce_sampler *sampler, size_t chains)
 {
     const double affordable =
-        USUAL_WORK / (nce_gibbs_cost(model) * (double)nce_min(chains, LEAST_POOL));
-    return effort * (size_t)fmax(FEWEST_STEPS, fmin(USUAL_STEPS, affordable));
+        USUAL_WORK / (nce_sampler_cost(sampler) * (double)nce_min(chains, CHAINS));
+    return (size_t)fmax(FEWEST_STEPS, fmin(sampler->gibbs ? GIBBS_STEPS : STEPS, affordable));
 }
 
-static double work_of(const nce_gibbs *model, size_t chains, size_t effort)
+size_t nce_many_chains(const nce_sampler *sampler)
 {
-    return nce_gibbs_cost(model) * (double)(chains * count_steps(model, chains, effort));
+    return (size_t)fmin(MOST_CHAINS, USUAL_WORK / (nce_sampler_cost(sampler) * GIBBS_STEPS));
 }
 
-static nce_status weigh_chains(nce_context *context, nce_gibbs *model, nce_walk walk,
-                               const nce_source *starts, nce_population *self)
+/* Turns log weights into shares, and returns the log of their mean. A chain that began where the
+ * model has no density has no weight. */
+static double normalize(double *weights, size_t count, double *effective)
 {
-    const size_t chains = starts->rows;
-    NCE_NEW(context, walk.log_weights, nce_padded(chains));
-    NCE_TRY(nce_run_chains(context, model, walk, starts, &self->rows));
-    self->rows.counts = walk.log_weights;
-    self->rows.weight = 1;
-    self->log_mean = nce_softmax(walk.log_weights, chains) - log((double)chains);
-    self->effective = 1 / nce_dot(walk.log_weights, walk.log_weights, chains);
-    return NCE_OK;
+    for (size_t i = 0; i < count; i++)
+        weights[i] = weights[i] > -1e300 ? weights[i] : -1e300;
+    const double log_mean = nce_softmax(weights, count) - log((double)count);
+    *effective = log_mean > -1e299 ? 1 / nce_dot(weights, weights, count) : 0;
+    return log_mean;
 }
 
-static nce_status anneal_once(nce_context *context, nce_gibbs *model, size_t chains, size_t effort,
-                              nce_population *self)
+nce_status nce_anneal(nce_context *context, nce_sampler *sampler, size_t rows, nce_population *self)
 {
-    const nce_pairwise *graph = model->graph;
-    nce_source starts;
-    NCE_TRY(nce_source_new(context, NCE_COLUMNS, chains, graph->cols, &starts));
-    for (size_t a = 0; a < graph->cols; a++) {
-        const nce_site *site = graph->sites + a;
-        context->kernels->shift(nce_source_column(&starts, a),
-                                site->levels ? site->low : fmin(fmax(0, site->low), site->high),
-                                nce_padded(chains));
-    }
-    const nce_walk walk = {graph->sites->levels ? 1 : BASE_SETTLING,
-                           count_steps(model, chains, effort), 0, 1};
-    return weigh_chains(context, model, walk, &starts, self);
-}
-
-size_t nce_many_chains(const nce_gibbs *model)
-{
-    return (size_t)fmin(MOST_POOL, USUAL_WORK / (nce_gibbs_cost(model) * USUAL_STEPS));
-}
-
-nce_status nce_anneal(nce_context *context, nce_gibbs *model, size_t rows, nce_population *self,
-                      bool *even)
-{
-    const size_t chains = nce_max(LEAST_POOL, rows);
-    for (size_t effort = 1;; effort *= 4) {
-        NCE_TRY(anneal_once(context, model, chains, effort, self));
-        *even = self->effective > (double)chains / 16;
-        if (self->effective > (double)chains / 3 || effort == MOST_POOL_EFFORT ||
-            work_of(model, LEAST_POOL, 4 * effort) > MORE_WORK)
+    const size_t chains = nce_max(CHAINS, rows), first = first_steps(sampler, chains);
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, chains, sampler->space.cols, &self->rows));
+    NCE_NEW(context, self->rows.counts, nce_padded(chains));
+    for (size_t steps = first;; steps *= 4) {
+        const nce_walk walk = {0, steps, NCE_TO_MODEL, self->rows.counts, .in_place = true};
+        NCE_TRY(nce_run_chains(context, sampler, walk, &self->rows));
+        self->log_mean = normalize(self->rows.counts, chains, &self->effective);
+        self->is_even = self->effective > (double)chains / 16;
+        if (self->effective > (double)chains / (sampler->gibbs ? 3 : 6) ||
+            steps == (sampler->gibbs ? 1 : 4) * (size_t)MOST_LENGTHENING * first ||
+            nce_sampler_cost(sampler) * (double)(CHAINS * steps * 4) > MORE_WORK)
             return NCE_OK;
     }
 }
 
-bool nce_bridge_agrees(const nce_bridge *self)
+nce_status nce_resample_chains(nce_context *context, const nce_population *self, size_t rows,
+                               nce_source *drawn)
+{
+    nce_source sorted;
+    size_t *order;
+    NCE_TRY(nce_source_resample(context, &self->rows, rows, &sorted));
+    NCE_NEW(context, order, rows);
+    nce_random random = nce_random_stream(context->seed, NCE_RANDOM_SAMPLE, context->walks);
+    nce_random_permutation(&random, rows, order);
+    return nce_source_gather(context, &sorted, order, rows, drawn);
+}
+
+bool nce_log_z_is_known(const nce_log_z *self)
 {
     return self->error < MOST_ERROR;
 }
 
-nce_status nce_find_bridge(nce_context *context, nce_gibbs *model, const nce_source *data,
-                           bool quick, nce_bridge *self)
+/* The mean of σ(weight − level), and the variance of its logarithm. */
+static double mean_share(const double *weights, size_t count, double level, double *variance)
 {
-    double base;
-    nce_source starts;
-    NCE_TRY(nce_independent_log_z(context, model->graph, model->base, &base));
-    NCE_TRY(nce_source_resample(context, data, CHAINS, &starts));
-    for (size_t effort = 1;; effort *= 4) {
-        const size_t steps = count_steps(model, CHAINS, effort);
-        nce_population there, back;
-        NCE_TRY(nce_context_progress(context, "finding log Z", 0));
-        NCE_TRY(anneal_once(context, model, CHAINS, effort, &there));
-        NCE_TRY(nce_context_progress(context, "finding log Z", 0.5));
-        NCE_TRY(weigh_chains(context, model, (nce_walk){nce_max(SETTLING, steps / 4), steps, 1, 0},
-                             &starts, &back));
-        const double gap = there.log_mean + back.log_mean,
-                     variance = 1 / there.effective + 1 / back.effective - 2.0 / CHAINS;
-        *self = (nce_bridge){base + there.log_mean - gap / 2, sqrt(fabs(variance) + gap * gap) / 2,
-                             base + there.log_mean, base - back.log_mean};
-        if (quick || !(self->error > GOOD_ERROR) || effort == MOST_EFFORT ||
-            work_of(model, CHAINS, 4 * effort) > (self->error > FAIR_ERROR ? MOST_WORK : MORE_WORK))
-            return NCE_OK;
+    double total = 0, squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double share = isnan(weights[i]) ? 0 : 1 / (1 + exp(level - weights[i]));
+        total += share;
+        squares += share * share;
     }
+    *variance = total > 0 ? squares / (total * total) - 1 / (double)count : INFINITY;
+    return total / (double)count;
 }
 
-/* Each row starts at an annealed chain, drawn by its weight, and goes on until it has forgotten all
- * but that chain's mode. */
-nce_status nce_draw_annealed(nce_context *context, nce_gibbs *model, size_t rows, nce_source *drawn,
-                             bool *even)
+/* Bennett's (1976) acceptance ratio solves Σ σ(there − log Z) = Σ σ(back + log Z), by bisection.
+ * Each way also gives an estimate of its own. A gap between those that chance does not explain, as
+ * when one misses a mode, adds to the error. */
+static nce_log_z balance_ways(double *there, double *back, size_t count)
 {
-    nce_population pool;
-    size_t *order;
-    NCE_TRY(nce_anneal(context, model,
-                       nce_max(nce_min(rows, nce_many_chains(model)), rows / DRAWS_A_CHAIN), &pool,
-                       even));
-    if (!*even)
-        pool.rows.counts = NULL;
-    NCE_TRY(nce_source_resample(context, &pool.rows, rows, drawn));
-    NCE_NEW(context, order, rows);
-    nce_random random = nce_random_stream(context->seed, NCE_RANDOM_SAMPLE, 0);
-    for (size_t i = 0; i < rows; i++) { /* a shuffle parts the rows of one chain */
-        const size_t other = (size_t)(nce_random_uniform(&random) * (double)(i + 1));
-        order[i] = order[other];
-        order[other] = i;
+    double variances[2] = {0}, effective[2], found = 0, low = INFINITY, high = -INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        found += there[i] > -INFINITY;
+        low = fmin(low, fmin(isfinite(there[i]) ? there[i] : INFINITY, -back[i]) - 30);
+        high = fmax(high, fmax(there[i], -back[i]) + 30);
     }
-    NCE_TRY(nce_source_gather(context, drawn, order, rows, &pool.rows));
-    return nce_run_chains(context, model, (nce_walk){SETTLING, .first = 1}, &pool.rows, drawn);
+    for (size_t step = 0; step < HALVINGS && high - low > 1e-6; step++) {
+        const double middle = (low + high) / 2;
+        const bool under = mean_share(there, count, middle, variances) >
+                           mean_share(back, count, -middle, variances + 1);
+        *(under ? &low : &high) = middle;
+    }
+    nce_log_z self = {(low + high) / 2, .lower = normalize(there, count, effective),
+                      -normalize(back, count, effective + 1) + log(found / (double)count)};
+    const double chance = 1 / effective[0] + 1 / effective[1] - 2 / (double)count,
+                 excess = fmax(0, pow(self.upper - self.lower, 2) - 4 * chance);
+    self.error = high - low < 1e-5 ? sqrt(variances[0] + variances[1] + excess / 4) : INFINITY;
+    return self;
+}
+
+/* Each row has a Z of its own, and one chain each way. Their log weights lie equally far on either
+ * side of it, up to a term in the square of their gap. */
+static nce_log_z average_ways(const double *there, const double *back, const nce_source *rows)
+{
+    const double total = nce_total_weight(rows, 1) / rows->weight;
+    nce_log_z self = {0};
+    for (size_t i = 0; i < rows->rows; i++) {
+        self.lower += (rows->counts ? rows->counts[i] : 1) * there[i] / total;
+        self.upper -= (rows->counts ? rows->counts[i] : 1) * back[i] / total;
+    }
+    const double gap = self.upper - self.lower;
+    for (size_t i = 0; i < rows->rows; i++)
+        self.error += pow((rows->counts ? rows->counts[i] : 1) * (there[i] + back[i] + gap), 2);
+    self.value = self.lower + gap / 2;
+    self.error = isfinite(gap) ? hypot(sqrt(self.error) / total, gap * gap) / 2 : INFINITY;
+    return self;
+}
+
+nce_log_z nce_join_ways(const nce_sampler *sampler, const nce_source *chains, double *there,
+                        double *back)
+{
+    return sampler->is_conditional ? average_ways(there, back, chains)
+                                   : balance_ways(there, back, chains->rows);
+}
+
+double nce_error_to_aim_for(double product, double cheap)
+{
+    return pow(product / LITTLE_WORK, 0.2) * pow(cheap, 0.6);
+}
+
+/* By how much the steps should be multiplied: 1 if they are enough, or more cannot be afforded. */
+static double lengthening(double error, double work, nce_effort effort)
+{
+    const double aim = fmax(
+        effort.finest, fmin(GOOD_ERROR, nce_error_to_aim_for(error * error * work, CHEAP_ERROR)));
+    const double allowed = effort.most_work / (error > FAIR_ERROR ? 1 : 7) / work,
+                 factor = fmin(fmin(error > 0.1 ? 6 : 100, fmax(2, pow(error / aim, 2))), allowed);
+    return error > 1.15 * aim && factor >= 2 ? factor : 1;
+}
+
+nce_status nce_anneal_log_z(nce_context *context, nce_sampler *sampler, const nce_source *starts,
+                            nce_effort effort, nce_log_z *self)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_source chains = *starts;
+    double *there, *back, base = 0;
+    if (!sampler->is_conditional)
+        NCE_TRY(nce_start_chains(context, sampler, starts, sampler->gibbs ? GIBBS_CHAINS : CHAINS,
+                                 &chains));
+    if (sampler->gibbs)
+        NCE_TRY(
+            nce_independent_log_z(context, &sampler->gibbs->graph, sampler->gibbs->base, &base));
+    NCE_NEW(context, there, chains.rows);
+    NCE_NEW(context, back, chains.rows);
+    for (double steps = (double)first_steps(sampler, chains.rows), factor = 0; factor != 1;
+         steps *= factor) {
+        const size_t count = (size_t)steps;
+        NCE_TRY(nce_begin_part(context, "finding log Z", 0, 2));
+        NCE_TRY(
+            nce_run_chains(context, sampler, (nce_walk){0, count, NCE_TO_MODEL, there}, &chains));
+        NCE_TRY(nce_begin_part(context, "finding log Z", 1, 2));
+        const size_t settling = effort.settling ? nce_max(effort.settling, count / 4) : 0;
+        NCE_TRY(nce_run_chains(context, sampler,
+                               (nce_walk){settling, count, NCE_TO_REFERENCE, back}, &chains));
+        *self = nce_join_ways(sampler, &chains, there, back);
+        const double work = 2 * nce_sampler_cost(sampler) * steps * (double)chains.rows;
+        factor =
+            isfinite(self->lower) && isfinite(self->upper) && self->lower > -1e299
+                ? fmin(lengthening(self->error, work, effort), fmax(1, floor(MOST_STEPS / steps)))
+                : 1;
+    }
+    base += sampler->log_volume;
+    *self = (nce_log_z){self->value + base, self->error, self->lower + base, self->upper + base};
+    nce_memory_release(context, mark);
+    return NCE_OK;
 }

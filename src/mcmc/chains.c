@@ -1,90 +1,361 @@
+/* The driver: a block's chains, their target, and their walk. */
 #include "mcmc/chains.h"
 
-#include <math.h>
+#include "core/linalg.h"
+#include "mcmc/gibbs.h"
 
-void nce_chains_seed(nce_chains *self, double *room, uint64_t seed, uint64_t round)
+#include <string.h>
+
+/* The share of each move that should be accepted: Metropolis's, and a Hamiltonian flight's. */
+static const double STEPS_TAKEN = 0.35, FLIGHTS_TAKEN = 0.7;
+static const double LONGEST_FLIGHT = 1.5; /* half a period would only mirror a normal row */
+
+const double *nce_next_uniforms(nce_chains *self)
 {
-    self->randoms = (nce_random *)room;
-    for (size_t i = 0; i < self->block->padded; i++)
-        self->randoms[i] =
-            nce_random_stream(seed, NCE_RANDOM_CHAIN, round << 40 | (self->block->first + i));
+    if (!self->unread) {
+        nce_draw_uniforms(&self->draws, self->block, self->uniforms);
+        self->unread = NCE_DRAWN_TOGETHER;
+    }
+    return self->uniforms + --self->unread * self->block->padded;
 }
 
-void nce_chains_evaluate(const nce_chains *self, const double *places, double *out)
+static size_t count_model_work(const nce_sampler *self)
 {
-    const nce_block rows = nce_block_of_vectors(self->block, places, self->cols);
-    self->log_density(self->target, &rows, self->work, out);
+    if (self->gibbs)
+        return nce_gibbs_work(self->gibbs);
+    return self->model->work + self->model->change_work + self->space.cols +
+           nce_space_work(&self->space);
 }
 
-void nce_gibbs_sweep(nce_chains *self, const nce_domain *domains, double *spare)
+static nce_block model_rows(const nce_chains *self)
+{
+    const nce_sampler *sampler = self->sampler;
+    const nce_block rows = nce_block_of_vectors(self->block, self->x, sampler->space.cols);
+    if (!sampler->transforms)
+        return rows;
+    const size_t used = sampler->model->work + sampler->model->change_work;
+    return nce_coordinates_block(sampler->coordinates, &rows, self->work + used * rows.padded);
+}
+
+static void cut_to_region(const nce_chains *self, double *values)
+{
+    const nce_space *space = &self->sampler->space;
+    const nce_block rows = nce_block_of_vectors(self->block, self->x, space->cols);
+    const size_t used = count_model_work(self->sampler) - nce_space_work(space);
+    nce_space_cut(space, &rows, self->work + used * rows.padded, values);
+}
+
+static void evaluate_model(const nce_chains *self, double *out)
+{
+    const nce_block rows = model_rows(self);
+    self->sampler->model->family->forward(self->sampler->model, &rows, self->work, out);
+    cut_to_region(self, out);
+}
+
+void nce_chains_evaluate(nce_chains *self, double *terms)
+{
+    nce_map_rows(self, terms + NCE_OF_MAP * self->block->padded);
+    evaluate_model(self, terms);
+    if (self->terms > NCE_OF_REFERENCE)
+        nce_reference_density(self, terms + NCE_OF_REFERENCE * self->block->padded);
+}
+
+void nce_chains_refresh(nce_chains *self)
+{
+    if (!self->is_current)
+        nce_chains_evaluate(self, self->now);
+    self->is_current = true;
+}
+
+static void add_gains(const nce_chains *self)
 {
     const size_t n = self->block->padded;
-    for (size_t j = 0; j < self->cols; j++) {
-        if (domains[j].kind != NCE_BINARY)
-            continue;
-        const double low = domains[j].low, high = domains[j].high;
-        double *x = self->places + j * n;
-        for (size_t i = 0; i < n; i++)
-            x[i] = x[i] == low ? high : low;
-        nce_chains_evaluate(self, self->places, spare);
-        for (size_t i = 0; i < n; i++)
-            if (nce_random_uniform(&self->randoms[i]) * (1 + exp(self->values[i] - spare[i])) < 1)
-                self->values[i] = spare[i];
-            else
-                x[i] = x[i] == low ? high : low;
+    for (size_t t = 0; t < self->terms; t++) {
+        self->block->kernels->apply(NCE_SUBTRACT, self->spare, nce_vector(self->trial + t * n),
+                                    nce_vector(self->now + t * n), n);
+        nce_block_add(self->block, self->gains,
+                      t == NCE_OF_REFERENCE ? 1 - self->share : self->share, self->spare);
     }
 }
 
-/* Keeps the new values of column `x`, or goes back to those `before`. */
-static void accept(nce_chains *self, double *x, const double *before, const double *log_jacobian,
-                   double *spare)
+static bool takes_changes(const nce_sampler *self)
 {
-    nce_chains_evaluate(self, self->places, spare);
-    for (size_t i = 0; i < self->block->padded; i++)
-        if (log(nce_random_uniform(&self->randoms[i])) <
-                spare[i] - self->values[i] + (log_jacobian ? log_jacobian[i] : 0) &&
-            isfinite(spare[i]))
-            self->values[i] = spare[i];
-        else
-            x[i] = before[i];
+    return self->model->change_work && !self->transforms && self->space.domains->kind != NCE_SPHERE;
 }
 
-void nce_count_sweep(nce_chains *self, const nce_domain *domains, const double *scales,
-                     double *spare)
+static nce_change change_of(const nce_chains *self, size_t column)
 {
     const size_t n = self->block->padded;
-    double *before = spare + n;
-    for (size_t j = 0; j < self->cols; j++) {
-        if (domains[j].kind != NCE_COUNT)
-            continue;
-        double *x = self->places + j * n;
-        for (size_t i = 0; i < n; i++) {
-            const double u = 2 * nce_random_uniform(&self->randoms[i]) - 1;
-            const double proposal = x[i] + copysign(ceil(fabs(u) * ceil(2 * scales[j])), u);
-            before[i] = x[i];
-            x[i] = proposal >= 0 ? proposal : x[i];
-        }
-        accept(self, x, before, NULL, spare);
+    return (nce_change){column, self->before + self->sampler->is_mapped * n,
+                        self->work + self->sampler->model->work * n};
+}
+
+double *nce_begin_change(nce_chains *self, size_t column)
+{
+    const size_t n = self->block->padded;
+    memcpy(self->before, self->z + column * n, n * sizeof *self->z);
+    if (self->sampler->is_mapped)
+        memcpy(self->before + n, self->x + column * n, n * sizeof *self->x);
+    return self->z + column * n;
+}
+
+void nce_weigh_change(nce_chains *self, size_t column)
+{
+    const nce_model *model = self->sampler->model;
+    const size_t n = self->block->padded;
+    memcpy(self->trial + n, self->now + n, (self->terms - 1) * n * sizeof *self->now);
+    nce_map_change(self, column, self->trial + NCE_OF_MAP * n);
+    if (takes_changes(self->sampler)) {
+        const nce_block rows = model_rows(self);
+        model->family->change(model, &rows, change_of(self, column), self->work, self->trial);
+        cut_to_region(self, self->trial);
+    } else {
+        evaluate_model(self, self->trial);
     }
+    if (self->terms > NCE_OF_REFERENCE)
+        nce_reference_change(self, column, self->trial + NCE_OF_REFERENCE * n);
+    memset(self->gains, 0, n * sizeof *self->gains);
+    add_gains(self);
 }
 
-/* A count x stands for all of x to x + 1. */
-void nce_stretch_step(nce_chains *self, const nce_domain *domains, size_t column, double *spare)
+/* Copies `moved` over `kept` in the accepted rows, and then all of that back. */
+static void settle(const nce_block *block, double *moved, double *kept, const double *accepted)
 {
-    const nce_domain *domain = &domains[column];
+    if (accepted)
+        block->kernels->copy_where(kept, accepted, moved, block->padded);
+    memcpy(moved, kept, block->padded * sizeof *kept);
+}
+
+static void keep_terms(const nce_chains *self, const double *accepted)
+{
     const size_t n = self->block->padded;
-    const double anchor = isfinite(domain->low)    ? domain->low
-                          : isfinite(domain->high) ? domain->high
-                                                   : 0;
-    double *x = self->places + column * n, *before = spare + n, *log_factor = before + n;
-    if (nce_is_bounded(domain))
+    for (size_t t = 0; t < self->terms; t++)
+        self->block->kernels->copy_where(self->now + t * n, accepted, self->trial + t * n, n);
+}
+
+void nce_end_change(nce_chains *self, size_t column, const double *accepted)
+{
+    const nce_model *model = self->sampler->model;
+    const size_t n = self->block->padded;
+    if (accepted)
+        keep_terms(self, accepted);
+    if (accepted && takes_changes(self->sampler)) {
+        const nce_block rows = model_rows(self);
+        model->family->keep(model, &rows, change_of(self, column), self->work, accepted);
+    }
+    settle(self->block, self->z + column * n, self->before, accepted);
+    if (self->sampler->is_mapped)
+        settle(self->block, self->x + column * n, self->before + n, accepted);
+    self->is_current &= !accepted;
+}
+
+void nce_begin_move(nce_chains *self)
+{
+    memcpy(self->saved, self->z, self->responses * self->block->padded * sizeof *self->z);
+    memset(self->gains, 0, self->block->padded * sizeof *self->gains);
+}
+
+void nce_end_move(nce_chains *self, size_t move)
+{
+    const size_t n = self->block->padded;
+    double *tally = self->tallies + 2 * (self->responses + move);
+    nce_chains_evaluate(self, self->trial);
+    add_gains(self);
+    tally[0] += (double)n;
+    tally[1] += self->block->kernels->accept(self->gains, self->trial, nce_next_uniforms(self), n);
+    keep_terms(self, self->gains);
+    for (size_t at = 0; at < self->responses * n; at += n)
+        settle(self->block, self->z + at, self->saved + at, self->gains);
+    self->is_current = false;
+}
+
+/* The moves of all columns at once take turns, since most models need neither. */
+static void take_step(nce_chains *self, size_t number)
+{
+    const nce_sampler *sampler = self->sampler;
+    if (sampler->gibbs) {
+        nce_gibbs_sweep(self);
         return;
-    for (size_t i = 0; i < n; i++) {
-        before[i] = x[i];
-        log_factor[i] = 2 * nce_random_normal(&self->randoms[i]);
-        x[i] = domain->kind == NCE_COUNT
-                   ? floor((x[i] + nce_random_uniform(&self->randoms[i])) * exp(log_factor[i]))
-                   : anchor + (x[i] - anchor) * exp(log_factor[i]);
     }
-    accept(self, x, before, log_factor, spare);
+    if (sampler->leapfrogs)
+        nce_fly(self);
+    nce_sweep_columns(self);
+    if (!sampler->is_plain)
+        (number % 2 ? nce_stretch : nce_jump_between_modes)(self);
+}
+
+typedef struct running {
+    const nce_sampler *sampler;
+    nce_walk walk;
+    uint64_t seed, number;
+} running;
+
+static size_t count_moves(const nce_sampler *self)
+{
+    return nce_responses(&self->space) + NCE_OTHER_MOVES;
+}
+
+/* A flight also needs momenta, forces and a product. Normal draws need more room. */
+static size_t count_saved(const nce_sampler *self)
+{
+    const size_t d = self->gibbs ? 0 : nce_responses(&self->space);
+    return (self->leapfrogs ? 4 * d : d) + 2 * (size_t)NCE_DRAWN_TOGETHER;
+}
+
+static size_t count_scratch(const nce_sampler *self)
+{
+    return self->space.cols + self->is_mapped * nce_responses(&self->space) +
+           2 * (size_t)NCE_TERMS + 3 + NCE_CHAIN_SPARE + NCE_DRAWN_TOGETHER + count_saved(self) +
+           count_model_work(self);
+}
+
+/* x comes first in the scratch, from which the engine stores it. */
+static nce_chains begin_chains(const running *run, const nce_block *block, double *sums)
+{
+    const nce_sampler *sampler = run->sampler;
+    const size_t n = block->padded, d = nce_responses(&sampler->space);
+    nce_chains self = {
+        sampler,
+        block,
+        d,
+        run->walk.course ? NCE_TERMS : 1 + (size_t)sampler->is_mapped,
+        run->walk.course != NCE_TO_MODEL,
+        block->scratch,
+        block->scratch + sampler->is_mapped * block->cols * n,
+        .tallies = sums,
+        .draws = {run->seed, NCE_RANDOM_MOMENTUM, run->number},
+        nce_random_stream(run->seed, NCE_RANDOM_CHAIN, run->number << 40 | block->first)};
+    self.now = self.x + (block->cols + sampler->is_mapped * d) * n;
+    self.trial = self.now + NCE_TERMS * n;
+    self.gains = self.trial + NCE_TERMS * n;
+    self.before = self.gains + n;
+    self.spare = self.before + 2 * n;
+    self.uniforms = self.spare + NCE_CHAIN_SPARE * n;
+    self.saved = self.uniforms + NCE_DRAWN_TOGETHER * n;
+    self.work = self.saved + count_saved(sampler) * n;
+    nce_block_copy(block, self.x);
+    nce_free_rows(&self);
+    return self;
+}
+
+/* Shares lie closer towards both ends, where either density may have the longer tails. */
+static double share_at(const nce_walk *walk, size_t step)
+{
+    const double part = pow(sin(M_PI_2 * (double)step / (double)walk->steps), 2);
+    return walk->course == NCE_TO_MODEL ? part : 1 - part;
+}
+
+static void anneal(nce_chains *self, const nce_walk *walk, double *weights)
+{
+    const size_t n = self->block->padded;
+    memset(weights, 0, n * sizeof *weights);
+    for (size_t s = 1; s <= walk->steps; s++) {
+        const double rise = share_at(walk, s) - self->share;
+        for (size_t t = 0; t < NCE_TERMS; t++)
+            nce_block_add(self->block, weights, t == NCE_OF_REFERENCE ? -rise : rise,
+                          self->now + t * n);
+        self->share += rise;
+        if (s < walk->steps || walk->course == NCE_TO_MODEL)
+            take_step(self, s);
+    }
+    memcpy(walk->log_weights + self->block->first, weights, self->block->rows * sizeof *weights);
+}
+
+static void walk_block(const void *arguments, const nce_block *block, double *sums)
+{
+    const running *run = arguments;
+    const nce_walk *walk = &run->walk;
+    const nce_observer *observer = &walk->observer;
+    nce_chains self = begin_chains(run, block, sums);
+    double *own = block->scratch + count_scratch(run->sampler) * block->padded;
+    if (run->sampler->gibbs) {
+        nce_gibbs_begin(&self);
+    } else {
+        if (walk->course == NCE_TO_MODEL)
+            nce_reference_draw(&self);
+        nce_chains_refresh(&self);
+    }
+    for (size_t s = 0; s < walk->settling; s++)
+        take_step(&self, s + run->number);
+    if (walk->course)
+        anneal(&self, walk, own);
+    for (size_t s = 0; !walk->course && s <= walk->steps; s++) {
+        if (s)
+            take_step(&self, s + run->number);
+        if (!observer->see || s % observer->every)
+            continue;
+        if (!run->sampler->gibbs && !self.is_current)
+            nce_map_rows(&self, self.spare + block->padded);
+        const nce_block rows = model_rows(&self);
+        observer->see(observer->arguments, &rows, s / observer->every, own,
+                      sums + 2 * count_moves(run->sampler));
+    }
+    if (!run->sampler->gibbs)
+        nce_map_rows(&self, self.spare + block->padded);
+}
+
+static void adapt(nce_sampler *self)
+{
+    const size_t d = nce_responses(&self->space);
+    for (size_t m = 0; m < count_moves(self); m++) {
+        const double *tally = self->tallies + 2 * m, taken = tally[1] / tally[0];
+        if (tally[0] == 0)
+            continue;
+        if (m >= d + NCE_FIRST_JUMP)
+            self->sizes[m] = fmax(taken, 1 / tally[0]);
+        else if (m == d + NCE_LEAPFROG)
+            self->sizes[m] = fmin(self->sizes[m] * exp(taken - FLIGHTS_TAKEN),
+                                  LONGEST_FLIGHT / (double)(self->is_plain ? self->leapfrogs : 2));
+        else
+            self->sizes[m] = fmin(self->sizes[m] * (taken + 0.03) / (STEPS_TAKEN + 0.03),
+                                  m < d ? 3 * self->reference.scale[m] : 3);
+    }
+}
+
+size_t nce_sampler_grain(const nce_context *context, const nce_sampler *self)
+{
+    return self->gibbs ? 64 : context->block_rows ? context->block_rows : 128;
+}
+
+nce_status nce_run_chains(nce_context *context, nce_sampler *self, nce_walk walk,
+                          const nce_source *chains)
+{
+    NCE_ASSERT(chains->cols == self->space.cols && chains->values && !chains->only_for_jobs);
+    NCE_ASSERT(!walk.course == !walk.log_weights && (self->gibbs || self->reference.centre));
+    const size_t tallies = 2 * count_moves(self);
+    nce_allocation *mark = nce_memory_mark(context);
+    const nce_job job = {
+        walk_block,
+        &(running){self, walk, context->seed, ++context->walks},
+        tallies + walk.observer.sums,
+        count_scratch(self) + 1 + walk.observer.scratch,
+        .outputs = {nce_into_array(walk.log_weights, sizeof(double)), walk.observer.output},
+        .target = walk.in_place ? chains : NULL,
+        .grain =
+            nce_sampler_grain(context, self) * (self->is_plain && !context->block_rows ? 2 : 1)};
+    double *sums;
+    NCE_NEW(context, sums, job.sums);
+    NCE_TRY(nce_run(context, &job, chains, 1, sums));
+    memcpy(self->tallies, sums, tallies * sizeof *sums);
+    if (walk.observer.sums)
+        memcpy(walk.observer.totals, sums + tallies, walk.observer.sums * sizeof *sums);
+    nce_memory_release(context, mark);
+    if (!walk.course && !self->gibbs)
+        adapt(self);
+    return NCE_OK;
+}
+
+static void free_block(const void *arguments, const nce_block *block, double *sums)
+{
+    const nce_chains self = begin_chains(arguments, block, sums);
+    memmove(block->scratch, self.z, self.responses * block->padded * sizeof *self.z);
+}
+
+nce_status nce_store_free_rows(nce_context *context, const nce_sampler *sampler,
+                               const nce_source *rows, nce_source *z)
+{
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows->rows, nce_responses(&sampler->space), z));
+    const nce_job job = {free_block, &(running){sampler, {0}, context->seed, ++context->walks},
+                         .scratch = count_scratch(sampler), .target = z};
+    return nce_run(context, &job, rows, 1, NULL);
 }

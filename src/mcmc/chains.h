@@ -1,55 +1,83 @@
-/* Markov chains, one for each row of a block. */
+/* The chains of one block, and the moves that step them. */
 #ifndef NCE_MCMC_CHAINS_H
 #define NCE_MCMC_CHAINS_H
 
 #include "engine/draws.h"
-#include "models/space.h"
+#include "mcmc/sampler.h"
+
+/* The vectors that make up a log density: the model's, its Jacobian's, and the reference's. */
+enum { NCE_OF_MODEL, NCE_OF_MAP, NCE_OF_REFERENCE, NCE_TERMS };
 
 typedef struct nce_chains {
+    const nce_sampler *sampler;
     const nce_block *block;
-    size_t cols;
-    double *places, *values; /* `cols` vectors, and the target's log density there */
-    nce_random *randoms;     /* one stream a row */
-    void (*log_density)(const void *target, const nce_block *block, double *work, double *out);
-    const void *target;
-    double *work;
+    size_t responses, terms; /* the terms that count */
+    double share;            /* of the model in the target */
+    double *x, *z;           /* which may be the same */
+    double *now, *trial;     /* NCE_TERMS vectors each */
+    double *gains;           /* from the one to the other; after a test, whether it was passed */
+    double *before;          /* a changed column's z, and its x */
+    double *spare, *work;    /* NCE_CHAIN_SPARE vectors, and the model's */
+    double *saved;           /* the z of all responses, and then what a flight needs */
+    bool is_current;         /* x and the work are those of z */
+    double *uniforms, *tallies;
+    size_t unread;
+    nce_draws draws;
+    nce_random random; /* for what the block's chains share */
 } nce_chains;
 
-/* The vectors that the streams take up. */
-enum { NCE_RANDOM_VECTORS = sizeof(nce_random) / sizeof(double) };
+enum { NCE_CHAIN_SPARE = 4 };
 
-/* Keys a stream to each row. */
-void nce_chains_seed(nce_chains *self, double *room, uint64_t seed, uint64_t round);
-void nce_chains_evaluate(const nce_chains *self, const double *places, double *out);
-/* Draws each binary column in turn, given the others. `spare` is one vector. */
-void nce_gibbs_sweep(nce_chains *self, const nce_domain *domains, double *spare);
+const double *nce_next_uniforms(nce_chains *self);
+/* Sets x and the terms from z. */
+void nce_chains_evaluate(nce_chains *self, double *terms);
+/* Makes `now` and the work current, as a change of one column needs them. */
+void nce_chains_refresh(nce_chains *self);
+/* A column's change: the first keeps its z and returns it, for the caller to move. The second sets
+ * the gains. The third undoes it, but in the rows that are accepted, if that is not NULL. */
+double *nce_begin_change(nce_chains *self, size_t column);
+void nce_weigh_change(nce_chains *self, size_t column);
+void nce_end_change(nce_chains *self, size_t column, const double *accepted);
+/* The same for all responses at once. `gains` holds the proposal's own log ratio, and this ends
+ * with Metropolis's test, which it counts for that one of the other moves. */
+void nce_begin_move(nce_chains *self);
+void nce_end_move(nce_chains *self, size_t move);
+/* Wraps an angle. A count that has left its range goes back, and its `valid` becomes 0. */
+void nce_confine(const nce_chains *self, size_t column, const double *before, double *valid);
 
-/* A Metropolis step for each column of counts, of up to about twice its scale. `spare` is two
- * vectors. */
-void nce_count_sweep(nce_chains *self, const nce_domain *domains, const double *scales,
-                     double *spare);
-
-/* If that column has no upper or no lower end, a Metropolis step that multiplies its distance from
- * the end that it has, or from 0. `spare` is three vectors. */
-void nce_stretch_step(nce_chains *self, const nce_domain *domains, size_t column, double *spare);
-
+/* moves.c */
+void nce_sweep_columns(nce_chains *self);
+void nce_stretch(nce_chains *self);
+void nce_jump_between_modes(nce_chains *self);
 /* hamiltonian.c */
-typedef struct nce_dynamics {
-    const nce_domain *domains;
-    const double *scales; /* of each column; where it has ends, of its logarithm or logit */
-    double step;          /* of a leapfrog, in those */
-    size_t leapfrogs;
-    /* Optional, where every column is a real line of scale 1: the target's derivatives in x. */
-    void (*gradient_in_x)(const void *target, const nce_block *block, double *work, double *out);
-} nce_dynamics;
+void nce_fly(nce_chains *self);
 
-static inline size_t nce_hamiltonian_spare(size_t cols)
+/* reference.c */
+nce_status nce_reference_fit(nce_context *context, const nce_space *space, const nce_source *z,
+                             nce_reference *self);
+void nce_reference_draw(nce_chains *self);
+void nce_reference_density(const nce_chains *self, double *out);
+/* Adds the effect of a column's change. */
+void nce_reference_change(const nce_chains *self, size_t column, double *out);
+
+/* coordinates.c. The first sets z from x. The others set x, and give the log Jacobian or add to it.
+ */
+void nce_free_rows(nce_chains *self);
+void nce_map_rows(const nce_chains *self, double *log_jacobian);
+void nce_map_change(const nce_chains *self, size_t column, double *log_jacobian);
+/* chains.c: stores the z of those rows. */
+nce_status nce_store_free_rows(nce_context *context, const nce_sampler *sampler,
+                               const nce_source *rows, nce_source *z);
+
+static inline bool nce_is_real(const nce_domain *domain)
 {
-    return 4 * cols + 2 * (size_t)NCE_DRAWN_TOGETHER + 4;
+    return nce_is_linear(domain) || domain->kind == NCE_SPHERE;
 }
 
-/* Moves the continuous columns. Returns the number of rows that accepted. */
-size_t nce_hamiltonian_step(nce_chains *self, const nce_dynamics *dynamics, nce_draws *draws,
-                            double *spare);
+/* The distance between neighbouring values of a discrete column. */
+static inline double nce_unit_of(const nce_domain *domain)
+{
+    return nce_is_binary(domain) ? domain->high - domain->low : 1;
+}
 
 #endif

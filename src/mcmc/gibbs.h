@@ -1,33 +1,26 @@
-/* Gibbs steps for a pairwise model, at the cost of one site's couplings each. */
+/* Gibbs steps for a pairwise model, at the cost of one site's couplings each. Its reference is that
+ * of independent sites. */
 #ifndef NCE_MCMC_GIBBS_H
 #define NCE_MCMC_GIBBS_H
 
-#include "models/pairwise.h"
+#include "mcmc/chains.h"
 
 typedef struct nce_gibbs {
-    const nce_pairwise *graph;
+    nce_pairwise graph;
+    const double *base;   /* the reference's fields */
     const double *fields; /* those in θ, which may change */
-    const double *base;   /* of independent sites that are near the model */
     double *square;
-    float *strips;  /* in its place, for categories */
-    uint64_t walks; /* so far; each has its own random numbers */
+    float *strips; /* in its place, for categories */
 } nce_gibbs;
 
-/* θ and `base` are kept. */
-nce_status nce_gibbs_new(nce_context *context, const nce_pairwise *graph, const double *theta,
-                         const double *base, nce_gibbs *self);
-/* About the multiplications in one chain's sweep. */
+/* `base` is kept, and so is the θ that is loaded. */
+nce_status nce_gibbs_new(nce_context *context, const nce_density *density, const double *base,
+                         nce_gibbs **self);
+void nce_gibbs_load(nce_gibbs *self, const double *theta);
 double nce_gibbs_cost(const nce_gibbs *self);
-
-/* The target's log density is the base's, plus a share of the gap from that to the model's. */
-typedef struct nce_walk {
-    size_t settling, steps; /* sweeps at the first share, and then on the way to the last */
-    double first, last;
-    double *log_weights; /* may be NULL; each chain's sum of the steps in its target */
-} nce_walk;
-
-/* Runs a chain from each row, and gives where they end. */
-nce_status nce_run_chains(nce_context *context, nce_gibbs *self, nce_walk walk,
-                          const nce_source *from, nce_source *to);
+size_t nce_gibbs_work(const nce_gibbs *self);
+/* Where chains are annealed, both keep the gap from the reference as the model's term. */
+void nce_gibbs_begin(nce_chains *chains);
+void nce_gibbs_sweep(nce_chains *chains);
 
 #endif

@@ -1,5 +1,6 @@
 /* A user's formula as a model. Where it is not a number, the density is zero. Where a derivative is
  * not finite the density is zero or has a cusp, and it counts as zero. */
+#include "models/formula/changes.h"
 #include "models/formula/program.h"
 #include "models/model.h"
 
@@ -8,6 +9,7 @@ enum { VALUE, FIRST, SECOND, STAGES };
 typedef struct compiled {
     nce_program program;
     size_t *first, *second; /* the nodes of the derivatives */
+    nce_changes changes;
 } compiled;
 
 /* A root of a square is an absolute value too. */
@@ -62,6 +64,11 @@ static nce_status create(nce_context *context, nce_model *self)
     self->kinked = has_kink(&code->program, *root, true);
     self->convex &= !self->kinked && graph->nodes[*root].operation != NCE_WHERE;
     self->kinked_in_rows = has_kink(&code->program, *root, false);
+    for (size_t s = 0; s < code->program.lengths[VALUE]; s++) {
+        const nce_node *node = &graph->nodes[code->program.steps[VALUE][s]];
+        self->jumps |=
+            node->on_parameters && node->operation >= NCE_LESS && node->operation <= NCE_EQUAL;
+    }
     return NCE_OK;
 }
 
@@ -83,6 +90,35 @@ static void forward(const nce_model *self, const nce_block *block, double *work,
             nce_program_result(&code->program, self->definition.root, block, work, s),
             nce_repeated(1, one), block->padded);
     }
+}
+
+static nce_status allow_changes(nce_context *context, nce_model *self)
+{
+    compiled *code = self->state;
+    NCE_TRY(nce_changes_new(context, &code->program, self->definition.root, self->cols,
+                            &code->changes));
+    self->change_work = code->changes.work;
+    self->change_cost = (double)code->changes.total;
+    return NCE_OK;
+}
+
+static void change(const nce_model *self, const nce_block *block, nce_change which, double *work,
+                   double *out)
+{
+    const compiled *code = self->state;
+    double one[NCE_LANES];
+    for (size_t s = 0; s < self->sets; s++)
+        block->kernels->apply(NCE_WHERE, out + s * block->padded,
+                              nce_changes_run(&code->changes, block, which, work, s),
+                              nce_repeated(1, one), block->padded);
+}
+
+static void keep(const nce_model *self, const nce_block *block, nce_change which, double *work,
+                 const double *accepted)
+{
+    const compiled *code = self->state;
+    for (size_t s = 0; s < self->sets; s++)
+        nce_changes_keep(&code->changes, block, which, work, s, accepted);
 }
 
 static void copy_finite(const nce_model *self, const nce_block *block, const double *work,
@@ -158,5 +194,8 @@ const nce_family nce_formula = {
     .scores = scores,
     .curvature = curvature,
     .second_scores = second_scores,
+    .allow_changes = allow_changes,
+    .change = change,
+    .keep = keep,
     .start = nce_start_near_given,
 };

@@ -99,6 +99,8 @@ static void call(const nce_model *self, const nce_block *block, const double *th
     const size_t n = block->padded;
     const spare room = spare_of(self, block, work);
     evaluate(self, block, theta, out, scores);
+    if (!self->order)
+        return;
     if (self->definition.differences)
         difference(self, block, theta, out, &room, scores);
     for (size_t j = 0; j < self->size; j++)

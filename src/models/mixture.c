@@ -27,13 +27,19 @@ static void prepare(nce_model *self)
                    component->size + 1);
 }
 
+static void add_normalizers(const nce_model *self, const nce_block *block, double *out)
+{
+    const nce_model *part = nce_mixture_component(self);
+    for (size_t c = 0; c < part->sets; c++)
+        block->kernels->shift(out + c * block->padded, self->theta[c * part->stride + part->size],
+                              block->padded);
+}
+
 static void logits_forward(const nce_model *self, const nce_block *block, double *work, double *out)
 {
     const nce_model *part = nce_mixture_component(self);
-    const size_t n = block->padded;
     part->family->forward(part, block, component_work(self, block, work), out);
-    for (size_t c = 0; c < part->sets; c++)
-        block->kernels->shift(out + c * n, self->theta[c * part->stride + part->size], n);
+    add_normalizers(self, block, out);
 }
 
 static void logits_gradient(const nce_model *self, const nce_block *block, double *work,
@@ -52,6 +58,35 @@ static void forward(const nce_model *self, const nce_block *block, double *work,
     logits_forward(self, block, work, k == 1 ? out : work);
     for (size_t s = 0; k > 1 && s < self->sets; s++)
         block->kernels->softmax(work + s * k * n, out + s * n, k, n);
+}
+
+static nce_status allow_changes(nce_context *context, nce_model *self)
+{
+    nce_model *part = self->state;
+    if (part->family->allow_changes)
+        NCE_TRY(part->family->allow_changes(context, part));
+    self->change_work = nce_mixture_count(self) * part->change_work;
+    self->change_cost = (double)nce_mixture_count(self) * part->change_cost;
+    return NCE_OK;
+}
+
+/* For one set. It spoils the posterior. */
+static void change(const nce_model *self, const nce_block *block, nce_change which, double *work,
+                   double *out)
+{
+    const nce_model *part = nce_mixture_component(self);
+    double *terms = part->sets == 1 ? out : work;
+    part->family->change(part, block, which, component_work(self, block, work), terms);
+    add_normalizers(self, block, terms);
+    if (part->sets > 1)
+        block->kernels->softmax(terms, out, part->sets, block->padded);
+}
+
+static void keep(const nce_model *self, const nce_block *block, nce_change which, double *work,
+                 const double *accepted)
+{
+    const nce_model *part = nce_mixture_component(self);
+    part->family->keep(part, block, which, component_work(self, block, work), accepted);
 }
 
 /* Shares each row's weight among the components by its posterior. */
@@ -116,6 +151,9 @@ static const nce_family mixture = {
     .forward = forward,
     .gradient = gradient,
     .scores = scores,
+    .allow_changes = allow_changes,
+    .change = change,
+    .keep = keep,
 };
 
 static const nce_family logits = {

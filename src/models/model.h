@@ -16,6 +16,12 @@
 
 typedef struct nce_model nce_model;
 
+typedef struct nce_change {
+    size_t column;
+    const double *before;
+    double *spare; /* `change_work` vectors for each set */
+} nce_change;
+
 typedef struct nce_family {
     const char *name;
     nce_parameter_block blocks[4]; /* as they are reported, up to an empty one */
@@ -59,6 +65,19 @@ typedef struct nce_family {
     /* Optional: gives ∂ log p̃/∂x of one set, as `cols` vectors. It needs no `forward`. */
     void (*gradient_in_x)(const nce_model *self, const nce_block *block, double *work, double *out);
 
+    /* Optional: one column given the rest. The first readies the model for the other two, and sets
+     * `change_work`. After `forward`, the columns may change in rising order. `change` gives what
+     * `forward` would, now that a column which held `before` has other values, and writes only to
+     * `spare`. `keep` then brings the work up to date in the rows that `accepted` marks. */
+    nce_status (*allow_changes)(nce_context *context, nce_model *self);
+    void (*change)(const nce_model *self, const nce_block *block, nce_change change, double *work,
+                   double *out);
+    void (*keep)(const nce_model *self, const nce_block *block, nce_change change, double *work,
+                 const double *accepted);
+    /* Optional, for a model whose output is a row's log-likelihood, in place of `curvature`: adds
+     * minus the rows' second derivatives to the lower triangle of a square of that side. */
+    nce_status (*information)(nce_context *context, const nce_model *self, const nce_source *rows,
+                              double *square, size_t side);
     /* Optional, for a gradient too large to be summed block by block: gives the log loss of one set
      * on rows that the model holds, and then its gradient. */
     nce_status (*sum_losses)(nce_context *context, const nce_model *self, double *sums);
@@ -74,9 +93,6 @@ typedef struct nce_family {
     void (*moments)(const nce_model *self, double *sampler, double *mean, double *covariance);
     /* Maximum likelihood in closed form, from the means of the scores. Gives log Z. */
     double (*match)(const nce_model *self, const double *means, double *theta, double *spare);
-
-    /* Writes the θ of the Ising model whose spins are the hidden units, and then the columns. */
-    void (*unhide)(const nce_model *self, const double *theta, double *joint);
 
     /* Start values. The first attempt is 0, and θ holds zeros. */
     nce_status (*start)(nce_context *context, const nce_model *self, size_t attempt,
@@ -118,9 +134,12 @@ struct nce_model {
     size_t cols;
     size_t size, reported; /* parameters in a set, and in the report */
     size_t outputs, work;  /* vectors for each set */
+    size_t change_work;    /* likewise; 0 unless it allows changes */
+    double change_cost;    /* vector operations to change every column once */
     size_t capacity;       /* the most sets that may be loaded */
     bool convex, kinked;   /* as the family's, unless `create` knows better */
     bool has_one_start;    /* which `adapt` has found */
+    bool jumps;            /* a parameter is compared with a column */
     bool kinked_in_rows;   /* it has no second derivatives in x */
     void *state;
     bool stays_on_cpu;       /* in a task whose heavy part is on a device */

@@ -95,6 +95,16 @@ void nce_fill_strip(const nce_pairwise *self, const double *theta, size_t site, 
             strip[j * width + t] = (float)theta[self->begins[j] + first + t];
 }
 
+void nce_expand_block(const nce_pairwise *self, const nce_block *block, const double *means,
+                      double *out)
+{
+    for (size_t a = 0; a < self->cols; a++)
+        self->kind->expand(self->sites + a, block, nce_block_column(block, a),
+                           out + self->sites[a].first * block->padded);
+    for (size_t i = 0; means && i < self->width; i++)
+        block->kernels->shift(out + i * block->padded, -means[i], block->padded);
+}
+
 typedef struct expanding {
     const nce_pairwise *graph;
     const double *means;
@@ -104,12 +114,7 @@ static void expand_block(const void *arguments, const nce_block *block, double *
 {
     (void)sums;
     const expanding *self = arguments;
-    const nce_pairwise *graph = self->graph;
-    for (size_t a = 0; a < graph->cols; a++)
-        graph->kind->expand(graph->sites + a, block, nce_block_column(block, a),
-                            block->scratch + graph->sites[a].first * block->padded);
-    for (size_t i = 0; self->means && i < graph->width; i++)
-        block->kernels->shift(block->scratch + i * block->padded, -self->means[i], block->padded);
+    nce_expand_block(self->graph, block, self->means, block->scratch);
 }
 
 nce_status nce_expand_rows(nce_context *context, const nce_pairwise *self, const nce_source *rows,

@@ -46,7 +46,10 @@ static inline size_t nce_strip_width(const nce_pairwise *self)
 }
 void nce_fill_strip(const nce_pairwise *self, const double *theta, size_t site, float *strip);
 
-/* The statistics of rows, less `means` unless those are NULL, with the rows' weights. */
+/* The statistics of rows, less `means` unless those are NULL. The second keeps the rows' weights.
+ */
+void nce_expand_block(const nce_pairwise *self, const nce_block *block, const double *means,
+                      double *out);
 nce_status nce_expand_rows(nce_context *context, const nce_pairwise *self, const nce_source *rows,
                            const double *means, nce_source *statistics);
 /* Their means and variances. */

@@ -81,9 +81,13 @@ void nce_predictors_curvature(const nce_predictors *self, const nce_block *block
         }
 }
 
-/* As a model, for one set, its work is that of the predictors, the inner scores, and the inner
- * work.
- */
+/* As a model, for one set, its work is that of the predictors, the inner first or second scores,
+ * and the inner work. */
+static size_t inner_room(const nce_predictors *self)
+{
+    return self->inner->size * (self->inner->size + 1) / 2;
+}
+
 static nce_status create(nce_context *context, nce_model *self)
 {
     nce_predictors *parts;
@@ -91,7 +95,7 @@ static nce_status create(nce_context *context, nce_model *self)
     NCE_TRY(nce_predictors_new(context, &self->definition, parts));
     self->state = parts;
     self->size = parts->size;
-    self->work = parts->work + parts->inner->size + parts->inner->work;
+    self->work = parts->work + inner_room(parts) + parts->inner->work;
     self->convex = parts->inner->convex;
     self->kinked = parts->inner->kinked;
     return NCE_OK;
@@ -107,7 +111,7 @@ static void forward(const nce_model *self, const nce_block *block, double *work,
     const nce_predictors *parts = self->state;
     const nce_block rows = nce_predictors_apply(parts, block, work);
     parts->inner->family->forward(parts->inner, &rows,
-                                  work + (parts->work + parts->inner->size) * block->padded, out);
+                                  work + (parts->work + inner_room(parts)) * block->padded, out);
 }
 
 static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
@@ -115,9 +119,20 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
     const nce_predictors *parts = self->state;
     const nce_block rows = nce_block_of_vectors(block, work, parts->inner->cols);
     double *inner = work + parts->work * block->padded;
-    parts->inner->family->scores(parts->inner, &rows, inner + parts->inner->size * block->padded,
+    parts->inner->family->scores(parts->inner, &rows, inner + inner_room(parts) * block->padded,
                                  inner);
     nce_predictors_scores(parts, block, work, inner, scores);
+}
+
+static void curvature(const nce_model *self, const nce_block *block, double *work,
+                      const double *weights, double *hessian)
+{
+    const nce_predictors *parts = self->state;
+    const nce_block rows = nce_block_of_vectors(block, work, parts->inner->cols);
+    double *inner = work + parts->work * block->padded;
+    parts->inner->family->second_scores(parts->inner, &rows,
+                                        inner + inner_room(parts) * block->padded, inner);
+    nce_predictors_curvature(parts, block, work, inner, weights, hessian, self->stride);
 }
 
 const nce_family nce_formula_with_predictors = {
@@ -127,4 +142,5 @@ const nce_family nce_formula_with_predictors = {
     .prepare = prepare,
     .forward = forward,
     .scores = scores,
+    .curvature = curvature,
 };

@@ -54,6 +54,21 @@ nce_status nce_grid_new(nce_context *context, const nce_space *space, const nce_
     return self->linear.cols ? code_linear_columns(context, data, self) : NCE_OK;
 }
 
+static double count_values(const nce_domain *domain)
+{
+    return nce_is_binary(domain)       ? 2
+           : domain->kind == NCE_COUNT ? domain->high - domain->low + 1
+                                       : INFINITY;
+}
+
+double nce_count_states(const nce_space *space)
+{
+    double count = 1;
+    for (size_t j = 0; j < space->cols; j++)
+        count *= count_values(&space->domains[j]);
+    return count;
+}
+
 /* A sphere's axes are its polar angles, then the angle around them, then one of a single node. */
 static double nodes_along(const nce_grid *self, size_t j, size_t level)
 {
@@ -61,7 +76,10 @@ static double nodes_along(const nce_grid *self, size_t j, size_t level)
     const double first = kind == NCE_COUNT ? 2 * self->extents[j] + FIRST_NODES : FIRST_NODES;
     if (kind == NCE_SPHERE && j + 1 == self->space->cols)
         return 1;
-    return kind == NCE_BINARY ? 2 : floor(first * pow(GROWTH, (double)level));
+    const double values = count_values(&self->space->domains[j]);
+    return nce_count_states(self->space) <= NCE_MOST_NODES_IN_GRID
+               ? values
+               : fmin(values, floor(first * pow(GROWTH, (double)level)));
 }
 
 double nce_grid_size(const nce_grid *self, size_t level)
@@ -99,11 +117,13 @@ static nce_status make_axis(nce_context *context, const nce_grid *self, size_t j
     const double reach = fmin(FARTHEST, fmax(7, 1.5 * self->extents[j]) * pow(3, (double)level));
     NCE_NEW(context, out->places, count);
     NCE_NEW(context, out->log_weights, count);
-    for (size_t i = 0; count > 1 && i < count; i++) {
+    for (size_t i = 0; (count > 1 || nce_is_discrete(domain)) && i < count; i++) {
         const double share = ((double)i + 0.5) / (double)count;
         double *place = &out->places[i], *weight = &out->log_weights[i];
         if (nce_is_discrete(domain)) {
-            *place = domain->kind == NCE_COUNT ? (double)i : i ? domain->high : domain->low;
+            *place = domain->kind == NCE_COUNT ? domain->low + (double)i
+                     : i                       ? domain->high
+                                               : domain->low;
             continue;
         }
         if (nce_is_linear(domain)) {

@@ -140,20 +140,6 @@ static nce_status fit_gmm(nce_context *context, const nce_source *data, nce_nois
     return learn(context, data, plain, self);
 }
 
-void nce_learned_noise_forget(const nce_noise *self, size_t rows, double *values)
-{
-    memcpy(values, self->values, self->count * sizeof *values);
-    if (self->family != &nce_learned_noise)
-        return;
-    const learned *state = self->state;
-    const size_t width = state->em.width, k = (state->em.k - 3) / 2; /* see `cautious` */
-    double *first = values + nce_coding_size(self->space);
-    for (size_t c = 0; c < 2 * k; c++)
-        if (state->weights[c % k] * (double)nce_min(rows, MOST_ROWS) < 2.5 * cautious->share)
-            memcpy(first + c * (width + 1), first + 2 * k * (width + 1),
-                   (width - 1) * sizeof *first);
-}
-
 static nce_status open(nce_context *context, nce_noise *self)
 {
     const size_t head = nce_coding_size(self->space);

@@ -50,8 +50,4 @@ nce_status nce_noise_draw(nce_context *context, const nce_noise *self, size_t ro
 nce_status nce_noise_set_offsets(nce_context *context, const nce_noise *noises, size_t count,
                                  nce_source *sources);
 
-/* Copies the automatic noise's values for a model file. A component that sits on one or two of the
- * `rows` would give them away, so it gets the shape of the whole. */
-void nce_learned_noise_forget(const nce_noise *self, size_t rows, double *values);
-
 #endif

@@ -6,39 +6,49 @@
 
 enum { FOLDS = 5 };
 
-/* A weight that is no whole number stays with its row. */
-static nce_status split_weights(nce_context *context, const nce_source *data, nce_random *random,
-                                nce_source *training, nce_source *held)
+/* Rows are dealt in a random order. A frequency is shared out at random, but a weight that is no
+ * whole number stays with its row. */
+nce_status nce_split_into_folds(nce_context *context, const nce_source *data, size_t folds,
+                                nce_source *weights)
 {
-    NCE_TRY(nce_source_copy(context, data, 0, training));
-    NCE_TRY(nce_source_copy(context, data, 0, held));
-    NCE_NEW(context, training->counts, nce_padded(data->rows));
-    NCE_NEW(context, held->counts, nce_padded(data->rows));
+    nce_random random = nce_random_stream(context->seed, NCE_RANDOM_SUBSET, 1);
+    size_t *order;
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, data->rows, folds, weights));
+    NCE_NEW(context, order, data->rows);
+    nce_random_permutation(&random, data->rows, order);
     for (size_t i = 0; i < data->rows; i++) {
-        const double weight = data->counts[i], units = weight == floor(weight) ? weight : 1;
-        held->counts[i] =
-            weight * fmin(1, (double)nce_thin_units(units, 1.0 / FOLDS, random) / units);
-        training->counts[i] = weight - held->counts[i];
+        double left = data->counts ? data->counts[i] : 1;
+        const bool is_shared = left > 1 && left == floor(left);
+        for (size_t f = 0; is_shared && f + 1 < folds; f++)
+            left -= nce_source_column(weights, f)[i] =
+                fmin(left, (double)nce_thin_units(left, 1 / (double)(folds - f), &random));
+        nce_source_column(weights, is_shared ? folds - 1 : order[i] % folds)[i] = left;
     }
+    return NCE_OK;
+}
+
+nce_status nce_take_fold(nce_context *context, const nce_source *data, const double *fold,
+                         bool inside, nce_source *part)
+{
+    nce_source all = *data;
+    size_t *rows, count = 0;
+    NCE_NEW(context, rows, data->rows);
+    NCE_NEW(context, all.counts, data->stride);
+    for (size_t i = 0; i < data->rows; i++) {
+        all.counts[i] = inside ? fold[i] : (data->counts ? data->counts[i] : 1) - fold[i];
+        rows[count] = i;
+        count += all.counts[i] > 0;
+    }
+    NCE_TRY(nce_source_gather(context, &all, rows, count, part));
+    part->counts = data->counts ? part->counts : NULL;
     return NCE_OK;
 }
 
 nce_status nce_hold_out(nce_context *context, const nce_source *data, nce_source *training,
                         nce_source *held)
 {
-    nce_random random = nce_random_stream(context->seed, NCE_RANDOM_SUBSET, 1);
-    if (data->counts)
-        return split_weights(context, data, &random, training, held);
-    size_t *parts[2], counts[2] = {0}, *chosen;
-    const size_t wanted = data->rows / FOLDS;
-    NCE_NEW(context, parts[0], data->rows);
-    NCE_NEW(context, parts[1], data->rows);
-    NCE_NEW(context, chosen, wanted);
-    nce_random_subset(&random, data->rows, wanted, chosen);
-    for (size_t i = 0; i < data->rows; i++) {
-        const bool out = counts[1] < wanted && chosen[counts[1]] == i;
-        parts[out][counts[out]++] = i;
-    }
-    NCE_TRY(nce_source_gather(context, data, parts[1], counts[1], held));
-    return nce_source_gather(context, data, parts[0], counts[0], training);
+    nce_source weights;
+    NCE_TRY(nce_split_into_folds(context, data, FOLDS, &weights));
+    NCE_TRY(nce_take_fold(context, data, weights.values, true, held));
+    return nce_take_fold(context, data, weights.values, false, training);
 }

@@ -8,7 +8,7 @@ enum { PROBES = 8, SOUGHT = 64, MOST_MOVES = 40, SHORT_SUM = 64 };
  * the peak, and one beyond which an edge does not matter. */
 static const double BEND = 3, FAR_BELOW = 12, GUARDED = 15, FADED = 40;
 static const double HOPELESS =
-    50; /* nats from the anchor to the peak, at which a hasty rule gives up */
+    50; /* nats from the anchor to the peak, at which a coarse rule gives up */
 /* How near a side comes to its end, for the size of that end: any nearer, and y would be rounded.
  */
 static const double NEAREST = 1e-9;
@@ -188,7 +188,7 @@ static void find_summit(const nce_quadrature *self, nce_side *side, double top)
 {
     const double *mass = side->log_mass;
     side->summit = NAN;
-    for (size_t m = 1; m + 1 < side->marks && !self->rule->hasty && isnan(side->summit); m++)
+    for (size_t m = 1; m + 1 < side->marks && !self->rule->coarse && isnan(side->summit); m++)
         if (mass[m] < negligible(self, top) && mass[m] > fmax(mass[m - 1], mass[m + 1]) + BEND)
             side->summit = side->t[m];
 }
@@ -210,7 +210,7 @@ static bool is_needed(const nce_quadrature *self, const nce_side *side, size_t m
     return fmax(side->log_mass[m], side->log_mass[m + 1]) + lever > negligible(self, top) ||
            side->t[m] == side->summit || side->t[m + 1] == side->summit ||
            (near <= 0 && far >= 0) || (side->is_edge && !side->is_faded) ||
-           (among_data && !self->rule->hasty && side->log_mass[m] > -INFINITY);
+           (among_data && !self->rule->coarse && side->log_mass[m] > -INFINITY);
 }
 
 /* A guard such as max(z, 1e-9) leaves a low plateau in place of zero. */
@@ -241,11 +241,11 @@ static void absorb_marks(nce_quadrature *self, const double *values)
     self->count = 0;
     for (nce_side *side = self->sides; side < self->sides + 2; side++)
         measure_tail(self, side, top);
-    if (self->rule->hasty && !nce_is_summed(self) && top > at_anchor + HOPELESS)
+    if (self->rule->coarse && !nce_is_summed(self) && top > at_anchor + HOPELESS)
         self->log_z = INFINITY;
     if (self->log_z == INFINITY)
         return;
-    if (!nce_is_summed(self) && !self->rule->hasty && top > at_anchor + FAR_BELOW &&
+    if (!nce_is_summed(self) && !self->rule->coarse && top > at_anchor + FAR_BELOW &&
         self->moves++ < MOST_MOVES) {
         self->spread = fabs(best - self->anchor) / 4;
         self->anchor = best;

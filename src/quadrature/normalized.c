@@ -9,7 +9,7 @@
 enum { MOST_KEPT = 28, HINTS = 17, SORTED_ROWS = 20000 };
 /* Beyond this, rounding would be a visible part of log p̃ − log Z. */
 static const double LARGEST = 1e11;
-static const double SHARED_TOLERANCE = 1e-8, HASTY_TOLERANCE = 1e-3;
+static const double SHARED_TOLERANCE = 1e-8, COARSE_TOLERANCE = 1e-3;
 
 typedef struct normalized {
     nce_integrator integrator;
@@ -36,15 +36,15 @@ const double *nce_shared_log_z(const nce_model *self)
     return ((const normalized *)self->state)->log_z;
 }
 
-void nce_set_hasty(const nce_model *self, bool hasty)
+void nce_set_coarse(const nce_model *self, bool coarse)
 {
     const normalized *state = self->state;
     nce_rule *rules = state->integrator.rules;
     for (size_t j = 0; j < nce_responses(&state->integrator.space); j++) {
-        rules[j].hasty = hasty;
-        rules[j].tolerance = hasty ? HASTY_TOLERANCE : state->tolerance;
+        rules[j].coarse = coarse;
+        rules[j].tolerance = coarse ? COARSE_TOLERANCE : state->tolerance;
     }
-    rules->hint_count = hasty ? 0 : state->hints;
+    rules->hint_count = coarse ? 0 : state->hints;
 }
 
 static bool are_usable(const double *values, size_t count)
@@ -112,7 +112,7 @@ static void find_results(const normalized *state, const nce_block *rows, int ord
     nce_integrate(integrator, rows->thread, (nce_path){0}, nce_rows_of(rows), order, results, n);
     for (size_t i = 0; i < rows->rows; i++)
         results[i] = fabs(results[i]) < LARGEST ? results[i] : NAN;
-    const bool hopeless = integrator->rules->hasty && !are_usable(results, rows->rows);
+    const bool hopeless = integrator->rules->coarse && !are_usable(results, rows->rows);
     if (state->integrals > 1)
         nce_scale(results, (double)state->integrals, vectors * n);
     if (!hopeless)
@@ -236,7 +236,7 @@ static nce_status create(nce_context *context, const nce_density *density, const
                     .capacity = 1,
                     .state = state,
                     .order = 1};
-    nce_set_hasty(model, false);
+    nce_set_coarse(model, false);
     return NCE_OK;
 }
 

@@ -14,9 +14,9 @@ nce_status nce_conditionals_new(nce_context *context, const nce_density *density
                                 const nce_source *data, size_t capacity, nce_model *model);
 
 nce_integrator *nce_integrator_of(const nce_model *self);
-/* A hasty model is good enough to rank guesses, and gives up on a block if one row has no density.
+/* A coarse model is good enough to rank guesses, and gives up on a block if one row has no density.
  */
-void nce_set_hasty(const nce_model *self, bool hasty);
+void nce_set_coarse(const nce_model *self, bool coarse);
 /* Of a loaded model with no given columns: log Z, and after it its gradient. Else NULL. */
 const double *nce_shared_log_z(const nce_model *self);
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LAST = NCE_NODES - 1, ROUND_NODES = 2 * LAST, HASTY_PANELS = 40 };
+enum { LAST = NCE_NODES - 1, ROUND_NODES = 2 * LAST, COARSE_PANELS = 40 };
 static const double FINE_SHARE = 0.03, PEAK = 4;
 
 /* The first half of each rule, on 0..1. */
@@ -138,7 +138,7 @@ static void absorb_panel(const nce_quadrature *self, nce_panel *panel, const dou
     panel->log_scale = top;
     panel->is_new = false;
     nce_is_summed(self) ? sum_counts(self, panel, masses) : integrate_line(panel, masses);
-    panel->is_coarse = !self->rule->hasty && may_hide_a_mode(self, panel, values);
+    panel->is_coarse = !self->rule->coarse && may_hide_a_mode(self, panel, values);
     panel->mass = 0;
     for (size_t i = 0; i <= LAST; i++)
         panel->mass += masses[i];
@@ -163,7 +163,7 @@ static void add_up(nce_quadrature *self, double *shares)
 static void halve_panels(nce_quadrature *self)
 {
     const nce_rule *rule = self->rule;
-    const size_t count = self->panel_count, most = rule->hasty ? HASTY_PANELS : NCE_MOST_PANELS;
+    const size_t count = self->panel_count, most = rule->coarse ? COARSE_PANELS : NCE_MOST_PANELS;
     double shares[NCE_MOST_PANELS];
     add_up(self, shares);
     for (size_t p = 0; p < count && self->panel_count < most; p++) {

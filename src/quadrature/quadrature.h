@@ -25,7 +25,7 @@ typedef struct nce_rule {
     const nce_kernels *kernels;
     nce_domain domain;
     double tolerance;    /* of the relative error */
-    bool hasty;          /* it takes a density that lies far from the anchor to have no Z */
+    bool coarse;         /* it takes a density that lies far from the anchor to have no Z */
     bool fine;           /* its panels are short enough to give quantiles */
     const double *hints; /* rising values near which there may be a narrow mode */
     size_t hint_count;

@@ -6,12 +6,9 @@
 
 #include <stdlib.h>
 
-enum { FIRST_SWEEPS = 40, SWEEPS_BETWEEN = 3, SUMMARY_DRAWS = 200 };
-
 typedef struct pass {
     nce_integrator integrator;
     size_t responses, copies;
-    bool jointly;
     uint64_t seed, stream;
     double level;
     double *draws;
@@ -22,16 +19,15 @@ typedef struct pass {
 typedef struct place {
     const pass *pass;
     const nce_block *rows;
-    size_t response, copy, sweep;
+    size_t response, copy;
 } place;
 
 static nce_status begin(nce_context *context, const nce_density *density, pass *self)
 {
     self->responses = nce_responses(&density->space);
-    self->jointly = nce_is_jointly_integrable(density);
+    NCE_ASSERT(nce_is_jointly_integrable(density));
     self->seed = context->seed;
-    NCE_TRY(nce_integrator_new(context, density, self->jointly ? self->responses : 1,
-                               &self->integrator));
+    NCE_TRY(nce_integrator_new(context, density, self->responses, &self->integrator));
     nce_predictors_load(&self->integrator.model, density->theta);
     return NCE_OK;
 }
@@ -39,7 +35,7 @@ static nce_status begin(nce_context *context, const nce_density *density, pass *
 static nce_random stream_of(const place *at, size_t row)
 {
     const pass *self = at->pass;
-    const uint64_t step = (at->copy * FIRST_SWEEPS + at->sweep) * self->responses + at->response;
+    const uint64_t step = at->copy * self->responses + at->response;
     return nce_random_stream(self->seed + (self->stream << 48), NCE_RANDOM_RESPONSE,
                              (at->rows->first + row) << 28 | step);
 }
@@ -101,26 +97,12 @@ static void draw_in_turn(place *at)
     }
 }
 
-static void draw_by_gibbs_steps(place *at)
-{
-    const pass *self = at->pass;
-    for (; at->response < self->responses; at->response++)
-        for (size_t i = 0; i < at->rows->rows; i++)
-            *own_value(at, i) = isnan(*own_value(at, i))
-                                    ? self->integrator.space.domains[at->response].centre
-                                    : *own_value(at, i);
-    for (; at->copy < self->copies; at->copy++)
-        for (at->sweep = 0; at->sweep < (at->copy ? SWEEPS_BETWEEN : FIRST_SWEEPS); at->sweep++)
-            for (at->response = 0; at->response < self->responses; at->response++)
-                visit(at, 1, redraw);
-}
-
 static void draw_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)sums;
     const pass *self = arguments;
     const nce_block rows = nce_predictors_apply(&self->integrator.model, block, block->scratch);
-    (self->jointly ? draw_in_turn : draw_by_gibbs_steps)(&(place){self, &rows});
+    draw_in_turn(&(place){self, &rows});
 }
 
 nce_status nce_draw_responses(nce_context *context, const nce_density *density,
@@ -160,30 +142,6 @@ static void summarize_block(const void *arguments, const nce_block *block, doubl
         visit(&at, self->responses, summarize);
 }
 
-/* `draws` lie `stride` apart. */
-static nce_response_summary summarize_draws(const nce_domain *domain, const double *draws,
-                                            size_t stride, double level, double own, double chance)
-{
-    const bool round = domain->kind == NCE_CIRCLE;
-    double sorted[SUMMARY_DRAWS], sums[2] = {0}, below = chance;
-    for (size_t c = 0; c < SUMMARY_DRAWS; c++) {
-        sums[0] += round ? sin(draws[c * stride]) : draws[c * stride];
-        sums[1] += round ? cos(draws[c * stride]) : 1;
-    }
-    const double mean =
-        round ? nce_value_of_point(domain, atan2(sums[0], sums[1])) : sums[0] / sums[1];
-    own = round ? mean + remainder(own - mean, 2 * M_PI) : own;
-    for (size_t c = 0; c < SUMMARY_DRAWS; c++) {
-        sorted[c] =
-            round ? mean + remainder(draws[c * stride] - mean, 2 * M_PI) : draws[c * stride];
-        below += sorted[c] < own ? 1 : sorted[c] == own ? chance : 0;
-    }
-    qsort(sorted, SUMMARY_DRAWS, sizeof *sorted, nce_compare_doubles);
-    const size_t tail = (size_t)fmax(1, floor((1 - level) / 2 * (SUMMARY_DRAWS + 1)));
-    return (nce_response_summary){mean, sorted[tail - 1], sorted[SUMMARY_DRAWS - tail],
-                                  isnan(own) ? NAN : below / (SUMMARY_DRAWS + 1)};
-}
-
 nce_status nce_summarize_responses(nce_context *context, const nce_density *density,
                                    const nce_source *rows, double level,
                                    nce_response_summary **summaries)
@@ -196,14 +154,5 @@ nce_status nce_summarize_responses(nce_context *context, const nce_density *dens
     const nce_job job = {
         summarize_block, &self, .scratch = self.integrator.model.work,
         .outputs = {nce_into_array(self.summaries, responses * sizeof *self.summaries)}};
-    if (self.jointly)
-        return nce_run(context, &job, rows, 1, NULL);
-    nce_random random = nce_random_stream(context->seed, NCE_RANDOM_RESPONSE, UINT64_MAX);
-    NCE_TRY(nce_draw_responses(context, density, rows, SUMMARY_DRAWS, 1, &self.draws));
-    for (size_t i = 0; i < rows->rows; i++)
-        for (size_t j = 0; j < responses; j++)
-            self.summaries[i * responses + j] = summarize_draws(
-                &density->space.domains[j], self.draws + i * SUMMARY_DRAWS * responses + j,
-                responses, level, nce_source_column(rows, j)[i], nce_random_uniform(&random));
-    return NCE_OK;
+    return nce_run(context, &job, rows, 1, NULL);
 }

@@ -1,5 +1,5 @@
 /* What a fitted density says of the responses, for rows of the given columns. A row's own responses
- * may be NaN. Where it cannot be integrated over all at once, these come from Gibbs steps. */
+ * may be NaN. It must be possible to integrate over all of them at once. */
 #ifndef NCE_QUADRATURE_RESPONSES_H
 #define NCE_QUADRATURE_RESPONSES_H
 

@@ -40,7 +40,7 @@ double scene_value(const scene *self, size_t row, size_t column)
     const double value = scene_weight(self, row) > 0
                              ? nce_table_value(self->subject->data, row, self->columns[column])
                              : NAN;
-    if (value < self->fences[column][0] || value > self->fences[column][1])
+    if (value < self->cutoffs[column][0] || value > self->cutoffs[column][1])
         return NAN;
     return radian > 0 ? middle + remainder(value - middle, 2 * M_PI * radian) : value;
 }
@@ -110,21 +110,21 @@ static int compare(const void *a, const void *b)
 }
 
 /* Twice the span of the middle nine tenths, beyond each side of it. */
-static void set_fences(scene *self, size_t column)
+static void set_cutoffs(scene *self, size_t column)
 {
     enum { MOST_SORTED = 2000 };
-    double sorted[MOST_SORTED], *fences = self->fences[column];
+    double sorted[MOST_SORTED], *cutoffs = self->cutoffs[column];
     size_t count = 0;
-    fences[0] = -INFINITY;
-    fences[1] = INFINITY;
+    cutoffs[0] = -INFINITY;
+    cutoffs[1] = INFINITY;
     for (size_t i = 0; i < self->rows; i += self->rows / MOST_SORTED + 1)
         if (!isnan(scene_value(self, i, column)))
             sorted[count++] = scene_value(self, i, column);
     qsort(sorted, count, sizeof *sorted, compare);
     const double span = count ? sorted[count - 1 - count / 20] - sorted[count / 20] : 0;
     if (span > 0 && scene_radian(self, column) == 0 && !scene_is(self, column, "sphere")) {
-        fences[0] = sorted[count / 20] - 2 * span;
-        fences[1] = sorted[count - 1 - count / 20] + 2 * span;
+        cutoffs[0] = sorted[count / 20] - 2 * span;
+        cutoffs[1] = sorted[count - 1 - count / 20] + 2 * span;
     }
 }
 
@@ -169,7 +169,7 @@ nce_status plot_fit(const subject *self)
     for (size_t j = 0; j < view.cols && j < MOST_SHOWN; j++)
         view.columns[j] = find_column(self->data, scene_name(&view, j));
     for (size_t j = 0; j < view.cols && j < MOST_SHOWN; j++)
-        set_fences(&view, j);
+        set_cutoffs(&view, j);
     view.picture = canvas_open(self->format, self->stream, 600, 520);
     const char *model = formula ? (strlen(formula) < 50 ? formula : "the formula")
                                 : nce_result_text(self->fit, nce_key_model, 0);

@@ -14,15 +14,16 @@ typedef struct scene {
     size_t columns[MOST_SHOWN], weights; /* in the table; `weights` is SIZE_MAX if there are none */
     nce_result *model;                   /* its density on a grid, or a sample */
     double *grid;
-    double fences[MOST_SHOWN][2]; /* beyond which rows are left out, as they would dwarf the rest */
-    double level; /* the log of the density's mass on the grid, if the fit has no Z */
+    double cutoffs[MOST_SHOWN]
+                  [2]; /* beyond which rows are left out, as they would dwarf the rest */
+    double level;      /* the log of the density's mass on the grid, if the fit has no Z */
     canvas picture;
 } scene;
 
 size_t find_column(const nce_table *table, const char *name);
 const char *scene_name(const scene *self, size_t column);
 bool scene_is(const scene *self, size_t column, const char *domain);
-/* NaN in a row that the fit left out, and beyond the fences. Angles are within their range. */
+/* NaN in a row that the fit left out, and beyond the cutoffs. Angles are within their range. */
 double scene_value(const scene *self, size_t row, size_t column);
 double scene_radian(const scene *self, size_t column); /* in its unit; 0 if it is no angle */
 double scene_weight(const scene *self, size_t row);

@@ -227,6 +227,9 @@ static void print_method(FILE *out, const nce_result *fit)
         if (nce_result_rows(fit, nce_key_effective_sample_size))
             fprintf(out, "; effective sample size %.0f",
                     nce_result_number(fit, nce_key_effective_sample_size));
+        if (nce_result_rows(fit, nce_key_monte_carlo_error))
+            fprintf(out, "; Monte Carlo error %.2f standard errors",
+                    nce_result_number(fit, nce_key_monte_carlo_error));
         fputc('\n', out);
     }
     for (size_t i = 0; nce_result_text(fit, nce_key_source_densities, i); i++) {

@@ -11,22 +11,14 @@ typedef struct nce_candidate {
     double value;  /* the penalized loss */
     size_t starts; /* that have come to it */
     bool converged;
-    bool is_pole;
-    bool is_kinked;
-    /* its curvature is the model's expected information */ /* the density is infinite at a row,
-                                                               and so the likelihood has no
-                                                               bound */
+    bool is_pole;    /* the density is infinite at a row, and so the likelihood has no bound */
+    bool is_kinked;  /* its curvature is the model's expected information */
     bool *irregular; /* for each parameter: it has no normal distribution, and no curvature */
 } nce_candidate;
 
 /* candidate.c: Newton's method. From `afar` it begins with Fisher's scoring. */
 nce_status nce_improve(nce_context *context, const nce_objective *objective, bool afar,
                        nce_candidate *self);
-/* Of equivalent parameters, takes those with the signs and the order of the start, and angles
- * within their range.
- */
-nce_status nce_tidy(nce_context *context, const nce_problem *problem,
-                    const nce_objective *objective, nce_candidate *self);
 
 /* verify.c: wherever derivatives may have misled, checks the result against values of the loss, and
  * goes on by those alone. */

@@ -3,13 +3,14 @@
  * A noise row outside the model's space would add nothing to the loss, so it is dropped, and still
  * counts in M. That equals drawing by rejection, and subtracting the log of the accepted share. */
 #include "core/linalg.h"
-#include "solve/solve.h"
+#include "preprocess/hold_out.h"
+#include "solve/steps.h"
 #include "stats/distributions.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { PILOT_ROWS = 4000, PILOT_STREAM = 1000, FENCE_ROWS = 5000 };
+enum { PILOT_ROWS = 4000, PILOT_STREAM = 1000, FAR_ROWS = 5000, FOLDS = 5 };
 static const double LEAST_SHARE = 0.05, MOST_VALUES = 1e9;
 
 nce_noise_scope nce_noise_scope_of(const nce_density *density, size_t k)
@@ -69,10 +70,12 @@ static nce_status fit_ica(nce_context *context, const nce_density *density, cons
                                  .ratio = 1};
     nce_contrast contrast;
     nce_solution first;
-    NCE_TRY(nce_contrast_new(context, &ica, data, &plan, &contrast));
+    NCE_TRY(nce_contrast_new(context, &nce_methods[NCE_BY_NOISE], &ica, data, &plan, &contrast));
     NCE_TRY(nce_solve(
-        context, &(nce_problem){nce_by_noise_contrast, &ica, data, &contrast, 1, 0, {restarts}},
-        NULL, &first));
+        context,
+        &(nce_problem){
+            &nce_methods[NCE_BY_NOISE], &ica, data, &contrast, 1, 0, {.restarts = restarts}},
+        &first));
     if (!first.density.theta)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "no ICA noise fits these rows; use --noise auto");
     return nce_noise_of_density(context, &first.density, noise);
@@ -126,73 +129,119 @@ static double find_reach(const nce_source *data, double *direction, double *row)
     return reach;
 }
 
-/* Far from a tight cluster on a sphere, the noise is too sparse to show a narrow mode. A fence of
- * uniform rows there has offsets that fall, though far more slowly than any density of the cluster.
- * It counts as no noise, and costs nothing while the model stays under it. */
-static nce_status add_fence(nce_context *context, const nce_source *data, nce_contrast *self)
+/* Far from a tight cluster on a sphere, the noise is too sparse to show a narrow mode. Uniform
+ * rows there have offsets that fall, though far more slowly than any density of the cluster.
+ * They count as no noise, and cost nothing while the model stays under them. */
+static nce_status add_far_rows(nce_context *context, const nce_source *data, nce_contrast *self)
 {
-    nce_source *fence = self->sources + self->count;
+    nce_source *far = self->sources + self->count;
     double *direction, *row;
     size_t count = 0;
     NCE_NEW(context, direction, data->cols);
     NCE_NEW(context, row, data->cols);
-    NCE_TRY(nce_source_new(context, NCE_COLUMNS, FENCE_ROWS, data->cols, fence));
-    NCE_NEW(context, fence->offset, fence->stride);
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, FAR_ROWS, data->cols, far));
+    NCE_NEW(context, far->offset, far->stride);
     const double reach = find_reach(data, direction, row);
-    for (size_t i = 0; i < FENCE_ROWS && reach > 0; i++) {
+    for (size_t i = 0; i < FAR_ROWS && reach > 0; i++) {
         nce_random random =
             nce_random_stream(context->seed, NCE_RANDOM_PROBE, (uint64_t)1 << 40 | i);
         nce_direction_draw(data->cols, NULL, &random, row);
         for (size_t j = 0; j < data->cols; j++)
-            nce_source_column(fence, j)[count] = row[j];
-        fence->offset[count] = (nce_dot(direction, row, data->cols) - 1) / (2 * reach);
-        count += fence->offset[count] < -20;
+            nce_source_column(far, j)[count] = row[j];
+        far->offset[count] = (nce_dot(direction, row, data->cols) - 1) / (2 * reach);
+        count += far->offset[count] < -20;
     }
-    fence->rows = count;
-    fence->is_grid = true;
-    fence->outside = -(double)count;
-    self->count += self->has_fence = count > 0;
+    far->rows = count;
+    far->is_grid = true;
+    far->outside = -(double)count;
+    self->count += self->has_far_rows = count > 0;
     return NCE_OK;
 }
 
-static nce_status draw_noise(nce_context *context, const nce_density *density,
-                             const nce_source *data, const nce_noise_plan *plan, nce_contrast *self)
+/* A noise is too high at the rows that it was fitted to, which biases the estimate by about its
+ * parameters over √N standard errors. A Gaussian of few columns has too few to matter. */
+static size_t count_folds(const nce_noise_plan *plan, const nce_source *data)
 {
-    const size_t count = self->count - 1;
-    const double total =
-        plan->ratio > 0 ? plan->ratio * nce_total_weight(data, 1) : useful_rows(plan->scope, data);
+    const double d = (double)data->cols, rows = nce_total_weight(data, 1);
+    bool learns = false;
+    for (size_t l = 0; l < plan->named; l++)
+        learns |= !strcmp(plan->names[l], "auto") || !strcmp(plan->names[l], "gmm") ||
+                  (strcmp(plan->names[l], "uniform") != 0 && pow(d * (d + 3) / 2, 2) > rows);
+    return learns && plan->cross_fits && data->rows >= 2 * (data->cols + FOLDS) ? FOLDS : 1;
+}
+
+/* sources[0] is the data with the fold's weights, and the others get its share of the noises. */
+static nce_status draw_fold(nce_context *context, const nce_density *density,
+                            const nce_source *training, const nce_noise_plan *plan, size_t fold,
+                            double ratio, nce_source *sources, nce_contrast *self)
+{
+    const size_t count = plan->named + plan->fit_count;
     nce_noise *noises;
     NCE_NEW(context, noises, count);
     for (size_t l = 0; l < count; l++) {
-        NCE_TRY(fit_noise(context, density, data, plan, l, &noises[l]));
+        NCE_TRY(fit_noise(context, density, training, plan, l, &noises[l]));
         NCE_TRY(nce_context_progress(context, "drawing noise", 0));
         NCE_TRY(draw_within(context, &density->space, plan->scope.shared, &noises[l],
-                            total / (double)count, l, &self->sources[l + 1]));
+                            ratio * nce_total_weight(sources, 1) / (double)count, fold * count + l,
+                            &sources[l + 1]));
         if (l < plan->named && strcmp(plan->names[l], "auto") == 0)
             self->automatic = noises[l];
     }
     self->ends_with_data = count == 1 && noises->family == &nce_uniform_noise &&
                            !nce_space_is_all(&density->space, nce_is_bounded);
-    NCE_TRY(nce_noise_set_offsets(context, noises, count, self->sources));
-    return density->component.family->hides_modes && !density->space.inside
-               ? add_fence(context, data, self)
-               : NCE_OK;
+    return nce_noise_set_offsets(context, noises, count, sources);
 }
 
-nce_status nce_contrast_new(nce_context *context, const nce_density *density,
-                            const nce_source *data, const nce_noise_plan *plan, nce_contrast *self)
+/* Each fold of the data meets noise that was fitted to the others. A row whose frequency is shared
+ * among folds has the mean of their offsets. */
+static nce_status draw_noise(nce_context *context, const nce_density *density,
+                             const nce_source *data, const nce_noise_plan *plan, size_t folds,
+                             nce_contrast *self)
 {
-    const size_t noises = plan->rows ? 1 : plan->named + plan->fit_count,
-                 m = plan->scope.parameters;
-    *self = (nce_contrast){.count = 1 + noises, .is_users = plan->rows != NULL};
+    const size_t count = plan->named + plan->fit_count;
+    const double ratio =
+        plan->ratio > 0 ? plan->ratio : useful_rows(plan->scope, data) / nce_total_weight(data, 1);
+    nce_source weights, *own;
+    if (folds == 1)
+        return draw_fold(context, density, data, plan, 0, ratio, self->sources, self);
+    NCE_TRY(nce_split_into_folds(context, data, folds, &weights));
+    NCE_NEW(context, own, 1 + count);
+    NCE_NEW(context, self->sources->offset, data->stride);
+    for (size_t f = 0; f < folds; f++) {
+        nce_source training;
+        *own = *data;
+        own->counts = nce_source_column(&weights, f);
+        NCE_TRY(nce_take_fold(context, data, own->counts, false, &training));
+        NCE_TRY(draw_fold(context, density, &training, plan, f, ratio, own, self));
+        memcpy(self->sources + 1 + f * count, own + 1, count * sizeof *own);
+        for (size_t i = 0; i < data->rows; i++)
+            if (own->counts[i] > 0)
+                self->sources->offset[i] +=
+                    own->counts[i] / (data->counts ? data->counts[i] : 1) * own->offset[i];
+    }
+    return NCE_OK;
+}
+
+nce_status nce_contrast_new(nce_context *context, const nce_method *method,
+                            const nce_density *density, const nce_source *data,
+                            const nce_noise_plan *plan, nce_contrast *self)
+{
+    const size_t folds = count_folds(plan, data), m = plan->scope.parameters,
+                 noises = !method->takes_noise ? 0
+                          : plan->rows         ? 1
+                                               : folds * (plan->named + plan->fit_count);
+    *self = (nce_contrast){
+        .count = 1 + noises, .is_users = plan->rows != NULL, .is_whole = plan->rows || !noises};
     NCE_NEW(context, self->sources, self->count + 1);
     NCE_TRY(nce_source_copy(context, data, noises ? m * m : 0, self->sources));
-    NCE_TRY(nce_context_progress(context, "learning the noise", 0));
     if (plan->rows) {
         self->sources[1] = *plan->rows;
         NCE_TRY(use_given_rows(context, &density->space, self->sources));
     } else if (noises) {
-        NCE_TRY(draw_noise(context, density, data, plan, self));
+        NCE_TRY(nce_context_progress(context, "learning the noise", 0));
+        NCE_TRY(draw_noise(context, density, data, plan, folds, self));
+        if (density->component.family->hides_modes && !density->space.inside)
+            NCE_TRY(add_far_rows(context, data, self));
     }
     for (size_t s = 0; s < self->count; s++) {
         self->noise_rows += s && s <= noises ? (double)self->sources[s].rows : 0;

@@ -4,6 +4,8 @@
 
 #include "noise/noise.h"
 
+typedef struct nce_method nce_method;
+
 /* What a noise must suit. With the data and the seed, it fixes the rows. */
 typedef struct nce_noise_scope {
     const nce_space *space;
@@ -23,21 +25,25 @@ typedef struct nce_noise_plan {
     double ratio;    /* of noise rows to the data's; 0 for as many as are useful */
     size_t restarts; /* for the fit of an ICA noise */
     nce_source
-        *rows; /* or else the user's own. They and the data have its log density as offsets */
+        *rows;       /* or else the user's own. They and the data have its log density as offsets */
+    bool cross_fits; /* a learned noise then meets no row that taught it */
 } nce_noise_plan;
 
 typedef struct nce_contrast {
-    nce_source *sources; /* the data, each noise and perhaps a fence, in the model's coordinates */
+    nce_source *sources; /* the data, the noises and perhaps far rows, in the model's coordinates */
     size_t count;
     double noise_rows; /* that are within the space */
-    bool is_users, has_fence;
+    bool is_users;
+    bool is_whole; /* a part of the noise cannot stand for all of it */
+    bool has_far_rows;
     bool ends_with_data; /* no noise reaches beyond the data's extremes */
     nce_noise automatic; /* if that was among the noises */
 } nce_contrast;
 
-/* With no noise in the plan, it holds the data alone. */
-nce_status nce_contrast_new(nce_context *context, const nce_density *density,
-                            const nce_source *data, const nce_noise_plan *plan, nce_contrast *self);
+/* For a method that takes no noise, it holds the data alone. */
+nce_status nce_contrast_new(nce_context *context, const nce_method *method,
+                            const nce_density *density, const nce_source *data,
+                            const nce_noise_plan *plan, nce_contrast *self);
 /* The data, and that many fresh rows of the automatic noise, for a model in the user's units. */
 nce_status nce_contrast_redraw(nce_context *context, const nce_density *density,
                                const nce_source *data, const nce_noise *automatic, size_t rows,

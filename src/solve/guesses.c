@@ -97,10 +97,13 @@ static nce_status screen(nce_context *context, const nce_problem *problem, nce_o
     return nce_screen(context, &task, theta);
 }
 
-bool nce_starts_from_likelihood(const nce_density *density)
+/* Pairs are consistent by themselves, and far cheaper than a quadrature of many columns. */
+bool nce_starts_from_likelihood(const nce_problem *problem)
 {
+    const nce_density *density = problem->density;
     return nce_is_integrable(density) && !density->component.convex &&
-           density->component.size * density->space.cols <= MOST_PILOTED;
+           density->component.size * density->space.cols <= MOST_PILOTED &&
+           (problem->method->estimator != &nce_paired || density->space.cols <= 2);
 }
 
 /* One component to all rows, of which a mixture's may be a poor fit, or none. */
@@ -110,10 +113,10 @@ static nce_status start_from_likelihood(nce_context *context, const nce_problem 
     nce_allocation *mark = nce_memory_mark(context);
     nce_problem pilot = *problem;
     nce_solution found = {0};
-    pilot.method = nce_by_pseudo_likelihood;
+    pilot.method = &nce_methods[NCE_BY_CONDITIONALS];
     pilot.k = 1;
     pilot.settings =
-        (nce_settings){problem->k == 1 ? problem->settings.restarts : 0, .rough = true};
+        (nce_settings){.restarts = problem->k == 1 ? problem->settings.restarts : 0, .rough = true};
     const nce_status status = nce_integrated_search(context, &pilot, &found);
     if (status == NCE_OK)
         memcpy(theta, found.minimum.theta, problem->density->component.size * sizeof *theta);
@@ -132,7 +135,7 @@ nce_status nce_guess_starts(nce_context *context, const nce_problem *problem,
         if (component.family->start)
             NCE_TRY(component.family->start(context, &component, s, &random, start));
         if (s == 0 && !nce_is_built_in(&component)) {
-            NCE_TRY(nce_starts_from_likelihood(problem->density)
+            NCE_TRY(nce_starts_from_likelihood(problem)
                         ? start_from_likelihood(context, problem, start)
                         : screen(context, problem, *single, start));
             NCE_TRY(nce_check_on_data(context, problem, start));

@@ -16,8 +16,8 @@ static const double ROUGH = 0.01; /* the precision on a sample */
 typedef struct search {
     const nce_problem *problem;
     nce_objective exact,
-        scout;      /* the scout takes several responses one at a time, which is cheap */
-    bool is_shared; /* one integral serves all rows, so the search can afford more */
+        by_conditionals; /* the second takes several responses one at a time, which is cheap */
+    bool is_shared;      /* one integral serves all rows, so the search can afford more */
     nce_candidate *candidates;
     size_t count, starts;
 } search;
@@ -66,13 +66,13 @@ static nce_status take_sample(nce_context *context, const nce_problem *problem, 
     return NCE_OK;
 }
 
-static nce_status hasty_loss(nce_context *context, const void *objective, double *theta,
-                             double *loss)
+static nce_status coarse_loss(nce_context *context, const void *objective, double *theta,
+                              double *loss)
 {
     const nce_model *model = nce_mixture_component(((const nce_objective *)objective)->model);
-    nce_set_hasty(model, true);
+    nce_set_coarse(model, true);
     const nce_status status = nce_objective_value(context, objective, theta, loss);
-    nce_set_hasty(model, false);
+    nce_set_coarse(model, false);
     return status;
 }
 
@@ -125,7 +125,7 @@ static nce_status add_starts(nce_context *context, search *self, const nce_objec
     NCE_NEW(context, theta, part->size + 1);
     NCE_TRY(take_sample(context, self->problem, self->is_shared ? 94 : 28, &rows));
     few.sources = &rows;
-    nce_screening screening = {self->problem, hasty_loss, &few,
+    nce_screening screening = {self->problem, coarse_loss, &few,
                                self->is_shared ? 400 : 240 / nce_responses(&density->space)};
     screening.effort /= part->convex && !self->is_shared && self->starts == 0 ? 4 : 1;
     for (size_t s = 0; s < count; s++) {
@@ -182,7 +182,7 @@ static nce_status explore(nce_context *context, search *self, const nce_objectiv
             break;
     }
     for (size_t c = 0; c < self->count && !self->problem->density->component.convex; c++)
-        NCE_TRY(nce_tidy(context, self->problem, objective, &self->candidates[c]));
+        NCE_TRY(nce_tidy(context, self->problem, objective, self->candidates[c].minimum.theta));
     return NCE_OK;
 }
 
@@ -192,7 +192,7 @@ static nce_status advance(nce_context *context, search *self, const nce_objectiv
     for (nce_candidate *one = self->candidates; one < self->candidates + self->count; one++) {
         NCE_TRY(nce_improve(context, objective, false, one));
         if (isinf(one->value)) {
-            const nce_screening near = {self->problem, hasty_loss, objective,
+            const nce_screening near = {self->problem, coarse_loss, objective,
                                         60 * objective->model->size};
             NCE_TRY(nce_screen(context, &near, one->minimum.theta));
             NCE_TRY(nce_improve(context, objective, true, one));
@@ -214,7 +214,7 @@ static nce_status run_stages(nce_context *context, search *self)
                             &sample));
         const bool whole = sample.values == problem->data->values;
         last = !first && (whole || (problem->settings.rough && 2 * rows > PILOT_ROWS));
-        nce_objective objective = last ? self->exact : self->scout;
+        nce_objective objective = last ? self->exact : self->by_conditionals;
         objective.sources = &sample;
         objective.precision = last ? self->exact.precision : ROUGH;
         NCE_TRY(nce_context_progress(context, first ? "searching" : "fitting", 0));
@@ -270,17 +270,18 @@ static nce_status run_search(nce_context *context, const nce_problem *problem, s
     *self = (search){problem,
                      .is_shared = problem->data->cols == 1 && !nce_is_regression(problem->density)};
     NCE_TRY(make_objective(context, problem, problem->method, &self->exact));
-    self->scout = self->exact;
+    self->by_conditionals = self->exact;
     if (nce_responses(&problem->density->space) > 1)
-        NCE_TRY(make_objective(context, problem, nce_by_pseudo_likelihood, &self->scout));
-    self->scout.watch = NULL;
+        NCE_TRY(make_objective(context, problem, &nce_methods[NCE_BY_CONDITIONALS],
+                               &self->by_conditionals));
+    self->by_conditionals.watch = NULL;
     return run_stages(context, self);
 }
 
 /* Whether the likelihood breaks off as parameter j passes 0, as it does for a scale. */
 static nce_status has_barrier(nce_context *context, const search *self, size_t j, bool *found)
 {
-    nce_objective objective = self->scout;
+    nce_objective objective = self->by_conditionals;
     nce_source sample;
     double *theta = self->candidates->minimum.theta, values[2];
     const double at = theta[j];

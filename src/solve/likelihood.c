@@ -9,28 +9,28 @@ static const double AGREED = 1e-9, CLOSE_ENOUGH = 1e-4; /* for a row, and in all
 
 static bool is_enumerated(const nce_density *density)
 {
-    return nce_space_is_all(&density->space, nce_is_binary);
+    return nce_count_states(&density->space) <= NCE_MOST_NODES_IN_GRID;
 }
 
 static const char *way_to_z(const nce_density *density)
 {
-    return nce_density_is_exact(density) ? "closed form"
-           : is_enumerated(density)      ? "enumeration"
-                                         : "quadrature";
+    return isfinite(nce_count_states(&density->space)) ? "enumeration" : "quadrature";
 }
 
 nce_status nce_likelihood_check(nce_context *context, const nce_density *density,
                                 const nce_source *data)
 {
-    if (nce_density_is_exact(density))
-        return NCE_OK;
+    for (size_t j = 0; j < data->cols; j++)
+        if (density->space.domains[j].kind == NCE_COUNT && isinf(density->space.domains[j].low))
+            return NCE_FAIL(context, NCE_ERROR_USAGE,
+                            "the method mle needs counts with a least value here. Use mcmle");
     nce_grid grid;
     NCE_TRY(nce_grid_new(context, &density->space, data, &grid));
     if (nce_grid_size(&grid, 1) > NCE_MOST_NODES_IN_GRID)
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "the method mle needs an exact Z. This model has none in closed form, and "
                         "%s of its %zu columns would take %.3g points, where the limit is %d. Use "
-                        "nce or is",
+                        "mcmle",
                         way_to_z(density), data->cols, nce_grid_size(&grid, 1),
                         NCE_MOST_NODES_IN_GRID);
     return NCE_OK;
@@ -55,31 +55,49 @@ static nce_status use_level(nce_context *context, const nce_problem *problem, co
     return NCE_OK;
 }
 
+nce_status nce_contrast_states(nce_context *context, const nce_problem *problem,
+                               nce_solution *solution)
+{
+    const nce_objective *objective = &solution->objective;
+    const nce_model *part = nce_mixture_component(objective->model);
+    nce_grid grid;
+    double *theta = solution->minimum.theta, loss;
+    NCE_TRY(nce_grid_new(context, &problem->density->space, problem->data, &grid));
+    NCE_TRY(use_level(context, problem, &grid, 0, solution, &loss));
+    NCE_TRY(nce_log_total(context, objective->model, theta, objective->sources + 1, &loss));
+    nce_shift_normalizers(part, theta, problem->k, -loss);
+    return NCE_OK;
+}
+
 /* NCE has the mass near 1. A grid that finds far less is too coarse to be fitted on. */
 static bool misses_the_mass(const nce_solution *solution, double loss, double rows)
 {
     return loss + solution->totals.log_likelihood < -0.03 * rows;
 }
 
-static nce_status refine_grid(nce_context *context, const nce_problem *problem,
-                              nce_solution *solution)
+nce_status nce_refine_on_grids(nce_context *context, const nce_problem *problem,
+                               nce_solution *solution)
 {
     const double rows = nce_total_weight(problem->data, 1);
     nce_grid grid;
     bool fitted = false;
+    solution->normalizer = way_to_z(problem->density);
+    if (is_enumerated(problem->density)) {
+        NCE_TRY(nce_contrast_states(context, problem, solution));
+        return nce_refine(context, problem, solution);
+    }
     NCE_TRY(nce_grid_new(context, &problem->density->space, problem->data, &grid));
     NCE_TRY(nce_total_data(context, solution->objective.model, solution->minimum.theta,
                            problem->contrast->sources, NULL, &solution->totals));
     double before = INFINITY, last_change = INFINITY;
     for (size_t level = 0; nce_grid_size(&grid, level) <= NCE_MOST_NODES_IN_GRID; level++) {
-        const bool last = is_enumerated(problem->density) ||
-                          nce_grid_size(&grid, level + 1) > NCE_MOST_NODES_IN_GRID;
+        const bool last = nce_grid_size(&grid, level + 1) > NCE_MOST_NODES_IN_GRID;
         nce_solution finer = *solution;
         double loss;
         NCE_TRY(use_level(context, problem, &grid, level, &finer, &loss));
         if (!isfinite(loss))
             break;
-        const double change = is_enumerated(problem->density) ? 0 : fabs(loss - before);
+        const double change = fabs(loss - before);
         /* Changes that shrink slowly, as a heavy tail's do, have more to come. */
         const double gap = isfinite(change) && change < last_change
                                ? change / (1 - fmin(0.95, change / last_change))
@@ -102,12 +120,4 @@ static nce_status refine_grid(nce_context *context, const nce_problem *problem,
                      context, NCE_ERROR_INPUT,
                      "the method mle needs a finite Z, and this density is infinite or "
                      "not a number far from the data. Try a ridge, bounds or a narrower --domain");
-}
-
-nce_status nce_likelihood_finish(nce_context *context, const nce_problem *problem,
-                                 nce_solution *solution)
-{
-    solution->normalizer = way_to_z(problem->density);
-    return (nce_density_is_exact(problem->density) ? nce_refine : refine_grid)(context, problem,
-                                                                               solution);
 }

@@ -38,7 +38,7 @@ bool nce_has_collapsed(const nce_problem *problem, const nce_solution *solution)
     return isinf(smallness_penalty(problem, &solution->totals));
 }
 
-static nce_status add_up(nce_context *context, const nce_problem *problem, nce_solution *solution)
+nce_status nce_add_up(nce_context *context, const nce_problem *problem, nce_solution *solution)
 {
     nce_model *mixture = solution->objective.model;
     NCE_TRY(nce_total_data(context, mixture, solution->minimum.theta, problem->contrast->sources,
@@ -52,7 +52,7 @@ static nce_status add_up(nce_context *context, const nce_problem *problem, nce_s
 }
 
 /* Puts the largest component first. */
-static nce_status sort_components(nce_context *context, nce_solution *solution, bool *moved)
+nce_status nce_sort_components(nce_context *context, nce_solution *solution, bool *moved)
 {
     const size_t k = nce_mixture_count(solution->objective.model),
                  m = solution->objective.model->size, width = m / k;
@@ -96,18 +96,18 @@ static nce_status judge_convergence(nce_context *context, const nce_problem *pro
     NCE_TRY(nce_objective_minimize(context, objective, solution->minimum.theta, 1, FINE,
                                    &solution->minimum));
     solution->converged = before - solution->minimum.loss < ALIKE;
-    return add_up(context, problem, solution);
+    return nce_add_up(context, problem, solution);
 }
 
 nce_status nce_refine(nce_context *context, const nce_problem *problem, nce_solution *solution)
 {
     const nce_objective *objective = &solution->objective;
-    NCE_TRY(add_up(context, problem, solution));
+    NCE_TRY(nce_add_up(context, problem, solution));
     bool settled = false;
-    for (size_t round = 0; round < (size_t)MOST_ROUNDS * (problem->contrast->has_fence ? 8 : 1);
+    for (size_t round = 0; round < (size_t)MOST_ROUNDS * (problem->contrast->has_far_rows ? 8 : 1);
          round++) {
         bool moved;
-        NCE_TRY(sort_components(context, solution, &moved));
+        NCE_TRY(nce_sort_components(context, solution, &moved));
         if (round > 0 && ((settled && !moved) || nce_has_collapsed(problem, solution)))
             break;
         settled = true;
@@ -118,21 +118,25 @@ nce_status nce_refine(nce_context *context, const nce_problem *problem, nce_solu
             NCE_TRY(nce_objective_minimize(context, objective, solution->minimum.theta, 1,
                                            problem->settings.rough ? ROUGH : FINE,
                                            &solution->minimum));
-        NCE_TRY(add_up(context, problem, solution));
+        NCE_TRY(nce_add_up(context, problem, solution));
     }
     return judge_convergence(context, problem, solution);
 }
 
-/* Adds each start's penalty to its value, and negates that, for sorting. */
+/* Adds each start's penalty to its value, and negates that, for sorting. Of equal minima, the one
+ * with the signs of the user's start comes first. */
 static nce_status score_starts(nce_context *context, const nce_problem *problem,
                                nce_solution *solution, double *theta, double *values)
 {
+    const nce_parameters *given = &problem->density->component.definition.parameters;
     for (size_t s = 0; s < solution->starts; s++) {
         solution->minimum.theta = theta + s * solution->objective.model->size;
         if (problem->k > 1 && isfinite(values[s])) {
-            NCE_TRY(add_up(context, problem, solution));
+            NCE_TRY(nce_add_up(context, problem, solution));
             values[s] += smallness_penalty(problem, &solution->totals);
         }
+        for (size_t j = 0; problem->k == 1 && j < given->count; j++)
+            values[s] += solution->minimum.theta[j] * given->start[j] < 0 ? ALIKE / 2 : 0;
         values[s] = isfinite(values[s]) ? -values[s] : -INFINITY;
     }
     solution->minimum.theta = NULL;
@@ -142,7 +146,8 @@ static nce_status score_starts(nce_context *context, const nce_problem *problem,
 static nce_status refine_best(nce_context *context, const nce_problem *problem, double *theta,
                               const double *scores, const size_t *order, nce_solution *best)
 {
-    const size_t finalists = problem->density->component.family->match ? 1 : MOST_FINALISTS;
+    const nce_model *part = &problem->density->component;
+    const size_t finalists = part->family->match ? 1 : MOST_FINALISTS;
     nce_curvature spare = {0};
     double lowest = INFINITY, leading = NAN, last = INFINITY;
     for (size_t i = 0, tried = 0, sound = 0;
@@ -155,7 +160,9 @@ static nce_status refine_best(nce_context *context, const nce_problem *problem, 
         nce_solution trial = *best;
         trial.minimum.theta = theta + order[i] * best->objective.model->size;
         trial.curvature = spare;
-        NCE_TRY(problem->method->finish(context, problem, &trial));
+        if (problem->k == 1 && !part->convex && !nce_is_built_in(part))
+            NCE_TRY(nce_tidy(context, problem, &trial.objective, trial.minimum.theta));
+        NCE_TRY(nce_refine(context, problem, &trial));
         spare = trial.curvature;
         const double value = trial.minimum.loss +
                              nce_objective_penalty(&trial.objective, trial.minimum.theta) +
@@ -163,7 +170,7 @@ static nce_status refine_best(nce_context *context, const nce_problem *problem, 
         last = score;
         tried++;
         sound += isfinite(value) != 0;
-        if (!(value < lowest))
+        if (!(value < lowest - SAME))
             continue;
         spare = best->curvature;
         *best = trial;
@@ -176,11 +183,12 @@ static nce_status refine_best(nce_context *context, const nce_problem *problem, 
     return NCE_OK;
 }
 
-static size_t count_starts(const nce_density *density, size_t k, size_t restarts)
+static size_t count_starts(const nce_problem *problem)
 {
-    const nce_model *component = &density->component;
+    const nce_model *component = &problem->density->component;
+    const size_t k = problem->k, restarts = problem->settings.restarts;
     if (k == 1 &&
-        (component->convex || component->has_one_start || nce_starts_from_likelihood(density)))
+        (component->convex || component->has_one_start || nce_starts_from_likelihood(problem)))
         return 1;
     if (restarts)
         return restarts;
@@ -189,7 +197,7 @@ static size_t count_starts(const nce_density *density, size_t k, size_t restarts
 
 nce_status nce_search(nce_context *context, const nce_problem *problem, nce_solution *solution)
 {
-    solution->starts = count_starts(problem->density, problem->k, problem->settings.restarts);
+    solution->starts = count_starts(problem);
     NCE_TRY(nce_objective_of(context, problem, problem->k, solution->starts, &solution->objective));
     if (problem->k > problem->data->rows)
         return NCE_OK;

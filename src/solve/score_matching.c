@@ -58,10 +58,8 @@ static nce_status check_seam(nce_context *context, const nce_problem *problem, s
     return NCE_OK;
 }
 
-nce_status nce_score_matching_finish(nce_context *context, const nce_problem *problem,
-                                     nce_solution *solution)
+nce_status nce_check_seams(nce_context *context, const nce_problem *problem, nce_solution *solution)
 {
-    NCE_TRY(nce_refine(context, problem, solution));
     for (size_t j = 0; j < problem->data->cols; j++)
         if (problem->density->space.domains[j].kind == NCE_CIRCLE)
             NCE_TRY(check_seam(context, problem, j, solution->minimum.theta));

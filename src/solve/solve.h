@@ -1,25 +1,30 @@
-/* The solver: a problem and a start go in, and a solution comes out. A search for the ridge, the
- * choice of k and a comparison of models are loops over it. */
+/* The solver. Every fit takes one road, and a method says what each step of it is:
+ *
+ *     start -> [ contrast -> minimize ] until it settles -> normalize -> infer
+ *
+ * The choice of k, a test and a comparison of models are loops over it. */
 #ifndef NCE_SOLVE_SOLVE_H
 #define NCE_SOLVE_SOLVE_H
 
-#include "inference/pairwise_errors.h"
+#include "inference/estimates.h"
 #include "inference/totals.h"
 #include "mcmc/annealing.h"
 #include "solve/contrast.h"
 
-/* With more parameters than this there is no Hessian, and so no standard error. */
+/* With more parameters than this there is no Newton's method; and but for a graph, no standard
+ * error. */
 enum { NCE_MOST_FOR_HESSIAN = 2000 };
 
-typedef struct nce_method nce_method;
-
-/* Zeros are the defaults. */
+/* What a user has said of the method. Zeros are the defaults. */
 typedef struct nce_settings {
-    size_t restarts, chain_steps, leapfrogs;
-    bool rough; /* stop near the minimum, with no curvature */
+    const char *method;
+    size_t most_k, restarts, chain_steps, leapfrogs;
+    double lasso; /* NaN lets the fit choose it */
+    bool sets_noise, by_theorem_3, without_errors;
+    bool has_constant; /* binary column */
+    bool rough;        /* stop near the minimum, with no curvature */
     nce_monitor_fn monitor;
     void *monitor_user;
-    bool without_errors; /* for a site-wise method */
 } nce_settings;
 
 typedef struct nce_problem {
@@ -28,13 +33,25 @@ typedef struct nce_problem {
     const nce_source *data;     /* in the user's units */
     const nce_contrast *contrast;
     size_t k;
-    double ridge; /* NaN lets a site-wise method choose it */
+    double ridge; /* NaN lets the fit choose it */
     nce_settings settings;
-    double lasso; /* likewise; 0 for none */
     nce_grouping grouping;
+    /* A like fit of the same rows, or NULL. If both ran chains, the difference of their
+     * log-likelihoods is made far more precise than either is. */
+    const struct nce_solution *neighbour;
 } nce_problem;
 
+/* The chains of a fit that was set against its own samples. */
+typedef struct nce_simulation {
+    nce_sampler sampler;
+    nce_source chains; /* in the sampler's units */
+    size_t relaxation; /* their steps for each independent draw */
+    double draws;      /* the independent ones that the estimate rests on */
+    double error;      /* that those leave in it, in standard errors */
+} nce_simulation;
+
 typedef struct nce_solution {
+    nce_problem problem;
     nce_density density; /* its θ is NULL if no start led to an estimate */
     nce_objective objective;
     nce_minimum minimum;
@@ -43,71 +60,63 @@ typedef struct nce_solution {
     double *copies;          /* for a mixture, as nce_total_data takes them */
     size_t starts, agreeing; /* those that came to the best minimum */
     bool converged;
-    bool *irregular; /* for each of θ: it has no normal distribution. May be NULL */
+    bool *irregular;     /* for each of θ: it has no normal distribution. May be NULL */
+    double ridge, lasso; /* as they were given, or chosen */
 
+    bool has_z;
+    bool is_comparable;      /* its loss less its neighbour's is as precise as a test needs */
+    bool is_integrated;      /* by quadrature, which has seen that Z is finite */
     const char *normalizer;  /* how Z was found, unless by the noise */
-    nce_bridge bridge;       /* if it was found once the fit had ended */
+    nce_log_z annealed;      /* of the density before it was normalized, if that was so */
+    double *log_z_errors;    /* and that error for each component */
     double quadrature_error; /* in the log-likelihood */
-    size_t updates;          /* of contrastive divergence, with its chains' step and acceptance */
+
+    nce_simulation *simulation; /* may be NULL */
+    size_t updates; /* of contrastive divergence, with its chains' step and acceptance */
     double step_size, acceptance;
 
-    double ridge, lasso; /* as they were given, or chosen */
-    /* A site-wise method sets these. */
+    /* Of a graph. */
+    struct nce_graph_fit *graph;
     size_t free_parameters;
-    double own_samples;               /* the rows of its second fit's noise */
-    const double *base;               /* the fields from which its chains are annealed */
-    nce_covariance_matrix covariance; /* of the reported parameters */
+    const double *base; /* the fields from which its chains are annealed */
 } nce_solution;
 
-/* What ranks a solution among those of other models. Each is NaN unless the method has it. */
-typedef struct nce_criteria {
-    double ncic1, ncic2;
-    double likelihood_error; /* what the noise adds to the log-likelihood, through Z */
-    nce_importance importance;
-} nce_criteria;
+/* choice.c. The first fails for a model or for settings that the method cannot serve. */
+nce_status nce_choose_method(nce_context *context, const nce_settings *settings,
+                             const nce_density *density, const nce_method **method);
+const char *nce_method_name(const nce_method *method);
+/* Gives the density the coordinates that suit the method, and checks it against the data. */
+nce_status nce_place_density(nce_context *context, const nce_method *method, const nce_source *data,
+                             nce_density *density);
+nce_status nce_check_method(nce_context *context, const nce_method *method,
+                            const nce_density *density, const nce_source *data);
+/* Whether one noise can lie near enough to its rows for a comparison of models. */
+bool nce_suits_one_noise(const nce_density *density);
 
-struct nce_method {
-    const char *name;
-    const nce_estimator *estimator; /* NULL if it has no loss, and runs chains */
-    nce_normalizer_kind normalizer; /* an exact one that has no closed form is summed on a grid */
-    bool takes_noise;
-    bool classifies; /* its loss is that of telling the data from the noise */
-    bool has_theorem_3;
-    bool needs_papers_ica;
-    bool integrates; /* over each row's responses, so it takes regressions and any domain */
-    bool
-        is_sitewise; /* it needs columns that are not mixed, and finds its own penalty and errors */
+/* partitions.c: `starts` varied ways to label the rows of the data's sample with k groups. */
+enum { NCE_START_ROWS = 5000 };
+nce_status nce_partition(nce_context *context, const nce_space *space, const nce_source *data,
+                         size_t k, size_t starts, size_t **labels);
 
-    /* Takes the solution's θ from near an estimate to that estimate. */
-    nce_status (*finish)(nce_context *context, const nce_problem *problem, nce_solution *solution);
-    /* The rest is optional. This fails if the density lacks what the method needs. */
-    nce_status (*check)(nce_context *context, const nce_density *density, const nce_source *data);
-    /* Whether it must start from a quick fit by NCE. */
-    bool (*needs_pilot)(const nce_density *density);
-    /* Makes the model that the estimator sees in the component's place. */
-    nce_status (*wrap)(nce_context *context, const nce_density *density, const nce_source *data,
-                       size_t capacity, nce_model *model);
-    /* Finds the estimate in its own way, in place of the usual starts and `finish`. */
-    nce_status (*search)(nce_context *context, const nce_problem *problem, nce_solution *solution);
-    /* Gives the solution a bridge, and its density a better c than that of the minimum. */
-    nce_status (*anneal)(nce_context *context, const nce_problem *problem, nce_solution *solution);
-};
-
-extern const nce_method *const nce_by_noise_contrast, *const nce_by_pseudo_likelihood,
-                                                          *const nce_by_graph;
-/* A NULL name, and "auto", give NULL. */
-nce_status nce_method_named(nce_context *context, const char *name, const nce_method **method);
-/* The form of a named method that suits a mixture of up to k; or for NULL, the best one. */
-const nce_method *nce_method_for(const nce_method *named, const nce_density *density, size_t k);
 /* failures.c. `which` says at which parameters. */
 nce_status nce_refuse_infinite_mass(nce_context *context, const nce_density *density,
                                     const char *which, size_t column, double end);
 
-/* `start` is a θ near the estimate, or NULL for a search from many starts. */
-nce_status nce_solve(nce_context *context, const nce_problem *problem, const double *start,
-                     nce_solution *solution);
-nce_status nce_find_criteria(nce_context *context, const nce_method *method,
-                             const nce_solution *solution, const nce_estimates *estimates,
-                             nce_criteria *criteria);
+nce_status nce_solve(nce_context *context, const nce_problem *problem, nce_solution *solution);
+
+/* infer.c. What ranks a solution among those of other models is NaN unless the method has it. */
+typedef struct nce_inference {
+    nce_estimates estimates;
+    size_t free_parameters;
+    size_t most_for_errors; /* if not 0, there are none, since it has more parameters than that */
+    double ncic1, ncic2;
+    double likelihood_error; /* what simulation adds to the log-likelihood, through Z */
+    nce_importance importance;
+} nce_inference;
+
+nce_status nce_infer(nce_context *context, const nce_solution *solution, nce_inference *self);
+/* noise_checks.c: warns of a noise that did not serve, or fails. */
+nce_status nce_check_noise(nce_context *context, const nce_solution *solution,
+                           nce_importance importance);
 
 #endif

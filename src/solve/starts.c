@@ -19,8 +19,7 @@ static nce_status thin_noise(nce_context *context, const nce_problem *problem,
     const double rows = (double)problem->data->rows;
     const double enough =
         fmax(fmax(5000, fmin(10 * rows, fmax(5e4, rows))), 50 * (double)objective->model->size);
-    *share =
-        contrast->is_users || contrast->count == 1 ? 1 : fmin(1, enough / contrast->noise_rows);
+    *share = contrast->is_whole ? 1 : fmin(1, enough / contrast->noise_rows);
     nce_source *sources;
     NCE_NEW(context, sources, contrast->count);
     objective->sources = memcpy(sources, contrast->sources, contrast->count * sizeof *sources);

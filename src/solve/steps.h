@@ -1,23 +1,63 @@
-/* The solver's steps. */
+/* The solver's steps, and the methods that are made of them. */
 #ifndef NCE_SOLVE_STEPS_H
 #define NCE_SOLVE_STEPS_H
 
 #include "solve/solve.h"
 
+typedef nce_status nce_step(nce_context *context, const nce_problem *problem,
+                            nce_solution *solution);
+
+struct nce_method {
+    const char *name;
+    const nce_estimator *estimator; /* NULL if it has no loss */
+    nce_normalizer_kind normalizer; /* an exact one that has no closed form is summed on a grid */
+    /* The first gives an objective and a θ, or else no θ. The second takes that to the estimate,
+     * and the third finds its log Z. Those two are NULL where there is nothing left to do. */
+    nce_step *start, *finish, *normalize;
+    bool takes_noise, has_theorem_3;
+    bool is_conditional; /* each row may have its own Z, so it takes regressions */
+    bool is_sitewise;    /* it starts from a pairwise model's own conditionals */
+    /* Optional: fails if the density lacks what the method needs. */
+    nce_status (*check)(nce_context *context, const nce_density *density, const nce_source *data);
+    /* Optional: makes the model that the estimator sees in the component's place. */
+    nce_status (*wrap)(nce_context *context, const nce_density *density, const nce_source *data,
+                       size_t capacity, nce_model *model);
+};
+
+/* methods.c. Of the rows that share a name, the first is its usual form. */
+enum {
+    NCE_BY_NOISE,
+    NCE_BY_NOISE_AND_ANNEALING,
+    NCE_BY_CLOSED_FORM,
+    NCE_BY_GRID,
+    NCE_BY_INTEGRATION,
+    NCE_BY_OWN_SAMPLES,
+    NCE_BY_GRAPH,
+    NCE_BY_CONDITIONALS,
+    NCE_BY_SITES,
+    NCE_BY_IMPORTANCE,
+    NCE_BY_DIVERGENCE,
+    NCE_BY_SCORES,
+    NCE_NAMED_METHODS,
+    NCE_BY_ALTERNATIVES = NCE_NAMED_METHODS /* only a start */
+};
+extern const nce_method nce_methods[];
+
 /* solve.c: the loss for k components, with room for that many starts. */
 nce_status nce_objective_of(nce_context *context, const nce_problem *problem, size_t k,
                             size_t starts, nce_objective *objective);
+/* ridge.c: sets the solution's ridge. A graph's θ moves towards its estimate; others give none. */
+nce_status nce_choose_ridge(nce_context *context, const nce_problem *problem,
+                            nce_solution *solution, double *theta);
 
-/* partitions.c: `starts` varied ways to label the rows of the data's sample with k groups. */
-enum { NCE_START_ROWS = 5000 };
-nce_status nce_partition(nce_context *context, const nce_space *space, const nce_source *data,
-                         size_t k, size_t starts, size_t **labels);
+/* Starts. */
+
 /* guesses.c: also sets the objective's scales. `ratio` is that of its noise. */
 nce_status nce_guess_starts(nce_context *context, const nce_problem *problem,
                             const nce_objective *single, size_t starts, double ratio,
                             double *theta);
 /* Whether that takes its first start from a search of the likelihood, which needs no second. */
-bool nce_starts_from_likelihood(const nce_density *density);
+bool nce_starts_from_likelihood(const nce_problem *problem);
 
 /* screen.c: guesses at a user's parameters. */
 typedef struct nce_screening {
@@ -32,6 +72,11 @@ typedef struct nce_screening {
 /* Replaces θ by the best guess, unless none has a finite loss. */
 nce_status nce_screen(nce_context *context, const nce_screening *task, double *theta);
 
+/* equivalents.c: of a lone component's equivalent parameters, takes those with the signs and the
+ * order of the start, and angles within their range. */
+nce_status nce_tidy(nce_context *context, const nce_problem *problem,
+                    const nce_objective *objective, double *theta);
+
 /* failures.c. The first fails if a row has no density at θ, and the second always does. */
 nce_status nce_check_on_data(nce_context *context, const nce_problem *problem, double *theta);
 nce_status nce_explain_no_likelihood(nce_context *context, const nce_problem *problem,
@@ -40,32 +85,49 @@ nce_status nce_explain_no_likelihood(nce_context *context, const nce_problem *pr
 /* starts.c: gives each start a rough minimum and its value, or infinity. */
 nce_status nce_explore(nce_context *context, const nce_problem *problem, nce_objective thin,
                        size_t starts, double *theta, double *values);
+/* refine.c: refines the best of many starts. integrated.c: the same, where Z is integrated. */
+nce_step nce_search, nce_integrated_search;
+/* pilots.c: a quick fit against a noise; and one that is consistent at any width. */
+nce_step nce_start_from_noise, nce_start_consistently;
+/* alternatives.c: some of the data, and pairs of a row and an alternative to it. They are in the
+ * model's coordinates, and weigh as much as one pair for each cell of the data. */
+nce_status nce_draw_alternatives(nce_context *context, const nce_density *density,
+                                 const nce_source *data, nce_contrast *self);
 
-/* refine.c. The search refines the best of many starts. */
-nce_status nce_search(nce_context *context, const nce_problem *problem, nce_solution *solution);
-nce_status nce_refine(nce_context *context, const nce_problem *problem, nce_solution *solution);
+/* Contrasts, and their minima. */
+
+/* refine.c. The first minimizes the solution's objective, by Newton's method if it can. */
+nce_step nce_refine, nce_add_up;
+nce_status nce_sort_components(nce_context *context, nce_solution *solution, bool *moved);
 bool nce_has_collapsed(const nce_problem *problem, const nce_solution *solution);
+/* Finds the curvature where the solution's θ is. */
+nce_status nce_measure_curvature(nce_context *context, nce_solution *solution);
+/* likelihood.c: sets the objective against all states, and gives θ the c that they imply. */
+nce_step nce_contrast_states, nce_refine_on_grids;
+/* rounds.c: sets the fit against its own samples until it settles. The second serves a solution
+ * that has its sampler already. */
+nce_step nce_follow_own_samples;
+nce_status nce_run_rounds(nce_context *context, const nce_problem *problem, nce_solution *solution,
+                          bool *settled);
+nce_step nce_diverge_from_data, nce_check_seams;
 
-/* The methods' own steps, each in the file of its name. */
-nce_status nce_integrated_search(nce_context *context, const nce_problem *problem,
-                                 nce_solution *solution);
+/* normalize.c. The first needs no simulation, and moves the density's c but not the minimum's. */
+nce_step nce_normalize_by_annealing;
+/* A rough form of that, which moves both. */
+nce_step nce_weigh_components;
+
+/* graph/graph.c */
+nce_step nce_start_graph, nce_improve_graph, nce_normalize_graph;
+/* The site-wise loss of its free parameters, if there is no other objective. */
+nce_status nce_graph_optimum(nce_context *context, const nce_solution *solution, nce_optimum *at);
+
 nce_status nce_likelihood_check(nce_context *context, const nce_density *density,
                                 const nce_source *data);
-nce_status nce_likelihood_finish(nce_context *context, const nce_problem *problem,
-                                 nce_solution *solution);
 nce_status nce_score_matching_check(nce_context *context, const nce_density *density,
                                     const nce_source *data);
-nce_status nce_score_matching_finish(nce_context *context, const nce_problem *problem,
-                                     nce_solution *solution);
 nce_status nce_divergence_check(nce_context *context, const nce_density *density,
                                 const nce_source *data);
-nce_status nce_divergence_finish(nce_context *context, const nce_problem *problem,
-                                 nce_solution *solution);
 nce_status nce_graph_check(nce_context *context, const nce_density *density,
                            const nce_source *data);
-nce_status nce_graph_search(nce_context *context, const nce_problem *problem,
-                            nce_solution *solution);
-nce_status nce_anneal_hidden_units(nce_context *context, const nce_problem *problem,
-                                   nce_solution *solution);
 
 #endif

@@ -1,12 +1,14 @@
-/* A pairwise model too wide for one noise: a site-wise fit, then NCE against that fit's own
- * samples, and a bridge for log Z. */
+/* The start of a pairwise model, which is a site-wise fit with its penalties; and its log Z. */
 #include "solve/graph/graph.h"
 
 #include "core/linalg.h"
-#include "estimators/sitewise.h"
+#include "mcmc/gibbs.h"
+#include "noise/grid.h"
 
 #include <string.h>
 
+enum { MOST_KEPT_WIDTH = 2000 }; /* statistics, for which there may be errors */
+static const double GOOD_ERROR = 0.03, MOST_WORK = 8e11; /* of log Z, and in multiplications */
 /* The first keeps a chosen edge finite where two values never meet. The second is in nats a row. */
 static const double REFIT_RIDGE = 0.25, MOST_SHORTFALL = 0.5;
 
@@ -20,61 +22,48 @@ nce_status nce_graph_check(nce_context *context, const nce_density *density, con
         "a graph is fitted with --model ising, potts, torus or gaussian, and no region");
 }
 
-static nce_status choose_penalties(nce_context *context, const nce_problem *problem,
-                                   nce_graph_fit *self, bool anneals, double *theta,
+static nce_status choose_penalties(nce_context *context, const nce_problem *problem, double *theta,
                                    nce_solution *solution)
 {
-    self->ridge = problem->ridge;
-    solution->lasso = problem->lasso;
-    if (problem->lasso != 0) {
-        if (isnan(self->ridge))
-            self->ridge = self->graph.sites->levels ? REFIT_RIDGE : 0;
+    nce_graph_fit *self = solution->graph;
+    solution->lasso = problem->settings.lasso;
+    if (isnan(problem->ridge) && solution->lasso != 0)
+        solution->ridge = self->graph.sites->levels ? REFIT_RIDGE : 0;
+    else if (isnan(problem->ridge))
+        NCE_TRY(nce_choose_ridge(context, problem, solution, theta));
+    self->ridge = solution->ridge;
+    if (solution->lasso != 0)
         NCE_TRY(nce_choose_edges(context, self, problem->grouping, &solution->lasso, theta));
-    } else if (isnan(self->ridge)) {
-        NCE_TRY(nce_choose_graph_ridge(context, self, theta));
-    }
-    if (anneals && isnan(problem->ridge))
+    if (solution->has_z && isnan(problem->ridge) &&
+        nce_count_states(&problem->density->space) > NCE_FEW_STATES)
         NCE_TRY(nce_guard_ridge(context, self, theta));
     solution->ridge = self->ridge;
     solution->free_parameters = nce_graph_freedom(self);
     return NCE_OK;
 }
 
-/* A loss with no source is the site-wise one of categories, which gives no rows' scores. */
-static nce_status find_errors(nce_context *context, const nce_problem *problem,
-                              const nce_graph_fit *self, nce_objective loss, nce_solution *solution)
+nce_status nce_start_graph(nce_context *context, const nce_problem *problem, nce_solution *solution)
 {
-    if (problem->settings.without_errors || !nce_pairwise_errors_fit(&self->graph, loss.scales))
-        return NCE_OK;
-    if (!loss.count) {
-        NCE_TRY(nce_sitewise_new(context, &self->graph, &self->rows, self->means, &loss));
-        NCE_TRY(nce_constrain_loss(context, self, &loss));
-    }
-    const nce_pairwise_estimate estimate = {
-        problem->density,        &self->graph,     self->means, &loss,
-        solution->minimum.theta, problem->grouping};
-    return nce_find_pairwise_errors(context, &estimate, &solution->covariance);
-}
-
-static nce_status estimate(nce_context *context, const nce_problem *problem,
-                           const nce_graph_fit *self, const nce_source *states, double *theta,
-                           nce_solution *solution)
-{
-    nce_allocation *mark = nce_memory_mark(context);
+    NCE_NEW(context, solution->graph, 1);
+    nce_graph_fit *self = solution->graph;
     nce_objective loss;
+    double *theta;
+    NCE_TRY(nce_graph_begin(context, problem->density, problem->contrast->sources, self));
+    NCE_NEW(context, theta, self->graph.size + 1);
+    memcpy(theta, solution->base = self->base, self->graph.width * sizeof *theta);
+    NCE_TRY(choose_penalties(context, problem, theta, solution));
+    nce_allocation *mark = nce_memory_mark(context);
     NCE_TRY(nce_context_progress(context, "fitting", 0));
     NCE_TRY(nce_sitewise_loss(context, self, &self->rows, &loss));
     loss.stage = "fitting";
     NCE_TRY(nce_minimize_loss(context, self, &loss, false, theta, &solution->minimum));
-    if (problem->method->normalizer != NCE_NO_Z)
-        NCE_TRY(nce_improve_graph(context, self, states, &loss, &solution->minimum));
-    if (loss.count > 1 && !states->rows)
-        solution->own_samples = nce_total_weight(loss.sources + 1, loss.count - 1);
+    nce_memory_release(context, mark);
     solution->converged = solution->minimum.decrement < NCE_CONVERGED;
     solution->minimum.values = NULL;
-    NCE_TRY(find_errors(context, problem, self, loss, solution));
-    if (!solution->covariance.side)
-        nce_memory_release(context, mark);
+    if (self->graph.width <= MOST_KEPT_WIDTH) {
+        NCE_NEW(context, self->minimum, self->graph.size + 1);
+        memcpy(self->minimum, theta, self->graph.size * sizeof *theta);
+    }
     return NCE_OK;
 }
 
@@ -85,29 +74,21 @@ static nce_status anneal(nce_context *context, const nce_graph_fit *self, double
     if (!self->graph.kind->has_square)
         NCE_NEW(context, flat, self->graph.width);
     nce_allocation *mark = nce_memory_mark(context);
-    nce_gibbs model;
-    NCE_TRY(nce_gibbs_new(context, &self->graph, theta, self->base, &model));
-    NCE_TRY(nce_balance_modes(context, self, &model, flat, theta));
-    solution->base = model.base;
-    NCE_TRY(nce_find_bridge(context, &model, &self->rows, false, &solution->bridge));
+    nce_sampler sampler;
+    NCE_TRY(nce_sampler_of_pairs(context, self->density, self->base, &sampler));
+    nce_sampler_load(&sampler, theta);
+    NCE_TRY(nce_balance_modes(context, self, &sampler, flat, theta));
+    solution->base = sampler.gibbs->base;
+    NCE_TRY(nce_anneal_log_z(context, &sampler, &self->rows,
+                             (nce_effort){NCE_GRAPH_SETTLING, GOOD_ERROR, MOST_WORK},
+                             &solution->annealed));
     nce_memory_release(context, mark);
     solution->normalizer = "annealing";
-    if (isfinite(solution->bridge.log_z))
+    if (isfinite(solution->annealed.value))
         return NCE_OK;
     return NCE_FAIL(context, NCE_ERROR_INPUT,
                     "the best fit has no Z: its samples run off to infinity, as the columns' tails "
                     "are too long for it. Try their logarithms, or a domain with two ends");
-}
-
-/* Sets c, and the log-likelihood. */
-static nce_status normalize(nce_context *context, const nce_graph_fit *self, double log_z,
-                            nce_solution *solution)
-{
-    const nce_density *density = &solution->density;
-    solution->minimum.theta[density->component.size] =
-        (self->graph.sites->levels ? 0 : density->coordinates.log_determinant) - log_z;
-    return nce_total_data(context, solution->objective.model, density->theta, &self->rows, NULL,
-                          &solution->totals);
 }
 
 /* A fit that has lost a mode of the data does worse than independent sites. */
@@ -120,7 +101,7 @@ static nce_status check_modes(nce_context *context, const nce_graph_fit *self,
     const double independent =
         nce_dot(self->base, self->means, graph->width) - log_z +
         (graph->sites->levels ? 0 : solution->density.coordinates.log_determinant);
-    if (!nce_bridge_agrees(&solution->bridge) ||
+    if (!nce_log_z_is_known(&solution->annealed) ||
         solution->totals.log_likelihood >
             self->total * (independent - MOST_SHORTFALL) - (double)graph->width)
         return NCE_OK;
@@ -129,41 +110,37 @@ static nce_status check_modes(nce_context *context, const nce_graph_fit *self,
                     "independent columns. Try a larger --ridge");
 }
 
-nce_status nce_graph_search(nce_context *context, const nce_problem *problem,
-                            nce_solution *solution)
+/* This also turns θ into that of the family. */
+nce_status nce_normalize_graph(nce_context *context, const nce_problem *problem,
+                               nce_solution *solution)
 {
-    const bool has_z = problem->method->normalizer != NCE_NO_Z;
-    nce_pairwise graph;
-    nce_graph_fit self;
-    nce_source states;
-    double *theta, *reported;
-    NCE_TRY(nce_pairwise_of(context, problem->density, &graph));
-    NCE_TRY(nce_graph_begin(context, &graph, problem->contrast->sources, &self));
-    NCE_TRY(nce_list_states(context, &graph, &states));
-    NCE_NEW(context, theta, graph.size + 1);
-    memcpy(theta, solution->base = self.base, graph.width * sizeof *theta);
-    NCE_TRY(choose_penalties(context, problem, &self, has_z && !states.rows, theta, solution));
-    NCE_TRY(estimate(context, problem, &self, &states, theta, solution));
-    nce_shift_fields(&graph, self.means, -1, theta);
-    theta[graph.size] = 0;
-    if (has_z && !states.rows)
-        NCE_TRY(anneal(context, &self, theta, solution));
-
-    reported = theta;
-    if (graph.kind->has_square)
-        NCE_NEW(context, reported, problem->density->component.size + 1);
-    nce_pairwise_to_family(&graph, theta, reported);
-    solution->objective = (nce_objective){.sources = problem->contrast->sources, .count = 1};
-    solution->density.k = 1;
-    solution->density.theta = solution->minimum.theta = reported;
+    const nce_graph_fit *self = solution->graph;
+    const nce_pairwise *graph = &self->graph;
+    const size_t size = problem->density->component.size;
+    const bool is_summed = self->contrast.model && !solution->simulation;
+    double *theta = solution->minimum.theta, *own = theta;
+    nce_shift_fields(graph, self->means, -1, theta);
+    if (solution->has_z && !is_summed)
+        NCE_TRY(anneal(context, self, theta, solution));
+    if (graph->kind->has_square)
+        NCE_NEW(context, own, size + 1);
+    nce_pairwise_to_family(graph, theta, own);
+    own[size] = 0;
+    solution->objective = (nce_objective){.sources = &self->rows, .count = 1};
+    solution->density.theta = solution->minimum.theta = own;
     NCE_TRY(nce_density_model(context, &solution->density, 1, &solution->objective.model));
-    if (!has_z)
+    if (!solution->has_z)
         return NCE_OK;
-    if (states.rows) {
+    if (is_summed) {
         solution->normalizer = "enumeration";
-        NCE_TRY(
-            nce_log_total(context, solution->objective.model, &states, &solution->bridge.log_z));
+        NCE_TRY(nce_log_total(context, solution->objective.model, own, self->contrast.sources + 1,
+                              &solution->annealed.value));
     }
-    NCE_TRY(normalize(context, &self, solution->bridge.log_z, solution));
-    return check_modes(context, &self, solution);
+    NCE_NEW(context, solution->log_z_errors, 1);
+    *solution->log_z_errors = solution->annealed.error;
+    own[size] = -solution->annealed.value;
+    NCE_TRY(nce_total_data(context, solution->objective.model, own, &self->rows, NULL,
+                           &solution->totals));
+    solution->minimum.loss = -solution->totals.log_likelihood;
+    return check_modes(context, self, solution);
 }

@@ -6,8 +6,10 @@
 #include "solve/steps.h"
 
 enum { NCE_MOST_DENSE_WIDTH = 1000 }; /* statistics, for which rows of them are stored */
+enum { NCE_GRAPH_SETTLING = 100 };    /* sweeps from a row of the data to the model */
 
 typedef struct nce_graph_fit {
+    const nce_density *density;
     nce_pairwise graph;
     nce_source rows;
     double total;              /* of their weights */
@@ -16,10 +18,14 @@ typedef struct nce_graph_fit {
     nce_bounds bounds;
     double ridge;
     bool *absent; /* at a · cols + b, for b < a: the pair has no edge. May be NULL */
+    /* For the errors: θ at the minimum, unless it is too long; and the contrast that gave it, if
+     * any. */
+    double *minimum;
+    nce_objective contrast;
 } nce_graph_fit;
 
 /* losses.c */
-nce_status nce_graph_begin(nce_context *context, const nce_pairwise *graph, const nce_source *rows,
+nce_status nce_graph_begin(nce_context *context, const nce_density *density, const nce_source *rows,
                            nce_graph_fit *self);
 /* How many of a site's statistics are free to vary, and are coupled. */
 size_t nce_site_freedom(const nce_graph_fit *self, size_t site);
@@ -33,8 +39,8 @@ nce_status nce_constrain_loss(nce_context *context, const nce_graph_fit *self, n
 nce_status nce_minimize_loss(nce_context *context, const nce_graph_fit *self, nce_objective *loss,
                              bool rough, double *theta, nce_minimum *minimum);
 
-/* penalties.c: sets the ridge, and may move θ towards its estimate. */
-nce_status nce_choose_graph_ridge(nce_context *context, nce_graph_fit *self, double *theta);
+/* penalties.c: whether the rows leave some coupling unsettled. */
+nce_status nce_graph_needs_ridge(nce_context *context, const nce_graph_fit *self, bool *needed);
 /* Under a weak ridge, couplings that the rows hardly settle can put mass far from all of them,
  * where no conditional sees it. Annealing then has trouble, and this takes the ridge of most
  * likelihood. */
@@ -43,19 +49,10 @@ nce_status nce_guard_ridge(nce_context *context, nce_graph_fit *self, double *th
 nce_status nce_choose_edges(nce_context *context, nce_graph_fit *self, nce_grouping grouping,
                             double *lasso, double *theta);
 
-/* self_contrast.c. If the states are few enough, the first lists them, and else gives no rows. */
-nce_status nce_list_states(nce_context *context, const nce_pairwise *graph, nce_source *states);
-/* Replaces the site-wise loss and its minimum by those of a better contrast, if there is one. */
-nce_status nce_improve_graph(nce_context *context, const nce_graph_fit *self,
-                             const nce_source *states, nce_objective *loss, nce_minimum *minimum);
-/* The log of the total of exp(output) over the rows. */
-nce_status nce_log_total(nce_context *context, const nce_model *model, const nce_source *rows,
-                         double *log_total);
-
 /* modes.c: moves the fields, which the chains' model holds, until its modes have the data's shares.
  * It may make `flat` their base, unless that is NULL.
  */
-nce_status nce_balance_modes(nce_context *context, const nce_graph_fit *fit, nce_gibbs *model,
+nce_status nce_balance_modes(nce_context *context, const nce_graph_fit *fit, nce_sampler *model,
                              const double *flat, double *fields);
 
 #endif

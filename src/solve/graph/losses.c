@@ -22,10 +22,12 @@ static nce_status bound_squares(nce_context *context, nce_graph_fit *self)
     return NCE_OK;
 }
 
-nce_status nce_graph_begin(nce_context *context, const nce_pairwise *graph, const nce_source *rows,
+nce_status nce_graph_begin(nce_context *context, const nce_density *density, const nce_source *rows,
                            nce_graph_fit *self)
 {
-    *self = (nce_graph_fit){*graph, *rows, nce_total_weight(rows, 1)};
+    const nce_pairwise *graph = &self->graph;
+    *self = (nce_graph_fit){density, .rows = *rows, nce_total_weight(rows, 1)};
+    NCE_TRY(nce_pairwise_of(context, density, &self->graph));
     NCE_TRY(nce_measure_statistics(context, graph, rows, &self->means, &self->variances));
     NCE_NEW(context, self->base, graph->width);
     for (const nce_site *site = graph->sites; site < graph->sites + graph->cols; site++)

@@ -5,6 +5,7 @@
  * From a base that leans to the largest mode, no chain may reach the others. It is then made flat.
  */
 #include "core/linalg.h"
+#include "mcmc/gibbs.h"
 #include "solve/graph/graph.h"
 
 #include <stdlib.h>
@@ -77,7 +78,7 @@ static double find_tilt(const line *self, double limit)
 
 typedef struct balancing {
     const nce_graph_fit *fit;
-    nce_gibbs *model;
+    nce_sampler *model;
     double *axes, *rows; /* the second has the sorted places of some rows on each axis */
     bool tilted[AXES];
 } balancing;
@@ -106,10 +107,8 @@ static nce_status place(nce_context *context, const balancing *self, const nce_s
 static nce_status run_chains(nce_context *context, const balancing *self, bool many,
                              placed_chains *out)
 {
-    bool even;
     double *sorted;
-    NCE_TRY(nce_anneal(context, self->model, many ? nce_many_chains(self->model) : 0, &out->pool,
-                       &even));
+    NCE_TRY(nce_anneal(context, self->model, many ? nce_many_chains(self->model) : 0, &out->pool));
     NCE_TRY(place(context, self, &out->pool.rows, &out->places));
     const size_t count = out->pool.rows.rows, tail = (size_t)(TAIL * (double)count);
     NCE_NEW(context, sorted, count);
@@ -130,14 +129,14 @@ static nce_status run_chains(nce_context *context, const balancing *self, bool m
 static nce_status try_flat_base(nce_context *context, const balancing *self, const double *flat,
                                 placed_chains *chains)
 {
-    const double *before = self->model->base;
+    const double *before = self->model->gibbs->base;
     placed_chains other;
-    self->model->base = flat;
+    self->model->gibbs->base = flat;
     NCE_TRY(run_chains(context, self, false, &other));
     if (other.beyond < chains->beyond / 2 && other.pool.effective > FEWEST_CHAINS)
         *chains = other;
     else
-        self->model->base = before;
+        self->model->gibbs->base = before;
     return NCE_OK;
 }
 
@@ -178,7 +177,7 @@ static bool is_bimodal(const double *places)
     return 9 * (third * third / second + second * second) > 5 * fourth;
 }
 
-nce_status nce_balance_modes(nce_context *context, const nce_graph_fit *fit, nce_gibbs *model,
+nce_status nce_balance_modes(nce_context *context, const nce_graph_fit *fit, nce_sampler *model,
                              const double *flat, double *fields)
 {
     balancing self = {fit, model};
@@ -194,7 +193,7 @@ nce_status nce_balance_modes(nce_context *context, const nce_graph_fit *fit, nce
         placed_chains chains;
         NCE_TRY(nce_context_progress(context, "weighing the modes", (double)round / MOST_ROUNDS));
         NCE_TRY(run_chains(context, &self, round > 0, &chains));
-        if (chains.beyond > MOST_BEYOND && flat && model->base != flat && round < 3)
+        if (chains.beyond > MOST_BEYOND && flat && model->gibbs->base != flat && round < 3)
             NCE_TRY(try_flat_base(context, &self, flat, &chains));
         NCE_TRY(tilt(context, &self, &chains, round ? fields : NULL, &needed));
         needed |= round == 0 && is_bimodal(self.rows); /* a few chains miss a small fault */

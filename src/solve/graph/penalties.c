@@ -1,13 +1,11 @@
-/* The ridge of a graph: none where the rows settle every coupling, and else the one that best
- * predicts each column of held-out rows from the others. */
+/* When a graph needs a ridge, and when a stronger one than its conditionals ask for. */
 #include "core/linalg.h"
 #include "models/quadratic.h"
-#include "preprocess/hold_out.h"
 #include "solve/graph/graph.h"
 
 #include <string.h>
 
-enum { MOST_STEPS = 20, ROWS_A_PARAMETER = 2, ROWS_A_STATISTIC = 10, RUNGS = 12 };
+enum { ROWS_A_PARAMETER = 2, ROWS_A_STATISTIC = 10, RUNGS = 12 };
 static const double WEAK = 1e-3, RUNG = 8;        /* of the rows; a factor between ridges */
 static const double TROUBLED = 0.06, WORSE = 0.1; /* nats */
 
@@ -30,7 +28,7 @@ static bool has_empty_cell(const nce_graph_fit *self, size_t a, size_t b, bool *
     return left > 0;
 }
 
-static nce_status needs_ridge(nce_context *context, const nce_graph_fit *self, bool *needed)
+nce_status nce_graph_needs_ridge(nce_context *context, const nce_graph_fit *self, bool *needed)
 {
     const nce_pairwise *graph = &self->graph;
     const size_t most = nce_max(2, graph->widest);
@@ -45,44 +43,7 @@ static nce_status needs_ridge(nce_context *context, const nce_graph_fit *self, b
     return NCE_OK;
 }
 
-/* It halves the ridge, each time from the last estimate. */
-static nce_status follow_path(nce_context *context, nce_graph_fit *self, double *theta)
-{
-    nce_graph_fit part = *self;
-    nce_source held;
-    nce_objective loss, judge;
-    nce_minimum minimum;
-    double value, lowest = INFINITY;
-    NCE_TRY(nce_hold_out(context, &self->rows, &part.rows, &held));
-    NCE_TRY(nce_sitewise_loss(context, self, &part.rows, &loss));
-    NCE_TRY(nce_sitewise_loss(context, self, &held, &judge));
-    part.total = nce_total_weight(&part.rows, 1);
-    for (size_t step = 0; step < MOST_STEPS; step++) {
-        NCE_TRY(nce_context_progress(context, "choosing a ridge", (double)step / MOST_STEPS));
-        part.ridge = round(part.total) / exp2((double)step);
-        NCE_TRY(nce_minimize_loss(context, &part, &loss, true, theta, &minimum));
-        NCE_TRY(nce_objective_value(context, &judge, theta, &value));
-        if (!(value < lowest))
-            break;
-        lowest = value;
-        self->ridge = part.ridge;
-    }
-    return NCE_OK;
-}
-
-nce_status nce_choose_graph_ridge(nce_context *context, nce_graph_fit *self, double *theta)
-{
-    nce_allocation *mark = nce_memory_mark(context);
-    bool needed;
-    NCE_TRY(needs_ridge(context, self, &needed));
-    self->ridge = needed ? self->total : 0;
-    if (needed && self->total >= NCE_FEWEST_TO_HOLD_OUT)
-        NCE_TRY(follow_path(context, self, theta));
-    nce_memory_release(context, mark);
-    return NCE_OK;
-}
-
-/* Fits θ site by site, and gives a cautious mean log-likelihood by a short bridge. */
+/* Fits θ site by site, and gives a cautious mean log-likelihood by a short annealing. */
 static nce_status try_ridge(nce_context *context, const nce_graph_fit *self, nce_objective *loss,
                             double *theta, double *likelihood, double *error)
 {
@@ -90,21 +51,23 @@ static nce_status try_ridge(nce_context *context, const nce_graph_fit *self, nce
     nce_minimum minimum;
     NCE_TRY(nce_minimize_loss(context, self, loss, true, theta, &minimum));
     nce_allocation *mark = nce_memory_mark(context);
-    nce_gibbs chains;
-    nce_bridge bridge;
+    nce_sampler sampler;
+    nce_log_z log_z;
     nce_model energy;
     nce_source statistics;
     double *plain;
     NCE_NEW(context, plain, graph->size);
     nce_shift_fields(graph, self->means, -1, memcpy(plain, theta, graph->size * sizeof *theta));
-    NCE_TRY(nce_gibbs_new(context, graph, plain, self->base, &chains));
-    NCE_TRY(nce_find_bridge(context, &chains, &self->rows, true, &bridge));
+    NCE_TRY(nce_sampler_of_pairs(context, self->density, self->base, &sampler));
+    nce_sampler_load(&sampler, plain);
+    NCE_TRY(nce_anneal_log_z(context, &sampler, &self->rows,
+                             (nce_effort){NCE_GRAPH_SETTLING, INFINITY}, &log_z));
     NCE_TRY(nce_quadratic_new(context, graph->width, graph->begins, &energy));
     NCE_TRY(nce_expand_rows(context, graph, &self->rows, NULL, &statistics));
     NCE_TRY(nce_objective_value(context, &(nce_objective){&energy, &nce_log_loss, &statistics, 1},
                                 plain, likelihood));
-    *likelihood = -*likelihood / self->total - fmax(bridge.lower, bridge.upper) - bridge.error;
-    *error = bridge.error;
+    *likelihood = -*likelihood / self->total - fmax(log_z.lower, log_z.upper) - log_z.error;
+    *error = log_z.error;
     nce_memory_release(context, mark);
     return NCE_OK;
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MOST_RESTARTS = 1000, MOST_COMPONENTS = 100, MOST_UNITS = 10000, MOST_STEPS = 1000 };
+enum { MOST_RESTARTS = 1000, MOST_COMPONENTS = 100, MOST_UNITS = 10000 };
 
 bool nce_wants_theorem_3(const nce_fit_options *self)
 {
@@ -54,37 +54,6 @@ static const char *option_problem(const nce_fit_options *self)
     return model_problem(self);
 }
 
-static const char *method_problem(const nce_fit_options *self, const nce_density *density,
-                                  const nce_method *method)
-{
-    if (nce_is_regression(density) && !method->integrates)
-        return method->normalizer == NCE_EXACT_Z
-                   ? "cannot integrate over so many responses at once; pl takes one at a time"
-                   : "has one Z for all rows, so it cannot fit a regression. Leave out the method "
-                     "and the noise";
-    for (size_t j = 0; j < density->space.cols && !method->integrates; j++)
-        if (density->space.domains[j].kind == NCE_COUNT && density->space.domains[j].low < 0)
-            return "needs counts that begin at 0 or above";
-    if (!method->takes_noise && nce_sets_noise(self))
-        return "takes no noise or noise ratio; nce and is do";
-    if (!method->is_sitewise && (self->lasso != 0 || density->space.domains->is_category))
-        return "takes neither a lasso nor categories; graph and pl do, for a pairwise model";
-    if (method->is_sitewise && self->most_k > 1)
-        return "cannot fit a mixture";
-    if (method->normalizer == NCE_NO_Z && self->most_k > 1)
-        return "cannot fit a mixture: it has no Z, and so cannot weigh components that lie apart. "
-               "Use nce, mle or is";
-    if (method->estimator && (self->chain_steps || self->leapfrogs))
-        return "runs no chains; steps and leapfrogs are for cd";
-    if (self->chain_steps > MOST_STEPS || self->leapfrogs > MOST_STEPS)
-        return "takes at most 1000 steps, and as many leapfrogs";
-    if (!method->estimator && self->restarts > 1)
-        return "has no objective by which to choose among restarts";
-    if (!method->has_theorem_3 && nce_wants_theorem_3(self))
-        return "has no standard errors by Theorem 3; nce and mle do";
-    return NULL;
-}
-
 nce_status nce_check_fit_options(nce_context *context, const nce_fit_options *options)
 {
     const char *problem = option_problem(options);
@@ -97,35 +66,4 @@ nce_status nce_check_fit_options(nce_context *context, const nce_fit_options *op
                         "a fit takes 1 to %d components, and at most %d restarts and %d units",
                         MOST_COMPONENTS, MOST_RESTARTS, MOST_UNITS);
     return NCE_OK;
-}
-
-/* Options of the noise ask for NCE, and so does a GPU, which runs nothing else. A lasso asks for
- * a graph, which also suits a constant column. */
-nce_status nce_choose_method(nce_context *context, const nce_fit_options *options,
-                             const nce_density *density, bool has_constant,
-                             const nce_method **method)
-{
-    if (nce_is_regression(density) && options->most_k > 1)
-        return NCE_FAIL(
-            context, NCE_ERROR_USAGE,
-            "-k is for joint densities; write a mixture of regressions into the formula");
-    NCE_TRY(nce_method_named(context, options->method, method));
-    const bool automatic = !*method;
-    if (!*method &&
-        (nce_sets_noise(options) || (context->device && !nce_has_discrete_sites(density))))
-        *method = nce_by_noise_contrast;
-    const bool pairwise =
-        density->component.family->sites && !density->space.inside && options->most_k == 1;
-    if (!*method && (options->lasso != 0 || ((has_constant || context->device) && pairwise)))
-        *method = nce_by_graph;
-    if (options->identity > 0 && !density->space.domains->is_category)
-        return NCE_FAIL(context, NCE_ERROR_USAGE, "only the rows of --model potts are reweighted");
-    *method = nce_method_for(*method, density, options->most_k);
-    if (automatic && (*method)->is_sitewise && nce_wants_theorem_3(options) &&
-        !density->space.domains->is_category && options->lasso == 0)
-        *method = nce_by_noise_contrast;
-    const char *problem = method_problem(options, density, *method);
-    return problem
-               ? NCE_FAIL(context, NCE_ERROR_USAGE, "the method %s %s", (*method)->name, problem)
-               : NCE_OK;
 }

@@ -1,5 +1,5 @@
 /* Several models against one noise sample. The same rows, scope and seed draw the same noise.
- * Regressions need none, and none would do for a wide graph. */
+ * Regressions need none, and none would do for many columns: those are ranked by likelihood. */
 #include "tasks/fit/fit.h"
 
 #include <math.h>
@@ -73,40 +73,38 @@ static nce_status run(nce_context *context, nce_fit_input *fits, size_t count,
 {
     double *table;
     NCE_NEW(context, table, NCE_LENGTH(measures) * count);
+    nce_solution first = {0}, own;
     NCE_TRY(nce_put_number(context, nce_key_converged, 1));
     for (size_t m = 0; m < count; m++) {
         nce_allocation *mark = nce_memory_mark(context);
         nce_result *outer = context->result, *fit;
         NCE_TRY(nce_result_new(context, &fit));
         context->result = fit;
-        nce_status status = blame(context, m, nce_run_fit(context, &fits[m], scope));
+        nce_status status =
+            blame(context, m,
+                  nce_run_fit(context, &fits[m], scope, first.simulation ? &first : NULL, &own));
         context->result = outer;
         status = status == NCE_OK ? collect(context, fit, m, count, table) : status;
         nce_result_free(fit);
         NCE_TRY(status);
-        nce_memory_release(context, mark);
+        if (own.simulation && !own.graph && !first.simulation)
+            first = own;
+        else
+            nce_memory_release(context, mark);
     }
     for (size_t i = 0; i < NCE_LENGTH(measures); i++)
         NCE_TRY(nce_put_vector(context, measures[i], table + i * count, count));
     return NCE_OK;
 }
 
-static bool is_regression(const nce_fit_options *model)
-{
-    return model->linear || (model->given && strcmp(model->given, "none") != 0) ||
-           (model->like && nce_result_rows(model->like, nce_key_given));
-}
-
-static nce_status is_graph(nce_context *context, const nce_fit_options *model,
-                           const nce_table *data, bool *found)
+static nce_status needs_likelihood(nce_context *context, const nce_fit_options *model,
+                                   const nce_table *data, bool *found)
 {
     nce_columns columns;
     nce_density density;
-    if (!model->model)
-        return NCE_OK;
     NCE_TRY(nce_choose_columns(context, model, data, &columns));
     NCE_TRY(nce_define(context, model, columns, &density));
-    *found |= model->lasso != 0 || nce_method_for(NULL, &density, model->most_k)->is_sitewise;
+    *found |= model->lasso != 0 || !nce_suits_one_noise(&density);
     return NCE_OK;
 }
 
@@ -115,11 +113,11 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
 {
     if (count == 0)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "a comparison needs a model");
-    bool regressions = false, graphs = false;
+    bool by_likelihood = false, weighted = false;
     for (size_t m = 0; m < count; m++) {
-        regressions |= is_regression(models[m]);
+        weighted |= models[m]->groups || models[m]->sampling_weights;
         if (!nce_sets_noise(*models))
-            NCE_TRY(blame(context, m, is_graph(context, models[m], data, &graphs)));
+            NCE_TRY(blame(context, m, needs_likelihood(context, models[m], data, &by_likelihood)));
     }
     nce_fit_options *options;
     nce_fit_input *fits;
@@ -130,7 +128,7 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
     NCE_NEW(context, hull.domains, data->cols);
     for (size_t m = 0; m < count; m++) {
         options[m] = *models[m];
-        options[m].method = regressions ? "mle" : graphs ? "auto" : "nce";
+        options[m].method = by_likelihood ? "auto" : "nce";
         options[m].derived = options[m].tests = NULL;
         options[m].noise = models[0]->noise;
         options[m].noise_ratio = models[0]->noise_ratio;
@@ -142,13 +140,12 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
         NCE_TRY(blame(context, m, widen(context, fits, &fits[m], hull.domains, &scope)));
     }
     hull.cols = nce_responses(&fits->density.space);
-    NCE_TRY(nce_put_text(context, nce_key_method, options->method));
-    /* With groups or sampling weights, only NCIC1 counts the parameters rightly. */
-    bool plain = regressions;
-    for (size_t m = 0; m < count; m++)
-        plain &= !options[m].groups && !options[m].sampling_weights;
-    NCE_TRY(
-        nce_put_text(context, nce_key_criterion, plain || graphs ? nce_key_aic : nce_key_ncic1));
+    const bool regressions = nce_is_regression(&fits->density);
+    NCE_TRY(nce_put_text(context, nce_key_method, regressions ? "mle" : options->method));
+    /* With groups or sampling weights, only NCIC1 counts the parameters rightly. Graphs have none.
+     */
+    const bool by_aic = by_likelihood && !(weighted && (regressions || !models[0]->model));
+    NCE_TRY(nce_put_text(context, nce_key_criterion, by_aic ? nce_key_aic : nce_key_ncic1));
     return run(context, fits, count, scope);
 }
 

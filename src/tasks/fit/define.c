@@ -131,14 +131,12 @@ static bool has_units(const nce_family *family)
 static nce_status choose_sources(nce_context *context, const nce_fit_options *options,
                                  const nce_family **family)
 {
-    const nce_method *method;
     const char *name = options->sources;
     if (name &&
         (!(*family)->adaptive || (strcmp(name, "auto") != 0 && strcmp(name, "laplace") != 0)))
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "only ica has sources, which are auto or laplace");
-    NCE_TRY(nce_method_named(context, options->method, &method));
-    const bool able = !context->device && !(method && method->needs_papers_ica);
+    const bool able = !context->device && !(options->method && strcmp(options->method, "sm") == 0);
     if ((*family)->adaptive && (name ? strcmp(name, "auto") == 0 : able))
         *family = (*family)->adaptive;
     return NCE_OK;

@@ -6,10 +6,9 @@
 
 #include <math.h>
 
-enum { MOST_LISTED = 8, MOST_LABELS = 10, SORTED_ROWS = 1000, FRESH_ROWS = 30000 };
+enum { MOST_LISTED = 8, MOST_LABELS = 10, SORTED_ROWS = 1000 };
 static const double FAR = 10, VERY_FAR = 1000, LONE = 20; /* times the span of the usual values */
 static const double DOUBTFUL_QUADRATURE = 0.05;           /* nats */
-static const double MOST_MASS = 20;
 
 static bool looks_like_labels(const nce_fit_input *input, size_t column)
 {
@@ -45,70 +44,6 @@ nce_status nce_explain_failure(nce_context *context, const nce_fit_input *input)
     return NCE_FAIL(context, NCE_ERROR_INPUT,
                     "%s: from every start, a component collapsed onto too few distinct rows. %s",
                     input->table->name, advice);
-}
-
-static nce_status check_importance(nce_context *context, const nce_contrast *contrast,
-                                   size_t parameters, double rows)
-{
-    if (!(rows > fmax(nce_total_weight(contrast->sources, 1) / 20, 10 * (double)parameters)))
-        NCE_TRY(nce_warn(context,
-                         "the importance weights are so uneven that %.0f noise rows count as %.0f. "
-                         "The estimates, log Z and their errors may be wrong: try "
-                         "--noise auto, more noise, or the method nce",
-                         contrast->noise_rows, rows));
-    return nce_put_number(context, nce_key_effective_sample_size, rows);
-}
-
-/* A flexible formula may put mass between the rows of the noise that it was fitted against. */
-static nce_status check_on_fresh_noise(nce_context *context, const nce_fit_input *input,
-                                       const nce_contrast *contrast, const nce_solution *solution)
-{
-    nce_source sources[2];
-    nce_importance fresh;
-    NCE_TRY(nce_contrast_redraw(context, &solution->density, &input->data, &contrast->automatic,
-                                FRESH_ROWS, sources));
-    NCE_TRY(nce_total_importance(context, solution->objective.model, solution->density.theta,
-                                 sources + 1, 1, &fresh));
-    const double mass = fresh.total / nce_total_weight(&input->data, 1);
-    if (!(mass > MOST_MASS))
-        return NCE_OK;
-    return NCE_FAIL(context, NCE_ERROR_INPUT,
-                    "%s: on fresh noise, the best fit that was found has a mass of %.3g, and not "
-                    "1, so it is no estimate. "
-                    "Try a larger --nu, bounds, a narrower --domain, or the method pl",
-                    input->table->name, mass);
-}
-
-nce_status nce_diagnose_noise(nce_context *context, const nce_fit_input *input,
-                              const nce_contrast *contrast, const nce_solution *solution,
-                              nce_importance importance)
-{
-    if (!input->options->model && contrast->automatic.family && input->data.cols > 2)
-        NCE_TRY(check_on_fresh_noise(context, input, contrast, solution));
-    if (contrast->ends_with_data)
-        NCE_TRY(nce_warn(
-            context, "uniform noise ends at the data's extremes, so the model is fitted as if it "
-                     "ended there too. Give --domain its ends, or use --noise auto"));
-    if (!input->method->classifies)
-        return check_importance(context, contrast, solution->objective.model->size,
-                                importance.rows);
-    const double data = nce_total_weight(&input->data, 1), noise = contrast->noise_rows;
-    const nce_fit_options *options = input->options;
-    const bool chosen = options->noise || options->noise_rows || options->noise_fit_count;
-    const char *advice = chosen ? "--noise auto, or more noise"
-                                : "a larger --nu, a ridge, or a model that is closer to the data";
-    if (solution->minimum.loss < 0.05 * nce_chance_loss(data, noise))
-        return nce_warn(
-            context, "the data and the noise are separable, so the estimates mean little: try %s",
-            advice);
-    if (solution->totals.uninformative > 0.02 * data ||
-        solution->totals.information < 0.3 * data * noise / (data + noise))
-        return nce_warn(
-            context,
-            "the noise misses the data: it is so thin around them that only %.0f%% of their "
-            "information is used, and log Z may be wrong. Try %s",
-            100 * solution->totals.information / data, advice);
-    return NCE_OK;
 }
 
 typedef enum no_error { AT_BOUND, IRREGULAR, UNIDENTIFIED, REASONS } no_error;
@@ -158,20 +93,19 @@ static nce_status check_parameters(nce_context *context, const nce_solution *sol
 
 /* With the user's noise, a linear model's columns are features of rows that we never see. */
 static nce_status check_tails(nce_context *context, const nce_fit_input *input,
-                              const nce_density *density, const bool *proper)
+                              const nce_solution *solution, const bool *proper)
 {
+    const nce_density *density = &solution->density;
     size_t column = input->data.cols;
     double end = 0;
-    if (input->method->normalizer == NCE_INTEGRATED_Z || density->space.domains->is_category)
+    if (solution->is_integrated || density->space.domains->is_category)
         return NCE_OK;
     if (!density->component.family->takes_statistics || !input->options->noise_rows)
         NCE_TRY(nce_find_heavy_tail(context, density, &input->data, &column, &end));
-    if (column < input->data.cols) {
-        const nce_status status =
-            nce_refuse_infinite_mass(context, density, "at its best fit", column, end);
-        return NCE_FAIL(context, status, "%s: %s", input->table->name,
-                        nce_context_message(context));
-    }
+    if (column < input->data.cols)
+        return nce_blame_table(
+            context, input,
+            nce_refuse_infinite_mass(context, density, "at its best fit", column, end));
     if (!*proper)
         return nce_warn(
             context, "the fitted density cannot be normalized in this form, so there is no log Z: "
@@ -225,7 +159,7 @@ static nce_status check_scores(nce_context *context, const nce_fit_input *input,
 }
 
 static nce_status check_size(nce_context *context, const nce_fit_input *input,
-                             const nce_solution *solution)
+                             const nce_solution *solution, const nce_inference *inference)
 {
     if (isnan(input->ridge) && solution->ridge > 0 && solution->lasso == 0)
         NCE_TRY(nce_warn(context,
@@ -235,34 +169,36 @@ static nce_status check_size(nce_context *context, const nce_fit_input *input,
                          solution->free_parameters ? solution->free_parameters
                                                    : solution->density.component.size,
                          solution->ridge));
-    if (solution->lasso > 0 && solution->covariance.side)
+    if (solution->lasso > 0 && inference->estimates.covariance.side)
         NCE_TRY(nce_warn(context, "the standard errors take the lasso's choice of edges as given"));
-    if (!nce_bridge_agrees(&solution->bridge))
+    if (!nce_log_z_is_known(&solution->annealed))
         NCE_TRY(nce_warn(context,
                          "the annealing did not settle, so log Z has only bounds, and there is no "
                          "log-likelihood. A larger --ridge makes it easier"));
-    if (input->method->is_sitewise && !solution->covariance.side && !input->columns.alphabet)
+    if (inference->most_for_errors && solution->graph)
         return nce_warn(
             context,
             "there are no standard errors: they need a Hessian that can be inverted, of "
-            "at most %d parameters. The edges that --lasso auto keeps would have them",
-            NCE_MOST_FOR_PAIRWISE_ERRORS);
-    if (!input->method->is_sitewise && solution->objective.model->size > NCE_MOST_FOR_HESSIAN)
-        return nce_warn(context, "with over %d parameters there are no standard errors%s",
-                        NCE_MOST_FOR_HESSIAN, solution->normalizer ? "" : ", and log Z is rough");
+            "at most %zu parameters. The edges that --lasso auto keeps would have them",
+            inference->most_for_errors);
+    if (inference->most_for_errors)
+        return nce_warn(context, "with over %zu parameters there are no standard errors%s",
+                        inference->most_for_errors,
+                        solution->normalizer ? "" : ", and log Z is rough");
     return NCE_OK;
 }
 
 nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
-                        const nce_solution *solution, const nce_estimates *estimates,
+                        const nce_solution *solution, const nce_inference *inference,
                         const char *const *names, bool *proper)
 {
+    const nce_estimates *estimates = &inference->estimates;
     const nce_density *density = &solution->density;
     if (!(solution->quadrature_error < DOUBTFUL_QUADRATURE))
         NCE_TRY(nce_warn(
             context,
             "the quadrature is not exact: its finest grids suggest an error of %.2g in the "
-            "log-likelihood. Compare with the method nce",
+            "log-likelihood. Compare with the method mcmle",
             solution->quadrature_error));
     *proper = true;
     for (size_t c = 0; c < density->k; c++)
@@ -277,7 +213,7 @@ nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
                      "the restarts disagree: only one of %zu reached the best fit, so there may be "
                      "a better one. Try more --restarts",
                      solution->starts));
-    NCE_TRY(check_size(context, input, solution));
+    NCE_TRY(check_size(context, input, solution, inference));
     if (nce_curvature_is_ill_conditioned(&solution->curvature))
         NCE_TRY(nce_warn(context,
                          "the parameters so nearly repeat each other that rounding may spoil "
@@ -285,5 +221,5 @@ nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
     NCE_TRY(check_outliers(context, input, density));
     for (no_error reason = AT_BOUND; reason < REASONS; reason++)
         NCE_TRY(check_parameters(context, solution, estimates, names, reason));
-    return check_tails(context, input, density, proper);
+    return check_tails(context, input, solution, proper);
 }

@@ -15,17 +15,9 @@ static nce_status require_distinct_rows(nce_context *context, const nce_fit_inpu
 }
 
 nce_status nce_solve_input(nce_context *context, const nce_fit_input *input,
-                           const nce_density *density, const nce_contrast *contrast, size_t k,
-                           double ridge, nce_solution *solution)
+                           const nce_problem *problem, nce_solution *solution)
 {
-    const nce_fit_options *options = input->options;
-    const nce_settings settings = {
-        options->restarts,     options->chain_steps,
-        options->leapfrogs,    .monitor = options->most_k == 1 ? options->monitor : NULL,
-        options->monitor_user, .without_errors = input->columns.alphabet != NULL};
-    const nce_problem problem = {input->method, density,  &input->data,   contrast,       k,
-                                 ridge,         settings, options->lasso, input->grouping};
-    const nce_status status = nce_solve(context, &problem, NULL, solution);
+    const nce_status status = nce_solve(context, problem, solution);
     if (status != NCE_ERROR_INPUT)
         return status;
     const size_t whole = nce_find_whole_numbers(input);
@@ -33,14 +25,14 @@ nce_status nce_solve_input(nce_context *context, const nce_fit_input *input,
     if (whole < input->data.cols)
         NCE_FORMAT(context, &remark,
                    ". Column '%s' holds whole numbers, so its domain may be count or binary",
-                   density->columns[whole]);
+                   input->density.columns[whole]);
     return NCE_FAIL(context, status, "%s: %s%s", input->table->name, nce_context_message(context),
                     remark);
 }
 
-/* Every k meets the same noise, and pays (m / 2) log N. */
-static nce_status choose_k(nce_context *context, const nce_fit_input *input,
-                           const nce_contrast *contrast, double ridge, nce_solution *best)
+/* Every k meets the same noise or has a likelihood, and pays (m / 2) log N. */
+static nce_status choose_k(nce_context *context, const nce_fit_input *input, nce_problem problem,
+                           nce_solution *best)
 {
     const size_t least = input->options->least_k, count = input->options->most_k - least + 1;
     const double price = fmax(1, log(nce_total_weight(&input->data, 1))) / 2;
@@ -50,8 +42,10 @@ static nce_status choose_k(nce_context *context, const nce_fit_input *input,
         nce_allocation *mark = nce_memory_mark(context);
         nce_solution found;
         NCE_TRY(nce_begin_part(context, "fitting", i, count));
-        NCE_TRY(
-            nce_solve_input(context, input, &input->density, contrast, least + i, ridge, &found));
+        problem.k = least + i;
+        problem.neighbour = best->density.theta ? best : problem.neighbour;
+        NCE_TRY(nce_solve_input(context, input, &problem, &found));
+        problem.ridge = found.ridge;
         table[2 * i] = (double)(least + i);
         table[2 * i + 1] = found.density.theta
                                ? found.minimum.loss + price * (double)found.objective.model->size
@@ -72,32 +66,36 @@ static nce_status choose_k(nce_context *context, const nce_fit_input *input,
     return count > 1 ? nce_put_matrix(context, nce_key_choices, table, count, 2) : NCE_OK;
 }
 
-nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noise_scope scope)
+nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noise_scope scope,
+                       const nce_solution *neighbour, nce_solution *solution)
 {
-    double ridge = input->ridge;
     nce_noise_plan plan;
-    nce_contrast contrast;
-    nce_solution solution = {0};
+    nce_contrast *contrast;
+    *solution = (nce_solution){0};
+    NCE_NEW(context, contrast, 1);
     NCE_TRY(nce_put_text(context, nce_key_task, "fit"));
     if (input->options->most_k > 1)
         NCE_TRY(require_distinct_rows(context, input));
     NCE_TRY(nce_plan_noise(context, input, scope, &plan));
-    if (isnan(ridge) && !input->method->is_sitewise)
-        NCE_TRY(nce_choose_ridge(context, input, &plan, &ridge));
-    NCE_TRY(nce_contrast_new(context, &input->density, &input->data, &plan, &contrast));
-    for (size_t l = 0; l < (plan.rows ? 1 : plan.named + plan.fit_count); l++)
+    NCE_TRY(
+        nce_contrast_new(context, input->method, &input->density, &input->data, &plan, contrast));
+    for (size_t l = 0;
+         contrast->noise_rows > 0 && l < (plan.rows ? 1 : plan.named + plan.fit_count); l++)
         NCE_TRY(nce_append_text(context, nce_key_noise,
                                 plan.rows        ? "file"
                                 : l < plan.named ? plan.names[l]
                                                  : "fit"));
-    NCE_TRY(choose_k(context, input, &contrast, ridge, &solution));
-    NCE_TRY(nce_refuse_hidden_counts(context, input, &solution.density));
-    NCE_TRY(nce_report_fit(context, input, &contrast, &solution));
-    NCE_TRY(nce_save_density(context, input, &solution, scope.shared ? NULL : &contrast.automatic));
+    NCE_TRY(choose_k(context, input,
+                     (nce_problem){input->method, &input->density, &input->data, contrast, 1,
+                                   input->ridge, input->settings, input->grouping, neighbour},
+                     solution));
+    NCE_TRY(nce_refuse_hidden_counts(context, input, &solution->density));
+    NCE_TRY(nce_report_fit(context, input, solution));
+    NCE_TRY(nce_save_density(context, input, solution, !scope.shared));
     if (scope.shared)
         return NCE_OK;
-    NCE_TRY(nce_answer_questions(context, input, &contrast, &solution));
-    return nce_check_fit(context, input, &solution.density);
+    NCE_TRY(nce_answer_questions(context, input, solution));
+    return nce_check_fit(context, input, solution);
 }
 
 nce_status nce_fit(nce_context *context, const nce_fit_options *options, const nce_table *data,
@@ -107,6 +105,7 @@ nce_status nce_fit(nce_context *context, const nce_fit_options *options, const n
     NCE_TRY(nce_call_begin(context));
     nce_status status = nce_read_fit_input(context, options, data, NULL, &input);
     if (status == NCE_OK)
-        status = nce_run_fit(context, &input, nce_noise_scope_of(&input.density, options->most_k));
+        status = nce_run_fit(context, &input, nce_noise_scope_of(&input.density, options->most_k),
+                             NULL, &(nce_solution){0});
     return nce_call_end(context, status, fit);
 }

@@ -2,6 +2,7 @@
 #ifndef NCE_TASKS_FIT_FIT_H
 #define NCE_TASKS_FIT_FIT_H
 
+#include "quadrature/responses.h"
 #include "tasks/fit/options.h"
 
 /* What the user gave, read and checked. Nothing changes it after that. */
@@ -14,14 +15,16 @@ typedef struct nce_fit_input {
     nce_source data; /* in the user's units */
     size_t *kept;    /* the table's row for each of those */
     nce_grouping grouping;
-    bool has_constant; /* binary column */
-    double ridge;      /* NaN if it is to be chosen */
+    nce_settings settings;
+    double ridge; /* NaN if it is to be chosen */
 } nce_fit_input;
 
 /* input.c. `order`, if not NULL, orders the columns. */
 nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *options,
                               const nce_table *table, const nce_density *order,
                               nce_fit_input *self);
+/* Puts the table's name before the message of bad input, and returns the status. */
+nce_status nce_blame_table(nce_context *context, const nce_fit_input *self, nce_status status);
 nce_status nce_plan_noise(nce_context *context, const nce_fit_input *self, nce_noise_scope scope,
                           nce_noise_plan *plan);
 /* rows.c: reads the data, without incomplete rows, and checks them against the space. */
@@ -41,46 +44,58 @@ nce_status nce_refuse_hidden_counts(nce_context *context, const nce_fit_input *i
 /* The first response of a user's model that may be a count, or else the number of columns. */
 size_t nce_find_whole_numbers(const nce_fit_input *input);
 
-/* fit.c. `density` is the input's own, or that with other bounds. */
+/* fit.c. The second leaves its solution, whose memory the caller may keep for a neighbour. */
 nce_status nce_solve_input(nce_context *context, const nce_fit_input *input,
-                           const nce_density *density, const nce_contrast *contrast, size_t k,
-                           double ridge, nce_solution *solution);
-nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noise_scope scope);
-/* ridge.c */
-nce_status nce_choose_ridge(nce_context *context, const nce_fit_input *input,
-                            const nce_noise_plan *plan, double *ridge);
+                           const nce_problem *problem, nce_solution *solution);
+nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noise_scope scope,
+                       const nce_solution *neighbour, nce_solution *solution);
 
 /* diagnose.c: why no start led to an estimate. */
 nce_status nce_explain_failure(nce_context *context, const nce_fit_input *input);
-/* These warn of the noise; and of all else, which may find that the density has no Z. */
-nce_status nce_diagnose_noise(nce_context *context, const nce_fit_input *input,
-                              const nce_contrast *contrast, const nce_solution *solution,
-                              nce_importance importance);
+/* It warns of all else, and may find that the density has no Z. */
 nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
-                        const nce_solution *solution, const nce_estimates *estimates,
+                        const nce_solution *solution, const nce_inference *inference,
                         const char *const *names, bool *proper);
 
 /* report.c */
 nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
-                          const nce_contrast *contrast, const nce_solution *solution);
+                          const nce_solution *solution);
+
 /* edges.c: of the first component of a pairwise model. */
 nce_status nce_put_edges(nce_context *context, const nce_fit_input *input,
                          const nce_estimates *estimates);
-/* saved.c. `automatic` is that of the contrast, or NULL if the fit will never be sampled. */
+/* saved.c */
 nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
-                            const nce_solution *solution, const nce_noise *automatic);
+                            const nce_solution *solution, bool will_be_sampled);
+
+/* origins.c: a summary of the data in a few clusters, and rows from it at which chains can start.
+ */
+nce_status nce_save_origins(nce_context *context, const nce_space *space, const nce_source *data);
+bool nce_has_origins(const nce_result *fit);
+nce_status nce_draw_origins(nce_context *context, const nce_result *fit, const nce_density *density,
+                            size_t rows, nce_source *drawn);
+/* A value of the domain that is about that far from that centre. */
+double nce_draw_near(const nce_domain *domain, double centre, double spread, nce_random *random);
+
+/* draws.c: as nce_draw_responses and nce_summarize_responses, by chains where they are too many to
+ * be integrated. */
+nce_status nce_draw_given(nce_context *context, const nce_density *density, const nce_source *rows,
+                          size_t copies, uint64_t stream, double **values);
+nce_status nce_summarize_given(nce_context *context, const nce_density *density,
+                               const nce_source *rows, double level,
+                               nce_response_summary **summaries);
 
 /* questions.c: reads the options' derived quantities and tests, before any work. The second answers
  * them from the result so far. */
 nce_status nce_check_questions(nce_context *context, const nce_fit_input *input);
 nce_status nce_answer_questions(nce_context *context, const nce_fit_input *input,
-                                const nce_contrast *contrast, const nce_solution *solution);
+                                const nce_solution *solution);
 /* goodness.c: the check of fit, once the density is saved. */
 nce_status nce_check_fit(nce_context *context, const nce_fit_input *input,
-                         const nce_density *density);
+                         const nce_solution *solution);
 
 /* sample.c: rows from a joint density, which `fit` holds. Chains take at most `steps`. */
-typedef enum nce_sample_quality { NCE_SOUND, NCE_SELDOM_MOVED, NCE_LOST } nce_sample_quality;
+typedef enum nce_sample_quality { NCE_SOUND, NCE_UNEVEN, NCE_UNMIXED, NCE_LOST } nce_sample_quality;
 nce_status nce_draw_rows(nce_context *context, const nce_result *fit, const nce_density *density,
                          size_t rows, size_t steps, nce_source *drawn, nce_sample_quality *quality);
 bool nce_draws_by_chains(const nce_result *fit, const nce_density *density);

@@ -321,8 +321,9 @@ static nce_status report(const check *self, nce_verdict verdict)
 }
 
 nce_status nce_check_fit(nce_context *context, const nce_fit_input *input,
-                         const nce_density *density)
+                         const nce_solution *solution)
 {
+    const nce_density *density = &solution->density;
     check *self;
     nce_verdict verdict;
     if (input->options->unchecked)
@@ -331,7 +332,7 @@ nce_status nce_check_fit(nce_context *context, const nce_fit_input *input,
     self->context = context;
     self->input = input;
     NCE_TRY(nce_context_progress(context, "checking the fit", 0));
-    NCE_TRY(nce_pool_new(context, input, density, &self->pool));
+    NCE_TRY(nce_pool_new(context, input, solution, &self->pool));
     if (self->pool.obstacle)
         return nce_put_text(context, nce_key_check_remark, self->pool.obstacle);
     self->observed = self->pool.cells.count * self->pool.cells.observed;

@@ -1,60 +1,47 @@
 /* From the options and the table to a density, its rows and a plan for its noise. */
 #include "core/linalg.h"
-#include "estimators/offload.h"
 #include "stats/moments.h"
 #include "tasks/fit/fit.h"
 
 #include <string.h>
 
-/* For site-wise methods, they are those of 1,000 spins, and of an alignment of 500 columns. */
-enum { MOST_PARAMETERS = 50000, MOST_SITEWISE = 500501, MOST_CATEGORIES = 10500, MOST_SITES = 500 };
-
-static nce_status check_size(nce_context *context, const nce_fit_input *self)
+nce_status nce_blame_table(nce_context *context, const nce_fit_input *self, nce_status status)
 {
-    const nce_model *part = &self->density.component;
-    const size_t parameters = self->options->most_k * (part->size + 1), cols = part->cols;
-    const size_t most =
-        self->method->is_sitewise && part->family->sites && !part->family->sites->has_square
-            ? MOST_SITEWISE
-            : MOST_PARAMETERS;
-    size_t categories = 0;
-    for (size_t j = 0; j < cols; j++)
-        categories += self->columns.categories[j].count;
-    if (!nce_takes_categories(part->family) && parameters > most)
-        return NCE_FAIL(
-            context, NCE_ERROR_INPUT,
-            "%s: this model of %zu columns is too large, with %zu parameters; the limit is %zu",
-            self->table->name, cols, parameters, most);
-    if (nce_takes_categories(part->family) && categories > MOST_CATEGORIES)
-        return NCE_FAIL(
-            context, NCE_ERROR_INPUT,
-            "%s: this model of %zu columns is too large, with %zu categories in all; the "
-            "limit is %d, as in %d columns of amino acids",
-            self->table->name, cols, categories, MOST_CATEGORIES, MOST_SITES);
-    return NCE_OK;
+    return status == NCE_ERROR_INPUT ? NCE_FAIL(context, status, "%s: %s", self->table->name,
+                                                nce_context_message(context))
+                                     : status;
 }
 
-/* A binary column's two values become −1 and 1. */
-static void code_spins(const nce_space *space, nce_coordinates *self)
+static nce_status choose_method(nce_context *context, nce_fit_input *self)
 {
-    for (size_t j = 0; j < space->cols; j++) {
-        self->centre[j] = (space->domains[j].low + space->domains[j].high) / 2;
-        self->inverse[j * self->cols + j] = (space->domains[j].high - space->domains[j].low) / 2;
-    }
-    nce_coordinates_invert(self, self->inverse, self->matrix);
+    const nce_fit_options *options = self->options;
+    if (nce_is_regression(&self->density) && options->most_k > 1)
+        return NCE_FAIL(
+            context, NCE_ERROR_USAGE,
+            "-k is for joint densities; write a mixture of regressions into the formula");
+    if (options->identity > 0 && !self->density.space.domains->is_category)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "only the rows of --model potts are reweighted");
+    self->settings = (nce_settings){options->method,
+                                    options->most_k,
+                                    options->restarts,
+                                    options->chain_steps,
+                                    options->leapfrogs,
+                                    options->lasso,
+                                    nce_sets_noise(options),
+                                    nce_wants_theorem_3(options),
+                                    self->columns.alphabet != NULL,
+                                    self->settings.has_constant,
+                                    .monitor = options->most_k == 1 ? options->monitor : NULL,
+                                    options->monitor_user};
+    return nce_blame_table(
+        context, self, nce_choose_method(context, &self->settings, &self->density, &self->method));
 }
 
 static nce_status choose_coordinates(nce_context *context, nce_fit_input *self)
 {
     nce_density *density = &self->density;
-    nce_scaling scaling =
-        density->space.domains->kind == NCE_SPHERE ? NCE_RAW : density->component.family->scaling;
-    const bool whitened = scaling >= NCE_WHITENED;
-    if (whitened && self->method->is_sitewise)
-        scaling = NCE_STANDARDIZED;
-    NCE_TRY(nce_coordinates_fit(context, &self->data, scaling, &density->coordinates));
-    if (scaling == NCE_SPINS)
-        code_spins(&density->space, &density->coordinates);
+    const bool whitened = density->component.family->scaling >= NCE_WHITENED;
+    NCE_TRY(nce_place_density(context, self->method, &self->data, density));
     const bool needs_volume = (whitened || (!self->options->noise_rows &&
                                             nce_space_is_all(&density->space, nce_is_linear))) &&
                               (self->options->lasso == 0 || self->data.rows > self->data.cols);
@@ -110,26 +97,20 @@ nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *optio
         NCE_TRY(reorder(context, order, &self->columns));
     NCE_TRY(nce_define(context, options, self->columns, &self->density));
     NCE_TRY(nce_refuse_hidden_regression(context, self));
-    NCE_TRY(nce_choose_method(context, options, &self->density, false, &self->method));
+    NCE_TRY(choose_method(context, self));
     NCE_TRY(nce_check_questions(context, self));
-    if (!self->method->is_sitewise || !nce_has_discrete_sites(&self->density))
-        NCE_TRY(nce_offload_check(context, &self->density.component, self->method->estimator,
-                                  self->method->name));
-    NCE_TRY(check_size(context, self));
     NCE_TRY(nce_read_data(context, self));
-    if (self->has_constant)
-        NCE_TRY(nce_choose_method(context, options, &self->density, true, &self->method));
+    if (self->settings.has_constant)
+        NCE_TRY(choose_method(context, self));
     NCE_TRY(nce_weigh_sequences(context, self));
     NCE_TRY(choose_coordinates(context, self));
     nce_model *part = &self->density.component;
-    part->definition.is_confined = self->method->normalizer == NCE_ANNEALED_Z ||
-                                   nce_space_is_all(&self->density.space, nce_is_bounded);
     if (part->family->scaling == NCE_WHITENED_ABOUT_ZERO)
         NCE_TRY(check_centred(context, self));
     if (part->family->adapt)
         NCE_TRY(part->family->adapt(context, part, &self->density.coordinates, &self->data,
                                     options->most_k, options->restarts));
-    return self->method->check ? self->method->check(context, &self->density, &self->data) : NCE_OK;
+    return nce_check_method(context, self->method, &self->density, &self->data);
 }
 
 static nce_status load_as_noise(nce_context *context, const nce_density *model,
@@ -156,7 +137,7 @@ nce_status nce_plan_noise(nce_context *context, const nce_fit_input *self, nce_n
 {
     const nce_fit_options *options = self->options;
     *plan = (nce_noise_plan){scope, .fit_count = options->noise_fit_count, options->noise_ratio,
-                             options->restarts};
+                             options->restarts, .cross_fits = true};
     if (options->noise_rows) {
         NCE_NEW(context, plan->rows, 1);
         return nce_read_noise(context, self, plan->rows);
@@ -164,7 +145,7 @@ nce_status nce_plan_noise(nce_context *context, const nce_fit_input *self, nce_n
     NCE_NEW(context, plan->fits, plan->fit_count);
     for (size_t l = 0; l < plan->fit_count; l++)
         NCE_TRY(load_as_noise(context, &self->density, options->noise_fits[l], &plan->fits[l]));
-    if (!self->method->takes_noise || (plan->fit_count && !options->noise))
+    if (plan->fit_count && !options->noise)
         return NCE_OK;
     return nce_split(context, options->noise ? options->noise : "auto", &plan->names, &plan->named);
 }

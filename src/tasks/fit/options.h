@@ -39,11 +39,8 @@ static inline const char *nce_weights_column(const nce_fit_options *self)
 
 bool nce_sets_noise(const nce_fit_options *self);
 bool nce_wants_theorem_3(const nce_fit_options *self);
-/* checks.c: these fail for options that do not go together. The second finds their method. */
+/* checks.c: fails for options that do not go together. */
 nce_status nce_check_fit_options(nce_context *context, const nce_fit_options *options);
-nce_status nce_choose_method(nce_context *context, const nce_fit_options *options,
-                             const nce_density *density, bool has_constant,
-                             const nce_method **method);
 
 typedef struct nce_columns {
     const char **names;

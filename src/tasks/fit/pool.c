@@ -1,13 +1,12 @@
 #include "tasks/fit/pool.h"
 
 #include "core/linalg.h"
-#include "quadrature/responses.h"
 #include "stats/distributions.h"
 
 #include <math.h>
 
 enum { FEWEST_ROWS = 10, MOST_ROWS = 2000, MOST_SCORES = 200, CELL_SIZE = 10 };
-enum { DRAWS_FOR_EACH = 3, FEWEST_DRAWS = 1000, TRIAL_DRAWS = 64, CHAIN_STEPS = 150 };
+enum { DRAWS_FOR_EACH = 3, FEWEST_DRAWS = 1000, FEWEST_AFFORDED = 64, CHAIN_STEPS = 256 };
 static const double CHAIN_WORK = 2e8; /* draws × the parameters met in one step of a chain */
 
 static double weight_of(const nce_source *data, size_t row)
@@ -76,7 +75,7 @@ static nce_status pool_responses(nce_context *context, const nce_fit_input *inpu
     if (count < FEWEST_ROWS)
         return NCE_OK;
     NCE_TRY(nce_source_gather(context, &input->data, rows, count, &picked));
-    NCE_TRY(nce_draw_responses(context, density, &picked, size - 1, 3, &drawn));
+    NCE_TRY(nce_draw_given(context, density, &picked, size - 1, 3, &drawn));
     NCE_NEW(context, copies, count * size);
     for (size_t i = 0; i < count * size; i++)
         copies[i] = i / size;
@@ -87,11 +86,13 @@ static nce_status pool_responses(nce_context *context, const nce_fit_input *inpu
     return NCE_OK;
 }
 
-/* Chains are tried on a few rows first, and a large model gets fewer of them. */
+/* A fit that ran chains has its draws. Otherwise a large model gets fewer of them. */
 static nce_status pool_rows(nce_context *context, const nce_fit_input *input,
-                            const nce_density *density, nce_pool *self)
+                            const nce_solution *solution, nce_pool *self)
 {
-    const bool chains = nce_draws_by_chains(context->result, density);
+    const nce_density *density = &solution->density;
+    const nce_simulation *run = solution->graph ? NULL : solution->simulation;
+    const bool chains = !run && nce_draws_by_chains(context->result, density);
     double work = (double)(density->k * density->component.size + density->space.cols),
            evaluations = 3;
     for (size_t j = 0; j < density->space.cols; j++)
@@ -101,19 +102,24 @@ static nce_status pool_rows(nce_context *context, const nce_fit_input *input,
     size_t *rows, count;
     nce_source drawn;
     nce_sample_quality quality = NCE_SOUND;
-    if (affordable < TRIAL_DRAWS) {
+    if (affordable < FEWEST_AFFORDED) {
         self->obstacle = "the model is too large to be sampled quickly";
         return NCE_OK;
     }
     NCE_TRY(pick_rows(context, input, affordable / DRAWS_FOR_EACH, &rows, &count));
-    const size_t draws = nce_max(DRAWS_FOR_EACH * count, nce_min(affordable, FEWEST_DRAWS));
+    const size_t draws =
+        nce_min(run ? run->chains.rows : SIZE_MAX,
+                nce_max(DRAWS_FOR_EACH * count, nce_min(affordable, FEWEST_DRAWS)));
     self->cells = (nce_cells){1, count + draws, count};
     if (count < FEWEST_ROWS)
         return NCE_OK;
-    for (size_t stage = !nce_result_rows(context->result, nce_key_proposal);
-         stage < 2 && quality == NCE_SOUND; stage++)
-        NCE_TRY(nce_draw_rows(context, context->result, density, stage ? draws : TRIAL_DRAWS,
-                              CHAIN_STEPS, &drawn, &quality));
+    if (run) {
+        NCE_TRY(nce_source_resample(context, &run->chains, draws, &drawn));
+        nce_sampler_leave(&run->sampler, &drawn);
+    } else {
+        NCE_TRY(
+            nce_draw_rows(context, context->result, density, draws, CHAIN_STEPS, &drawn, &quality));
+    }
     if (quality != NCE_SOUND) {
         self->obstacle = "the sampler's chains move too slowly";
         return NCE_OK;
@@ -149,14 +155,15 @@ static void score_block(const void *arguments, const nce_block *block, double *s
 }
 
 nce_status nce_pool_new(nce_context *context, const nce_fit_input *input,
-                        const nce_density *density, nce_pool *self)
+                        const nce_solution *solution, nce_pool *self)
 {
+    const nce_density *density = &solution->density;
     *self = (nce_pool){0};
     if (!nce_can_draw_rows(context->result, density))
         self->obstacle = "the model cannot be sampled";
     else
-        NCE_TRY((nce_is_regression(density) ? pool_responses : pool_rows)(context, input, density,
-                                                                          self));
+        NCE_TRY(nce_is_regression(density) ? pool_responses(context, input, density, self)
+                                           : pool_rows(context, input, solution, self));
     if (!self->obstacle && self->cells.count * self->cells.observed < FEWEST_ROWS)
         self->obstacle = "there are too few independent rows";
     if (self->obstacle)

@@ -14,6 +14,6 @@ typedef struct nce_pool {
 } nce_pool;
 
 nce_status nce_pool_new(nce_context *context, const nce_fit_input *input,
-                        const nce_density *density, nce_pool *self);
+                        const nce_solution *solution, nce_pool *self);
 
 #endif

@@ -16,7 +16,6 @@ typedef struct subject {
 
     /* For likelihood ratios, if not NULL. */
     const nce_fit_input *input;
-    const nce_contrast *contrast;
     const nce_solution *solution;
 } subject;
 
@@ -105,7 +104,7 @@ static nce_status find_wald(nce_context *context, const subject *self, nce_graph
 static bool has_likelihood_ratio(const subject *self)
 {
     const nce_fit_input *input = self->input;
-    return input && !input->options->model && input->method->normalizer != NCE_NO_Z &&
+    return input && !input->options->model && self->solution->has_z &&
            self->solution->density.k == 1 && !input->grouping.groups &&
            !input->grouping.is_weighted_sample && *self->solution->objective.ridge == 0;
 }
@@ -129,9 +128,11 @@ static nce_status find_likelihood_ratio(nce_context *context, const subject *sel
         own->start[left->a] = own->lower[left->a] = own->upper[left->a] = right->value;
     }
     nce_solution found;
-    const nce_status status =
-        nce_solve_input(context, self->input, &held, self->contrast, 1, 0, &found);
-    if (status == NCE_OK && found.density.theta && found.converged)
+    nce_problem problem = self->solution->problem;
+    problem.density = &held;
+    problem.neighbour = self->solution;
+    const nce_status status = nce_solve_input(context, self->input, &problem, &found);
+    if (status == NCE_OK && found.density.theta && found.converged && found.is_comparable)
         *statistic = fmax(0, 2 * (found.minimum.loss - self->solution->minimum.loss));
     return status == NCE_ERROR_INPUT || status == NCE_ERROR_NUMERIC ? NCE_OK : status;
 }
@@ -228,9 +229,9 @@ nce_status nce_check_questions(nce_context *context, const nce_fit_input *input)
 }
 
 nce_status nce_answer_questions(nce_context *context, const nce_fit_input *input,
-                                const nce_contrast *contrast, const nce_solution *solution)
+                                const nce_solution *solution)
 {
-    subject self = {.input = input, .contrast = contrast, .solution = solution};
+    subject self = {.input = input, .solution = solution};
     if (!input->options->derived && !input->options->tests)
         return NCE_OK;
     NCE_TRY(load_subject(context, context->result, &self));

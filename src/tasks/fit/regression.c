@@ -1,6 +1,5 @@
 /* A saved regression on rows of its given columns: predictions, and draws. */
 #include "quadrature/normalized.h"
-#include "quadrature/responses.h"
 #include "stats/distributions.h"
 #include "tasks/fit/fit.h"
 #include "tasks/predict.h"
@@ -162,8 +161,8 @@ nce_status nce_predict_responses(nce_context *context, const nce_result *fit, co
     double *level, *values;
     NCE_TRY(read_rows(context, fit, data, &self));
     NCE_TRY(nce_saved_values(context, fit, nce_key_level, 1, 1, &level));
-    NCE_TRY(nce_summarize_responses(context, &self.density, &self.rows, fmin(fmax(*level, 0), 1),
-                                    &found));
+    NCE_TRY(
+        nce_summarize_given(context, &self.density, &self.rows, fmin(fmax(*level, 0), 1), &found));
     NCE_NEW(context, values, data->rows * self.responses);
     for (size_t e = 0; e < NCE_LENGTH(names) - !self.has_responses; e++) {
         for (size_t i = 0; i < self.rows.rows * self.responses; i++) {
@@ -191,7 +190,7 @@ static nce_status sample(nce_context *context, const nce_result *fit, const nce_
     double *drawn, *values;
     NCE_TRY(read_rows(context, fit, given, &self));
     NCE_TRY(nce_context_progress(context, "sampling", 0));
-    NCE_TRY(nce_draw_responses(context, &self.density, &self.rows, 1, 2, &drawn));
+    NCE_TRY(nce_draw_given(context, &self.density, &self.rows, 1, 2, &drawn));
     NCE_TRY(warn_of_empty_rows(context, &self, drawn, self.responses));
     NCE_NEW(context, values, given->rows * self.responses);
     memcpy(values, drawn, self.rows.rows * self.responses * sizeof *values);

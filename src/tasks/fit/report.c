@@ -70,29 +70,19 @@ static nce_status set_estimates(nce_context *context, const nce_fit_options *opt
     }
     const bool kept =
         options->covariance || options->derived || options->tests || k * r <= MOST_IN_COVARIANCE;
-    return kept && all->covariance.side && k * r <= NCE_MOST_FOR_PAIRWISE_ERRORS
+    return kept && all->covariance.side && k * r <= NCE_MOST_FOR_ERRORS
                ? set_covariance(context, all, k)
                : NCE_OK;
 }
 
-static size_t count_free(const nce_solution *solution)
-{
-    const nce_density *density = &solution->density;
-    if (solution->free_parameters)
-        return solution->free_parameters;
-    size_t count = density->component.size + 1;
-    for (size_t j = 0; j < density->component.size; j++)
-        count -= nce_is_fixed(&density->component.definition.parameters, j);
-    return density->k * count - 1;
-}
-
 static nce_status set_numbers(nce_context *context, const nce_fit_input *input,
-                              const nce_solution *solution, const nce_estimates *all,
-                              const nce_criteria *criteria, bool has_z)
+                              const nce_solution *solution, const nce_inference *inference,
+                              bool has_z)
 {
+    const nce_estimates *all = &inference->estimates;
     const size_t r = all->width - 2;
     const bool mixed = solution->density.k > 1 && has_z;
-    const double free = (double)count_free(solution);
+    const double free = (double)inference->free_parameters;
     const double deviance =
         has_z && !input->grouping.is_weighted_sample ? -2 * solution->totals.log_likelihood : NAN;
     const struct {
@@ -102,10 +92,10 @@ static nce_status set_numbers(nce_context *context, const nce_fit_input *input,
         {nce_key_log_z, mixed ? 0 : all->values[r]},
         {nce_key_log_z_se, mixed ? 0 : all->errors[r]},
         {nce_key_log_likelihood, has_z ? solution->totals.log_likelihood : NAN},
-        {nce_key_log_likelihood_se, has_z ? criteria->likelihood_error : NAN},
+        {nce_key_log_likelihood_se, has_z ? inference->likelihood_error : NAN},
         {nce_key_objective, solution->minimum.loss},
-        {nce_key_ncic1, criteria->ncic1},
-        {nce_key_ncic2, criteria->ncic2},
+        {nce_key_ncic1, inference->ncic1},
+        {nce_key_ncic2, inference->ncic2},
         {nce_key_aic, deviance + 2 * free},
         {nce_key_bic, deviance + free * log(nce_total_weight(&input->data, 1))},
         {nce_key_free_parameters, free},
@@ -118,9 +108,10 @@ static nce_status set_numbers(nce_context *context, const nce_fit_input *input,
         NCE_TRY(nce_put_text(context, nce_key_normalizer, solution->normalizer));
     if (solution->lasso > 0)
         NCE_TRY(nce_put_number(context, nce_key_lasso, solution->lasso));
-    if (solution->own_samples > 0) {
-        NCE_TRY(nce_append_text(context, nce_key_noise, "the site-wise fit's samples"));
-        NCE_TRY(nce_put_number(context, nce_key_noise_rows, solution->own_samples));
+    if (solution->simulation) {
+        NCE_TRY(nce_append_text(context, nce_key_noise, "the fit's own samples"));
+        NCE_TRY(nce_put_number(context, nce_key_noise_rows, round(solution->simulation->draws)));
+        NCE_TRY(nce_put_number(context, nce_key_monte_carlo_error, solution->simulation->error));
     }
     if (!solution->updates)
         return NCE_OK;
@@ -129,67 +120,47 @@ static nce_status set_numbers(nce_context *context, const nce_fit_input *input,
     return nce_put_number(context, nce_key_acceptance, solution->acceptance);
 }
 
-/* The errors belong to the minimum, whose c a bridge may have replaced since. */
-static nce_status find_estimates(nce_context *context, const nce_fit_input *input,
-                                 const nce_solution *solution, nce_estimates *all,
-                                 nce_criteria *criteria)
+static nce_status set_bounds(nce_context *context, const nce_log_z *annealed, double log_z)
 {
-    const nce_bridge *bridge = &solution->bridge;
-    const size_t size = solution->density.component.size;
-    nce_density at_minimum = solution->density;
-    at_minimum.theta = solution->minimum.theta;
-    nce_error_kind kind = {nce_wants_theorem_3(input->options), input->grouping};
-    kind.grouping.parameters = (double)count_free(solution);
-    NCE_TRY(nce_context_progress(context, "finding standard errors", 0));
-    NCE_TRY(nce_find_estimates(context, &at_minimum, &solution->objective, &solution->curvature,
-                               kind, all));
-    if (solution->covariance.side)
-        nce_adopt_covariance(all, solution->covariance);
-    NCE_TRY(nce_find_criteria(context, input->method, solution, all, criteria));
-    if (!input->method->anneal && !input->method->is_sitewise)
-        return NCE_OK;
-    double *log_z = all->values + all->width - 2;
-    *log_z += at_minimum.theta[size] - solution->density.theta[size];
-    all->errors[all->width - 2] = bridge->error;
-    criteria->likelihood_error = nce_total_weight(&input->data, 1) * bridge->error;
-    const double bounds[] = {*log_z - bridge->log_z + fmin(bridge->lower, bridge->upper),
-                             *log_z - bridge->log_z + fmax(bridge->lower, bridge->upper)};
-    return bridge->error > 0 ? nce_put_vector(context, nce_key_log_z_bounds, bounds, 2) : NCE_OK;
+    const double bounds[] = {log_z - annealed->value + fmin(annealed->lower, annealed->upper),
+                             log_z - annealed->value + fmax(annealed->lower, annealed->upper)};
+    return annealed->error > 0 ? nce_put_vector(context, nce_key_log_z_bounds, bounds, 2) : NCE_OK;
 }
 
 nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
-                          const nce_contrast *contrast, const nce_solution *solution)
+                          const nce_solution *solution)
 {
     const nce_density *density = &solution->density;
     const nce_fit_options *options = input->options;
     const size_t r = density->component.reported, listed = count_listed(density);
     const char **names;
-    nce_estimates all;
-    nce_criteria criteria;
+    nce_inference inference;
+    const nce_estimates *all = &inference.estimates;
     bool proper;
     NCE_NEW(context, names, listed);
     NCE_TRY(nce_list_parameters(context, &density->component, density->columns, names, listed,
                                 &(size_t){0}));
     for (size_t q = 0; q < listed; q++)
         NCE_TRY(nce_append_text(context, nce_key_parameters, names[q]));
-    NCE_TRY(find_estimates(context, input, solution, &all, &criteria));
-    NCE_TRY(nce_diagnose(context, input, solution, &all, names, &proper));
-    if (input->method->takes_noise)
-        NCE_TRY(nce_diagnose_noise(context, input, contrast, solution, criteria.importance));
+    NCE_TRY(nce_infer(context, solution, &inference));
+    NCE_TRY(nce_diagnose(context, input, solution, &inference, names, &proper));
+    NCE_TRY(
+        nce_blame_table(context, input, nce_check_noise(context, solution, inference.importance)));
+    if (density->k == 1 && !nce_is_regression(density))
+        NCE_TRY(set_bounds(context, &solution->annealed, all->values[r]));
     NCE_TRY(nce_put_number(context, nce_key_normalizable, proper));
-    NCE_TRY(nce_put_text(context, nce_key_method, input->method->name));
+    NCE_TRY(nce_put_text(context, nce_key_method, nce_method_name(input->method)));
     NCE_TRY(nce_put_number(context, nce_key_rows, nce_total_weight(&input->data, 1)));
-    NCE_TRY(nce_put_number(context, nce_key_noise_rows, contrast->noise_rows));
+    NCE_TRY(nce_put_number(context, nce_key_noise_rows, solution->problem.contrast->noise_rows));
     NCE_TRY(nce_put_number(context, nce_key_level, options->level));
-    const bool has_z =
-        proper && input->method->normalizer != NCE_NO_Z && nce_bridge_agrees(&solution->bridge);
-    for (size_t q = 0; q < density->k * all.width; q++)
-        if (q % all.width == r && (!has_z || nce_is_regression(density)))
-            all.values[q] = all.errors[q] = NAN;
-        else if (nce_is_fixed(&density->component.definition.parameters, q % all.width))
-            all.errors[q] = NAN;
-    NCE_TRY(set_estimates(context, options, density, &all));
+    const bool has_z = proper && solution->has_z && nce_log_z_is_known(&solution->annealed);
+    for (size_t q = 0; q < density->k * all->width; q++)
+        if (q % all->width == r && (!has_z || nce_is_regression(density)))
+            all->values[q] = all->errors[q] = NAN;
+        else if (nce_is_fixed(&density->component.definition.parameters, q % all->width))
+            all->errors[q] = NAN;
+    NCE_TRY(set_estimates(context, options, density, all));
     if (density->component.family->sites)
-        NCE_TRY(nce_put_edges(context, input, &all));
-    return set_numbers(context, input, solution, &all, &criteria, has_z);
+        NCE_TRY(nce_put_edges(context, input, all));
+    return set_numbers(context, input, solution, &inference, has_z);
 }

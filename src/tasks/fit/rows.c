@@ -112,7 +112,7 @@ static nce_status settle_domain(nce_context *context, nce_fit_input *self, size_
                    ? NCE_OK
                    : nce_warn(context, "column '%s' is constant, so it has no couplings", name);
     if (low == high && self->density.component.family->scaling == NCE_SPINS) {
-        self->has_constant = true;
+        self->settings.has_constant = true;
         NCE_TRY(nce_warn(
             context, "column '%s' is constant, so its other value gets a small probability", name));
         widen_constant_spin(&self->data, &low, &high);

@@ -1,121 +1,58 @@
-/* Rows from a saved fit: exact where the model has a sampler or a quadrature, and annealed for a
- * graph. Elsewhere each row is the end of a chain of its own, whose Metropolis-Hastings steps
- * propose from the fit's automatic noise, with Gibbs steps for binary columns, and stretches for
- * tails that are heavier than the noise's. */
+/* Rows from a saved fit: exact where the model has a sampler or a quadrature. Elsewhere each is the
+ * end of a Markov chain of its own. Where those cannot pass between the modes, they are annealed.
+ */
 #include "core/linalg.h"
-#include "mcmc/chains.h"
-#include "quadrature/responses.h"
+#include "mcmc/gibbs.h"
 #include "tasks/fit/fit.h"
 #include "tasks/predict.h"
 
 #include <math.h>
 #include <string.h>
 
-/* A block's chains go on until they have moved this often on average. */
-enum { MOVES = 15, MOST_STEPS = 1500, MOST_SWEEPS = 60, COPIES = 512 };
+enum { ORIGINS = 2048, SETTLING = 100, DRAWS_A_CHAIN = 8, MOST_STEPS = 2048, COPIES = 512 };
 static const double MOST_VALUES = 5e8;
 
-typedef struct sampling {
-    nce_density density;
-    nce_model *mixture;
-    nce_noise proposal;
-    uint64_t seed;
-    size_t steps;
-} sampling;
-
-static void target(const void *arguments, const nce_block *block, double *work, double *out)
+/* Each row starts at an annealed chain, drawn by its weight, and goes on until it has forgotten all
+ * but that chain's mode. */
+static nce_status draw_annealed(nce_context *context, nce_sampler *sampler, size_t rows,
+                                nce_source *drawn, nce_sample_quality *quality)
 {
-    const sampling *self = arguments;
-    nce_density_forward(&self->density, self->mixture, block, work, out);
-}
-
-static void proposal_density(const sampling *self, const nce_chains *chains, const double *places,
-                             double *out)
-{
-    const nce_block rows = nce_block_of_vectors(chains->block, places, chains->cols);
-    self->proposal.family->log_density(&self->proposal, &rows, chains->work, out);
-}
-
-/* `spare` holds cols + 3 vectors. Counts the chains that
- * accepted, and those for which that was another place. */
-static void jump(const sampling *self, nce_chains *chains, double *spare, size_t *accepted,
-                 size_t *moved)
-{
-    const size_t n = chains->block->padded, cols = chains->cols;
-    double *value = spare, *there = value + n, *here = there + n, *places = here + n;
-    for (size_t i = 0; i < n; i++) {
-        self->proposal.family->draw(&self->proposal, &chains->randoms[i], chains->work);
-        for (size_t j = 0; j < cols; j++)
-            places[j * n + i] = chains->work[j];
+    nce_population pool;
+    NCE_TRY(nce_anneal(context, sampler,
+                       nce_max(nce_min(rows, nce_many_chains(sampler)), rows / DRAWS_A_CHAIN),
+                       &pool));
+    if (!pool.is_even) {
+        pool.rows.counts = NULL;
+        *quality = sampler->gibbs ? NCE_UNEVEN : NCE_UNMIXED;
     }
-    nce_chains_evaluate(chains, places, value);
-    proposal_density(self, chains, places, there);
-    proposal_density(self, chains, chains->places, here);
-    for (size_t i = 0; i < n; i++) {
-        const double gain = value[i] - there[i] - chains->values[i] + here[i];
-        if (!isfinite(value[i]) || log(nce_random_uniform(&chains->randoms[i])) > gain)
-            continue;
-        bool elsewhere = false;
-        chains->values[i] = value[i];
-        for (size_t j = 0; j < cols; j++) {
-            elsewhere |= chains->places[j * n + i] != places[j * n + i];
-            chains->places[j * n + i] = places[j * n + i];
-        }
-        *accepted += 1;
-        *moved += elsewhere;
-    }
+    NCE_TRY(nce_resample_chains(context, &pool, rows, drawn));
+    return nce_advance(context, sampler, SETTLING, drawn);
 }
 
-/* The sums count the rows whose chains moved too seldom, and those that never found the space. */
-static void chain_block(const void *arguments, const nce_block *block, double *sums)
+/* The sampler is tuned again once its chains have come to the model. */
+static nce_status draw_by_chains(nce_context *context, const nce_result *fit,
+                                 const nce_density *density, size_t rows, size_t most_steps,
+                                 nce_source *drawn, nce_sample_quality *quality)
 {
-    const sampling *self = arguments;
-    const size_t n = block->padded, cols = self->density.space.cols;
-    double *spare = block->scratch + (cols + 1) * n, *streams = spare + (cols + 3) * n;
-    nce_chains chains = {block,
-                         cols,
-                         block->scratch + n,
-                         block->scratch,
-                         NULL,
-                         target,
-                         self,
-                         streams + NCE_RANDOM_VECTORS * n};
-    nce_chains_seed(&chains, streams, self->seed, 0);
-    for (size_t i = 0; i < (cols + 1) * n; i++)
-        block->scratch[i] = i < n ? -INFINITY : 0;
-    size_t accepted = 0, moves = 0;
-    for (size_t step = 0; step < self->steps && moves < MOVES * n; step++) {
-        jump(self, &chains, spare, &accepted, &moves);
-        nce_stretch_step(&chains, self->density.space.domains, step % cols, spare);
-        nce_gibbs_sweep(&chains, self->density.space.domains, spare);
+    nce_sampler sampler;
+    nce_source origins;
+    size_t steps = 0;
+    double *values;
+    NCE_TRY(nce_sampler_new(context, density, &sampler));
+    NCE_TRY(nce_draw_origins(context, fit, density, ORIGINS, &origins));
+    NCE_TRY(nce_sampler_enter(context, &sampler, &origins));
+    NCE_TRY(nce_settle_chains(context, &sampler, &origins, most_steps, &steps));
+    if (steps) {
+        NCE_TRY(nce_start_chains(context, &sampler, &origins, rows, drawn));
+        NCE_TRY(nce_advance(context, &sampler, 3 * steps, drawn));
+    } else {
+        NCE_TRY(draw_annealed(context, &sampler, rows, drawn, quality));
     }
-    sums[0] += accepted < MOVES * n ? (double)block->rows : 0;
-    for (size_t i = 0; i < block->rows; i++)
-        sums[1] += isinf(chains.values[i]) != 0;
-    nce_source_write(block->source, block, chains.places);
-}
-
-static nce_status run_chains(nce_context *context, const nce_result *fit, sampling *self,
-                             size_t rows, nce_source *drawn, nce_sample_quality *quality)
-{
-    const nce_space *space = &self->density.space;
-    double failures[2];
-    NCE_TRY(nce_noise_named(context, "auto", space, &self->proposal));
-    self->proposal.count = nce_result_rows(fit, nce_key_proposal);
-    NCE_TRY(nce_saved_values(context, fit, nce_key_proposal, self->proposal.count, 1,
-                             &self->proposal.values));
-    NCE_TRY(self->proposal.family->open(context, &self->proposal));
-    NCE_TRY(nce_density_model(context, &self->density, 1, &self->mixture));
-    NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows, space->cols, drawn));
-    self->steps = nce_space_is_all(space, nce_is_binary) ? MOST_SWEEPS : self->steps;
-    const size_t work =
-        nce_max(nce_density_work(&self->density, self->mixture), self->proposal.work + space->cols);
-    const nce_job job = {chain_block, self, 2, 2 * space->cols + 4 + NCE_RANDOM_VECTORS + work,
-                         .has_side_effects = true};
-    NCE_TRY(nce_run(context, &job, drawn, 1, failures));
-    *quality = failures[1] > 0                  ? NCE_LOST
-               : failures[0] > (double)rows / 2 ? NCE_SELDOM_MOVED
-                                                : NCE_SOUND;
+    nce_sampler_leave(&sampler, drawn);
+    NCE_NEW(context, values, rows);
+    NCE_TRY(nce_density_apply(context, density, drawn, values, NULL));
+    for (size_t i = 0; i < rows; i++)
+        *quality = isfinite(values[i]) ? *quality : NCE_LOST;
     return NCE_OK;
 }
 
@@ -140,37 +77,23 @@ static nce_status draw_graph(nce_context *context, const nce_result *fit,
                              const nce_density *density, size_t rows, nce_source *drawn,
                              nce_sample_quality *quality)
 {
-    nce_pairwise graph;
-    nce_gibbs model;
-    double *base, *theta = density->theta;
-    bool even;
+    nce_sampler sampler;
+    double *base;
     if (!density->component.family->sites || density->k > 1)
         return nce_saved_damaged(context, nce_key_base_fields);
-    NCE_TRY(nce_pairwise_of(context, density, &graph));
-    NCE_TRY(nce_saved_values(context, fit, nce_key_base_fields, graph.width, 1, &base));
-    if (graph.kind->has_square)
-        NCE_NEW(context, theta, graph.size);
-    nce_pairwise_from_family(&graph, density->theta, theta);
-    NCE_TRY(nce_gibbs_new(context, &graph, theta, base, &model));
-    NCE_TRY(nce_draw_annealed(context, &model, rows, drawn, &even));
-    *quality = even ? NCE_SOUND : NCE_SELDOM_MOVED;
-    const nce_coordinates *units = &density->coordinates;
-    for (size_t j = 0; j < graph.cols && !nce_has_categories(&graph); j++) {
-        const nce_domain *domain = density->space.domains + j;
-        double *row = nce_source_column(drawn, j);
-        for (size_t i = 0; i < nce_padded(rows); i++)
-            row[i] = nce_is_binary(domain)
-                         ? (row[i] > 0 ? domain->high : domain->low)
-                         : units->centre[j] + units->inverse[j * (graph.cols + 1)] * row[i];
-    }
+    NCE_TRY(nce_sampler_of_pairs(context, density, NULL, &sampler));
+    NCE_TRY(
+        nce_saved_values(context, fit, nce_key_base_fields, sampler.gibbs->graph.width, 1, &base));
+    sampler.gibbs->base = base;
+    NCE_TRY(draw_annealed(context, &sampler, rows, drawn, quality));
+    nce_sampler_leave(&sampler, drawn);
     return NCE_OK;
 }
 
 bool nce_draws_by_chains(const nce_result *fit, const nce_density *density)
 {
-    return nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT ||
-           (nce_result_kind(fit, nce_key_base_fields) != NCE_ABSENT &&
-            !nce_density_is_exact(density));
+    return nce_has_origins(fit) || (nce_result_kind(fit, nce_key_base_fields) != NCE_ABSENT &&
+                                    !nce_density_is_exact(density));
 }
 
 bool nce_can_draw_rows(const nce_result *fit, const nce_density *density)
@@ -183,16 +106,16 @@ bool nce_can_draw_rows(const nce_result *fit, const nce_density *density)
 nce_status nce_draw_rows(nce_context *context, const nce_result *fit, const nce_density *density,
                          size_t rows, size_t steps, nce_source *drawn, nce_sample_quality *quality)
 {
-    sampling self = {*density, .seed = context->seed, .steps = steps};
+    nce_noise exact;
     *quality = NCE_SOUND;
-    if (nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT)
-        return run_chains(context, fit, &self, rows, drawn, quality);
+    if (nce_has_origins(fit))
+        return draw_by_chains(context, fit, density, rows, steps, drawn, quality);
     if (nce_draws_by_chains(fit, density))
         return draw_graph(context, fit, density, rows, drawn, quality);
     if (!density->component.family->exact)
         return draw_by_quadrature(context, density, rows, drawn, quality);
-    NCE_TRY(nce_noise_of_density(context, density, &self.proposal));
-    NCE_TRY(nce_noise_draw(context, &self.proposal, rows, UINT16_MAX, drawn));
+    NCE_TRY(nce_noise_of_density(context, density, &exact));
+    NCE_TRY(nce_noise_draw(context, &exact, rows, UINT16_MAX, drawn));
     return nce_source_fetch(context, drawn, rows, drawn);
 }
 
@@ -234,7 +157,11 @@ static nce_status sample(nce_context *context, const nce_result *fit, size_t row
     if (quality == NCE_LOST)
         return NCE_FAIL(context, NCE_ERROR_NUMERIC,
                         "the sampler could not find the model's region");
-    if (quality == NCE_SELDOM_MOVED)
+    if (quality == NCE_UNMIXED)
+        return NCE_FAIL(context, NCE_ERROR_NUMERIC,
+                        "the model cannot be sampled: its Markov chains do not pass between its "
+                        "modes, and annealing cannot weigh them");
+    if (quality == NCE_UNEVEN)
         NCE_TRY(nce_warn(context, "the sampler's chains seldom jumped, so the rows may not follow "
                                   "the model, above all in the shares of its modes"));
     NCE_NEW(context, values, rows * cols);

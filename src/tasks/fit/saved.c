@@ -95,27 +95,20 @@ static nce_status try_scales(nce_context *context, nce_density density, bool *en
     return NCE_OK;
 }
 
-/* Sampling needs the automatic noise as its proposal, unless the model has a sampler or a
- * quadrature. */
-static nce_status save_proposal(nce_context *context, const nce_fit_input *self,
-                                const nce_density *density, nce_noise proposal)
+/* Chains need somewhere to start, unless the model has a sampler or a quadrature. */
+static nce_status save_for_sampling(nce_context *context, const nce_fit_input *self,
+                                    const nce_solution *solution)
 {
+    const nce_density *density = &solution->density;
     bool integrated = nce_is_regression(density);
-    if (integrated || self->method->normalizer == NCE_INTEGRATED_Z)
+    if (integrated || solution->is_integrated)
         NCE_TRY(save_scales(context, &density->space));
-    if (!integrated && self->method->normalizer == NCE_INTEGRATED_Z)
+    if (!integrated && solution->is_integrated)
         NCE_TRY(try_scales(context, *density, &integrated));
     if (integrated || nce_density_is_exact(density) ||
         (density->component.family->takes_statistics && self->options->noise_rows))
         return NCE_OK;
-    if (!proposal.family) {
-        NCE_TRY(nce_noise_named(context, "auto", &density->space, &proposal));
-        NCE_TRY(nce_noise_fit(context, &self->data, &proposal));
-    }
-    double *values;
-    NCE_NEW(context, values, proposal.count);
-    nce_learned_noise_forget(&proposal, self->data.rows, values);
-    return nce_put_vector(context, nce_key_proposal, values, proposal.count);
+    return nce_save_origins(context, &density->space, &self->data);
 }
 
 /* For each column its words for 0 and for 1, which are empty if it holds numbers. */
@@ -139,7 +132,7 @@ static nce_status save_levels(nce_context *context, const nce_fit_input *self)
 }
 
 nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
-                            const nce_solution *solution, const nce_noise *automatic)
+                            const nce_solution *solution, bool will_be_sampled)
 {
     const nce_density *density = &solution->density;
     NCE_TRY(nce_put_text(context, nce_key_model, density->component.family->name));
@@ -167,7 +160,7 @@ nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
         NCE_TRY(nce_pairwise_of(context, density, &graph));
         return nce_put_vector(context, nce_key_base_fields, solution->base, graph.width);
     }
-    return automatic ? save_proposal(context, self, density, *automatic) : NCE_OK;
+    return will_be_sampled ? save_for_sampling(context, self, solution) : NCE_OK;
 }
 
 nce_status nce_fit_set_like(nce_context *context, nce_fit_options *self, const nce_result *fit)
@@ -261,8 +254,7 @@ nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_densi
     *loaded = columns;
     NCE_TRY(nce_blame_saved(context, nce_define(context, &options, columns, density)));
     if (density->space.domains->is_category &&
-        (options.least_k > 1 || nce_result_kind(fit, nce_key_proposal) != NCE_ABSENT ||
-         !nce_result_rows(fit, nce_key_base_fields)))
+        (options.least_k > 1 || nce_has_origins(fit) || !nce_result_rows(fit, nce_key_base_fields)))
         return nce_saved_damaged(context, nce_key_base_fields);
     NCE_TRY(load_sources(context, fit, &density->component));
     density->coordinates = coordinates;

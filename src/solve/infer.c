@@ -1,0 +1,101 @@
+/* A solution's estimates, their errors, and its criteria. */
+#include "solve/steps.h"
+
+#include <math.h>
+
+static size_t count_free(const nce_solution *solution)
+{
+    const nce_density *density = &solution->density;
+    if (solution->graph)
+        return solution->free_parameters;
+    size_t count = density->component.size + 1;
+    for (size_t j = 0; j < density->component.size; j++)
+        count -= nce_is_fixed(&density->component.definition.parameters, j);
+    return density->k * count - 1;
+}
+
+/* The errors belong to the minimum, whose c annealing may have replaced since. */
+static nce_status find_errors(nce_context *context, const nce_solution *solution,
+                              nce_inference *self)
+{
+    const nce_problem *problem = &solution->problem;
+    const nce_simulation *run = solution->simulation;
+    nce_density density = solution->density;
+    nce_optimum at = {&solution->objective,
+                      solution->minimum.theta,
+                      &solution->curvature,
+                      problem->grouping,
+                      .simulation_error = run ? run->error : 0,
+                      run ? (double)run->chains.rows : 0};
+    at.grouping.parameters = (double)self->free_parameters;
+    if (problem->settings.without_errors)
+        return NCE_OK;
+    if (solution->graph)
+        NCE_TRY(nce_graph_optimum(context, solution, &at));
+    if (solution->graph ? !at.objective : !at.curvature->size) {
+        self->most_for_errors = solution->graph ? NCE_MOST_FOR_ERRORS : NCE_MOST_FOR_HESSIAN;
+        return NCE_OK;
+    }
+    density.theta = (double *)at.theta;
+    if (solution->graph)
+        density.component = *nce_mixture_component(at.objective->model);
+    NCE_TRY(nce_context_progress(context, "finding standard errors", 0));
+    NCE_TRY(nce_find_errors(context, &density, at,
+                            !at.objective->estimator         ? NCE_NO_ERRORS
+                            : problem->settings.by_theorem_3 ? NCE_THEOREM_3
+                                                             : NCE_SANDWICH,
+                            &self->estimates));
+    if (solution->graph && !self->estimates.covariance.side)
+        self->most_for_errors = NCE_MOST_FOR_ERRORS;
+    return NCE_OK;
+}
+
+/* The noise-contrastive information criteria of Matsuda, Uehara and Hyvärinen (2021). With a
+ * likelihood, they are half of Takeuchi's criterion and of Akaike's. */
+static nce_status find_criteria(nce_context *context, const nce_solution *solution,
+                                nce_inference *self)
+{
+    const nce_method *method = solution->problem.method;
+    const nce_objective *objective = &solution->objective;
+    const nce_estimates *estimates = &self->estimates;
+    const double rows = nce_total_weight(solution->problem.data, 1),
+                 noise_error = sqrt(estimates->level), rank = (double)solution->curvature.rank;
+    if (method->takes_noise) {
+        self->likelihood_error = noise_error;
+        NCE_TRY(nce_total_importance(context, objective->model, solution->minimum.theta,
+                                     objective->sources + 1, objective->count - 1,
+                                     &self->importance));
+    }
+    if (!solution->curvature.size)
+        return NCE_OK;
+    if (method->estimator == &nce_contrastive) {
+        /* A wrong model biases c by a term in 1/ν, which importance sampling does not share. */
+        self->likelihood_error = rows * hypot(noise_error / solution->totals.information,
+                                              log(self->importance.total / rows));
+        self->ncic1 = solution->minimum.loss + estimates->trace;
+        self->ncic2 = solution->minimum.loss + rank -
+                      estimates->shrinkage * solution->minimum.level_curvature;
+    } else if (solution->normalizer && nce_log_z_is_known(&solution->annealed)) {
+        self->ncic1 = estimates->trace - solution->totals.log_likelihood;
+        self->ncic2 = rank - !solution->is_integrated - solution->totals.log_likelihood;
+    }
+    return NCE_OK;
+}
+
+nce_status nce_infer(nce_context *context, const nce_solution *solution, nce_inference *self)
+{
+    nce_estimates *all = &self->estimates;
+    *self = (nce_inference){.free_parameters = count_free(solution), .ncic1 = NAN, NAN, NAN};
+    NCE_TRY(nce_find_estimates(context, &solution->density, all));
+    NCE_TRY(find_errors(context, solution, self));
+    NCE_TRY(find_criteria(context, solution, self));
+    if (!solution->log_z_errors)
+        return NCE_OK;
+    self->likelihood_error = nce_total_weight(solution->problem.data, 1) * solution->annealed.error;
+    for (size_t c = 0; c < solution->density.k; c++) {
+        double *error = all->errors + (c + 1) * all->width - 2;
+        *error = hypot(solution->graph || !solution->curvature.size ? 0 : *error,
+                       solution->log_z_errors[c]);
+    }
+    return NCE_OK;
+}

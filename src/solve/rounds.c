@@ -1,0 +1,310 @@
+/* Monte Carlo maximum likelihood (Geyer and Thompson 1992). While the estimate is far off, each
+ * round is NCE against the last one's samples. Near it, the chains are run for as long as their
+ * measured error asks. */
+#include "core/linalg.h"
+#include "inference/newton.h"
+#include "inference/tails.h"
+#include "solve/own_samples.h"
+
+#include <string.h>
+
+enum { CHAINS = 16384, FEWEST_CHAINS = 4096, CHAINS_FOR_EACH = 16, HESSIANS = 3 };
+enum {
+    FIRST_STEPS = 16,
+    GROWTH = 8,
+    MOST_UNMIXED_STEPS = 1 << 13,
+    MOST_HALVINGS = 30,
+    MOST_EVALUATIONS = 100
+};
+enum { MOST_ROUNDS = 60, MOST_LARGE_ROUNDS = 10, MOST_LARGE_STEPS = 128, MOST_BLOCKED = 6 };
+/* A chain must give this many independent draws, and so have forgotten its row of the data. */
+static const double DRAWS_A_CHAIN = 6;
+/* Shares of the samples that count after a step: for it to be trusted, and for it to be small. */
+static const double COVERED = 0.3, NEAR = 0.75;
+/* In standard errors: those that are aimed for, by the work that they take; and the most at all. */
+static const double FINEST = 0.02, CHEAP = 0.025, COARSEST = 0.12, LARGE_MODEL = 0.15,
+                    MOST_ERROR = 0.2;
+/* In multiplications: one step of all chains, a round whose chains do not mix, and any round. */
+static const double STEP_WORK = 1e9, MOST_UNMIXED_WORK = 4e12, MOST_WORK = 4e13, MOST_VALUES = 1e8;
+
+typedef struct rounds {
+    const nce_problem *problem;
+    nce_solution *solution;
+    nce_own_samples samples;
+    bool is_large; /* it has no Newton's method, and so only the mean of its errors is known */
+    bool is_near, is_seeded, has_z;
+    size_t steps, settling;
+    size_t blocked; /* rounds on end in which the step led to a density with no Z */
+    size_t column;  /* along which that was */
+    double end;
+} rounds;
+
+/* Rays find most ways in which a density can lack a Z. Chains would be slow to, and never return.
+ */
+static nce_status check_z(nce_context *context, rounds *self, bool *has_z)
+{
+    nce_density density = self->solution->density;
+    size_t column = density.space.cols;
+    double end;
+    nce_allocation *mark = nce_memory_mark(context);
+    density.theta = self->solution->minimum.theta;
+    if (!self->samples.run->sampler.gibbs && !nce_space_is_all(&density.space, nce_is_binary))
+        NCE_TRY(nce_find_heavy_tail(context, &density, self->problem->data, &column, &end));
+    nce_memory_release(context, mark);
+    if (!(*has_z = column == density.space.cols)) {
+        self->column = column;
+        self->end = end;
+    }
+    return NCE_OK;
+}
+
+/* Halves the step until the samples cover its end. Gives the share of them that count there, or 0
+ * if it was cut. */
+static nce_status bound_step(nce_context *context, rounds *self, double *share)
+{
+    const nce_objective *objective = &self->solution->objective;
+    const nce_source *samples = objective->sources + 1;
+    const double total = nce_total_weight(samples, 1),
+                 before =
+                     samples->counts
+                         ? total * total / nce_dot(samples->counts, samples->counts, samples->rows)
+                         : total;
+    double *theta = self->solution->minimum.theta;
+    bool has_z = true, was_blocked = false;
+    for (size_t halvings = 0;; halvings++) {
+        nce_importance weights;
+        NCE_TRY(nce_total_importance(context, objective->model, theta, samples, 1, &weights));
+        *share = halvings ? 0 : weights.rows / before;
+        if (weights.rows > COVERED * before)
+            NCE_TRY(check_z(context, self, &has_z));
+        was_blocked |= !has_z;
+        if (halvings == MOST_HALVINGS ||
+            (weights.rows > COVERED * before && (has_z || !self->has_z)))
+            break;
+        for (size_t j = 0; j < objective->model->size; j++)
+            theta[j] = (theta[j] + self->samples.origin[j]) / 2;
+    }
+    self->blocked = was_blocked ? self->blocked + 1 : 0;
+    self->has_z = has_z;
+    return NCE_OK;
+}
+
+/* Gives the step's squared length, in standard errors. */
+static nce_status minimize(nce_context *context, const rounds *self, double *length)
+{
+    nce_solution *solution = self->solution;
+    const nce_objective *objective = &solution->objective;
+    const double enough = 0.01 + 2e-4 * (double)objective->model->size;
+    double before, *theta = solution->minimum.theta;
+    bool settled;
+    NCE_TRY(nce_objective_value(context, objective, theta, &before));
+    if (self->is_large)
+        NCE_TRY(nce_objective_minimize(context, objective, theta, 1,
+                                       (nce_stopping){enough, enough, MOST_EVALUATIONS},
+                                       &solution->minimum));
+    else
+        NCE_TRY(nce_newton(context, objective, HESSIANS, &solution->minimum, &solution->curvature,
+                           &settled));
+    *length = 2 * (before - solution->minimum.loss - nce_objective_penalty(objective, theta));
+    return NCE_OK;
+}
+
+/* Chains from the data cannot find a mode that holds no rows, but annealed chains can. They replace
+ * the second half. If the moves cannot join the two halves, the error will not fall. */
+static nce_status seed_by_annealing(nce_context *context, rounds *self)
+{
+    nce_simulation *run = self->samples.run;
+    const nce_source *chains = &run->chains;
+    const size_t half = chains->rows / 2;
+    self->is_seeded = true;
+    if (self->is_large)
+        return NCE_OK;
+    NCE_TRY(nce_sampler_tune(context, &run->sampler, chains));
+    if (self->problem->k > 1 || nce_is_regression(self->problem->density))
+        return NCE_OK;
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_population annealed;
+    nce_source drawn;
+    NCE_TRY(nce_anneal(context, &run->sampler, 0, &annealed));
+    if (annealed.is_even) {
+        NCE_TRY(nce_resample_chains(context, &annealed, half, &drawn));
+        for (size_t j = 0; j < chains->cols; j++)
+            memcpy(nce_source_column(chains, j) + half, nce_source_column(&drawn, j),
+                   half * sizeof(double));
+        NCE_TRY(nce_sampler_find_jumps(context, &run->sampler, chains));
+    }
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+typedef enum verdict { GO_ON, SETTLED, UNMIXED, TOO_SLOW } verdict;
+
+/* The samples' H errs by about √(m/M), and so does the step that it gives. */
+static nce_status judge(nce_context *context, rounds *self, double length, verdict *found)
+{
+    nce_simulation *run = self->samples.run;
+    const double chains = (double)run->chains.rows, steps = (double)self->steps,
+                 rows = nce_total_weight(self->problem->data, 1),
+                 m = (double)self->solution->objective.model->size,
+                 work = nce_sampler_cost(&run->sampler) * chains * steps;
+    double error;
+    NCE_TRY(nce_measure_error(context, &self->samples, self->solution, &error));
+    const double relaxation = fmax(1, error * error * chains * steps / rows),
+                 left = fmax(0, length) / m * 4 * (m + 5) / chains,
+                 aim = self->is_large
+                           ? fmax(2 * FINEST,
+                                  fmin(LARGE_MODEL,
+                                       nce_error_to_aim_for(error * error * work, 2 * CHEAP)))
+                           : fmax(fmax(FINEST, fmin(COARSEST, nce_error_to_aim_for(
+                                                                  error * error * work, CHEAP))),
+                                  error * sqrt(work / MOST_WORK));
+    const bool is_mixed = self->is_large || steps >= DRAWS_A_CHAIN * relaxation;
+    double wanted =
+        fmax(steps * pow(error / aim, 2), self->is_large ? 0 : 1.3 * DRAWS_A_CHAIN * relaxation);
+    wanted = self->is_large ? fmin(wanted, MOST_LARGE_STEPS) : wanted;
+    run->error = sqrt(error * error + left);
+    run->draws = rows / (error * error + 1e-12);
+    run->relaxation = (size_t)ceil(relaxation);
+    *found = is_mixed && wanted < 1.4 * steps && left < pow(fmax(aim, error), 2) / 2 &&
+                     (self->is_large || (double)self->settling >= relaxation)
+                 ? SETTLED
+             : !is_mixed &&
+                     (self->steps >= MOST_UNMIXED_STEPS || work > MOST_UNMIXED_WORK / GROWTH) &&
+                     steps < 2 * relaxation
+                 ? UNMIXED
+             : aim > MOST_ERROR && !self->is_large && is_mixed ? TOO_SLOW
+                                                               : GO_ON;
+    self->steps = (size_t)fmax(FIRST_STEPS, fmin(wanted, steps * (is_mixed ? 4 * GROWTH : GROWTH)));
+    self->settling =
+        (size_t)fmax(FIRST_STEPS / 2.0, is_mixed ? 3 * relaxation : (double)self->steps / 4);
+    return NCE_OK;
+}
+
+static nce_status run_round(nce_context *context, rounds *self, verdict *found)
+{
+    nce_solution *solution = self->solution;
+    const bool averages = self->is_near || nce_is_regression(self->problem->density);
+    const nce_walk walk = {
+        self->settling, averages ? self->steps : 0,
+        .observer.every = nce_max(1 + self->is_large,
+                                  nce_min(self->samples.run->relaxation / 3, self->steps / 8))};
+    double length = 0, share = 0;
+    bool is_sound;
+    NCE_TRY(nce_draw_own_samples(context, &self->samples, solution->minimum.theta, walk,
+                                 &solution->objective, &is_sound));
+    if (is_sound) {
+        NCE_TRY(minimize(context, self, &length));
+        NCE_TRY(bound_step(context, self, &share));
+    }
+    if (share > NEAR && self->is_near)
+        return judge(context, self, length, found);
+    self->is_near = share > NEAR;
+    self->steps = nce_max(FIRST_STEPS, self->steps / GROWTH);
+    self->settling = nce_max(FIRST_STEPS, self->settling / 2);
+    if (self->is_near && !self->is_seeded)
+        return seed_by_annealing(context, self);
+    self->is_seeded &= share > 0;
+    return share > 0 ? NCE_OK : nce_restart_chains(context, self->problem, &self->samples);
+}
+
+static nce_status refuse(nce_context *context, const rounds *self, verdict found)
+{
+    const nce_simulation *run = self->samples.run;
+    if (self->blocked || !self->has_z)
+        return nce_refuse_infinite_mass(context, self->problem->density, "at its best fit",
+                                        self->column, self->end);
+    if (found == UNMIXED)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "the model's Markov chains do not forget where they started, even in %zu "
+                        "steps, so its likelihood cannot be found. It may have modes that lie far "
+                        "apart. The method pl needs no chains, but cannot weigh such modes",
+                        run->relaxation);
+    if (found == TOO_SLOW)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "the model's Markov chains take %zu steps for each independent draw, too "
+                        "many for so many rows. Fit a sample of the rows, or use the method pl",
+                        run->relaxation);
+    return NCE_FAIL(
+        context, NCE_ERROR_INPUT,
+        "the fit did not settle in %d rounds against its own samples, so the likelihood "
+        "may have no maximum. Try bounds, a ridge or other start values",
+        MOST_ROUNDS);
+}
+
+static size_t count_chains(const nce_solution *solution)
+{
+    const double affordable = STEP_WORK / nce_sampler_cost(&solution->simulation->sampler),
+                 needed = CHAINS_FOR_EACH * (double)solution->objective.model->size;
+    return (size_t)fmax(fmin(needed, MOST_VALUES / (double)solution->density.space.cols),
+                        fmin(CHAINS, fmax(FEWEST_CHAINS, affordable)));
+}
+
+static nce_status follow(nce_context *context, rounds *self, verdict *found)
+{
+    const nce_problem *problem = self->problem;
+    nce_solution *solution = self->solution;
+    NCE_TRY(nce_own_samples_new(context, problem, count_chains(solution), solution->simulation,
+                                &solution->objective, &self->samples));
+    if (!self->is_large)
+        NCE_TRY(nce_curvature_new(context, solution->objective.model->size, &solution->curvature));
+    NCE_TRY(check_z(context, self, &self->has_z));
+    const size_t most = self->is_large ? MOST_LARGE_ROUNDS : MOST_ROUNDS;
+    for (size_t round = 0; round < most && !*found && self->blocked < MOST_BLOCKED; round++) {
+        nce_allocation *mark = nce_memory_mark(context);
+        NCE_TRY(nce_context_progress(context, "drawing samples", 0));
+        NCE_TRY(run_round(context, self, found));
+        nce_memory_release(context, mark);
+        if (problem->k > 1)
+            NCE_TRY(nce_add_up(context, problem, solution));
+        if (nce_has_collapsed(problem, solution))
+            *found = SETTLED;
+    }
+    solution->minimum.values = NULL;
+    solution->objective.tilt = NULL;
+    solution->objective.estimator = &nce_likelihood;
+    solution->converged = *found == SETTLED;
+    return NCE_OK;
+}
+
+nce_status nce_run_rounds(nce_context *context, const nce_problem *problem, nce_solution *solution,
+                          bool *settled)
+{
+    rounds self = {problem, solution, .is_large = true, .steps = FIRST_STEPS,
+                   2 * (size_t)FIRST_STEPS};
+    verdict found = GO_ON;
+    NCE_TRY(follow(context, &self, &found));
+    *settled = self.is_near;
+    return NCE_OK;
+}
+
+nce_status nce_follow_own_samples(nce_context *context, const nce_problem *problem,
+                                  nce_solution *solution)
+{
+    nce_objective *objective = &solution->objective;
+    rounds self = {problem, solution, .is_large = objective->model->size > NCE_MOST_FOR_HESSIAN,
+                   .steps = FIRST_STEPS, FIRST_STEPS};
+    verdict found = GO_ON;
+    bool moved;
+    nce_source rows;
+    NCE_NEW(context, solution->simulation, 1);
+    nce_sampler *sampler = &solution->simulation->sampler;
+    NCE_TRY(nce_context_progress(context, "drawing samples", 0));
+    if (problem->k > 1)
+        NCE_TRY(nce_weigh_components(context, problem, solution));
+    NCE_TRY(nce_sampler_new(context, &solution->density, sampler));
+    nce_sampler_load(sampler, solution->minimum.theta);
+    NCE_TRY(nce_start_chains(context, sampler, problem->data, FEWEST_CHAINS, &rows));
+    NCE_TRY(nce_sampler_enter(context, sampler, &rows));
+    NCE_TRY(nce_sampler_tune(context, sampler, &rows));
+    objective->in_users_units = !nce_is_built_in(&problem->density->component);
+    objective->precision = 1e-4;
+    nce_scale(objective->scales, 1 / nce_total_weight(problem->data, 1), objective->model->size);
+    NCE_TRY(follow(context, &self, &found));
+    if (found != SETTLED && !(self.is_large && self.is_near))
+        return refuse(context, &self, found);
+    if (problem->k == 1 || nce_has_collapsed(problem, solution))
+        return NCE_OK;
+    NCE_TRY(nce_sort_components(context, solution, &moved));
+    NCE_TRY(nce_add_up(context, problem, solution));
+    return moved && !self.is_large ? nce_measure_curvature(context, solution) : NCE_OK;
+}
