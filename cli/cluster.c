@@ -6,10 +6,6 @@
 #include <string.h>
 
 const struct poptOption clustering_options[] = {
-    VALUE_OPTION("clusters", 'k', OPTION_K, "K",
-                 "the number of clusters, a range such as 1..6, or auto"),
-    VALUE_OPTION("method", 0, OPTION_METHOD, "NAME", "nce, gmm-diag, gmm-iso or kmeans (nce)"),
-    VALUE_OPTION("restarts", 0, OPTION_RESTARTS, "R", "the number of starts (10)"),
     VALUE_OPTION("truth", 0, OPTION_TRUTH, "FILE", "true labels, to count the errors"),
     VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "save the model"),
     VALUE_OPTION("assignments", 0, OPTION_ASSIGNMENTS, "FILE", "save each row's cluster as CSV"),
@@ -23,45 +19,17 @@ static const struct poptOption options[] = {
                  "features of rows like its training set"),
     VALUE_OPTION("reference-labels", 0, OPTION_REFERENCE_LABELS, "FILE", "their classes"),
     VALUE_OPTION("class-names", 0, OPTION_CLASS_NAMES, "FILE", "a name for each row of the head"),
-    VALUE_OPTION("rank", 0, OPTION_RANK, "R", "auto, full or a number of axes (auto)"),
-    VALUE_OPTION("ridge", 0, OPTION_RIDGE, "L", "the penalty (0.5, and 0 at full rank)"),
-    FLAG_OPTION("no-novel-classes", 0, OPTION_NO_NOVEL_CLASSES,
-                "trust the head with every cluster"),
     MORE_OPTIONS(clustering_options),
     MORE_OPTIONS(naming_options),
     POPT_TABLEEND,
 };
 
-nce_status configure_clustering(const run *self, nce_cluster_options *settings)
+nce_status configure_clustering(const run *self, void *settings)
 {
-    const char *rank = self->options[OPTION_RANK];
-    size_t least = 0, most = 0;
-    uint64_t restarts = 0, axes = NCE_RANK_AUTO;
-    double ridge = NAN;
-    if (!self->options[OPTION_K])
-        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
-                        "give the number of clusters, as -k 2, -k 1..6 or -k auto");
-    if (strcmp(self->options[OPTION_K], "auto") == 0)
-        most = NCE_K_AUTO;
-    else
-        NCE_TRY(parse_range(self, OPTION_K, "-k", &least, &most));
-    NCE_TRY(parse_count(self, OPTION_RESTARTS, "--restarts", 1, &restarts));
-    NCE_TRY(parse_number(self, OPTION_RIDGE, "--ridge", &ridge));
-    if (rank && strcmp(rank, "full") == 0)
-        axes = NCE_RANK_FULL;
-    else if (rank && strcmp(rank, "auto") != 0)
-        NCE_TRY(parse_count(self, OPTION_RANK, "--rank, unless auto or full,", 1, &axes));
-    nce_cluster_set_k(settings, least, most);
-    if (rank)
-        nce_cluster_set_rank(settings, axes);
-    nce_cluster_set_novel_classes(settings, !self->options[OPTION_NO_NOVEL_CLASSES]);
-    if (restarts)
-        nce_cluster_set_restarts(settings, restarts);
-    if (!isnan(ridge))
-        nce_cluster_set_ridge(settings, ridge);
-    if (self->options[OPTION_METHOD])
-        nce_cluster_set_method(settings, self->options[OPTION_METHOD]);
-    return NCE_OK;
+    if (task_option(self, "k"))
+        return set_task_options(self, settings);
+    return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                    "give the number of clusters, as -k 2, -k 1..6 or -k auto");
 }
 
 static nce_status read_class_names(run *self)
@@ -197,8 +165,6 @@ static void print(const run *self)
 static nce_status execute(run *self)
 {
     nce_cluster_options *settings = nce_cluster_options_new();
-    if (!settings)
-        return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
     const nce_status status = fit(self, settings);
     nce_cluster_options_free(settings);
     NCE_TRY(status);

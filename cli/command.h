@@ -7,6 +7,8 @@
 #include <nce/report.h>
 #include <popt.h>
 
+enum { MOST_MODELS = 64, MOST_OF_TASK = 64 };
+
 /* Every option is taken as a string: popt would read 010 as 8, and an empty number as 0. */
 typedef enum option {
     OPTION_HELP = 1,
@@ -22,12 +24,6 @@ typedef enum option {
     OPTION_OUTPUT,
     OPTION_ASSIGNMENTS,
     OPTION_PLOT,
-    OPTION_K,
-    OPTION_METHOD,
-    OPTION_RESTARTS,
-    OPTION_RIDGE,
-    OPTION_LASSO,
-    OPTION_REWEIGHT,
     OPTION_EDGES,
     OPTION_TRUTH,
     OPTION_REFERENCE,
@@ -37,63 +33,19 @@ typedef enum option {
     OPTION_NAMES,
     OPTION_TEXTS,
     OPTION_SHEET,
-    OPTION_RANK,
-    OPTION_NO_NOVEL_CLASSES,
-    OPTION_MODEL,
-    OPTION_COLUMNS,
-    OPTION_NOISE,
-    OPTION_NU,
     OPTION_NOISE_FILE,
-    OPTION_NOISE_LOG_DENSITY,
-    OPTION_LOGP,
-    OPTION_PARAMS,
-    OPTION_BOUNDS,
-    OPTION_DOMAIN,
-    OPTION_INSIDE,
-    OPTION_WEIGHTS,
-    OPTION_GIVEN,
-    OPTION_LINEAR,
-    OPTION_FIX,
-    OPTION_GROUPS,
-    OPTION_SAMPLING_WEIGHTS,
-    OPTION_DERIVE,
-    OPTION_TEST,
     OPTION_GIVEN_ROWS,
-    OPTION_UNITS,
-    OPTION_SOURCES,
-    OPTION_SE,
-    OPTION_LEVEL,
-    OPTION_COVARIANCE,
-    OPTION_NO_CHECK,
     OPTION_ROWS,
     OPTION_HOLDOUT,
     OPTION_FILTERS,
-    OPTION_LAYERS,
-    OPTION_PATCH_SIZE,
-    OPTION_DIMENSIONS,
-    OPTION_FILTER_SIZE,
-    OPTION_WHITENING_SIZE,
-    OPTION_INTENSITY,
-    OPTION_PATCHES,
     OPTION_CHECKPOINT,
     OPTION_RESUME,
-    OPTION_STEPS,
-    OPTION_LEAPFROGS,
     OPTION_RATE,
-    OPTION_CHANNELS,
-    OPTION_DROP,
-    OPTION_BAND,
-    OPTION_SEGMENT,
-    OPTION_COMPONENTS,
-    OPTION_EPOCHS,
-    OPTION_SMOOTH,
-    OPTION_DWELL,
     OPTION_FEATURES,
     OPTION_ANNOTATIONS,
-    OPTION_COUNT
+    OPTION_OF_TASK, /* and on: the rows of its table in nce/options.h */
+    OPTION_COUNT = OPTION_OF_TASK + MOST_OF_TASK
 } option;
-
-enum { MOST_MODELS = 64 };
 
 #define VALUE_OPTION(name, letter, id, value, help)                                                \
     {                                                                                              \
@@ -112,6 +64,7 @@ enum { MOST_MODELS = 64 };
 /* One run of a command. All that it points to is freed when the run ends. */
 typedef struct run {
     nce_context *context;
+    const nce_option *table;
     char *options[OPTION_COUNT]; /* NULL if not given; a flag is "" */
     const char **arguments;
     size_t argument_count;
@@ -140,7 +93,7 @@ extern const command cluster_command, fit_command, images_command, states_comman
 
 /* cluster.c: the options that states has too. */
 extern const struct poptOption clustering_options[];
-nce_status configure_clustering(const run *self, nce_cluster_options *settings);
+nce_status configure_clustering(const run *self, void *settings);
 
 /* states.c: what predict shares. The recordings are the arguments from `first` on. */
 extern const struct poptOption recording_options[];
@@ -150,7 +103,6 @@ nce_status predict_states(run *self);
 
 /* fit.c: the options that compare has too. */
 extern const struct poptOption fitting_options[];
-nce_status configure_rows(run *self, nce_fit_options *settings);
 nce_status configure_noise(run *self, nce_fit_options *settings);
 
 /* names.c: each does nothing without --names. */
@@ -172,16 +124,14 @@ nce_status describe_texts(run *self);
 
 /* values.c. The text may be NULL. */
 uint64_t hash_text(uint64_t hash, const char *text);
-/* Each leaves its result alone if the option was not given. */
+/* Leaves its result alone if the option was not given. */
 nce_status parse_count(const run *self, option id, const char *name, uint64_t least,
                        uint64_t *value);
-nce_status parse_number(const run *self, option id, const char *name, double *value);
-/* A number, or else the `word`, which stands for `meaning`. */
-nce_status parse_or_word(const run *self, option id, const char *name, const char *word,
-                         double meaning, double *value);
-nce_status parse_positive(const run *self, option id, const char *name, double *value);
-nce_status parse_interval(const run *self, option id, const char *name, double *low, double *high);
-nce_status parse_range(const run *self, option id, const char *name, size_t *least, size_t *most);
+const struct poptOption *task_options(const char *task);
+/* What was given for a row of the task's table, or NULL. */
+char *task_option(const run *self, const char *name);
+/* Hands all those to the library's options, which are NULL if memory was short. */
+nce_status set_task_options(const run *self, void *settings);
 
 /* inputs.c */
 /* A path that begins with @ is a file that lists shards. */

@@ -111,7 +111,7 @@ static nce_status configure_model(run *self, size_t index)
         NCE_TRY(blame_model(self, word,
                             nce_fit_set_like(self->context, settings, self->models[index])));
     }
-    return configure_rows(self, settings);
+    return set_task_options(self, settings);
 }
 
 static nce_status execute(run *self)
@@ -122,6 +122,8 @@ static nce_status execute(run *self)
     const size_t count = self->argument_count - 1;
     for (size_t m = 0; m < count; m++)
         NCE_TRY(configure_model(self, m));
+    for (size_t m = 1; m < count; m++)
+        nce_fit_set_noise_rows(self->settings[m], NULL, NULL);
     NCE_TRY(configure_noise(self, self->settings[0]));
     NCE_TRY(read_table(self, self->arguments[0], &self->data));
     NCE_TRY(nce_compare(self->context, (const nce_fit_options *const *)self->settings, count,

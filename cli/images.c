@@ -7,19 +7,8 @@
 #include <unistd.h>
 
 static const struct poptOption options[] = {
-    VALUE_OPTION("model", 0, OPTION_MODEL, "NAME", "two-layer or mrf (two-layer)"),
     VALUE_OPTION("holdout", 0, OPTION_HOLDOUT, "FOLDER",
                  "pictures that only measure the fit (a tenth)"),
-    VALUE_OPTION("patches", 0, OPTION_PATCHES, "N", "how many to train on"),
-    VALUE_OPTION("patch-size", 0, OPTION_PATCH_SIZE, "N", "a patch's side (30; mrf 45)"),
-    VALUE_OPTION("units", 0, OPTION_UNITS, "N", "the number of filters (the dimensions; mrf 25)"),
-    VALUE_OPTION("dimensions", 0, OPTION_DIMENSIONS, "N", "those that whitening keeps (a quarter)"),
-    VALUE_OPTION("layers", 0, OPTION_LAYERS, "N", "2 or 3 (2)"),
-    VALUE_OPTION("filter-size", 0, OPTION_FILTER_SIZE, "N", "for mrf: a filter's side (7)"),
-    VALUE_OPTION("whitening-size", 0, OPTION_WHITENING_SIZE, "N",
-                 "for mrf: the whitening filter's (9)"),
-    VALUE_OPTION("intensity", 0, OPTION_INTENSITY, "KIND",
-                 "log, plain, or auto: log for 16 bits (auto)"),
     VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "save the model"),
     VALUE_OPTION("filters", 0, OPTION_FILTERS, "FILE", "save the filters as .npz"),
     VALUE_OPTION("plot", 0, OPTION_PLOT, "FILE", "draw the filters as .png or .svg"),
@@ -31,20 +20,7 @@ static const struct poptOption options[] = {
 
 static nce_status configure(run *self, nce_images_options *settings)
 {
-    uint64_t units = 0, side = 0, dimensions = 0, layers = 0, filter = 0, whitening = 0,
-             patches = 0;
-    NCE_TRY(parse_count(self, OPTION_UNITS, "--units", 1, &units));
-    NCE_TRY(parse_count(self, OPTION_PATCH_SIZE, "--patch-size", 1, &side));
-    NCE_TRY(parse_count(self, OPTION_DIMENSIONS, "--dimensions", 1, &dimensions));
-    NCE_TRY(parse_count(self, OPTION_LAYERS, "--layers", 1, &layers));
-    NCE_TRY(parse_count(self, OPTION_FILTER_SIZE, "--filter-size", 1, &filter));
-    NCE_TRY(parse_count(self, OPTION_WHITENING_SIZE, "--whitening-size", 1, &whitening));
-    NCE_TRY(parse_count(self, OPTION_PATCHES, "--patches", 1, &patches));
-    nce_images_set_model(settings, self->options[OPTION_MODEL], units, side);
-    nce_images_set_network(settings, dimensions, layers);
-    nce_images_set_field(settings, filter, whitening);
-    nce_images_set_patches(settings, patches);
-    nce_images_set_intensity(settings, self->options[OPTION_INTENSITY]);
+    NCE_TRY(set_task_options(self, settings));
     NCE_TRY(list_pictures(self, self->arguments[0], &self->pictures));
     NCE_TRY(list_pictures(self, self->options[OPTION_HOLDOUT], &self->holdout));
     if (self->holdout)
@@ -154,8 +130,6 @@ static nce_status execute(run *self)
 {
     nce_images_options *settings = nce_images_options_new();
     FILE *stream;
-    if (!settings)
-        return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
     const nce_status status = learn(self, settings);
     nce_images_options_free(settings);
     NCE_TRY(status);

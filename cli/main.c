@@ -33,12 +33,16 @@ static void print_commands(FILE *stream)
     fputs("\n'nce COMMAND --help' lists a command's options.\n", stream);
 }
 
-/* Takes over `value`. Most options keep their last value, and a few make a list of all. */
-static char *join(option id, const char *before, char *value)
+/* Takes over `value`. A list that is given again grows, and any other option keeps its last value.
+ */
+static char *join(const run *self, option id, char *value)
 {
-    const char *mark = id == OPTION_LINEAR || id == OPTION_TEST                        ? ";"
-                       : id == OPTION_FIX || id == OPTION_DERIVE || id == OPTION_GIVEN ? ","
-                                                                                       : NULL;
+    const nce_option_kind kind =
+        id < OPTION_OF_TASK ? NCE_OPTION_TEXT : self->table[id - OPTION_OF_TASK].kind;
+    const char *before = self->options[id],
+               *mark = kind == NCE_OPTION_LINES                              ? ";"
+                       : kind == NCE_OPTION_LIST || kind == NCE_OPTION_NAMES ? ","
+                                                                             : NULL;
     char *list = NULL;
     if (!value || !before || !mark)
         return value ? value : strdup("");
@@ -51,7 +55,7 @@ static nce_status parse(run *self, poptContext parser)
 {
     int id;
     while ((id = poptGetNextOpt(parser)) > 0) {
-        char *value = join((option)id, self->options[id], poptGetOptArg(parser));
+        char *value = join(self, (option)id, poptGetOptArg(parser));
         free(self->options[id]);
         if ((self->options[id] = value) == NULL)
             return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
@@ -144,12 +148,14 @@ static void release(run *self)
 
 static int run_command(const command *chosen, int count, const char **words)
 {
+    const struct poptOption own[] = {MORE_OPTIONS(task_options(chosen->name)),
+                                     MORE_OPTIONS(chosen->options), POPT_TABLEEND};
     const struct poptOption options[] = {
-        {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)chosen->options, 0, chosen->summary, NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)own, 0, chosen->summary, NULL},
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)shared_options, 0, "on every command", NULL},
         POPT_TABLEEND,
     };
-    run self = {.context = nce_context_new(), .converged = true};
+    run self = {nce_context_new(), nce_options_of(chosen->name), .converged = true};
     if (!self.context) {
         print_message("nce", "out of memory");
         return FAILED;

@@ -14,51 +14,10 @@ const struct poptOption recording_options[] = {
 };
 
 static const struct poptOption options[] = {
-    VALUE_OPTION("channels", 0, OPTION_CHANNELS, "NAMES", "use only these, such as 'O1,O2,P*'"),
-    VALUE_OPTION("drop", 0, OPTION_DROP, "NAMES", "leave these channels out"),
-    VALUE_OPTION("band", 0, OPTION_BAND, "LOW..HIGH", "the band in hertz, or none (4..30)"),
-    VALUE_OPTION("segment", 0, OPTION_SEGMENT, "SECONDS", "the length of a segment (2)"),
-    VALUE_OPTION("dimensions", 0, OPTION_DIMENSIONS, "N", "that whitening keeps (64)"),
-    VALUE_OPTION("layers", 0, OPTION_LAYERS, "N", "of maxout units (2)"),
-    VALUE_OPTION("components", 0, OPTION_COMPONENTS, "N", "that the network learns (20)"),
-    VALUE_OPTION("epochs", 0, OPTION_EPOCHS, "N", "of training (about 30)"),
-    VALUE_OPTION("smooth", 0, OPTION_SMOOTH, "SECONDS",
-                 "average the components over this long (0)"),
-    VALUE_OPTION("dwell", 0, OPTION_DWELL, "SECONDS",
-                 "how long a state lasts: auto, a number, or none (auto)"),
-    VALUE_OPTION("rank", 0, OPTION_RANK, "R", "auto, full or a number of axes (full)"),
-    VALUE_OPTION("ridge", 0, OPTION_RIDGE, "L", "the clustering's penalty (1)"),
     MORE_OPTIONS(clustering_options),
     MORE_OPTIONS(recording_options),
     POPT_TABLEEND,
 };
-
-static nce_status configure(const run *self, nce_states_options *settings)
-{
-    uint64_t dimensions = 0, layers = 0, components = 0, epochs = 0;
-    double low = 0, high = INFINITY, seconds = 0, smoothing = 0, dwell = NAN;
-    const char *band = self->options[OPTION_BAND], *lasting = self->options[OPTION_DWELL];
-    NCE_TRY(configure_clustering(self, nce_states_clustering(settings)));
-    NCE_TRY(parse_count(self, OPTION_DIMENSIONS, "--dimensions", 1, &dimensions));
-    NCE_TRY(parse_count(self, OPTION_LAYERS, "--layers", 1, &layers));
-    NCE_TRY(parse_count(self, OPTION_COMPONENTS, "--components", 1, &components));
-    NCE_TRY(parse_count(self, OPTION_EPOCHS, "--epochs", 1, &epochs));
-    NCE_TRY(parse_positive(self, OPTION_SEGMENT, "--segment", &seconds));
-    NCE_TRY(parse_number(self, OPTION_SMOOTH, "--smooth", &smoothing));
-    if (lasting && strcmp(lasting, "auto") != 0)
-        NCE_TRY(parse_or_word(self, OPTION_DWELL, "--dwell", "none", 0, &dwell));
-    if (band && strcmp(band, "none") != 0)
-        NCE_TRY(parse_interval(self, OPTION_BAND, "--band", &low, &high));
-    if (band)
-        nce_states_set_band(settings, low, high);
-    nce_states_set_channels(settings, self->options[OPTION_CHANNELS], self->options[OPTION_DROP]);
-    nce_states_set_segment(settings, seconds);
-    nce_states_set_network(settings, dimensions, layers, components);
-    nce_states_set_smoothing(settings, smoothing);
-    nce_states_set_dwell(settings, dwell);
-    nce_states_set_epochs(settings, epochs);
-    return NCE_OK;
-}
 
 nce_status read_recordings(run *self, size_t first)
 {
@@ -68,8 +27,11 @@ nce_status read_recordings(run *self, size_t first)
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "--annotations takes a .txt file: MNE goes by the ending, and reads a .csv "
                         "as milliseconds");
-    double rate = 0;
-    NCE_TRY(parse_positive(self, OPTION_RATE, "--rate", &rate));
+    char *end = self->options[OPTION_RATE];
+    const double rate = end ? strtod(end, &end) : 0;
+    if (end && (*end || !(rate > 0 && isfinite(rate))))
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "--rate takes a number above 0, not '%s'",
+                        self->options[OPTION_RATE]);
     self->recordings = calloc(self->argument_count, sizeof(nce_recording *));
     if (!self->recordings)
         return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
@@ -137,7 +99,7 @@ static void print(const run *self)
 
 static nce_status fit(run *self, nce_states_options *settings)
 {
-    NCE_TRY(configure(self, settings));
+    NCE_TRY(configure_clustering(self, settings));
     NCE_TRY(read_recordings(self, 0));
     return nce_states(self->context, settings, recordings_of(self), self->recording_count,
                       &self->fit);
@@ -146,8 +108,6 @@ static nce_status fit(run *self, nce_states_options *settings)
 static nce_status execute(run *self)
 {
     nce_states_options *settings = nce_states_options_new();
-    if (!settings)
-        return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
     const nce_status status = fit(self, settings);
     nce_states_options_free(settings);
     NCE_TRY(status);

@@ -125,12 +125,12 @@ json_t *summary_as_json(const run *self)
                 nce_key_ncic2, nce_key_aic, nce_key_bic, nce_key_groups, nce_key_level);
     json_object_set_new(object, "parameters", parameters(fit, 0, k, k > 1));
     add_analysis(object, fit);
-    if (self->options[OPTION_COVARIANCE])
+    if (task_option(self, "covariance"))
         json_object_set_new(object, "covariance",
                             nce_result_rows(fit, nce_key_covariance)
                                 ? json_entry(fit, nce_key_covariance)
                                 : json_null());
-    if (!self->options[OPTION_K])
+    if (!task_option(self, "k"))
         return object;
     json_t *list = json_array();
     for (size_t c = 0; c < k; c++)
@@ -161,7 +161,7 @@ static void print_covariance(const nce_result *fit)
 void print_summary(const run *self)
 {
     nce_write_summary(self->context, self->fit, stdout);
-    if (self->options[OPTION_COVARIANCE])
+    if (task_option(self, "covariance"))
         print_covariance(self->fit);
     if (components(self->fit) > 1)
         printf("Estimated errors: %.1f\n",

@@ -1,4 +1,4 @@
-/* The values of options. */
+/* The values of options, and those options that the library declares for a command's task. */
 #include "command.h"
 
 #include <ctype.h>
@@ -7,76 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Returns what follows the digits, or NULL. */
-static const char *read_whole(const char *text, uint64_t *value)
-{
-    char *end;
-    errno = 0;
-    *value = strtoull(text, &end, 10);
-    return isdigit((unsigned char)*text) && errno == 0 ? end : NULL;
-}
-
 nce_status parse_count(const run *self, option id, const char *name, uint64_t least,
                        uint64_t *value)
 {
-    const char *text = self->options[id], *end = text ? read_whole(text, value) : NULL;
-    if (text && (!end || *end || *value < least))
+    const char *text = self->options[id];
+    char *end;
+    errno = 0;
+    if (text && (*value = strtoull(text, &end, 10),
+                 !isdigit((unsigned char)*text) || errno || *end || *value < least))
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "%s takes a whole number from %d up, not '%s'", name, (int)least, text);
-    return NCE_OK;
-}
-
-nce_status parse_number(const run *self, option id, const char *name, double *value)
-{
-    const char *text = self->options[id];
-    if (!text)
-        return NCE_OK;
-    char *end;
-    *value = strtod(text, &end);
-    if (end == text || *end || !isfinite(*value) || *value < 0)
-        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "%s takes a number from 0 up, not '%s'",
-                        name, text);
-    return NCE_OK;
-}
-
-nce_status parse_positive(const run *self, option id, const char *name, double *value)
-{
-    if (self->options[id] && (parse_number(self, id, name, value) != NCE_OK || *value == 0))
-        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "%s takes a number above 0, not '%s'", name,
-                        self->options[id]);
-    return NCE_OK;
-}
-
-nce_status parse_interval(const run *self, option id, const char *name, double *low, double *high)
-{
-    const char *text = self->options[id], *dots = text ? strstr(text, "..") : NULL;
-    char *middle = NULL, *end = NULL;
-    if (dots) {
-        *low = strtod(text, &middle); /* which may take the first dot */
-        *high = strtod(dots + 2, &end);
-    }
-    if (text && (!dots || middle == text || middle < dots || end == dots + 2 || *end))
-        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
-                        "%s takes two numbers, such as 0.5..40, not '%s'", name, text);
-    return NCE_OK;
-}
-
-nce_status parse_range(const run *self, option id, const char *name, size_t *least, size_t *most)
-{
-    const char *text = self->options[id];
-    if (!text)
-        return NCE_OK;
-    uint64_t low, high;
-    const char *end = read_whole(text, &low);
-    high = low;
-    if (end && strncmp(end, "..", 2) == 0)
-        end = read_whole(end + 2, &high);
-    if (!end || *end || low < 1 || high < low)
-        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
-                        "%s takes a number such as 3, or a range such as 1..6, not '%s'", name,
-                        text);
-    *least = low;
-    *most = high;
     return NCE_OK;
 }
 
@@ -87,11 +27,57 @@ uint64_t hash_text(uint64_t hash, const char *text)
     return hash * 131 + (text != NULL);
 }
 
-nce_status parse_or_word(const run *self, option id, const char *name, const char *word,
-                         double meaning, double *value)
+static bool is_on_by_default(const nce_option *row)
 {
-    if (!self->options[id] || strcmp(self->options[id], word) != 0)
-        return parse_number(self, id, name, value);
-    *value = meaning;
+    return row->kind == NCE_OPTION_FLAG && nce_word_truth(row->initial) == 1;
+}
+
+const struct poptOption *task_options(const char *task)
+{
+    static struct poptOption all[MOST_OF_TASK + 1];
+    static char names[MOST_OF_TASK][40], helps[MOST_OF_TASK][256];
+    const nce_option *row = nce_options_of(task);
+    for (int i = 0; row->name; i++, row++) {
+        const bool is_k = strcmp(row->name, "k") == 0, is_flag = row->kind == NCE_OPTION_FLAG,
+                   is_negated = is_on_by_default(row);
+        snprintf(names[i], sizeof *names, "%s%s", is_negated ? "no-" : "",
+                 !is_k                      ? row->name
+                 : strcmp(task, "fit") == 0 ? "components"
+                                            : "clusters");
+        for (char *mark = names[i]; (mark = strchr(mark, '_')) != NULL;)
+            *mark = '-';
+        snprintf(helps[i], sizeof *helps, *row->initial && !is_flag ? "%s%s (%s)" : "%s%s",
+                 is_negated ? "do not " : "", row->meaning, row->initial);
+        all[i] = (struct poptOption){names[i],
+                                     is_k ? 'k' : 0,
+                                     is_flag ? POPT_ARG_NONE : POPT_ARG_STRING,
+                                     NULL,
+                                     OPTION_OF_TASK + i,
+                                     helps[i],
+                                     is_flag ? NULL : row->example};
+    }
+    return all;
+}
+
+char *task_option(const run *self, const char *name)
+{
+    for (size_t i = 0; self->table[i].name; i++)
+        if (strcmp(self->table[i].name, name) == 0)
+            return self->options[OPTION_OF_TASK + i];
+    return NULL;
+}
+
+nce_status set_task_options(const run *self, void *settings)
+{
+    if (!settings)
+        return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
+    for (const nce_option *row = self->table; row->name; row++) {
+        const char *value = task_option(self, row->name);
+        if (value)
+            NCE_TRY(nce_set_option(self->context, settings, row->name,
+                                   row->kind != NCE_OPTION_FLAG ? value
+                                   : is_on_by_default(row)      ? "no"
+                                                                : "yes"));
+    }
     return NCE_OK;
 }

@@ -286,7 +286,7 @@ def test_mistakes_are_told(x):
     series = pd.Series(x)
     for data, options, message in [
         (None, {}, "None"),
-        (x, {"method": None}, "method must be a name"),
+        (x, {"method": 3}, "method must be a name"),
         (x, {"model": FORMULA}, "as logp"),
         (x, {"weights": x[1:]}, "500 rows"),
         (series, {"weights": series[::-1]}, "indexes"),

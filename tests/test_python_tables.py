@@ -22,7 +22,7 @@ def test_cases(name):
     options, columns, _ = READINGS[name]
     path, words = CASES / f"{name}.csv", [f"--{key}={value}" for key, value in options.items()]
     if options:
-        with pytest.raises(nce.InputError, match=f"--{next(iter(options))}"):
+        with pytest.raises(nce.InputError, match=f"{next(iter(options))}="):
             nce.fit(path, "gaussian")
     fit = nce.fit(path, "gaussian", method="mle", **options)
     assert fit.columns == columns
@@ -35,7 +35,7 @@ def test_cases(name):
 def test_words_and_degrees():
     bits = pd.read_csv(CASES / "y_n.csv").eq("Y").astype(int)
     assert nce.fit(CASES / "y_n.csv", "ising").params.equals(nce.fit(bits, "ising").params)
-    with pytest.raises(nce.InputError, match="--domain degrees"):
+    with pytest.raises(nce.InputError, match='domain="degrees"'):
         nce.fit(CASES / "degrees.csv", "torus")
     clean = nce.fit(np.radians(pd.read_csv(CASES / "degrees.csv")), "torus").params.tolist()
     fit = nce.fit(CASES / "degrees.csv", "torus", domain="degrees")

@@ -21,6 +21,7 @@
 #include <nce/context.h>
 #include <nce/fit.h>
 #include <nce/images.h>
+#include <nce/options.h>
 #include <nce/ranks.h>
 #include <nce/recording.h>
 #include <nce/result.h>

@@ -10,9 +10,10 @@ from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import check_is_fitted
 
 from nce._errors import UsageError
-from nce._estimator import Estimator, labels_of, set_clustering
+from nce._estimator import Estimator, labels_of
 from nce._library import Call, Entries, FilePath, Pointer, ffi, io, lib
 from nce._model import Plot
+from nce._options import set_options, takes_options
 from nce._tables import is_path, table_of
 
 
@@ -51,22 +52,14 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
         The features of rows like those that the network was trained on.
     reference_labels
         The class of each reference row.
-    method
-        "nce", or a baseline: "gmm-diag", "gmm-iso" or "kmeans".
-    rank
-        With a head, how many principal axes a cluster may use: "auto", "full" or a number.
-    ridge
-        With a head, the penalty on squared coefficients. The default is 0.5, and 0 at full rank.
-    restarts
-        The number of starts of the baselines, and of a full-rank fit.
-    novel_classes
-        If False, the head decides every cluster.
     random_state
         The seed. None takes one from NumPy.
     n_jobs
         The number of threads, which never changes a result. None takes all cores.
     device
         "cpu" or "cuda".
+    **options
+        The other options of `nce cluster`, such as `method` and `rank`.
 
     Attributes
     ----------
@@ -88,6 +81,7 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
         All that the library returned.
     """
 
+    @takes_options("cluster", "k")
     def __init__(
         self,
         n_clusters: int | range | tuple[int, int] | str = 2,
@@ -95,24 +89,16 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
         head: Any = None,
         reference: Any = None,
         reference_labels: Any = None,
-        method: str = "nce",
-        rank: int | str = "auto",
-        ridge: float | None = None,
-        restarts: int = 10,
-        novel_classes: bool = True,
         random_state: Any = 1,
         n_jobs: int | None = None,
         device: str = "cpu",
+        **options: Any,
     ) -> None:
         self.n_clusters = n_clusters
         self.head = head
         self.reference = reference
         self.reference_labels = reference_labels
-        self.method = method
-        self.rank = rank
-        self.ridge = ridge
-        self.restarts = restarts
-        self.novel_classes = novel_classes
+        vars(self).update(options)
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.device = device
@@ -143,15 +129,12 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
         with self._fitting() as call:
             table = self._table(call, X, reset=True)
             options = call.own(lib.nce_cluster_options_new(), lib.nce_cluster_options_free)
-            set_clustering(
-                call, options, self.n_clusters, self.method, self.rank, self.ridge, self.restarts
-            )
+            set_options(call, options, "cluster", vars(self), k="n_clusters")
             reference = table_of(call, "the reference", self.reference)
             rows = lib.nce_table_rows(reference) if reference else 0
             labels = table_of(call, "reference_labels", self.reference_labels, rows)
             lib.nce_cluster_set_reference(options, reference, labels)
             lib.nce_cluster_set_head(options, *_head_of(call, self.head))
-            lib.nce_cluster_set_novel_classes(options, bool(self.novel_classes))
             self._run(call, lib.nce_cluster, options, table)
             self._fitted_rows = call.run(lib.nce_predict, call.result(self.model_.entries), table)
         self.labels_, self.posterior_ = labels_of(self._fitted_rows), self._fitted_rows["posterior"]

@@ -9,6 +9,7 @@ from nce._errors import UsageError
 from nce._fit import set_noise
 from nce._fitted import Fit, data_table
 from nce._library import Call, Pointer, ffi, lib
+from nce._options import set_options, takes_options
 
 MEASURES = [
     "free_parameters",
@@ -35,14 +36,15 @@ def _options(call: Call, model: Fit | str) -> Pointer:
     return options
 
 
+@takes_options("compare", "noise_log_density")
 def compare(
     models: Sequence[Fit | str] | Mapping[str, Fit | str],
     data: Any = None,
     *,
     noise: str | Fit | Sequence[str | Fit] | None = None,
-    nu: float | None = None,
     seed: int = 1,
     threads: int | None = None,
+    **options: Any,
 ) -> Any:
     """Fits several models alike to the same rows, and ranks them, as `nce compare` does.
 
@@ -52,7 +54,7 @@ def compare(
         Earlier fits, or names of built-in models: in a list, or by your own names for them.
     data
         As for `nce.fit`. By default, the data of the first fit.
-    noise, nu, seed, threads
+    noise, seed, threads, **options
         As for `nce.fit`. Regressions need no noise.
 
     Returns
@@ -78,12 +80,11 @@ def compare(
     data, layout = first._or_own(data, {}) if first else (data, {})
     with Call(seed, threads) as call:
         call.set_layout(**layout)
-        options = [_options(call, model) for model in named.values()]
-        set_noise(call, options[0], noise)
-        lib.nce_fit_set_noise_ratio(options[0], nu or 0)
+        each = [_options(call, model) for model in named.values()]
+        for settings in each:
+            set_options(call, settings, "compare", options)
+        set_noise(call, each[0], noise)
         table = first._table(call, data) if first else data_table(call, data)
-        found = call.run(
-            lib.nce_compare, ffi.new("nce_fit_options *[]", options), len(options), table
-        )
+        found = call.run(lib.nce_compare, ffi.new("nce_fit_options *[]", each), len(each), table)
     frame = pd.DataFrame({key: found[key] for key in MEASURES}, list(named))
     return frame.sort_values(found["criterion"], kind="stable")

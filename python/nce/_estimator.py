@@ -8,8 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nce._errors import UsageError
-from nce._library import Call, Entries, FilePath, Pointer, lib, span, whole
+from nce._library import Call, Entries, FilePath, Pointer, lib
 from nce._model import Model
 from nce._tables import plain
 
@@ -64,28 +63,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Writes a model file, which `nce.load` and the command open."""
         check_is_fitted(self)
         self.model_.save(path)
-
-
-def set_clustering(
-    call: Call,
-    options: Pointer,
-    k: Any,
-    method: str,
-    rank: int | str,
-    ridge: float | None,
-    restarts: int,
-) -> None:
-    named = {"auto": 0, "full": 2**64 - 1}
-    if isinstance(rank, str) and rank not in named:
-        raise UsageError(f"rank must be 'auto', 'full' or a number, not {rank!r}")
-    automatic = isinstance(k, str) and k == "auto"
-    lib.nce_cluster_set_k(
-        options, *((1, 2**64 - 1) if automatic else span("the number of clusters", k))
-    )
-    lib.nce_cluster_set_method(options, call.text(str(method)))
-    lib.nce_cluster_set_rank(options, named[rank] if isinstance(rank, str) else whole("rank", rank))
-    lib.nce_cluster_set_ridge(options, np.nan if ridge is None else ridge)
-    lib.nce_cluster_set_restarts(options, whole("restarts", restarts))
 
 
 def labels_of(prediction: Entries) -> Any:

@@ -12,18 +12,10 @@ from nce._errors import UsageError
 from nce._function import Function, callback_of
 from nce._library import Call, Entries, FilePath, Pointer, ffi, lib, report, whole
 from nce._model import Model, Plot, written
+from nce._options import listed
 from nce._tables import is_path, is_series, plain, table_of
 
 TEST_COLUMNS = ["df", "wald", "wald_p", "likelihood_ratio", "likelihood_ratio_p"]
-
-
-def listed(value: Any, mark: str = ",") -> str | None:
-    """A mapping or a list, as the command's text."""
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, Mapping):
-        return mark.join(f"{name}={text}" for name, text in value.items()) or None
-    return mark.join(map(str, value)) or None
 
 
 @dataclass(frozen=True)

@@ -60,14 +60,6 @@ def whole(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
-def span(name: str, value: Any) -> tuple[int, int]:
-    """The ends of a range, of a pair, or of one number."""
-    ends = list(value) if isinstance(value, range | tuple | list) else [value]
-    if not ends or None in ends or (len(ends) > 2 and ends != list(range(ends[0], ends[-1] + 1))):
-        raise UsageError(f"{name} must be a number, a range or (least, most), not {value!r}")
-    return whole(name, ends[0]), whole(name, ends[-1])
-
-
 def warn(text: str) -> None:
     """The warning points at the first line outside this package."""
     level, frame = 1, sys._getframe()
@@ -91,6 +83,7 @@ class Call(ExitStack):
         self.kept: list[object] = []
         self.inputs: list[str] = []
         self.encoding: Pointer = ffi.NULL
+        lib.nce_context_set_spelling(self.context, lib.NCE_AS_ARGUMENT)
         lib.nce_context_set_seed(self.context, whole("the seed", seed, 0))
         lib.nce_context_set_threads(self.context, whole("threads", threads))
         self.do(lib.nce_context_set_device, str(device).encode())

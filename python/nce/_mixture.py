@@ -1,6 +1,5 @@
 """A mixture of any density, as a scikit-learn estimator."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,29 +8,26 @@ from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from nce._estimator import Estimator, labels_of
-from nce._fit import LogDensity, fit
+from nce._fit import fit
 from nce._fitted import Fit
 from nce._library import Entries
+from nce._options import takes_options
 
 
 class Mixture(DensityMixin, Estimator):  # type: ignore[misc]
     """A mixture of densities whose Z is unknown, with the methods of `GaussianMixture`.
 
-    The arguments that are not listed here are those of `nce.fit`.
-
     Parameters
     ----------
     n_components
         A number, or the range to choose it from.
-    model
-        A built-in model. It is "gaussian" unless there is a `logp`.
-    logp
-        A formula or a function. A formula knows a frame's columns by name, and an array's as x0,
-        x1 and so on.
     random_state
         The seed. None takes one from NumPy.
     n_jobs
         The number of threads, which never changes a result. None takes all cores.
+    **options
+        Those of `nce.fit`. `model` is "gaussian" unless there is a `logp`. A formula knows a frame's
+        columns by name, and an array's as x0, x1 and so on.
 
     Attributes
     ----------
@@ -47,39 +43,18 @@ class Mixture(DensityMixin, Estimator):  # type: ignore[misc]
 
     model_: Fit
 
+    @takes_options("fit", "k", "given", "linear", "noise_log_density")
     def __init__(
         self,
         n_components: int | range | tuple[int, int] = 1,
         *,
-        model: str | None = None,
-        logp: LogDensity | None = None,
-        params: str | Mapping[str, Any] | None = None,
-        bounds: str | Sequence[str] | None = None,
-        domain: str | Mapping[str, str] | None = None,
-        inside: str | Sequence[str] | None = None,
-        units: int | None = None,
-        method: str = "auto",
-        noise: Any = None,
-        nu: float | None = None,
-        restarts: int | None = None,
-        ridge: float | None = None,
         random_state: Any = 1,
         n_jobs: int | None = None,
         device: str = "cpu",
+        **options: Any,
     ) -> None:
         self.n_components = n_components
-        self.model = model
-        self.logp = logp
-        self.params = params
-        self.bounds = bounds
-        self.domain = domain
-        self.inside = inside
-        self.units = units
-        self.method = method
-        self.noise = noise
-        self.nu = nu
-        self.restarts = restarts
-        self.ridge = ridge
+        vars(self).update(options)
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.device = device
@@ -97,8 +72,8 @@ class Mixture(DensityMixin, Estimator):  # type: ignore[misc]
             self._seed(),
         )
         del options["n_components"], options["n_jobs"], options["random_state"]
-        if self.logp is None:
-            options["model"] = self.model or "gaussian"
+        if options["logp"] is None:
+            options["model"] = options["model"] or "gaussian"
         self.model_ = fit(self._frame(X, reset=True), **options)
         self.weights_, self.n_components_ = self.model_.weights, self.model_.k
         self.converged_ = self.model_.converged

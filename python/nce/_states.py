@@ -1,6 +1,5 @@
 """Time-contrastive learning, and the states of a recording."""
 
-from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
@@ -11,10 +10,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from nce._errors import UsageError
-from nce._estimator import Estimator, labels_of, set_clustering
-from nce._library import Call, Entries, FilePath, Pointer, ffi, io, lib, whole
+from nce._estimator import Estimator, labels_of
+from nce._library import Call, Entries, FilePath, Pointer, ffi, io, lib
 from nce._model import Plot
-from nce._tables import is_path, listed_names, new_view
+from nce._options import set_options, takes_options
+from nce._tables import is_path, new_view
 
 SEGMENT_SAMPLES, FEWEST_SEGMENTS = 512, 5
 OF_THE_BRAIN = dict.fromkeys(["csd", "mag", "grad", "seeg", "ecog", "dbs"], lib.NCE_YES)
@@ -126,37 +126,19 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
     segment
         The length of a segment in seconds, 2 by default. Without a rate it is in samples: 512 by
         default, or a fifth of the samples if that is less.
-    channels
-        The names of the channels to use. By default they are those of the brain.
-    drop
-        The names of the channels to leave out.
     n_components
         The number of features that the network learns.
-    dimensions
-        The most dimensions that whitening keeps.
-    layers
-        The number of the network's maxout layers.
-    epochs
-        The length of the training. The default is 30, held within 2,000 to 8,000 steps.
-    smooth
-        The seconds over which the components are averaged before they are clustered.
     dwell
         How long a state is expected to last, in the unit of `segment`. "auto" learns it, and None
         judges each time point alone.
-    method
-        "nce", or a baseline: "gmm-diag", "gmm-iso" or "kmeans".
-    rank
-        As for `DeepClustering`.
-    ridge
-        As for `DeepClustering`, but 1 by default.
-    restarts
-        As for `DeepClustering`.
     random_state
         The seed. None takes one from NumPy.
     n_jobs
         The number of threads, which never changes a result. None takes all cores.
     device
         "cpu" or "cuda".
+    **options
+        The other options of `nce states`, such as `channels`, `epochs` and `method`.
 
     Attributes
     ----------
@@ -174,6 +156,7 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         All that the library returned.
     """
 
+    @takes_options("states", "k", "components")
     def __init__(
         self,
         n_states: int | range | tuple[int, int] = 2,
@@ -181,38 +164,20 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         rate: float | None = None,
         band: tuple[float, float] | str | None = "auto",
         segment: float | None = None,
-        channels: str | Sequence[str] | None = None,
-        drop: str | Sequence[str] | None = None,
         n_components: int = 20,
-        dimensions: int = 64,
-        layers: int = 2,
-        epochs: int | None = None,
-        smooth: float = 0,
         dwell: float | str | None = "auto",
-        method: str = "nce",
-        rank: int | str = "full",
-        ridge: float | None = None,
-        restarts: int = 10,
         random_state: Any = 1,
         n_jobs: int | None = None,
         device: str = "cpu",
+        **options: Any,
     ) -> None:
         self.n_states = n_states
         self.rate = rate
         self.band = band
         self.segment = segment
-        self.channels = channels
-        self.drop = drop
         self.n_components = n_components
-        self.dimensions = dimensions
-        self.layers = layers
-        self.epochs = epochs
-        self.smooth = smooth
         self.dwell = dwell
-        self.method = method
-        self.rank = rank
-        self.ridge = ridge
-        self.restarts = restarts
+        vars(self).update(options)
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.device = device
@@ -260,23 +225,15 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
                 unrated += 0 if self.rate else len(rows)
         return recordings, unrated
 
-    def _set_times(self, options: Pointer, unrated: int) -> None:
-        usual_band = isinstance(self.band, str) and self.band == "auto"
-        if self.band is None or (unrated and usual_band):
-            lib.nce_states_set_band(options, 0, np.inf)
-        elif not usual_band:
-            if np.shape(self.band) != (2,):
-                raise UsageError(f"band must be (low, high), None or 'auto', not {self.band!r}")
-            if unrated:
-                raise UsageError("a band needs the rate of the samples")
-            lib.nce_states_set_band(options, *self.band)
-        usual = min(SEGMENT_SAMPLES, unrated / FEWEST_SEGMENTS)
-        lib.nce_states_set_segment(options, self.segment or usual)
-        lib.nce_states_set_smoothing(options, self.smooth)
-        if isinstance(self.dwell, str) and self.dwell not in ("auto", "none"):
-            raise UsageError(f"dwell must be a number, None or 'auto', not {self.dwell!r}")
-        if self.dwell != "auto":
-            lib.nce_states_set_dwell(options, 0 if self.dwell in (None, "none") else self.dwell)
+    def _times(self, unrated: int) -> dict[str, Any]:
+        is_usual = isinstance(self.band, str) and self.band == "auto"
+        if unrated and not is_usual and self.band is not None:
+            raise UsageError("a band needs the rate of the samples")
+        return {
+            "band": "none" if unrated or self.band is None else self.band,
+            "segment": self.segment or min(SEGMENT_SAMPLES, unrated / FEWEST_SEGMENTS) or None,
+            "dwell": "none" if self.dwell is None else self.dwell,
+        }
 
     def _take(self, entries: Entries) -> Self:
         self.channels_, self.n_states_ = entries["channels"], int(entries["k"])
@@ -292,19 +249,8 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         with self._fitting() as call:
             recordings, unrated = self._open(call, X, reset=True)
             options = call.own(lib.nce_states_options_new(), lib.nce_states_options_free)
-            self._set_times(options, unrated)
-            lists = map(listed_names, (self.channels, self.drop))
-            lib.nce_states_set_channels(options, *map(call.text, lists))
-            sizes = (
-                whole(name, getattr(self, name))
-                for name in ("dimensions", "layers", "n_components")
-            )
-            lib.nce_states_set_network(options, *sizes)
-            lib.nce_states_set_epochs(options, whole("epochs", self.epochs))
-            clustering = lib.nce_states_clustering(options)
-            set_clustering(
-                call, clustering, self.n_states, self.method, self.rank, self.ridge, self.restarts
-            )
+            values = vars(self) | self._times(unrated)
+            set_options(call, options, "states", values, k="n_states", components="n_components")
             return self._run(call, lib.nce_states, options, recordings, len(recordings))
 
     def describe(self, X: Any, *, features: bool = False) -> Entries:

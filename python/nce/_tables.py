@@ -45,13 +45,6 @@ def plain(data: Any) -> Any:
     return data
 
 
-def listed_names(names: Any) -> str | None:
-    """As the command takes them. Backquotes keep their commas and spaces."""
-    if names is None or isinstance(names, str):
-        return names
-    return ",".join(name if "`" in name else f"`{name}`" for name in map(str, names))
-
-
 def new_view(call: Call, name: str, values: Any) -> Pointer:
     """Any strides and either byte order will do, so nothing is copied. The caller frees it."""
     call.kept.append(values)

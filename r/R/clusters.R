@@ -18,16 +18,15 @@ as_clusters <- function(entries, rows = NULL, call = NULL) {
 }
 
 nce_cluster <- function(x, k = "auto", method = "nce", reference = NULL, reference_labels = NULL,
-                        head = NULL, seed = NULL, threads = NULL) {
+                        head = NULL, seed = NULL, threads = NULL, device = "cpu", ...) {
   if (!is.null(head) && !(is.list(head) && is.matrix(head$weight))) {
     fail("head must be a list of weight, a matrix of classes by features, and perhaps bias")
   }
-  ks <- if (identical(k, "auto")) list(least = 0, most = Inf) else range_of(k)
   labels <- if (is.character(reference_labels)) factor(reference_labels) else reference_labels
   entries <- run(
     "cluster",
-    data = as_table(x %||% fail("x is NULL")), least = ks$least, most = ks$most,
-    method = check_word(method), reference = as_table(reference, "the reference"),
+    data = as_table(x %||% fail("x is NULL")), options = as_options(list(k = k, method = method, ...), "cluster"),
+    device = check_word(device), reference = as_table(reference, "the reference"),
     labels = as_table(labels, "the labels"), weight = as_table(head$weight, "the head"),
     bias = as_table(head$bias, "the bias"), seed = choose_seed(seed),
     threads = check_number(threads)

@@ -52,11 +52,28 @@ refuse_others <- function(...) {
 
 choose_seed <- function(seed) check_number(seed) %||% sample.int(.Machine$integer.max, 1)
 
-range_of <- function(k) {
-  if (length(k) == 0 || !is.numeric(k) || anyNA(k) || any(diff(sort(k)) != 1)) {
-    fail("k must be a whole number, or a range such as 1:5")
-  }
-  list(least = check_number(min(k), name = "k"), most = max(k))
+# In the order of nce_option_kind.
+option_kinds <- c(
+  "text", "list", "names", "lines", "flag", "count", "number", "positive", "range", "interval"
+)
+
+option_text <- function(value, name, kind) {
+  is_range <- is.numeric(value) && length(value) > 1 && !anyNA(value) && all(diff(sort(value)) == 1)
+  switch(kind %||% fail("there is no argument ", name),
+    text = check_word(value, name),
+    flag = if (isTRUE(value)) "yes" else "no",
+    names = listed(quoted(value)),
+    lines = listed(value, ";"),
+    list = listed(value),
+    if (is_range) listed(range(value), "..") else toString(listed(unname(value)))
+  )
+}
+
+# The values that were given for the rows of the library's table of options, as its texts.
+as_options <- function(values, task) {
+  values <- Filter(Negate(is.null), values)
+  kinds <- lapply(run("kinds", of = task), function(kind) option_kinds[kind + 1])
+  Filter(length, Map(option_text, values, names(values), kinds[names(values)]))
 }
 
 as_frame <- function(data) {

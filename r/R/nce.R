@@ -39,7 +39,7 @@ with_row_values <- function(data, expressions, env) {
 
 describe_model <- function(model, known) {
   if (is.function(model)) {
-    return(list(callback = model))
+    return(list())
   }
   if (inherits(model, "formula") && length(model) == 2) {
     return(list(logp = expression_text(model[[2]], known, environment(model))))
@@ -53,12 +53,19 @@ describe_model <- function(model, known) {
   list(model = model)
 }
 
+# The arguments that are not passed on as options, or not as they are.
+not_plain <- c(
+  "model", "data", "weights", "sampling_weights", "groups", "seed", "threads", "noise_rows",
+  "device", "..."
+)
+
 nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
                 columns = NULL, bounds = NULL, fix = NULL, inside = NULL, weights = NULL,
                 sampling_weights = NULL, groups = NULL, k = 1, lasso = NULL, ridge = NULL,
                 units = NULL, sources = NULL, method = "auto", noise = NULL, nu = NULL,
                 restarts = NULL, se = "sandwich", level = 0.95, covariance = FALSE, check = TRUE,
-                derive = NULL, test = NULL, seed = NULL, threads = NULL) {
+                derive = NULL, test = NULL, seed = NULL, threads = NULL, noise_rows = NULL,
+                device = "cpu", ...) {
   call <- match.call()
   roles <- as.list(call)[intersect(names(call), c("weights", "sampling_weights", "groups"))]
   rows <- with_row_values(as_frame(data), roles, parent.frame())
@@ -70,21 +77,20 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
   data <- with_factors(rows$data, linear, spoken)
   predictors <- lapply(linear, predictor_of, data, spoken)
   known <- c(names(data), names(unlist(params)), names(fix), sapply(predictors, `[[`, "name"))
-  options <- c(describe_model(model, known), rows$chosen, range_of(k), list(
-    data = as_table(with_designs(data, predictors)), params = listed(params),
-    linear = listed(lapply(predictors, `[[`, "text"), ";"), given = listed(quoted(given)),
-    columns = listed(quoted(columns)), domain = listed(domain), bounds = listed(bounds),
-    fix = listed(fix), inside = listed(inside), derive = listed(derive), test = listed(test, ";"),
-    lasso = if (identical(lasso, "auto")) NaN else check_number(lasso, FALSE),
-    ridge = check_number(ridge, FALSE), units = check_number(units), nu = check_number(nu, FALSE),
-    sources = check_word(sources), method = check_word(method), noise = listed(noise),
-    restarts = check_number(restarts), se = check_word(se), level = check_number(level, FALSE),
-    covariance = isTRUE(covariance), check = isTRUE(check), seed = choose_seed(seed),
-    threads = check_number(threads)
-  ))
+  noises <- if (inherits(noise, "nce_fit")) list(noise) else as.list(noise)
+  is_fit <- vapply(noises, inherits, NA, "nce_fit")
+  values <- c(mget(setdiff(names(formals()), not_plain)), list(...))
+  values[c("linear", "noise")] <- list(lapply(predictors, `[[`, "text"), noises[!is_fit])
+  described <- c(describe_model(model, known), rows$chosen)
+  values[names(described)] <- described
+  options <- list(
+    options = as_options(values, "fit"), data = as_table(with_designs(data, predictors)),
+    noise_rows = as_table(noise_rows, "the noise"), noise_fits = lapply(noises[is_fit], `[[`, "entries"),
+    seed = choose_seed(seed), threads = check_number(threads), device = check_word(device)
+  )
   bound <- NULL
   if (is.function(model)) {
-    bound <- as_callback(model, as.list(params), do.call(run, c("columns", options, quiet = TRUE)))
+    bound <- as_callback(model, as.list(params), do.call(run, c("columns", options, callback = model, quiet = TRUE)))
     options[names(bound)] <- bound
   }
   entries <- do.call(run, c("fit", options))

@@ -3,8 +3,8 @@
 \title{Fit a Density or a Regression Without Its Normalizing Constant}
 \description{
 Fits a log density that is known only up to its constant Z, and gives the estimates and log Z with
-standard errors. A formula is fitted by maximum likelihood wherever Z can be found. Most other
-models are fitted by noise-contrastive estimation, unless \code{method} says otherwise.
+standard errors. A formula is fitted by maximum likelihood wherever Z can be found. Other
+models are set against their own samples, which gives nearly the same, unless \code{method} says otherwise.
 }
 \usage{
 nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
@@ -12,7 +12,8 @@ nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
     sampling_weights = NULL, groups = NULL, k = 1, lasso = NULL, ridge = NULL,
     units = NULL, sources = NULL, method = "auto", noise = NULL, nu = NULL,
     restarts = NULL, se = "sandwich", level = 0.95, covariance = FALSE, check = TRUE,
-    derive = NULL, test = NULL, seed = NULL, threads = NULL)
+    derive = NULL, test = NULL, seed = NULL, threads = NULL, noise_rows = NULL,
+    device = "cpu", ...)
 }
 \arguments{
   \item{model}{The log density as a one-sided formula or a function; or one of \code{"gaussian"},
@@ -40,9 +41,10 @@ nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
   \item{ridge}{The penalty on the squared parameters.}
   \item{units}{The number of ICA's sources, or of an RBM's hidden units.}
   \item{sources}{For ICA, \code{"auto"} or \code{"laplace"}.}
-  \item{method}{\code{"auto"}, \code{"mle"}, \code{"nce"}, \code{"pl"}, \code{"graph"}, \code{"is"},
+  \item{method}{\code{"auto"}, \code{"mle"}, \code{"mcmle"}, \code{"nce"}, \code{"pl"}, \code{"graph"}, \code{"is"},
     \code{"cd"} or \code{"sm"}.}
-  \item{noise, nu}{The noise's name, and its rows for each row of data.}
+  \item{noise, nu}{The noise's name, an earlier fit, or a list of those; and its rows for each row
+    of data.}
   \item{restarts}{The number of starts.}
   \item{se}{\code{"sandwich"}, which does not take the model to be true; or \code{"hessian"}, which
     gives the standard errors of \code{\link{glm}}.}
@@ -54,6 +56,11 @@ nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
   \item{seed}{The command's \code{--seed}. By default R's generator draws it, so
     \code{\link{set.seed}} decides it.}
   \item{threads}{By default all cores. It never changes a result.}
+  \item{noise_rows}{Noise that you have drawn yourself, with the column that
+    \code{noise_log_density} names.}
+  \item{device}{\code{"cpu"} or \code{"cuda"}.}
+  \item{...}{Any other option of the command \code{nce fit}, with \code{_} for \code{-}, such as
+    \code{reweight}, \code{steps} or \code{noise_log_density}.}
 }
 \details{
 A formula may use numbers, \code{pi}, columns, parameters, single numbers of its environment,
@@ -72,8 +79,7 @@ A factor with two levels counts as 0 and 1, in the order of its levels, and so d
 \section{Conditions}{
 Warnings have the class \code{nce_warning}. Errors have \code{nce_error}, and one of
 \code{nce_usage_error}, \code{nce_input_error}, \code{nce_file_error}, \code{nce_memory_error} and
-\code{nce_numeric_error}. A message that names an option such as \code{--given} means the argument
-of that name.
+\code{nce_numeric_error}.
 }
 \references{Gutmann and Hyvärinen (2010), Noise-contrastive estimation: A new estimation principle
 for unnormalized statistical models. AISTATS.}

@@ -6,7 +6,7 @@
 \description{Finds clusters, and estimates how many rows it has got wrong.}
 \usage{
 nce_cluster(x, k = "auto", method = "nce", reference = NULL, reference_labels = NULL,
-            head = NULL, seed = NULL, threads = NULL)
+            head = NULL, seed = NULL, threads = NULL, device = "cpu", ...)
 \method{predict}{nce_clusters}(object, newdata = NULL, type = "cluster", ...)
 \method{plot}{nce_clusters}(x, newdata = NULL, file = NULL, ...)
 }
@@ -18,12 +18,13 @@ nce_cluster(x, k = "auto", method = "nce", reference = NULL, reference_labels = 
     trained on, and their classes. With a head, those are its row numbers from 0.}
   \item{head}{The network's last layer, if you have it: a list of \code{weight}, a matrix of classes
     by features, and \code{bias}.}
-  \item{seed, threads}{As for \code{\link{nce}}.}
+  \item{seed, threads, device}{As for \code{\link{nce}}.}
   \item{object}{A clustering.}
   \item{newdata}{Other rows.}
   \item{type}{\code{"cluster"}, \code{"posterior"} or \code{"outlier"}.}
   \item{file}{A \file{.png} or \file{.svg} file to write, in place of drawing on the device.}
-  \item{...}{Not used.}
+  \item{...}{For \code{nce_cluster}, any other option of the command \code{nce cluster}, such as
+    \code{rank}, \code{ridge}, \code{restarts} or \code{novel_classes}.}
 }
 \value{
 A list of class \code{nce_clusters}, with \code{k}, \code{size} and \code{estimated_errors}. For

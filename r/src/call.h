@@ -15,7 +15,7 @@ typedef struct call {
     nce_context *context;
     nce_table *tables[MOST_TABLES];
     size_t table_count;
-    nce_result *fit, *prediction, *result;
+    nce_result *fit, *prediction, *result, **noise_fits; /* the last ends with NULL */
     nce_fit_options *fit_options;
     nce_cluster_options *cluster_options;
     nce_output *output;
@@ -29,7 +29,7 @@ SEXP element(SEXP list, const char *name);
 const char *text_of(const call *self, const char *name);
 double number_of(const call *self, const char *name, double otherwise);
 nce_status table_of(call *self, const char *name, nce_table **table);
-nce_status result_of(const call *self, const char *name, nce_result **result);
+nce_status result_of(const call *self, SEXP entries, nce_result **result);
 SEXP entries_of(const nce_result *result);
 
 /* callbacks.c */

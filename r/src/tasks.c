@@ -51,6 +51,16 @@ static nce_status width(call *self, const nce_table *data)
                                  nce_interval_width(self->fit, number_of(self, "level", 0)));
 }
 
+/* The kind of each option, as a number under its name. */
+static nce_status kinds(call *self, const nce_table *data)
+{
+    (void)data;
+    NCE_TRY(nce_result_new(self->context, &self->result));
+    for (const nce_option *row = nce_options_of(text_of(self, "of")); row->name; row++)
+        NCE_TRY(nce_result_set_number(self->context, self->result, row->name, row->kind));
+    return NCE_OK;
+}
+
 static nce_status read_model(call *self, const nce_table *data)
 {
     (void)data;
@@ -61,7 +71,7 @@ static nce_status read_model(call *self, const nce_table *data)
 static nce_status write_file(call *self, const nce_table *data)
 {
     const char *format = text_of(self, "format");
-    NCE_TRY(result_of(self, "prediction", &self->prediction));
+    NCE_TRY(result_of(self, element(self->arguments, "prediction"), &self->prediction));
     NCE_TRY(nce_output_open(self->context, text_of(self, "path"), &self->output));
     FILE *stream = nce_output_stream(self->output);
     NCE_TRY(strcmp(format, "model") == 0 ? nce_write_model(self->context, self->fit, stream)
@@ -94,18 +104,22 @@ static nce_status run_task(call *self)
                  {"cluster", cluster},  {"predict", predict},
                  {"sample", sample},    {"ask", ask},
                  {"width", width},      {"read", read_model},
-                 {"write", write_file}, {"picture", read_picture}};
+                 {"write", write_file}, {"picture", read_picture},
+                 {"kinds", kinds}};
     nce_table *data;
     nce_context_set_seed(self->context, (uint64_t)number_of(self, "seed", 1));
     nce_context_set_threads(self->context, (size_t)number_of(self, "threads", 0));
     nce_context_set_progress(self->context, check_interrupt, self);
+    nce_context_set_spelling(self->context, NCE_AS_ARGUMENT);
+    if (text_of(self, "device"))
+        NCE_TRY(nce_context_set_device(self->context, text_of(self, "device")));
     if (!Rf_isNull(element(self->arguments, "callback"))) {
         nce_context_set_threads(self->context, 1); /* R has one */
         nce_context_set_block_rows(self->context, FUNCTION_ROWS);
         nce_context_set_function(self->context, evaluate_function, self);
     }
     NCE_TRY(table_of(self, "data", &data));
-    NCE_TRY(result_of(self, "fit", &self->fit));
+    NCE_TRY(result_of(self, element(self->arguments, "fit"), &self->fit));
     for (size_t t = 0; t < sizeof tasks / sizeof *tasks; t++)
         if (strcmp(tasks[t].name, text_of(self, "task")) == 0)
             return tasks[t].run(self, data);
@@ -135,6 +149,8 @@ static void free_call(void *user)
     nce_result_free(self->fit);
     nce_result_free(self->prediction);
     nce_result_free(self->result);
+    for (nce_result **fit = self->noise_fits; fit && *fit; fit++)
+        nce_result_free(*fit);
     for (size_t t = 0; t < self->table_count; t++)
         nce_table_free(self->tables[t]);
     nce_context_free(self->context);

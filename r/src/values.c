@@ -81,9 +81,8 @@ static nce_status set_entry(nce_context *context, nce_result *result, const char
                : nce_result_set_number(context, result, name, Rf_asReal(value));
 }
 
-nce_status result_of(const call *self, const char *name, nce_result **result)
+nce_status result_of(const call *self, SEXP entries, nce_result **result)
 {
-    SEXP entries = element(self->arguments, name);
     if (Rf_isNull(entries))
         return NCE_OK;
     const char **names = texts_of(Rf_getAttrib(entries, R_NamesSymbol));

@@ -141,7 +141,7 @@ void nce_context_set_message(nce_context *self, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    memcpy(self->message, text, strlen(text) + 1);
+    nce_spell(self, text, self->message, sizeof text);
 }
 
 /* BLAS must not start threads, since their number would change its sums. Its OpenMP flavour
@@ -183,11 +183,12 @@ nce_status nce_call_end(nce_context *self, nce_status status, nce_result **resul
 
 nce_status nce_add_warning(nce_context *self, bool saved, const char *format, ...)
 {
-    char text[sizeof self->message];
+    char plain[sizeof self->message], text[sizeof plain];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    vsnprintf(plain, sizeof plain, format, arguments);
     va_end(arguments);
+    nce_spell(self, plain, text, sizeof text);
     nce_replace_stray_bytes(text);
     for (size_t i = 0; nce_result_text(self->result, nce_key_warnings, i); i++)
         if (strcmp(nce_result_text(self->result, nce_key_warnings, i), text) == 0)

@@ -3,6 +3,7 @@
 #define NCE_CORE_CONTEXT_H
 
 #include <nce/fit.h>
+#include <nce/options.h>
 #include <nce/ranks.h>
 
 typedef struct nce_allocation nce_allocation;
@@ -22,6 +23,7 @@ struct nce_context {
     void *progress_user;
     size_t block_rows;
     nce_text_layout layout;
+    nce_spelling spelling;
     nce_density_fn function; /* of saved fits */
     void *function_user;
     const struct nce_backend *backend;
@@ -98,6 +100,8 @@ nce_status nce_split(nce_context *self, const char *list, const char ***parts, s
 double nce_read_number(const char *text, const char **end);
 /* A file's name may be in any encoding, and a result's texts are UTF-8. Returns `name`. */
 char *nce_replace_stray_bytes(char *name);
+/* spelling.c: copies a message, with its options as the caller writes them. */
+void nce_spell(const nce_context *self, const char *text, char *out, size_t size);
 /* Adds to the result's warnings, unless it is among them. One that tells of the input, by naming a
  * file or quoting a cell, is not `saved` in a model file. */
 nce_status nce_add_warning(nce_context *self, bool saved, const char *format, ...)

@@ -50,7 +50,7 @@ nce_status nce_offload_hold(nce_context *context, nce_objective *objective, size
     if (context->ranks > 1)
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
-            "a GPU serves one process: use nce with --device cuda, or nce-mpi without it");
+            "a GPU serves one process: use nce with --device=cuda, or nce-mpi without it");
     NCE_TRY(nce_offload_check(context, part_of(objective->model), objective->estimator,
                               objective->estimator->name));
     nce_device_problem described = {

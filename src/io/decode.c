@@ -29,7 +29,7 @@ static nce_status refuse(nce_context *context, const nce_file *file, const char 
     NCE_TRY(nce_refuse_foreign(context, file));
     const size_t line = nce_line_number(&(nce_text){.first = text}, text + nce_utf8_length(text));
     return NCE_FAIL(context, NCE_ERROR_INPUT,
-                    "%s: line %zu is not %s text. Name its encoding, such as --encoding "
+                    "%s: line %zu is not %s text. Name its encoding, such as --encoding="
                     "windows-1252 or utf-16, or give an .npy, .npz or .safetensors file",
                     file->path, line, encoding ? encoding : "UTF-8");
 }

@@ -117,8 +117,8 @@ static nce_status settle_one_column(const nce_text *text, nce_head *head, nce_re
     char readings[256];
     snprintf(readings, sizeof readings, "could be one number, or %s and %s in two columns. Give %s",
              nce_head_cell(head, row, 0), nce_head_cell(head, row, 1),
-             mark ? "--delimiter none or --delimiter ,"
-                  : "--decimal , if the comma marks decimals, and else --decimal .");
+             mark ? "--delimiter=none or --delimiter=,"
+                  : "--decimal=, if the comma marks decimals, and else --decimal=.");
     return self->delimiter == ' ' ? NCE_OK : refuse(text, line->start, readings);
 }
 
@@ -148,7 +148,7 @@ static nce_status choose_mark(const nce_text *text, nce_cursor *cursor, nce_read
         commas += !isnan(comma) && isnan(point);
         if (!open && !isnan(point + comma))
             snprintf(readings, sizeof readings,
-                     "has a number that is %g with --decimal . and %g with --decimal , so give one "
+                     "has a number that is %g with --decimal=. and %g with --decimal=, so give one "
                      "of those",
                      point, comma);
         open = open || isnan(point + comma) ? open : start;
@@ -170,7 +170,7 @@ nce_status nce_choose_reading(const nce_text *text, nce_head *head, nce_reading 
     const char *ambiguity =
         text->labels ? "could be a header, and then a label is missing. If it is a label, "
                        "put a line that says label above it"
-                     : "could be the header, or a row or title. Give --header yes or no";
+                     : "could be the header, or a row or title. Give --header=yes or --header=no";
     if (self->ambiguous != SIZE_MAX)
         return refuse(text, head->records[self->ambiguous].start, ambiguity);
     if (self->first_row == head->count)

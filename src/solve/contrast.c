@@ -77,7 +77,7 @@ static nce_status fit_ica(nce_context *context, const nce_density *density, cons
             &nce_methods[NCE_BY_NOISE], &ica, data, &contrast, 1, 0, {.restarts = restarts}},
         &first));
     if (!first.density.theta)
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "no ICA noise fits these rows; use --noise auto");
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "no ICA noise fits these rows; use --noise=auto");
     return nce_noise_of_density(context, &first.density, noise);
 }
 

@@ -11,7 +11,7 @@ static nce_status check_importance(nce_context *context, const nce_contrast *con
         NCE_TRY(nce_warn(context,
                          "the importance weights are so uneven that %.0f noise rows count as %.0f. "
                          "The estimates, log Z and their errors may be wrong: try "
-                         "--noise auto, more noise, or the method nce",
+                         "--noise=auto, more noise, or the method nce",
                          contrast->noise_rows, rows));
     return nce_put_number(context, nce_key_effective_sample_size, rows);
 }
@@ -49,14 +49,14 @@ nce_status nce_check_noise(nce_context *context, const nce_solution *solution,
     if (contrast->ends_with_data)
         NCE_TRY(nce_warn(
             context, "uniform noise ends at the data's extremes, so the model is fitted as if it "
-                     "ended there too. Give --domain its ends, or use --noise auto"));
+                     "ended there too. Give --domain its ends, or use --noise=auto"));
     if (problem->method->estimator != &nce_contrastive)
         return check_importance(context, contrast, solution->objective.model->size,
                                 importance.rows);
     const double data = nce_total_weight(problem->data, 1), noise = contrast->noise_rows;
     const char *advice = contrast->automatic.family
                              ? "the default method, a larger --nu, or a ridge"
-                             : "--noise auto, or more noise";
+                             : "--noise=auto, or more noise";
     if (solution->minimum.loss < 0.05 * nce_chance_loss(data, noise))
         return nce_warn(
             context, "the data and the noise are separable, so the estimates mean little: try %s",

@@ -8,7 +8,7 @@ static const char *what_is_missing(const nce_density *density)
             return "derivatives in x, which binary columns and counts do not have";
     if (density->space.inside)
         return "a term that vanishes at the boundary, and has none for a region (for a box, give "
-               "--domain LOW..HIGH)";
+               "--domain=LOW..HIGH)";
     if (density->component.family == &nce_ica)
         return nce_density_is_whole(density) ? NULL
                                              : "second derivatives in x, which it can smooth for "
@@ -53,7 +53,7 @@ static nce_status check_seam(nce_context *context, const nce_problem *problem, s
             return NCE_FAIL(
                 context, NCE_ERROR_USAGE,
                 "the method sm needs a density that is smooth around the circle, and this "
-                "one is not periodic in '%s'. Give --domain LOW..HIGH, or use nce",
+                "one is not periodic in '%s'. Give --domain=LOW..HIGH, or use nce",
                 density.columns[column]);
     return NCE_OK;
 }

@@ -123,3 +123,18 @@ test_that("warnings and errors are conditions", {
   expect_error(nce("gaussian", faithful, k = -1), class = "nce_usage_error")
   expect_error(read_nce(tempfile()), class = "nce_file_error")
 })
+
+test_that("every row of the table of options is an argument, which messages name as R does", {
+  set.seed(1)
+  x <- rnorm(400, 2, 3)
+  noise <- data.frame(x = rnorm(4e4, 2, 5))
+  noise$q <- dnorm(noise$x, 2, 5, log = TRUE)
+  own <- nce("gaussian", data.frame(x, q = dnorm(x, 2, 5, log = TRUE)), noise_rows = noise,
+             noise_log_density = "q")
+  expect_equal(coef(own)[[1]], mean(x), tolerance = 0.05)
+  expect_equal(coef(nce("gaussian", x, noise = nce("gaussian", x)))[[1]], mean(x), tolerance = 0.05)
+  expect_error(nce("gaussian", x, steps = 2), "takes no steps")
+  expect_error(nce("gaussian", x, leapfrogs = 0.5), "`leapfrogs` takes a whole number")
+  expect_error(nce("gaussian", x, colour = 1), "no argument colour")
+  expect_error(nce_cluster(matrix(x, 100), 2, rank = "some"), "`rank` takes")
+})

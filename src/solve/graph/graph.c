@@ -19,7 +19,7 @@ nce_status nce_graph_check(nce_context *context, const nce_density *density, con
         return NCE_OK;
     return NCE_FAIL(
         context, NCE_ERROR_USAGE,
-        "a graph is fitted with --model ising, potts, torus or gaussian, and no region");
+        "a graph is fitted with --model=ising, potts, torus or gaussian, and no region");
 }
 
 static nce_status choose_penalties(nce_context *context, const nce_problem *problem, double *theta,

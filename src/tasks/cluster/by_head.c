@@ -77,11 +77,11 @@ static nce_status diagnose(nce_context *context, const nce_clustering *self,
         return nce_warn(context,
                         "the data and the reference are separable, so the clusters and their "
                         "estimated errors may mean nothing. Try %s",
-                        rank ? "--rank auto" : "a reference that is more like the data");
+                        rank ? "--rank=auto" : "a reference that is more like the data");
     if (rank > nce_max(CHOICE_RANK, supported_rank(self, clusters->k)))
         return nce_warn(context,
                         "there are too few rows for a rank of %zu, so the clusters may follow "
-                        "chance: try --rank auto",
+                        "chance: try --rank=auto",
                         rank);
     return NCE_OK;
 }

@@ -13,13 +13,13 @@ nce_status nce_cluster_check(nce_context *context, const nce_cluster_options *op
     const nce_cluster_method *method;
     NCE_TRY(nce_cluster_method_named(context, options->method, &method));
     const nce_cluster_form form = method->form;
-    const bool automatic = options->most_k == NCE_K_AUTO;
+    const bool automatic = options->k.most == NCE_K_AUTO;
     if (automatic && (form != NCE_SOFTMAXES || nce_is_all_by_head(options)))
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
-            "-k auto needs nce cluster's default method and rank: give a range, such as 1..6");
-    if (!automatic && (options->least_k < 1 || options->least_k > options->most_k ||
-                       options->most_k > MOST_CLUSTERS))
+            "--k=auto needs nce cluster's default method and rank: give a range, such as 1..6");
+    if (!automatic && (options->k.least < 1 || options->k.least > options->k.most ||
+                       options->k.most > MOST_CLUSTERS))
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "the number of clusters must be from 1 to %d, and a range must rise",
                         MOST_CLUSTERS);
@@ -27,7 +27,7 @@ nce_status nce_cluster_check(nce_context *context, const nce_cluster_options *op
         return NCE_FAIL(context, NCE_ERROR_USAGE, "restarts must be from 1 to %d", MOST_RESTARTS);
     if (options->ridge < 0 || isinf(options->ridge))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "the ridge must be finite, and 0 or more");
-    if (form == NCE_NEAREST && options->least_k < options->most_k)
+    if (form == NCE_NEAREST && options->k.least < options->k.most)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "k-means cannot choose the number of clusters");
     return NCE_OK;
 }
@@ -44,9 +44,9 @@ static nce_status check_inputs(nce_context *context, const nce_cluster_options *
     if (features->cols > MOST_FEATURES)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has %zu columns; the limit is %d",
                         features->name, features->cols, MOST_FEATURES);
-    if (features->rows && features->rows < options->most_k && options->most_k != NCE_K_AUTO)
+    if (features->rows && features->rows < options->k.most && options->k.most != NCE_K_AUTO)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has %zu rows, too few for %zu clusters",
-                        features->name, features->rows, options->most_k);
+                        features->name, features->rows, options->k.most);
     return NCE_OK;
 }
 
@@ -60,14 +60,14 @@ typedef struct choices {
 /* With no range, they rise by a fifth each after the first few. */
 static nce_status list_choices(nce_context *context, const nce_clustering *self, choices *out)
 {
-    const bool automatic = self->options->most_k == NCE_K_AUTO;
+    const bool automatic = self->options->k.most == NCE_K_AUTO;
     const size_t most =
         automatic ? nce_min(MOST_AUTO_K, nce_max(2, self->sample.rows.rows / FEWEST_ROWS_A_CLUSTER))
-                  : self->options->most_k;
+                  : self->options->k.most;
     *out = (choices){0};
     NCE_NEW(context, out->ks, most);
     NCE_NEW(context, out->criteria, most);
-    for (size_t k = automatic ? 1 : self->options->least_k; k <= most;
+    for (size_t k = automatic ? 1 : self->options->k.least; k <= most;
          k += automatic && k >= EVERY_K ? k / 5 : 1)
         out->ks[out->count++] = k;
     return NCE_OK;

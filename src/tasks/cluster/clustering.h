@@ -6,17 +6,16 @@
 
 #include "tasks/cluster/pairs.h"
 
+#include "tasks/options.h"
 #include <nce/cluster.h>
 
 struct nce_cluster_options {
-    size_t least_k, most_k, rank, restarts;
-    const char *method;
+    const nce_option *table;
+    NCE_CLUSTER_OPTIONS(NCE_OPTION_FIELD)
     const nce_table *reference, *labels, *weight, *bias;
-    bool novel_classes;
-    double ridge; /* NaN for the default */
-    size_t
-        fitted_rows; /* if not 0, the fit sees no more of the data, which are their own reference */
-    bool is_start;   /* its caller improves it, and judges the result */
+    /* If not 0, the fit sees no more of the data, which are their own reference. */
+    size_t fitted_rows;
+    bool is_start; /* its caller improves it, and judges the result */
 };
 
 /* Whether the user has asked for the head's mixture to fit every cluster, with no neighbours. */
@@ -25,8 +24,6 @@ static inline bool nce_is_all_by_head(const nce_cluster_options *self)
     return self->rank != NCE_RANK_AUTO || (!self->novel_classes && (self->weight || self->labels));
 }
 
-/* options.c */
-nce_cluster_options nce_cluster_defaults(void);
 /* cluster.c: the checks that need no rows; and nce_cluster as a step of another task. */
 nce_status nce_cluster_check(nce_context *context, const nce_cluster_options *options);
 nce_status nce_cluster_rows(nce_context *context, const nce_cluster_options *options,

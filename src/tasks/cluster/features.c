@@ -162,7 +162,7 @@ nce_status nce_clustering_open(nce_context *context, const nce_cluster_options *
     *self = (nce_clustering){.options = options, .cols = features->cols, .count = 2};
     const nce_table *tables[] = {features, options->reference ? options->reference : features};
     const size_t distinct = options->reference ? 2 : 1;
-    const size_t most_k = options->most_k == NCE_K_AUTO ? ROWS_A_CLUSTER : options->most_k;
+    const size_t most_k = options->k.most == NCE_K_AUTO ? ROWS_A_CLUSTER : options->k.most;
     const size_t sampled = nce_max(SAMPLE_ROWS, nce_min(MOST_SAMPLE_ROWS, ROWS_A_CLUSTER * most_k));
     nce_source samples[2];
     float *centre;

@@ -7,43 +7,42 @@ enum { MOST_RESTARTS = 1000, MOST_COMPONENTS = 100, MOST_UNITS = 10000 };
 
 bool nce_wants_theorem_3(const nce_fit_options *self)
 {
-    return self->errors &&
-           (strcmp(self->errors, "theorem3") == 0 || strcmp(self->errors, "hessian") == 0);
+    return self->se && (strcmp(self->se, "theorem3") == 0 || strcmp(self->se, "hessian") == 0);
 }
 
 bool nce_sets_noise(const nce_fit_options *self)
 {
-    return self->noise || self->noise_fit_count || self->noise_rows || self->noise_ratio != 0;
+    return self->noise || self->noise_fit_count || self->noise_rows || self->nu != 0;
 }
 
 static const char *model_problem(const nce_fit_options *self)
 {
-    if (!!self->model + !!self->formula + !!self->function != 1)
-        return "give either a model, such as --model gaussian, or a formula with --logp";
-    if (self->model && (self->parameters || self->bounds))
+    if (!!self->model + !!self->logp + !!self->function != 1)
+        return "give either a model, such as --model=gaussian, or a formula with --logp";
+    if (self->model && (self->params || self->bounds))
         return "parameters and bounds are for formulas; a built-in model has its own";
-    if (self->model && self->fixed)
+    if (self->model && self->fix)
         return "only the parameters of a formula or a function can be fixed";
     if (self->model && self->given && strcmp(self->given, "none") != 0)
         return "a built-in model takes no given columns; write the regression as a formula";
-    if (self->linear && (!self->formula || (self->given && strcmp(self->given, "none") == 0)))
+    if (self->linear && (!self->logp || (self->given && strcmp(self->given, "none") == 0)))
         return "a linear predictor needs a formula, and makes its columns given";
     return NULL;
 }
 
 static const char *option_problem(const nce_fit_options *self)
 {
-    if (self->noise_rows && (self->noise || self->noise_fit_count || self->noise_ratio != 0))
+    if (self->noise_rows && (self->noise || self->noise_fit_count || self->nu != 0))
         return "your own noise rows cannot be joined with another noise or a noise ratio";
     if (!self->noise_rows != !self->noise_log_density)
         return "your own noise rows and the column of their log density go together";
-    if (!(self->noise_ratio >= 0) || self->ridge < 0 || isinf(self->ridge))
+    if (!(self->nu >= 0) || self->ridge < 0 || isinf(self->ridge))
         return "the noise ratio and the ridge must be finite, and not negative";
-    if (self->lasso < 0 || isinf(self->lasso) || self->identity < 0 || self->identity > 1)
+    if (self->lasso < 0 || isinf(self->lasso) || self->reweight < 0 || self->reweight > 1)
         return "the lasso must be finite and not negative, and the identity a share such as 0.8";
-    if (self->identity > 0 && nce_weights_column(self))
+    if (self->reweight > 0 && nce_weights_column(self))
         return "the rows are either reweighted, or have weights of their own";
-    if (self->errors && strcmp(self->errors, "sandwich") != 0 && !nce_wants_theorem_3(self))
+    if (self->se && strcmp(self->se, "sandwich") != 0 && !nce_wants_theorem_3(self))
         return "the standard errors are 'sandwich' or 'theorem3', which is also called 'hessian'";
     if (self->weights && self->sampling_weights)
         return "the weights are either frequencies or sampling weights";
@@ -59,11 +58,19 @@ nce_status nce_check_fit_options(nce_context *context, const nce_fit_options *op
     const char *problem = option_problem(options);
     if (problem)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "%s", problem);
-    if (options->least_k < 1 || options->least_k > options->most_k ||
-        options->most_k > MOST_COMPONENTS || options->restarts > MOST_RESTARTS ||
+    if (options->k.least < 1 || options->k.least > options->k.most ||
+        options->k.most > MOST_COMPONENTS || options->restarts > MOST_RESTARTS ||
         options->units > MOST_UNITS)
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "a fit takes 1 to %d components, and at most %d restarts and %d units",
                         MOST_COMPONENTS, MOST_RESTARTS, MOST_UNITS);
     return NCE_OK;
+}
+
+bool nce_fit_has_edges(const nce_fit_options *self)
+{
+    for (const nce_family *const *family = nce_families; self->model && *family; family++)
+        if (strcmp((*family)->name, self->model) == 0)
+            return (*family)->sites != NULL;
+    return false;
 }

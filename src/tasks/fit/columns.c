@@ -180,7 +180,7 @@ static nce_status add_responses(nce_context *context, choosing *self)
     } else if (options->like) {
         for (size_t j = 0; nce_result_text(options->like, nce_key_columns, j); j++)
             NCE_TRY(add_named(context, self, nce_result_text(options->like, nce_key_columns, j)));
-    } else if (options->formula) {
+    } else if (options->logp) {
         for (size_t j = 0; j < self->table->cols; j++)
             if (self->mentions.is_named[j] && !self->mentions.is_given[j])
                 NCE_TRY(add_column(context, self, j));
@@ -196,7 +196,7 @@ static nce_status choose(nce_context *context, choosing *self)
     if (self->options->model)
         NCE_TRY(nce_family_named(context, self->options->model, false, &self->family));
     if (self->table->is_alignment && !nce_takes_categories(self->family))
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is an alignment, which needs --model potts",
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is an alignment, which needs --model=potts",
                         self->table->name);
     NCE_NEW(context, self->columns.names, self->table->cols);
     NCE_NEW(context, self->places, self->table->cols);
@@ -204,7 +204,7 @@ static nce_status choose(nce_context *context, choosing *self)
     NCE_TRY(add_responses(context, self));
     if (self->columns.count == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has no column %s%s", self->table->name,
-                        self->options->formula ? "that the formula names" : "of numbers to model",
+                        self->options->logp ? "that the formula names" : "of numbers to model",
                         self->mentions.given_count ? ", but those that are given" : "");
     NCE_TRY(add_given_columns(context, self));
     NCE_TRY(find_categories(context, self));

@@ -49,7 +49,7 @@ static nce_status widen(nce_context *context, const nce_fit_input *first,
         hull[j] = (nce_domain){domain->kind == hull[j].kind ? domain->kind : NCE_INTERVAL,
                                fmin(domain->low, hull[j].low), fmax(domain->high, hull[j].high)};
     }
-    const nce_noise_scope own = nce_noise_scope_of(&other->density, other->options->most_k);
+    const nce_noise_scope own = nce_noise_scope_of(&other->density, other->options->k.most);
     scope->parameters = nce_max(scope->parameters, own.parameters);
     scope->modes = nce_max(scope->modes, own.modes);
     return NCE_OK;
@@ -129,9 +129,9 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
     for (size_t m = 0; m < count; m++) {
         options[m] = *models[m];
         options[m].method = by_likelihood ? "auto" : "nce";
-        options[m].derived = options[m].tests = NULL;
+        options[m].derive = options[m].test = NULL;
         options[m].noise = models[0]->noise;
-        options[m].noise_ratio = models[0]->noise_ratio;
+        options[m].nu = models[0]->nu;
         nce_fit_set_noise_fits(&options[m], models[0]->noise_fits, models[0]->noise_fit_count);
         nce_fit_set_noise_rows(&options[m], models[0]->noise_rows, models[0]->noise_log_density);
         NCE_TRY(blame(

@@ -6,7 +6,7 @@
 nce_status nce_inner_parameters(nce_context *context, const nce_fit_options *options,
                                 const nce_terms *terms, size_t predictors, nce_parameters *self)
 {
-    const char *text = options->parameters ? options->parameters : "";
+    const char *text = options->params ? options->params : "";
     for (size_t l = predictors; l-- > 0;)
         NCE_FORMAT(context, &text, "%s=0%s%s", terms[l].name, *text ? "," : "", text);
     return nce_parse_parameters(context, text, self);
@@ -85,7 +85,7 @@ static nce_status define_formula(nce_context *context, const nce_fit_options *op
     }
     parts[count] = (nce_definition){&nce_formula, columns.count + count};
     NCE_TRY(nce_inner_parameters(context, options, terms, count, &parts[count].parameters));
-    NCE_TRY(parse_inner(context, options->formula, columns, inside, &parts[count]));
+    NCE_TRY(parse_inner(context, options->logp, columns, inside, &parts[count]));
     if (count)
         return join_parts(context, parts, count, self);
     *self = *parts;
@@ -111,7 +111,7 @@ static nce_status define_space(nce_context *context, const nce_family *family, n
         if (!space->domains[j].is_category)
             continue;
         if (!nce_takes_categories(family) || !columns.categories[j].count)
-            return NCE_FAIL(context, NCE_ERROR_USAGE, "the domain 'category' is for --model potts");
+            return NCE_FAIL(context, NCE_ERROR_USAGE, "the domain 'category' is for --model=potts");
         space->domains[j].high = (double)columns.categories[j].count - 1;
     }
     if (family->scaling >= NCE_WHITENED && !nce_space_is_all(space, nce_is_linear))
@@ -145,7 +145,7 @@ static nce_status choose_sources(nce_context *context, const nce_fit_options *op
 nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_columns columns,
                       nce_density *density)
 {
-    nce_definition self = {options->formula ? &nce_formula : &nce_function,
+    nce_definition self = {options->logp ? &nce_formula : &nce_function,
                            columns.count,
                            options->units,
                            .categories = columns.categories,
@@ -156,12 +156,10 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
     if (options->model)
         NCE_TRY(nce_family_named(context, options->model, false, &self.family));
     else
-        NCE_TRY(options->formula
-                    ? define_formula(context, options, columns, &inside, &self)
-                    : nce_parse_parameters(context, options->parameters, &self.parameters));
+        NCE_TRY(options->logp ? define_formula(context, options, columns, &inside, &self)
+                              : nce_parse_parameters(context, options->params, &self.parameters));
     if (!options->model)
-        NCE_TRY(
-            nce_constrain_parameters(context, options->bounds, options->fixed, &self.parameters));
+        NCE_TRY(nce_constrain_parameters(context, options->bounds, options->fix, &self.parameters));
     NCE_TRY(choose_sources(context, options, &self.family));
     if (options->units && !has_units(self.family))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "only ica and rbm have a number of units");

@@ -23,13 +23,13 @@ static bool looks_like_labels(const nce_fit_input *input, size_t column)
 
 nce_status nce_explain_failure(nce_context *context, const nce_fit_input *input)
 {
-    if (input->options->most_k == 1 && input->options->model)
+    if (input->options->k.most == 1 && input->options->model)
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,
             "%s: the loss has no finite minimum, as when the best density cannot be normalized. "
             "Try a ridge, or the method nce for a diagnosis",
             input->table->name);
-    if (input->options->most_k == 1)
+    if (input->options->k.most == 1)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s: the search found no parameters at which the loss is finite. Give "
                         "start values nearer the answer, bounds, or a narrower --domain",
@@ -179,7 +179,7 @@ static nce_status check_size(nce_context *context, const nce_fit_input *input,
         return nce_warn(
             context,
             "there are no standard errors: they need a Hessian that can be inverted, of "
-            "at most %zu parameters. The edges that --lasso auto keeps would have them",
+            "at most %zu parameters. The edges that --lasso=auto keeps would have them",
             inference->most_for_errors);
     if (inference->most_for_errors)
         return nce_warn(context, "with over %zu parameters there are no standard errors%s",

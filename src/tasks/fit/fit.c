@@ -7,10 +7,10 @@ static nce_status require_distinct_rows(nce_context *context, const nce_fit_inpu
     NCE_TRY(nce_mark_distinct(context, &input->data, &copies));
     for (size_t i = 0; i < input->data.rows; i++)
         distinct += copies[i] > 0;
-    if (distinct < (double)input->options->least_k)
+    if (distinct < (double)input->options->k.least)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s has %.0f distinct rows, too few for %zu components", input->table->name,
-                        distinct, input->options->least_k);
+                        distinct, input->options->k.least);
     return NCE_OK;
 }
 
@@ -34,7 +34,7 @@ nce_status nce_solve_input(nce_context *context, const nce_fit_input *input,
 static nce_status choose_k(nce_context *context, const nce_fit_input *input, nce_problem problem,
                            nce_solution *best)
 {
-    const size_t least = input->options->least_k, count = input->options->most_k - least + 1;
+    const size_t least = input->options->k.least, count = input->options->k.most - least + 1;
     const double price = fmax(1, log(nce_total_weight(&input->data, 1))) / 2;
     double *table, lowest = INFINITY;
     NCE_NEW(context, table, 2 * count);
@@ -59,7 +59,7 @@ static nce_status choose_k(nce_context *context, const nce_fit_input *input, nce
     }
     if (!best->density.theta)
         return nce_explain_failure(context, input);
-    if (count > 1 && best->density.k == input->options->most_k)
+    if (count > 1 && best->density.k == input->options->k.most)
         NCE_TRY(nce_warn(context,
                          "the best number of components, %zu, is the largest that was tried",
                          best->density.k));
@@ -74,7 +74,7 @@ nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noi
     *solution = (nce_solution){0};
     NCE_NEW(context, contrast, 1);
     NCE_TRY(nce_put_text(context, nce_key_task, "fit"));
-    if (input->options->most_k > 1)
+    if (input->options->k.most > 1)
         NCE_TRY(require_distinct_rows(context, input));
     NCE_TRY(nce_plan_noise(context, input, scope, &plan));
     NCE_TRY(
@@ -105,7 +105,7 @@ nce_status nce_fit(nce_context *context, const nce_fit_options *options, const n
     NCE_TRY(nce_call_begin(context));
     nce_status status = nce_read_fit_input(context, options, data, NULL, &input);
     if (status == NCE_OK)
-        status = nce_run_fit(context, &input, nce_noise_scope_of(&input.density, options->most_k),
+        status = nce_run_fit(context, &input, nce_noise_scope_of(&input.density, options->k.most),
                              NULL, &(nce_solution){0});
     return nce_call_end(context, status, fit);
 }

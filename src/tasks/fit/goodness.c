@@ -326,7 +326,7 @@ nce_status nce_check_fit(nce_context *context, const nce_fit_input *input,
     const nce_density *density = &solution->density;
     check *self;
     nce_verdict verdict;
-    if (input->options->unchecked)
+    if (!input->options->check)
         return NCE_OK;
     NCE_NEW(context, self, 1);
     self->context = context;

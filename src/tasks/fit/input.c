@@ -15,23 +15,23 @@ nce_status nce_blame_table(nce_context *context, const nce_fit_input *self, nce_
 static nce_status choose_method(nce_context *context, nce_fit_input *self)
 {
     const nce_fit_options *options = self->options;
-    if (nce_is_regression(&self->density) && options->most_k > 1)
+    if (nce_is_regression(&self->density) && options->k.most > 1)
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
-            "-k is for joint densities; write a mixture of regressions into the formula");
-    if (options->identity > 0 && !self->density.space.domains->is_category)
-        return NCE_FAIL(context, NCE_ERROR_USAGE, "only the rows of --model potts are reweighted");
+            "--k is for joint densities; write a mixture of regressions into the formula");
+    if (options->reweight > 0 && !self->density.space.domains->is_category)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "only the rows of --model=potts are reweighted");
     self->settings = (nce_settings){options->method,
-                                    options->most_k,
+                                    options->k.most,
                                     options->restarts,
-                                    options->chain_steps,
+                                    options->steps,
                                     options->leapfrogs,
                                     options->lasso,
                                     nce_sets_noise(options),
                                     nce_wants_theorem_3(options),
                                     self->columns.alphabet != NULL,
                                     self->settings.has_constant,
-                                    .monitor = options->most_k == 1 ? options->monitor : NULL,
+                                    .monitor = options->k.most == 1 ? options->monitor : NULL,
                                     options->monitor_user};
     return nce_blame_table(
         context, self, nce_choose_method(context, &self->settings, &self->density, &self->method));
@@ -70,7 +70,7 @@ static nce_status check_centred(nce_context *context, const nce_fit_input *self)
     if (nce_dot(whitened, whitened, cols) < fmax(0.02, chance))
         return NCE_OK;
     return nce_warn(context, "the columns are not centred, and this model has no mean, so its "
-                             "sources stay mixed. Centre them, or use --sources auto");
+                             "sources stay mixed. Centre them, or use --sources=auto");
 }
 
 static nce_status reorder(nce_context *context, const nce_density *order, nce_columns *columns)
@@ -109,7 +109,7 @@ nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *optio
         NCE_TRY(check_centred(context, self));
     if (part->family->adapt)
         NCE_TRY(part->family->adapt(context, part, &self->density.coordinates, &self->data,
-                                    options->most_k, options->restarts));
+                                    options->k.most, options->restarts));
     return nce_check_method(context, self->method, &self->density, &self->data);
 }
 
@@ -136,7 +136,7 @@ nce_status nce_plan_noise(nce_context *context, const nce_fit_input *self, nce_n
                           nce_noise_plan *plan)
 {
     const nce_fit_options *options = self->options;
-    *plan = (nce_noise_plan){scope, .fit_count = options->noise_fit_count, options->noise_ratio,
+    *plan = (nce_noise_plan){scope, .fit_count = options->noise_fit_count, options->nu,
                              options->restarts, .cross_fits = true};
     if (options->noise_rows) {
         NCE_NEW(context, plan->rows, 1);

@@ -32,8 +32,8 @@ nce_status nce_refuse_hidden_regression(nce_context *context, const nce_fit_inpu
     return NCE_FAIL(context, NCE_ERROR_INPUT,
                     "the formula looks like a regression, since it says nothing of the "
                     "distribution of %s itself. "
-                    "Give --given %s for the density of the other columns given that%s",
-                    list, list, options->linear ? "" : ", or --given none for their joint density");
+                    "Give --given=%s for the density of the other columns given that%s",
+                    list, list, options->linear ? "" : ", or --given=none for their joint density");
 }
 
 size_t nce_find_whole_numbers(const nce_fit_input *input)
@@ -107,7 +107,7 @@ static nce_status refuse_counts(nce_context *context, const nce_fit_input *input
     return NCE_FAIL(context, NCE_ERROR_INPUT,
                     "%s: column '%s' holds whole numbers, and a sum over them gives other "
                     "estimates than an integral. "
-                    "Give --domain %scount:%.15g..%.15g if they are counts, or --domain "
+                    "Give --domain=%scount:%.15g..%.15g if they are counts, or --domain="
                     "%sreal:%.15g..%.15g if they are rounded measurements",
                     input->table->name, input->density.columns[column], name,
                     isinf(own->low) && least >= 0 ? 0 : counts.low, counts.high, name, own->low,

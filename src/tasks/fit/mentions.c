@@ -77,7 +77,7 @@ static nce_status add_words(nce_context *context, const nce_table *table, const 
                 nce_table_is_text(table, j) && !nce_table_is_pair(table, j))
                 return NCE_FAIL(context, NCE_ERROR_INPUT,
                                 "%s: column '%s' holds words, so it can only be a term of a linear "
-                                "predictor, as in --linear 'eta ~ %s'",
+                                "predictor, as in --linear='eta ~ %s'",
                                 table->name, scope->columns[j], scope->columns[j]);
         }
     return NCE_OK;
@@ -92,7 +92,7 @@ nce_status nce_find_mentions(nce_context *context, const nce_fit_options *option
     NCE_NEW(context, self->is_factor, table->cols);
     NCE_NEW(context, self->given, table->cols);
     NCE_TRY(add_listed(context, options, table, self));
-    if (!options->formula || (options->columns && !options->linear && !self->given_count))
+    if (!options->logp || (options->columns && !options->linear && !self->given_count))
         return NCE_OK;
     const char **labels;
     char room[NCE_LABEL_ROOM];
@@ -105,7 +105,7 @@ nce_status nce_find_mentions(nce_context *context, const nce_fit_options *option
     size_t unused;
     NCE_TRY(nce_graph_new(context, &scope.graph));
     NCE_TRY(add_predictors(context, options, &scope, &parameters, self));
-    NCE_TRY(nce_parse_formula(context, &scope, "the formula", options->formula, &unused));
+    NCE_TRY(nce_parse_formula(context, &scope, "the formula", options->logp, &unused));
     if (options->inside)
         NCE_TRY(nce_parse_conditions(context, &scope, "the region", options->inside, &conditions,
                                      &unused));

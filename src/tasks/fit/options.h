@@ -4,32 +4,19 @@
 
 #include "models/formula/terms.h"
 #include "solve/solve.h"
+#include "tasks/options.h"
 
 struct nce_fit_options {
-    const char *model, *formula, *parameters, *bounds, *fixed;
-    const char *given, *linear, *sources;
+    const nce_option *table;
+    NCE_FIT_OPTIONS(NCE_OPTION_FIELD)
     nce_density_fn function;
     bool differences;
-    void *user;
-    size_t units, least_k, most_k;
-    const char *columns, *weights, *groups, *sampling_weights, *domain, *inside;
+    void *user, *monitor_user;
+    nce_monitor_fn monitor;
     const nce_result *like; /* whose columns serve, if none are named */
-
-    const char *noise, *noise_log_density;
     const nce_result *const *noise_fits;
     size_t noise_fit_count;
     const nce_table *noise_rows;
-    double noise_ratio;
-
-    const char *method;
-    size_t chain_steps, leapfrogs;
-    nce_monitor_fn monitor;
-    void *monitor_user;
-
-    size_t restarts;
-    double ridge, lasso, identity, level;
-    const char *errors, *derived, *tests;
-    bool covariance, unchecked;
 };
 
 static inline const char *nce_weights_column(const nce_fit_options *self)

@@ -219,23 +219,23 @@ nce_status nce_check_questions(nce_context *context, const nce_fit_input *input)
 {
     const nce_fit_options *options = input->options;
     subject self = {0};
-    if ((!options->derived && !options->tests) || options->most_k > 1)
+    if ((!options->derive && !options->test) || options->k.most > 1)
         return NCE_OK;
     NCE_NEW(context, self.names.names, input->density.component.reported);
     NCE_TRY(nce_list_parameters(context, &input->density.component, input->density.columns,
                                 self.names.names, input->density.component.reported,
                                 &self.names.count));
-    return answer_all(context, &self, options->derived, options->tests);
+    return answer_all(context, &self, options->derive, options->test);
 }
 
 nce_status nce_answer_questions(nce_context *context, const nce_fit_input *input,
                                 const nce_solution *solution)
 {
     subject self = {.input = input, .solution = solution};
-    if (!input->options->derived && !input->options->tests)
+    if (!input->options->derive && !input->options->test)
         return NCE_OK;
     NCE_TRY(load_subject(context, context->result, &self));
-    return answer_all(context, &self, input->options->derived, input->options->tests);
+    return answer_all(context, &self, input->options->derive, input->options->test);
 }
 
 static nce_status ask(nce_context *context, const nce_result *fit, const char *derived,

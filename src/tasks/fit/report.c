@@ -69,7 +69,7 @@ static nce_status set_estimates(nce_context *context, const nce_fit_options *opt
         NCE_TRY(set_part(context, nce_key_weight_se, all, all->errors, 0, k, r + 1, 1));
     }
     const bool kept =
-        options->covariance || options->derived || options->tests || k * r <= MOST_IN_COVARIANCE;
+        options->covariance || options->derive || options->test || k * r <= MOST_IN_COVARIANCE;
     return kept && all->covariance.side && k * r <= NCE_MOST_FOR_ERRORS
                ? set_covariance(context, all, k)
                : NCE_OK;

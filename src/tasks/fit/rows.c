@@ -131,7 +131,7 @@ static nce_status settle_domain(nce_context *context, nce_fit_input *self, size_
     if (domain->kind == NCE_CIRCLE && !domain->unit && fmax(-low, high) > 2 * M_PI + 0.01)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s: column '%s' runs from %g to %g, which is more than a turn in radians. "
-                        "Give --domain degrees, or --domain radians to take it modulo 2π",
+                        "Give --domain=degrees, or --domain=radians to take it modulo 2π",
                         self->table->name, name, low, high);
     return NCE_OK;
 }

@@ -12,13 +12,13 @@ static const struct {
     const char *name;
     size_t offset;
 } texts[] = {
-    {nce_key_logp, offsetof(nce_fit_options, formula)},
-    {nce_key_params, offsetof(nce_fit_options, parameters)},
+    {nce_key_logp, offsetof(nce_fit_options, logp)},
+    {nce_key_params, offsetof(nce_fit_options, params)},
     {nce_key_bounds, offsetof(nce_fit_options, bounds)},
     {nce_key_domain, offsetof(nce_fit_options, domain)},
     {nce_key_inside, offsetof(nce_fit_options, inside)},
     {nce_key_linear, offsetof(nce_fit_options, linear)},
-    {nce_key_fix, offsetof(nce_fit_options, fixed)},
+    {nce_key_fix, offsetof(nce_fit_options, fix)},
     {nce_key_weights_column, offsetof(nce_fit_options, weights)},
     {nce_key_groups_column, offsetof(nce_fit_options, groups)},
     {nce_key_sampling_weights_column, offsetof(nce_fit_options, sampling_weights)},
@@ -177,7 +177,7 @@ nce_status nce_fit_set_like(nce_context *context, nce_fit_options *self, const n
                         "the model is a program's own function, which a fit does not hold");
     for (size_t t = 0; t < NCE_LENGTH(texts); t++)
         *text_of(self, t) = nce_result_text(fit, texts[t].name, 0);
-    self->model = self->formula || own ? NULL : model;
+    self->model = self->logp || own ? NULL : model;
     self->function = own ? context->function : NULL;
     self->user = context->function_user;
     self->like = fit;
@@ -186,13 +186,13 @@ nce_status nce_fit_set_like(nce_context *context, nce_fit_options *self, const n
                                                                      : "laplace";
     self->ridge = nce_result_number(fit, nce_key_ridge);
     self->lasso = fmax(0, nce_result_number(fit, nce_key_lasso));
-    self->identity = fmax(0, nce_result_number(fit, nce_key_reweight));
+    self->reweight = fmax(0, nce_result_number(fit, nce_key_reweight));
     self->units = 0;
     if (nce_result_number(fit, nce_key_units) != 0)
         NCE_TRY(nce_saved_count(context, fit, nce_key_units, UINT32_MAX, &self->units));
     NCE_TRY(nce_saved_count(context, fit, nce_key_k, nce_result_rows(fit, nce_key_theta),
-                            &self->least_k));
-    self->most_k = self->least_k;
+                            &self->k.least));
+    self->k.most = self->k.least;
     return NCE_OK;
 }
 
@@ -254,11 +254,11 @@ nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_densi
     *loaded = columns;
     NCE_TRY(nce_blame_saved(context, nce_define(context, &options, columns, density)));
     if (density->space.domains->is_category &&
-        (options.least_k > 1 || nce_has_origins(fit) || !nce_result_rows(fit, nce_key_base_fields)))
+        (options.k.least > 1 || nce_has_origins(fit) || !nce_result_rows(fit, nce_key_base_fields)))
         return nce_saved_damaged(context, nce_key_base_fields);
     NCE_TRY(load_sources(context, fit, &density->component));
     density->coordinates = coordinates;
-    density->k = options.least_k;
+    density->k = options.k.least;
     NCE_TRY(load_space(context, fit, density));
     NCE_TRY(nce_saved_values(context, fit, nce_key_weights, density->k, 1, &density->weights));
     return nce_saved_values(context, fit, nce_key_theta, density->k, density->component.size + 1,

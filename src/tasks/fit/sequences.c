@@ -60,7 +60,7 @@ static nce_status reweight(nce_context *context, double identity, nce_source *da
 nce_status nce_weigh_sequences(nce_context *context, nce_fit_input *self)
 {
     const char *alphabet = self->columns.alphabet;
-    const double given = self->options->identity, identity = !isnan(given) ? given
+    const double given = self->options->reweight, identity = !isnan(given) ? given
                                                              : alphabet    ? USUAL_IDENTITY
                                                                            : 0;
     if (alphabet && isnan(self->ridge))

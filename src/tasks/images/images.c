@@ -33,7 +33,7 @@ static nce_status learn(nce_context *context, const nce_images_options *options,
     double *theta;
     NCE_TRY(nce_imaging_open(context, options, &self));
     NCE_TRY(nce_load_picture_sets(context, list, &self));
-    NCE_TRY(nce_learn_whitening(context, &self.patching, &self.training, self.options.filter_side));
+    NCE_TRY(nce_learn_whitening(context, &self.patching, &self.training, self.options.filter_size));
     NCE_TRY(nce_train_on_patches(context, &self, &theta, checkpoint));
     NCE_TRY(check_learning(context, &self));
     return nce_save_imaging(context, &self, theta);

@@ -12,10 +12,11 @@ typedef struct nce_picture_list {
     void *user;
     size_t count;
 } nce_picture_list;
+#include "tasks/options.h"
 
 struct nce_images_options {
-    const char *model, *intensity;
-    size_t units, patch_side, dimensions, layers, filter_side, whitening_side, patches;
+    const nce_option *table;
+    NCE_IMAGES_OPTIONS(NCE_OPTION_FIELD)
     nce_picture_list holdout;
     const nce_result *checkpoint;
 };

@@ -76,7 +76,7 @@ static nce_status index_patches(nce_context *context, size_t side, nce_picture *
 static nce_status store(nce_context *context, const nce_imaging *self, const nce_table *table,
                         size_t most, nce_picture *out)
 {
-    const size_t side = self->options.patch_side;
+    const size_t side = self->options.patch_size;
     *out = (nce_picture){NULL, table->rows, table->cols, .hash = table->cols};
     NCE_FORMAT(context, &out->name, "%s", table->name);
     if (table->rows < side || table->cols < side)
@@ -115,8 +115,8 @@ static nce_status load(nce_context *context, const nce_imaging *self, nce_pictur
     if (set->count == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "every picture%s is flat, or smaller than a patch of %zu x %zu",
-                        set == &self->held ? " to hold out" : "", self->options.patch_side,
-                        self->options.patch_side);
+                        set == &self->held ? " to hold out" : "", self->options.patch_size,
+                        self->options.patch_size);
     return NCE_OK;
 }
 

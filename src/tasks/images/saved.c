@@ -11,11 +11,11 @@ static const struct {
     size_t offset;
 } sizes[] = {
     {nce_key_units, offsetof(nce_images_options, units)},
-    {nce_key_patch_size, offsetof(nce_images_options, patch_side)},
+    {nce_key_patch_size, offsetof(nce_images_options, patch_size)},
     {nce_key_dimensions, offsetof(nce_images_options, dimensions)},
     {nce_key_layers, offsetof(nce_images_options, layers)},
-    {nce_key_filter_size, offsetof(nce_images_options, filter_side)},
-    {nce_key_whitening_size, offsetof(nce_images_options, whitening_side)},
+    {nce_key_filter_size, offsetof(nce_images_options, filter_size)},
+    {nce_key_whitening_size, offsetof(nce_images_options, whitening_size)},
 };
 
 static size_t *size_of(const nce_images_options *options, size_t index)
@@ -46,8 +46,8 @@ static nce_status save_network(nce_context *context, const nce_imaging *self, co
 
 static nce_status save_field(nce_context *context, const nce_imaging *self, const double *theta)
 {
-    const size_t units = self->options.units, inner = self->options.filter_side,
-                 reach = self->options.whitening_side;
+    const size_t units = self->options.units, inner = self->options.filter_size,
+                 reach = self->options.whitening_size;
     const size_t side = inner + reach - 1;
     double *filters, *norms, *thresholds;
     NCE_NEW(context, filters, units * side * side);

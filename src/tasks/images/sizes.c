@@ -13,18 +13,18 @@ static void choose(size_t *size, size_t usual)
 static const char *settle_network(nce_imaging *self)
 {
     nce_images_options *o = &self->options;
-    if (o->filter_side || o->whitening_side)
+    if (o->filter_size || o->whitening_size)
         return "the sizes of filters are for the model mrf";
-    choose(&o->patch_side, 30);
-    if (o->patch_side < 4 || o->patch_side > LARGEST_PATCH)
+    choose(&o->patch_size, 30);
+    if (o->patch_size < 4 || o->patch_size > LARGEST_PATCH)
         return "the side of a patch must be from 4 to 64";
-    choose(&o->dimensions, o->patch_side * o->patch_side / 4);
+    choose(&o->dimensions, o->patch_size * o->patch_size / 4);
     choose(&o->units, o->dimensions);
     choose(&o->layers, 2);
     choose(&o->patches, 18000000);
     self->patching.cols = o->dimensions;
-    self->patching.whitening = (nce_whitening){o->patch_side * o->patch_side, o->dimensions};
-    if (o->dimensions < 3 || o->dimensions >= o->patch_side * o->patch_side)
+    self->patching.whitening = (nce_whitening){o->patch_size * o->patch_size, o->dimensions};
+    if (o->dimensions < 3 || o->dimensions >= o->patch_size * o->patch_size)
         return "the dimensions must be 3 or more, and fewer than the pixels of a patch";
     return o->layers == 2 || o->layers == 3 ? NULL : "there are 2 or 3 layers";
 }
@@ -34,22 +34,22 @@ static const char *settle_field(nce_imaging *self)
     nce_images_options *o = &self->options;
     if (o->dimensions || o->layers)
         return "dimensions and layers are for the model two-layer";
-    choose(&o->patch_side, 45);
-    choose(&o->filter_side, 7);
-    choose(&o->whitening_side, 9);
+    choose(&o->patch_size, 45);
+    choose(&o->filter_size, 7);
+    choose(&o->whitening_size, 9);
     choose(&o->units, 25);
     choose(&o->patches, 600000);
-    if (o->filter_side < 2 || o->filter_side > LARGEST_FILTER || o->whitening_side < 3 ||
-        o->whitening_side > LARGEST_FILTER || o->whitening_side % 2 == 0)
+    if (o->filter_size < 2 || o->filter_size > LARGEST_FILTER || o->whitening_size < 3 ||
+        o->whitening_size > LARGEST_FILTER || o->whitening_size % 2 == 0)
         return "the side of a filter must be from 2 to 15, and the whitening filter's odd, from 3 "
                "to 15";
-    if (o->patch_side > LARGEST_FIELD || o->patch_side < o->filter_side + o->whitening_side)
+    if (o->patch_size > LARGEST_FIELD || o->patch_size < o->filter_size + o->whitening_size)
         return "the side of a patch must be at least those of the two filters together, and at "
                "most 128";
-    self->patching.filter_side = o->whitening_side;
-    self->patching.whitening = (nce_whitening){o->whitening_side * o->whitening_side, 1};
+    self->patching.filter_side = o->whitening_size;
+    self->patching.whitening = (nce_whitening){o->whitening_size * o->whitening_size, 1};
     self->patching.cols =
-        (o->patch_side - o->whitening_side + 1) * (o->patch_side - o->whitening_side + 1);
+        (o->patch_size - o->whitening_size + 1) * (o->patch_size - o->whitening_size + 1);
     return NULL;
 }
 
@@ -70,10 +70,10 @@ nce_status nce_imaging_open(nce_context *context, const nce_images_options *opti
         problem = "the intensity is auto, log or plain";
     if (problem)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "%s", problem);
-    self->patching.side = o->patch_side;
+    self->patching.side = o->patch_size;
     self->patching.block_rows = family->block_rows;
     const nce_definition definition = {family, self->patching.cols, o->units, o->layers,
-                                       o->filter_side};
+                                       o->filter_size};
     NCE_TRY(nce_model_new(context, &definition, 1, &self->component));
     self->model = nce_mixture_of(&self->component, 1);
     return NCE_OK;

@@ -162,7 +162,7 @@ static const char *fingerprint(nce_context *context, const nce_imaging *self)
     for (size_t i = 0; i < self->training.count; i++)
         hash = hash * 31 + self->training.pictures[i].hash;
     return nce_format(context, "%s %zu %zu %zu %zu %zu %zu %zu %llu %llx", o->model, o->units,
-                      o->patch_side, o->dimensions, o->layers, o->filter_side, o->whitening_side,
+                      o->patch_size, o->dimensions, o->layers, o->filter_size, o->whitening_size,
                       o->patches, (unsigned long long)self->patching.seed,
                       (unsigned long long)hash);
 }

@@ -18,7 +18,7 @@ typedef struct search {
 
 static nce_status fit_lasting(nce_context *context, search self, size_t k, nce_chain_doubts *doubts)
 {
-    self.options.least_k = self.options.most_k = k;
+    self.options.k.least = self.options.k.most = k;
     self.options.is_start = true;
     NCE_TRY(nce_cluster_rows(context, &self.options, self.rows.components));
     return k > 1 ? nce_learn_chain(context, self.rows, self.dwell, doubts) : NCE_OK;
@@ -33,7 +33,7 @@ static nce_status fit_each(nce_context *context, const search *self, size_t coun
         NCE_TRY(nce_result_new(context, fits + i));
         context->result = fits[i];
         const nce_status status =
-            fit_lasting(context, *self, self->options.least_k + i, doubts + i);
+            fit_lasting(context, *self, self->options.k.least + i, doubts + i);
         context->result = outer;
         NCE_TRY(status);
         nce_memory_release(context, mark);
@@ -46,7 +46,7 @@ static nce_status fit_each(nce_context *context, const search *self, size_t coun
 static nce_status judge_each(nce_context *context, const search *self, size_t count,
                              nce_result *const *fits, const nce_chain_doubts *doubts, double *table)
 {
-    const size_t first = self->options.least_k == 1;
+    const size_t first = self->options.k.least == 1;
     double *alike;
     NCE_NEW(context, alike, count);
     for (size_t i = first; i < count; i++)
@@ -56,7 +56,7 @@ static nce_status judge_each(nce_context *context, const search *self, size_t co
                  points = (double)self->rows.signals->rows / usual;
     for (size_t i = 0; i < count; i++) {
         nce_allocation *mark = nce_memory_mark(context);
-        const double k = table[2 * i] = (double)(self->options.least_k + i);
+        const double k = table[2 * i] = (double)(self->options.k.least + i);
         double gain = 0;
         if (i >= first)
             NCE_TRY(nce_score_chain(context, fits[i], self->rows.signals, self->rows.components,
@@ -71,7 +71,7 @@ static nce_status judge_each(nce_context *context, const search *self, size_t co
 
 static nce_status choose_k(nce_context *context, const search *self, size_t *k)
 {
-    const size_t count = self->options.most_k - self->options.least_k + 1;
+    const size_t count = self->options.k.most - self->options.k.least + 1;
     nce_result **fits = nce_allocate(context, count, sizeof(nce_result *));
     double *table;
     nce_chain_doubts *doubts;
@@ -85,7 +85,7 @@ static nce_status choose_k(nce_context *context, const search *self, size_t *k)
         best = table[2 * i + 1] < table[2 * best + 1] ? i : best;
     }
     NCE_TRY(status);
-    *k = self->options.least_k + best;
+    *k = self->options.k.least + best;
     if (best + 1 == count)
         NCE_TRY(
             nce_warn(context, "the best number of states, %zu, is the largest that was tried", *k));
@@ -97,7 +97,7 @@ nce_status nce_find_states(nce_context *context, const nce_states_options *optio
 {
     search self = {options->clustering, rows, options->dwell};
     nce_table bias = head;
-    size_t k = self.options.most_k;
+    size_t k = self.options.k.most;
     bias.values = nce_table_cell(&head, 0, head.cols);
     bias.cols = 1;
     nce_cluster_set_head(&self.options, &head, &bias);
@@ -107,7 +107,7 @@ nce_status nce_find_states(nce_context *context, const nce_states_options *optio
     self.options.ridge = isnan(self.options.ridge) ? RIDGE : self.options.ridge;
     if (!lasting)
         return nce_cluster_rows(context, &self.options, rows.components);
-    if (self.options.least_k < k)
+    if (self.options.k.least < k)
         NCE_TRY(choose_k(context, &self, &k));
     return fit_lasting(context, self, k, &(nce_chain_doubts){0});
 }

@@ -9,10 +9,8 @@
 #include <nce/states.h>
 
 struct nce_states_options {
-    const char *picked, *dropped;
-    double low, high; /* NaN for the default */
-    double segment, smoothing, dwell;
-    size_t dimensions, layers, components, epochs;
+    const nce_option *table;
+    NCE_STATES_OPTIONS(NCE_OPTION_FIELD)
     nce_cluster_options clustering;
 };
 

@@ -17,13 +17,13 @@ static nce_status check_options(nce_context *context, const nce_states_options *
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "the limits are %d layers, %d components and %d epochs",
                         NCE_MOST_MAXOUT_LAYERS, NCE_MOST_COMPONENTS, MOST_EPOCHS);
-    if (!(options->smoothing >= 0 && isfinite(options->smoothing)))
+    if (!(options->smooth >= 0 && isfinite(options->smooth)))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "the smoothing must be finite, and 0 or more");
     if (options->dwell < 0 || options->dwell > 1e9)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "the dwell must be from 0 to 1e9");
-    if (!isnan(options->high))
-        NCE_TRY(
-            nce_check_band(context, &(nce_signals){.low = options->low, .high = options->high}));
+    if (!isnan(options->band.high))
+        NCE_TRY(nce_check_band(
+            context, &(nce_signals){.low = options->band.low, .high = options->band.high}));
     NCE_TRY(nce_cluster_check(context, &options->clustering));
     NCE_TRY(nce_cluster_method_named(context, options->clustering.method, &method));
     *lasting = method->form == NCE_SOFTMAXES && options->dwell != 0;
@@ -44,8 +44,8 @@ static void shrink_band(nce_signals *signals)
 static nce_status prepare(nce_context *context, const nce_states_options *options,
                           nce_signals *signals, nce_segments *segments, nce_table *rows)
 {
-    NCE_TRY(nce_choose_channels(context, signals, options->picked, options->dropped));
-    if (isnan(options->high))
+    NCE_TRY(nce_choose_channels(context, signals, options->channels, options->drop));
+    if (isnan(options->band.high))
         shrink_band(signals);
     NCE_TRY(nce_check_band(context, signals));
     signals->rate = nce_working_rate(signals);
@@ -87,9 +87,9 @@ static nce_status check_accuracy(nce_context *context, const nce_signals *signal
 static nce_status learn(nce_context *context, const nce_states_options *options,
                         const nce_recording *const *recordings, size_t count)
 {
-    nce_signals signals = {.low = options->low,
-                           .high = isnan(options->high) ? HIGH : options->high,
-                           .smoothing = options->smoothing};
+    nce_signals signals = {.low = options->band.low,
+                           .high = isnan(options->band.high) ? HIGH : options->band.high,
+                           .smoothing = options->smooth};
     nce_segments segments;
     nce_table rows, components;
     bool lasting;
