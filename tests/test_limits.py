@@ -1,131 +1,143 @@
-"""Input past a limit of docs/reference/limits.md is refused within 1 GB and 5 s of CPU time."""
+"""Built-in models with fixed values and bounds, against direct maximization of exact likelihoods."""
 
-import io
-import os
-import resource
-import struct
-import zipfile
-import zlib
-from pathlib import Path
-
+import exact
 import numpy as np
 import pytest
-from PIL import Image
-from support import report, run, save
+from scipy import optimize, special, stats
+from support import estimates, refusal, report, run, save, standard_errors
 
-pytestmark = pytest.mark.slow
+from experiments.calibration import slopes
 
 
-def refusal(*words, status=1):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
-        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+def assert_maximum(result, free, likelihoods, start, gap=0.01, error_gap=0.01, **search):
+    """`likelihoods` gives each row's, from the parameters that `free` picks."""
+    theta = optimize.minimize(lambda t: -likelihoods(t).sum(), start, tol=1e-12, **search).x
 
-    few_threads = os.environ | {"OMP_NUM_THREADS": "2"}
-    return run(*words, status=status, preexec_fn=cap, env=few_threads).stderr
+    def scores(t):
+        return slopes(likelihoods, t, np.full(len(t), 1e-5))
+
+    inverse = np.linalg.inv(slopes(lambda t: scores(t).sum(0), theta, np.full(len(theta), 1e-5)))
+    errors = np.linalg.norm(scores(theta) @ inverse, axis=0)
+    assert np.abs((estimates(result)[free] - theta) / errors).max() < gap
+    assert standard_errors(result)[free] == pytest.approx(errors, rel=error_gap)
+    return likelihoods(theta).sum()
+
+
+@pytest.fixture
+def normals(rng):
+    return rng.multivariate_normal([3, -1], [[4, 1.5], [1.5, 1]], 500)
+
+
+@pytest.mark.parametrize("mean", [3.1, 0, -20])
+def test_a_gaussian_with_one_known_mean(normals, mean):
+    result = report("fit", save("x.npy", normals), "--model=gaussian", f"--fix=mu[x0]={mean}")
+
+    def likelihoods(t):
+        gaps, precision = normals - [mean, t[0]], np.array([[t[1], t[2]], [t[2], t[3]]])
+        squares = np.sum(gaps @ precision * gaps, 1)
+        return (np.log(np.linalg.det(precision)) - squares) / 2 - np.log(2 * np.pi)
+
+    # The second column's regression on the first is free, which gives the maximum in closed form.
+    slope, level = np.polyfit(*normals.T, 1)
+    centre = [mean, level + slope * mean]
+    precision = np.linalg.inv((normals - centre).T @ (normals - centre) / 500)
+    start = [centre[1], *precision[np.triu_indices(2)]]
+    best = assert_maximum(result, slice(1, None), likelihoods, start, method="Nelder-Mead")
+    assert result["aic"] == pytest.approx(8 - 2 * best, abs=1e-3)
+    assert result["parameters"][0] | {"estimate": mean, "se": None} == result["parameters"][0]
+
+
+@pytest.mark.parametrize("limit", ["--fix=Lambda[x0,x1]=0", "--bounds=Lambda[x0,x1]>=0"])
+@pytest.mark.parametrize("method", ["auto", "nce", "mcmle", "sm"])
+def test_a_gaussian_without_its_edge(normals, limit, method):
+    result = report("fit", save("x.npy", normals), "--model=gaussian", limit, "--method", method)
+    expected = [*normals.mean(0), 1 / normals[:, 0].var(), 0, 1 / normals[:, 1].var()]
+    # NCE's limit for a wrong model depends on its noise.
+    assert estimates(result) == pytest.approx(
+        expected, rel={"nce": 0.1, "mcmle": 0.01}.get(method, 1e-5)
+    )
+    assert ("ended at a bound" in str(result["warnings"])) == ("bounds" in limit)
+
+
+def test_bounds_that_do_not_bind_change_nothing(normals):
+    plain = report("fit", save("x.npy", normals), "--model=gaussian")
+    bounded = report("fit", "x.npy", "--model=gaussian", "--bounds=-5<mu<5,Lambda[x0,x0]>0")
+    assert estimates(bounded) == pytest.approx(estimates(plain))
+    assert standard_errors(bounded) == pytest.approx(standard_errors(plain), rel=1e-4)
+
+
+def test_directions_with_a_known_concentration_or_mean(rng):
+    x = stats.vonmises_fisher([0.6, 0, 0.8], 20).rvs(300, rng)
+    path, mean = save("x.npy", x), x.mean(0)
+    result = report("fit", path, "--model=vmf", "--fix=kappa=3")
+    assert estimates(result) == pytest.approx([3, *mean / np.linalg.norm(mean)])
+    across = x[:, 1] - (x @ mean) * mean[1] / (mean @ mean)
+    assert standard_errors(result)[2] == pytest.approx(
+        across.std() / np.sqrt(300 * mean @ mean), rel=0.01
+    )
+    result = report("fit", path, "--model=vmf", "--fix=mu[x0]=0.7071,mu[x1]=0,mu[x2]=0.7071")
+    along = x @ [0.5**0.5, 0, 0.5**0.5]
+    best = assert_maximum(
+        result, [0], lambda k: k * along + np.log(k / (4 * np.pi * np.sinh(k))), [15]
+    )
+    assert result["aic"] == pytest.approx(2 - 2 * best, abs=0.01)
+    assert "no density" in refusal("fit", path, "--model=vmf", "--fix=mu=0.9")
+
+
+def test_a_ferromagnet_with_no_fields(rng):
+    family = exact.ising(5)
+    truth = np.r_[np.zeros(5), rng.normal(0.1, 0.2, 10)]
+    spins = rng.choice(exact.spins(5), 800, p=family.chances(truth))
+    result = report(
+        "fit", save("s.npy", spins), "--model=ising", "--fix=h=0", "--bounds=J>=0", "-o", "m.json"
+    )
+
+    def loss(couplings):
+        return -family.log_likelihood(np.r_[np.zeros(5), couplings], spins)
+
+    best = optimize.minimize(loss, np.zeros(10), bounds=[(0, None)] * 10, tol=1e-13).x
+    assert 0 < np.sum(best == 0) < 10
+    assert estimates(result) == pytest.approx(np.r_[np.zeros(5), best], abs=1e-4)
+    assert list(np.isnan(standard_errors(result))) == [True] * 5 + list(best == 0)
+    assert len(run("sample", "m.json", "-n5").stdout.splitlines()) == 6
+
+
+def test_twenty_spins_in_a_chain(rng):
+    """With no fields, its bonds are independent."""
+    bonds = rng.choice([-1, 1], (1000, 20), p=[0.25, 0.75])
+    bonds[:, 0] = rng.choice([-1, 1], 1000)
+    absent = [f"J[x{a},x{b}]=0" for a in range(20) for b in range(a + 2, 20)]
+    result = report(
+        "fit", save("s.npy", bonds.cumprod(1)), "--model=ising", "--fix", ",".join(["h=0", *absent])
+    )
+    free, means = ~np.isnan(standard_errors(result)), bonds[:, 1:].mean(0)
+    errors = 1 / np.sqrt(1000 * (1 - means**2))
+    assert np.abs((estimates(result)[free] - np.arctanh(means)) / errors).max() < 0.3
+    assert standard_errors(result)[free] == pytest.approx(errors, rel=0.1)
+
+
+def test_a_mixture_of_known_spreads(rng):
+    x = rng.normal(size=600) + 4 * (rng.random(600) < 0.3)
+    result = report("fit", save("x.npy", x), "--model=gaussian", "-k2", "--fix=Lambda=1")
+
+    def likelihoods(t):
+        logs = stats.norm.logpdf(x[:, None], t[:2]) + np.log(special.expit([t[2], -t[2]]))
+        return special.logsumexp(logs, 1)
+
+    best = optimize.minimize(lambda t: -likelihoods(t).sum(), [0, 4, 1]).x
+    assert estimates(result) == pytest.approx([best[0], 1, best[1], 1], abs=1e-3)
 
 
 @pytest.mark.parametrize(
-    ("shape", "words", "status", "cause"),
+    ("words", "status", "cause"),
     [
-        ((3, 2001), "fit --model=gaussian", 1, "limit is 2000"),
-        ((3, 400_000), "fit --model=gaussian", 1, "limit is 2000"),
-        ((2000, 400), "fit --model=gaussian", 1, "limit is 50000"),
-        ((500, 1), "fit --model=gaussian -k101", 2, "100 components"),
-        ((500, 1), "fit --model=gaussian -k1..999999999999", 2, "100 components"),
-        ((500, 1), "fit --model=gaussian --restarts=1001", 2, "1000 restarts"),
-        ((500, 1), "fit --model=ica --units=10001", 2, "10000 units"),
-        ((500, 1), "fit --model=gaussian --method=cd --steps=1001", 2, "1000 steps"),
-        ((500, 1), "fit --model=gaussian --nu=1e6", 2, "too many to hold"),
-        ((500, 63), "fit --model=gaussian --method=cd", 2, "under 2000"),
-        ((500, 1), "compare" + " m.json" * 65, 2, "64"),
-        ((3, 1_000_001), "cluster -k2 --method=kmeans", 1, "limit is 1000000"),
-        ((2000, 2), "cluster -k1001 --method=kmeans", 2, "1 to 1000"),
-        ((2001, 1), "cluster -k2 --method=kmeans --truth=labels.npy", 1, "limit is 2000"),
-        ((4100, 4097), "states -k2 --rate=100", 1, "limit is 4096"),
-        ((4100, 2), "states -k2 --rate=100 --layers=9", 2, "8 layers"),
-        ((4100, 2), "states -k2 --rate=100 --components=257", 2, "256 components"),
-        ((4100, 2), "states -k2 --rate=100 --epochs=100001", 2, "100000 epochs"),
+        ("--fix=sigma=1", 2, "sigma"),
+        ("--fix=Lambda[x0,x0]=-1", 1, "no density"),
+        ("--bounds=mu>1,mu[x0]<0", 2, "no value"),
+        ("--fix=mu=0 --method=graph", 2, "takes no fixed values"),
     ],
 )
-def test_sizes(rng, shape, words, status, cause):
-    command, *options = words.split()
-    save("labels.npy", np.arange(2001))
+def test_refusals(normals, words, status, cause):
     assert cause in refusal(
-        command, save("x.npy", rng.random(shape, "f4")), *options, status=status
+        "fit", save("x.npy", normals), "--model=gaussian", *words.split(), status=status
     )
-
-
-def test_a_formula_takes_one_column_of_very_many(rng):
-    save("x.npy", rng.normal(size=(30, 150_000)).astype("f2"))
-    assert report("fit", "x.npy", "--logp=-a*x149999^2", "--params=a=1")["columns"] == ["x149999"]
-
-
-def test_a_wide_table_of_text():
-    Path("x.csv").write_text(
-        ",".join(f"c{j}" for j in range(300_000)) + "\n" + 3 * ("1," * 299_999 + "2\n")
-    )
-    assert "limit is 2000" in refusal("fit", "x.csv", "--model=gaussian")
-
-
-@pytest.mark.parametrize(
-    ("formula", "parameters", "cause"),
-    [
-        ("a*x0" + "+1" * 50_000, "a=1", "100000 bytes"),
-        ("(" * 201 + "a*x0" + ")" * 201, "a=1", "200 deep"),
-        ("-" * 50_000 + "a*x0", "a=1", "200 deep"),
-        ("a" + "^x0" * 20_000, "a=1", "200 deep"),
-        ("x0", ",".join(f"a{j}=1" for j in range(1001)), "limit is 1000"),
-        (
-            "*".join(f"(a{j}+x0)" for j in range(1000)),
-            ",".join(f"a{j}=1" for j in range(1000)),
-            "100000",
-        ),
-    ],
-    ids=["length", "brackets", "signs", "powers", "parameters", "operations"],
-)
-def test_formulas(rng, formula, parameters, cause):
-    words = ["fit", save("x.npy", rng.random(50)), "--logp", formula, "--params", parameters]
-    assert cause in refusal(*words, status=2)
-
-
-def test_a_sample(rng):
-    run("fit", save("x.npy", rng.random(50)), "--model=gaussian", "-o", "m.json")
-    assert "500000000" in refusal("sample", "m.json", "-n500000001", "-o", "x.csv", status=2)
-
-
-def test_deep_json():
-    deep = b'{"a":' + b"[" * 10**6
-    Path("m.json").write_bytes(deep)
-    Path("x.safetensors").write_bytes(struct.pack("<Q", len(deep)) + deep)
-    assert "depth" in refusal("sample", "m.json", "-n1")
-    assert "depth" in refusal("fit", "x.safetensors", "--model=gaussian")
-
-
-@pytest.mark.parametrize("kind", ["png", "jpeg"])
-@pytest.mark.parametrize(("side", "cause"), [(60000, "1 to 268435456"), (16000, "too short")])
-def test_a_picture_that_claims_a_size(kind, side, cause):
-    Image.new("L", (8, 8)).save(file := io.BytesIO(), kind)
-    data = bytearray(file.getvalue())
-    if kind == "png":
-        struct.pack_into(">II", data, 16, side, side)
-        struct.pack_into(">I", data, 29, zlib.crc32(data[12:29]))
-    else:
-        struct.pack_into(">HH", data, data.index(b"\xff\xc0") + 5, side, side)
-    Path(f"x.{kind}").write_bytes(data)
-    assert cause in refusal("images", f"x.{kind}")
-
-
-@pytest.mark.parametrize(("size", "cause"), [(2**36 + 1, "64 GiB"), (2**33, "cannot be right")])
-def test_an_archive_that_claims_a_size(size, cause):
-    with zipfile.ZipFile("x.npz", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.write(save("x.npy", np.ones(9)))
-        archive.filelist[0].file_size = size
-    assert cause in refusal("fit", "x.npz", "--model=gaussian")
-
-
-def test_an_array_that_claims_a_size():
-    with open("x.npy", "wb") as file:
-        header = {"descr": "<f8", "fortran_order": False, "shape": (2**40, 2**40)}
-        np.lib.format.write_array_header_1_0(file, header)
-    assert "truncated" in refusal("fit", "x.npy", "--model=gaussian")

@@ -7,7 +7,7 @@ import sys
 
 import nce
 import pytest
-from support import ROOT, refusal, report, run, save_csv
+from support import ROOT, estimates, refusal, report, run, save_csv
 
 PAGE = (ROOT / "docs/reference/options.md").read_text()
 
@@ -59,7 +59,7 @@ def test_a_message_names_an_option_as_the_caller_writes_it(rng):
 def test_a_repeated_list_grows(rng):
     path = save_csv("x.csv", x=rng.normal(size=200))
     options = ["--logp=-(x-m)^2/s", "--params=m=2", "--params=s=6", "--bounds=m>1", "--bounds=s>5"]
-    assert [one["estimate"] for one in report("fit", path, *options)["parameters"]] == [1, 5]
+    assert estimates(report("fit", path, *options)) == pytest.approx([1, 5])
 
 
 @pytest.mark.parametrize(

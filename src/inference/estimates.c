@@ -109,6 +109,31 @@ static nce_status differentiate(nce_context *context, const nce_density *density
     return NCE_OK;
 }
 
+/* An estimate that has reached its limit, up to rounding in θ, does not vary. */
+static nce_status hold_at_limits(nce_context *context, const nce_density *density,
+                                 const jacobian *self, nce_estimates *out)
+{
+    const nce_parameters *limits = &density->limits;
+    double *reach;
+    NCE_NEW(context, reach, density->k * out->width);
+    for (const column *own = self->columns; own < self->columns + self->side; own++)
+        for (size_t e = 0; e < own->count; e++)
+            reach[own->rows[e]] += 1e-7 * fabs(own->values[e]);
+    for (size_t t = 0; t < density->k * limits->count; t++) {
+        const size_t j = t % limits->count, q = t / limits->count * out->width + j;
+        const bool is_low = nce_is_fixed(limits, j) || out->values[q] < limits->lower[j] + reach[q];
+        if (!is_low && !(out->values[q] > limits->upper[j] - reach[q]))
+            continue;
+        out->values[q] = is_low ? limits->lower[j] : limits->upper[j];
+        out->unidentified[q] = !nce_is_fixed(limits, j);
+        reach[q] = NAN;
+    }
+    for (const column *own = self->columns; own < self->columns + self->side; own++)
+        for (size_t e = 0; e < own->count; e++)
+            own->values[e] *= !isnan(reach[own->rows[e]]);
+    return NCE_OK;
+}
+
 /* out = J · in, for a matrix of that width. */
 static void apply(const jacobian *self, const double *in, size_t width, double *out)
 {
@@ -229,6 +254,8 @@ nce_status nce_find_errors(nce_context *context, const nce_density *self, nce_op
     NCE_TRY(differentiate(context, self, objective->normalizer.gradient, &slopes));
     if (at.curvature->size)
         NCE_TRY(mark_unidentified(context, &slopes, at.curvature, count, out->unidentified));
+    if (self->limits.count)
+        NCE_TRY(hold_at_limits(context, self, &slopes, out));
     if (kind == NCE_NO_ERRORS) {
         out->covariance.side = 0;
         return NCE_OK;

@@ -3,17 +3,19 @@
 
 #include "core/linalg.h"
 #include "estimators/offload.h"
+#include "inference/constraints.h"
 #include "inference/information.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MOST_STEPS = 12, MOST_RESIZINGS = 12, MOST_HALVINGS = 40 };
+enum { MOST_STEPS = 12, MOST_RESIZINGS = 12, MOST_HALVINGS = 40, MOST_ACTIVE_SETS = 60 };
 static const double EXACT = 1e-13, CLOSE = 1e-4; /* values of gᵀH⁻¹g */
 
 typedef struct descent {
     const nce_objective *objective;
-    double *theta, *sums; /* the loss there, then its gradient */
+    nce_constraints *held; /* may be NULL */
+    double *theta, *sums;  /* the loss there, then its gradient */
     double *step, *trial, *trial_sums;
     double damping;
     bool is_convex, is_stuck;
@@ -87,6 +89,7 @@ static nce_status try_step(nce_context *context, descent *self, const nce_curvat
     const size_t m = curvature->size;
     nce_curvature_step(curvature, self->sums + 1, self->damping, self->step);
     place_trial(self, curvature, 1, false);
+    NCE_TRY(self->held ? nce_retract(context, self->held, self->trial) : NCE_OK);
     double gain = 0;
     for (size_t j = 0; j < m; j++)
         gain += self->sums[1 + j] * (self->theta[j] - self->trial[j]);
@@ -94,7 +97,7 @@ static nce_status try_step(nce_context *context, descent *self, const nce_curvat
     const double rounding = 1e-13 * fabs(self->sums[0]);
     const double share = (self->sums[0] + rounding - self->trial_sums[0]) / fabs(gain);
     const bool searched =
-        fabs(gain) > CLOSE &&
+        fabs(gain) > CLOSE && !self->held &&
         (self->objective->in_users_units
              ? !(share > 0.3 && share < 0.58)
              : self->is_convex && !self->objective->bounds.lower && !(share >= 0.1));
@@ -154,6 +157,8 @@ static nce_status find_curvature(nce_context *context, const descent *self, nce_
         minimum->level_curvature +=
             curvature->matrix[((c / k + 1) * m / k - 1) * m + (c % k + 1) * m / k - 1];
     const bool held = hold_at_bounds(self, m, curvature->matrix);
+    if (self->held)
+        return nce_factor_within(context, self->held, self->theta, self->sums + 1, curvature);
     NCE_TRY(nce_curvature_factor(context, curvature));
     if (held || !self->is_convex || (objective.ridge && *objective.ridge > 0) ||
         !nce_curvature_needs_rescaling(curvature))
@@ -169,11 +174,11 @@ static nce_status find_curvature(nce_context *context, const descent *self, nce_
     return NCE_OK;
 }
 
-static nce_status iterate(nce_context *context, const nce_objective *objective, size_t hessians,
-                          nce_minimum *minimum, nce_curvature *curvature, bool *settled)
+static nce_status iterate(nce_context *context, descent self, size_t hessians, nce_minimum *minimum,
+                          nce_curvature *curvature, bool *settled)
 {
+    const nce_objective *objective = self.objective;
     const size_t m = objective->model->size;
-    descent self = {.objective = objective, .theta = minimum->theta};
     self.is_convex =
         nce_mixture_count(objective->model) == 1 && nce_mixture_component(objective->model)->convex;
     NCE_NEW(context, self.sums, m + 1);
@@ -194,6 +199,24 @@ static nce_status iterate(nce_context *context, const nce_objective *objective, 
     return NCE_OK;
 }
 
+static nce_status iterate_within(nce_context *context, descent self, size_t hessians,
+                                 nce_minimum *minimum, nce_curvature *curvature, bool *settled)
+{
+    nce_constraints held;
+    bool changed = true;
+    NCE_TRY(nce_constraints_new(context, self.objective, self.held = &held));
+    for (size_t round = 0; round < MOST_ACTIVE_SETS; round++) {
+        NCE_TRY(nce_choose_held(context, &held, self.theta, &changed));
+        if (round && !changed)
+            return NCE_OK;
+        if (isnan(*self.theta))
+            break;
+        NCE_TRY(iterate(context, self, 2 * hessians, minimum, curvature, settled));
+    }
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "no density of this model has those fixed values and bounds");
+}
+
 nce_status nce_newton(nce_context *context, const nce_objective *objective, size_t hessians,
                       nce_minimum *minimum, nce_curvature *curvature, bool *settled)
 {
@@ -203,7 +226,9 @@ nce_status nce_newton(nce_context *context, const nce_objective *objective, size
     nce_objective held = *objective;
     NCE_TRY(nce_offload_hold(context, &held, 1, true));
     NCE_TRY(nce_offload_release(context, &held,
-                                iterate(context, &held, hessians, minimum, curvature, settled)));
+                                (held.limited ? iterate_within : iterate)(
+                                    context, (descent){&held, .theta = minimum->theta}, hessians,
+                                    minimum, curvature, settled)));
     nce_memory_release(context, mark);
     return NCE_OK;
 }

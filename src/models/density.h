@@ -10,6 +10,7 @@ typedef struct nce_density {
     const char **columns;
     nce_space space;
     nce_coordinates coordinates;
+    nce_parameters limits; /* on a built-in model's reported parameters, if there are any */
 
     size_t k;
     double *theta;   /* of the mixture, whose c makes it a density in the user's units */
@@ -20,6 +21,11 @@ typedef struct nce_density {
 static inline bool nce_is_regression(const nce_density *self)
 {
     return self->space.given || self->component.definition.predictors;
+}
+
+static inline const nce_parameters *nce_limits_of(const nce_density *self)
+{
+    return self->limits.count ? &self->limits : &self->component.definition.parameters;
 }
 
 /* Whether the space is the whole of that on which the family's closed forms hold. */

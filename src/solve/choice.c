@@ -47,7 +47,8 @@ static size_t automatic_method(const nce_context *context, const nce_settings *s
                                const nce_density *density)
 {
     const nce_family *family = density->component.family;
-    const bool is_pairwise = family->sites && !density->space.inside && settings->most_k == 1;
+    const bool is_pairwise =
+        family->sites && !density->space.inside && settings->most_k == 1 && !density->limits.count;
     const size_t exact = exact_method(density, settings->most_k);
     if (settings->sets_noise ||
         (context->device && !(is_pairwise && nce_has_discrete_sites(density))))
@@ -89,6 +90,11 @@ static const char *what_is_wrong(const nce_method *method, const nce_settings *s
         return "takes no noise or noise ratio; nce and is do";
     if (!method->is_sitewise && (settings->lasso != 0 || density->space.domains->is_category))
         return "takes neither a lasso nor categories; graph and pl do, for a pairwise model";
+    if (density->limits.count && (method->is_sitewise || !method->estimator))
+        return "takes no fixed values or bounds for a built-in model";
+    if (density->limits.count &&
+        settings->most_k * (density->component.size + 1) > NCE_MOST_FOR_HESSIAN)
+        return "takes fixed values and bounds only with up to 2000 parameters";
     if (method->is_sitewise && settings->most_k > 1)
         return "cannot fit a mixture";
     if (method->normalizer == NCE_NO_Z && settings->most_k > 1)

@@ -8,6 +8,8 @@ static size_t count_free(const nce_solution *solution)
     const nce_density *density = &solution->density;
     if (solution->graph)
         return solution->free_parameters;
+    if (density->limits.count)
+        return nce_max(1, solution->curvature.rank) - 1;
     size_t count = density->component.size + 1;
     for (size_t j = 0; j < density->component.size; j++)
         count -= nce_is_fixed(&density->component.definition.parameters, j);

@@ -89,7 +89,7 @@ static nce_status judge_convergence(nce_context *context, const nce_problem *pro
     const nce_objective *objective = &solution->objective;
     const nce_model *model = objective->model;
     solution->converged = solution->minimum.decrement < tolerance(problem, model);
-    if (solution->converged || !model->kinked ||
+    if (solution->converged || !model->kinked || objective->limited ||
         !(solution->minimum.decrement < 2 * (double)model->cols))
         return NCE_OK;
     const double before = solution->minimum.loss;

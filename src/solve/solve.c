@@ -57,7 +57,8 @@ nce_status nce_objective_of(nce_context *context, const nce_problem *problem, si
         .normalizer = {method->normalizer, log(nce_total_weight(problem->data, 1)) -
                                                density->coordinates.log_determinant},
         .watch = problem->settings.monitor ? show_estimates : NULL,
-        .watcher = problem};
+        .watcher = problem,
+        .limited = density->limits.count ? density : NULL};
     return constrain(context, problem, objective);
 }
 

@@ -4,13 +4,11 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_NAMED = 1000 };
-
 nce_status nce_parameters_new(nce_context *context, size_t room, nce_parameters *self)
 {
-    if (room > MOST_NAMED)
+    if (room > NCE_MOST_NAMED)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "there are %zu parameters; the limit is %d", room,
-                        MOST_NAMED);
+                        NCE_MOST_NAMED);
     *self = (nce_parameters){0};
     NCE_NEW(context, self->names, room);
     NCE_NEW(context, self->start, room);
@@ -136,7 +134,7 @@ nce_status nce_constrain_parameters(nce_context *context, const char *bounds, co
     for (size_t e = 0; e < count; e++)
         NCE_TRY(fix(context, graph, entries[e], self));
     for (size_t j = 0; j < self->count; j++) {
-        if (strchr(self->names[j], '[')) /* a coefficient, whose start is not the user's */
+        if (strchr(self->names[j], '[') || isnan(self->start[j])) /* the start is not the user's */
             self->start[j] = fmin(fmax(0, self->lower[j]), self->upper[j]);
         if (!(self->start[j] >= self->lower[j] && self->start[j] <= self->upper[j]))
             return NCE_FAIL(context, NCE_ERROR_USAGE, "'%s' starts at %g, outside its bounds",

@@ -4,6 +4,8 @@
 
 #include "models/formula/graph.h"
 
+enum { NCE_MOST_NAMED = 1000 };
+
 typedef struct nce_parameters {
     size_t count;
     const char **names;

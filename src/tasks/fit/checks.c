@@ -19,10 +19,8 @@ static const char *model_problem(const nce_fit_options *self)
 {
     if (!!self->model + !!self->logp + !!self->function != 1)
         return "give either a model, such as --model=gaussian, or a formula with --logp";
-    if (self->model && (self->params || self->bounds))
-        return "parameters and bounds are for formulas; a built-in model has its own";
-    if (self->model && self->fix)
-        return "only the parameters of a formula or a function can be fixed";
+    if (self->model && self->params)
+        return "parameters are for formulas; a built-in model has its own";
     if (self->model && self->given && strcmp(self->given, "none") != 0)
         return "a built-in model takes no given columns; write the regression as a formula";
     if (self->linear && (!self->logp || (self->given && strcmp(self->given, "none") == 0)))

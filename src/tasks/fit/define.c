@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { MOST_BLOCKS = 10 }; /* with names of their own, in a built-in model */
+
 nce_status nce_inner_parameters(nce_context *context, const nce_fit_options *options,
                                 const nce_terms *terms, size_t predictors, nce_parameters *self)
 {
@@ -142,6 +144,42 @@ static nce_status choose_sources(nce_context *context, const nce_fit_options *op
     return NCE_OK;
 }
 
+/* The name of a block, such as J, stands for all its parameters. */
+static nce_status define_limits(nce_context *context, const nce_fit_options *options,
+                                nce_density *density)
+{
+    const nce_model *model = &density->component;
+    const size_t count = model->reported;
+    nce_parameters *self = &density->limits;
+    if (count + MOST_BLOCKS > NCE_MOST_NAMED)
+        return NCE_FAIL(
+            context, NCE_ERROR_USAGE,
+            "this model has %zu parameters, and fixed values and bounds take at most %d", count,
+            NCE_MOST_NAMED - MOST_BLOCKS);
+    NCE_TRY(nce_parameters_new(context, count + MOST_BLOCKS, self));
+    NCE_TRY(
+        nce_list_parameters(context, model, density->columns, self->names, count, &(size_t){0}));
+    for (size_t q = 0; q < count; q++)
+        nce_parameters_add(self, self->names[q], NAN);
+    for (const nce_parameter_block *block = model->family->blocks; block->shape; block++)
+        for (size_t n = 0;
+             block->shape != NCE_SCALAR && n < 4 && block->names[n] && *block->names[n]; n++)
+            nce_parameters_add(self, block->names[n], NAN);
+    NCE_TRY(nce_constrain_parameters(context, options->bounds, options->fix, self));
+    for (; self->count > count; self->count--)
+        for (size_t q = 0, b = self->count - 1, length = strlen(self->names[b]); q < count; q++)
+            if (strncmp(self->names[q], self->names[b], length) == 0 &&
+                self->names[q][length] == '[' && !nce_is_fixed(self, q)) {
+                self->lower[q] = fmax(self->lower[q], self->lower[b]);
+                self->upper[q] = fmin(self->upper[q], self->upper[b]);
+            }
+    for (size_t q = 0; q < count; q++)
+        if (self->lower[q] > self->upper[q])
+            return NCE_FAIL(context, NCE_ERROR_USAGE, "the limits on '%s' leave it no value",
+                            self->names[q]);
+    return NCE_OK;
+}
+
 nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_columns columns,
                       nce_density *density)
 {
@@ -166,5 +204,8 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
     *density = (nce_density){.columns = columns.names};
     NCE_TRY(define_space(context, self.family, columns, inside, &density->space));
     density->space.given = columns.given;
-    return nce_model_new(context, &self, 1, &density->component);
+    NCE_TRY(nce_model_new(context, &self, 1, &density->component));
+    return options->model && (options->bounds || options->fix)
+               ? define_limits(context, options, density)
+               : NCE_OK;
 }

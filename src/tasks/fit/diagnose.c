@@ -51,7 +51,7 @@ typedef enum no_error { AT_BOUND, IRREGULAR, UNIDENTIFIED, REASONS } no_error;
 /* Why a component's parameter has no standard error. */
 static no_error reason_for(const nce_solution *solution, size_t parameter, double value)
 {
-    const nce_parameters *given = &solution->density.component.definition.parameters;
+    const nce_parameters *given = nce_limits_of(&solution->density);
     if (parameter >= given->count)
         return UNIDENTIFIED;
     if (value <= given->lower[parameter] || value >= given->upper[parameter])

@@ -157,7 +157,7 @@ nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
     for (size_t q = 0; q < density->k * all->width; q++)
         if (q % all->width == r && (!has_z || nce_is_regression(density)))
             all->values[q] = all->errors[q] = NAN;
-        else if (nce_is_fixed(&density->component.definition.parameters, q % all->width))
+        else if (nce_is_fixed(nce_limits_of(density), q % all->width))
             all->errors[q] = NAN;
     NCE_TRY(set_estimates(context, options, density, all));
     if (density->component.family->sites)
