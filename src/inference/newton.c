@@ -89,10 +89,10 @@ static nce_status try_step(nce_context *context, descent *self, const nce_curvat
     const size_t m = curvature->size;
     nce_curvature_step(curvature, self->sums + 1, self->damping, self->step);
     place_trial(self, curvature, 1, false);
-    NCE_TRY(self->held ? nce_retract(context, self->held, self->trial) : NCE_OK);
     double gain = 0;
     for (size_t j = 0; j < m; j++)
         gain += self->sums[1 + j] * (self->theta[j] - self->trial[j]);
+    NCE_TRY(self->held ? nce_retract(context, self->held, self->trial) : NCE_OK);
     NCE_TRY(nce_objective_evaluate(context, self->objective, self->trial, 1, self->trial_sums));
     const double rounding = 1e-13 * fabs(self->sums[0]);
     const double share = (self->sums[0] + rounding - self->trial_sums[0]) / fabs(gain);
