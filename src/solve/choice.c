@@ -178,7 +178,7 @@ nce_status nce_place_density(nce_context *context, const nce_method *method, con
     if (scaling == NCE_SPINS)
         nce_coordinates_invert(units, units->inverse, units->matrix);
     density->component.definition.is_confined =
-        (method->normalize && method->normalizer != NCE_NO_Z) ||
+        ((method->normalize || method->finish) && method->normalizer != NCE_NO_Z) ||
         nce_space_is_all(space, nce_is_bounded);
     return NCE_OK;
 }

@@ -14,7 +14,7 @@ static const nce_stopping ROUGH = {0.1, 0.1, 300}, FINE = {1e-3, 1e-3, 3000};
 /* What the small components of a mixture cost in the choice among its minima: a few rows that
  * happen to lie in a plane can outbid a real structure. It is infinite if one has collapsed: onto
  * fewer distinct rows than it needs, mostly onto copies of one row, into a plane, or into a spike
- * that no noise row can see. */
+ * that no noise row can see. A ridge bounds the likelihood on copies and planes. */
 static double smallness_penalty(const nce_problem *problem, const nce_totals *totals)
 {
     const size_t k = problem->k, size = problem->density->component.size;
@@ -24,8 +24,8 @@ static double smallness_penalty(const nce_problem *problem, const nce_totals *to
     const double information = totals->information / nce_total_weight(problem->data, 1);
     double total = 0;
     for (size_t c = 0; c < k; c++) {
-        if (totals->flat || !(totals->distinct_rows[c] > needed - 0.5 &&
-                              pow(totals->rows[c], 2) > 1.5 * totals->squares[c] &&
+        const bool on_ties = totals->flat || !(pow(totals->rows[c], 2) > 1.5 * totals->squares[c]);
+        if ((on_ties && problem->ridge == 0) || !(totals->distinct_rows[c] > needed - 0.5 &&
                               totals->informative_rows[c] > 0.1 * information * totals->rows[c]))
             return INFINITY;
         total += (double)size * pow(needed / totals->distinct_rows[c], 2);
@@ -147,13 +147,14 @@ static nce_status refine_best(nce_context *context, const nce_problem *problem, 
                               const double *scores, const size_t *order, nce_solution *best)
 {
     const nce_model *part = &problem->density->component;
-    const size_t finalists = part->family->match ? 1 : MOST_FINALISTS;
+    const bool by_em = part->family->match, is_cut = by_em && !nce_density_is_whole(problem->density);
+    const size_t finalists = by_em && !is_cut ? 1 : MOST_FINALISTS;
     nce_curvature spare = {0};
     double lowest = INFINITY, leading = NAN, last = INFINITY;
     for (size_t i = 0, tried = 0, sound = 0;
          i < best->starts && tried < MOST_TRIED && sound < finalists; i++) {
         const double score = scores[order[i]];
-        if (isinf(score) || score < leading - CLOSE)
+        if (isinf(score) || (score < leading - CLOSE && !is_cut))
             break;
         if (score > last - (best->objective.model->kinked ? ALIKE : SAME))
             continue;

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { CHAINS = 16384, FEWEST_CHAINS = 4096, CHAINS_FOR_EACH = 16, HESSIANS = 3 };
+enum { CHAINS = 16384, FEWEST_CHAINS = 4096, CHAINS_FOR_EACH = 16, HESSIANS = 3, MOST_TIMES = 24 };
 enum {
     FIRST_STEPS = 16,
     GROWTH = 8,
@@ -16,7 +16,7 @@ enum {
     MOST_HALVINGS = 30,
     MOST_EVALUATIONS = 100
 };
-enum { MOST_ROUNDS = 60, MOST_LARGE_ROUNDS = 10, MOST_LARGE_STEPS = 128, MOST_BLOCKED = 6 };
+enum { MOST_ROUNDS = 60, MOST_LARGE_ROUNDS = 10, MOST_LARGE_STEPS = 128, MOST_BLOCKED = 6, MOST_RELAPSES = 4 };
 /* A chain must give this many independent draws, and so have forgotten its row of the data. */
 static const double DRAWS_A_CHAIN = 6;
 /* Shares of the samples that count after a step: for it to be trusted, and for it to be small. */
@@ -26,6 +26,7 @@ static const double FINEST = 0.02, CHEAP = 0.025, COARSEST = 0.12, LARGE_MODEL =
                     MOST_ERROR = 0.2;
 /* In multiplications: one step of all chains, a round whose chains do not mix, and any round. */
 static const double STEP_WORK = 1e9, MOST_UNMIXED_WORK = 4e12, MOST_WORK = 4e13, MOST_VALUES = 1e8;
+static const double HESSIAN_WORK = 1e11;
 
 typedef struct rounds {
     const nce_problem *problem;
@@ -34,6 +35,7 @@ typedef struct rounds {
     bool is_large; /* it has no Newton's method, and so only the mean of its errors is known */
     bool is_near, is_seeded, has_z;
     size_t steps, settling;
+    size_t relapses; /* times that the estimate was near, and went far again */
     size_t blocked; /* rounds on end in which the step led to a density with no Z */
     size_t column;  /* along which that was */
     double end;
@@ -192,12 +194,14 @@ static nce_status run_round(nce_context *context, rounds *self, verdict *found)
     bool is_sound;
     NCE_TRY(nce_draw_own_samples(context, &self->samples, solution->minimum.theta, walk,
                                  &solution->objective, &is_sound));
-    if (is_sound) {
-        NCE_TRY(minimize(context, self, &length));
-        NCE_TRY(bound_step(context, self, &share));
-    }
+    const nce_status status = is_sound ? minimize(context, self, &length) : NCE_ERROR_NUMERIC;
+    if (status == NCE_ERROR_NUMERIC)
+        memcpy(solution->minimum.theta, self->samples.origin, solution->objective.model->size * sizeof(double));
+    else
+        NCE_TRY(status == NCE_OK ? bound_step(context, self, &share) : status);
     if (share > NEAR && self->is_near)
         return judge(context, self, length, found);
+    self->relapses += self->is_near && self->steps > FIRST_STEPS;
     self->is_near = share > NEAR;
     self->steps = nce_max(FIRST_STEPS, self->steps / GROWTH);
     self->settling = nce_max(FIRST_STEPS, self->settling / 2);
@@ -224,11 +228,10 @@ static nce_status refuse(nce_context *context, const rounds *self, verdict found
                         "the model's Markov chains take %zu steps for each independent draw, too "
                         "many for so many rows. Fit a sample of the rows, or use the method pl",
                         run->relaxation);
-    return NCE_FAIL(
-        context, NCE_ERROR_INPUT,
-        "the fit did not settle in %d rounds against its own samples, so the likelihood "
-        "may have no maximum. Try bounds, a ridge or other start values",
-        MOST_ROUNDS);
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "the fit did not settle against its own samples, so the likelihood may have no "
+                    "maximum. Try %s",
+                    self->problem->k > 1 ? "fewer components, or a ridge" : "bounds, a ridge or other start values");
 }
 
 static size_t count_chains(const nce_solution *solution)
@@ -249,7 +252,7 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
         NCE_TRY(nce_curvature_new(context, solution->objective.model->size, &solution->curvature));
     NCE_TRY(check_z(context, self, &self->has_z));
     const size_t most = self->is_large ? MOST_LARGE_ROUNDS : MOST_ROUNDS;
-    for (size_t round = 0; round < most && !*found && self->blocked < MOST_BLOCKED; round++) {
+    for (size_t round = 0; round < most && !*found && self->blocked < MOST_BLOCKED && self->relapses < MOST_RELAPSES; round++) {
         nce_allocation *mark = nce_memory_mark(context);
         NCE_TRY(nce_context_progress(context, "drawing samples", 0));
         NCE_TRY(run_round(context, self, found));
@@ -275,6 +278,33 @@ nce_status nce_run_rounds(nce_context *context, const nce_problem *problem, nce_
     NCE_TRY(follow(context, &self, &found));
     *settled = self.is_near;
     return NCE_OK;
+}
+
+/* A small component has few of the chains, so its curvature takes their ends several times. */
+static nce_status sample_small_components(nce_context *context, rounds *self)
+{
+    nce_solution *solution = self->solution;
+    nce_objective *objective = &solution->objective;
+    const nce_simulation *run = solution->simulation;
+    const double chains = (double)run->chains.rows, m = (double)objective->model->size,
+                 share = solution->totals.rows[self->problem->k - 1] / nce_total_weight(self->problem->data, 1);
+    const size_t times = (size_t)ceil(fmin(fmin(MOST_TIMES, CHAINS / chains / share), HESSIAN_WORK / (chains * m * m)));
+    nce_source *sources;
+    NCE_NEW(context, sources, 1 + times);
+    for (nce_source *own = sources + 1; own <= sources + times; own++) {
+        NCE_TRY(nce_draw_own_samples(context, &self->samples, solution->minimum.theta,
+                                     (nce_walk){nce_min(FIRST_STEPS, 2 * run->relaxation)}, objective, &(bool){0}));
+        NCE_TRY(nce_source_copy(context, self->samples.sources + 1, 0, own));
+        NCE_NEW(context, own->offset, own->stride);
+        memcpy(own->offset, self->samples.sources[1].offset, nce_padded(own->rows) * sizeof(double));
+        context->kernels->shift(own->offset, log((double)times), nce_padded(own->rows));
+        own->is_grid = true;
+    }
+    *sources = *self->samples.sources;
+    objective->sources = sources;
+    objective->count = 1 + times;
+    objective->estimator = &nce_likelihood;
+    return nce_measure_curvature(context, solution);
 }
 
 nce_status nce_follow_own_samples(nce_context *context, const nce_problem *problem,
@@ -306,5 +336,5 @@ nce_status nce_follow_own_samples(nce_context *context, const nce_problem *probl
         return NCE_OK;
     NCE_TRY(nce_sort_components(context, solution, &moved));
     NCE_TRY(nce_add_up(context, problem, solution));
-    return moved && !self.is_large ? nce_measure_curvature(context, solution) : NCE_OK;
+    return self.is_large ? NCE_OK : sample_small_components(context, &self);
 }

@@ -9,6 +9,7 @@
 #include <math.h>
 #include <string.h>
 
+static const double POOLED = 0.01;
 static const nce_stopping ROUGH = {1e-2, 1e-3, 600}, VERY_ROUGH = {0.3, 0.3, 100};
 
 /* Keeping a share of each noise changes ν, which comes to the same as a change in every c. */
@@ -31,7 +32,8 @@ static nce_status thin_noise(nce_context *context, const nce_problem *problem,
 
 typedef struct exponential_family {
     const nce_model *component;
-    double *spare;
+    double *spare, *blend;
+    const double *pooled; /* if not NULL, the means of all rows, which keep a component off ties */
 } exponential_family;
 
 static void statistics(const void *family, const nce_block *block, double *out)
@@ -43,7 +45,9 @@ static void statistics(const void *family, const nce_block *block, double *out)
 static double maximize(const void *family, const double *means, double *theta)
 {
     const exponential_family *self = family;
-    return self->component->family->match(self->component, means, theta, self->spare);
+    for (size_t j = 0; j < self->component->size; j++)
+        self->blend[j] = means[j] + (self->pooled ? POOLED * (self->pooled[j] - means[j]) : 0);
+    return self->component->family->match(self->component, self->blend, theta, self->spare);
 }
 
 static nce_status start_by_em(nce_context *context, const nce_problem *problem, size_t starts,
@@ -55,12 +59,17 @@ static nce_status start_by_em(nce_context *context, const nce_problem *problem, 
     component.sets = 1;
     exponential_family family = {&component};
     NCE_NEW(context, family.spare, nce_sampler_size(&component));
-    const nce_em em = {k, part->size + 1, &family, statistics, maximize, 1e-6, 400};
+    NCE_NEW(context, family.blend, part->size);
+    nce_em em = {1, part->size + 1, &family, statistics, maximize, 1e-6, 400};
     nce_source rows = *problem->contrast->sources;
     size_t *labels;
     nce_em_fits fits;
-    NCE_NEW(context, labels, starts * (k == 1 ? rows.rows : 0));
-    if (k > 1) {
+    NCE_NEW(context, labels, rows.rows * (k == 1 ? starts : 1));
+    if (k > 1 && problem->ridge > 0) {
+        NCE_TRY(nce_em_fit(context, &em, &rows, labels, 1, &fits));
+        family.pooled = fits.means;
+    }
+    if ((em.k = k) > 1) {
         NCE_TRY(nce_source_thin(context, problem->contrast->sources, NCE_START_ROWS, &rows));
         NCE_TRY(
             nce_partition(context, &problem->density->space, problem->data, k, starts, &labels));
@@ -138,13 +147,13 @@ nce_status nce_explore(nce_context *context, const nce_problem *problem, nce_obj
      * near it. */
     if (problem->method->takes_noise && !nce_density_is_exact(problem->density))
         thin.estimator = &nce_contrastive;
+    /* EM ranks its fits by a likelihood with no noise in it, if not quite that of the model. */
     if (part->family->match && thin.normalizer.kind != NCE_NO_Z) {
         NCE_TRY(start_by_em(context, problem, starts, theta, values));
-        if (nce_density_is_whole(problem->density) && problem->ridge == 0)
+        if (problem->k > 1 || (nce_density_is_whole(problem->density) && problem->ridge == 0))
             return NCE_OK;
-        for (size_t s = 0; s < starts; s++) /* a collapsed start begins again, flat */
-            if (isinf(values[s]))
-                memset(theta + s * thin.model->size, 0, thin.model->size * sizeof *theta);
+        if (isinf(*values)) /* a collapsed start begins again, flat */
+            memset(theta, 0, thin.model->size * sizeof *theta);
         nce_shift_normalizers(part, theta, components, -log(share));
     } else {
         NCE_TRY(start_by_fitting(context, problem, starts, &thin, share, theta));

@@ -8,6 +8,7 @@
 
 enum { MOST_LISTED = 8, MOST_LABELS = 10, SORTED_ROWS = 1000 };
 static const double FAR = 10, VERY_FAR = 1000, LONE = 20; /* times the span of the usual values */
+static const double MANY_TIES = 0.1;                      /* of the rows */
 static const double DOUBTFUL_QUADRATURE = 0.05;           /* nats */
 
 static bool looks_like_labels(const nce_fit_input *input, size_t column)
@@ -19,6 +20,23 @@ static bool looks_like_labels(const nce_fit_input *input, size_t column)
     for (size_t i = 0; whole && i < input->data.rows; i++)
         whole = x[i] == floor(x[i]);
     return whole;
+}
+
+/* The column in which one value has the largest share of the rows, and that share. */
+static nce_status find_ties(nce_context *context, const nce_source *data, size_t *column, double *share)
+{
+    *share = 0;
+    for (size_t j = 0; j < data->cols; j++) {
+        double *x;
+        size_t count = SORTED_ROWS;
+        NCE_TRY(nce_sort_column(context, data, j, &x, &count));
+        for (size_t i = 1, first = 0; i < count; i++) {
+            first = x[i] == x[first] ? first : i;
+            *column = (double)(i - first) / (double)count > *share ? j : *column;
+            *share = fmax(*share, (double)(i - first) / (double)count);
+        }
+    }
+    return NCE_OK;
 }
 
 nce_status nce_explain_failure(nce_context *context, const nce_fit_input *input)
@@ -34,7 +52,15 @@ nce_status nce_explain_failure(nce_context *context, const nce_fit_input *input)
                         "%s: the search found no parameters at which the loss is finite. Give "
                         "start values nearer the answer, bounds, or a narrower --domain",
                         input->table->name);
-    const char *advice = "Try fewer components, more restarts or a ridge";
+    const char *advice = "Try fewer components, or more restarts";
+    size_t tied = 0;
+    double share;
+    NCE_TRY(find_ties(context, &input->data, &tied, &share));
+    if (share > MANY_TIES && !(input->ridge > 0))
+        NCE_FORMAT(context, &advice,
+                   "Column '%s' has one value in about %.0f%% of the rows, and on such ties the "
+                   "likelihood grows without end. A penalty such as --ridge=1 bounds it",
+                   input->density.columns[tied], 100 * share);
     for (size_t j = 0; input->data.cols > 1 && j < input->data.cols; j++)
         if (looks_like_labels(input, j))
             NCE_FORMAT(context, &advice,
