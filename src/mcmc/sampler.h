@@ -108,6 +108,10 @@ nce_status nce_sampler_tune(nce_context *context, nce_sampler *self, const nce_s
  * they were; or 0 if that is over `most`. */
 nce_status nce_settle_chains(nce_context *context, nce_sampler *self, const nce_source *chains,
                              size_t most, size_t *steps);
+/* Rays from the data miss a ridge that runs askew, but chains from those rows wander along it.
+ * Gives the column in which they do so most, if they never stop. */
+nce_status nce_find_endless_spread(nce_context *context, nce_sampler *self, const nce_source *rows,
+                                   size_t *column);
 /* Gives the mean and the deviation of a column's values in one cluster, and returns their number.
  */
 double nce_describe_cluster(const nce_domain *domain, const double *z, const size_t *labels,

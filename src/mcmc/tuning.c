@@ -3,12 +3,16 @@
 #include "core/linalg.h"
 #include "mcmc/chains.h"
 #include "stats/kmeans.h"
+#include "stats/moments.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MEASURED_ROWS = 4096, TRIAL_CHAINS = 1024, ROWS_A_COLUMN = 40, FEWEST_IN_MODE = 4 };
 enum { SIZING_WALKS = 6, FIRST_LIMIT = 64, TRIAL_STEPS = 12, MOST_LEAPFROGS = 32, MOST_MODES = 6 };
-static const double FLIGHT = 1.5, CLIP = 4; /* in the reference's spreads */
+enum { LONGEST_TRIAL = 1024 };
+static const double GROWING = 1.15, DIFFUSING = 1.5; /* ratios of the chains' reach */
+static const double FLIGHT = 1.5, CLIP = 4;          /* in the reference's spreads */
 /* Shares of the distance between independent rows: enough for a trial, and to have forgotten. */
 static const double BRISK = 0.6, FORGOTTEN = 0.8;
 
@@ -321,5 +325,48 @@ nce_status nce_settle_chains(nce_context *context, nce_sampler *self, const nce_
         NCE_TRY(find_relaxation(context, self, chains, limit, steps));
         NCE_TRY(nce_advance(context, self, *steps ? 2 * *steps : limit, chains));
     }
+    return NCE_OK;
+}
+
+static bool is_open(const nce_domain *domain)
+{
+    return (nce_is_linear(domain) || domain->kind == NCE_COUNT) &&
+           isinf(domain->high - domain->low);
+}
+
+/* A diffusion doubles its
+ * reach in four times the steps. */
+nce_status nce_find_endless_spread(nce_context *context, nce_sampler *self, const nce_source *rows,
+                                   size_t *column)
+{
+    const size_t d = nce_responses(&self->space);
+    nce_source chains, z;
+    double *reach, moved = 0, most = INFINITY;
+    size_t widest = 0, open = 0;
+    for (size_t j = 0; j < d; j++)
+        open += is_open(&self->space.domains[j]);
+    if (!open)
+        return NCE_OK;
+    NCE_NEW(context, reach, d);
+    NCE_TRY(nce_start_chains(context, self, rows, TRIAL_CHAINS, &chains));
+    for (size_t steps = 4; steps <= LONGEST_TRIAL && (most > GROWING || moved < BRISK);
+         steps *= 4) {
+        NCE_TRY(try_walk(context, self, &chains, steps, &moved));
+        NCE_TRY(nce_store_free_rows(context, self, &chains, &z));
+        most = 0;
+        for (size_t j = 0; j < d; j++) {
+            double *gaps = nce_source_column(&z, j);
+            for (size_t i = 0; i < z.rows; i++)
+                gaps[i] = fabs(gaps[i] - self->reference.centre[j]);
+            qsort(gaps, z.rows, sizeof *gaps, nce_compare_doubles);
+            const double now =
+                             gaps[z.rows * 3 / 4] + (self->space.domains[j].kind == NCE_COUNT) * 4,
+                         growth = is_open(&self->space.domains[j]) ? now / reach[j] : 0;
+            widest = growth > most ? j : widest;
+            most = fmax(most, growth);
+            reach[j] = now;
+        }
+    }
+    *column = most > DIFFUSING ? widest : *column;
     return NCE_OK;
 }

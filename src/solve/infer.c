@@ -28,7 +28,7 @@ static nce_status find_errors(nce_context *context, const nce_solution *solution
                       &solution->curvature,
                       problem->grouping,
                       .simulation_error = run ? run->error : 0,
-                      run ? (double)(run->chains.rows * nce_max(1, solution->objective.count - 1)) : 0};
+                      run ? (double)run->chains.rows : 0};
     at.grouping.parameters = (double)self->free_parameters;
     if (problem->settings.without_errors)
         return NCE_OK;

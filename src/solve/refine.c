@@ -25,8 +25,9 @@ static double smallness_penalty(const nce_problem *problem, const nce_totals *to
     double total = 0;
     for (size_t c = 0; c < k; c++) {
         const bool on_ties = totals->flat || !(pow(totals->rows[c], 2) > 1.5 * totals->squares[c]);
-        if ((on_ties && problem->ridge == 0) || !(totals->distinct_rows[c] > needed - 0.5 &&
-                              totals->informative_rows[c] > 0.1 * information * totals->rows[c]))
+        if ((on_ties && problem->ridge == 0) ||
+            !(totals->distinct_rows[c] > needed - 0.5 &&
+              totals->informative_rows[c] > 0.1 * information * totals->rows[c]))
             return INFINITY;
         total += (double)size * pow(needed / totals->distinct_rows[c], 2);
     }
@@ -147,7 +148,8 @@ static nce_status refine_best(nce_context *context, const nce_problem *problem, 
                               const double *scores, const size_t *order, nce_solution *best)
 {
     const nce_model *part = &problem->density->component;
-    const bool by_em = part->family->match, is_cut = by_em && !nce_density_is_whole(problem->density);
+    const bool by_em = part->family->match,
+               is_cut = by_em && !nce_density_is_whole(problem->density);
     const size_t finalists = by_em && !is_cut ? 1 : MOST_FINALISTS;
     nce_curvature spare = {0};
     double lowest = INFINITY, leading = NAN, last = INFINITY;

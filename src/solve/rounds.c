@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { CHAINS = 16384, FEWEST_CHAINS = 4096, CHAINS_FOR_EACH = 16, HESSIANS = 3, MOST_TIMES = 24 };
+enum { CHAINS = 16384, FEWEST_CHAINS = 4096, CHAINS_FOR_EACH = 16, HESSIANS = 3, MOST_TIMES = 16 };
 enum {
     FIRST_STEPS = 16,
     GROWTH = 8,
@@ -16,7 +16,13 @@ enum {
     MOST_HALVINGS = 30,
     MOST_EVALUATIONS = 100
 };
-enum { MOST_ROUNDS = 60, MOST_LARGE_ROUNDS = 10, MOST_LARGE_STEPS = 128, MOST_BLOCKED = 6, MOST_RELAPSES = 4 };
+enum {
+    MOST_ROUNDS = 60,
+    MOST_LARGE_ROUNDS = 10,
+    MOST_LARGE_STEPS = 128,
+    MOST_BLOCKED = 6,
+    MOST_RELAPSES = 4
+};
 /* A chain must give this many independent draws, and so have forgotten its row of the data. */
 static const double DRAWS_A_CHAIN = 6;
 /* Shares of the samples that count after a step: for it to be trusted, and for it to be small. */
@@ -26,7 +32,6 @@ static const double FINEST = 0.02, CHEAP = 0.025, COARSEST = 0.12, LARGE_MODEL =
                     MOST_ERROR = 0.2;
 /* In multiplications: one step of all chains, a round whose chains do not mix, and any round. */
 static const double STEP_WORK = 1e9, MOST_UNMIXED_WORK = 4e12, MOST_WORK = 4e13, MOST_VALUES = 1e8;
-static const double HESSIAN_WORK = 1e11;
 
 typedef struct rounds {
     const nce_problem *problem;
@@ -36,8 +41,8 @@ typedef struct rounds {
     bool is_near, is_seeded, has_z;
     size_t steps, settling;
     size_t relapses; /* times that the estimate was near, and went far again */
-    size_t blocked; /* rounds on end in which the step led to a density with no Z */
-    size_t column;  /* along which that was */
+    size_t blocked;  /* rounds on end in which the step led to a density with no Z */
+    size_t column;   /* along which that was */
     double end;
 } rounds;
 
@@ -196,7 +201,8 @@ static nce_status run_round(nce_context *context, rounds *self, verdict *found)
                                  &solution->objective, &is_sound));
     const nce_status status = is_sound ? minimize(context, self, &length) : NCE_ERROR_NUMERIC;
     if (status == NCE_ERROR_NUMERIC)
-        memcpy(solution->minimum.theta, self->samples.origin, solution->objective.model->size * sizeof(double));
+        memcpy(solution->minimum.theta, self->samples.origin,
+               solution->objective.model->size * sizeof(double));
     else
         NCE_TRY(status == NCE_OK ? bound_step(context, self, &share) : status);
     if (share > NEAR && self->is_near)
@@ -231,15 +237,21 @@ static nce_status refuse(nce_context *context, const rounds *self, verdict found
     return NCE_FAIL(context, NCE_ERROR_INPUT,
                     "the fit did not settle against its own samples, so the likelihood may have no "
                     "maximum. Try %s",
-                    self->problem->k > 1 ? "fewer components, or a ridge" : "bounds, a ridge or other start values");
+                    self->problem->k > 1 ? "fewer components, or a ridge"
+                                         : "bounds, a ridge or other start values");
 }
 
+/* A mixture's smallest component must have enough of them. */
 static size_t count_chains(const nce_solution *solution)
 {
     const double affordable = STEP_WORK / nce_sampler_cost(&solution->simulation->sampler),
-                 needed = CHAINS_FOR_EACH * (double)solution->objective.model->size;
+                 needed = CHAINS_FOR_EACH * (double)solution->objective.model->size,
+                 rows = nce_total_weight(solution->problem.data, 1);
+    double times = 1;
+    for (size_t c = 0; solution->density.k > 1 && c < solution->density.k; c++)
+        times = fmax(times, fmin(MOST_TIMES, rows / solution->totals.rows[c] / 2));
     return (size_t)fmax(fmin(needed, MOST_VALUES / (double)solution->density.space.cols),
-                        fmin(CHAINS, fmax(FEWEST_CHAINS, affordable)));
+                        times * fmin(CHAINS, fmax(FEWEST_CHAINS, affordable)));
 }
 
 static nce_status follow(nce_context *context, rounds *self, verdict *found)
@@ -252,7 +264,9 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
         NCE_TRY(nce_curvature_new(context, solution->objective.model->size, &solution->curvature));
     NCE_TRY(check_z(context, self, &self->has_z));
     const size_t most = self->is_large ? MOST_LARGE_ROUNDS : MOST_ROUNDS;
-    for (size_t round = 0; round < most && !*found && self->blocked < MOST_BLOCKED && self->relapses < MOST_RELAPSES; round++) {
+    for (size_t round = 0;
+         round < most && !*found && self->blocked < MOST_BLOCKED && self->relapses < MOST_RELAPSES;
+         round++) {
         nce_allocation *mark = nce_memory_mark(context);
         NCE_TRY(nce_context_progress(context, "drawing samples", 0));
         NCE_TRY(run_round(context, self, found));
@@ -280,33 +294,6 @@ nce_status nce_run_rounds(nce_context *context, const nce_problem *problem, nce_
     return NCE_OK;
 }
 
-/* A small component has few of the chains, so its curvature takes their ends several times. */
-static nce_status sample_small_components(nce_context *context, rounds *self)
-{
-    nce_solution *solution = self->solution;
-    nce_objective *objective = &solution->objective;
-    const nce_simulation *run = solution->simulation;
-    const double chains = (double)run->chains.rows, m = (double)objective->model->size,
-                 share = solution->totals.rows[self->problem->k - 1] / nce_total_weight(self->problem->data, 1);
-    const size_t times = (size_t)ceil(fmin(fmin(MOST_TIMES, CHAINS / chains / share), HESSIAN_WORK / (chains * m * m)));
-    nce_source *sources;
-    NCE_NEW(context, sources, 1 + times);
-    for (nce_source *own = sources + 1; own <= sources + times; own++) {
-        NCE_TRY(nce_draw_own_samples(context, &self->samples, solution->minimum.theta,
-                                     (nce_walk){nce_min(FIRST_STEPS, 2 * run->relaxation)}, objective, &(bool){0}));
-        NCE_TRY(nce_source_copy(context, self->samples.sources + 1, 0, own));
-        NCE_NEW(context, own->offset, own->stride);
-        memcpy(own->offset, self->samples.sources[1].offset, nce_padded(own->rows) * sizeof(double));
-        context->kernels->shift(own->offset, log((double)times), nce_padded(own->rows));
-        own->is_grid = true;
-    }
-    *sources = *self->samples.sources;
-    objective->sources = sources;
-    objective->count = 1 + times;
-    objective->estimator = &nce_likelihood;
-    return nce_measure_curvature(context, solution);
-}
-
 nce_status nce_follow_own_samples(nce_context *context, const nce_problem *problem,
                                   nce_solution *solution)
 {
@@ -330,11 +317,20 @@ nce_status nce_follow_own_samples(nce_context *context, const nce_problem *probl
     objective->precision = 1e-4;
     nce_scale(objective->scales, 1 / nce_total_weight(problem->data, 1), objective->model->size);
     NCE_TRY(follow(context, &self, &found));
+    size_t column = problem->data->cols;
+    if (self.has_z && !nce_has_collapsed(problem, solution))
+        NCE_TRY(nce_find_endless_spread(context, sampler, &rows, &column));
+    if (column < problem->data->cols)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "the density cannot be normalized at its best fit: its samples spread "
+                        "without end, above all in '%s'. It may not change as several columns move "
+                        "together. Try a narrower --domain, or a term that holds them",
+                        problem->density->columns[column]);
     if (found != SETTLED && !(self.is_large && self.is_near))
         return refuse(context, &self, found);
     if (problem->k == 1 || nce_has_collapsed(problem, solution))
         return NCE_OK;
     NCE_TRY(nce_sort_components(context, solution, &moved));
     NCE_TRY(nce_add_up(context, problem, solution));
-    return self.is_large ? NCE_OK : sample_small_components(context, &self);
+    return moved && !self.is_large ? nce_measure_curvature(context, solution) : NCE_OK;
 }

@@ -23,7 +23,8 @@ static bool looks_like_labels(const nce_fit_input *input, size_t column)
 }
 
 /* The column in which one value has the largest share of the rows, and that share. */
-static nce_status find_ties(nce_context *context, const nce_source *data, size_t *column, double *share)
+static nce_status find_ties(nce_context *context, const nce_source *data, size_t *column,
+                            double *share)
 {
     *share = 0;
     for (size_t j = 0; j < data->cols; j++) {
