@@ -32,6 +32,8 @@ double nce_objective_penalty(const nce_objective *self, const double *theta)
         penalty += self->ridge[j] * theta[j] * theta[j];
     for (size_t j = 0; self->tilt && j < self->model->size; j++)
         penalty += self->tilt[j] * (theta[j] - self->origin[j]);
+    for (size_t j = 0; self->tether > 0 && j < self->model->size; j++)
+        penalty += self->tether * pow(theta[j] - self->origin[j], 2);
     return rest ? penalty + self->ridge[listed - 1] * nce_dot(theta + listed, theta + listed, rest)
                 : penalty;
 }
@@ -45,6 +47,8 @@ static void add_penalty(const nce_objective *self, const double *theta, double *
         gradient[j] += 2 * self->ridge[j] * theta[j];
     if (self->tilt)
         nce_add_scaled(gradient, 1, self->tilt, self->model->size);
+    for (size_t j = 0; self->tether > 0 && j < self->model->size; j++)
+        gradient[j] += 2 * self->tether * (theta[j] - self->origin[j]);
     if (rest)
         nce_add_scaled(gradient + listed, 2 * self->ridge[listed - 1], theta + listed, rest);
 }

@@ -35,6 +35,7 @@ typedef struct nce_objective {
     const char *stage; /* if not NULL, minimizing shows its progress under this name */
 
     const double *tilt, *origin; /* adds tilt · (θ − origin); may be NULL */
+    double tether;               /* adds that times |θ − origin|² */
     const nce_density *limited; /* if not NULL, Newton's method keeps its limits; L-BFGS does not */
     struct nce_device_job *held; /* see offload.h */
 } nce_objective;

@@ -140,10 +140,10 @@ double nce_error_to_aim_for(double product, double cheap)
 /* By how much the steps should be multiplied: 1 if they are enough, or more cannot be afforded. */
 static double lengthening(double error, double work, nce_effort effort)
 {
-    const double aim = fmax(
-        effort.finest, fmin(GOOD_ERROR, nce_error_to_aim_for(error * error * work, CHEAP_ERROR)));
-    const double allowed = effort.most_work / (error > FAIR_ERROR ? 1 : 7) / work,
-                 factor = fmin(fmin(error > 0.1 ? 6 : 100, fmax(2, pow(error / aim, 2))), allowed);
+    const double worth = fmin(GOOD_ERROR, nce_error_to_aim_for(error * error * work, CHEAP_ERROR)),
+                 affordable = fmin(FAIR_ERROR * 0.8, error * sqrt(8 * work / effort.most_work)),
+                 aim = fmax(effort.finest, fmax(worth, affordable)),
+                 factor = fmin(fmin(error > 0.1 ? 4 : 100, fmax(2, pow(error / aim, 2))), effort.most_work / work);
     return error > 1.15 * aim && factor >= 2 ? factor : 1;
 }
 

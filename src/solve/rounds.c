@@ -24,7 +24,7 @@ enum {
     MOST_RELAPSES = 4
 };
 /* A chain must give this many independent draws, and so have forgotten its row of the data. */
-static const double DRAWS_A_CHAIN = 6;
+static const double DRAWS_A_CHAIN = 6, TETHER = 8;
 /* Shares of the samples that count after a step: for it to be trusted, and for it to be small. */
 static const double COVERED = 0.3, NEAR = 0.75;
 /* In standard errors: those that are aimed for, by the work that they take; and the most at all. */
@@ -263,6 +263,9 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
     if (!self->is_large)
         NCE_TRY(nce_curvature_new(context, solution->objective.model->size, &solution->curvature));
     NCE_TRY(check_z(context, self, &self->has_z));
+    /* Nothing else would hold a parameter whose event is too rare to be among the samples. This
+     * does as a few samples with it would, and leaves the fixed point where it is. */
+    solution->objective.tether = self->is_large * TETHER * nce_total_weight(problem->data, 1) / (double)solution->simulation->chains.rows;
     const size_t most = self->is_large ? MOST_LARGE_ROUNDS : MOST_ROUNDS;
     for (size_t round = 0;
          round < most && !*found && self->blocked < MOST_BLOCKED && self->relapses < MOST_RELAPSES;
@@ -278,6 +281,7 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
     }
     solution->minimum.values = NULL;
     solution->objective.tilt = NULL;
+    solution->objective.tether = 0;
     solution->objective.estimator = &nce_likelihood;
     solution->converged = *found == SETTLED;
     return NCE_OK;
