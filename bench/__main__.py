@@ -22,6 +22,7 @@ from bench import (
     sites,
     states,
     tables,
+    wide,
 )
 from bench.driver import Host
 
@@ -35,6 +36,7 @@ BENCHMARKS = {
     "ica-fit": fits.whole_ica,
     "regression": regression.counts,
     "one-column": regression.one_column,
+    "chain": wide.chain,
     "image-gradients": images.gradients,
     "images": images.runs,
     "states-epoch": states.epoch,

@@ -2,6 +2,7 @@
        python -m experiments BUILD images FOLDER [other words of nce images]
        python -m experiments BUILD states RECORDING... [other words of nce states]
        python -m experiments BUILD formulas
+       python -m experiments BUILD calibration
 
 TRIALS is the number of simulated sets in each study: 2 or more."""
 
@@ -12,6 +13,7 @@ from pathlib import Path
 from experiments import (
     accuracy,
     brain,
+    calibration,
     coverage,
     families,
     figure,
@@ -52,6 +54,11 @@ match sys.argv[1:]:
     case [folder, "formulas"]:
         families.run(Path(folder).resolve() / "nce", 10)
         coverage.run(Path(folder).resolve() / "nce", 400)
+    case [folder, "calibration"]:
+        calibration.run(command := Path(folder).resolve() / "nce", 3)
+        for method in ("auto", "nce"):
+            share = calibration.coverage(command, 200, f"--method={method}")
+            print(f"In 200 sets of ten double wells, intervals by {method} cover {share:.1%}")
     case [folder, trials, *words] if trials.isdecimal() and int(trials) > 1:
         simulate(Path(folder).resolve(), int(trials), words or poster.DEMO)
     case _:

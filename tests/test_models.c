@@ -101,6 +101,39 @@ static void check_scores(example *self, double tolerance)
         assert_close(sums[m + j], sums[j], tolerance);
 }
 
+/* Columns change in any order, and every other row keeps its change. */
+static void check_changes(example *self)
+{
+    nce_model *model = &self->model;
+    const size_t n = NCE_LANES;
+    assert_ok(model->family->allow_changes(context, model));
+    if (!model->change_work)
+        return;
+    nce_model_load(model, self->theta, 1, model->size);
+    double *x = new_normals(COLS * n, 1), *before = new_doubles(n), *kept = new_doubles(n),
+           *work = new_doubles(model->work * n), *found = new_doubles(n),
+           *expected = new_doubles(n);
+    const nce_block rows = nce_block_of_vectors(
+        &(nce_block){.kernels = context->kernels, .rows = n, .padded = n}, x, COLS);
+    model->family->forward(model, &rows, work, found);
+    for (size_t step = 0; step < 8; step++) {
+        const nce_change change = {step * step / 2 % COLS, before,
+                                   new_doubles(model->change_work * n)};
+        double *column = x + change.column * n;
+        memcpy(before, column, n * sizeof *x);
+        memcpy(column, new_normals(n, 1), n * sizeof *x);
+        model->family->change(model, &rows, change, work, found);
+        model->family->forward(model, &rows, new_doubles(model->work * n), expected);
+        for (size_t i = 0; i < n; i++) {
+            assert_close(found[i], expected[i], 1e-10);
+            kept[i] = (double)((i + step) % 2);
+        }
+        model->family->keep(model, &rows, change, work, kept);
+        for (size_t i = 0; i < n; i++)
+            column[i] = kept[i] != 0 ? column[i] : before[i];
+    }
+}
+
 static void check_alone_and_mixed(nce_definition definition)
 {
     restart_normals();
@@ -116,6 +149,7 @@ static void check_alone_and_mixed(nce_definition definition)
             nce_scale(nce_source_column(&self.sources[1], j), 0.5, self.sources[1].rows);
         check_gradient(&self);
         check_hessian(&self);
+        check_changes(&self);
     }
 }
 
@@ -163,6 +197,8 @@ static void formulas_with_every_operation(void **state)
         "pnorm(a*x) + log(pnorm(b - 20*y)) + erf(a + z) + log(1 - pnorm(a*b*x))",
         "expm1(a*x) + tan(b/(2 + y^2)) + atan(a*z) + atan2(a + x, b + 9) + sinh(b*y)",
         "if(x > 0, a*log(x), b*b*sqrt(-x)) + (y <= z != 0)*a*b",
+        "a*x*y - (b*y*z - x^2 - (z^2 - a*y)) + b*x - log1p(x^2 + y^2 + z^2 + (x*y)^2 + a^2*z^4 + "
+        "y^4)",
         "max(0, x)^(3 + a) / 9 + b",
         "-abs(x - a) + min(a*y, b, z) + max(a, b*x)",
     };

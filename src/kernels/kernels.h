@@ -214,7 +214,10 @@ typedef struct nce_kernels {
     void (*multiply_add)(double *out, const double *a, const double *b, size_t n);
     /* Copies `in` where the mask is not 0. */
     void (*copy_where)(double *out, const double *mask, const double *in, size_t n);
-    /* out = from + sign(v) · (least + width · |v|), for v = 2 · uniform − 1. */
+    /* out = base + (a − b) */
+    void (*add_gap)(double *out, const double *base, const double *a, const double *b, size_t n);
+    /* out = from + sign(v) · (least + width · |v|), for v in (−1, 1) from a uniform's bits after
+     * the 20th. Those before are left for `accept`. */
     void (*step_aside)(double *out, const double *from, const double *uniforms, double least,
                        double width, size_t n);
     /* Metropolis's test: replaces each gain by 1 if it is over log(uniform) and its value is under

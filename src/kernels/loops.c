@@ -113,11 +113,17 @@ static void copy_where(double *out, const double *mask, const double *in, size_t
         store(out + i, choose((bits)(load(mask + i) != 0.0), load(in + i), load(out + i)));
 }
 
+static void add_gap(double *out, const double *base, const double *a, const double *b, size_t n)
+{
+    for (size_t i = 0; i < n; i += DOUBLES)
+        store(out + i, load(base + i) + (load(a + i) - load(b + i)));
+}
+
 static void step_aside(double *out, const double *from, const double *uniforms, double least,
                        double width, size_t n)
 {
     for (size_t i = 0; i < n; i += DOUBLES) {
-        const doubles v = 2.0 * load(uniforms + i) - 1.0;
+        const doubles t = 0x1p20 * load(uniforms + i), v = 2.0 * (t - ((t + 0x1.8p52) - 0x1.8p52));
         store(out + i,
               load(from + i) + width * v + choose((bits)(v < 0.0), splat(-least), splat(least)));
     }
@@ -288,6 +294,7 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .add_scaled = add_scaled,
     .multiply_add = multiply_add,
     .copy_where = copy_where,
+    .add_gap = add_gap,
     .step_aside = step_aside,
     .accept = accept,
     .sum_magnitudes = sum_magnitudes,

@@ -46,7 +46,7 @@ nce_status nce_anneal(nce_context *context, nce_sampler *sampler, size_t rows, n
         self->log_mean = normalize(self->rows.counts, chains, &self->effective);
         self->is_even = self->effective > (double)chains / 16;
         if (self->effective > (double)chains / (sampler->gibbs ? 3 : 6) ||
-            steps == (sampler->gibbs ? 1 : 4) * (size_t)MOST_LENGTHENING * first ||
+            steps >= (sampler->gibbs ? 1 : 4) * (size_t)MOST_LENGTHENING * first ||
             nce_sampler_cost(sampler) * (double)(CHAINS * steps * 4) > MORE_WORK)
             return NCE_OK;
     }
@@ -143,7 +143,8 @@ static double lengthening(double error, double work, nce_effort effort)
     const double worth = fmin(GOOD_ERROR, nce_error_to_aim_for(error * error * work, CHEAP_ERROR)),
                  affordable = fmin(FAIR_ERROR * 0.8, error * sqrt(8 * work / effort.most_work)),
                  aim = fmax(effort.finest, fmax(worth, affordable)),
-                 factor = fmin(fmin(error > 0.1 ? 4 : 100, fmax(2, pow(error / aim, 2))), effort.most_work / work);
+                 factor = fmin(fmin(error > 0.1 ? 4 : 100, fmax(2, pow(error / aim, 2))),
+                               effort.most_work / work);
     return error > 1.15 * aim && factor >= 2 ? factor : 1;
 }
 

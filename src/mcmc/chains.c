@@ -8,6 +8,7 @@
 
 /* The share of each move that should be accepted: Metropolis's, and a Hamiltonian flight's. */
 static const double STEPS_TAKEN = 0.35, FLIGHTS_TAKEN = 0.7;
+enum { SELDOM = 8 };
 static const double LONGEST_FLIGHT = 1.5; /* half a period would only mirror a normal row */
 
 const double *nce_next_uniforms(nce_chains *self)
@@ -71,6 +72,8 @@ static void add_gains(const nce_chains *self)
 {
     const size_t n = self->block->padded;
     for (size_t t = 0; t < self->terms; t++) {
+        if (t == NCE_OF_MAP && !self->sampler->is_mapped)
+            continue;
         self->block->kernels->apply(NCE_SUBTRACT, self->spare, nce_vector(self->trial + t * n),
                                     nce_vector(self->now + t * n), n);
         nce_block_add(self->block, self->gains,
@@ -114,6 +117,11 @@ void nce_weigh_change(nce_chains *self, size_t column)
     }
     if (self->terms > NCE_OF_REFERENCE)
         nce_reference_change(self, column, self->trial + NCE_OF_REFERENCE * n);
+    if (self->terms == 1) {
+        self->block->kernels->apply(NCE_SUBTRACT, self->gains, nce_vector(self->trial),
+                                    nce_vector(self->now), n);
+        return;
+    }
     memset(self->gains, 0, n * sizeof *self->gains);
     add_gains(self);
 }
@@ -146,7 +154,6 @@ void nce_end_change(nce_chains *self, size_t column, const double *accepted)
     settle(self->block, self->z + column * n, self->before, accepted);
     if (self->sampler->is_mapped)
         settle(self->block, self->x + column * n, self->before + n, accepted);
-    self->is_current &= !accepted;
 }
 
 void nce_begin_move(nce_chains *self)
@@ -180,8 +187,10 @@ static void take_step(nce_chains *self, size_t number)
     if (sampler->leapfrogs)
         nce_fly(self);
     nce_sweep_columns(self);
-    if (!sampler->is_plain)
-        (number % 2 ? nce_stretch : nce_jump_between_modes)(self);
+    self->is_current &= number % SELDOM != 0; /* or rounding would pile up in the work */
+    const size_t period = sampler->is_brisk ? SELDOM : 1;
+    if (!sampler->is_plain && number % period == 0)
+        (number / period % 2 ? nce_stretch : nce_jump_between_modes)(self);
 }
 
 typedef struct running {
@@ -238,10 +247,12 @@ static nce_chains begin_chains(const running *run, const nce_block *block, doubl
     return self;
 }
 
-/* Shares lie closer towards both ends, where either density may have the longer tails. */
-static double share_at(const nce_walk *walk, size_t step)
+/* Shares lie closer towards both ends, where either density may have the longer tails. A graph's
+ * trouble is a change of phase, which may come anywhere. */
+static double share_at(const nce_chains *self, const nce_walk *walk, size_t step)
 {
-    const double part = pow(sin(M_PI_2 * (double)step / (double)walk->steps), 2);
+    const double even = (double)step / (double)walk->steps,
+                 part = self->sampler->gibbs ? even : pow(sin(M_PI_2 * even), 2);
     return walk->course == NCE_TO_MODEL ? part : 1 - part;
 }
 
@@ -250,7 +261,7 @@ static void anneal(nce_chains *self, const nce_walk *walk, double *weights)
     const size_t n = self->block->padded;
     memset(weights, 0, n * sizeof *weights);
     for (size_t s = 1; s <= walk->steps; s++) {
-        const double rise = share_at(walk, s) - self->share;
+        const double rise = share_at(self, walk, s) - self->share;
         for (size_t t = 0; t < NCE_TERMS; t++)
             nce_block_add(self->block, weights, t == NCE_OF_REFERENCE ? -rise : rise,
                           self->now + t * n);
@@ -312,9 +323,10 @@ static void adapt(nce_sampler *self)
     }
 }
 
-size_t nce_sampler_grain(const nce_context *context, const nce_sampler *self)
+size_t nce_sampler_grain(const nce_context *context, const nce_sampler *self, size_t chains)
 {
-    return self->gibbs ? 64 : context->block_rows ? context->block_rows : 128;
+    const size_t usual = self->is_plain || chains >= 4096 ? 256 : 128;
+    return self->gibbs ? 64 : context->block_rows ? context->block_rows : usual;
 }
 
 nce_status nce_run_chains(nce_context *context, nce_sampler *self, nce_walk walk,
@@ -331,8 +343,7 @@ nce_status nce_run_chains(nce_context *context, nce_sampler *self, nce_walk walk
         count_scratch(self) + 1 + walk.observer.scratch,
         .outputs = {nce_into_array(walk.log_weights, sizeof(double)), walk.observer.output},
         .target = walk.in_place ? chains : NULL,
-        .grain =
-            nce_sampler_grain(context, self) * (self->is_plain && !context->block_rows ? 2 : 1)};
+        .grain = nce_sampler_grain(context, self, chains->rows)};
     double *sums;
     NCE_NEW(context, sums, job.sums);
     NCE_TRY(nce_run(context, &job, chains, 1, sums));

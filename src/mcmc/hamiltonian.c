@@ -18,10 +18,10 @@ static void turn(const flight *self, const double *vectors, bool transposed)
     const nce_reference *reference = &self->chains->sampler->reference;
     const nce_block *block = self->chains->block;
     const size_t n = block->padded, d = self->chains->responses;
-    if (reference->is_dense)
+    if (reference->band)
         block->kernels->doubles->combine(&(nce_product){
             d, n, d, reference->root, vectors, self->turned, d, n, n, .transposed = transposed});
-    for (size_t j = 0; !reference->is_dense && j < d; j++)
+    for (size_t j = 0; !reference->band && j < d; j++)
         nce_block_map_with(block, NCE_MULTIPLY, self->turned + j * n, vectors + j * n,
                            reference->root[j * (d + 1)]);
 }

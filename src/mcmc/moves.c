@@ -10,7 +10,7 @@ static const double TUNED = 0.6, SPANNING = 0.25;
 
 /* Two ways to go, and steps of about one size in each, are half as good again as normal steps (Yang
  * and Rodríguez 2013). Returns whether the size was the tuned one. */
-static bool propose(nce_chains *self, size_t column, double *z)
+static bool propose(nce_chains *self, size_t column, const double *uniforms, double *z)
 {
     const nce_reference *reference = &self->sampler->reference;
     const double tuned = self->sampler->sizes[column], kind = nce_random_uniform(&self->random),
@@ -27,8 +27,7 @@ static bool propose(nce_chains *self, size_t column, double *z)
     }
     if (self->sampler->space.domains[column].kind == NCE_COUNT)
         least = fmax(least, 0.6);
-    self->block->kernels->step_aside(z, z, nce_next_uniforms(self), least, width,
-                                     self->block->padded);
+    self->block->kernels->step_aside(z, z, uniforms, least, width, self->block->padded);
     return kind <= TUNED;
 }
 
@@ -50,8 +49,9 @@ static void step_column(nce_chains *self, size_t column, double *z)
 {
     const nce_kernels *kernels = self->block->kernels;
     const size_t n = self->block->padded;
+    const double *uniforms = nce_next_uniforms(self);
     const bool is_count = self->sampler->space.domains[column].kind == NCE_COUNT,
-               tuned = propose(self, column, z);
+               tuned = propose(self, column, uniforms, z);
     double *valid = self->spare + (NCE_CHAIN_SPARE - 1) * n;
     for (size_t i = 0; is_count && i < n; i++)
         valid[i] = 1;
@@ -60,8 +60,7 @@ static void step_column(nce_chains *self, size_t column, double *z)
     if (is_count)
         kernels->apply(NCE_WHERE, self->gains, nce_vector(self->gains), nce_vector(valid), n);
     self->tallies[2 * column] += tuned * (double)n;
-    self->tallies[2 * column + 1] +=
-        tuned * kernels->accept(self->gains, self->trial, nce_next_uniforms(self), n);
+    self->tallies[2 * column + 1] += tuned * kernels->accept(self->gains, self->trial, uniforms, n);
 }
 
 void nce_sweep_columns(nce_chains *self)

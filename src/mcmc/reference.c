@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SORTED_ROWS = 512 };
+enum { SORTED_ROWS = 512, MOST_BAND = 12 };
 /* A row counts as no farther out than this many times the median row, in squared length. */
 static const double FARTHEST = 9;
 static const double FAINT = 0.5; /* nats that correlations must be worth, beyond chance */
@@ -109,19 +109,48 @@ static nce_status find_moments(nce_context *context, const nce_space *space, con
     return NCE_OK;
 }
 
-/* Turns the covariance, which `precision` holds, into its root and its inverse. */
-static void factor(const nce_space *space, size_t rows, nce_reference *self)
+/* Gives the lower triangle that makes each column independent of the `band` before it. Returns its
+ * log determinant, less what as many coefficients would gain by chance; or −∞ if there is none. */
+static double whiten(const double *covariance, size_t d, size_t band, size_t rows, double *block,
+                     double *out)
 {
-    const size_t d = nce_responses(space);
-    double gain = -(double)(d * d) / (4 * (double)rows);
-    memcpy(self->root, self->precision, d * d * sizeof *self->root);
-    self->is_dense = nce_cholesky(self->root, d, 1e-12) == d;
-    for (size_t j = 0; self->is_dense && j < d; j++)
-        gain += log(self->scale[j] / self->root[j * (d + 1)]);
-    self->is_dense = self->is_dense && gain > FAINT;
-    for (size_t t = 0; !self->is_dense && t < d * d; t++)
-        self->root[t] = t % (d + 1) ? 0 : self->scale[t / d];
-    nce_cholesky_invert(memcpy(self->precision, self->root, d * d * sizeof *self->root), d);
+    double gain = 0;
+    memset(out, 0, d * d * sizeof *out);
+    for (size_t j = band, side = band + 1; j < d; j++) {
+        const size_t first = j - band;
+        for (size_t i = 0; i < side; i++)
+            memcpy(block + i * side, covariance + (first + i) * d + first, side * sizeof *block);
+        if (nce_cholesky(block, side, 1e-12) < side)
+            return -INFINITY;
+        nce_invert_lower(block, side);
+        for (size_t i = first ? band : 0; i < side; i++) {
+            memcpy(out + (first + i) * d + first, block + i * side, (i + 1) * sizeof *out);
+            gain += log(block[i * (side + 1)]) - (double)i / (double)rows;
+        }
+    }
+    return gain;
+}
+
+/* Turns the covariance, which `precision` holds, into its root and its inverse. A step of one
+ * column costs as much as the band is wide, so a wider one must earn its place. */
+static nce_status factor(nce_context *context, const nce_space *space, size_t rows,
+                         nce_reference *self)
+{
+    const size_t d = nce_responses(space), bands[] = {0, 1, 2, 4, MOST_BAND, d - 1};
+    double *block, *trial, best = -INFINITY;
+    NCE_NEW(context, block, d * d);
+    NCE_NEW(context, trial, d * d);
+    for (const size_t *band = bands; band < bands + NCE_LENGTH(bands); band++) {
+        const double gain =
+            *band < d ? whiten(self->precision, d, *band, rows, block, trial) : -INFINITY;
+        if (gain > best + FAINT) {
+            best = gain;
+            self->band = *band;
+            memcpy(self->root, trial, d * d * sizeof *trial);
+        }
+    }
+    nce_multiply_at(self->precision, self->root, self->root, d, d, d);
+    nce_invert_lower(self->root, d);
     for (size_t j = 0; j < d; j++) {
         const nce_domain *domain = &space->domains[j];
         if (nce_is_real(domain))
@@ -130,6 +159,7 @@ static void factor(const nce_space *space, size_t rows, nce_reference *self)
             self->precision[j * (d + 1)] = 0;
         self->root[j * (d + 1)] *= !nce_is_discrete(domain);
     }
+    return NCE_OK;
 }
 
 nce_status nce_reference_fit(nce_context *context, const nce_space *space, const nce_source *z,
@@ -139,8 +169,7 @@ nce_status nce_reference_fit(nce_context *context, const nce_space *space, const
     for (size_t j = 0; j < z->cols; j++)
         NCE_TRY(fit_column(context, &space->domains[j], z, j, self));
     NCE_TRY(find_moments(context, space, z, self));
-    factor(space, z->rows, self);
-    return NCE_OK;
+    return factor(context, space, z->rows, self);
 }
 
 static double draw_discrete(const nce_reference *self, const nce_domain *domain, size_t j,
@@ -194,15 +223,17 @@ static void add_term(const nce_chains *self, size_t j, const double *z, double s
     nce_block_add(self->block, out, sign * weight, gap);
 }
 
-/* Gives the precision's row j, up to `end`, times those columns' gaps to the centre.
- */
+/* Gives the precision's row j, up to `end`, times those columns' gaps to the centre. */
 static void find_pull(const nce_chains *self, size_t j, size_t end, double *pull)
 {
     const nce_reference *reference = &self->sampler->reference;
-    const double *row = reference->precision + j * self->responses,
-                 bias = -nce_dot(row, reference->centre, end);
-    const nce_block columns = nce_block_of_vectors(self->block, self->z, end);
-    nce_block_project(&columns, &(nce_directions){1, end, end, row}, &bias, pull);
+    const size_t first = j - nce_min(j, reference->band),
+                 count = nce_min(end, j + reference->band + 1) - first;
+    const double *row = reference->precision + j * self->responses + first,
+                 bias = -nce_dot(row, reference->centre + first, count);
+    const nce_block columns =
+        nce_block_of_vectors(self->block, self->z + first * self->block->padded, count);
+    nce_block_project(&columns, &(nce_directions){1, count, count, row}, &bias, pull);
 }
 
 void nce_reference_density(const nce_chains *self, double *out)
@@ -214,7 +245,7 @@ void nce_reference_density(const nce_chains *self, double *out)
         out[i] = -reference->log_z;
     for (size_t j = 0; j < self->responses; j++) {
         add_term(self, j, self->z + j * n, 1, out);
-        if (!j || !reference->is_dense || !nce_is_real(&self->sampler->space.domains[j]))
+        if (!j || !reference->band || !nce_is_real(&self->sampler->space.domains[j]))
             continue;
         find_pull(self, j, j, pull);
         nce_block_map_with(self->block, NCE_SUBTRACT, gap, self->z + j * n, reference->centre[j]);
@@ -229,7 +260,7 @@ void nce_reference_change(const nce_chains *self, size_t column, double *out)
     const nce_reference *reference = &self->sampler->reference;
     const size_t n = self->block->padded;
     double *pull = self->spare + n, *step = pull + n;
-    if (!reference->is_dense || !nce_is_real(&self->sampler->space.domains[column])) {
+    if (!reference->band || !nce_is_real(&self->sampler->space.domains[column])) {
         add_term(self, column, self->before, -1, out);
         add_term(self, column, self->z + column * n, 1, out);
         return;

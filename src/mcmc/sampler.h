@@ -19,7 +19,7 @@ typedef struct nce_reference {
     double *shape;          /* an angle's κ, or the log of the ratio of a geometric */
     double *quantiles;
     double *root, *precision; /* of the covariance of the real ones; the root has angles' scales */
-    bool is_dense;            /* else both are diagonal */
+    size_t band;              /* the precision is 0 farther than this from its diagonal */
     double log_z;
 } nce_reference;
 
@@ -50,6 +50,7 @@ typedef struct nce_sampler {
     double *sizes, *tallies; /* for each move, its size; and its tries and successes in a walk */
     nce_jump jumps[NCE_MOST_JUMPS];
     size_t jump_count, leapfrogs;
+    bool is_brisk; /* sweeps mix well, so the moves of all columns at once are made seldom */
     bool is_plain; /* a step is a Hamiltonian flight, and a sweep of the discrete columns alone */
 } nce_sampler;
 
@@ -88,7 +89,7 @@ typedef struct nce_walk {
 } nce_walk;
 
 /* The chains that share a block. */
-size_t nce_sampler_grain(const nce_context *context, const nce_sampler *self);
+size_t nce_sampler_grain(const nce_context *context, const nce_sampler *self, size_t chains);
 /* Given columns stay as they are. A walk that stays also tunes the sizes of the moves. */
 nce_status nce_run_chains(nce_context *context, nce_sampler *self, nce_walk walk,
                           const nce_source *chains);

@@ -282,13 +282,16 @@ nce_status nce_sampler_tune(nce_context *context, nce_sampler *self, const nce_s
     NCE_TRY(nce_sampler_measure(context, self, rows));
     nce_allocation *mark = nce_memory_mark(context);
     nce_source chains;
-    double moved;
+    double moved = 0;
     NCE_TRY(nce_start_chains(context, self, rows, TRIAL_CHAINS, &chains));
     NCE_TRY(nce_sampler_find_jumps(context, self, rows));
-    self->leapfrogs = 0;
+    self->leapfrogs = self->is_brisk = 0;
     for (size_t walk = 0; walk < SIZING_WALKS; walk++)
         NCE_TRY(nce_advance(context, self, 2, &chains));
-    NCE_TRY(try_walk(context, self, &chains, TRIAL_STEPS, &moved));
+    for (int seldom = 1; seldom >= 0 && moved < BRISK; seldom--) {
+        self->is_brisk = seldom;
+        NCE_TRY(try_walk(context, self, &chains, TRIAL_STEPS, &moved));
+    }
     const nce_space responses = {nce_responses(&self->space), .domains = self->space.domains};
     if (moved < BRISK && !nce_space_is_all(&responses, nce_is_discrete))
         NCE_TRY(try_flights(context, self, &chains));

@@ -66,7 +66,7 @@ typedef struct nce_family {
     void (*gradient_in_x)(const nce_model *self, const nce_block *block, double *work, double *out);
 
     /* Optional: one column given the rest. The first readies the model for the other two, and sets
-     * `change_work`. After `forward`, the columns may change in rising order. `change` gives what
+     * `change_work`. After `forward`, one column after another may change. `change` gives what
      * `forward` would, now that a column which held `before` has other values, and writes only to
      * `spare`. `keep` then brings the work up to date in the rows that `accepted` marks. */
     nce_status (*allow_changes)(nce_context *context, nce_model *self);

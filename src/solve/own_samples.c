@@ -62,7 +62,7 @@ nce_status nce_own_samples_new(nce_context *context, const nce_problem *problem,
     const size_t m = objective->model->size, count = count_chains(problem, chains);
     const bool is_regression = nce_is_regression(problem->density),
                by_block = nce_is_built_in(&problem->density->component) && m > MOST_BY_CHAIN;
-    const size_t group = by_block ? nce_sampler_grain(context, &run->sampler) : 1;
+    const size_t group = by_block ? nce_sampler_grain(context, &run->sampler, count) : 1;
     *self = (nce_own_samples){run, problem->contrast->sources, objective->model,
                               .groups = count / group, (m + group - 1) / group * group};
     NCE_ASSERT(self->groups % 2 == 0 && count % group == 0);

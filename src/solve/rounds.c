@@ -46,6 +46,11 @@ typedef struct rounds {
     double end;
 } rounds;
 
+static size_t first_settling(const nce_sampler *sampler)
+{
+    return sampler->is_brisk ? FIRST_STEPS / 2 : FIRST_STEPS;
+}
+
 /* Rays find most ways in which a density can lack a Z. Chains would be slow to, and never return.
  */
 static nce_status check_z(nce_context *context, rounds *self, bool *has_z)
@@ -146,7 +151,20 @@ static nce_status seed_by_annealing(nce_context *context, rounds *self)
 
 typedef enum verdict { GO_ON, SETTLED, UNMIXED, TOO_SLOW } verdict;
 
-/* The samples' H errs by about √(m/M), and so does the step that it gives. */
+/* The Monte Carlo error to work for, if that much work has left this one. */
+static double aim_of(const rounds *self, double error, double work)
+{
+    if (self->is_large)
+        return fmax(2 * FINEST,
+                    fmin(LARGE_MODEL, nce_error_to_aim_for(error * error * work, 2 * CHEAP)));
+    const double worth = nce_error_to_aim_for(error * error * work, CHEAP),
+                 affordable = error * sqrt(work / MOST_WORK);
+    return fmax(affordable, fmax(FINEST, fmin(COARSEST, worth)));
+}
+
+/* Gives the verdict on a round whose step had that squared length, and plans the next. The samples'
+ * H errs by about √(m/M), and so does the step, which is an error `left` beside that of the slope.
+ */
 static nce_status judge(nce_context *context, rounds *self, double length, verdict *found)
 {
     nce_simulation *run = self->samples.run;
@@ -157,33 +175,25 @@ static nce_status judge(nce_context *context, rounds *self, double length, verdi
     double error;
     NCE_TRY(nce_measure_error(context, &self->samples, self->solution, &error));
     const double relaxation = fmax(1, error * error * chains * steps / rows),
-                 left = fmax(0, length) / m * 4 * (m + 5) / chains,
-                 aim = self->is_large
-                           ? fmax(2 * FINEST,
-                                  fmin(LARGE_MODEL,
-                                       nce_error_to_aim_for(error * error * work, 2 * CHEAP)))
-                           : fmax(fmax(FINEST, fmin(COARSEST, nce_error_to_aim_for(
-                                                                  error * error * work, CHEAP))),
-                                  error * sqrt(work / MOST_WORK));
-    const bool is_mixed = self->is_large || steps >= DRAWS_A_CHAIN * relaxation;
-    double wanted =
-        fmax(steps * pow(error / aim, 2), self->is_large ? 0 : 1.3 * DRAWS_A_CHAIN * relaxation);
-    wanted = self->is_large ? fmin(wanted, MOST_LARGE_STEPS) : wanted;
+                 left = fmax(0, length) / m * 4 * (m + 5) / chains, aim = aim_of(self, error, work),
+                 precise = steps * pow(error / aim, 2),
+                 wanted = self->is_large ? fmin(precise, MOST_LARGE_STEPS)
+                                         : fmax(precise, 1.3 * DRAWS_A_CHAIN * relaxation);
+    const bool is_mixed = self->is_large || steps >= DRAWS_A_CHAIN * relaxation,
+               has_settled = self->is_large || (double)self->settling >= relaxation,
+               is_spent = self->steps >= MOST_UNMIXED_STEPS || work > MOST_UNMIXED_WORK / GROWTH;
     run->error = sqrt(error * error + left);
     run->draws = rows / (error * error + 1e-12);
     run->relaxation = (size_t)ceil(relaxation);
-    *found = is_mixed && wanted < 1.4 * steps && left < pow(fmax(aim, error), 2) / 2 &&
-                     (self->is_large || (double)self->settling >= relaxation)
-                 ? SETTLED
-             : !is_mixed &&
-                     (self->steps >= MOST_UNMIXED_STEPS || work > MOST_UNMIXED_WORK / GROWTH) &&
-                     steps < 2 * relaxation
-                 ? UNMIXED
-             : aim > MOST_ERROR && !self->is_large && is_mixed ? TOO_SLOW
-                                                               : GO_ON;
+    if (is_mixed && has_settled && wanted < 1.4 * steps && left < pow(fmax(aim, error), 2) / 2)
+        *found = SETTLED;
+    else if (!is_mixed && is_spent && steps < 2 * relaxation)
+        *found = UNMIXED;
+    else if (is_mixed && aim > MOST_ERROR)
+        *found = TOO_SLOW;
     self->steps = (size_t)fmax(FIRST_STEPS, fmin(wanted, steps * (is_mixed ? 4 * GROWTH : GROWTH)));
-    self->settling =
-        (size_t)fmax(FIRST_STEPS / 2.0, is_mixed ? 3 * relaxation : (double)self->steps / 4);
+    self->settling = (size_t)fmax(
+        FIRST_STEPS / 2.0, steps > 3 * relaxation ? 3 * relaxation : (double)self->steps / 4);
     return NCE_OK;
 }
 
@@ -193,8 +203,8 @@ static nce_status run_round(nce_context *context, rounds *self, verdict *found)
     const bool averages = self->is_near || nce_is_regression(self->problem->density);
     const nce_walk walk = {
         self->settling, averages ? self->steps : 0,
-        .observer.every = nce_max(1 + self->is_large,
-                                  nce_min(self->samples.run->relaxation / 3, self->steps / 8))};
+        .observer.every = nce_max(
+            1 + self->is_large, nce_min((self->samples.run->relaxation + 1) / 2, self->steps / 8))};
     double length = 0, share = 0;
     bool is_sound;
     NCE_TRY(nce_draw_own_samples(context, &self->samples, solution->minimum.theta, walk,
@@ -210,7 +220,7 @@ static nce_status run_round(nce_context *context, rounds *self, verdict *found)
     self->relapses += self->is_near && self->steps > FIRST_STEPS;
     self->is_near = share > NEAR;
     self->steps = nce_max(FIRST_STEPS, self->steps / GROWTH);
-    self->settling = nce_max(FIRST_STEPS, self->settling / 2);
+    self->settling = nce_max(first_settling(&self->samples.run->sampler), self->settling / 2);
     if (self->is_near && !self->is_seeded)
         return seed_by_annealing(context, self);
     self->is_seeded &= share > 0;
@@ -265,7 +275,8 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
     NCE_TRY(check_z(context, self, &self->has_z));
     /* Nothing else would hold a parameter whose event is too rare to be among the samples. This
      * does as a few samples with it would, and leaves the fixed point where it is. */
-    solution->objective.tether = self->is_large * TETHER * nce_total_weight(problem->data, 1) / (double)solution->simulation->chains.rows;
+    solution->objective.tether = self->is_large * TETHER * nce_total_weight(problem->data, 1) /
+                                 (double)solution->simulation->chains.rows;
     const size_t most = self->is_large ? MOST_LARGE_ROUNDS : MOST_ROUNDS;
     for (size_t round = 0;
          round < most && !*found && self->blocked < MOST_BLOCKED && self->relapses < MOST_RELAPSES;
@@ -303,7 +314,7 @@ nce_status nce_follow_own_samples(nce_context *context, const nce_problem *probl
 {
     nce_objective *objective = &solution->objective;
     rounds self = {problem, solution, .is_large = objective->model->size > NCE_MOST_FOR_HESSIAN,
-                   .steps = FIRST_STEPS, FIRST_STEPS};
+                   .steps = FIRST_STEPS};
     verdict found = GO_ON;
     bool moved;
     nce_source rows;
@@ -317,6 +328,7 @@ nce_status nce_follow_own_samples(nce_context *context, const nce_problem *probl
     NCE_TRY(nce_start_chains(context, sampler, problem->data, FEWEST_CHAINS, &rows));
     NCE_TRY(nce_sampler_enter(context, sampler, &rows));
     NCE_TRY(nce_sampler_tune(context, sampler, &rows));
+    self.settling = first_settling(sampler);
     objective->in_users_units = !nce_is_built_in(&problem->density->component);
     objective->precision = 1e-4;
     nce_scale(objective->scales, 1 / nce_total_weight(problem->data, 1), objective->model->size);

@@ -12,8 +12,9 @@ typedef struct place {
 
 typedef struct instruction {
     nce_operation operation;
-    place out, a, b;
-    bool is_kept; /* it is the last for its node, whose stored value a later column reads */
+    place out, a, b, base;
+    bool is_trade; /* out = base + (a − b), of three vectors */
+    bool is_kept;  /* it is the last for its node, whose stored value some column reads */
 } instruction;
 
 typedef struct nce_column_code {
@@ -28,7 +29,7 @@ typedef struct facts {
     uint32_t uses, terms, sum;
     bool is_negated;
     uint32_t seen, slot; /* 1 + the last column found to change it, and its spare vector then */
-    uint32_t last_read;  /* 1 + the last column whose code reads its stored value */
+    bool is_read;        /* some column's code reads its stored value */
 } facts;
 
 typedef struct compiler {
@@ -80,7 +81,7 @@ static void find_sums(const compiler *self)
 static place stored(const compiler *self, size_t node, size_t column)
 {
     const nce_node *about = &self->changes->program->graph->nodes[node];
-    self->all[node].last_read = (uint32_t)column + 1;
+    self->all[node].is_read = true;
     return (place){about->kind == NCE_COLUMN && about->a == column ? BEFORE : STORED,
                    (uint32_t)node};
 }
@@ -98,14 +99,15 @@ static place latest(const compiler *self, size_t node, size_t column)
     return (place){STORED, stored(self, node, column).node};
 }
 
-static void emit(const compiler *self, size_t column, nce_operation operation, size_t node, place a,
-                 place b, size_t *slots)
+static instruction *emit(const compiler *self, size_t column, nce_operation operation, size_t node,
+                         place a, place b, size_t *slots)
 {
     column_code *code = &self->changes->columns[column];
     facts *own = &self->all[node];
     own->slot = own->seen == column + 1 ? own->slot : (uint32_t)(*slots)++;
     own->seen = (uint32_t)column + 1;
-    code->steps[code->count++] = (instruction){operation, latest(self, node, column), a, b};
+    code->steps[code->count] = (instruction){operation, latest(self, node, column), a, b};
+    return code->steps + code->count++;
 }
 
 static void compile_column(const compiler *self, size_t column)
@@ -124,10 +126,12 @@ static void compile_column(const compiler *self, size_t column)
                 continue;
             const bool minus =
                 self->all[*at].is_negated ^ (side && node->operation == NCE_SUBTRACT);
-            emit(self, column, minus ? NCE_ADD : NCE_SUBTRACT, sum, latest(self, sum, column),
-                 stored(self, term, column), &slots);
-            emit(self, column, minus ? NCE_SUBTRACT : NCE_ADD, sum, latest(self, sum, column),
-                 latest(self, term, column), &slots);
+            const place base = latest(self, sum, column),
+                        values[] = {latest(self, term, column), stored(self, term, column)};
+            instruction *trade =
+                emit(self, column, NCE_ADD, sum, values[minus], values[!minus], &slots);
+            trade->base = base;
+            trade->is_trade = true;
         }
     }
     self->changes->columns[column].result = latest(self, self->root, column);
@@ -155,7 +159,7 @@ nce_status nce_changes_new(nce_context *context, const nce_program *program, siz
         for (instruction *step = self->columns[j].steps + self->columns[j].count;
              step-- > self->columns[j].steps;) {
             facts *own = &state.all[step->out.node];
-            step->is_kept = own->last_read > j + 1 && own->seen != cols + 1 + j;
+            step->is_kept = own->is_read && own->seen != cols + 1 + j;
             own->seen = (uint32_t)(cols + 1 + j);
         }
     return NCE_OK;
@@ -181,12 +185,18 @@ nce_operand nce_changes_run(const nce_changes *self, const nce_block *block, nce
                             const double *work, size_t set)
 {
     const column_code *code = &self->columns[change.column];
-    for (const instruction *step = code->steps; step < code->steps + code->count; step++)
-        if (is_needed(self, step, set))
-            block->kernels->apply(step->operation,
-                                  (double *)find(self, block, change, work, set, step->out).values,
-                                  find(self, block, change, work, set, step->a),
-                                  find(self, block, change, work, set, step->b), block->padded);
+    for (const instruction *step = code->steps; step < code->steps + code->count; step++) {
+        if (!is_needed(self, step, set))
+            continue;
+        double *out = (double *)find(self, block, change, work, set, step->out).values;
+        const nce_operand a = find(self, block, change, work, set, step->a),
+                          b = find(self, block, change, work, set, step->b);
+        if (step->is_trade)
+            block->kernels->add_gap(out, find(self, block, change, work, set, step->base).values,
+                                    a.values, b.values, block->padded);
+        else
+            block->kernels->apply(step->operation, out, a, b, block->padded);
+    }
     return find(self, block, change, work, set, code->result);
 }
 
