@@ -85,6 +85,7 @@ nav:
           - reference/states.md
           - reference/info.md
           - reference/embed.md
+      - reference/options.md
       - reference/models.md
       - reference/files.md
       - reference/limits.md
@@ -97,6 +98,7 @@ nav:
           - project/include/nce/table.h.md
           - project/include/nce/result.h.md
           - project/include/nce/entries.h.md
+          - project/include/nce/options.h.md
           - project/include/nce/fit.h.md
           - project/include/nce/cluster.h.md
           - project/include/nce/images.h.md
@@ -110,6 +112,7 @@ nav:
   - Methods:
       - methods/nce.md
       - methods/likelihood.md
+      - methods/simulation.md
       - methods/inference.md
       - methods/estimators.md
       - methods/graphs.md

@@ -60,10 +60,10 @@ static nce_status define(nce_context *context, const work *self, nce_definition 
         (nce_definition){&nce_formula, self->cols, self->units, .filter_side = self->filter_side};
     if (!*self->parameters)
         return nce_family_named(context, self->model, self->units > 0, &definition->family);
-    NCE_TRY(nce_graph_new(context, &definition->graph));
+    NCE_TRY(nce_expression_new(context, &definition->expression));
     NCE_TRY(nce_parse_parameters(context, self->parameters, &definition->parameters));
-    const nce_scope scope = {definition->graph, &definition->parameters, (const char *[]){"x", "y"},
-                             self->cols};
+    const nce_scope scope = {definition->expression, &definition->parameters,
+                             (const char *[]){"x", "y"}, self->cols};
     return nce_parse_formula(context, &scope, "the formula", self->model, &definition->root);
 }
 

@@ -247,7 +247,7 @@ def test_distant_modes_get_their_shares(rows, cols, flips):
 
 
 @pytest.mark.slow
-def test_a_wide_rbm_gets_the_bridge(rng):
+def test_a_wide_rbm_is_annealed(rng):
     spins = blocs(rng, 300, 13, 0.7, 0.2)
     spins[:, 3] = 1
     options = ["--model=rbm", "--units=2", "--ridge=1", "--nu=20", "--restarts=1", "-o", "m.json"]

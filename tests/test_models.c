@@ -204,9 +204,9 @@ static void formulas_with_every_operation(void **state)
     };
     for (size_t f = 0; f < NCE_LENGTH(formulas); f++) {
         nce_definition definition = {&nce_formula, COLS};
-        assert_ok(nce_graph_new(context, &definition.graph));
+        assert_ok(nce_expression_new(context, &definition.expression));
         assert_ok(nce_parse_parameters(context, "a=0,b=0", &definition.parameters));
-        const nce_scope scope = {definition.graph, &definition.parameters,
+        const nce_scope scope = {definition.expression, &definition.parameters,
                                  (const char *[]){"x", "y", "z"}, COLS};
         assert_ok(nce_parse_formula(context, &scope, "it", formulas[f], &definition.root));
         check_alone_and_mixed(definition);

@@ -123,7 +123,7 @@ NCE_API nce_status nce_fit_columns(nce_context *context, const nce_fit_options *
                                    const nce_table *data, nce_result **list);
 
 /**
- * Bounds the parameters of a formula or a function.
+ * Bounds parameters. For a built-in model, the name of a block stands for all of its own.
  *
  * @param bounds Comparisons with numbers, such as `"a>0, 0<p<=1"`; or NULL for none.
  */
@@ -182,7 +182,7 @@ NCE_API void nce_fit_set_domain(nce_fit_options *self, const char *domain, const
 NCE_API void nce_fit_set_given(nce_fit_options *self, const char *given, const char *linear);
 
 /**
- * Holds parameters of a formula or a function at values.
+ * Holds parameters at values. They are named as for nce_fit_set_bounds.
  *
  * @param values Such as "nu=1,b=0"; or NULL for none.
  */
@@ -207,8 +207,8 @@ NCE_API void nce_fit_set_questions(nce_fit_options *self, const char *derived, c
 /**
  * Picks the estimator.
  *
- * @param name "auto", "nce", "mle", "pl", "graph", "is", "cd" or "sm". NULL gives the default,
- * "auto", which is "mle" wherever Z can be found, unless an option of the noise is set.
+ * @param name "auto", "mle", "mcmle", "nce", "pl", "graph", "is", "cd" or "sm". NULL gives the
+ *     default, "auto": "mle" wherever Z can be found, and else "mcmle", unless the noise is set.
  */
 NCE_API void nce_fit_set_method(nce_fit_options *self, const char *name);
 

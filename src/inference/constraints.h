@@ -1,5 +1,5 @@
 /* Fixed values and bounds for a built-in model. They hold its reported parameters, which are smooth
- * functions of θ, so Newton's method takes them as an active set (Nocedal and Wright 2006, 18.2):
+ * functions of θ, so Newton's method takes them as an active set:
  * it steps along the surface on which the held ones keep their values, and comes back to it. */
 #ifndef NCE_INFERENCE_CONSTRAINTS_H
 #define NCE_INFERENCE_CONSTRAINTS_H

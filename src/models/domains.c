@@ -32,19 +32,20 @@ const char *nce_domain_text(nce_context *context, const nce_domain *self)
     return named[self->unit ? NCE_SPHERE + (size_t)self->unit : self->kind].name;
 }
 
-static nce_status parse_end(nce_context *context, nce_graph *graph, const char *text, double *value)
+static nce_status parse_end(nce_context *context, nce_expression *expression, const char *text,
+                            double *value)
 {
     const char *end;
     size_t node;
     *value = nce_read_number(text, &end);
     if (end > text && !end[strspn(end, " ")])
         return NCE_OK;
-    NCE_TRY(nce_parse_formula(context, &(nce_scope){graph}, "the domain", text, &node));
-    *value = graph->nodes[node].value;
+    NCE_TRY(nce_parse_formula(context, &(nce_scope){expression}, "the domain", text, &node));
+    *value = expression->nodes[node].value;
     return NCE_OK;
 }
 
-static nce_status parse_domain(nce_context *context, nce_graph *graph, const char *text,
+static nce_status parse_domain(nce_context *context, nce_expression *expression, const char *text,
                                nce_domain *self)
 {
     for (size_t i = 0; i < NCE_LENGTH(named); i++) {
@@ -63,8 +64,8 @@ static nce_status parse_domain(nce_context *context, nce_graph *graph, const cha
     const char *range = counts || real ? strchr(text, ':') + 1 : text;
     *self = (nce_domain){counts ? NCE_COUNT : NCE_INTERVAL, .is_declared_real = real};
     NCE_FORMAT(context, &low, "%.*s", (int)(dots - range), range);
-    NCE_TRY(parse_end(context, graph, low, &self->low));
-    NCE_TRY(parse_end(context, graph, dots + 2, &self->high));
+    NCE_TRY(parse_end(context, expression, low, &self->low));
+    NCE_TRY(parse_end(context, expression, dots + 2, &self->high));
     if (counts && (self->low != floor(self->low) || self->high != floor(self->high)))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "the ends of '%s' must be whole numbers", text);
     if (!(self->low < self->high))
@@ -73,7 +74,7 @@ static nce_status parse_domain(nce_context *context, nce_graph *graph, const cha
 }
 
 /* "NAME=DOMAIN" is for one column, and a bare domain for those that no entry names. */
-static nce_status apply_entry(nce_context *context, nce_graph *graph, const char *entry,
+static nce_status apply_entry(nce_context *context, nce_expression *expression, const char *entry,
                               const char *const *columns, bool *set, nce_space *self)
 {
     const char *equals = strrchr(entry, '='), *name = entry + (*entry == '`');
@@ -81,7 +82,7 @@ static nce_status apply_entry(nce_context *context, nce_graph *graph, const char
     while (length && strchr("` ", name[length - 1]))
         length--;
     nce_domain domain;
-    NCE_TRY(parse_domain(context, graph, equals ? equals + 1 + strspn(equals + 1, " ") : entry,
+    NCE_TRY(parse_domain(context, expression, equals ? equals + 1 + strspn(equals + 1, " ") : entry,
                          &domain));
     for (int loosely = 0; loosely < 2 && !matches; loosely++)
         for (size_t j = 0; j < self->cols; j++)
@@ -105,10 +106,10 @@ static nce_status compile_region(nce_context *context, const nce_scope *scope, c
     nce_comparison *conditions;
     size_t count;
     NCE_TRY(nce_parse_conditions(context, scope, "the region", text, &conditions, &count));
-    self->root = nce_conjunction(scope->graph, conditions, count);
+    self->root = nce_conjunction(scope->expression, conditions, count);
     NCE_NEW(context, self->inside, 1);
-    NCE_TRY(
-        nce_program_new(context, scope->graph, &(nce_stage){&self->root, 1}, 1, 1, self->inside));
+    NCE_TRY(nce_program_new(context, scope->expression, &(nce_stage){&self->root, 1}, 1, 1,
+                            self->inside));
     nce_program_load(self->inside, NULL, 0);
     return NCE_OK;
 }
@@ -124,13 +125,13 @@ nce_status nce_space_parse(nce_context *context, const char *domains, const char
     NCE_NEW(context, self->domains, cols);
     NCE_NEW(context, set, cols);
     if (inside || (domains && strstr(domains, "..")))
-        NCE_TRY(nce_graph_new(context, &scope.graph));
+        NCE_TRY(nce_expression_new(context, &scope.expression));
     if (domains)
         NCE_TRY(nce_split(context, domains, &entries, &count));
     for (size_t j = 0; j < cols; j++)
         self->domains[j] = (nce_domain){NCE_INTERVAL, -INFINITY, INFINITY};
     for (size_t e = 0; e < count; e++)
-        NCE_TRY(apply_entry(context, scope.graph, entries[e], columns, set, self));
+        NCE_TRY(apply_entry(context, scope.expression, entries[e], columns, set, self));
     for (size_t j = 0; j < cols; j++)
         spherical += self->domains[j].kind == NCE_SPHERE;
     if (spherical && (spherical < cols || cols < 2))

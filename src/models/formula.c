@@ -13,9 +13,9 @@ typedef struct compiled {
 } compiled;
 
 /* A root of a square is an absolute value too. */
-static bool is_kink(const nce_graph *graph, const nce_node *node)
+static bool is_kink(const nce_expression *expression, const nce_node *node)
 {
-    const nce_node *nodes = graph->nodes, *base = &nodes[node->a];
+    const nce_node *nodes = expression->nodes, *base = &nodes[node->a];
     if (node->operation == NCE_SQRT || node->operation == NCE_POWER)
         return base->kind == NCE_OPERATION && base->operation == NCE_MULTIPLY &&
                base->a == base->b &&
@@ -23,25 +23,25 @@ static bool is_kink(const nce_graph *graph, const nce_node *node)
                 (nodes[node->b].kind == NCE_CONSTANT && nodes[node->b].value < 1));
     return node->operation == NCE_ABS ||
            (node->operation >= NCE_MIN && node->operation <= NCE_EQUAL &&
-            !nce_is_guard(graph, node));
+            !nce_is_guard(expression, node));
 }
 
 /* The edge of a region is no kink. */
 static bool has_kink(const nce_program *program, size_t root, bool in_parameters)
 {
-    const nce_node *nodes = program->graph->nodes;
+    const nce_node *nodes = program->expression->nodes;
     const size_t last = nodes[root].operation == NCE_WHERE ? nodes[root].a : root;
     for (const size_t *at = program->steps[VALUE];
          at < program->steps[VALUE] + program->lengths[VALUE]; at++)
         if (*at <= last && (nodes[*at].on_parameters || !in_parameters) &&
-            is_kink(program->graph, &nodes[*at]))
+            is_kink(program->expression, &nodes[*at]))
             return true;
     return false;
 }
 
 static nce_status create(nce_context *context, nce_model *self)
 {
-    nce_graph *graph = self->definition.graph;
+    nce_expression *expression = self->definition.expression;
     const size_t m = self->size = self->definition.parameters.count;
     const size_t *root = &self->definition.root;
     compiled *code;
@@ -49,23 +49,23 @@ static nce_status create(nce_context *context, nce_model *self)
     NCE_NEW(context, code->first, m);
     NCE_NEW(context, code->second, m * m);
 
-    NCE_TRY(nce_graph_gradient(context, graph, *root, NCE_PARAMETER, m, code->first));
+    NCE_TRY(nce_expression_gradient(context, expression, *root, NCE_PARAMETER, m, code->first));
 
     self->convex = true;
     for (size_t j = 0; j < m; j++) {
-        NCE_TRY(nce_graph_gradient(context, graph, code->first[j], NCE_PARAMETER, m,
-                                   code->second + j * m));
-        self->convex &= !graph->nodes[code->first[j]].on_parameters;
+        NCE_TRY(nce_expression_gradient(context, expression, code->first[j], NCE_PARAMETER, m,
+                                        code->second + j * m));
+        self->convex &= !expression->nodes[code->first[j]].on_parameters;
     }
     const nce_stage stages[] = {{root, 1}, {code->first, m}, {code->second, m * m}};
-    NCE_TRY(nce_program_new(context, graph, stages, STAGES, self->capacity, &code->program));
+    NCE_TRY(nce_program_new(context, expression, stages, STAGES, self->capacity, &code->program));
     self->state = code;
     self->work = code->program.work;
     self->kinked = has_kink(&code->program, *root, true);
-    self->convex &= !self->kinked && graph->nodes[*root].operation != NCE_WHERE;
+    self->convex &= !self->kinked && expression->nodes[*root].operation != NCE_WHERE;
     self->kinked_in_rows = has_kink(&code->program, *root, false);
     for (size_t s = 0; s < code->program.lengths[VALUE]; s++) {
-        const nce_node *node = &graph->nodes[code->program.steps[VALUE][s]];
+        const nce_node *node = &expression->nodes[code->program.steps[VALUE][s]];
         self->jumps |=
             node->on_parameters && node->operation >= NCE_LESS && node->operation <= NCE_EQUAL;
     }

@@ -117,7 +117,7 @@ typedef struct nce_definition {
 
     /* A user's model is a formula, or else a function. */
     nce_parameters parameters;
-    nce_graph *graph;
+    nce_expression *expression;
     size_t root;
     nce_density_fn function;
     void *user;

@@ -70,12 +70,12 @@ nce_status nce_integrator_new(nce_context *context, const nce_density *density, 
         self->rules[j] =
             (nce_rule){context->kernels, density->space.domains[j], depth > 1 ? 1e-5 : 1e-6};
     for (size_t j = 0; j < inner->cols; j++)
-        self->is_read[j] = j < responses || !inner->definition.graph || self->space.inside;
-    if (inner->definition.graph)
-        nce_graph_mark_columns(inner->definition.graph, inner->cols, self->is_read);
-    for (size_t j = 0; inner->definition.graph && j < responses; j++)
-        NCE_TRY(
-            nce_graph_has_period(context, inner->definition.graph, j, &self->rules[j].is_periodic));
+        self->is_read[j] = j < responses || !inner->definition.expression || self->space.inside;
+    if (inner->definition.expression)
+        nce_expression_mark_columns(inner->definition.expression, inner->cols, self->is_read);
+    for (size_t j = 0; inner->definition.expression && j < responses; j++)
+        NCE_TRY(nce_expression_has_period(context, inner->definition.expression, j,
+                                          &self->rules[j].is_periodic));
     for (size_t r = 0; r < context->threads * self->levels; r++)
         NCE_TRY(new_room(context, self, r % self->levels, &self->rooms[r]));
     return NCE_OK;

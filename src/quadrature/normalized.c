@@ -222,7 +222,7 @@ static nce_status create(nce_context *context, const nce_density *density, const
     state->tolerance = state->integrator.rules->tolerance;
     if (depth == density->space.cols && !nce_is_regression(density))
         NCE_TRY(share_integral(context, density, data, state));
-    else if (data && state->integrator.model.inner->definition.graph &&
+    else if (data && state->integrator.model.inner->definition.expression &&
              result_room(state) <= MOST_KEPT)
         NCE_TRY(keep_results(context, data, state));
     *model =

@@ -315,8 +315,8 @@ nce_status nce_follow_own_samples(nce_context *context, const nce_problem *probl
     nce_objective *objective = &solution->objective;
     rounds self = {problem, solution, .is_large = objective->model->size > NCE_MOST_FOR_HESSIAN,
                    .steps = FIRST_STEPS};
+    const bool is_linear = problem->k == 1 && problem->density->component.convex;
     verdict found = GO_ON;
-    bool moved;
     nce_source rows;
     NCE_NEW(context, solution->simulation, 1);
     nce_sampler *sampler = &solution->simulation->sampler;
@@ -330,7 +330,7 @@ nce_status nce_follow_own_samples(nce_context *context, const nce_problem *probl
     NCE_TRY(nce_sampler_tune(context, sampler, &rows));
     self.settling = first_settling(sampler);
     objective->in_users_units = !nce_is_built_in(&problem->density->component);
-    objective->precision = 1e-4;
+    objective->precision = is_linear ? 1e-4 : 1e-9;
     nce_scale(objective->scales, 1 / nce_total_weight(problem->data, 1), objective->model->size);
     NCE_TRY(follow(context, &self, &found));
     size_t column = problem->data->cols;
@@ -344,9 +344,10 @@ nce_status nce_follow_own_samples(nce_context *context, const nce_problem *probl
                         problem->density->columns[column]);
     if (found != SETTLED && !(self.is_large && self.is_near))
         return refuse(context, &self, found);
-    if (problem->k == 1 || nce_has_collapsed(problem, solution))
+    if (nce_has_collapsed(problem, solution) || is_linear)
         return NCE_OK;
-    NCE_TRY(nce_sort_components(context, solution, &moved));
+    NCE_TRY(nce_sort_components(context, solution, &(bool){0}));
     NCE_TRY(nce_add_up(context, problem, solution));
-    return moved && !self.is_large ? nce_measure_curvature(context, solution) : NCE_OK;
+    /* Second derivatives of log p̃ can be so large that a mass of 1.001 would spoil H. */
+    return self.is_large ? NCE_OK : nce_measure_curvature(context, solution);
 }

@@ -234,7 +234,7 @@ static nce_status check_curvature(nce_context *context, const verifying *self, b
     nce_integrator *integrator = nce_integrator_of(nce_mixture_component(self->objective->model));
     bool jumps = false;
     *smooth = !integrator->expected;
-    for (size_t j = 0; j < self->size && !integrator->model.inner->definition.graph; j++)
+    for (size_t j = 0; j < self->size && !integrator->model.inner->definition.expression; j++)
         *smooth &= fabs(log(curvature_ratio(self, j))) < log(4);
     if (!*smooth && !integrator->expected) {
         integrator->expected = true;
@@ -260,7 +260,7 @@ nce_status nce_verify(nce_context *context, const nce_objective *objective, nce_
     }
     self->is_pole = false;
     NCE_TRY(inspect_ends(context, &state, state.theta, &ends));
-    if (self->converged && isinf(ends.power) && !inner->kinked && inner->definition.graph &&
+    if (self->converged && isinf(ends.power) && !inner->kinked && inner->definition.expression &&
         (inner->convex || self->curvature.rank == free_count))
         return NCE_OK;
     NCE_NEW(context, state.trial, state.size);

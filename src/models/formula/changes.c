@@ -48,7 +48,7 @@ static bool is_sum(const nce_node *node)
 static void find_sums(const compiler *self)
 {
     const nce_program *program = self->changes->program;
-    const nce_node *nodes = program->graph->nodes;
+    const nce_node *nodes = program->expression->nodes;
     const size_t *steps = program->steps[0], count = program->lengths[0];
     const size_t top = nodes[self->root].operation == NCE_WHERE ? nodes[self->root].a : self->root;
     facts *all = self->all;
@@ -80,7 +80,7 @@ static void find_sums(const compiler *self)
 
 static place stored(const compiler *self, size_t node, size_t column)
 {
-    const nce_node *about = &self->changes->program->graph->nodes[node];
+    const nce_node *about = &self->changes->program->expression->nodes[node];
     self->all[node].is_read = true;
     return (place){about->kind == NCE_COLUMN && about->a == column ? BEFORE : STORED,
                    (uint32_t)node};
@@ -88,7 +88,7 @@ static place stored(const compiler *self, size_t node, size_t column)
 
 static bool has_changed(const compiler *self, size_t node, size_t column)
 {
-    const nce_node *about = &self->changes->program->graph->nodes[node];
+    const nce_node *about = &self->changes->program->expression->nodes[node];
     return about->kind == NCE_COLUMN ? about->a == column : self->all[node].seen == column + 1;
 }
 
@@ -115,7 +115,7 @@ static void compile_column(const compiler *self, size_t column)
     const nce_program *program = self->changes->program;
     size_t slots = 0;
     for (const size_t *at = program->steps[0]; at < program->steps[0] + program->lengths[0]; at++) {
-        const nce_node *node = &program->graph->nodes[*at];
+        const nce_node *node = &program->expression->nodes[*at];
         const size_t sum = self->all[*at].sum;
         if (!sum && (has_changed(self, node->a, column) || has_changed(self, node->b, column)))
             emit(self, column, node->operation, *at, latest(self, node->a, column),
@@ -146,7 +146,7 @@ nce_status nce_changes_new(nce_context *context, const nce_program *program, siz
     instruction *room;
     *self = (nce_changes){program, .work = 1};
     NCE_NEW(context, self->columns, cols);
-    NCE_NEW(context, state.all, program->graph->count);
+    NCE_NEW(context, state.all, program->expression->count);
     NCE_NEW(context, room, 4 * program->lengths[0]);
     find_sums(&state);
     for (column_code *code = self->columns; code < self->columns + cols; code++) {
@@ -170,7 +170,7 @@ static nce_operand find(const nce_changes *self, const nce_block *block, nce_cha
 {
     if (at.kind == STORED)
         return nce_program_result(self->program, at.node, block, work, set);
-    set = self->program->graph->nodes[at.node].on_parameters ? set : 0;
+    set = self->program->expression->nodes[at.node].on_parameters ? set : 0;
     return nce_vector(at.kind == BEFORE
                           ? change.before
                           : change.spare + (set * self->work + at.slot) * block->padded);
@@ -178,7 +178,7 @@ static nce_operand find(const nce_changes *self, const nce_block *block, nce_cha
 
 static bool is_needed(const nce_changes *self, const instruction *step, size_t set)
 {
-    return set == 0 || self->program->graph->nodes[step->out.node].on_parameters;
+    return set == 0 || self->program->expression->nodes[step->out.node].on_parameters;
 }
 
 nce_operand nce_changes_run(const nce_changes *self, const nce_block *block, nce_change change,

@@ -1,6 +1,6 @@
 /* A covariate has no term of its own, and meets the other columns only after a coefficient has
  * multiplied it, as x does in y*(a+b*x). */
-#include "models/formula/graph.h"
+#include "models/formula/expression.h"
 
 typedef enum role { ABSENT, SCALED, BARE, ENTANGLED } role;
 
@@ -12,11 +12,11 @@ typedef struct use {
     bool has_own_term, has_plain; /* a term of this column alone, and a term of no column */
 } use;
 
-static role role_of(const nce_graph *graph, const nce_node *node, const use *uses)
+static role role_of(const nce_expression *expression, const nce_node *node, const use *uses)
 {
     const bool in_first = uses[node->a].role >= uses[node->b].role;
     const use *own = &uses[in_first ? node->a : node->b];
-    const nce_node *other = &graph->nodes[in_first ? node->b : node->a];
+    const nce_node *other = &expression->nodes[in_first ? node->b : node->a];
     if (own->role != BARE)
         return own->role;
     if (node->operation == NCE_MULTIPLY) {
@@ -27,14 +27,15 @@ static role role_of(const nce_graph *graph, const nce_node *node, const use *use
                                                                                        : BARE;
 }
 
-static use use_of(const nce_graph *graph, const nce_node *node, size_t column, const use *uses)
+static use use_of(const nce_expression *expression, const nce_node *node, size_t column,
+                  const use *uses)
 {
     if (!node->on_columns)
         return (use){.has_plain = true};
     if (node->kind == NCE_COLUMN)
         return node->a == column ? (use){BARE, .has_own_term = true} : (use){.has_others = true};
     const use a = uses[node->a], b = uses[node->b];
-    use self = {role_of(graph, node, uses), a.has_others || b.has_others};
+    use self = {role_of(expression, node, uses), a.has_others || b.has_others};
     if (node->operation == NCE_ADD || node->operation == NCE_SUBTRACT ||
         node->operation == NCE_WHERE) {
         self.has_own_term = a.has_own_term || b.has_own_term;
@@ -49,7 +50,7 @@ static use use_of(const nce_graph *graph, const nce_node *node, size_t column, c
     return self;
 }
 
-nce_status nce_find_covariates(nce_context *context, const nce_graph *self, size_t root,
+nce_status nce_find_covariates(nce_context *context, const nce_expression *self, size_t root,
                                size_t cols, bool *marks)
 {
     use *uses;

@@ -13,7 +13,7 @@ typedef struct design {
 
 static const nce_categories *categories_of(const design *self, const nce_variable *variable)
 {
-    const nce_node *node = &self->terms->scope.graph->nodes[variable->node];
+    const nce_node *node = &self->terms->scope.expression->nodes[variable->node];
     return node->kind == NCE_COLUMN && self->categories[node->a].count ? &self->categories[node->a]
                                                                        : NULL;
 }
@@ -28,21 +28,22 @@ static bool drops_baseline(const design *self, const nce_term *term, size_t vari
 
 static nce_status add_coefficient(design *self, const char *label, size_t column, bool is_slope)
 {
-    nce_graph *graph = self->terms->scope.graph;
-    const size_t coefficient = nce_graph_variable(graph, NCE_PARAMETER, self->count);
+    nce_expression *expression = self->terms->scope.expression;
+    const size_t coefficient = nce_expression_variable(expression, NCE_PARAMETER, self->count);
     const char *name;
     NCE_FORMAT(self->context, &name, "%s[%s]", self->terms->name, label);
     nce_parameters_add(self->coefficients, name, 0);
     self->coefficients->is_slope[self->count++] = is_slope;
-    self->root = nce_graph_binary(graph, NCE_ADD, self->root,
-                                  nce_graph_binary(graph, NCE_MULTIPLY, coefficient, column));
+    self->root =
+        nce_expression_binary(expression, NCE_ADD, self->root,
+                              nce_expression_binary(expression, NCE_MULTIPLY, coefficient, column));
     return NCE_OK;
 }
 
 /* Coefficient number `index` of a term, whose first variable's category changes fastest. */
 static nce_status add_product(design *self, const nce_term *term, size_t index, bool is_slope)
 {
-    nce_graph *graph = self->terms->scope.graph;
+    nce_expression *expression = self->terms->scope.expression;
     const char *label = "";
     size_t product = NCE_ONE;
     for (size_t v = 0; v < term->count; v++) {
@@ -53,11 +54,12 @@ static nce_status add_product(design *self, const nce_term *term, size_t index, 
             const size_t first = drops_baseline(self, term, v),
                          category = first + index % (own->count - first);
             index /= own->count - first;
-            node = nce_graph_binary(graph, NCE_EQUAL, node,
-                                    nce_graph_constant(graph, own->values[category]));
+            node =
+                nce_expression_binary(expression, NCE_EQUAL, node,
+                                      nce_expression_constant(expression, own->values[category]));
             NCE_FORMAT(self->context, &label, "%s=%s", label, own->words[category]);
         }
-        product = nce_graph_binary(graph, NCE_MULTIPLY, product, node);
+        product = nce_expression_binary(expression, NCE_MULTIPLY, product, node);
     }
     return add_coefficient(self, label, product, is_slope);
 }

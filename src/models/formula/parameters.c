@@ -37,7 +37,7 @@ void nce_parameters_add(nce_parameters *self, const char *name, double start)
     self->upper[self->count++] = INFINITY;
 }
 
-static nce_status add_parameter(nce_context *context, nce_graph *graph, const char *entry,
+static nce_status add_parameter(nce_context *context, nce_expression *expression, const char *entry,
                                 nce_parameters *self)
 {
     const size_t length = nce_name_length(entry), j = self->count;
@@ -52,16 +52,17 @@ static nce_status add_parameter(nce_context *context, nce_graph *graph, const ch
             return NCE_FAIL(context, NCE_ERROR_USAGE, "the parameter '%s' comes twice",
                             self->names[j]);
     size_t value;
-    NCE_TRY(nce_parse_formula(context, &(nce_scope){graph}, "a start value", equals + 1, &value));
-    nce_parameters_add(self, self->names[j], graph->nodes[value].value);
+    NCE_TRY(
+        nce_parse_formula(context, &(nce_scope){expression}, "a start value", equals + 1, &value));
+    nce_parameters_add(self, self->names[j], expression->nodes[value].value);
     return NCE_OK;
 }
 
 /* A strict bound lies a little inside its number. */
-static nce_status add_bound(nce_context *context, const nce_graph *graph, nce_comparison bound,
-                            nce_parameters *self)
+static nce_status add_bound(nce_context *context, const nce_expression *expression,
+                            nce_comparison bound, nce_parameters *self)
 {
-    const nce_node *left = &graph->nodes[bound.left], *right = &graph->nodes[bound.right];
+    const nce_node *left = &expression->nodes[bound.left], *right = &expression->nodes[bound.right];
     const double margin = bound.operation == NCE_LESS ? 1e-12 : 0;
     const bool ordered = bound.operation != NCE_EQUAL;
     if (ordered && left->kind == NCE_CONSTANT && right->kind == NCE_PARAMETER)
@@ -80,12 +81,12 @@ nce_status nce_parse_parameters(nce_context *context, const char *text, nce_para
 {
     const char **entries;
     size_t count;
-    nce_graph *graph;
+    nce_expression *expression;
     NCE_TRY(nce_split_outside(context, text && *text ? text : NULL, ',', &entries, &count));
     NCE_TRY(nce_parameters_new(context, count, self));
-    NCE_TRY(nce_graph_new(context, &graph));
+    NCE_TRY(nce_expression_new(context, &expression));
     for (size_t j = 0; j < count; j++)
-        NCE_TRY(add_parameter(context, graph, entries[j], self));
+        NCE_TRY(add_parameter(context, expression, entries[j], self));
     return NCE_OK;
 }
 
@@ -103,13 +104,14 @@ nce_status nce_parse_equation(nce_context *context, const nce_scope *scope, cons
     return nce_parse_formula(context, scope, what, sides[1], &equation->right);
 }
 
-static nce_status fix(nce_context *context, nce_graph *graph, const char *entry,
+static nce_status fix(nce_context *context, nce_expression *expression, const char *entry,
                       nce_parameters *self)
 {
     nce_comparison equation;
-    NCE_TRY(nce_parse_equation(context, &(nce_scope){graph, self}, "the fixed values", entry,
+    NCE_TRY(nce_parse_equation(context, &(nce_scope){expression, self}, "the fixed values", entry,
                                &equation));
-    const nce_node *left = &graph->nodes[equation.left], *right = &graph->nodes[equation.right];
+    const nce_node *left = &expression->nodes[equation.left],
+                   *right = &expression->nodes[equation.right];
     if (left->kind != NCE_PARAMETER || right->kind != NCE_CONSTANT || !isfinite(right->value))
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "a parameter is fixed at a number, as in 'nu=1', not '%.60s'", entry);
@@ -120,19 +122,19 @@ static nce_status fix(nce_context *context, nce_graph *graph, const char *entry,
 nce_status nce_constrain_parameters(nce_context *context, const char *bounds, const char *fixed,
                                     nce_parameters *self)
 {
-    nce_graph *graph;
+    nce_expression *expression;
     nce_comparison *comparisons;
     const char **entries;
     size_t count = 0;
-    NCE_TRY(nce_graph_new(context, &graph));
+    NCE_TRY(nce_expression_new(context, &expression));
     if (bounds)
-        NCE_TRY(nce_parse_conditions(context, &(nce_scope){graph, self}, "the bounds", bounds,
+        NCE_TRY(nce_parse_conditions(context, &(nce_scope){expression, self}, "the bounds", bounds,
                                      &comparisons, &count));
     for (size_t b = 0; b < count; b++)
-        NCE_TRY(add_bound(context, graph, comparisons[b], self));
+        NCE_TRY(add_bound(context, expression, comparisons[b], self));
     NCE_TRY(nce_split_outside(context, fixed, ',', &entries, &count));
     for (size_t e = 0; e < count; e++)
-        NCE_TRY(fix(context, graph, entries[e], self));
+        NCE_TRY(fix(context, expression, entries[e], self));
     for (size_t j = 0; j < self->count; j++) {
         if (strchr(self->names[j], '[') || isnan(self->start[j])) /* the start is not the user's */
             self->start[j] = fmin(fmax(0, self->lower[j]), self->upper[j]);

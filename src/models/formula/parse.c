@@ -66,18 +66,19 @@ static bool take(parser *self, const char *token)
 
 static nce_status parse_value(parser *self, size_t *node);
 
-static size_t negation(nce_graph *graph, size_t truth)
+static size_t negation(nce_expression *expression, size_t truth)
 {
-    return nce_graph_binary(graph, NCE_EQUAL, truth, NCE_ZERO);
+    return nce_expression_binary(expression, NCE_EQUAL, truth, NCE_ZERO);
 }
 
 /* The branch that is not taken need not be a number. */
-static size_t branch(nce_graph *graph, size_t condition, size_t yes, size_t no)
+static size_t branch(nce_expression *expression, size_t condition, size_t yes, size_t no)
 {
-    const size_t fails = negation(graph, condition);
-    return nce_graph_binary(graph, NCE_ADD,
-                            nce_graph_binary(graph, NCE_GUARD, negation(graph, fails), yes),
-                            nce_graph_binary(graph, NCE_GUARD, fails, no));
+    const size_t fails = negation(expression, condition);
+    return nce_expression_binary(
+        expression, NCE_ADD,
+        nce_expression_binary(expression, NCE_GUARD, negation(expression, fails), yes),
+        nce_expression_binary(expression, NCE_GUARD, fails, no));
 }
 
 static nce_status parse_call(parser *self, const char *name, const char *place, size_t *node)
@@ -91,17 +92,17 @@ static nce_status parse_call(parser *self, const char *name, const char *place, 
                        nearest);
     const nce_operation operation = functions[f].operation;
     const size_t wanted = functions[f].values;
-    nce_graph *graph = self->scope->graph;
+    nce_expression *expression = self->scope->expression;
     size_t count = 1, yes = 0;
     NCE_TRY(parse_value(self, node));
     if (wanted == 1)
-        *node = nce_graph_unary(graph, operation, *node);
+        *node = nce_expression_unary(expression, operation, *node);
     for (; count != wanted && take(self, ","); count++) {
         NCE_TRY(parse_value(self, wanted == 3 && count == 1 ? &yes : &next));
         if (wanted != 3)
-            *node = nce_graph_binary(graph, operation, *node, next);
+            *node = nce_expression_binary(expression, operation, *node, next);
         else if (count == 2)
-            *node = branch(graph, *node, yes, next);
+            *node = branch(expression, *node, yes, next);
     }
     static const char *const counts[] = {"two values or more", "one value", "two values",
                                          "three values"};
@@ -151,7 +152,7 @@ static nce_status resolve(const parser *self, const char *name, const char *plac
                                                 : 0;
     size_t columns = find(name, scope->columns, scope->cols, strcmp, &column);
     if (parameters + columns == 0 && strcmp(name, "pi") == 0) {
-        *node = nce_graph_constant(scope->graph, M_PI);
+        *node = nce_expression_constant(scope->expression, M_PI);
         return NCE_OK;
     }
     if (parameters + columns == 0)
@@ -161,12 +162,12 @@ static nce_status resolve(const parser *self, const char *name, const char *plac
     if (parameters + columns > 1)
         return FAIL_AT(self, place, "'%.60s' names %s", name,
                        parameters ? "both a column and a parameter" : "several columns");
-    *node = parameters ? nce_graph_variable(scope->graph, NCE_PARAMETER, parameter)
-                       : nce_graph_variable(scope->graph, NCE_COLUMN, column);
+    *node = parameters ? nce_expression_variable(scope->expression, NCE_PARAMETER, parameter)
+                       : nce_expression_variable(scope->expression, NCE_COLUMN, column);
     if (parameters && parameter < scope->predictors)
-        *node =
-            nce_graph_binary(scope->graph, NCE_ADD, *node,
-                             nce_graph_variable(scope->graph, NCE_COLUMN, scope->cols + parameter));
+        *node = nce_expression_binary(
+            scope->expression, NCE_ADD, *node,
+            nce_expression_variable(scope->expression, NCE_COLUMN, scope->cols + parameter));
     return NCE_OK;
 }
 
@@ -199,7 +200,7 @@ static nce_status parse_atom(parser *self, size_t *node)
     const double value = nce_read_number(place, &self->at);
     if (self->at == place || !isfinite(value))
         return FAIL_AT(self, place, "expected a number, a name or '('");
-    *node = nce_graph_constant(self->scope->graph, value);
+    *node = nce_expression_constant(self->scope->expression, value);
     return NCE_OK;
 }
 
@@ -211,13 +212,13 @@ static nce_status parse_signed(parser *self, size_t *node)
     size_t operand;
     if (negative || take(self, "+")) {
         NCE_TRY(parse_signed(self, &operand));
-        *node = nce_graph_binary(self->scope->graph, negative ? NCE_SUBTRACT : NCE_ADD, NCE_ZERO,
-                                 operand);
+        *node = nce_expression_binary(self->scope->expression, negative ? NCE_SUBTRACT : NCE_ADD,
+                                      NCE_ZERO, operand);
     } else {
         NCE_TRY(parse_atom(self, node));
         if (take(self, "^") || take(self, "**")) {
             NCE_TRY(parse_signed(self, &operand));
-            *node = nce_graph_binary(self->scope->graph, NCE_POWER, *node, operand);
+            *node = nce_expression_binary(self->scope->expression, NCE_POWER, *node, operand);
         }
     }
     self->depth--;
@@ -230,8 +231,8 @@ static nce_status parse_product(parser *self, size_t *node)
     for (bool times; (times = take(self, "*")) || take(self, "/");) {
         size_t next;
         NCE_TRY(parse_signed(self, &next));
-        *node =
-            nce_graph_binary(self->scope->graph, times ? NCE_MULTIPLY : NCE_DIVIDE, *node, next);
+        *node = nce_expression_binary(self->scope->expression, times ? NCE_MULTIPLY : NCE_DIVIDE,
+                                      *node, next);
     }
     return NCE_OK;
 }
@@ -242,7 +243,8 @@ static nce_status parse_sum(parser *self, size_t *node)
     for (bool plus; (plus = take(self, "+")) || take(self, "-");) {
         size_t next;
         NCE_TRY(parse_product(self, &next));
-        *node = nce_graph_binary(self->scope->graph, plus ? NCE_ADD : NCE_SUBTRACT, *node, next);
+        *node = nce_expression_binary(self->scope->expression, plus ? NCE_ADD : NCE_SUBTRACT, *node,
+                                      next);
     }
     return NCE_OK;
 }
@@ -261,18 +263,20 @@ static nce_status parse_comparison(parser *self, size_t *left, nce_comparison *f
     NCE_TRY(parse_sum(self, &right));
     *found = (nce_comparison){rising ? *left : right, rising ? right : *left, operation};
     if (unequal)
-        *found = (nce_comparison){nce_graph_binary(self->scope->graph, NCE_EQUAL, *left, right),
-                                  NCE_ZERO, NCE_EQUAL};
+        *found = (nce_comparison){
+            nce_expression_binary(self->scope->expression, NCE_EQUAL, *left, right), NCE_ZERO,
+            NCE_EQUAL};
     *left = right;
     return NCE_OK;
 }
 
-size_t nce_conjunction(nce_graph *graph, const nce_comparison *conditions, size_t count)
+size_t nce_conjunction(nce_expression *expression, const nce_comparison *conditions, size_t count)
 {
     size_t all = NCE_ONE;
     for (const nce_comparison *c = conditions; c < conditions + count; c++)
-        all = nce_graph_binary(graph, NCE_MULTIPLY, all,
-                               nce_graph_binary(graph, c->operation, c->left, c->right));
+        all = nce_expression_binary(
+            expression, NCE_MULTIPLY, all,
+            nce_expression_binary(expression, c->operation, c->left, c->right));
     return all;
 }
 
@@ -285,8 +289,8 @@ static nce_status parse_value(parser *self, size_t *node)
         NCE_TRY(parse_comparison(self, &left, &found, &any));
         if (!any)
             return NCE_OK;
-        all = nce_graph_binary(self->scope->graph, NCE_MULTIPLY, all,
-                               nce_conjunction(self->scope->graph, &found, 1));
+        all = nce_expression_binary(self->scope->expression, NCE_MULTIPLY, all,
+                                    nce_conjunction(self->scope->expression, &found, 1));
     }
 }
 
@@ -302,7 +306,7 @@ static nce_status parse_chain(parser *self, nce_comparison *comparisons, size_t 
 
 static nce_status check_length(const parser *self)
 {
-    if (strlen(self->text) > MOST_BYTES || self->scope->graph->full)
+    if (strlen(self->text) > MOST_BYTES || self->scope->expression->full)
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "%s is too long: the limits are %d bytes and %d operations", self->what,
                         MOST_BYTES, NCE_MOST_NODES);

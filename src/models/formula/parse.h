@@ -2,7 +2,7 @@
 #ifndef NCE_FORMULA_PARSE_H
 #define NCE_FORMULA_PARSE_H
 
-#include "models/formula/graph.h"
+#include "models/formula/expression.h"
 
 enum { NCE_MOST_NAMED = 1000 };
 
@@ -15,7 +15,7 @@ typedef struct nce_parameters {
 
 /* The names that a text may use. */
 typedef struct nce_scope {
-    nce_graph *graph;
+    nce_expression *expression;
     const nce_parameters *parameters; /* may be NULL */
     const char *const *columns;
     size_t cols;
@@ -38,7 +38,7 @@ nce_status nce_parse_conditions(nce_context *context, const nce_scope *scope, co
                                 const char *text, nce_comparison **comparisons, size_t *count);
 
 /* 1 where all hold, and else 0. */
-size_t nce_conjunction(nce_graph *graph, const nce_comparison *conditions, size_t count);
+size_t nce_conjunction(nce_expression *expression, const nce_comparison *conditions, size_t count);
 
 /* parameters.c */
 nce_status nce_parameters_new(nce_context *context, size_t room, nce_parameters *self);

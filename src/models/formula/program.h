@@ -1,4 +1,4 @@
-/* A graph compiled to vector operations over a block.
+/* An expression compiled to vector operations over a block.
  *
  * It runs in stages, such as a value and then its derivatives; each uses the results of those
  * before. What depends on no column is computed when parameters are loaded, and what depends on no
@@ -7,12 +7,12 @@
 #define NCE_FORMULA_PROGRAM_H
 
 #include "engine/block.h"
-#include "models/formula/graph.h"
+#include "models/formula/expression.h"
 
 enum { NCE_MOST_STAGES = 4 };
 
 typedef struct nce_program {
-    const nce_graph *graph;
+    const nce_expression *expression;
     size_t *slots;                  /* of each node, among the vectors or the scalars */
     size_t *steps[NCE_MOST_STAGES]; /* the nodes that are vectors, in order */
     size_t lengths[NCE_MOST_STAGES];
@@ -27,8 +27,9 @@ typedef struct nce_stage {
     size_t count;
 } nce_stage;
 
-nce_status nce_program_new(nce_context *context, const nce_graph *graph, const nce_stage *stages,
-                           size_t count, size_t capacity, nce_program *self);
+nce_status nce_program_new(nce_context *context, const nce_expression *expression,
+                           const nce_stage *stages, size_t count, size_t capacity,
+                           nce_program *self);
 void nce_program_load(const nce_program *self, const double *theta, size_t set);
 /* Set 0 must run first. */
 void nce_program_run(const nce_program *self, size_t stage, const nce_block *block, double *work,

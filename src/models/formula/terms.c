@@ -31,7 +31,7 @@ static nce_status parse_variable(nce_context *context, const nce_scope *scope, c
                               : plain ? plain
                                       : text,
                               &self->node));
-    const nce_node *node = &scope->graph->nodes[self->node];
+    const nce_node *node = &scope->expression->nodes[self->node];
     if (!node->on_columns || (factor && node->kind != NCE_COLUMN))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "%s: '%.60s' needs a column", WHAT, text);
     self->text = node->kind == NCE_COLUMN ? scope->columns[node->a] : text;
@@ -119,7 +119,7 @@ static nce_status add_part(nce_context *context, nce_terms *self, const char *te
     if (!offset)
         return add_crossing(context, self, text);
     NCE_TRY(nce_parse_formula(context, &self->scope, WHAT, offset, &node));
-    self->offset = nce_graph_binary(self->scope.graph, NCE_ADD, self->offset, node);
+    self->offset = nce_expression_binary(self->scope.expression, NCE_ADD, self->offset, node);
     return NCE_OK;
 }
 

@@ -40,8 +40,8 @@ nce_status nce_parse_terms(nce_context *context, nce_scope scope, const char *te
 /* Whether `term` has just the variables of `other`, without its variable number `except`. */
 bool nce_is_same_term(const nce_term *term, const nce_term *other, size_t except);
 
-/* design.c: adds the predictor to the terms' graph, with a parameter for each coefficient. There
- * are categories for each column. */
+/* design.c: adds the predictor to the terms' expression, with a parameter for each coefficient.
+ * There are categories for each column. */
 nce_status nce_expand_terms(nce_context *context, const nce_terms *self,
                             const nce_categories *categories, nce_parameters *coefficients,
                             size_t *root);

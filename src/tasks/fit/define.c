@@ -21,9 +21,9 @@ static nce_status add_moving_region(nce_context *context, const nce_scope *scope
     nce_comparison *conditions;
     size_t count;
     NCE_TRY(nce_parse_conditions(context, scope, "the region", *inside, &conditions, &count));
-    const size_t region = nce_conjunction(scope->graph, conditions, count);
-    if (scope->graph->nodes[region].on_parameters) {
-        *root = nce_graph_binary(scope->graph, NCE_WHERE, *root, region);
+    const size_t region = nce_conjunction(scope->expression, conditions, count);
+    if (scope->expression->nodes[region].on_parameters) {
+        *root = nce_expression_binary(scope->expression, NCE_WHERE, *root, region);
         *inside = NULL;
     }
     return NCE_OK;
@@ -32,15 +32,15 @@ static nce_status add_moving_region(nce_context *context, const nce_scope *scope
 static nce_status parse_inner(nce_context *context, const char *formula, nce_columns columns,
                               const char **inside, nce_definition *self)
 {
-    NCE_TRY(nce_graph_new(context, &self->graph));
-    const nce_scope scope = {self->graph, &self->parameters, columns.names, columns.count,
+    NCE_TRY(nce_expression_new(context, &self->expression));
+    const nce_scope scope = {self->expression, &self->parameters, columns.names, columns.count,
                              self->cols - columns.count};
     NCE_TRY(nce_parse_formula(context, &scope, "the formula", formula, &self->root));
     if (*inside)
         NCE_TRY(add_moving_region(context, &scope, inside, &self->root));
-    const size_t parsed = self->graph->count;
+    const size_t parsed = self->expression->count;
     for (size_t j = 0; j < self->parameters.count; j++)
-        if (nce_graph_variable(self->graph, NCE_PARAMETER, j) >= parsed)
+        if (nce_expression_variable(self->expression, NCE_PARAMETER, j) >= parsed)
             return NCE_FAIL(context, NCE_ERROR_USAGE, "the %s '%s' is not in the formula",
                             j < scope.predictors ? "linear predictor" : "parameter",
                             self->parameters.names[j]);
@@ -78,10 +78,10 @@ static nce_status define_formula(nce_context *context, const nce_fit_options *op
     NCE_NEW(context, terms, count);
     for (size_t l = 0; l < count; l++) {
         parts[l] = *self;
-        NCE_TRY(nce_graph_new(context, &parts[l].graph));
-        NCE_TRY(nce_parse_terms(context,
-                                (nce_scope){parts[l].graph, NULL, columns.names, columns.count},
-                                texts[l], &terms[l]));
+        NCE_TRY(nce_expression_new(context, &parts[l].expression));
+        NCE_TRY(nce_parse_terms(
+            context, (nce_scope){parts[l].expression, NULL, columns.names, columns.count}, texts[l],
+            &terms[l]));
         NCE_TRY(nce_expand_terms(context, &terms[l], columns.categories, &parts[l].parameters,
                                  &parts[l].root));
     }

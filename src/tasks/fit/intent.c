@@ -16,13 +16,14 @@ nce_status nce_refuse_hidden_regression(nce_context *context, const nce_fit_inpu
     const size_t responses = nce_responses(&input->density.space);
     const nce_definition *inner =
         definition->predictors ? definition->parts + definition->predictors : definition;
-    if (!inner->graph || options->given || options->like || options->noise_rows || responses < 2)
+    if (!inner->expression || options->given || options->like || options->noise_rows ||
+        responses < 2)
         return NCE_OK;
     const char *list = "";
     bool *marks;
     size_t count = 0;
     NCE_NEW(context, marks, responses);
-    NCE_TRY(nce_find_covariates(context, inner->graph, inner->root, responses, marks));
+    NCE_TRY(nce_find_covariates(context, inner->expression, inner->root, responses, marks));
     for (size_t j = 0; j < responses; j++)
         if (marks[j])
             NCE_FORMAT(context, &list, "%s%s%s", list, count++ ? "," : "",

@@ -42,9 +42,9 @@ static nce_status add_predictors(nce_context *context, const nce_fit_options *op
         for (const nce_term *term = terms->terms; term < terms->terms + terms->count; term++)
             for (const nce_variable *one = term->variables; one < term->variables + term->count;
                  one++)
-                if (scope->graph->nodes[one->node].kind == NCE_COLUMN)
+                if (scope->expression->nodes[one->node].kind == NCE_COLUMN)
                     (one->is_factor ? self->is_factor
-                                    : is_plain)[scope->graph->nodes[one->node].a] = true;
+                                    : is_plain)[scope->expression->nodes[one->node].a] = true;
     }
     for (size_t j = 0; j < scope->cols; j++)
         if (is_plain[j] && self->is_factor[j])
@@ -52,7 +52,7 @@ static nce_status add_predictors(nce_context *context, const nce_fit_options *op
                             "column '%s' is a factor in one term and a number in another; put "
                             "factor() around it in all, or give the table a copy of it",
                             scope->columns[j]);
-    nce_graph_mark_columns(scope->graph, scope->cols, self->is_named);
+    nce_expression_mark_columns(scope->expression, scope->cols, self->is_named);
     for (size_t j = 0; j < scope->cols; j++)
         if (self->is_named[j])
             add_given(self, j);
@@ -68,10 +68,10 @@ static nce_status add_words(nce_context *context, const nce_table *table, const 
     for (size_t j = 0; j < table->cols; j++)
         self->is_factor[j] |=
             self->is_given[j] && nce_table_is_text(table, j) && !table->columns[j].problem;
-    for (const nce_node *node = scope->graph->nodes;
-         node < scope->graph->nodes + scope->graph->count; node++)
+    for (const nce_node *node = scope->expression->nodes;
+         node < scope->expression->nodes + scope->expression->count; node++)
         for (size_t side = 0; node->kind == NCE_OPERATION && side < 2; side++) {
-            const nce_node *operand = &scope->graph->nodes[side ? node->b : node->a];
+            const nce_node *operand = &scope->expression->nodes[side ? node->b : node->a];
             const size_t j = operand->a;
             if (operand->kind == NCE_COLUMN && j < table->cols && self->is_factor[j] &&
                 nce_table_is_text(table, j) && !nce_table_is_pair(table, j))
@@ -103,12 +103,12 @@ nce_status nce_find_mentions(nce_context *context, const nce_fit_options *option
     nce_scope scope = {.columns = labels, .cols = table->cols};
     nce_comparison *conditions;
     size_t unused;
-    NCE_TRY(nce_graph_new(context, &scope.graph));
+    NCE_TRY(nce_expression_new(context, &scope.expression));
     NCE_TRY(add_predictors(context, options, &scope, &parameters, self));
     NCE_TRY(nce_parse_formula(context, &scope, "the formula", options->logp, &unused));
     if (options->inside)
         NCE_TRY(nce_parse_conditions(context, &scope, "the region", options->inside, &conditions,
                                      &unused));
-    nce_graph_mark_columns(scope.graph, table->cols, self->is_named);
+    nce_expression_mark_columns(scope.expression, table->cols, self->is_named);
     return add_words(context, table, &scope, self);
 }

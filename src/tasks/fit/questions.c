@@ -20,16 +20,16 @@ typedef struct subject {
 } subject;
 
 /* Gives a node's value and then its gradient. */
-static nce_status evaluate(nce_context *context, const subject *self, nce_graph *graph, size_t node,
-                           double *out)
+static nce_status evaluate(nce_context *context, const subject *self, nce_expression *expression,
+                           size_t node, double *out)
 {
     const size_t m = self->names.count;
     nce_program program;
     size_t *roots;
     NCE_NEW(context, roots, m + 1);
     *roots = node;
-    NCE_TRY(nce_graph_gradient(context, graph, node, NCE_PARAMETER, m, roots + 1));
-    NCE_TRY(nce_program_new(context, graph, &(nce_stage){roots, m + 1}, 1, 1, &program));
+    NCE_TRY(nce_expression_gradient(context, expression, node, NCE_PARAMETER, m, roots + 1));
+    NCE_TRY(nce_program_new(context, expression, &(nce_stage){roots, m + 1}, 1, 1, &program));
     nce_program_load(&program, self->values, 0);
     for (size_t r = 0; r <= m; r++)
         out[r] = *nce_program_result(&program, roots[r], NULL, NULL, 0).values;
@@ -60,12 +60,12 @@ static nce_status derive(nce_context *context, const subject *self, const char *
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "a derived quantity is a name and a formula, as in 'mean=a/b', not '%.60s'",
                         text);
-    NCE_TRY(nce_graph_new(context, &scope.graph));
+    NCE_TRY(nce_expression_new(context, &scope.expression));
     NCE_TRY(nce_parse_formula(context, &scope, "the derived quantity", sides[count - 1], &node));
     if (!self->values)
         return NCE_OK;
     NCE_NEW(context, found, 1 + self->names.count);
-    NCE_TRY(evaluate(context, self, scope.graph, node, found));
+    NCE_TRY(evaluate(context, self, scope.expression, node, found));
     const double error = sqrt(covariance_of(self, found + 1, found + 1)),
                  reach = error *
                          nce_interval_width(self->fit, nce_result_number(self->fit, nce_key_level));
@@ -74,7 +74,7 @@ static nce_status derive(nce_context *context, const subject *self, const char *
     return nce_append_text(context, nce_key_derived, *sides);
 }
 
-static nce_status find_wald(nce_context *context, const subject *self, nce_graph *graph,
+static nce_status find_wald(nce_context *context, const subject *self, nce_expression *expression,
                             const nce_comparison *equations, size_t count, double *statistic)
 {
     const size_t width = 1 + self->names.count;
@@ -83,10 +83,10 @@ static nce_status find_wald(nce_context *context, const subject *self, nce_graph
     NCE_NEW(context, variance, count * count);
     NCE_NEW(context, gaps, 2 * count);
     for (size_t e = 0; e < count; e++) {
-        NCE_TRY(
-            evaluate(context, self, graph,
-                     nce_graph_binary(graph, NCE_SUBTRACT, equations[e].left, equations[e].right),
-                     found + e * width));
+        NCE_TRY(evaluate(
+            context, self, expression,
+            nce_expression_binary(expression, NCE_SUBTRACT, equations[e].left, equations[e].right),
+            found + e * width));
         gaps[e] = gaps[count + e] = found[e * width];
         for (size_t f = 0; f <= e; f++)
             variance[e * count + f] = variance[f * count + e] =
@@ -112,8 +112,9 @@ static bool has_likelihood_ratio(const subject *self)
 /* It refits with the parameters held, where each equation sets one to a number within its bounds.
  */
 static nce_status find_likelihood_ratio(nce_context *context, const subject *self,
-                                        const nce_graph *graph, const nce_comparison *equations,
-                                        size_t count, double *statistic)
+                                        const nce_expression *expression,
+                                        const nce_comparison *equations, size_t count,
+                                        double *statistic)
 {
     nce_density held = self->input->density;
     nce_parameters *own = &held.component.definition.parameters;
@@ -121,7 +122,8 @@ static nce_status find_likelihood_ratio(nce_context *context, const subject *sel
     for (size_t j = 0; j < own->count; j++)
         own->start[j] = own->is_slope[j] ? own->start[j] : self->values[j];
     for (const nce_comparison *one = equations; one < equations + count; one++) {
-        const nce_node *left = &graph->nodes[one->left], *right = &graph->nodes[one->right];
+        const nce_node *left = &expression->nodes[one->left],
+                       *right = &expression->nodes[one->right];
         if (left->kind != NCE_PARAMETER || right->kind != NCE_CONSTANT ||
             !(right->value >= own->lower[left->a] && right->value <= own->upper[left->a]))
             return NCE_OK;
@@ -143,7 +145,7 @@ static nce_status test(nce_context *context, const subject *self, const char *te
     nce_comparison *equations;
     size_t count;
     nce_scope scope = {.parameters = &self->names};
-    NCE_TRY(nce_graph_new(context, &scope.graph));
+    NCE_TRY(nce_expression_new(context, &scope.expression));
     NCE_TRY(nce_split_outside(context, text, ',', &entries, &count));
     NCE_NEW(context, equations, count);
     for (size_t e = 0; e < count; e++)
@@ -152,14 +154,14 @@ static nce_status test(nce_context *context, const subject *self, const char *te
         return NCE_OK;
     double wald, ratio = NAN;
     const double df = (double)count;
-    NCE_TRY(find_wald(context, self, scope.graph, equations, count, &wald));
+    NCE_TRY(find_wald(context, self, scope.expression, equations, count, &wald));
     if (isnan(wald))
         NCE_TRY(nce_warn(context,
                          "'%s' cannot be tested: its equations repeat each other, or name a "
                          "parameter with no standard error",
                          text));
     else if (has_likelihood_ratio(self))
-        NCE_TRY(find_likelihood_ratio(context, self, scope.graph, equations, count, &ratio));
+        NCE_TRY(find_likelihood_ratio(context, self, scope.expression, equations, count, &ratio));
     const double values[] = {
         df, wald, nce_wald_tail(wald, df, nce_result_number(self->fit, nce_key_groups) - 1), ratio,
         nce_wald_tail(ratio, df, NAN)};

@@ -1,4 +1,4 @@
-#include "models/formula/graph.h"
+#include "models/formula/expression.h"
 
 #include <math.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 enum { BUCKET_BITS = 18, MOST_MULTIPLIED = 64, DEEPEST_SUM = 12 };
 static const double TINY = 1e-6;
 
-static size_t intern(nce_graph *self, nce_node node)
+static size_t intern(nce_expression *self, nce_node node)
 {
     uint64_t hash;
     memcpy(&hash, &node.value, sizeof hash);
@@ -27,47 +27,49 @@ static size_t intern(nce_graph *self, nce_node node)
     return self->count - 1;
 }
 
-nce_status nce_graph_new(nce_context *context, nce_graph **self)
+nce_status nce_expression_new(nce_context *context, nce_expression **self)
 {
     NCE_NEW(context, *self, 1);
     NCE_NEW(context, (*self)->nodes, NCE_MOST_NODES);
     NCE_NEW(context, (*self)->buckets, 1U << BUCKET_BITS);
     (*self)->kernels = context->kernels;
-    nce_graph_constant(*self, 0);
-    nce_graph_constant(*self, 1);
+    nce_expression_constant(*self, 0);
+    nce_expression_constant(*self, 1);
     return NCE_OK;
 }
 
-size_t nce_graph_constant(nce_graph *self, double value)
+size_t nce_expression_constant(nce_expression *self, double value)
 {
     return intern(self, (nce_node){NCE_CONSTANT, .value = value + 0.0});
 }
 
-size_t nce_graph_variable(nce_graph *self, nce_node_kind kind, size_t index)
+size_t nce_expression_variable(nce_expression *self, nce_node_kind kind, size_t index)
 {
     return intern(self, (nce_node){kind, .a = index, .on_parameters = kind == NCE_PARAMETER,
                                    .on_columns = kind == NCE_COLUMN});
 }
 
-static size_t fold(nce_graph *self, nce_operation operation, double a, double b)
+static size_t fold(nce_expression *self, nce_operation operation, double a, double b)
 {
     double left[NCE_LANES], right[NCE_LANES];
     self->kernels->apply(operation, left, nce_repeated(a, left), nce_repeated(b, right), NCE_LANES);
-    return nce_graph_constant(self, left[0]);
+    return nce_expression_constant(self, left[0]);
 }
 
-static size_t multiplied_out(nce_graph *self, size_t base, int exponent)
+static size_t multiplied_out(nce_expression *self, size_t base, int exponent)
 {
     if (exponent < 0)
-        return nce_graph_binary(self, NCE_DIVIDE, NCE_ONE, multiplied_out(self, base, -exponent));
+        return nce_expression_binary(self, NCE_DIVIDE, NCE_ONE,
+                                     multiplied_out(self, base, -exponent));
     if (exponent == 0)
         return NCE_ONE;
     const size_t half = multiplied_out(self, base, exponent / 2);
-    return nce_graph_binary(self, NCE_MULTIPLY, nce_graph_binary(self, NCE_MULTIPLY, half, half),
-                            exponent % 2 ? base : NCE_ONE);
+    return nce_expression_binary(self, NCE_MULTIPLY,
+                                 nce_expression_binary(self, NCE_MULTIPLY, half, half),
+                                 exponent % 2 ? base : NCE_ONE);
 }
 
-size_t nce_graph_binary(nce_graph *self, nce_operation operation, size_t a, size_t b)
+size_t nce_expression_binary(nce_expression *self, nce_operation operation, size_t a, size_t b)
 {
     const nce_node left = self->nodes[a], right = self->nodes[b];
     const bool product = operation == NCE_MULTIPLY || operation == NCE_GUARD;
@@ -84,17 +86,17 @@ size_t nce_graph_binary(nce_graph *self, nce_operation operation, size_t a, size
         fabs(right.value) <= MOST_MULTIPLIED && right.value == floor(right.value))
         return multiplied_out(self, a, (int)right.value);
     if (operation == NCE_MAX && left.kind == NCE_CONSTANT)
-        return nce_graph_binary(self, NCE_MAX, b, a);
+        return nce_expression_binary(self, NCE_MAX, b, a);
     if (operation == NCE_DIVIDE && left.on_columns &&
         !right.on_columns) /* divide once, not by row */
-        return nce_graph_binary(self, NCE_MULTIPLY, a,
-                                nce_graph_binary(self, NCE_DIVIDE, NCE_ONE, b));
+        return nce_expression_binary(self, NCE_MULTIPLY, a,
+                                     nce_expression_binary(self, NCE_DIVIDE, NCE_ONE, b));
     return intern(self, (nce_node){NCE_OPERATION, operation, a, b, 0,
                                    left.on_parameters || right.on_parameters,
                                    left.on_columns || right.on_columns});
 }
 
-bool nce_is_guard(const nce_graph *self, const nce_node *node)
+bool nce_is_guard(const nce_expression *self, const nce_node *node)
 {
     if (node->kind != NCE_OPERATION || node->operation != NCE_MAX)
         return false;
@@ -103,7 +105,7 @@ bool nce_is_guard(const nce_graph *self, const nce_node *node)
            floor->value <= TINY;
 }
 
-static bool is_made_by(const nce_graph *self, size_t node, nce_operation operation)
+static bool is_made_by(const nce_expression *self, size_t node, nce_operation operation)
 {
     return self->nodes[node].kind == NCE_OPERATION && self->nodes[node].operation == operation;
 }
@@ -113,22 +115,24 @@ typedef struct scaled {
     size_t factor, exponent;
 } scaled;
 
-static size_t log_size(nce_graph *self, scaled of)
+static size_t log_size(nce_expression *self, scaled of)
 {
-    const size_t square = nce_graph_binary(self, NCE_MULTIPLY, of.factor, of.factor);
-    return nce_graph_binary(self, NCE_ADD, of.exponent,
-                            nce_graph_binary(self, NCE_MULTIPLY, nce_graph_constant(self, 0.5),
-                                             nce_graph_binary(self, NCE_LOG, square, square)));
+    const size_t square = nce_expression_binary(self, NCE_MULTIPLY, of.factor, of.factor);
+    return nce_expression_binary(
+        self, NCE_ADD, of.exponent,
+        nce_expression_binary(self, NCE_MULTIPLY, nce_expression_constant(self, 0.5),
+                              nce_expression_binary(self, NCE_LOG, square, square)));
 }
 
-static size_t shifted(nce_graph *self, scaled of, size_t shift)
+static size_t shifted(nce_expression *self, scaled of, size_t shift)
 {
-    const size_t gap = nce_graph_binary(self, NCE_SUBTRACT, of.exponent, shift);
-    return nce_graph_binary(self, NCE_GUARD, of.factor, nce_graph_unary(self, NCE_EXP, gap));
+    const size_t gap = nce_expression_binary(self, NCE_SUBTRACT, of.exponent, shift);
+    return nce_expression_binary(self, NCE_GUARD, of.factor,
+                                 nce_expression_unary(self, NCE_EXP, gap));
 }
 
 /* Takes the exponentials out of products and sums, such as a mixture's, down to that depth. */
-static scaled take_out_exponent(nce_graph *self, size_t at, int depth)
+static scaled take_out_exponent(nce_expression *self, size_t at, int depth)
 {
     const nce_node node = self->nodes[at];
     const bool sum = is_made_by(self, at, NCE_ADD), product = is_made_by(self, at, NCE_MULTIPLY);
@@ -142,50 +146,54 @@ static scaled take_out_exponent(nce_graph *self, size_t at, int depth)
         return (scaled){at, NCE_ZERO};
     if (!sum)
         return (scaled){
-            nce_graph_binary(self, node.operation, a.factor, b.factor),
-            nce_graph_binary(self, product ? NCE_ADD : NCE_SUBTRACT, a.exponent, b.exponent)};
-    const size_t shift = nce_graph_binary(self, NCE_SHIFT, log_size(self, a), log_size(self, b));
+            nce_expression_binary(self, node.operation, a.factor, b.factor),
+            nce_expression_binary(self, product ? NCE_ADD : NCE_SUBTRACT, a.exponent, b.exponent)};
+    const size_t shift =
+        nce_expression_binary(self, NCE_SHIFT, log_size(self, a), log_size(self, b));
     return (scaled){
-        nce_graph_binary(self, NCE_ADD, shifted(self, a, shift), shifted(self, b, shift)), shift};
+        nce_expression_binary(self, NCE_ADD, shifted(self, a, shift), shifted(self, b, shift)),
+        shift};
 }
 
 /* Logarithms that would underflow, overflow or round as they are written. Under one, a guard would
  * leave a density above zero beyond its support. */
-static size_t logarithm(nce_graph *self, size_t a)
+static size_t logarithm(nce_expression *self, size_t a)
 {
     const nce_node of = self->nodes[a];
     if (nce_is_guard(self, &of))
         return logarithm(self, of.a);
     if (is_made_by(self, a, NCE_PNORM))
-        return nce_graph_unary(self, NCE_LOG_PNORM, of.a);
+        return nce_expression_unary(self, NCE_LOG_PNORM, of.a);
     if (is_made_by(self, a, NCE_SUBTRACT) && of.a == NCE_ONE && is_made_by(self, of.b, NCE_PNORM))
-        return nce_graph_unary(self, NCE_LOG_PNORM,
-                               nce_graph_binary(self, NCE_SUBTRACT, NCE_ZERO, self->nodes[of.b].a));
+        return nce_expression_unary(
+            self, NCE_LOG_PNORM,
+            nce_expression_binary(self, NCE_SUBTRACT, NCE_ZERO, self->nodes[of.b].a));
     if (!is_made_by(self, a, NCE_ADD) || (of.a != NCE_ONE && of.b != NCE_ONE)) {
         const scaled parts = take_out_exponent(self, a, DEEPEST_SUM);
-        return nce_graph_binary(self, NCE_ADD, parts.exponent,
-                                nce_graph_binary(self, NCE_LOG, parts.factor, parts.factor));
+        return nce_expression_binary(
+            self, NCE_ADD, parts.exponent,
+            nce_expression_binary(self, NCE_LOG, parts.factor, parts.factor));
     }
     const size_t rest = of.a == NCE_ONE ? of.b : of.a;
     return is_made_by(self, rest, NCE_EXP)
-               ? nce_graph_unary(self, NCE_SOFTPLUS, self->nodes[rest].a)
-               : nce_graph_unary(self, NCE_LOG1P, rest);
+               ? nce_expression_unary(self, NCE_SOFTPLUS, self->nodes[rest].a)
+               : nce_expression_unary(self, NCE_LOG1P, rest);
 }
 
-size_t nce_graph_unary(nce_graph *self, nce_operation operation, size_t a)
+size_t nce_expression_unary(nce_expression *self, nce_operation operation, size_t a)
 {
-    return operation == NCE_LOG ? logarithm(self, a) : nce_graph_binary(self, operation, a, a);
+    return operation == NCE_LOG ? logarithm(self, a) : nce_expression_binary(self, operation, a, a);
 }
 
-void nce_graph_mark_columns(const nce_graph *self, size_t cols, bool *marks)
+void nce_expression_mark_columns(const nce_expression *self, size_t cols, bool *marks)
 {
     for (const nce_node *node = self->nodes; node < self->nodes + self->count; node++)
         if (node->kind == NCE_COLUMN && node->a < cols)
             marks[node->a] = true;
 }
 
-nce_status nce_graph_has_period(nce_context *context, const nce_graph *self, size_t column,
-                                bool *found)
+nce_status nce_expression_has_period(nce_context *context, const nce_expression *self,
+                                     size_t column, bool *found)
 {
     bool *depends;
     NCE_NEW(context, depends, self->count);
