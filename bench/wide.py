@@ -28,7 +28,7 @@ def log_density(theta: Any, x: Any) -> Any:
 scores = jax.jit(jax.vmap(jax.grad(log_density), (None, 0)))
 
 
-@jax.jit
+@partial(jax.jit)
 def start(x: Any) -> Any:
     """By score matching, whose loss is quadratic here."""
 
@@ -64,7 +64,7 @@ def walk(theta: Any, x: Any, key: Any, steps: int) -> Any:
     return jax.lax.scan(move, (x, jnp.zeros((len(x), 3))), jax.random.split(key, steps))[0]
 
 
-@jax.jit
+@partial(jax.jit)
 def anneal(theta: Any, spread: Any, x: Any, shares: Any, key: Any) -> Any:
     def gap(x: Any) -> Any:
         return log_density(theta, x) + (
@@ -119,7 +119,7 @@ def chain(host: Host) -> None:
 
     def show(name: str, seconds: float, theta: Array, *figures: float) -> None:
         print(
-            f"  {name:4}{seconds:6.1f} s; {np.abs((theta - exact) / errors).max():.2f} standard errors "
+            f"  {name:4}{seconds:6.1f} s; {np.abs((theta - exact) / errors).max():.2f} errors "
             f"off, with a Monte Carlo error of {figures[0]:.3f}; log Z "
             f"{figures[1] - FAMILY.log_z(100, *theta):+.3f} off, with an error of {figures[2]:.3f}"
         )

@@ -57,8 +57,10 @@ match sys.argv[1:]:
     case [folder, "calibration"]:
         calibration.run(command := Path(folder).resolve() / "nce", 3)
         for method in ("auto", "nce"):
-            share = calibration.coverage(command, 200, f"--method={method}")
-            print(f"In 200 sets of ten double wells, intervals by {method} cover {share:.1%}")
+            ours, exact = calibration.coverage(command, 600, f"--method={method}")
+            print(
+                f"In 600 sets of wells, {method} covers {ours:.1%}, and the exact fit {exact:.1%}"
+            )
     case [folder, trials, *words] if trials.isdecimal() and int(trials) > 1:
         simulate(Path(folder).resolve(), int(trials), words or poster.DEMO)
     case _:

@@ -124,21 +124,24 @@ def run(command: Path, sets: int) -> None:
         print(describe(f"all {title}", every), end="\n\n")
 
 
-def coverage(command: Path, sets: int, *words: str) -> float:
-    """Of 95% intervals, in sets of 500 rows of ten independent double wells."""
+def coverage(command: Path, sets: int, *words: str) -> tuple[float, float]:
+    """Of our 95% intervals and of exact maximum likelihood's, in the same sets of 500 rows of ten
+    independent double wells."""
     wells = TUNED_ON["double wells"]
     family = Family(
         lambda d: "+".join(f"a*x{j}^2-b*x{j}^4" for j in range(d)),
         {"a": 3, "b": 1},
         "a=1,b=1",
-        wells.log_density,
-        wells.log_z,
+        lambda rows, a, b: wells.log_density(rows, a, b, 0),
+        lambda d, a, b: d * wells.log_z(1, a, b, 0),
         wells.draw,
     )
-    covered = []
+    ours, exact = [], []
     for seed in range(1, sets + 1):
         rows = wells.draw(np.random.default_rng(seed), 500, 10, 3, 1, 0)
         report = fit(command, family, rows, f"--seed={seed}", *words)
         assert not isinstance(report, str), report
-        covered += [p["lower"] < family.truth[p["name"]] < p["upper"] for p in report["parameters"]]
-    return float(np.mean(covered))
+        ours += [p["lower"] < family.truth[p["name"]] < p["upper"] for p in report["parameters"]]
+        theta, errors = exact_fit(family, rows)
+        exact += list(np.abs(theta - [3, 1]) < 1.96 * errors)
+    return float(np.mean(ours)), float(np.mean(exact))

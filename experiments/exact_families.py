@@ -270,7 +270,8 @@ SET_ASIDE = {
     ),
     "equal correlations": Family(
         lambda d: (
-            f"h*{total('X', d)}-a*({total('X^2', d)}-{total('X', d)}^2/{d})-b*{total('X', d)}^2/{d * d}"
+            f"h*{total('X', d)}-a*({total('X^2', d)}-{total('X', d)}^2/{d})"
+            f"-b*{total('X', d)}^2/{d * d}"
         ),
         {"h": 0, "a": 2, "b": 0.5},
         "h=0,a=1,b=1",

@@ -21,6 +21,7 @@ GATHERED |= {"entropy", "lag1_correlation", "sheet", "states", "check_of_fit"}
 MORE = [
     "fit a.fa --model=potts --lasso=auto",
     "fit t.csv --model=gaussian --method=cd",
+    "fit t.csv --model=gaussian --method=mcmle",
     "cluster x.npy -k2 --texts=names.txt",
     "predict gmm.json x.npy --texts=names.txt",
     "predict states.json x.npy --rate=64 --truth=truth.npy",

@@ -191,7 +191,10 @@ def test_a_fault_far_down(row, cause):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("a|b\n:|c\n,d", "line 3 has 1 cell"), ("0       \r1       \r", "Give --header yes or no")],
+    [
+        ("a|b\n:|c\n,d", "line 3 has 1 cell"),
+        ("0       \r1       \r", "Give --header yes or --header no"),
+    ],
 )
 def test_what_the_fuzzer_found(text, cause):
     """A short last row of words was read past its end, and padded numbers were taken for EDF."""

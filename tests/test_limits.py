@@ -1,4 +1,4 @@
-"""Built-in models with fixed values and bounds, against direct maximization of exact likelihoods."""
+"""Built-in models with fixed values and bounds, against exact likelihoods."""
 
 import exact
 import numpy as np

@@ -197,8 +197,7 @@ static void formulas_with_every_operation(void **state)
         "pnorm(a*x) + log(pnorm(b - 20*y)) + erf(a + z) + log(1 - pnorm(a*b*x))",
         "expm1(a*x) + tan(b/(2 + y^2)) + atan(a*z) + atan2(a + x, b + 9) + sinh(b*y)",
         "if(x > 0, a*log(x), b*b*sqrt(-x)) + (y <= z != 0)*a*b",
-        "a*x*y - (b*y*z - x^2 - (z^2 - a*y)) + b*x - log1p(x^2 + y^2 + z^2 + (x*y)^2 + a^2*z^4 + "
-        "y^4)",
+        "a*x*y-(b*y*z-x^2-(z^2-a*y))+b*x-log1p(x^2+y^2+z^2+(x*y)^2+a^2*z^4+y^4)",
         "max(0, x)^(3 + a) / 9 + b",
         "-abs(x - a) + min(a*y, b, z) + max(a, b*x)",
     };

@@ -5,9 +5,10 @@ import re
 import subprocess
 import sys
 
-import nce
 import pytest
 from support import ROOT, estimates, refusal, report, run, save_csv
+
+import nce
 
 PAGE = (ROOT / "docs/reference/options.md").read_text()
 

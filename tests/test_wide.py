@@ -1,17 +1,14 @@
 """Densities whose Z can be neither summed nor integrated, against exact maximum likelihood."""
 
 import itertools
-from pathlib import Path
 
 import exact
-import nce
 import numpy as np
 import pytest
 from scipy import special, stats
 from support import (
     NCE,
     estimates,
-    read_csv,
     refusal,
     report,
     run,
@@ -21,6 +18,7 @@ from support import (
     standard_errors,
 )
 
+import nce
 from experiments import calibration
 from experiments.exact_families import SET_ASIDE, TUNED_ON, total
 
@@ -202,5 +200,6 @@ def test_a_wide_density_with_no_z_is_refused(rng, level):
 
 @pytest.mark.parametrize("method", ["auto", "nce"])
 def test_intervals_of_ten_double_wells_cover(method):
-    """Of 40 intervals that cover at 95%, under 34 do with the chance 0.003."""
-    assert calibration.coverage(NCE, 20, f"--method={method}") >= 34 / 40
+    """Against exact intervals in the same sets, which takes the luck of the sets out."""
+    ours, exact = calibration.coverage(NCE, 20, f"--method={method}")
+    assert abs(ours - exact) < 0.13

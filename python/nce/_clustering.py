@@ -98,7 +98,7 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
         self.head = head
         self.reference = reference
         self.reference_labels = reference_labels
-        vars(self).update(options)
+        self.__dict__ |= options
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.device = device

@@ -26,8 +26,8 @@ class Mixture(DensityMixin, Estimator):  # type: ignore[misc]
     n_jobs
         The number of threads, which never changes a result. None takes all cores.
     **options
-        Those of `nce.fit`. `model` is "gaussian" unless there is a `logp`. A formula knows a frame's
-        columns by name, and an array's as x0, x1 and so on.
+        Those of `nce.fit`. `model` is "gaussian" unless there is a `logp`. A formula knows a
+        frame's columns by name, and an array's as x0, x1 and so on.
 
     Attributes
     ----------
@@ -54,7 +54,7 @@ class Mixture(DensityMixin, Estimator):  # type: ignore[misc]
         **options: Any,
     ) -> None:
         self.n_components = n_components
-        vars(self).update(options)
+        self.__dict__ |= options
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.device = device

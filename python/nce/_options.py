@@ -52,7 +52,8 @@ def takes_options(task: str, *others: str) -> Callable[[Callable[P, T]], Callabl
             return function(*bound.args, **bound.kwargs)
 
         lines = [f"    {name}\n        {decode(row.meaning)}\n" for name, row in rows.items()]
-        checked.__doc__ = f"{function.__doc__ or ''}\n    Other Parameters\n    ----------------\n{''.join(lines)}"
+        heading = "\n    Other Parameters\n    ----------------\n"
+        checked.__doc__ = "".join([function.__doc__ or "", heading, *lines])
         checked.__signature__ = signature  # type: ignore[attr-defined]
         return checked
 

@@ -177,7 +177,7 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         self.segment = segment
         self.n_components = n_components
         self.dwell = dwell
-        vars(self).update(options)
+        self.__dict__ |= options
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.device = device

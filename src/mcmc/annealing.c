@@ -162,8 +162,8 @@ nce_status nce_anneal_log_z(nce_context *context, nce_sampler *sampler, const nc
             nce_independent_log_z(context, &sampler->gibbs->graph, sampler->gibbs->base, &base));
     NCE_NEW(context, there, chains.rows);
     NCE_NEW(context, back, chains.rows);
-    for (double steps = (double)first_steps(sampler, chains.rows), factor = 0; factor != 1;
-         steps *= factor) {
+    double steps = (double)first_steps(sampler, chains.rows), factor = 0;
+    while (factor != 1) {
         const size_t count = (size_t)steps;
         NCE_TRY(nce_begin_part(context, "finding log Z", 0, 2));
         NCE_TRY(
@@ -178,6 +178,7 @@ nce_status nce_anneal_log_z(nce_context *context, nce_sampler *sampler, const nc
             isfinite(self->lower) && isfinite(self->upper) && self->lower > -1e299
                 ? fmin(lengthening(self->error, work, effort), fmax(1, floor(MOST_STEPS / steps)))
                 : 1;
+        steps *= factor;
     }
     base += sampler->log_volume;
     *self = (nce_log_z){self->value + base, self->error, self->lower + base, self->upper + base};

@@ -228,8 +228,9 @@ static void summarize(const nce_source *points, double *axis, double *lengths, d
         for (size_t i = 0; steps > 1 && step + 1 < steps && i < n; i++)
             places[i] -= mean;
     }
-    for (size_t t = 0; t < n * points->cols; t++)
-        lengths[t % n] += pow(nce_source_column(points, t / n)[t % n], 2);
+    for (size_t j = 0; j < points->cols; j++)
+        for (size_t i = 0; i < n; i++)
+            lengths[i] += pow(nce_source_column(points, j)[i], 2);
 }
 
 /* Walks, and gives the least share that was moved: by a column, a length or along that axis. */

@@ -107,6 +107,7 @@ nce_status nce_draw_alternatives(nce_context *context, const nce_density *densit
 {
     const nce_space *space = &density->space;
     const size_t count = count_pairs(density, data), d = data->cols;
+    NCE_ASSERT(d > 0);
     *self = (nce_contrast){.count = 2, .noise_rows = 2 * (double)count, .is_whole = true};
     NCE_NEW(context, self->sources, 2);
     nce_source *pairs = self->sources + 1, picked;

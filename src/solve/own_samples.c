@@ -22,6 +22,7 @@ nce_status nce_restart_chains(nce_context *context, const nce_problem *problem,
     const nce_source *chains = &self->run->chains;
     const bool is_regression = nce_is_regression(problem->density);
     const size_t half = chains->rows / 2, count = is_regression ? problem->data->rows : half;
+    NCE_ASSERT(count > 0);
     nce_allocation *mark = nce_memory_mark(context);
     nce_source rows = *problem->data, starts;
     rows.counts = is_regression ? NULL : rows.counts;
@@ -73,7 +74,7 @@ nce_status nce_own_samples_new(nce_context *context, const nce_problem *problem,
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, count, problem->data->cols, &run->chains));
     if (is_regression && self->data->counts)
         NCE_NEW(context, run->chains.counts, run->chains.stride);
-    for (size_t i = 0; run->chains.counts && i < count; i++)
+    for (size_t i = 0; is_regression && self->data->counts && i < count; i++)
         run->chains.counts[i] = self->data->counts[i % self->data->rows];
     NCE_TRY(make_sources(context, is_regression ? part->size : 0, self));
     if (is_regression) {

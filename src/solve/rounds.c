@@ -57,7 +57,7 @@ static nce_status check_z(nce_context *context, rounds *self, bool *has_z)
 {
     nce_density density = self->solution->density;
     size_t column = density.space.cols;
-    double end;
+    double end = 0;
     nce_allocation *mark = nce_memory_mark(context);
     density.theta = self->solution->minimum.theta;
     if (!self->samples.run->sampler.gibbs && !nce_space_is_all(&density.space, nce_is_binary))

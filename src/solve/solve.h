@@ -102,7 +102,7 @@ nce_status nce_partition(nce_context *context, const nce_space *space, const nce
 nce_status nce_refuse_infinite_mass(nce_context *context, const nce_density *density,
                                     const char *which, size_t column, double end);
 
-nce_status nce_solve(nce_context *context, const nce_problem *problem, nce_solution *solution);
+nce_status nce_solve(nce_context *context, const nce_problem *given, nce_solution *solution);
 
 /* infer.c. What ranks a solution among those of other models is NaN unless the method has it. */
 typedef struct nce_inference {

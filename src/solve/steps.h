@@ -7,7 +7,7 @@
 typedef nce_status nce_step(nce_context *context, const nce_problem *problem,
                             nce_solution *solution);
 
-struct nce_method {
+struct nce_method { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order of the road */
     const char *name;
     const nce_estimator *estimator; /* NULL if it has no loss */
     nce_normalizer_kind normalizer; /* an exact one that has no closed form is summed on a grid */
