@@ -37,7 +37,7 @@ const struct poptOption *task_options(const char *task)
     static struct poptOption all[MOST_OF_TASK + 1];
     static char names[MOST_OF_TASK][40], helps[MOST_OF_TASK][256];
     const nce_option *row = nce_options_of(task);
-    for (int i = 0; row->name; i++, row++) {
+    for (int i = 0; row->name && i < MOST_OF_TASK; i++, row++) {
         const bool is_k = strcmp(row->name, "k") == 0, is_flag = row->kind == NCE_OPTION_FLAG,
                    is_negated = is_on_by_default(row);
         snprintf(names[i], sizeof *names, "%s%s", is_negated ? "no-" : "",

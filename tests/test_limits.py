@@ -47,6 +47,18 @@ def test_a_gaussian_with_one_known_mean(normals, mean):
     assert result["parameters"][0] | {"estimate": mean, "se": None} == result["parameters"][0]
 
 
+def test_a_known_mean_far_from_the_data(normals):
+    """The other mean lies on the line of regression, and has that line's sandwich."""
+    result = report("fit", save("x.npy", normals), "--model=gaussian", "--fix=mu[x0]=200")
+    design = np.c_[np.ones(500), normals[:, 0] - 200]
+    weights = np.linalg.pinv(design)
+    residuals = normals[:, 1] - design @ weights @ normals[:, 1]
+    assert estimates(result)[1] == pytest.approx(weights[0] @ normals[:, 1], rel=1e-4)
+    assert standard_errors(result)[1] == pytest.approx(
+        np.linalg.norm(weights[0] * residuals), rel=0.01
+    )
+
+
 @pytest.mark.parametrize("limit", ["--fix=Lambda[x0,x1]=0", "--bounds=Lambda[x0,x1]>=0"])
 @pytest.mark.parametrize("method", ["auto", "nce", "mcmle", "sm"])
 def test_a_gaussian_without_its_edge(normals, limit, method):
@@ -141,3 +153,9 @@ def test_refusals(normals, words, status, cause):
     assert cause in refusal(
         "fit", save("x.npy", normals), "--model=gaussian", *words.split(), status=status
     )
+
+
+def test_fixed_parameters_need_no_ridge(rng):
+    spins = np.where(rng.random((100, 12)) < 0.3, 1, -1)
+    result = report("fit", save("s.npy", spins), "--model=ising", "--fix=J=0")
+    assert estimates(result)[:12] == pytest.approx(np.arctanh(spins.mean(0)), abs=1e-4)

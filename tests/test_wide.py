@@ -5,7 +5,7 @@ import itertools
 import exact
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 from support import (
     NCE,
     estimates,
@@ -203,3 +203,69 @@ def test_intervals_of_ten_double_wells_cover(method):
     """Against exact intervals in the same sets, which takes the luck of the sets out."""
     ours, exact = calibration.coverage(NCE, 20, f"--method={method}")
     assert abs(ours - exact) < 0.13
+
+
+@pytest.mark.parametrize(
+    "words", [["--logp=k*x0", "--params=k=1", "--domain=sphere"], ["--model=vmf", "--method=mcmle"]]
+)
+def test_directions(rng, words):
+    x = stats.vonmises_fisher(np.eye(5)[0], 5).rvs(1000, rng)
+    result = report("fit", save("x.npy", x), "--columns=x0,x1,x2,x3,x4", *words)
+    length = x[:, 0].mean() if len(words) == 3 else np.linalg.norm(x.mean(0))
+    kappa = optimize.brentq(lambda k: special.iv(2.5, k) / special.iv(1.5, k) - length, 1, 20)
+    assert estimates(result)[0] == pytest.approx(kappa, abs=0.3 * standard_errors(result)[0])
+
+
+def test_a_mode_that_holds_no_rows_counts(rng):
+    x = rng.normal(2, 1, (200, 12))
+    formula = f"--logp=-{total('X^2', 12)}/2+log(cosh(m*{total('X', 12)}))"
+    result = report("fit", save("x.npy", x), formula, "--params=m=1", "-o", "m.json")
+    assert result["log_z"] == pytest.approx(
+        6 * np.log(2 * np.pi) + 6 * estimates(result)[0] ** 2, abs=0.05
+    )
+    run("sample", "m.json", "-n4000", "-o", "s.csv")
+    assert np.mean(np.loadtxt("s.csv", delimiter=",", skiprows=1).sum(1) > 0) == pytest.approx(
+        0.5, abs=0.04
+    )
+
+
+@pytest.mark.parametrize("method", ["auto", "nce"])
+def test_samples_fill_a_narrow_spike(rng, method):
+    x = rng.normal(size=(300, 5)) * np.where(rng.random((300, 5)) < 0.5, 0.01, 1)
+    formula = total("log(w*100*exp(-(100*X)^2/2)+(1-w)*exp(-X^2/2))", 5)
+    result = report(
+        "fit",
+        save("x.npy", x),
+        f"--logp={formula}",
+        "--params=w=0.4",
+        "--method",
+        method,
+        "-o",
+        "m.json",
+    )
+    run("sample", "m.json", "-n4000", "-o", "s.csv")
+    assert np.loadtxt("s.csv", delimiter=",", skiprows=1).var() == pytest.approx(
+        1 - estimates(result)[0], abs=0.04
+    )
+
+
+def test_far_starts_for_each_of_many_columns(rng):
+    x = rng.normal(rng.normal(0, 100, 8), np.geomspace(0.1, 7, 8), (200, 8))
+    formula = "+".join(f"-((x{j}-m{j})/s{j})^2/2" for j in range(8))
+    starts = [f"m{j}=0" for j in range(8)] + [f"s{j}=1" for j in range(8)]
+    result = report("fit", save("x.npy", x), f"--logp={formula}", "--params", ",".join(starts))
+    assert_near(result, [*x.mean(0), *x.std(0)])
+
+
+def test_fewer_rows_than_columns(rng):
+    x = rng.normal(size=(30, 50))
+    assert_near(
+        report("fit", save("x.npy", x), f"--logp=-c*{total('X^2', 50)}", "--params=c=1"),
+        [0.5 / np.mean(x**2)],
+    )
+
+
+def test_chains_that_cannot_move_are_refused(rng):
+    x = rng.permuted(np.tile(np.arange(30) < 5, (200, 1)), axis=1)
+    words = ["--logp=a*x0", "--params=a=0", "--domain=binary", f"--inside={total('X', 30)}==5"]
+    assert "fixed sum" in refusal("fit", save("x.npy", x), *words)

@@ -90,6 +90,7 @@
     X(scales, NUMBERS, true, "each response's rough centre, spread and extent, which guide a quadrature") \
     X(transform, NUMBERS, true, "the matrix that takes a centred row to the model's coordinates") \
     X(origins, NUMBERS, true, "clusters of the data, from which the chains of nce_sample start") \
+    X(relaxation, COUNT, true, "the steps that the fit's chains took for each independent draw") \
     X(proposal, NUMBERS, true, "in older files, a noise in their place") \
     X(base_fields, NUMBERS, true, "or the independent columns from which it anneals them") \
     /* nce_compare */ \

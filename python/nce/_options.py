@@ -3,7 +3,7 @@
 import functools
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import count, takewhile
 from typing import Any, ParamSpec, TypeVar
 
@@ -64,18 +64,20 @@ def listed(value: Any, mark: str = ",") -> str | None:
     """A mapping or a list, as the command's text."""
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, Mapping):
+    if hasattr(value, "items"):
         return mark.join(f"{name}={text}" for name, text in value.items()) or None
     return mark.join(map(str, value)) or None
 
 
 def _text(name: str, kind: int, value: Any) -> str | None:
-    if kind == lib.NCE_OPTION_FLAG:
-        return "yes" if value else "no"
     if isinstance(value, str):
         return value
+    if kind == lib.NCE_OPTION_FLAG:
+        return "yes" if value else "no"
     if kind == lib.NCE_OPTION_TEXT:
         raise UsageError(f"{name} must be a name, not a {type(value).__name__}")
+    if kind < lib.NCE_OPTION_FLAG and not isinstance(value, Iterable):
+        raise UsageError(f"{name} must be a text or a list, not {value!r}")
     if kind == lib.NCE_OPTION_NAMES:  # backquotes keep their commas and spaces
         return listed(one if "`" in one else f"`{one}`" for one in map(str, value))
     if kind in (lib.NCE_OPTION_LIST, lib.NCE_OPTION_LINES):

@@ -61,7 +61,7 @@ option_text <- function(value, name, kind) {
   is_range <- is.numeric(value) && length(value) > 1 && !anyNA(value) && all(diff(sort(value)) == 1)
   switch(kind %||% fail("there is no argument ", name),
     text = check_word(value, name),
-    flag = if (isTRUE(value)) "yes" else "no",
+    flag = toString(as.logical(value)),
     names = listed(quoted(value)),
     lines = listed(value, ";"),
     list = listed(value),

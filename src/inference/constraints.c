@@ -1,13 +1,14 @@
 #include "inference/constraints.h"
 
 #include "core/linalg.h"
+#include "inference/information.h"
 
 #include <string.h>
 
 enum { MOST_RETRACTIONS = 12, MOST_HALVINGS = 12 };
-/* Lengths in θ: a difference for a slope and for a bend, a step that is nothing, and what may be
- * left between values that repeat each other, such as those of a rounded unit vector. */
-static const double SLOPE_STEP = 1e-6, BEND_STEP = 2e-5, NOTHING = 1e-11, ROUNDED = 2e-3;
+/* In standard errors: a difference for a slope and for a bend, a step that is nothing, and what may
+ * be left between values that repeat each other, such as those of a rounded unit vector. */
+static const double SLOPE_STEP = 1e-3, BEND_STEP = 0.02, NOTHING = 1e-6, ROUNDED = 1;
 
 nce_status nce_constraints_new(nce_context *context, const nce_objective *objective,
                                nce_constraints *self)
@@ -21,6 +22,7 @@ nce_status nce_constraints_new(nce_context *context, const nce_objective *object
     NCE_NEW(context, self->jacobian, count * m);
     NCE_NEW(context, self->lengths, count);
     NCE_NEW(context, self->vectors, m * m);
+    NCE_NEW(context, self->basis, m * m);
     NCE_NEW(context, self->eigenvalues, m);
     NCE_NEW(context, self->spare, m);
     nce_scale(self->targets, NAN, count);
@@ -37,15 +39,39 @@ static nce_status report(nce_context *context, const nce_constraints *self, cons
     return nce_poll(context, 0);
 }
 
-static nce_status linearize(nce_context *context, nce_constraints *self, double *theta)
+/* At θ, moved by that much along two of the directions; `size` stands for none. */
+static nce_status report_beside(nce_context *context, const nce_constraints *self,
+                                const double *theta, size_t first, size_t second, double step)
+{
+    const size_t m = self->size;
+    memcpy(self->spare, theta, m * sizeof *theta);
+    nce_add_scaled(self->spare, step, self->basis + first * m, first < m ? m : 0);
+    nce_add_scaled(self->spare, step, self->basis + second * m, second < m ? m : 0);
+    return report(context, self, self->spare);
+}
+
+/* A flat direction keeps the length that the diagonal suggests. */
+static nce_status set_basis(nce_context *context, const nce_constraints *self,
+                            const double *hessian)
+{
+    const size_t m = self->size;
+    nce_curvature own;
+    NCE_TRY(nce_curvature_new(context, m, &own));
+    memcpy(own.matrix, hessian, m * m * sizeof *hessian);
+    NCE_TRY(nce_curvature_factor(context, &own));
+    for (size_t i = 0; i < m; i++)
+        own.values[i] = fabs(own.values[i]) > 1e-13 * (double)m ? fabs(own.values[i]) : 1;
+    nce_curvature_basis(&own, self->basis);
+    return NCE_OK;
+}
+
+static nce_status linearize(nce_context *context, nce_constraints *self, const double *theta)
 {
     const size_t m = self->size;
     memset(self->jacobian, 0, self->count * m * sizeof *self->jacobian);
     for (size_t t = 0; t < 2 * m; t++) {
-        const double at = theta[t / 2], step = SLOPE_STEP * fmax(1, fabs(at)) * (t % 2 ? 1 : -1);
-        theta[t / 2] += step;
-        NCE_TRY(report(context, self, theta));
-        theta[t / 2] = at;
+        const double step = t % 2 ? SLOPE_STEP : -SLOPE_STEP;
+        NCE_TRY(report_beside(context, self, theta, t / 2, m, step));
         for (size_t q = 0; q < self->count; q++)
             self->jacobian[q * m + t / 2] +=
                 isnan(self->targets[q]) ? 0 : self->values[q] / (2 * step);
@@ -80,14 +106,13 @@ static double subtract_solution(const nce_constraints *self, const double *v, do
 nce_status nce_retract(nce_context *context, nce_constraints *self, double *theta)
 {
     const size_t m = self->size;
-    const double scale = sqrt(1 + nce_dot(theta, theta, m));
     nce_allocation *mark = nce_memory_mark(context);
     double *pull, step = INFINITY, worst = 0;
-    NCE_NEW(context, pull, m);
-    for (size_t t = 0; t < MOST_RETRACTIONS && step > NOTHING * scale; t++) {
+    NCE_NEW(context, pull, 2 * m);
+    for (size_t t = 0; t < MOST_RETRACTIONS && step > NOTHING; t++) {
         NCE_TRY(t > 1 ? linearize(context, self, theta) : NCE_OK);
         NCE_TRY(report(context, self, theta));
-        memset(pull, 0, m * sizeof *pull);
+        memset(pull, 0, 2 * m * sizeof *pull);
         worst = 0;
         for (size_t q = 0; q < self->count; q++) {
             const double gap = isnan(self->targets[q])
@@ -96,9 +121,11 @@ nce_status nce_retract(nce_context *context, nce_constraints *self, double *thet
             nce_add_scaled(pull, gap, self->jacobian + q * m, m);
             worst = fabs(gap) <= worst ? worst : isnan(gap) ? INFINITY : fabs(gap);
         }
-        step = sqrt(subtract_solution(self, pull, theta));
+        step = sqrt(subtract_solution(self, pull, pull + m));
+        for (size_t i = 0; i < m; i++)
+            nce_add_scaled(theta, pull[m + i], self->basis + i * m, m);
     }
-    if (!(step <= NOTHING * scale && worst < ROUNDED * scale))
+    if (!(step <= NOTHING && worst < ROUNDED))
         nce_scale(theta, NAN, m);
     nce_memory_release(context, mark);
     return NCE_OK;
@@ -117,7 +144,7 @@ static bool update_targets(const nce_constraints *self)
             self->targets[q] = low;
         else if (before == low || before == high)
             self->targets[q] =
-                (before == low ? 1 : -1) * self->multipliers[q] > 1e-6 ? NAN : before;
+                (before == low ? 1 : -1) * self->multipliers[q] > 1e-4 ? NAN : before;
         else
             self->targets[q] = value <= low ? low : value >= high ? high : NAN;
         changed |= before != self->targets[q] && !(isnan(before) && isnan(self->targets[q]));
@@ -132,6 +159,8 @@ nce_status nce_choose_held(nce_context *context, nce_constraints *self, double *
     NCE_TRY(report(context, self, theta));
     if (!(*changed = update_targets(self)))
         return NCE_OK;
+    NCE_TRY(nce_hessian(context, self->objective, theta, self->vectors));
+    NCE_TRY(set_basis(context, self, self->vectors));
     NCE_NEW(context, from, self->count);
     NCE_NEW(context, trial, self->size);
     memcpy(from, self->values, self->count * sizeof *from);
@@ -149,69 +178,65 @@ nce_status nce_choose_held(nce_context *context, nce_constraints *self, double *
     return NCE_OK;
 }
 
-/* Σ multiplier · value on both sides of θ: a step away along two axes, and `along` all of them. */
+/* Σ multiplier · value, on both sides of θ. */
 static nce_status weigh(nce_context *context, const nce_constraints *self, const double *theta,
-                        size_t first, size_t second, double along, double *total)
+                        size_t first, size_t second, double *total)
 {
-    double *moved = self->spare;
     *total = 0;
     for (int side = -1; side < 2; side += 2) {
-        for (size_t j = 0; j < self->size; j++)
-            moved[j] = theta[j] + side * (along * (double)(j * j % 7 + 1) +
-                                          BEND_STEP * ((j == first) + (j == second)));
-        NCE_TRY(report(context, self, moved));
+        NCE_TRY(report_beside(context, self, theta, first, second, side * BEND_STEP));
         for (size_t q = 0; q < self->count; q++)
             *total += isnan(self->targets[q])
                           ? 0
                           : self->multipliers[q] * self->values[q] / self->lengths[q];
     }
+    *total /= 2 * BEND_STEP * BEND_STEP;
     return NCE_OK;
 }
 
-/* Adds the Hessian of that sum, unless one direction shows that it is linear. */
+/* Adds the Hessian of that sum, unless it is straight along every direction. */
 static nce_status add_bends(nce_context *context, const nce_constraints *self, const double *theta,
                             double *hessian)
 {
     const size_t m = self->size;
-    double *single, both;
+    double *single, both, largest = 0;
     NCE_NEW(context, single, m + 1);
-    for (size_t j = 0; j <= m; j++)
-        NCE_TRY(weigh(context, self, theta, j, m, 0, single + j));
-    NCE_TRY(weigh(context, self, theta, m, m, 10 * BEND_STEP, &both));
-    if (fabs(both - single[m]) <=
-        1e-11 * sqrt(nce_dot(self->multipliers, self->multipliers, self->count) *
-                     (1 + nce_dot(theta, theta, m))))
-        return NCE_OK;
-    for (size_t i = 0; i < m; i++)
+    for (size_t j = m + 1; j-- > 0;) {
+        NCE_TRY(weigh(context, self, theta, j, m, single + j));
+        largest = fmax(largest, fabs(single[j] - single[m]));
+    }
+    for (size_t i = 0; largest > 1e-5 && i < m; i++)
         for (size_t j = 0; j <= i; j++) {
-            NCE_TRY(weigh(context, self, theta, i, j, 0, &both));
-            hessian[i * m + j] +=
-                (both - single[i] - single[j] + single[m]) / (2 * BEND_STEP * BEND_STEP);
+            NCE_TRY(weigh(context, self, theta, i, j, &both));
+            hessian[i * m + j] += both - single[i] - single[j] + single[m];
         }
     nce_mirror_lower(hessian, m);
     return NCE_OK;
 }
 
-nce_status nce_factor_within(nce_context *context, nce_constraints *self, double *theta,
+nce_status nce_factor_within(nce_context *context, nce_constraints *self, const double *theta,
                              const double *gradient, nce_curvature *curvature)
 {
     const size_t m = self->size;
     nce_allocation *mark = nce_memory_mark(context);
-    double *basis, *half, *within, *solved, mean = 1e-300;
-    NCE_NEW(context, basis, m * m);
+    double *tangents, *half, *within, *solved;
+    NCE_NEW(context, tangents, m * m);
     NCE_NEW(context, half, m * m);
     NCE_NEW(context, within, m * m);
-    NCE_NEW(context, solved, m);
+    NCE_NEW(context, solved, 2 * m);
+    NCE_TRY(set_basis(context, self, curvature->matrix));
     NCE_TRY(linearize(context, self, theta));
-    subtract_solution(self, gradient, solved);
+    nce_multiply(solved + m, self->basis, gradient, m, m, 1);
+    subtract_solution(self, solved + m, solved);
     nce_multiply(self->multipliers, self->jacobian, solved, self->count, m, 1);
-    NCE_TRY(add_bends(context, self, theta, curvature->matrix));
-    for (size_t j = 0; j < m; j++)
-        mean += fabs(curvature->matrix[j * (m + 1)]) / (double)m;
-    nce_add_scaled(basis, 1 / sqrt(mean), self->vectors + self->rank * m, (m - self->rank) * m);
-    nce_multiply(half, basis, curvature->matrix, m, m, m);
-    nce_multiply_bt(within, half, basis, m, m, m);
-    NCE_TRY(nce_curvature_rescale(context, curvature, basis, within));
+    nce_multiply(half, self->basis, curvature->matrix, m, m, m);
+    nce_multiply_bt(within, half, self->basis, m, m, m);
+    NCE_TRY(add_bends(context, self, theta, within));
+    memcpy(tangents, self->vectors + self->rank * m, (m - self->rank) * m * sizeof *tangents);
+    nce_multiply(half, tangents, within, m, m, m);
+    nce_multiply_bt(within, half, tangents, m, m, m);
+    nce_multiply(half, tangents, self->basis, m, m, m);
+    NCE_TRY(nce_curvature_rescale(context, curvature, half, within));
     curvature->is_rescaled = false;
     nce_memory_release(context, mark);
     return NCE_OK;

@@ -12,6 +12,8 @@ typedef struct nce_constraints {
     size_t count, size; /* of the reported parameters of all components, and of θ */
     double *targets;    /* NaN for one that is free */
     double *values, *multipliers, *spare;
+    /* All else is along these directions, each of which is about one standard error long. */
+    double *basis;
     /* The held ones' Jacobian J with rows of length 1; and the eigenvectors of JᵀJ, of which the
      * first `rank` leave the surface. */
     double *jacobian, *lengths, *vectors, *eigenvalues;
@@ -27,7 +29,7 @@ nce_status nce_choose_held(nce_context *context, nce_constraints *self, double *
 /* Brings θ back to the surface, or else makes it NaN. */
 nce_status nce_retract(nce_context *context, nce_constraints *self, double *theta);
 /* In place of nce_curvature_factor: that of the Lagrangian, within the surface. */
-nce_status nce_factor_within(nce_context *context, nce_constraints *self, double *theta,
+nce_status nce_factor_within(nce_context *context, nce_constraints *self, const double *theta,
                              const double *gradient, nce_curvature *curvature);
 
 #endif

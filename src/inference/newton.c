@@ -207,8 +207,8 @@ static nce_status iterate_within(nce_context *context, descent self, size_t hess
     NCE_TRY(nce_constraints_new(context, self.objective, self.held = &held));
     for (size_t round = 0; round < MOST_ACTIVE_SETS; round++) {
         NCE_TRY(nce_choose_held(context, &held, self.theta, &changed));
-        if (round && !changed)
-            return NCE_OK;
+        if (round && !changed) /* a large multiplier makes H change fast, so it is taken again */
+            return iterate(context, self, 1, minimum, curvature, &(bool){0});
         if (isnan(*self.theta))
             break;
         NCE_TRY(iterate(context, self, 2 * hessians, minimum, curvature, settled));

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { GIBBS_CHAINS = 256, CHAINS = 1024, FEWEST_STEPS = 40, GIBBS_STEPS = 400, STEPS = 64 };
-enum { MOST_CHAINS = 8192, MOST_LENGTHENING = 16, MOST_STEPS = 1 << 17, HALVINGS = 60 };
+enum { MOST_CHAINS = 8192, MOST_LENGTHENING = 16, MOST_STEPS = 1 << 17, HALVINGS = 1100 };
 static const double GOOD_ERROR = 0.03, FAIR_ERROR = 0.08, MOST_ERROR = 0.25; /* nats */
 static const double CHEAP_ERROR = 0.006;
 /* In multiplications: little work, that of one way at first, and the most to even out weights. */
@@ -137,13 +137,15 @@ double nce_error_to_aim_for(double product, double cheap)
     return pow(product / LITTLE_WORK, 0.2) * pow(cheap, 0.6);
 }
 
-/* By how much the steps should be multiplied: 1 if they are enough, or more cannot be afforded. */
-static double lengthening(double error, double work, nce_effort effort)
+/* By how much the steps should be multiplied: 1 if they are enough, or more cannot be afforded.
+ * A regression's error is mostly a bias, which falls faster. */
+static double lengthening(const nce_sampler *sampler, double error, double work, nce_effort effort)
 {
     const double worth = fmin(GOOD_ERROR, nce_error_to_aim_for(error * error * work, CHEAP_ERROR)),
                  affordable = fmin(FAIR_ERROR * 0.8, error * sqrt(8 * work / effort.most_work)),
                  aim = fmax(effort.finest, fmax(worth, affordable)),
-                 factor = fmin(fmin(error > 0.1 ? 4 : 100, fmax(2, pow(error / aim, 2))),
+                 factor = fmin(fmin(error > 0.1 ? 4 : 16,
+                                    fmax(2, pow(error / aim, sampler->is_conditional ? 0.7 : 2))),
                                effort.most_work / work);
     return error > 1.15 * aim && factor >= 2 ? factor : 1;
 }
@@ -174,10 +176,10 @@ nce_status nce_anneal_log_z(nce_context *context, nce_sampler *sampler, const nc
                                (nce_walk){settling, count, NCE_TO_REFERENCE, back}, &chains));
         *self = nce_join_ways(sampler, &chains, there, back);
         const double work = 2 * nce_sampler_cost(sampler) * steps * (double)chains.rows;
-        factor =
-            isfinite(self->lower) && isfinite(self->upper) && self->lower > -1e299
-                ? fmin(lengthening(self->error, work, effort), fmax(1, floor(MOST_STEPS / steps)))
-                : 1;
+        factor = isfinite(self->lower) && isfinite(self->upper) && self->lower > -1e299
+                     ? fmin(lengthening(sampler, self->error, work, effort),
+                            fmax(1, floor(MOST_STEPS / steps)))
+                     : 1;
         steps *= factor;
     }
     base += sampler->log_volume;

@@ -154,6 +154,7 @@ void nce_end_change(nce_chains *self, size_t column, const double *accepted)
     settle(self->block, self->z + column * n, self->before, accepted);
     if (self->sampler->is_mapped)
         settle(self->block, self->x + column * n, self->before + n, accepted);
+    self->is_current &= self->sampler->space.domains->kind != NCE_SPHERE; /* all of x has moved */
 }
 
 void nce_begin_move(nce_chains *self)
@@ -303,6 +304,8 @@ static void walk_block(const void *arguments, const nce_block *block, double *su
     }
     if (!run->sampler->gibbs)
         nce_map_rows(&self, self.spare + block->padded);
+    if (!walk->course && walk->log_weights)
+        memcpy(walk->log_weights + block->first, self.now, block->rows * sizeof *self.now);
 }
 
 static void adapt(nce_sampler *self)
@@ -333,7 +336,7 @@ nce_status nce_run_chains(nce_context *context, nce_sampler *self, nce_walk walk
                           const nce_source *chains)
 {
     NCE_ASSERT(chains->cols == self->space.cols && chains->values && !chains->only_for_jobs);
-    NCE_ASSERT(!walk.course == !walk.log_weights && (self->gibbs || self->reference.centre));
+    NCE_ASSERT((!walk.course || walk.log_weights) && (self->gibbs || self->reference.centre));
     const size_t tallies = 2 * count_moves(self);
     nce_allocation *mark = nce_memory_mark(context);
     const nce_job job = {

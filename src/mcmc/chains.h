@@ -52,9 +52,17 @@ void nce_jump_between_modes(nce_chains *self);
 /* hamiltonian.c */
 void nce_fly(nce_chains *self);
 
+/* tuning.c: walks, and gives the least share of the distance between independent rows that the
+ * chains moved. */
+enum { NCE_TRIAL_CHAINS = 1024 };
+static const double NCE_BRISK = 0.6; /* such a share that is enough */
+nce_status nce_try_walk(nce_context *context, nce_sampler *self, const nce_source *chains,
+                        size_t steps, double *moved);
+
 /* reference.c */
 nce_status nce_reference_fit(nce_context *context, const nce_space *space, const nce_source *z,
                              nce_reference *self);
+void nce_reference_widen(nce_reference *self, size_t responses, double factor);
 void nce_reference_draw(nce_chains *self);
 void nce_reference_density(const nce_chains *self, double *out);
 /* Adds the effect of a column's change. */

@@ -172,6 +172,13 @@ nce_status nce_reference_fit(nce_context *context, const nce_space *space, const
     return factor(context, space, z->rows, self);
 }
 
+void nce_reference_widen(nce_reference *self, size_t responses, double factor)
+{
+    nce_scale(self->root, factor, responses * responses);
+    nce_scale(self->precision, 1 / (factor * factor), responses * responses);
+    nce_scale(self->shape, 1 / (factor * factor), responses);
+}
+
 static double draw_discrete(const nce_reference *self, const nce_domain *domain, size_t j,
                             double uniform)
 {

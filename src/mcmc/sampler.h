@@ -50,8 +50,9 @@ typedef struct nce_sampler {
     double *sizes, *tallies; /* for each move, its size; and its tries and successes in a walk */
     nce_jump jumps[NCE_MOST_JUMPS];
     size_t jump_count, leapfrogs;
-    bool is_brisk; /* sweeps mix well, so the moves of all columns at once are made seldom */
-    bool is_plain; /* a step is a Hamiltonian flight, and a sweep of the discrete columns alone */
+    bool is_frozen; /* no move is ever accepted */
+    bool is_brisk;  /* sweeps mix well, so the moves of all columns at once are made seldom */
+    bool is_plain;  /* a step is a Hamiltonian flight, and a sweep of the discrete columns alone */
 } nce_sampler;
 
 /* Both load the density's θ, if it has one. The first needs tuning before it can walk. The second
@@ -82,8 +83,9 @@ typedef enum nce_course { NCE_STAY, NCE_TO_MODEL, NCE_TO_REFERENCE } nce_course;
 
 typedef struct nce_walk {
     size_t settling, steps;
-    nce_course course;   /* on the way to the model, chains start at draws from the reference */
-    double *log_weights; /* unless they stay: the total of the changes in each one's target */
+    nce_course course; /* on the way to the model, chains start at draws from the reference */
+    double *
+        log_weights; /* the total of the changes in each one's target; or if they stay, its log p̃ */
     nce_observer observer;
     bool in_place; /* false leaves the rows as they were */
 } nce_walk;
@@ -100,19 +102,22 @@ static inline nce_status nce_advance(nce_context *context, nce_sampler *self, si
     return nce_run_chains(context, self, (nce_walk){steps, .in_place = true}, chains);
 }
 
-/* tuning.c. Each learns from rows that are near the model's own. The first sets the reference,
- * the second the jumps, and the third all. */
+/* tuning.c. Each learns from rows that are near the model's own. The first sets the reference, and
+ * the second the moves too. */
 nce_status nce_sampler_measure(nce_context *context, nce_sampler *self, const nce_source *rows);
-nce_status nce_sampler_find_jumps(nce_context *context, nce_sampler *self, const nce_source *rows);
 nce_status nce_sampler_tune(nce_context *context, nce_sampler *self, const nce_source *rows);
 /* Tunes the sampler while it brings chains to the model. Gives the steps in which they forget where
  * they were; or 0 if that is over `most`. */
 nce_status nce_settle_chains(nce_context *context, nce_sampler *self, const nce_source *chains,
                              size_t most, size_t *steps);
-/* Rays from the data miss a ridge that runs askew, but chains from those rows wander along it.
- * Gives the column in which they do so most, if they never stop. */
+/* exploring.c. Rays from the data miss a ridge that runs askew, but chains from those rows wander
+ * along it. Gives the column in which they do so most, if they never stop. */
 nce_status nce_find_endless_spread(nce_context *context, nce_sampler *self, const nce_source *rows,
                                    size_t *column);
+/* Chains from the data cannot find a mode that holds no rows. This puts some of them where their
+ * mirror images lie, and where chains from a far wider reference end, if the model is as high
+ * there. */
+nce_status nce_seek_other_modes(nce_context *context, nce_sampler *self, const nce_source *chains);
 /* Gives the mean and the deviation of a column's values in one cluster, and returns their number.
  */
 double nce_describe_cluster(const nce_domain *domain, const double *z, const size_t *labels,

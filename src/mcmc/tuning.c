@@ -3,18 +3,21 @@
 #include "core/linalg.h"
 #include "mcmc/chains.h"
 #include "stats/kmeans.h"
-#include "stats/moments.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { MEASURED_ROWS = 4096, TRIAL_CHAINS = 1024, ROWS_A_COLUMN = 40, FEWEST_IN_MODE = 4 };
-enum { SIZING_WALKS = 6, FIRST_LIMIT = 64, TRIAL_STEPS = 12, MOST_LEAPFROGS = 32, MOST_MODES = 6 };
-enum { LONGEST_TRIAL = 1024 };
-static const double GROWING = 1.15, DIFFUSING = 1.5; /* ratios of the chains' reach */
-static const double FLIGHT = 1.5, CLIP = 4;          /* in the reference's spreads */
-/* Shares of the distance between independent rows: enough for a trial, and to have forgotten. */
-static const double BRISK = 0.6, FORGOTTEN = 0.8;
+enum { MEASURED_ROWS = 4096, ROWS_A_COLUMN = 40, FEWEST_IN_MODE = 4 };
+enum {
+    SIZING_WALKS = 6,
+    FIRST_LIMIT = 64,
+    DRIFT_STEPS = 32,
+    TRIAL_STEPS = 12,
+    MOST_LEAPFROGS = 32,
+    MOST_MODES = 6
+};
+static const double FLIGHT = 1.5, CLIP = 4; /* in the reference's spreads */
+/* The share of the distance between independent rows that shows them to have forgotten. */
+static const double FORGOTTEN = 0.8;
 
 /* A row on an end moves a random part of the way to the nearest that is not. */
 static void leave_end(nce_context *context, const nce_source *chains, size_t column, double end)
@@ -177,12 +180,12 @@ static void add_jumps(nce_sampler *self, const nce_source *z, const nce_kmeans *
 }
 
 /* Modes are sought as two clusters, and as several. */
-nce_status nce_sampler_find_jumps(nce_context *context, nce_sampler *self, const nce_source *rows)
+static nce_status find_jumps(nce_context *context, nce_sampler *self, const nce_source *rows)
 {
     static const size_t counts[] = {2, MOST_MODES};
     nce_source some, z, points;
     nce_kmeans clusters;
-    NCE_TRY(nce_start_chains(context, self, rows, TRIAL_CHAINS, &some));
+    NCE_TRY(nce_start_chains(context, self, rows, NCE_TRIAL_CHAINS, &some));
     NCE_TRY(nce_store_free_rows(context, self, &some, &z));
     NCE_TRY(place_rows(context, self, &z, &points));
     self->jump_count = 0;
@@ -233,9 +236,9 @@ static void summarize(const nce_source *points, double *axis, double *lengths, d
             lengths[i] += pow(nce_source_column(points, j)[i], 2);
 }
 
-/* Walks, and gives the least share that was moved: by a column, a length or along that axis. */
-static nce_status try_walk(nce_context *context, nce_sampler *self, const nce_source *chains,
-                           size_t steps, double *moved)
+/* The share is that of a column, of the length, or of the place along that axis. */
+nce_status nce_try_walk(nce_context *context, nce_sampler *self, const nce_source *chains,
+                        size_t steps, double *moved)
 {
     const size_t n = chains->rows;
     nce_allocation *mark = nce_memory_mark(context);
@@ -269,9 +272,9 @@ static nce_status try_flights(nce_context *context, nce_sampler *self, const nce
         leapfrogs = (size_t)fmin(MOST_LEAPFROGS, ceil(FLIGHT / *size));
     }
     self->leapfrogs = leapfrogs;
-    NCE_TRY(try_walk(context, self, chains, 2, &with));
+    NCE_TRY(nce_try_walk(context, self, chains, 2, &with));
     self->leapfrogs = 0;
-    NCE_TRY(try_walk(context, self, chains, 2 * (1 + leapfrogs), &without));
+    NCE_TRY(nce_try_walk(context, self, chains, 2 * (1 + leapfrogs), &without));
     self->leapfrogs = with > 1.1 * without ? leapfrogs : 0;
     return NCE_OK;
 }
@@ -284,20 +287,33 @@ nce_status nce_sampler_tune(nce_context *context, nce_sampler *self, const nce_s
     nce_allocation *mark = nce_memory_mark(context);
     nce_source chains;
     double moved = 0;
-    NCE_TRY(nce_start_chains(context, self, rows, TRIAL_CHAINS, &chains));
-    NCE_TRY(nce_sampler_find_jumps(context, self, rows));
+    NCE_TRY(nce_start_chains(context, self, rows, NCE_TRIAL_CHAINS, &chains));
+    NCE_TRY(find_jumps(context, self, rows));
     self->leapfrogs = self->is_brisk = 0;
     for (size_t walk = 0; walk < SIZING_WALKS; walk++)
         NCE_TRY(nce_advance(context, self, 2, &chains));
-    for (int seldom = 1; seldom >= 0 && moved < BRISK; seldom--) {
+    for (int seldom = 1; seldom >= 0 && moved < NCE_BRISK; seldom--) {
         self->is_brisk = seldom;
-        NCE_TRY(try_walk(context, self, &chains, TRIAL_STEPS, &moved));
+        NCE_TRY(nce_try_walk(context, self, &chains, TRIAL_STEPS, &moved));
     }
+    self->is_frozen = moved == 0;
     const nce_space responses = {nce_responses(&self->space), .domains = self->space.domains};
-    if (moved < BRISK && !nce_space_is_all(&responses, nce_is_discrete))
+    if (moved < NCE_BRISK && !nce_space_is_all(&responses, nce_is_discrete))
         NCE_TRY(try_flights(context, self, &chains));
     nce_memory_release(context, mark);
     return NCE_OK;
+}
+
+/* Whether the chains' log densities have risen or fallen by more than chance, as they do for long
+ * while a narrow spike fills. */
+static bool has_drifted(const double *before, const double *after, size_t count)
+{
+    double total = 0, squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += tanh((after[i] - before[i]) / 100);
+        squares += pow(tanh((after[i] - before[i]) / 100), 2);
+    }
+    return !(total * total <= 9 * squares);
 }
 
 /* The given columns of a regression keep rows apart for ever, so there the distance need only have
@@ -307,14 +323,21 @@ static nce_status find_relaxation(nce_context *context, nce_sampler *self, const
 {
     nce_allocation *mark = nce_memory_mark(context);
     nce_source chains;
-    double moved, before = 0;
-    NCE_TRY(nce_start_chains(context, self, rows, TRIAL_CHAINS, &chains));
-    for (*steps = 4; *steps <= most; *steps *= 2, before = moved) {
-        NCE_TRY(try_walk(context, self, &chains, *steps, &moved));
-        if (moved > FORGOTTEN || (self->is_conditional && moved < 1.1 * before))
-            break;
+    double moved, before = 0, *logs;
+    NCE_NEW(context, logs, 2 * (size_t)NCE_TRIAL_CHAINS);
+    NCE_TRY(nce_start_chains(context, self, rows, NCE_TRIAL_CHAINS, &chains));
+    *steps = 0;
+    for (size_t tried = 4; tried <= most && (!*steps || tried <= DRIFT_STEPS);
+         tried *= 2, before = moved) {
+        NCE_TRY(nce_run_chains(context, self, (nce_walk){.log_weights = logs}, &chains));
+        NCE_TRY(nce_try_walk(context, self, &chains, tried, &moved));
+        NCE_TRY(
+            nce_run_chains(context, self, (nce_walk){.log_weights = logs + chains.rows}, &chains));
+        if (has_drifted(logs, logs + chains.rows, chains.rows))
+            *steps = 0;
+        else if (!*steps && (moved > FORGOTTEN || (self->is_conditional && moved < 1.1 * before)))
+            *steps = tried;
     }
-    *steps = *steps > most ? 0 : *steps;
     nce_memory_release(context, mark);
     return NCE_OK;
 }
@@ -329,48 +352,5 @@ nce_status nce_settle_chains(nce_context *context, nce_sampler *self, const nce_
         NCE_TRY(find_relaxation(context, self, chains, limit, steps));
         NCE_TRY(nce_advance(context, self, *steps ? 2 * *steps : limit, chains));
     }
-    return NCE_OK;
-}
-
-static bool is_open(const nce_domain *domain)
-{
-    return (nce_is_linear(domain) || domain->kind == NCE_COUNT) &&
-           isinf(domain->high - domain->low);
-}
-
-/* A diffusion doubles its
- * reach in four times the steps. */
-nce_status nce_find_endless_spread(nce_context *context, nce_sampler *self, const nce_source *rows,
-                                   size_t *column)
-{
-    const size_t d = nce_responses(&self->space);
-    nce_source chains, z;
-    double *reach, moved = 0, most = INFINITY;
-    size_t widest = 0, open = 0;
-    for (size_t j = 0; j < d; j++)
-        open += is_open(&self->space.domains[j]);
-    if (!open)
-        return NCE_OK;
-    NCE_NEW(context, reach, d);
-    NCE_TRY(nce_start_chains(context, self, rows, TRIAL_CHAINS, &chains));
-    for (size_t steps = 4; steps <= LONGEST_TRIAL && (most > GROWING || moved < BRISK);
-         steps *= 4) {
-        NCE_TRY(try_walk(context, self, &chains, steps, &moved));
-        NCE_TRY(nce_store_free_rows(context, self, &chains, &z));
-        most = 0;
-        for (size_t j = 0; j < d; j++) {
-            double *gaps = nce_source_column(&z, j);
-            for (size_t i = 0; i < z.rows; i++)
-                gaps[i] = fabs(gaps[i] - self->reference.centre[j]);
-            qsort(gaps, z.rows, sizeof *gaps, nce_compare_doubles);
-            const double now =
-                             gaps[z.rows * 3 / 4] + (self->space.domains[j].kind == NCE_COUNT) * 4,
-                         growth = is_open(&self->space.domains[j]) ? now / reach[j] : 0;
-            widest = growth > most ? j : widest;
-            most = fmax(most, growth);
-            reach[j] = now;
-        }
-    }
-    *column = most > DIFFUSING ? widest : *column;
     return NCE_OK;
 }

@@ -53,6 +53,11 @@ static inline bool nce_is_discrete(const nce_domain *self)
     return self->kind == NCE_BINARY || self->kind == NCE_COUNT;
 }
 
+static inline double nce_wrap_angle(const nce_domain *self, double x)
+{
+    return x - 2 * M_PI * floor((x - self->low) * (M_1_PI / 2));
+}
+
 static inline bool nce_is_binary(const nce_domain *self)
 {
     return self->kind == NCE_BINARY;

@@ -84,7 +84,7 @@ static inline double nce_value_of_point(const nce_domain *domain, double y)
     if (domain->kind == NCE_BINARY)
         return y > 0.5 ? domain->high : domain->low;
     if (domain->kind == NCE_CIRCLE && !(y >= domain->low && y <= domain->high))
-        return y - 2 * M_PI * floor((y - domain->low) * (M_1_PI / 2));
+        return nce_wrap_angle(domain, y);
     return y;
 }
 

@@ -47,7 +47,7 @@ static void change_column(drawing *self, size_t column, size_t row)
     } else {
         const double step = draw_step(self, column);
         *x += domain->kind == NCE_COUNT ? copysign(ceil(fabs(step)), step) : step;
-        *x -= domain->kind == NCE_CIRCLE ? 2 * M_PI * floor((*x - domain->low) / (2 * M_PI)) : 0;
+        *x = domain->kind == NCE_CIRCLE ? nce_wrap_angle(domain, *x) : *x;
     }
 }
 

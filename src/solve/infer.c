@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static size_t count_free(const nce_solution *solution)
+size_t nce_count_free(const nce_solution *solution)
 {
     const nce_density *density = &solution->density;
     if (solution->graph)
@@ -87,7 +87,7 @@ static nce_status find_criteria(nce_context *context, const nce_solution *soluti
 nce_status nce_infer(nce_context *context, const nce_solution *solution, nce_inference *self)
 {
     nce_estimates *all = &self->estimates;
-    *self = (nce_inference){.free_parameters = count_free(solution), .ncic1 = NAN, NAN, NAN};
+    *self = (nce_inference){.free_parameters = nce_count_free(solution), .ncic1 = NAN, NAN, NAN};
     NCE_TRY(nce_find_estimates(context, &solution->density, all));
     NCE_TRY(find_errors(context, solution, self));
     NCE_TRY(find_criteria(context, solution, self));

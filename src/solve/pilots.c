@@ -118,7 +118,7 @@ nce_status nce_start_consistently(nce_context *context, const nce_problem *probl
         return nce_start_from_noise(context, problem, solution);
     nce_contrast pairs;
     nce_solution found = {0};
-    bool by_quadrature = nce_is_regression(density);
+    bool by_quadrature = nce_is_regression(density) || problem->settings.starts_by_quadrature;
     NCE_TRY(begin(context, problem, solution));
     nce_allocation *mark = nce_memory_mark(context);
     NCE_TRY(nce_context_progress(context, "searching", 0));

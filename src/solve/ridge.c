@@ -81,10 +81,13 @@ nce_status nce_choose_ridge(nce_context *context, const nce_problem *problem,
 {
     const nce_model *part = &problem->density->component;
     const double rows = nce_total_weight(problem->data, 1);
+    size_t free = part->size;
+    for (size_t q = 0; q < problem->density->limits.count && free; q++)
+        free -= nce_is_fixed(&problem->density->limits, q);
     nce_allocation *mark = nce_memory_mark(context);
     bool needed = problem->settings.has_constant ||
                   (part->family->shrunk && !problem->contrast->is_users &&
-                   rows >= NCE_FEWEST_TO_HOLD_OUT && rows <= ROWS_A_PARAMETER * (double)part->size);
+                   rows >= NCE_FEWEST_TO_HOLD_OUT && rows <= ROWS_A_PARAMETER * (double)free);
     if (solution->graph)
         NCE_TRY(nce_graph_needs_ridge(context, solution->graph, &needed));
     solution->ridge = !needed ? 0 : solution->graph ? rows : 1;

@@ -38,8 +38,10 @@ typedef struct rounds {
     nce_solution *solution;
     nce_own_samples samples;
     bool is_large; /* it has no Newton's method, and so only the mean of its errors is known */
-    bool is_near, is_seeded, has_z;
+    bool is_near, is_explored, has_z;
     size_t steps, settling;
+    double
+        last_length; /* of the step before, squared; the chains may still lag behind a long one */
     size_t relapses; /* times that the estimate was near, and went far again */
     size_t blocked;  /* rounds on end in which the step led to a density with no Z */
     size_t column;   /* along which that was */
@@ -121,32 +123,16 @@ static nce_status minimize(nce_context *context, const rounds *self, double *len
     return NCE_OK;
 }
 
-/* Chains from the data cannot find a mode that holds no rows, but annealed chains can. They replace
- * the second half. If the moves cannot join the two halves, the error will not fall. */
-static nce_status seed_by_annealing(nce_context *context, rounds *self)
+/* If the moves cannot join the modes that this finds, the error will not fall. */
+static nce_status explore(nce_context *context, rounds *self)
 {
     nce_simulation *run = self->samples.run;
-    const nce_source *chains = &run->chains;
-    const size_t half = chains->rows / 2;
-    self->is_seeded = true;
+    self->is_explored = true;
     if (self->is_large)
         return NCE_OK;
-    NCE_TRY(nce_sampler_tune(context, &run->sampler, chains));
-    if (self->problem->k > 1 || nce_is_regression(self->problem->density))
-        return NCE_OK;
-    nce_allocation *mark = nce_memory_mark(context);
-    nce_population annealed;
-    nce_source drawn;
-    NCE_TRY(nce_anneal(context, &run->sampler, 0, &annealed));
-    if (annealed.is_even) {
-        NCE_TRY(nce_resample_chains(context, &annealed, half, &drawn));
-        for (size_t j = 0; j < chains->cols; j++)
-            memcpy(nce_source_column(chains, j) + half, nce_source_column(&drawn, j),
-                   half * sizeof(double));
-        NCE_TRY(nce_sampler_find_jumps(context, &run->sampler, chains));
-    }
-    nce_memory_release(context, mark);
-    return NCE_OK;
+    if (self->problem->k == 1 && !nce_is_regression(self->problem->density))
+        NCE_TRY(nce_seek_other_modes(context, &run->sampler, &run->chains));
+    return nce_sampler_tune(context, &run->sampler, &run->chains);
 }
 
 typedef enum verdict { GO_ON, SETTLED, UNMIXED, TOO_SLOW } verdict;
@@ -180,7 +166,8 @@ static nce_status judge(nce_context *context, rounds *self, double length, verdi
                  wanted = self->is_large ? fmin(precise, MOST_LARGE_STEPS)
                                          : fmax(precise, 1.3 * DRAWS_A_CHAIN * relaxation);
     const bool is_mixed = self->is_large || steps >= DRAWS_A_CHAIN * relaxation,
-               has_settled = self->is_large || (double)self->settling >= relaxation,
+               has_settled = self->is_large || ((double)self->settling >= relaxation &&
+                                                self->last_length < 2 * m + 2),
                is_spent = self->steps >= MOST_UNMIXED_STEPS || work > MOST_UNMIXED_WORK / GROWTH;
     run->error = sqrt(error * error + left);
     run->draws = rows / (error * error + 1e-12);
@@ -215,15 +202,18 @@ static nce_status run_round(nce_context *context, rounds *self, verdict *found)
                solution->objective.model->size * sizeof(double));
     else
         NCE_TRY(status == NCE_OK ? bound_step(context, self, &share) : status);
-    if (share > NEAR && self->is_near)
-        return judge(context, self, length, found);
+    const bool stays_near = share > NEAR && self->is_near;
+    NCE_TRY(stays_near ? judge(context, self, length, found) : NCE_OK);
+    self->last_length = length;
+    if (stays_near)
+        return NCE_OK;
     self->relapses += self->is_near && self->steps > FIRST_STEPS;
     self->is_near = share > NEAR;
     self->steps = nce_max(FIRST_STEPS, self->steps / GROWTH);
     self->settling = nce_max(first_settling(&self->samples.run->sampler), self->settling / 2);
-    if (self->is_near && !self->is_seeded)
-        return seed_by_annealing(context, self);
-    self->is_seeded &= share > 0;
+    if (self->is_near && !self->is_explored)
+        return explore(context, self);
+    self->is_explored &= share > 0;
     return share > 0 ? NCE_OK : nce_restart_chains(context, self->problem, &self->samples);
 }
 
@@ -328,6 +318,11 @@ nce_status nce_follow_own_samples(nce_context *context, const nce_problem *probl
     NCE_TRY(nce_start_chains(context, sampler, problem->data, FEWEST_CHAINS, &rows));
     NCE_TRY(nce_sampler_enter(context, sampler, &rows));
     NCE_TRY(nce_sampler_tune(context, sampler, &rows));
+    if (sampler->is_frozen)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "the model's Markov chains cannot move: no change of one column keeps a "
+                        "row within the region. "
+                        "If the columns have a fixed sum, leave one out, and write it as the rest");
     self.settling = first_settling(sampler);
     objective->in_users_units = !nce_is_built_in(&problem->density->component);
     objective->precision = is_linear ? 1e-4 : 1e-9;

@@ -1,6 +1,9 @@
 /* From a problem to its objective, and along the method's steps to its solution. */
 #include "inference/newton.h"
+#include "quadrature/integral.h"
 #include "solve/steps.h"
+
+enum { SLOW_CHAINS = 200 }; /* steps for a draw */
 
 static nce_status show_estimates(nce_context *context, const void *watcher, const double *theta)
 {
@@ -70,13 +73,39 @@ nce_status nce_measure_curvature(nce_context *context, nce_solution *solution)
     return nce_newton(context, &still, 1, &solution->minimum, &solution->curvature, &settled);
 }
 
+static nce_status descend(nce_context *context, const nce_problem *problem, nce_solution *solution)
+{
+    NCE_TRY(problem->method->start(context, problem, solution));
+    return solution->minimum.theta && problem->method->finish
+               ? problem->method->finish(context, problem, solution)
+               : NCE_OK;
+}
+
+/* From far off, the quick start may end towards a limit of the family, which is flat or has no Z.
+ */
+static bool may_have_strayed(const nce_solution *solution, nce_status status)
+{
+    const nce_density *density = solution->problem.density;
+    if (solution->problem.method->start != nce_start_consistently || solution->problem.k > 1 ||
+        density->component.convex || !nce_is_integrable(density) || nce_is_regression(density))
+        return false;
+    if (status == NCE_ERROR_INPUT)
+        return !solution->simulation || solution->simulation->relaxation < SLOW_CHAINS;
+    return status == NCE_OK && solution->curvature.rank <= nce_count_free(solution);
+}
+
 static nce_status find_minimum(nce_context *context, const nce_problem *problem,
                                nce_solution *solution)
 {
     const nce_method *method = problem->method;
-    NCE_TRY(method->start(context, problem, solution));
-    if (solution->minimum.theta && method->finish)
-        NCE_TRY(method->finish(context, problem, solution));
+    const nce_solution blank = *solution;
+    nce_status status = descend(context, problem, solution);
+    if (may_have_strayed(solution, status)) {
+        *solution = blank;
+        solution->problem.settings.starts_by_quadrature = true;
+        status = descend(context, problem, solution);
+    }
+    NCE_TRY(status);
     if (solution->minimum.theta && (nce_has_collapsed(problem, solution) ||
                                     (method->estimator && !isfinite(solution->minimum.loss))))
         solution->minimum.theta = NULL;

@@ -21,8 +21,9 @@ typedef struct nce_settings {
     size_t most_k, restarts, chain_steps, leapfrogs;
     double lasso; /* NaN lets the fit choose it */
     bool sets_noise, by_theorem_3, without_errors;
-    bool has_constant; /* binary column */
-    bool rough;        /* stop near the minimum, with no curvature */
+    bool has_constant;         /* binary column */
+    bool rough;                /* stop near the minimum, with no curvature */
+    bool starts_by_quadrature; /* which is slow, and finds a maximum from farther off */
     nce_monitor_fn monitor;
     void *monitor_user;
 } nce_settings;
@@ -85,6 +86,8 @@ typedef struct nce_solution {
 nce_status nce_choose_method(nce_context *context, const nce_settings *settings,
                              const nce_density *density, const nce_method **method);
 const char *nce_method_name(const nce_method *method);
+/* Whether it can fit so many components of a user's model to no more rows than columns. */
+bool nce_takes_short_tables(const nce_method *method, size_t k);
 /* Gives the density the coordinates that suit the method, and checks it against the data. */
 nce_status nce_place_density(nce_context *context, const nce_method *method, const nce_source *data,
                              nce_density *density);
@@ -114,6 +117,7 @@ typedef struct nce_inference {
     nce_importance importance;
 } nce_inference;
 
+size_t nce_count_free(const nce_solution *solution);
 nce_status nce_infer(nce_context *context, const nce_solution *solution, nce_inference *self);
 /* noise_checks.c: warns of a noise that did not serve, or fails. */
 nce_status nce_check_noise(nce_context *context, const nce_solution *solution,

@@ -164,6 +164,13 @@ static size_t logarithm(nce_expression *self, size_t a)
         return logarithm(self, of.a);
     if (is_made_by(self, a, NCE_PNORM))
         return nce_expression_unary(self, NCE_LOG_PNORM, of.a);
+    if (is_made_by(self, a, NCE_COSH)) { /* which would overflow */
+        const size_t twice = nce_expression_binary(self, NCE_ADD, of.a, of.a),
+                     rest = nce_expression_binary(self, NCE_ADD, of.a,
+                                                  nce_expression_constant(self, M_LN2));
+        return nce_expression_binary(self, NCE_SUBTRACT,
+                                     nce_expression_unary(self, NCE_SOFTPLUS, twice), rest);
+    }
     if (is_made_by(self, a, NCE_SUBTRACT) && of.a == NCE_ONE && is_made_by(self, of.b, NCE_PNORM))
         return nce_expression_unary(
             self, NCE_LOG_PNORM,

@@ -201,7 +201,8 @@ static nce_status check_size(nce_context *context, const nce_fit_input *input,
     if (!nce_log_z_is_known(&solution->annealed))
         NCE_TRY(nce_warn(context,
                          "the annealing did not settle, so log Z has only bounds, and there is no "
-                         "log-likelihood. A larger --ridge makes it easier"));
+                         "log-likelihood%s",
+                         input->options->model ? ". A larger --ridge makes it easier" : ""));
     if (inference->most_for_errors && solution->graph)
         return nce_warn(
             context,

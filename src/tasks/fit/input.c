@@ -42,9 +42,12 @@ static nce_status choose_coordinates(nce_context *context, nce_fit_input *self)
     nce_density *density = &self->density;
     const bool whitened = density->component.family->scaling >= NCE_WHITENED;
     NCE_TRY(nce_place_density(context, self->method, &self->data, density));
-    const bool needs_volume = (whitened || (!self->options->noise_rows &&
-                                            nce_space_is_all(&density->space, nce_is_linear))) &&
-                              (self->options->lasso == 0 || self->data.rows > self->data.cols);
+    const bool needs_volume =
+        (whitened ||
+         (!self->options->noise_rows && nce_space_is_all(&density->space, nce_is_linear))) &&
+        (self->data.rows > self->data.cols ||
+         (self->options->lasso == 0 &&
+          (self->options->model || !nce_takes_short_tables(self->method, self->options->k.most))));
     if (density->coordinates.dependent == self->data.cols || !needs_volume ||
         nce_is_regression(density))
         return NCE_OK;

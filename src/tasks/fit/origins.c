@@ -51,7 +51,7 @@ double nce_draw_near(const nce_domain *domain, double centre, double spread, nce
     if (nce_is_binary(domain))
         return low + nce_random_uniform(random) * (high - low) < centre ? high : low;
     if (domain->kind == NCE_CIRCLE)
-        return x - 2 * M_PI * floor((x - low) / (2 * M_PI));
+        return nce_wrap_angle(domain, x);
     if (domain->kind == NCE_COUNT)
         return fmin(fmax(round(x), low), high);
     const double end = x <= low ? low : high;

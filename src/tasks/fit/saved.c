@@ -108,7 +108,14 @@ static nce_status save_for_sampling(nce_context *context, const nce_fit_input *s
     if (integrated || nce_density_is_exact(density) ||
         (density->component.family->takes_statistics && self->options->noise_rows))
         return NCE_OK;
-    return nce_save_origins(context, &density->space, &self->data);
+    nce_source rows = self->data;
+    if (solution->simulation) { /* its chains also know the modes that hold no rows */
+        NCE_TRY(nce_source_copy(context, &solution->simulation->chains, 0, &rows));
+        nce_sampler_leave(&solution->simulation->sampler, &rows);
+        NCE_TRY(
+            nce_put_number(context, nce_key_relaxation, (double)solution->simulation->relaxation));
+    }
+    return nce_save_origins(context, &density->space, &rows);
 }
 
 /* For each column its words for 0 and for 1, which are empty if it holds numbers. */
