@@ -61,14 +61,13 @@ def test_own_samples_bring_a_wrong_model_near_its_maximum_likelihood(rng):
     result = report("fit", save("s.npy", spins), "--model=ising", "-o", "m.json")
     family, found = exact.ising(17), estimates(result)
     theta, covariance = family.fit(spins, found)
-    assert result["noise_rows"] == 8 * 3000
     assert (
-        family.log_likelihood(theta, spins) - family.log_likelihood(found, spins) < len(theta) / 4
+        family.log_likelihood(theta, spins) - family.log_likelihood(found, spins) < len(theta) / 40
     )
     assert result["log_z"] == pytest.approx(family.log_z(found), abs=3.5 * result["log_z_se"])
     assert result["log_z_se"] < 0.03
     ratios = standard_errors(result) / np.sqrt(np.diag(covariance))
-    assert 1 < ratios.mean() < 1.2  # the noise adds an eighth to the variance
+    assert ratios.mean() == pytest.approx(1, abs=0.03)
     moments = family.statistics(sample(20000)).mean(0)
     assert moments == pytest.approx(family.chances(found) @ family.grid, abs=0.05)
 

@@ -214,23 +214,28 @@ def test_an_interval_follows_a_narrow_row_far_from_the_data(frame):
     assert pd.read_csv("p.csv").to_numpy() == pytest.approx(expected, abs=0.005 * s)
 
 
-@pytest.mark.parametrize(("responses", "method"), [("uv", "mle"), ("uvw", "pl")])
+@pytest.mark.parametrize(
+    ("responses", "asked", "method"),
+    [("uv", "auto", "mle"), ("uvw", "pl", "pl"), ("uvw", "auto", "mcmle")],
+)
 @pytest.mark.slow
-def test_several_real_responses(rng, responses, method):
+def test_several_real_responses(rng, responses, asked, method):
     x = rng.normal(size=60)
     table = pd.DataFrame({"x": x} | {name: 2 * x + rng.normal(size=60) for name in responses})
     table.to_csv("t.csv", index=False)
     formula = "".join(f"-(({name}-b*x)/s)^2/2" for name in responses)
     model = ["--logp", formula, "--params=b=0,s=1", "--given=x", "-o", "m.json"]
-    result = report("fit", "t.csv", *model)
+    result = report("fit", "t.csv", *model, "--method", asked)
     y = table[[*responses]].to_numpy()
     b = x @ y.mean(1) / (x @ x)
     assert result["method"] == method
-    assert estimates(result) == pytest.approx([b, np.mean((y - b * x[:, None]) ** 2) ** 0.5], 1e-4)
+    exact = np.array([b, np.mean((y - b * x[:, None]) ** 2) ** 0.5])
+    limit = 0.3 * standard_errors(result) if method == "mcmle" else 1e-4 * exact
+    assert np.all(np.abs(estimates(result) - exact) < limit)
     Path("new.csv").write_text("x\n3\n")
     run("predict", "m.json", "new.csv", "-o", "p.csv")
     assert pd.read_csv("p.csv")["mean[v]"][0] == pytest.approx(
-        3 * b, abs=0.25 if method == "pl" else 1e-3
+        3 * b, abs=1e-3 if method == "mle" else 0.25
     )
 
 
