@@ -72,12 +72,20 @@ nce_status read_labels(const run *self, option id, size_t rows, nce_table **tabl
 nce_status read_truth(run *self, size_t rows, const char *owner)
 {
     NCE_TRY(read_labels(self, OPTION_TRUTH, rows, &self->truth));
-    if (self->truth && (nce_table_rows(self->truth) != rows || nce_table_columns(self->truth) != 1))
+    nce_table *read = self->truth;
+    if (!read)
+        return NCE_OK;
+    if (nce_table_rows(read) != rows || nce_table_columns(read) > 2)
         return NCE_FAIL(self->context, NCE_ERROR_INPUT,
                         "%s is %zu x %zu, but the truth should be %zu x 1, as %s has %zu rows",
-                        nce_table_name(self->truth), nce_table_rows(self->truth),
-                        nce_table_columns(self->truth), rows, owner, rows);
-    return NCE_OK;
+                        nce_table_name(read), nce_table_rows(read), nce_table_columns(read), rows,
+                        owner, rows);
+    const char *rule = self->options[OPTION_LETTER_CASE];
+    const nce_status status =
+        nce_match_labels(self->context, read, self->data,
+                         rule ? rule : task_option(self, "letter_case"), &self->truth);
+    nce_table_free(read);
+    return status;
 }
 
 nce_status predict_rows(run *self)

@@ -7,6 +7,8 @@
 static const struct poptOption options[] = {
     VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "the CSV file to write (standard output)"),
     VALUE_OPTION("truth", 0, OPTION_TRUTH, "FILE", "true labels, to count the errors"),
+    VALUE_OPTION("letter-case", 0, OPTION_LETTER_CASE, "RULE",
+                 "ignore or keep, for labels that differ only in case"),
     VALUE_OPTION("plot", 0, OPTION_PLOT, "FILE", "draw a clustering's rows as .png or .svg"),
     MORE_OPTIONS(naming_options),
     MORE_OPTIONS(recording_options),

@@ -15,6 +15,8 @@ const struct poptOption recording_options[] = {
 
 static const struct poptOption options[] = {
     MORE_OPTIONS(clustering_options),
+    VALUE_OPTION("letter-case", 0, OPTION_LETTER_CASE, "RULE",
+                 "ignore or keep, for labels that differ only in case"),
     MORE_OPTIONS(recording_options),
     POPT_TABLEEND,
 };

@@ -20,14 +20,17 @@ static json_t *parameters(const nce_result *fit, size_t first, size_t last, bool
     json_t *list = json_array();
     for (size_t q = first * count; q < last * count; q++) {
         const char *name = nce_result_text(fit, nce_key_parameters, q % count);
+        const double df = nce_result_rows(fit, nce_key_parameter_df)
+                              ? value_of(fit, nce_key_parameter_df, q)
+                              : nce_result_number(fit, nce_key_error_df);
         json_array_append_new(
-            list, json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name",
+            list, json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name",
                             prefixed ? json_sprintf("%zu:%s", q / count, name) : json_string(name),
                             "estimate", json_number(value_of(fit, nce_key_estimates, q)), "se",
                             json_number(value_of(fit, nce_key_standard_errors, q)), "lower",
                             json_number(value_of(fit, nce_key_lower, q)), "upper",
-                            json_number(value_of(fit, nce_key_upper, q)), "p",
-                            json_number(value_of(fit, nce_key_p_values, q))));
+                            json_number(value_of(fit, nce_key_upper, q)), "df", json_number(df),
+                            "p", json_number(value_of(fit, nce_key_p_values, q))));
     }
     return list;
 }
@@ -123,6 +126,8 @@ json_t *summary_as_json(const run *self)
                 nce_key_noise_rows, nce_key_ridge, nce_key_objective, nce_key_log_z,
                 nce_key_log_z_se, nce_key_log_likelihood, nce_key_log_likelihood_se, nce_key_ncic1,
                 nce_key_ncic2, nce_key_aic, nce_key_bic, nce_key_groups, nce_key_level);
+    if (nce_result_rows(fit, nce_key_censored_rows))
+        ADD_ENTRIES(object, fit, nce_key_censored_rows);
     json_object_set_new(object, "parameters", parameters(fit, 0, k, k > 1));
     add_analysis(object, fit);
     if (task_option(self, "covariance"))

@@ -203,6 +203,15 @@ NCE_API char *nce_utf8_copy(const char *text);
 NCE_API int nce_compare_words(const char *first, const char *second);
 
 /**
+ * Gives the form in which a category is compared and kept: with no space around it, plain spaces
+ * within it, and its accents composed (Unicode's NFC).
+ *
+ * @param word In UTF-8. Any other bytes are copied as they are.
+ * @return A text to release with free, or NULL if memory is short.
+ */
+NCE_API char *nce_tidy_word(const char *word);
+
+/**
  * Recognizes the words for yes and no of many languages, such as "Y", "FALSE" and "nein".
  *
  * @param word The word, in any letter case.

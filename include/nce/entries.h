@@ -29,6 +29,11 @@
     X(lower, NUMBERS, true, "the lower ends of the intervals, of the estimates or of predicted responses") \
     X(upper, NUMBERS, true, "the upper ends of the intervals") \
     X(p_values, NUMBERS, true, "for the hypothesis that each is 0") \
+    X(error_df, NUMBER, true, "the degrees of freedom of the errors, or in a regression the most that any has; none for the normal") \
+    X(parameter_df, NUMBERS, true, "in a regression, those of each estimate") \
+    X(residual_df, NUMBER, true, "in a regression with a spread or a shape, the rows less the other parameters") \
+    X(covariance_root, NUMBERS, true, "in a regression, a root of the covariance that the model implies") \
+    X(leverages, NUMBERS, false, "each influential row's or group's share of the information, which gives the degrees of freedom of tests") \
     X(level, NUMBER, true, "the level of the intervals") \
     X(covariance, NUMBERS, true, "of all the estimates; of over 500, only if it was asked for") \
     X(weights, NUMBERS, true, "each component's weight") \
@@ -52,11 +57,14 @@
     X(check_remark, TEXT, true, "where they differ most, or why there is no check") \
     X(derived, TEXTS, true, "the names of quantities derived from the parameters") \
     X(derived_values, NUMBERS, true, "for each: its estimate, its standard error, and the ends of its interval") \
+    X(derived_df, NUMBERS, true, "the degrees of freedom of each") \
     X(tests, TEXTS, true, "the hypotheses that were tested") \
     X(test_values, NUMBERS, true, "for each: df, Wald's statistic and its p, the likelihood ratio and its p") \
+    X(has_likelihood_ratio, FLAG, true, "whether the likelihood may be set against that of a nested model") \
     X(groups, COUNT, true, "the groups within which rows may be alike") \
-    X(free_parameters, COUNT, true, "those of all components, with their weights") \
+    X(free_parameters, NUMBER, true, "those of all components and their weights, without any that repeat others; under a ridge, their effective number") \
     X(rows_left_out, COUNT, true, "the rows with a missing value") \
+    X(censored_rows, COUNT, true, "the rows whose response was censored") \
     X(ridge, NUMBER, true, "the penalty on squared parameters") \
     X(source_densities, TEXTS, true, "the density that each of ICA's sources was given") \
     X(lasso, NUMBER, true, "the penalty that chose the edges") \
@@ -78,6 +86,10 @@
     X(given, TEXTS, true, "the last of the columns, given which the density is of the others") \
     X(linear, TEXT, true, "the linear predictors, with semicolons between") \
     X(fix, TEXT, true, "the parameters that were held, with their values") \
+    X(right_censored, TEXT, true, "the condition under which a response is above its value") \
+    X(left_censored, TEXT, true, "and that under which it is below") \
+    X(letter_case, TEXT, true, "ignore or keep, if that was given") \
+    X(knots, NUMBERS, true, "what the data settled of each ns and poly, in turn") \
     X(groups_column, TEXT, true, "the column of groups") \
     X(sampling_weights_column, TEXT, true, "the column of sampling weights") \
     X(weights_column, TEXT, true, "the column of frequencies") \
@@ -86,6 +98,7 @@
     X(levels, TEXTS, true, "each column's words for 0 and 1, if any column holds words") \
     X(categories, TEXTS, true, "those of all columns, one after another") \
     X(category_counts, COUNTS, true, "how many each column has") \
+    X(category_values, NUMBERS, true, "the number that stands for each in a formula") \
     X(alphabet, TEXT, true, "the letters of an alignment") \
     X(scales, NUMBERS, true, "each response's rough centre, spread and extent, which guide a quadrature") \
     X(transform, NUMBERS, true, "the matrix that takes a centred row to the model's coordinates") \

@@ -409,4 +409,14 @@ NCE_API nce_status nce_ask(nce_context *context, const nce_result *fit, const ch
  */
 NCE_API double nce_interval_width(const nce_result *fit, double level);
 
+/**
+ * Gives the same for one estimate. In a regression each has degrees of freedom of its own, and
+ * nce_interval_width gives the largest width.
+ *
+ * @param fit A result of nce_fit.
+ * @param estimate Its number among the parameters, from 0.
+ * @param level That of the interval, between 0 and 1.
+ */
+NCE_API double nce_estimate_width(const nce_result *fit, size_t estimate, double level);
+
 #endif

@@ -17,6 +17,9 @@
     X(inside, LIST, "", "", "CONDITION", "the region where the density lives") \
     X(given, NAMES, "", "", "X,Z", "the covariates of a regression, or none for a joint density") \
     X(linear, LINES, "", "", "'eta ~ x + z'", "linear predictors for the formula, whose columns are given") \
+    X(right_censored, LIST, "", "", "died==0", "where this holds, the response is only known to be above its value") \
+    X(left_censored, LIST, "", "", "'y<=0'", "where this holds, it is only known to be below") \
+    X(letter_case, TEXT, "", "", "RULE", "ignore or keep, for categories that differ only in case") \
     X(units, COUNT, "", "", "N", "ICA's sources, or an RBM's hidden units") \
     X(sources, TEXT, "", "", "KIND", "ICA's densities: auto, the default; or the 2010 paper's laplace") \
     X(k, RANGE, "1", "", "K", "a mixture's size, or a range to choose it from") \
@@ -50,6 +53,7 @@
     X(rank, COUNT, "auto", "auto=0 full=inf", "R", "with a head, the principal axes that a cluster may use: auto, full or a number") \
     X(ridge, NUMBER, "", "=nan", "L", "with a head, the penalty: 0.5 by default, and 0 at full rank") \
     X(restarts, COUNT, "10", "", "R", "the starts of the baselines, and of a full-rank fit") \
+    X(letter_case, TEXT, "", "", "RULE", "ignore or keep, for labels that differ only in case") \
     X(novel_classes, FLAG, "yes", "", "", "let neighbours decide the clusters that the head does not know")
 
 #define NCE_STATES_OPTIONS(X) \

@@ -112,7 +112,7 @@ NCE_API void nce_table_set_alignment(nce_table *self);
  * `problem` make a binary column.
  *
  * @param column The column's number, from 0.
- * @param levels The words. They are copied.
+ * @param levels The words, in their order as categories. They are copied, as by nce_tidy_word.
  * @param count The number of words.
  * @param problem NULL; or for a column that mixes text and numbers, the message to give if it is
  *     used as numbers. It is copied.
@@ -121,6 +121,35 @@ NCE_API void nce_table_set_alignment(nce_table *self);
 NCE_API nce_status nce_table_set_levels(nce_context *context, nce_table *self, size_t column,
                                         const char *const *levels, size_t count,
                                         const char *problem);
+
+/**
+ * Keeps how a column's cells were written, where their values do not show it. That matters if the
+ * column serves as categories, among which 1.1 is not 1.10. Call it after nce_table_set_levels.
+ *
+ * @param column The column's number, from 0.
+ * @param marks One for each row, which is 0 for the usual spelling. For a number it is 16 times the
+ *     decimals, plus the leading zeros. For a word it is 1 + its place in `words`. They are copied.
+ * @param words Other spellings of the column's levels. They are copied.
+ * @param count The number of those, which may be 0.
+ * @return NCE_ERROR_USAGE if there is no such column.
+ */
+NCE_API nce_status nce_table_set_spellings(nce_context *context, nce_table *self, size_t column,
+                                           const uint8_t *marks, const char *const *words,
+                                           size_t count);
+
+/**
+ * Makes one column of labels, with a row for each row of the data. Labels beside ids are matched to
+ * the data's column of those ids. Without such a column, the ids must be in rising order.
+ *
+ * @param labels One column; or two, of which either holds the ids.
+ * @param data The rows that the labels belong to, or NULL.
+ * @param letter_case "ignore" or "keep"; or NULL, to refuse labels that differ only in case.
+ * @param table Receives the column. Free it with nce_table_free.
+ * @return NCE_ERROR_INPUT if the labels cannot be matched to the rows.
+ */
+NCE_API nce_status nce_match_labels(nce_context *context, const nce_table *labels,
+                                    const nce_table *data, const char *letter_case,
+                                    nce_table **table);
 
 /**
  * Gives the name by which messages call the table.

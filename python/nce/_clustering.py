@@ -17,6 +17,16 @@ from nce._options import set_options, takes_options
 from nce._tables import is_path, table_of
 
 
+_INPUTS = ("head", "reference", "reference_labels")
+
+
+class _LeftOut:
+    """Stands for an input that a pickle does not hold."""
+
+    def __repr__(self) -> str:
+        return "<left out>"
+
+
 def _head_of(call: Call, head: Any) -> tuple[Pointer, Pointer]:
     if is_path(head):
         bias = ffi.new("nce_table **")
@@ -103,6 +113,12 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
         self.n_jobs = n_jobs
         self.device = device
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Once it is fitted, it needs neither the head nor the reference."""
+        state = dict(super().__getstate__())
+        given = [name for name in _INPUTS if state[name] is not None and "model_" in state]
+        return state | dict.fromkeys(given, _LeftOut())
+
     def _known_columns(self, X: Any) -> Any:
         """A loaded model knows only the columns that its fit kept."""
         entries = self.model_.entries
@@ -126,6 +142,8 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Finds the clusters of X, which is rows x features. `y` is ignored."""
+        if missing := [name for name in _INPUTS if isinstance(getattr(self, name), _LeftOut)]:
+            raise UsageError(f"a pickle does not hold {missing[0]}: give it again, by set_params")
         with self._fitting() as call:
             table = self._table(call, X, reset=True)
             options = call.own(lib.nce_cluster_options_new(), lib.nce_cluster_options_free)

@@ -12,7 +12,7 @@ from nce._fitted import Fit, data_table, named
 from nce._function import Function, Shapes, callback_of, flat_names
 from nce._library import Call, Pointer, entries_of, ffi, lib
 from nce._options import listed, set_options, takes_options
-from nce._tables import is_path, plain, table_of
+from nce._tables import as_column, is_path, plain, table_of
 
 LogDensity = str | Callable[..., Any] | Function
 
@@ -28,7 +28,7 @@ def _with_column(data: Any, name: str, values: Any, indexed: bool) -> tuple[Any,
         raise UsageError(f"{name} has the shape {np.shape(values)}, for {len(frame)} rows")
     if indexed and isinstance(values, pd.Series) and not values.index.equals(frame.index):
         raise UsageError(f"the {name} and the data have different indexes: align them")
-    return frame.assign(**{f"({name})": np.asarray(values)}), f"({name})"
+    return frame.assign(**{f"({name})": as_column(values)}), f"({name})"
 
 
 def _starts(params: Any) -> tuple[str | None, Shapes]:

@@ -13,7 +13,7 @@ from nce._function import Function, callback_of
 from nce._library import Call, Entries, FilePath, Pointer, ffi, lib, report, whole
 from nce._model import Model, Plot, written
 from nce._options import listed
-from nce._tables import is_path, is_series, plain, table_of
+from nce._tables import as_column, is_path, is_series, plain, table_of
 
 TEST_COLUMNS = ["df", "wald", "wald_p", "likelihood_ratio", "likelihood_ratio_p"]
 
@@ -50,7 +50,7 @@ class Fit(Model):
         self._layout: dict[str, Any] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_data": None}
+        return super().__getstate__() | {"_data": None}
 
     def __repr__(self) -> str:
         model = self.entries.get("logp", self.entries["model"])
@@ -125,8 +125,14 @@ class Fit(Model):
         return self.params / self.se
 
     @property
+    def df(self) -> Any:
+        """Each standard error's degrees of freedom, which are NaN where the normal serves."""
+        shared = self.entries.get("error_df", self.entries.get("groups", np.nan) - 1)
+        return pd.Series(self.entries.get("parameter_df", shared), self.params.index)
+
+    @property
     def pvalues(self) -> Any:
-        """The two-sided p-values of those: by the normal, or with groups by Student's t."""
+        """The two-sided p-values of those, by Student's t."""
         if "p_values" in self.entries:
             return self._by_name("p_values")
         return self.tvalues.map(lambda z: math.erfc(abs(z) / 2**0.5))
@@ -170,7 +176,9 @@ class Fit(Model):
         if not 0 < alpha < 1:
             raise UsageError(f"alpha must lie between 0 and 1, not {alpha}")
         with Call() as call:
-            reach = lib.nce_interval_width(call.result(self.entries), 1 - alpha) * self.se
+            fit, count = call.result(self.entries), len(self.entries.get("parameter_df", [0]))
+            widths = [lib.nce_estimate_width(fit, q, 1 - alpha) for q in range(count)]
+        reach = self.se * (widths if count > 1 else widths[0])
         return pd.DataFrame({0: self.params - reach, 1: self.params + reach})
 
     def cov_params(self) -> Any:
@@ -338,7 +346,8 @@ def _as_categories(numbers: Any, drawn: Entries) -> Any:
     columns = {}
     for name, words in zip(numbers, np.split(np.array(drawn["categories"]), ends), strict=False):
         values = pd.to_numeric(words, errors="coerce")
-        columns[name] = (words if pd.isna(values).any() else values)[numbers[name].astype(int)]
+        are_numbers = [f"{value:.15g}" for value in values] == list(words) and "nan" not in words
+        columns[name] = (values if are_numbers else words)[numbers[name].astype(int)]
     return pd.DataFrame(columns)
 
 
@@ -365,4 +374,5 @@ def named(data: Any, words: set[str]) -> Any:
     if "x" not in words and (name is not None or len(shape) == 2):
         return values
     index = values.index if isinstance(values, pd.Series) else None
-    return pd.DataFrame({"x": np.asarray(values).ravel()}, index, copy=False)
+    column = as_column(values) if is_series(values) else np.asarray(values).ravel()
+    return pd.DataFrame({"x": column}, index, copy=False)

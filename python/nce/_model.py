@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from nce._library import Call, Entries, FilePath, Pointer, ffi, io, report
 
@@ -49,6 +50,13 @@ class Model:
 
     def __init__(self, entries: Entries) -> None:
         self.entries = entries
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves out what a model file does."""
+        private = {"unsaved", "leverages", *self.entries.get("unsaved", [])}
+        entries = {name: value for name, value in self.entries.items() if name not in private}
+        entries["warnings"] = [text for text in self.warnings if text not in private]
+        return self.__dict__ | {"entries": entries}
 
     def _call(self) -> Call:
         call = Call()

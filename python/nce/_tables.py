@@ -25,6 +25,24 @@ def is_series(data: Any) -> bool:
     return hasattr(data, "to_frame") and hasattr(data, "name") and not hasattr(data, "columns")
 
 
+def _values(series: Any) -> Any:
+    """An Enum of polars declares its levels in order. Its Categorical has them sorted."""
+    kind = type(getattr(series, "dtype", None)).__name__
+    if kind not in ("Enum", "Categorical"):
+        return np.asarray(series)
+    return pd.Categorical(
+        series.to_list(), list(series.dtype.categories) if kind == "Enum" else None
+    )
+
+
+def as_column(values: Any) -> Any:
+    """One value for each row, with its categories if it has any."""
+    frame = plain(values) if is_series(values) else None
+    if frame is not None:
+        return frame.iloc[:, 0].array
+    return values if isinstance(values, pd.Categorical) else np.asarray(values)
+
+
 def plain(data: Any) -> Any:
     """A tensor becomes an array, and columns by name become a frame. Anything else stays."""
     if hasattr(data, "detach"):
@@ -32,16 +50,16 @@ def plain(data: Any) -> Any:
         return (tensor.float() if str(tensor.dtype) == "torch.bfloat16" else tensor).numpy()
     if isinstance(data, np.ma.MaskedArray):
         return np.ma.filled(data.astype(float), np.nan)
-    if isinstance(data, pd.Series):
-        return data.to_frame()
+    if isinstance(data, pd.Series | pd.Categorical):
+        return pd.Series(data).to_frame()
     if isinstance(data, Mapping) or (isinstance(data, np.ndarray) and data.dtype.names):
         return pd.DataFrame(data)
     if hasattr(data, "column_names"):  # pyarrow
         return data.to_pandas()
     if is_series(data):
-        return pd.DataFrame({data.name or 0: np.asarray(data)})
+        return pd.DataFrame({data.name or 0: _values(data)})
     if hasattr(data, "columns") and not isinstance(data, pd.DataFrame):
-        return pd.DataFrame({name: np.asarray(data[name]) for name in data.columns})
+        return pd.DataFrame({name: _values(data[name]) for name in data.columns})
     return data
 
 
@@ -60,27 +78,46 @@ def _view(call: Call, name: str, values: Any) -> Pointer:
     return call.own(new_view(call, name, values), lib.nce_table_free)
 
 
-def _cells(name: str, column: Any) -> tuple[Any, list[str] | None]:
-    """A column's numbers; or its words, and each row's index among them."""
+def _declared(column: Any) -> Any:
+    """The column as a Categorical of the levels that occur, if its type declares them."""
+    kind = getattr(column.dtype, "pyarrow_dtype", None)
+    if hasattr(kind, "index_type"):
+        column = column.array.__arrow_array__().to_pandas()
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    return column.array.remove_unused_categories()
+
+
+def _cells(name: str, column: Any, labels: bool) -> tuple[Any, list[str] | None, bool]:
+    """A column's numbers; or each row's index among its words, and whether those are declared."""
     if pd.api.types.is_complex_dtype(column):
         raise InputError(f"{name} holds complex numbers")
+    declared = _declared(column)
+    if declared is not None and len(declared.categories):
+        words = [_word(level) for level in declared.categories]
+        is_numbered = labels and pd.api.types.is_numeric_dtype(declared.categories)
+        return np.where(declared.codes < 0, np.nan, declared.codes), words, not is_numbered
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
-        return column.to_numpy(float, na_value=np.nan), None
+        return column.to_numpy(float, na_value=np.nan), None, False
     codes, words = pd.factorize(column.astype(str).mask(column.isna()))
-    return np.where(codes < 0, np.nan, codes), [word.strip() for word in words]
+    return np.where(codes < 0, np.nan, codes), list(words), False
+
+
+def _word(level: Any) -> str:
+    return str(level).removesuffix(".0") if isinstance(level, float) else str(level)
 
 
 def _of_frame(call: Call, name: str, frame: Any, labels: bool) -> Pointer:
-    if labels and frame.shape[1] == 2 and frame.iloc[:, 0].is_unique:
-        frame = frame if pd.api.types.is_float_dtype(frame.iloc[:, 0]) else frame.iloc[:, 1:]
     if set(frame.dtypes) <= set(_TYPES) - {np.dtype(bool)} and len(set(frame.dtypes)) <= 1:
         table = _view(call, name, frame.to_numpy())
     else:
-        columns = [_cells(name, column) for _, column in frame.items()]
-        values = np.array([cells for cells, _ in columns], float)
+        columns = [_cells(name, column, labels) for _, column in frame.items()]
+        values = np.array([cells for cells, _, _ in columns], float)
         table = _view(call, name, values.T)
-        for j, (_, words) in enumerate(columns):
-            if words is not None:
+        for j, (_, words, is_declared) in enumerate(columns):
+            if words is not None and is_declared:
+                call.do(lib.nce_table_set_levels, table, j, call.texts(words), len(words), ffi.NULL)
+            elif words is not None:
                 cells = ffi.from_buffer("double[]", values[j])
                 call.do(io.nce_read_words, table, j, call.texts(words), cells, labels)
     if list(frame.columns) != list(range(frame.shape[1])):

@@ -157,8 +157,10 @@ nce_status nce_table_gather(nce_context *context, const nce_table *self, const s
     NCE_NEW(context, values, row_count * cols);
     if (self->columns)
         NCE_NEW(context, described, cols);
-    for (size_t j = 0; described && j < cols; j++)
+    for (size_t j = 0; described && j < cols; j++) {
         described[j] = self->columns[columns ? columns[j] : j];
+        described[j].marks = rows ? NULL : described[j].marks;
+    }
     for (size_t i = 0; i < row_count; i++)
         for (size_t j = 0; j < cols; j++)
             values[i * cols + j] =

@@ -164,6 +164,14 @@ nce_status nce_eigen(nce_context *context, double *a, size_t n, double *values)
     return NCE_OK;
 }
 
+nce_status nce_triangulate(nce_context *context, double *a, size_t count, size_t n, size_t stride)
+{
+    double *reflectors;
+    NCE_NEW(context, reflectors, count);
+    return check(context,
+                 LAPACKE_dgeqrf(LAPACK_COL_MAJOR, (int)n, (int)count, a, (int)stride, reflectors));
+}
+
 nce_status nce_orthonormalize(nce_context *context, double *a, size_t count, size_t n)
 {
     double *reflectors;

@@ -42,6 +42,9 @@ void nce_cholesky_invert(double *lower, size_t n);
 void nce_invert_lower(double *lower, size_t n);
 /* Replaces the symmetric a by its eigenvectors, one a row, from the largest value down. */
 nce_status nce_eigen(nce_context *context, double *a, size_t n, double *values);
+/* Gives row j of a (count × n, count ≤ n) j + 1 numbers, which keep the rows' lengths and angles: R
+ * of the QR decomposition. The rest is spoiled. */
+nce_status nce_triangulate(nce_context *context, double *a, size_t count, size_t n, size_t stride);
 /* Replaces the rows of a (count × n, count ≤ n) by an orthonormal basis of their span. */
 nce_status nce_orthonormalize(nce_context *context, double *a, size_t count, size_t n);
 /* Fills a (count × n) with random rows, of which each run of n is orthonormal. */

@@ -66,6 +66,10 @@ static void free_levels(nce_column *column)
         free(column->levels[i]);
     free(column->levels);
     free(column->problem);
+    for (char **word = column->spellings; word && *word; word++)
+        free(*word);
+    free(column->spellings);
+    free(column->marks);
     *column = (nce_column){.name = column->name};
 }
 
@@ -144,11 +148,28 @@ nce_status nce_table_set_levels(nce_context *context, nce_table *self, size_t co
     if (!target->levels || (problem && !target->problem))
         return nce_no_memory(context, self->name);
     for (; target->level_count < count; target->level_count++) {
-        target->levels[target->level_count] = strdup(levels[target->level_count]);
+        target->levels[target->level_count] = nce_tidy_word(levels[target->level_count]);
         if (!target->levels[target->level_count])
             return nce_no_memory(context, self->name);
     }
     return NCE_OK;
+}
+
+nce_status nce_table_set_spellings(nce_context *context, nce_table *self, size_t column,
+                                   const uint8_t *marks, const char *const *words, size_t count)
+{
+    if (column >= self->cols || (self->columns && self->columns[column].marks))
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "%s has no column %zu without spellings",
+                        self->name, column);
+    NCE_TRY(describe_columns(context, self));
+    nce_column *target = &self->columns[column];
+    target->spellings = calloc(UINT8_MAX + 1, sizeof *target->spellings);
+    bool whole = target->spellings && (target->marks = malloc(self->rows + 1));
+    if (whole)
+        memcpy(target->marks, marks, self->rows);
+    for (size_t w = 0; whole && w < nce_min(count, UINT8_MAX); w++)
+        whole = (target->spellings[w] = nce_tidy_word(words[w])) != NULL;
+    return whole ? NCE_OK : nce_no_memory(context, self->name);
 }
 
 const char *nce_table_name(const nce_table *self)

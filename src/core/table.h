@@ -11,6 +11,8 @@ typedef struct nce_column {
     char **levels; /* NULL for numbers */
     size_t level_count;
     char *problem;
+    uint8_t *marks;   /* as nce_table_set_spellings takes them, or NULL */
+    char **spellings; /* up to a NULL */
 } nce_column;
 
 struct nce_table {

@@ -60,3 +60,37 @@ char *nce_replace_stray_bytes(char *name)
         *at = '?';
     return name;
 }
+
+static bool is_blank(utf8proc_int32_t letter)
+{
+    const utf8proc_category_t kind = utf8proc_category(letter);
+    return (kind >= UTF8PROC_CATEGORY_ZS && kind <= UTF8PROC_CATEGORY_ZP) ||
+           (letter >= '\t' && letter <= '\r') || letter == 0x200b || letter == 0xfeff;
+}
+
+static utf8proc_int32_t plain_space(utf8proc_int32_t letter, void *unused)
+{
+    (void)unused;
+    return utf8proc_category(letter) == UTF8PROC_CATEGORY_ZS ? ' ' : letter;
+}
+
+char *nce_tidy_word(const char *word)
+{
+    const utf8proc_uint8_t *first = NULL, *end = NULL;
+    utf8proc_uint8_t *tidy = NULL;
+    utf8proc_int32_t letter, greatest = 0;
+    for (const utf8proc_uint8_t *at = (const utf8proc_uint8_t *)word; *at;) {
+        const ptrdiff_t bytes = utf8proc_iterate(at, -1, &letter);
+        if (bytes < 0)
+            return strdup(word);
+        greatest = letter > greatest ? letter : greatest;
+        first = first || is_blank(letter) ? first : at;
+        at += bytes;
+        end = is_blank(letter) ? end : at;
+    }
+    if (!first || greatest < 0x80)
+        return first ? strndup((const char *)first, (size_t)(end - first)) : strdup("");
+    utf8proc_map_custom(first, end - first, &tidy, UTF8PROC_STABLE | UTF8PROC_COMPOSE, plain_space,
+                        NULL);
+    return (char *)tidy;
+}

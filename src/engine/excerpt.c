@@ -98,6 +98,8 @@ static nce_status copy_rows(nce_context *context, nce_source from, choice chosen
         NCE_NEW(context, copy->counts, copy->stride);
     if (from.offset)
         NCE_NEW(context, copy->offset, copy->stride);
+    if (from.censored)
+        NCE_NEW(context, copy->censored, copy->stride);
     NCE_TRY(find_shares(context, split ? &from : copy, &held));
     if (split)
         follow(chosen, held, context->ranks);
@@ -106,6 +108,7 @@ static nce_status copy_rows(nce_context *context, nce_source from, choice chosen
         copy_range(chosen, own, nce_source_column(copy, j), nce_source_column(&from, j));
     copy_range(chosen, own, copy->offset, from.offset);
     copy_range(chosen, (nce_range){0, chosen.count}, copy->counts, from.counts);
+    copy_range(chosen, (nce_range){0, chosen.count}, copy->censored, from.censored);
     return redistribute(context, &from, held, copy);
 }
 

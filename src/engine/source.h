@@ -33,6 +33,15 @@ typedef struct nce_maker {
     const uint64_t *sphere_seed;
 } nce_maker;
 
+/* What is known of a row's response, beside its stored value. */
+typedef enum nce_censoring {
+    NCE_AT_OR_BELOW = -2,
+    NCE_BELOW,
+    NCE_SEEN,
+    NCE_ABOVE,
+    NCE_AT_OR_ABOVE
+} nce_censoring;
+
 typedef struct nce_source {
     size_t rows, cols;
     nce_layout layout;
@@ -61,6 +70,7 @@ typedef struct nce_source {
     double *counts;       /* frequencies that multiply it, padded; may be NULL */
     double outside;       /* rows that were drawn outside the model's domain, and cost nothing */
     double *offset;       /* log n + log ν, padded */
+    double *censored;     /* each row's nce_censoring, padded; may be NULL */
     const size_t *labels; /* classes, for the softmax; */
     const struct nce_source *targets; /* or else their probabilities, as stored columns */
 } nce_source;

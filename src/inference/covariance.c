@@ -2,6 +2,7 @@
 
 #include "core/linalg.h"
 #include "engine/large_product.h"
+#include "inference/leverages.h"
 
 #include <math.h>
 #include <string.h>
@@ -38,7 +39,13 @@ static nce_status measure_along_directions(nce_context *context, const nce_optim
         for (size_t j = 0; j < m; j++)
             (*influence)[j * m + i] = curvature->matrix[i * m + j] / curvature->values[i];
     objective.basis = curvature->matrix;
-    return nce_row_variance(context, &objective, at->grouping, at->theta, variance, *influence);
+    if (!at->grouping.leverages)
+        return nce_row_variance(context, &objective, at->grouping, at->theta, variance, *influence);
+    double *half;
+    NCE_NEW(context, half, m * m);
+    nce_multiply(half, curvature->matrix, variance, m, m, m);
+    nce_multiply_bt(variance, half, curvature->matrix, m, m, m);
+    return NCE_OK;
 }
 
 /* With one component. */
@@ -105,11 +112,13 @@ nce_status nce_find_covariances(nce_context *context, const nce_optimum *at, nce
         variance[j * (side + 1)] += 2 * at->prior * objective->ridge[j];
     if (curvature->is_rescaled)
         NCE_TRY(measure_along_directions(context, at, variance, &influence));
-    if (objective->normalizer.kind == NCE_INTEGRATED_Z && !at->grouping.groups &&
-        *objective->ridge == 0 && curvature->rank) {
+    if (at->grouping.leverages && !at->grouping.groups && curvature->rank) {
         NCE_NEW(context, self->unseen, m * m);
         NCE_TRY(find_unseen(context, curvature, variance, self->unseen));
+        nce_scale(self->unseen, at->grouping.leverages->understatement, m * m);
     }
+    for (size_t j = 0; j < m; j++)
+        self->shrunk += 2 * objective->ridge[j] * self->inverse[j * (m + 1)];
     for (size_t i = 0; i < m; i++)
         self->trace += !curvature->is_rescaled
                            ? nce_dot(self->inverse + i * m, variance + i * side, m)

@@ -28,11 +28,12 @@ typedef struct nce_covariances {
     double *sandwich, *inverse, *spare; /* H⁻¹ has zeros for the weights */
     bool exists;                        /* H could be inverted */
     /* H⁻¹ within the directions in which rows are fitted exactly, as the one row of a category is.
-     * The sandwich takes those as known. NULL unless Z is integrated, and the rows are independent.
+     * The sandwich takes those as known. NULL but for a regression of independent rows.
      */
     double *unseen;
-    double trace; /* of V H⁻¹ */
-    double level; /* eᵀ V e, where e marks every c */
+    double trace;  /* of V H⁻¹ */
+    double level;  /* eᵀ V e, where e marks every c */
+    double shrunk; /* the parameters' worth of freedom that the ridge takes */
 } nce_covariances;
 
 nce_status nce_find_covariances(nce_context *context, const nce_optimum *at, nce_covariances *self);

@@ -8,8 +8,9 @@
 #include <string.h>
 
 /* Where the Hessian alone gives this many times the sandwich's variance, no row resists, and the
- * estimate is on its way to infinity. */
-static const double RUNAWAY = 2000;
+ * estimate is on its way to infinity; unless its rows are fitted exactly. A regression's loss tells
+ * which, at a step of so many errors. */
+static const double RUNAWAY = 2000, SUSPECT = 100, PROBE = 0.3;
 
 static size_t place_of(const nce_covariance_matrix *self, size_t estimate)
 {
@@ -186,18 +187,52 @@ static void use_theorem_3(size_t k, const double *plain, nce_estimates *out)
         all->values[place_of(all, own - 1) * (all->side + 1)] -= out->shrinkage;
 }
 
-/* `plain` holds the covariance that H alone implies. */
-static void mark_runaways(const nce_optimum *at, const double *plain, size_t k, nce_estimates *out)
+/* Whether the loss rises about as H says, on both sides of an estimate. */
+static nce_status is_minimum(nce_context *context, const nce_optimum *at, const jacobian *slopes,
+                             size_t place, bool *found)
+{
+    const size_t m = at->curvature->size;
+    double *gradient, *step, *trial, losses[3];
+    NCE_NEW(context, gradient, m);
+    NCE_NEW(context, step, m);
+    NCE_NEW(context, trial, m);
+    for (size_t j = 0; j < m; j++)
+        for (size_t e = 0; e < slopes->columns[j].count; e++)
+            gradient[j] += slopes->columns[j].rows[e] == place ? slopes->columns[j].values[e] : 0;
+    const double length = PROBE / sqrt(nce_curvature_step(at->curvature, gradient, 0, step));
+    for (size_t side = 0; side < 3; side++) {
+        memcpy(trial, at->theta, m * sizeof *trial);
+        nce_add_scaled(trial, ((double)side - 1) * length, step, m);
+        NCE_TRY(nce_objective_value(context, at->objective, trial, &losses[side]));
+    }
+    *found = true;
+    for (size_t side = 0; side < 3; side += 2)
+        *found &= fabs(log(2 * (losses[side] - losses[1]) / (PROBE * PROBE))) < 1;
+    return NCE_OK;
+}
+
+/* `plain` holds the covariance that H alone implies. With groups, an estimate that is sound and has
+ * no residuals has no error. */
+static nce_status mark_runaways(nce_context *context, const nce_optimum *at, const jacobian *slopes,
+                                const double *plain, nce_estimates *out)
 {
     const nce_covariance_matrix *all = &out->covariance;
-    for (size_t q = 0; q < k * out->width; q++) {
+    const bool probes = at->grouping.leverages && at->objective->count == 1;
+    if (at->prior == 0 && *at->objective->ridge > 0)
+        return NCE_OK;
+    for (size_t q = 0; q < nce_mixture_count(at->objective->model) * out->width; q++) {
         const size_t place = place_of(all, q), diagonal = place * (all->side + 1);
-        if (place >= all->side)
+        if (place >= all->side || q % out->width >= out->width - 2 || out->unidentified[q])
             continue;
-        out->unidentified[q] |= (at->prior > 0 || *at->objective->ridge == 0) &&
-                                q % out->width < out->width - 2 &&
-                                plain[diagonal] > RUNAWAY * fabs(all->values[diagonal]);
+        const double ratio = plain[diagonal] / fabs(all->values[diagonal]);
+        bool is_sound = !(ratio > (probes ? SUSPECT : RUNAWAY));
+        if (!is_sound && probes)
+            NCE_TRY(is_minimum(context, at, slopes, place, &is_sound));
+        out->unidentified[q] = !is_sound;
+        if (is_sound && at->grouping.groups && ratio > RUNAWAY * RUNAWAY)
+            all->values[diagonal] = NAN;
     }
+    return NCE_OK;
 }
 
 static nce_status find_covariance(nce_context *context, const nce_optimum *at,
@@ -217,7 +252,8 @@ static nce_status find_covariance(nce_context *context, const nce_optimum *at,
     if (inner.exists) {
         carry_over(slopes, inner.sandwich, all->values);
         carry_over(slopes, inner.inverse, inner.sandwich);
-        mark_runaways(at, inner.sandwich, k, out);
+        NCE_TRY(mark_runaways(context, at, slopes, inner.sandwich, out));
+        out->shrunk = inner.shrunk;
         out->trace = inner.trace;
         out->level = inner.level;
     }

@@ -21,6 +21,7 @@ typedef struct nce_estimates {
     nce_covariance_matrix covariance;
     bool *unidentified;
     double trace, level; /* as in nce_covariances, or NaN */
+    double shrunk;       /* likewise, or 0 */
     double shrinkage;    /* 1/N + 1/M */
 } nce_estimates;
 

@@ -1,8 +1,9 @@
 #include "inference/information.h"
 
 #include "core/linalg.h"
-
 #include "engine/large_product.h"
+#include "inference/leverages.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -65,8 +66,24 @@ static nce_status add_gram(nce_context *context, const nce_source *vectors, doub
                              true);
 }
 
-/* The job leaves a vector for each row. This adds their outer products to a lower triangle; or with
- * groups, adds them to their groups' rows of `pooled`. */
+/* Moves the vector of each row that has a group into that group's row. Returns whether any is left.
+ */
+static bool pool(const nce_source *batch, const size_t *groups, const nce_source *pooled)
+{
+    bool left = false;
+    for (size_t j = 0; j < batch->cols; j++)
+        for (size_t i = 0; i < batch->rows; i++) {
+            left |= groups[i] == SIZE_MAX;
+            if (groups[i] == SIZE_MAX)
+                continue;
+            nce_source_column(pooled, j)[groups[i]] += nce_source_column(batch, j)[i];
+            nce_source_column(batch, j)[i] = 0;
+        }
+    return left;
+}
+
+/* The job leaves a vector for each row. This adds their outer products to a lower triangle, but for
+ * those that go to their groups' rows of `pooled`. */
 static nce_status run_in_batches(nce_context *context, nce_job job, const nce_source *source,
                                  size_t side, const size_t *groups, const nce_source *pooled,
                                  double *square)
@@ -85,14 +102,12 @@ static nce_status run_in_batches(nce_context *context, nce_job job, const nce_so
         part.rows = batch.rows = nce_min(most, source->rows - first);
         part.values = nce_source_column(source, 0) + first;
         part.counts = source->counts ? source->counts + first : NULL;
+        part.censored = source->censored ? source->censored + first : NULL;
         part.offset = source->offset ? source->offset + first : NULL;
         NCE_TRY(nce_begin_part(context, context->at.stage, first, source->rows));
         NCE_TRY(nce_run(context, &job, &part, 1, sums));
-        if (!groups)
+        if (!groups || pool(&batch, groups + first, pooled))
             NCE_TRY(add_gram(context, &batch, square));
-        for (size_t j = 0; groups && j < side; j++)
-            for (size_t i = 0; i < part.rows; i++)
-                nce_source_column(pooled, j)[groups[first + i]] += nce_source_column(&batch, j)[i];
     }
     nce_memory_release(context, mark);
     return NCE_OK;
@@ -231,24 +246,28 @@ static void find_slopes(const double *totals, size_t m, size_t k, double mass,
         }
 }
 
-/* A group's rows are summed before they are squared, with the correction of Stata and statsmodels.
- * A row with a sampling weight is a group of its own. */
+/* A group's rows are summed before they are squared. A row with a sampling weight is a group of its
+ * own. */
 static nce_status add_centred(nce_context *context, nce_job job, spreading *pass,
                               const nce_source *source, nce_grouping grouping, double *variance)
 {
-    const double rows = nce_total_weight(source, 1), groups = (double)grouping.count;
+    const nce_leverages *leverages = grouping.leverages;
+    const size_t count = leverages ? leverages->unit_count : grouping.count;
     nce_source pooled;
-    NCE_TRY(nce_source_new(context, NCE_COLUMNS, grouping.count, pass->side, &pooled));
+    double *shares;
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, count, pass->side, &pooled));
     pass->output = grouping.groups || grouping.is_weighted_sample ? AS_SHARES : AS_ROOTS;
-    NCE_TRY(run_in_batches(context, job, source, pass->side, grouping.groups, &pooled, variance));
+    NCE_TRY(run_in_batches(context, job, source, pass->side,
+                           leverages ? leverages->units : grouping.groups, &pooled, variance));
     for (size_t j = 0; source->outside > 0 && j < pass->side; j++)
         nce_add_scaled(variance + j * pass->side, source->outside * source->weight * pass->mean[j],
                        pass->mean, j + 1);
-    if (!grouping.groups)
+    if (!count)
         return NCE_OK;
-    nce_scale(pooled.values,
-              sqrt(groups / (groups - 1) * (rows - 1) / fmax(1, rows - grouping.parameters)),
-              pass->side * pooled.stride);
+    NCE_TRY(leverages ? nce_restore_gradients(context, leverages, &pooled)
+                      : nce_group_shares(context, source, grouping, &shares));
+    for (size_t t = 0; !leverages && t < count * pass->side; t++)
+        nce_source_column(&pooled, t / count)[t % count] /= sqrt(1 - shares[t % count]);
     return add_gram(context, &pooled, variance);
 }
 
@@ -257,8 +276,9 @@ static nce_status add_variance(nce_context *context, spreading pass, const nce_s
 {
     const size_t side = pass.side, m = pass.objective->model->size, totals = count_totals(&pass);
     const double mass = nce_total_weight(source, 1);
-    const bool stored =
-        grouping.groups || grouping.is_weighted_sample || takes_batches(pass.objective, source);
+    const bool stored = grouping.groups || grouping.is_weighted_sample ||
+                        (grouping.leverages && grouping.leverages->unit_count) ||
+                        takes_batches(pass.objective, source);
     const nce_job job = {variance_block, &pass, totals + (stored ? 0 : side * side),
                          scratch_for(pass.objective->model)};
     double *sums;
@@ -292,6 +312,8 @@ nce_status nce_row_variance(nce_context *context, const nce_objective *objective
             NCE_TRY(add_variance(context, (spreading){objective, side}, source,
                                  source->is_data ? grouping : (nce_grouping){0}, variance,
                                  weight_jacobian));
+        if (source == objective->sources && !grouping.groups && !grouping.leverages)
+            nce_scale(variance, 1 + 1 / fmax(1, nce_count_units(source) - 1), side * side);
         nce_memory_release(context, mark);
     }
     nce_mirror_lower(variance, side);

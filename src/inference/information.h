@@ -13,8 +13,14 @@ nce_status nce_hessian(nce_context *context, const nce_objective *objective, con
 typedef struct nce_grouping {
     size_t *groups, count;   /* each row's group, within which rows may be alike; may be NULL */
     bool is_weighted_sample; /* a row is one observation, whatever its weight */
-    double parameters;       /* that were estimated */
+    const struct nce_leverages *leverages; /* NULL if every row has the same information */
 } nce_grouping;
+
+/* Of rows that are in no group: one with a frequency over 1 is so many. */
+static inline double nce_count_units(const nce_source *data)
+{
+    return fmax(nce_total_weight(data, 1), (double)data->rows);
+}
 
 /* The parameters of a mixture, and if it has several components, their weights. */
 static inline size_t nce_variance_side(const nce_model *mixture)
@@ -24,8 +30,9 @@ static inline size_t nce_variance_side(const nce_model *mixture)
 }
 
 /* Each row gives its gradient, followed by its posterior if it is data. `variance` is V, the sum of
- * their outer products, centred within each source. `weight_jacobian` (weights × parameters) is the
- * derivative of the data's mean posterior. */
+ * their outer products, centred within each source. The data's are first freed of the shrinking
+ * that the fit gave them. `weight_jacobian` (weights × parameters) is the derivative of the data's
+ * mean posterior. */
 nce_status nce_row_variance(nce_context *context, const nce_objective *objective,
                             nce_grouping grouping, const double *theta, double *variance,
                             double *weight_jacobian);

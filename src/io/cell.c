@@ -70,3 +70,18 @@ bool nce_cell_is_whole(const char *cell)
     cell += *cell == '-';
     return *cell && cell[strspn(cell, DIGITS)] == '\0';
 }
+
+uint8_t nce_numeral_mark(const char *first, const char *end, char mark)
+{
+    size_t zeros = 0, decimals = 0;
+    first += *first == '-' || *first == '+';
+    while (first + zeros + 1 < end && first[zeros] == '0' && first[zeros + 1] >= '0' &&
+           first[zeros + 1] <= '9')
+        zeros++;
+    while (end - decimals > first && end[-1 - (ptrdiff_t)decimals] >= '0' &&
+           end[-1 - (ptrdiff_t)decimals] <= '9')
+        decimals++;
+    const bool is_padded = decimals && decimals < 16 && end[-1] == '0' && end - decimals > first &&
+                           end[-1 - (ptrdiff_t)decimals] == mark;
+    return (uint8_t)((is_padded ? 16 * decimals : 0) + (zeros < 16 ? zeros : 0));
+}

@@ -1,6 +1,7 @@
 /* Results as CSV, with decimal points whatever the locale. */
 #include "file.h"
 
+#include <ctype.h>
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
@@ -13,17 +14,22 @@ static void write_value(FILE *stream, double value, char end)
     fputc(end, stream);
 }
 
-/* A spreadsheet would run a name that starts like a formula, so that gets an apostrophe. */
+/* A spreadsheet would run a name that starts like a formula, so that gets an apostrophe. A
+ * terminal would act on a control character, so that is escaped, as a stray byte is. */
 static void write_name(FILE *stream, const char *name, char end)
 {
     const bool active = *name && strchr("=+-@\t\r", *name),
                quoted = active || strpbrk(name, ",;|#\" \t\r\n");
     fputs(active ? "\"'" : quoted ? "\"" : "", stream);
-    while (*name) {
-        for (size_t valid = nce_utf8_length(name); valid-- > 0; name++)
-            *name == '"' ? fputs("\"\"", stream) : fputc(*name, stream);
-        if (*name)
-            fprintf(stream, "\\x%02x", (unsigned char)*name++);
+    for (const char *valid = name; *name; name++) {
+        valid = name < valid ? valid : name + nce_utf8_length(name);
+        const unsigned char byte = (unsigned char)*name;
+        const bool wide_control = name < valid && byte == 0xc2 && (unsigned char)name[1] < 0xa0;
+        if (name == valid || wide_control || byte == 0x7f ||
+            (byte < ' ' && byte != '\n' && byte != '\t'))
+            fprintf(stream, "\\x%02x", (unsigned char)*(name += wide_control));
+        else
+            byte == '"' ? fputs("\"\"", stream) : fputc(byte, stream);
     }
     fprintf(stream, "%s%c", quoted ? "\"" : "", end);
 }
@@ -128,7 +134,7 @@ static nce_status write_responses(nce_context *context, const nce_result *predic
 static void write_category(FILE *stream, const char *word, char end)
 {
     char *rest;
-    if (isfinite(strtod(word, &rest)) && !*rest && rest > word)
+    if (isfinite(strtod(word, &rest)) && !*rest && *word > ' ')
         fprintf(stream, "%s%c", word, end);
     else
         write_name(stream, word, end);
@@ -141,8 +147,10 @@ static nce_status write_sequences(nce_context *context, const nce_result *sample
     const size_t rows = nce_result_rows(sample, nce_key_values);
     for (size_t i = 0; i < rows; i++) {
         fprintf(stream, ">sample_%zu\n", i + 1);
-        for (size_t j = nce_result_columns(sample, nce_key_values); j > 0; j--)
-            fputc(alphabet[(size_t)*values++], stream);
+        for (size_t j = nce_result_columns(sample, nce_key_values); j > 0; j--, values++)
+            fputc(isgraph((unsigned char)alphabet[(size_t)*values]) ? alphabet[(size_t)*values]
+                                                                    : '-',
+                  stream);
         fputc('\n', stream);
         NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));
     }

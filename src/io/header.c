@@ -120,18 +120,15 @@ static bool count_labels(const nce_text *text, const nce_head *head, bool bare, 
 }
 
 /* pandas gives its index no name, and calls it Unnamed: 0 once it has read it back. */
-static void find_index(const nce_text *text, const nce_head *head, nce_reading *self)
+static void find_index(const nce_head *head, nce_reading *self)
 {
     const bool named = self->header != NONE;
     self->index = self->shift = named && head->records[self->header].count + 1 == self->width;
     for (; self->index + 1 < self->width; self->index++) {
         const char *name = nce_head_cell(head, self->header, self->index - self->shift);
         const bool unnamed = named && (!*name || strncmp(name, "Unnamed: 0", 10) == 0);
-        const bool id = text->labels && self->index + 2 == self->width &&
-                        nce_share_of_ids(head, self->first_row, self->index) == 1 &&
-                        nce_share_of_ids(head, self->first_row, self->index + 1) < 1;
         const size_t level = self->index + !*nce_head_cell(head, self->header, self->index + 1);
-        if (!id && !(unnamed && nce_is_index(head, self->first_row, level)))
+        if (!unnamed || !nce_is_index(head, self->first_row, level))
             break;
     }
 }
@@ -151,7 +148,7 @@ void nce_find_header(const nce_text *text, const nce_head *head, nce_reading *se
     const bool counted = text->labels && count_labels(text, head, given == NCE_NO, self);
     if (!counted)
         find_rows(head, text->labels ? NCE_UNKNOWN : given, self);
-    find_index(text, head, self);
+    find_index(head, self);
     const size_t row = self->first_row;
     const bool below = !counted && row > 0 && self->header + 1 == row;
     self->start = below ? head->records[row - 1].end : head->start;

@@ -25,20 +25,34 @@ typedef struct body {
     const nce_reading *reading;
     size_t cols, rows;
     double *cells;
-    _Atomic bool *wordy, grown, cancelled;
+    uint8_t *marks; /* of numerals, column by column */
+    size_t room;
+    _Atomic bool *wordy, *marked, grown, cancelled;
     int count;
     part parts[MOST_PARTS];
 } body;
 
+static void mark_numeral(body *self, size_t row, size_t column, const char *first, const char *end)
+{
+    const uint8_t mark = nce_numeral_mark(first, end, self->reading->mark);
+    if (mark)
+        self->marks[column * self->room + row] = mark;
+    if (mark && !self->marked[column])
+        self->marked[column] = true;
+}
+
 /* A column with a word in it is wordy: from the next pass on, its cells hold their offsets. */
-static nce_status read_other(body *self, nce_cursor *cursor, size_t column, double *value)
+static nce_status read_other(body *self, nce_cursor *cursor, size_t row, size_t column,
+                             double *value)
 {
     *value = (double)(cursor->at - self->text->first);
     cursor->stored = 0;
     NCE_TRY(nce_cut_cell(cursor));
-    if (column < self->cols && !self->wordy[column] &&
-        nce_cell_read(cursor->store, self->reading->mark, value) > NCE_PLAIN)
+    if (column >= self->cols || self->wordy[column])
+        return NCE_OK;
+    if (nce_cell_read(cursor->store, self->reading->mark, value) > NCE_PLAIN)
         self->wordy[column] = self->grown = true;
+    mark_numeral(self, row, column, cursor->store, cursor->store + strlen(cursor->store));
     return NCE_OK;
 }
 
@@ -56,12 +70,14 @@ static nce_status read_row(body *self, part *own)
         double *value = j < cols ? cells + j : &spare;
         const char *end = j < cols && self->wordy[j] ? NULL : nce_scan_number(at, mark, value);
         if (end && (*end == delimiter || nce_ends_line(*end))) {
+            if (((end[-1] == '0') | ((*at == '0') & (at[1] != mark))) & (end - at > 1) & (j < cols))
+                mark_numeral(self, row, j, at, end);
             used = count;
             at = end;
             continue;
         }
         own->cursor.at = at;
-        NCE_TRY(read_other(self, &own->cursor, j, value));
+        NCE_TRY(read_other(self, &own->cursor, row, j, value));
         used = *own->cursor.store ? count : used;
         at = own->cursor.at;
     } while (nce_next_cell(&at, delimiter));
@@ -127,11 +143,13 @@ static bool make_room(body *self, const char *end)
         own->first = (rows += own->room) - own->room;
     free(self->cells);
     self->cells = reallocarray(NULL, rows + 1, self->cols * sizeof *self->cells);
+    free(self->marks);
+    self->marks = calloc(self->room = rows + 1, self->cols);
     const size_t bytes = rows * self->cols * sizeof *self->cells,
                  skip = -(uintptr_t)self->cells % HUGE_PAGE;
     if (self->cells && bytes > skip + HUGE_PAGE)
         madvise((char *)self->cells + skip, (bytes - skip) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-    return self->cells;
+    return self->cells && self->marks;
 }
 
 static nce_status read_parts(body *self, const char *end, int count)
@@ -156,6 +174,23 @@ static nce_status read_parts(body *self, const char *end, int count)
     return self->grown ? read_parts(self, end, count) : NCE_OK;
 }
 
+/* Those between the parts. Empty rows at the end are dropped. */
+static void close_gaps(body *self)
+{
+    size_t next = 0;
+    for (part *own = self->parts; own < self->parts + self->count; next += own++->rows) {
+        self->rows = own->filled ? next + own->filled : self->rows;
+        if (next == own->first)
+            continue;
+        memmove(self->cells + next * self->cols, self->cells + own->first * self->cols,
+                own->rows * self->cols * sizeof *self->cells);
+        for (size_t j = 0; j < self->cols; j++)
+            if (self->marked[j])
+                memmove(self->marks + j * self->room + next,
+                        self->marks + j * self->room + own->first, own->rows);
+    }
+}
+
 /* A trial on the first lines finds most wordy columns. */
 static nce_status read_table(body *self, nce_table **table)
 {
@@ -164,20 +199,15 @@ static nce_status read_table(body *self, nce_table **table)
                  threads = nce_context_threads(text->context),
                  most = size / THREAD_BYTES < MOST_PARTS ? 1 + size / THREAD_BYTES : MOST_PARTS;
     self->cols = self->reading->width - self->reading->index;
-    if (!(self->wordy = calloc(self->cols, sizeof *self->wordy)))
+    if (!(self->wordy = calloc(2 * self->cols, sizeof *self->wordy)))
         return nce_out_of_memory(text->context, text->path);
+    self->marked = self->wordy + self->cols;
     for (size_t j = 0; j < self->cols; j++)
         self->wordy[j] = text->labels > 0;
     if (size > TRIAL_BYTES)
         NCE_TRY(read_parts(self, self->reading->start + TRIAL_BYTES, 1));
     NCE_TRY(read_parts(self, text->end, (int)(threads < most ? threads : most)));
-    size_t next = 0; /* gaps between parts close, and empty rows at the end are dropped */
-    for (part *own = self->parts; own < self->parts + self->count; next += own++->rows) {
-        if (next < own->first)
-            memmove(self->cells + next * self->cols, self->cells + own->first * self->cols,
-                    own->rows * self->cols * sizeof *self->cells);
-        self->rows = own->filled ? next + own->filled : self->rows;
-    }
+    close_gaps(self);
     NCE_TRY(nce_table_new(text->context, text->path, self->cells, NCE_FLOAT64, self->rows,
                           self->cols, table));
     nce_words words = {
@@ -185,6 +215,9 @@ static nce_status read_table(body *self, nce_table **table)
     for (size_t j = 0; j < self->cols; j++, words.cells++)
         if (self->wordy[j])
             NCE_TRY(nce_interpret_words(text->context, &words, *table, j));
+        else if (self->marked[j])
+            NCE_TRY(nce_table_set_spellings(text->context, *table, j, self->marks + j * self->room,
+                                            NULL, 0));
     nce_table_set_owner(*table, free, self->cells);
     self->cells = NULL;
     return NCE_OK;
@@ -223,6 +256,7 @@ nce_status nce_text_read(nce_context *context, nce_file *file, const char *encod
         status = name_columns(&self, &head, *table);
     nce_head_free(&head);
     free(self.cells);
+    free(self.marks);
     free(self.wordy);
     return status;
 }

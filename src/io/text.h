@@ -95,6 +95,8 @@ typedef enum nce_cell_kind { NCE_MISSING, NCE_PLAIN, NCE_GROUPED, NCE_WORD } nce
 nce_cell_kind nce_cell_read(const char *cell, char mark, double *value);
 double nce_cell_number(const char *cell); /* under either mark; NaN unless it is a finite one */
 bool nce_cell_is_whole(const char *cell);
+/* Of a number that is written from `first` to `end`, as nce_table_set_spellings takes it. */
+uint8_t nce_numeral_mark(const char *first, const char *end, char mark);
 
 /* A column whose cells hold the offsets of words in a text, or else their indices in a list. */
 typedef struct nce_words {

@@ -8,7 +8,8 @@
 #include <string.h>
 
 typedef struct word {
-    const char *text;
+    char *text;
+    uint8_t mark;        /* as nce_table_set_spellings takes it */
     double value, first; /* `first` is what the first cell with it held */
     size_t cells, row;
     nce_cell_kind kind;
@@ -30,8 +31,10 @@ static word *find_word(column *self, const char *text, double cell, size_t row)
     if (known ||
         json_object_set_new_nocheck(self->known, text, json_real((double)self->count)) != 0)
         return known ? one : NULL;
-    *one = (word){json_object_iter_key(json_object_iter_at(self->known, text)), 0, cell, 0, row};
-    one->kind = nce_cell_read(text, self->source->mark, &one->value);
+    *one = (word){nce_tidy_word(text), .first = cell, .row = row};
+    if (!one->text)
+        return NULL;
+    one->kind = nce_cell_read(one->text, self->source->mark, &one->value);
     return self->sorted[self->count++] = one;
 }
 
@@ -144,6 +147,32 @@ static bool classify_words(column *self)
     return false;
 }
 
+/* Where the cells' values will not show how they were written: numerals, and words that were
+ * folded. */
+static nce_status keep_spellings(nce_context *context, const column *self, nce_table *table,
+                                 size_t index)
+{
+    const char *spellings[UINT8_MAX];
+    size_t count = 0;
+    bool any = false;
+    for (word *one = self->words; one < self->words + self->count; one++) {
+        if (isnan(one->value))
+            continue;
+        if (!self->level_count)
+            one->mark =
+                nce_numeral_mark(one->text, one->text + strlen(one->text), self->source->mark);
+        else if (strcmp(one->text, self->levels[(size_t)one->value]) != 0 && count < UINT8_MAX)
+            spellings[(one->mark = (uint8_t)++count) - 1] = one->text;
+        any |= one->mark != 0;
+    }
+    NCE_AUTO_FREE uint8_t *marks = any ? malloc(nce_table_rows(table)) : NULL;
+    if (!marks)
+        return any ? nce_out_of_memory(context, nce_table_name(table)) : NCE_OK;
+    for (size_t i = 0; i < nce_table_rows(table); i++)
+        marks[i] = self->words[(size_t)self->source->cells[i * self->source->stride]].mark;
+    return nce_table_set_spellings(context, table, index, marks, spellings, count);
+}
+
 static nce_status interpret(nce_context *context, column *self, nce_table *table, size_t index)
 {
     const nce_text *text = self->source->text;
@@ -156,11 +185,13 @@ static nce_status interpret(nce_context *context, column *self, nce_table *table
                  isnan(nce_cell_number(stray->text))
                      ? ""
                      : ", unlike the other numbers; --decimal names a file's decimal mark");
+    if (self->level_count)
+        NCE_TRY(nce_table_set_levels(context, table, index, self->levels, self->level_count,
+                                     *problem ? problem : NULL));
+    NCE_TRY(keep_spellings(context, self, table, index));
     for (size_t i = 0, step = self->source->stride; i < nce_table_rows(table); i++)
         self->source->cells[i * step] = self->words[(size_t)self->source->cells[i * step]].value;
-    return self->level_count ? nce_table_set_levels(context, table, index, self->levels,
-                                                    self->level_count, *problem ? problem : NULL)
-                             : NCE_OK;
+    return NCE_OK;
 }
 
 nce_status nce_interpret_words(nce_context *context, const nce_words *words, nce_table *table,
@@ -177,6 +208,8 @@ nce_status nce_interpret_words(nce_context *context, const nce_words *words, nce
             : nce_out_of_memory(context, nce_table_name(table));
     json_decref(self.known);
     free(self.cursor.store);
+    for (size_t w = 0; w < self.count; w++)
+        free(self.words[w].text);
     free(self.words);
     free(self.sorted);
     free(self.levels);

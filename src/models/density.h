@@ -28,6 +28,10 @@ static inline const nce_parameters *nce_limits_of(const nce_density *self)
     return self->limits.count ? &self->limits : &self->component.definition.parameters;
 }
 
+/* point_masses.c: gives each continuous response the values that the formula singles out. */
+nce_status nce_find_point_masses(nce_context *context, const nce_definition *formula,
+                                 const nce_space *space, const char *const *names);
+
 /* Whether the space is the whole of that on which the family's closed forms hold. */
 bool nce_density_is_whole(const nce_density *self);
 /* Whether they give its log Z and a sampler. */

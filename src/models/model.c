@@ -1,5 +1,7 @@
 #include "models/model.h"
 
+#include "engine/engine.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -62,4 +64,20 @@ nce_status nce_start_near_given(nce_context *context, const nce_model *self, siz
         theta[j] = value >= given->lower[j] && value <= given->upper[j] ? value : given->start[j];
     }
     return NCE_OK;
+}
+
+static void output_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const nce_model *model = arguments;
+    double *work = block->scratch + model->outputs * block->padded;
+    model->family->forward(model, block, work, block->scratch);
+}
+
+nce_status nce_store_outputs(nce_context *context, const nce_model *model, const nce_source *rows,
+                             const nce_source *target)
+{
+    const nce_job job = {output_block, model, .scratch = model->outputs + model->work,
+                         .has_side_effects = target->table != NULL, .target = target};
+    return nce_run(context, &job, rows, 1, NULL);
 }

@@ -126,6 +126,10 @@ typedef struct nce_definition {
     /* A formula with linear predictors is made of parts: a formula for each, and last its own. */
     struct nce_definition *parts;
     size_t predictors;
+    bool has_exposure;   /* of a predictor: its offset is a logarithm */
+    const double *basis; /* if not NULL, its row j holds the parameters that θ[j] stands for */
+    const bool
+        *aliased; /* if not NULL, the coefficients that are held at 0 as they repeat others */
 } nce_definition;
 
 struct nce_model {
@@ -173,6 +177,12 @@ extern const nce_family NCE_CATALOGUE(NCE_DECLARE_FAMILY) nce_formula, nce_funct
 /* The catalogue's families, up to a NULL. */
 extern const nce_family *const nce_families[];
 
+/* The formula that the user typed, in which each linear predictor is one parameter. */
+static inline const nce_definition *nce_inner_of(const nce_definition *self)
+{
+    return self->predictors ? self->parts + self->predictors : self;
+}
+
 static inline size_t nce_sampler_size(const nce_model *self)
 {
     return self->cols * (2 * self->cols + 1);
@@ -195,6 +205,9 @@ nce_status nce_model_new(nce_context *context, const nce_definition *definition,
                          nce_model *self);
 /* `theta` is kept, not copied. */
 void nce_model_load(nce_model *self, const double *theta, size_t sets, size_t stride);
+/* Stores a loaded model's outputs on each row in `target`, which is as in nce_job. */
+nce_status nce_store_outputs(nce_context *context, const nce_model *model, const nce_source *rows,
+                             const nce_source *target);
 
 /* The `start` of models whose parameters the user names. */
 nce_status nce_start_near_given(nce_context *context, const nce_model *self, size_t attempt,

@@ -2,6 +2,8 @@
  * work. */
 #include "models/predictors.h"
 
+#include "core/linalg.h"
+
 #include <string.h>
 
 nce_status nce_predictors_new(nce_context *context, const nce_definition *definition,
@@ -18,12 +20,18 @@ nce_status nce_predictors_new(nce_context *context, const nce_definition *defini
             self->owners[j++] = l < self->count ? l : own;
         self->work += l < self->count ? self->each[l].work : self->inner->cols + self->size + 1;
     }
+    self->basis = definition->basis;
+    NCE_NEW(context, self->coefficients, self->size);
     NCE_NEW(context, self->inner_theta, self->inner->size);
     return NCE_OK;
 }
 
 void nce_predictors_load(const nce_predictors *self, const double *theta)
 {
+    if (self->basis) {
+        nce_multiply(self->coefficients, theta, self->basis, 1, self->size, self->size);
+        theta = self->coefficients;
+    }
     for (nce_model *one = self->each; one < self->inner; theta += one++->size)
         nce_model_load(one, theta, 1, one->size);
     memcpy(self->inner_theta + self->count, theta,
@@ -41,8 +49,7 @@ nce_block nce_predictors_apply(const nce_predictors *self, const nce_block *bloc
     return nce_block_of_vectors(block, work, self->inner->cols);
 }
 
-/* The derivative of each inner parameter in those of θ that move it. */
-static double *find_design(const nce_predictors *self, const nce_block *block, double *work)
+double *nce_predictors_design(const nce_predictors *self, const nce_block *block, double *work)
 {
     const size_t n = block->padded;
     double *design = work + self->inner->cols * n, *next = design,
@@ -52,6 +59,11 @@ static double *find_design(const nce_predictors *self, const nce_block *block, d
         one->family->scores(one, block, own, next);
     while (next < design + self->size * n)
         *next++ = 1;
+    for (size_t j = self->basis ? self->size : 0; j-- > 0;)
+        for (size_t k = 0; k < j; k++)
+            if (self->basis[j * self->size + k] != 0)
+                nce_block_add(block, design + j * n, self->basis[j * self->size + k],
+                              design + k * n);
     return design;
 }
 
@@ -59,7 +71,7 @@ void nce_predictors_scores(const nce_predictors *self, const nce_block *block, d
                            const double *inner, double *scores)
 {
     const size_t n = block->padded;
-    const double *design = find_design(self, block, work);
+    const double *design = nce_predictors_design(self, block, work);
     for (size_t j = 0; j < self->size; j++)
         block->kernels->multiply(scores + j * n, design + j * n, inner + self->owners[j] * n, n);
 }
@@ -69,7 +81,7 @@ void nce_predictors_curvature(const nce_predictors *self, const nce_block *block
                               size_t side)
 {
     const size_t n = block->padded, *owners = self->owners;
-    double *design = find_design(self, block, work), *spare = design + self->size * n;
+    double *design = nce_predictors_design(self, block, work), *spare = design + self->size * n;
     for (size_t i = 0; i < self->size; i++)
         for (size_t j = 0; j <= i; j++) {
             if (j == 0 || owners[j] != owners[j - 1]) {
@@ -135,6 +147,16 @@ static void curvature(const nce_model *self, const nce_block *block, double *wor
     nce_predictors_curvature(parts, block, work, inner, weights, hessian, self->stride);
 }
 
+static nce_status to_user(nce_context *context, const nce_model *self,
+                          const nce_coordinates *coordinates, const double *theta, double *reported)
+{
+    (void)context;
+    (void)coordinates;
+    if (self->definition.basis)
+        nce_multiply(reported, theta, self->definition.basis, 1, self->size, self->size);
+    return NCE_OK;
+}
+
 const nce_family nce_formula_with_predictors = {
     .name = "formula",
     .blocks = {{NCE_USERS}},
@@ -143,4 +165,5 @@ const nce_family nce_formula_with_predictors = {
     .forward = forward,
     .scores = scores,
     .curvature = curvature,
+    .to_user = to_user,
 };

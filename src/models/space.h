@@ -28,7 +28,19 @@ typedef struct nce_domain {
     bool is_declared_real; /* so whole numbers in it are no counts */
     /* Of the data, for a quadrature: a middle value, a usual distance from it, and the greatest. */
     double centre, spread, extent;
+    const double *atoms; /* the values of a continuous column that have a mass of their own */
+    size_t atom_count;
 } nce_domain;
+
+enum { NCE_MOST_ATOMS = 16 };
+
+static inline bool nce_is_atom(const nce_domain *self, double value)
+{
+    bool found = false;
+    for (size_t a = 0; a < self->atom_count; a++)
+        found |= self->atoms[a] == value;
+    return found;
+}
 
 typedef struct nce_space {
     size_t cols;
@@ -85,6 +97,8 @@ const char *nce_domain_text(nce_context *context, const nce_domain *self);
 
 /* space.c */
 bool nce_domain_holds(const nce_domain *self, double value);
+/* The part in which a response lies, if it was censored so at that value. It may be empty. */
+nce_domain nce_domain_beyond(nce_domain self, double value, nce_censoring censoring);
 /* Brings a stored row's angles into radians and their range, and a nearly unit vector onto the
  * sphere. */
 void nce_space_tidy(const nce_space *self, const nce_source *source);

@@ -1,6 +1,9 @@
 #include "quadrature/distribution.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+static const double FARTHEST_SCORE = 4;
 
 static int by_place(const void *first, const void *second)
 {
@@ -86,6 +89,8 @@ static double mean_of(const nce_quadrature *integral)
         if (side->log_tail > -INFINITY)
             add_to_mean(domain, mean_of_tail(integral, side), exp(side->log_tail - integral->log_z),
                         sums);
+    for (size_t a = 0; a < domain->atom_count; a++)
+        add_to_mean(domain, domain->atoms[a], exp(integral->log_atoms[a] - integral->log_z), sums);
     return domain->kind == NCE_CIRCLE ? nce_value_of_point(domain, atan2(sums[0], sums[1]))
                                       : sums[0] / sums[1];
 }
@@ -94,8 +99,8 @@ static double mean_of(const nce_quadrature *integral)
 static double interpolate(const double *from, const double *to, size_t count, double x)
 {
     size_t low = 0, high = count - 1;
-    if (x <= from[low] || x >= from[high])
-        return to[x <= from[low] ? low : high];
+    if (x < from[low] || x >= from[high])
+        return to[x < from[low] ? low : high];
     while (high - low > 1) {
         const size_t middle = (low + high) / 2;
         *(from[middle] <= x ? &low : &high) = middle;
@@ -109,6 +114,22 @@ static double share_at(const nce_distribution *self, double y)
     const double middle = (self->edges[0] + self->edges[self->count - 1]) / 2;
     y = self->domain.kind == NCE_CIRCLE ? middle + remainder(y - middle, 2 * M_PI) : y;
     return interpolate(self->edges, self->shares, self->count, y) / self->shares[self->count - 1];
+}
+
+/* A cell of no width. */
+static void add_atom(nce_distribution *self, double y, double mass)
+{
+    const double below = self->count ? interpolate(self->edges, self->shares, self->count, y) : 0;
+    size_t place = 0;
+    while (place < self->count && self->edges[place] <= y)
+        place++;
+    memmove(self->edges + place + 2, self->edges + place, (self->count - place) * sizeof y);
+    memmove(self->shares + place + 2, self->shares + place, (self->count - place) * sizeof y);
+    self->count += 2;
+    self->edges[place] = self->edges[place + 1] = y;
+    self->shares[place] = self->shares[place + 1] = below;
+    while (++place < self->count)
+        self->shares[place] += mass;
 }
 
 void nce_distribution_of(const nce_quadrature *integral, nce_distribution *self)
@@ -126,6 +147,8 @@ void nce_distribution_of(const nce_quadrature *integral, nce_distribution *self)
     for (size_t p = 0; p < integral->panel_count; p++)
         add_panel(self, integral, sorted[p]);
     add_tail(self, integral, &integral->sides[1]);
+    for (size_t a = 0; a < self->domain.atom_count; a++)
+        add_atom(self, self->domain.atoms[a], exp(integral->log_atoms[a] - integral->log_z));
     self->opposite = self->domain.kind == NCE_CIRCLE ? share_at(self, self->mean + M_PI) : 0;
 }
 
@@ -143,6 +166,19 @@ double nce_quantile(const nce_distribution *self, double share)
     return self->domain.kind == NCE_BINARY ? nce_value_of_point(&self->domain, y) : y;
 }
 
+/* Beyond the tails that the cells resolve, it goes on in a straight line. */
+double nce_quantile_at_score(const nce_distribution *self, double score)
+{
+    const double near = copysign(fmin(fabs(score), FARTHEST_SCORE), score),
+                 y = nce_quantile(self, erfc(-near / M_SQRT2) / 2);
+    if (near == score || isnan(y) || self->domain.kind == NCE_CIRCLE ||
+        self->domain.kind == NCE_BINARY)
+        return y;
+    const double far = y + (y - nce_quantile_at_score(self, near / 2)) * 2 * (score / near - 1);
+    return fmin(fmax(self->domain.kind == NCE_COUNT ? round(far) : far, self->domain.low),
+                self->domain.high);
+}
+
 double nce_share_up_to(const nce_distribution *self, double value, double chance)
 {
     if (!self->count || isnan(value))
@@ -150,6 +186,8 @@ double nce_share_up_to(const nce_distribution *self, double value, double chance
     double y = self->domain.kind == NCE_BINARY ? value == self->domain.high : value;
     if (nce_is_discrete(&self->domain))
         y += chance - 0.5;
-    const double share = share_at(self, y) - self->opposite;
+    double share = share_at(self, y) - self->opposite;
+    if (nce_is_atom(&self->domain, y))
+        share += (1 - chance) * (share_at(self, nextafter(y, -INFINITY)) - share);
     return share + (share < 0);
 }

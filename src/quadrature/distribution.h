@@ -16,6 +16,8 @@ typedef struct nce_distribution {
 void nce_distribution_of(const nce_quadrature *integral, nce_distribution *self);
 /* An angle's quantiles run for a turn around its mean, and may leave the column's range. */
 double nce_quantile(const nce_distribution *self, double share);
+/* The value with as much below it as a standard normal has below `score`. */
+double nce_quantile_at_score(const nce_distribution *self, double score);
 /* The share below a value. `chance`, from 0 to 1, says how much of the value's own mass counts. */
 double nce_share_up_to(const nce_distribution *self, double value, double chance);
 

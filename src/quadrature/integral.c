@@ -9,9 +9,7 @@ static const double MOST_NODES = 1e5, FAILED = 0.01;
 
 bool nce_is_integrable(const nce_density *density)
 {
-    const nce_definition *definition = &density->component.definition;
-    const nce_definition *inner =
-        definition->predictors ? definition->parts + definition->predictors : definition;
+    const nce_definition *inner = nce_inner_of(&density->component.definition);
     return !nce_is_built_in(&density->component) && density->space.domains->kind != NCE_SPHERE &&
            inner->parameters.count <= NCE_MOST_INTEGRATED;
 }
@@ -39,6 +37,7 @@ static nce_status new_room(nce_context *context, const nce_integrator *self, siz
         return NCE_OK;
     }
     NCE_NEW(context, own->quadratures, self->group);
+    NCE_NEW(context, own->rules, self->group);
     NCE_NEW(context, own->points, model->cols * self->batch);
     NCE_NEW(context, own->results, vectors * self->batch);
     NCE_NEW(context, own->own, vectors * self->batch);
@@ -167,9 +166,16 @@ void nce_evaluate_batch(const level *self, int order)
 static void run_quadratures(const level *self, nce_rows group)
 {
     room *own = self->room;
-    for (size_t i = 0; i < group.count; i++)
-        nce_quadrature_begin(&own->quadratures[i], &self->rule,
-                             group.values[self->path.first * group.stride + i]);
+    for (size_t i = 0; i < group.count; i++) {
+        const double value = group.values[self->path.first * group.stride + i];
+        if (group.censored) {
+            own->rules[i] = self->rule;
+            own->rules[i].domain =
+                nce_domain_beyond(self->rule.domain, value, (nce_censoring)group.censored[i]);
+        }
+        nce_quadrature_begin(&own->quadratures[i], group.censored ? &own->rules[i] : &self->rule,
+                             value);
+    }
     for (;;) {
         own->used = own->run_count = 0;
         for (size_t i = 0; i < group.count; i++) {
@@ -259,7 +265,7 @@ static void differentiate(const level *self, nce_rows group, int order, double *
 static nce_rows group_at(const level *self, nce_rows rows, size_t first)
 {
     return (nce_rows){rows.values + first, nce_min(self->integrator->group, rows.count - first),
-                      rows.stride};
+                      rows.stride, rows.censored ? rows.censored + first : NULL};
 }
 
 static void integrate(const level *self, nce_rows rows, int order, double *out, size_t stride)
@@ -268,7 +274,7 @@ static void integrate(const level *self, nce_rows rows, int order, double *out, 
         evaluate(self, rows, order, out, stride);
         return;
     }
-    if (16 * rows.count > self->integrator->block && rows.count <= self->batch &&
+    if (16 * rows.count > self->integrator->block && rows.count <= self->batch && !rows.censored &&
         nce_sum_directly(self, rows, order, out, stride))
         return;
     for (size_t first = 0; first < rows.count; first += self->integrator->group) {

@@ -13,6 +13,9 @@ enum { NCE_MOST_INTEGRATED = 100 }; /* parameters of the inner model */
 typedef struct nce_rows {
     const double *values;
     size_t count, stride;
+    /* If not NULL, the outermost response is integrated only where each row's may lie, and a row in
+     * which it was seen gets −∞. */
+    const double *censored;
 } nce_rows;
 
 static inline nce_rows nce_rows_of(const nce_block *block)

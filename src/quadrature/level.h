@@ -11,6 +11,7 @@ typedef struct run {
 
 typedef struct nce_room {
     nce_quadrature *quadratures;
+    nce_rule *rules;          /* of censored rows */
     double *points, *results; /* `batch` numbers for each column, and for each vector of results */
     double *weights, *places, *node_weights, *centres;
     double *own, *totals; /* of a short sum, shaped as the results */

@@ -366,6 +366,10 @@ void nce_quadrature_begin(nce_quadrature *self, const nce_rule *rule, double anc
     self->rule = rule;
     self->anchor = isfinite(anchor) ? anchor : rule->domain.centre;
     self->spread = rule->domain.spread;
+    if (nce_is_atom(&rule->domain, self->anchor))
+        self->anchor += fmin(self->spread, rule->domain.high - self->anchor) / 4;
+    self->has_atoms = false;
+    self->count = 0;
     self->log_z = self->floor = self->own_value = -INFINITY;
     self->moves = self->panel_count = 0;
     self->error = 0;
@@ -380,12 +384,13 @@ void nce_quadrature_begin(nce_quadrature *self, const nce_rule *rule, double anc
         side->decay = INFINITY;
         side->log_tail = -INFINITY;
     }
-    if (nce_is_summed(self))
+    if (nce_is_summed(self) && rule->domain.low <= rule->domain.high)
         begin_sum(self);
     else if (rule->domain.kind == NCE_CIRCLE && !rule->fine && !rule->hint_count)
         nce_go_round(self);
-    else
+    else if (rule->domain.low < rule->domain.high)
         nce_probe(self);
+    nce_mind_atoms(self);
 }
 
 void nce_quadrature_absorb(nce_quadrature *self, double *values)
@@ -393,4 +398,5 @@ void nce_quadrature_absorb(nce_quadrature *self, double *values)
     for (size_t i = 0; i < self->count; i++)
         values[i] = values[i] > self->floor ? values[i] : -INFINITY;
     self->absorb(self, values);
+    nce_mind_atoms(self);
 }

@@ -104,12 +104,29 @@ static void subtract_integrals(const normalized *state, const nce_block *rows, i
     }
 }
 
+/* A censored row has the integral over all that its response may be, in place of its own value. */
+static void integrate_censored(const normalized *state, const nce_block *rows, int order,
+                               double *results)
+{
+    const size_t n = rows->padded,
+                 vectors = nce_result_vectors(state->integrator.model.inner->size, order);
+    double *part = results + result_room(state) * n;
+    nce_rows own = nce_rows_of(rows);
+    own.censored = rows->source->censored + rows->first;
+    nce_integrate(&state->integrator, rows->thread, (nce_path){0, 1}, own, order, part, n);
+    for (size_t i = 0; i < rows->rows; i++)
+        for (size_t v = 0; own.censored[i] != NCE_SEEN && v < vectors; v++)
+            results[v * n + i] = part[v * n + i];
+}
+
 static void find_results(const normalized *state, const nce_block *rows, int order, double *results)
 {
     const nce_integrator *integrator = &state->integrator;
     const size_t n = rows->padded,
                  vectors = nce_result_vectors(integrator->model.inner->size, order);
     nce_integrate(integrator, rows->thread, (nce_path){0}, nce_rows_of(rows), order, results, n);
+    if (rows->source->censored)
+        integrate_censored(state, rows, order, results);
     for (size_t i = 0; i < rows->rows; i++)
         results[i] = fabs(results[i]) < LARGEST ? results[i] : NAN;
     const bool hopeless = integrator->rules->coarse && !are_usable(results, rows->rows);

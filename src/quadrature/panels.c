@@ -281,5 +281,14 @@ size_t nce_quadrature_nodes(const nce_quadrature *self, double *places, double *
     for (const nce_side *side = self->sides; side < self->sides + 2; side++)
         if (side->log_tail > -INFINITY && side->log_tail - self->log_z > log(least))
             count += list_tail(self, side, places + count, weights + count);
+    const nce_domain *domain = &self->rule->domain;
+    nce_avoid_atoms(domain, places, count);
+    for (size_t a = 0; a < domain->atom_count; a++) {
+        places[count] = domain->atoms[a];
+        weights[count] = exp(self->log_atoms[a] - self->log_z);
+        places[0] = weights[count] > heaviest ? places[count] : places[0];
+        heaviest = fmax(heaviest, weights[count]);
+        count += weights[count] > 0;
+    }
     return count;
 }

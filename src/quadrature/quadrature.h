@@ -15,7 +15,7 @@ enum { NCE_NODES = 17, NCE_MOST_PANELS = 200, NCE_MOST_HINTS = 32, NCE_MOST_MARK
 enum {
     NCE_MOST_POINTS = 16 * NCE_NODES,
     NCE_TAIL_CELLS = 40,
-    NCE_MOST_NODES_IN_RULE = 2 * (NCE_MOST_PANELS * NCE_NODES + 2 * NCE_TAIL_CELLS)
+    NCE_MOST_NODES_IN_RULE = 2 * (NCE_MOST_PANELS * NCE_NODES + 2 * NCE_TAIL_CELLS + NCE_MOST_ATOMS)
 };
 
 /* A tail that falls more slowly than this, in t, has an infinite mass. */
@@ -67,6 +67,9 @@ typedef struct nce_quadrature {
     size_t moves, panel_count;
     nce_side sides[2];
     nce_panel panels[NCE_MOST_PANELS];
+    bool has_atoms; /* they have been asked for */
+    double
+        log_atoms[NCE_MOST_ATOMS]; /* l at each of the domain's, or −∞ if it lies beyond an end */
 } nce_quadrature;
 
 /* `anchor` is a value at which the density is likely not to be small, or NaN. */
@@ -119,5 +122,10 @@ void nce_sum_panels(nce_quadrature *self);
 /* Tries the trapezoid rule around a circle. If that is not exact, it calls `nce_probe`. */
 void nce_go_round(nce_quadrature *self);
 void nce_probe(nce_quadrature *self);
+
+/* atoms.c. The first moves points of the integral off the atoms; the second does that for each
+ * step, and asks for the atoms after the last. */
+void nce_avoid_atoms(const nce_domain *domain, double *points, size_t count);
+void nce_mind_atoms(nce_quadrature *self);
 
 #endif

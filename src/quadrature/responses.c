@@ -10,7 +10,7 @@ typedef struct pass {
     nce_integrator integrator;
     size_t responses, copies;
     uint64_t seed, stream;
-    double level;
+    const double *reaches;
     double *draws;
     nce_response_summary *summaries;
 } pass;
@@ -126,11 +126,15 @@ static void summarize(void *state, size_t row, const nce_quadrature *integral)
     nce_distribution found;
     nce_random random = stream_of(at, row);
     nce_distribution_of(integral, &found);
-    const double tail = (1 - self->level) / 2;
-    self->summaries[(at->rows->first + row) * self->responses + at->response] =
-        (nce_response_summary){
-            found.mean, nce_quantile(&found, tail), nce_quantile(&found, 1 - tail),
-            nce_share_up_to(&found, *own_value(at, row), nce_random_uniform(&random))};
+    const size_t i = at->rows->first + row;
+    const double *censored = at->rows->source->censored, side = censored ? censored[i] : NCE_SEEN,
+                 chance = nce_random_uniform(&random), reach = self->reaches[i];
+    const double own = side == NCE_ABOVE || side == NCE_AT_OR_BELOW,
+                 share =
+                     nce_share_up_to(&found, *own_value(at, row), side == NCE_SEEN ? chance : own);
+    self->summaries[i * self->responses + at->response] = (nce_response_summary){
+        found.mean, nce_quantile_at_score(&found, -reach), nce_quantile_at_score(&found, reach),
+        side == NCE_SEEN ? share : share + chance * ((side > 0) - share)};
 }
 
 static void summarize_block(const void *arguments, const nce_block *block, double *sums)
@@ -143,10 +147,10 @@ static void summarize_block(const void *arguments, const nce_block *block, doubl
 }
 
 nce_status nce_summarize_responses(nce_context *context, const nce_density *density,
-                                   const nce_source *rows, double level,
+                                   const nce_source *rows, const double *reaches,
                                    nce_response_summary **summaries)
 {
-    pass self = {.level = level};
+    pass self = {.reaches = reaches};
     NCE_TRY(begin(context, density, &self));
     const size_t responses = self.responses;
     NCE_NEW(context, self.summaries, rows->rows * responses);

@@ -13,13 +13,14 @@ nce_status nce_draw_responses(nce_context *context, const nce_density *density,
 /* Of one response in one row. An angle's interval lies round its mean. */
 typedef struct nce_response_summary {
     double mean, lower, upper;
-    double share_below; /* the row's own value; for a whole number, with a random part of its own
-                           mass */
+    /* The row's own value, with a random part of the mass of a whole number, or of all that a
+     * censored one may be. */
+    double share_below;
 } nce_response_summary;
 
-/* Gives rows × responses of them. */
+/* Gives rows × responses of them. Each row's interval ends at the normal scores ± its reach. */
 nce_status nce_summarize_responses(nce_context *context, const nce_density *density,
-                                   const nce_source *rows, double level,
+                                   const nce_source *rows, const double *reaches,
                                    nce_response_summary **summaries);
 
 #endif

@@ -35,20 +35,22 @@ static bool is_whole(const nce_result *fit)
     const struct {
         const char *name;
         double size;
-    } needed[] = {{nce_key_estimates, k * count},
-                  {nce_key_standard_errors, k * count},
-                  {nce_key_lower, k * count},
-                  {nce_key_upper, k * count},
-                  {nce_key_log_z, alone},
-                  {nce_key_log_z_se, alone},
-                  {nce_key_weights, mixed},
-                  {nce_key_weight_se, mixed},
-                  {nce_key_component_log_z, mixed},
-                  {nce_key_component_log_z_se, mixed},
-                  {nce_key_p_values, nce_result_rows(fit, nce_key_groups) ? k * count : 0},
-                  {nce_key_derived_values, 4 * (double)nce_result_rows(fit, nce_key_derived)},
-                  {nce_key_test_values, 5 * (double)nce_result_rows(fit, nce_key_tests)},
-                  {nce_key_choices, 2 * (double)nce_result_rows(fit, nce_key_choices)}};
+    } needed[] = {
+        {nce_key_estimates, k * count},
+        {nce_key_standard_errors, k * count},
+        {nce_key_lower, k * count},
+        {nce_key_upper, k * count},
+        {nce_key_log_z, alone},
+        {nce_key_log_z_se, alone},
+        {nce_key_weights, mixed},
+        {nce_key_weight_se, mixed},
+        {nce_key_component_log_z, mixed},
+        {nce_key_component_log_z_se, mixed},
+        {nce_key_p_values, nce_result_rows(fit, nce_key_p_values) ? k * count : 0},
+        {nce_key_parameter_df, nce_result_rows(fit, nce_key_parameter_df) ? count * k : 0},
+        {nce_key_derived_values, 4 * (double)nce_result_rows(fit, nce_key_derived)},
+        {nce_key_test_values, 5 * (double)nce_result_rows(fit, nce_key_tests)},
+        {nce_key_choices, 2 * (double)nce_result_rows(fit, nce_key_choices)}};
     bool whole =
         k >= 1 && nce_result_rows(fit, nce_key_given) < nce_result_rows(fit, nce_key_columns) &&
         nce_result_text(fit, nce_key_model, 0) && nce_result_text(fit, nce_key_method, 0) &&
@@ -79,12 +81,15 @@ static void print_parameter(FILE *out, const nce_result *fit, const char *name, 
 {
     const double estimate = value_of(fit, nce_key_estimates, q),
                  error = value_of(fit, nce_key_standard_errors, q);
-    const double z = estimate / error, p = nce_result_rows(fit, nce_key_groups)
+    const double z = estimate / error, p = nce_result_rows(fit, nce_key_p_values)
                                                ? value_of(fit, nce_key_p_values, q)
                                                : erfc(fabs(z) / M_SQRT2);
     print_estimate(out, name, width, estimate, error);
     print_number(out, value_of(fit, nce_key_lower, q), 11, 5);
     print_number(out, value_of(fit, nce_key_upper, q), 11, 5);
+    if (nce_result_rows(fit, nce_key_parameter_df))
+        print_number(out, value_of(fit, nce_key_parameter_df, q), 6,
+                     3 + 3 * (value_of(fit, nce_key_parameter_df, q) >= 999.5));
     print_number(out, z, 8, 3);
     print_p_value(out, p);
     fprintf(out, "%s\n", p < 0.001 ? " ***" : p < 0.01 ? " **" : p < 0.05 ? " *" : "");
@@ -96,10 +101,13 @@ static void print_component(FILE *out, const nce_result *fit, size_t c)
     const size_t most = is_graph(fit) && count > MOST_PRINTED ? MOST_LISTED : MOST_PRINTED;
     const int width = widest_text(fit, nce_key_parameters, 6);
     const double tail = 50 * (1 - nce_result_number(fit, nce_key_level));
-    const bool alone = components(fit) == 1, grouped = nce_result_rows(fit, nce_key_groups);
+    const bool alone = components(fit) == 1, has_df = nce_result_rows(fit, nce_key_parameter_df),
+               by_t = has_df || nce_result_number(fit, nce_key_error_df) > 0 ||
+                      nce_result_rows(fit, nce_key_groups);
     alone ? fprintf(out, "\nParameters:\n") : fprintf(out, "\nComponent %zu:\n", c);
-    fprintf(out, "%*s %12s %11s %9.4g %% %9.4g %% %8s %9s\n", width, "", "Estimate", "Std. Error",
-            tail, 100 - tail, grouped ? "t value" : "z value", grouped ? "Pr(>|t|)" : "Pr(>|z|)");
+    fprintf(out, "%*s %12s %11s %9.4g %% %9.4g %%%s %8s %9s\n", width, "", "Estimate", "Std. Error",
+            tail, 100 - tail, has_df ? "     df" : "", by_t ? "t value" : "z value",
+            by_t ? "Pr(>|t|)" : "Pr(>|z|)");
     for (size_t q = 0; q < count && q < most; q++)
         print_parameter(out, fit, nce_result_text(fit, nce_key_parameters, q), width,
                         c * count + q);
@@ -191,6 +199,10 @@ static void print_setting(FILE *out, const nce_result *fit)
         fprintf(out, "\n       which weigh as %.1f, at an identity of %g",
                 nce_result_number(fit, nce_key_rows), nce_result_number(fit, nce_key_reweight));
     print_entry(out, fit, ", inside ", nce_key_inside);
+    if (nce_result_rows(fit, nce_key_censored_rows))
+        fprintf(out, ", of which %.0f are censored", nce_result_number(fit, nce_key_censored_rows));
+    print_entry(out, fit, ", on the right where ", nce_key_right_censored);
+    print_entry(out, fit, ", on the left where ", nce_key_left_censored);
     print_entry(out, fit, ", with the sampling weights ", nce_key_sampling_weights_column);
     if (nce_result_rows(fit, nce_key_groups))
         fprintf(out, ", in %.0f groups", nce_result_number(fit, nce_key_groups));

@@ -16,6 +16,11 @@ const char *nce_method_name(const nce_method *method)
     return method->name;
 }
 
+bool nce_method_integrates(const nce_method *method)
+{
+    return method->integrates;
+}
+
 bool nce_takes_short_tables(const nce_method *method, size_t k)
 {
     return k == 1 && !method->takes_noise && method != &nce_methods[NCE_BY_GRID];

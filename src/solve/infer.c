@@ -29,7 +29,6 @@ static nce_status find_errors(nce_context *context, const nce_solution *solution
                       problem->grouping,
                       .simulation_error = run ? run->error : 0,
                       run ? (double)run->chains.rows : 0};
-    at.grouping.parameters = (double)self->free_parameters;
     if (problem->settings.without_errors)
         return NCE_OK;
     if (solution->graph)
@@ -42,14 +41,36 @@ static nce_status find_errors(nce_context *context, const nce_solution *solution
     if (solution->graph)
         density.component = *nce_mixture_component(at.objective->model);
     NCE_TRY(nce_context_progress(context, "finding standard errors", 0));
-    NCE_TRY(nce_find_errors(context, &density, at,
-                            !at.objective->estimator         ? NCE_NO_ERRORS
-                            : problem->settings.by_theorem_3 ? NCE_THEOREM_3
-                                                             : NCE_SANDWICH,
-                            &self->estimates));
+    const nce_error_kind kind = !at.objective->estimator         ? NCE_NO_ERRORS
+                                : problem->settings.by_theorem_3 ? NCE_THEOREM_3
+                                                                 : NCE_SANDWICH;
+    if (nce_is_regression(&density))
+        NCE_TRY(nce_weigh_units(context, solution, self));
+    at.grouping.leverages = self->leverages;
+    NCE_TRY(nce_find_errors(context, &density, at, kind, &self->estimates));
+    if (kind == NCE_SANDWICH)
+        NCE_TRY(self->leverages ? nce_find_df(context, solution, self)
+                                : nce_equal_rows_df(context, problem->data, problem->grouping,
+                                                    &self->error_df));
     if (solution->graph && !self->estimates.covariance.side)
         self->most_for_errors = NCE_MOST_FOR_ERRORS;
     return NCE_OK;
+}
+
+/* A parameter that repeats others is not counted. One on its bound, or at infinity, is. */
+static double count_settled(const nce_solution *solution, const nce_inference *self)
+{
+    const nce_density *density = &solution->density;
+    const nce_parameters *given = &density->component.definition.parameters;
+    size_t count = nce_count_free(solution), held = 0;
+    for (size_t j = 0; j < given->count; j++)
+        held += !nce_is_fixed(given, j) &&
+                (density->theta[j] <= given->lower[j] || density->theta[j] >= given->upper[j] ||
+                 (solution->irregular && solution->irregular[j]));
+    const bool has_c = solution->objective.normalizer.kind < NCE_INTEGRATED_Z;
+    if (given->count && density->k == 1 && solution->curvature.size && !solution->certain_rows)
+        count = nce_min(count, held + nce_max(solution->curvature.rank, has_c) - has_c);
+    return (double)count - self->estimates.shrunk;
 }
 
 /* The noise-contrastive information criteria of Matsuda, Uehara and Hyvärinen (2021). With a
@@ -61,7 +82,8 @@ static nce_status find_criteria(nce_context *context, const nce_solution *soluti
     const nce_objective *objective = &solution->objective;
     const nce_estimates *estimates = &self->estimates;
     const double rows = nce_total_weight(solution->problem.data, 1),
-                 noise_error = sqrt(estimates->level), rank = (double)solution->curvature.rank;
+                 noise_error = sqrt(estimates->level),
+                 rank = (double)solution->curvature.rank - estimates->shrunk;
     if (method->takes_noise) {
         self->likelihood_error = noise_error;
         NCE_TRY(nce_total_importance(context, objective->model, solution->minimum.theta,
@@ -87,9 +109,10 @@ static nce_status find_criteria(nce_context *context, const nce_solution *soluti
 nce_status nce_infer(nce_context *context, const nce_solution *solution, nce_inference *self)
 {
     nce_estimates *all = &self->estimates;
-    *self = (nce_inference){.free_parameters = nce_count_free(solution), .ncic1 = NAN, NAN, NAN};
+    *self = (nce_inference){.error_df = NAN, .ncic1 = NAN, NAN, NAN};
     NCE_TRY(nce_find_estimates(context, &solution->density, all));
     NCE_TRY(find_errors(context, solution, self));
+    self->free_parameters = count_settled(solution, self);
     NCE_TRY(find_criteria(context, solution, self));
     if (!solution->log_z_errors)
         return NCE_OK;

@@ -110,7 +110,8 @@ static nce_status add_candidate(nce_context *context, search *self, const nce_ob
     NCE_NEW(context, one->irregular, size);
     memcpy(one->minimum.theta, theta, size * sizeof *theta);
     self->starts++;
-    return nce_improve(context, objective, true, one);
+    NCE_TRY(nce_improve(context, objective, true, one));
+    return nce_refuse_perfect_fit(context, self->problem, objective, one);
 }
 
 /* The user's own start comes first, and then the best guess of each stream. */
@@ -332,6 +333,19 @@ static nce_status keep_signs(nce_context *context, search *self)
     return NCE_OK;
 }
 
+/* Newton's last Hessian is from before its last step, which shows in the errors of few rows. */
+static nce_status refresh_curvature(nce_context *context, const search *self)
+{
+    nce_candidate *best = self->candidates;
+    nce_objective still = self->exact;
+    bool regular = best->converged && !best->is_kinked && self->problem->data->rows < POOLED_ROWS;
+    for (size_t j = 0; j < still.model->size; j++)
+        regular &= !best->irregular[j];
+    still.precision = INFINITY;
+    return regular ? nce_newton(context, &still, 1, &best->minimum, &best->curvature, &regular)
+                   : NCE_OK;
+}
+
 nce_status nce_integrated_search(nce_context *context, const nce_problem *problem,
                                  nce_solution *solution)
 {
@@ -339,15 +353,19 @@ nce_status nce_integrated_search(nce_context *context, const nce_problem *proble
     NCE_TRY(run_search(context, problem, &self));
     if (self.count)
         NCE_TRY(keep_signs(context, &self));
+    if (self.count && !problem->settings.rough)
+        NCE_TRY(nce_try_frequencies(context, problem, &self.exact, self.candidates));
     solution->objective = self.exact;
     if (!self.count)
         return nce_explain_no_likelihood(context, problem, &self.exact);
+    NCE_TRY(nce_refuse_perfect_fit(context, problem, &self.exact, self.candidates));
     if (self.candidates->is_pole)
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,
             "the likelihood has no maximum: it grows without end as a pole or a spike of the "
             "density moves onto a row. Hold the parameter that places it with --fix, or bound the "
             "one that shapes it");
+    NCE_TRY(refresh_curvature(context, &self));
     conclude(&self, solution);
-    return NCE_OK;
+    return problem->settings.rough ? NCE_OK : nce_count_certain_rows(context, solution);
 }

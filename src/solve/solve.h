@@ -7,6 +7,7 @@
 #define NCE_SOLVE_SOLVE_H
 
 #include "inference/estimates.h"
+#include "inference/leverages.h"
 #include "inference/totals.h"
 #include "mcmc/annealing.h"
 #include "solve/contrast.h"
@@ -61,6 +62,7 @@ typedef struct nce_solution {
     double *copies;          /* for a mixture, as nce_total_data takes them */
     size_t starts, agreeing; /* those that came to the best minimum */
     bool converged;
+    size_t certain_rows; /* of a regression: those that it predicts with a probability near 1 */
     bool *irregular;     /* for each of θ: it has no normal distribution. May be NULL */
     double ridge, lasso; /* as they were given, or chosen */
 
@@ -86,6 +88,7 @@ typedef struct nce_solution {
 nce_status nce_choose_method(nce_context *context, const nce_settings *settings,
                              const nce_density *density, const nce_method **method);
 const char *nce_method_name(const nce_method *method);
+bool nce_method_integrates(const nce_method *method);
 /* Whether it can fit so many components of a user's model to no more rows than columns. */
 bool nce_takes_short_tables(const nce_method *method, size_t k);
 /* Gives the density the coordinates that suit the method, and checks it against the data. */
@@ -110,7 +113,12 @@ nce_status nce_solve(nce_context *context, const nce_problem *given, nce_solutio
 /* infer.c. What ranks a solution among those of other models is NaN unless the method has it. */
 typedef struct nce_inference {
     nce_estimates estimates;
-    size_t free_parameters;
+    double free_parameters; /* those that the rows settle, less what a ridge takes */
+    /* The degrees of freedom of the errors, or NaN for the normal's. In a regression they are the
+     * most that any has, and `df` has each estimate's own. */
+    double error_df, *df;
+    nce_leverages *leverages; /* of a regression, or NULL */
+    double *root; /* its estimates' derivatives along the leverages' directions, one a row */
     size_t most_for_errors; /* if not 0, there are none, since it has more parameters than that */
     double ncic1, ncic2;
     double likelihood_error; /* what simulation adds to the log-likelihood, through Z */
@@ -119,6 +127,9 @@ typedef struct nce_inference {
 
 size_t nce_count_free(const nce_solution *solution);
 nce_status nce_infer(nce_context *context, const nce_solution *solution, nce_inference *self);
+/* small_samples.c, for a regression: the first comes before its errors, and the second after. */
+nce_status nce_weigh_units(nce_context *context, const nce_solution *solution, nce_inference *self);
+nce_status nce_find_df(nce_context *context, const nce_solution *solution, nce_inference *self);
 /* noise_checks.c: warns of a noise that did not serve, or fails. */
 nce_status nce_check_noise(nce_context *context, const nce_solution *solution,
                            nce_importance importance);

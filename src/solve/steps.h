@@ -16,6 +16,7 @@ struct nce_method { /* NOLINT(clang-analyzer-optin.performance.Padding): in the 
     nce_step *start, *finish, *normalize;
     bool takes_noise, has_theorem_3;
     bool is_conditional; /* each row may have its own Z, so it takes regressions */
+    bool integrates;     /* by quadrature, which sees point masses */
     bool is_sitewise;    /* it starts from a pairwise model's own conditionals */
     /* Optional: fails if the density lacks what the method needs. */
     nce_status (*check)(nce_context *context, const nce_density *density, const nce_source *data);

@@ -39,8 +39,11 @@ double nce_log_gamma(double x);
 
 /* p_values.c. `error_df` is that of the variance's estimate, or NaN if that is taken as known. */
 
-/* The chance of more than a statistic, as χ² with `df`; or else as `df` times F. */
+/* The chance of more than a statistic, as χ² with `df`; or else as Hotelling's T², which needs at
+ * least as many `error_df`. */
 double nce_wald_tail(double statistic, double df, double error_df);
+/* The same for a likelihood ratio. With a spread to estimate, it is exact for a linear model. */
+double nce_ratio_tail(double ratio, double df, double residual_df, double rows);
 /* The value that a normal or a t exceeds in magnitude, with that chance. */
 double nce_two_sided_width(double tail, double error_df);
 

@@ -18,6 +18,10 @@ nce_status nce_labels_read(nce_context *context, const nce_table *table, size_t 
 nce_status nce_append_label(nce_context *context, const char *name, const nce_table *table,
                             double value);
 
+/* label_ids.c: nce_match_labels, in the call's memory. */
+nce_status nce_labels_by_row(nce_context *context, const nce_table *labels, const nce_table *data,
+                             const char *letter_case, nce_table *self);
+
 /* assignment.c: gives row i of the n × n `gains` its own column match[i], for the most gain. */
 nce_status nce_match(nce_context *context, const double *gains, size_t n, size_t *match);
 

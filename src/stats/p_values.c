@@ -15,27 +15,42 @@ static double chi_square_tail(double x, double df)
     return fmin(tail, 1);
 }
 
-/* The regularized incomplete beta function, by its hypergeometric series (DLMF 8.17.8). */
+/* The regularized incomplete beta function, by its continued fraction (DLMF 8.17.22). */
 static double beta_share(double x, double rest, double a, double b)
 {
     if (x > (a + 1) / (a + b + 2))
         return 1 - beta_share(rest, x, b, a);
-    double term = 1, total = 1;
-    for (size_t n = 0; term > 1e-17 * total && n < MOST_TERMS * (size_t)(1 + a); n++)
-        total += term *= x * (a + b + (double)n) / (a + 1 + (double)n);
-    return total / a *
-           exp(a * log(x) + b * log(rest) + nce_log_gamma(a + b) - nce_log_gamma(a) -
-               nce_log_gamma(b));
+    double fraction = 1, above = 1, below = 0, change = 0;
+    for (size_t n = 1; fabs(change - 1) > 1e-15 && n < MOST_TERMS; n++) {
+        const double m = floor((double)n / 2), place = a + (double)n,
+                     term =
+                         (n % 2 ? -(a + m) * (a + b + m) : m * (b - m)) * x / place / (place - 1);
+        above = 1 + term / above;
+        below = 1 / (1 + term * below);
+        fraction *= change = above * below;
+    }
+    return exp(a * log(x) + b * log(rest) + nce_log_gamma(a + b) - nce_log_gamma(a) -
+               nce_log_gamma(b)) /
+           (a * fraction);
 }
 
 double nce_wald_tail(double statistic, double df, double error_df)
 {
-    if (!(statistic > 0 && statistic < INFINITY && df > 0))
-        return isnan(statistic) || !(df > 0) ? NAN : (double)(statistic <= 0);
-    if (!(error_df < 1e5))
+    if (isnan(statistic) || !(df > 0) || error_df < df - 1e-6)
+        return NAN;
+    if (!(statistic > 0 && statistic < INFINITY))
+        return statistic <= 0;
+    if (!(error_df < 1e6))
         return chi_square_tail(statistic, df);
     return beta_share(error_df / (error_df + statistic), statistic / (error_df + statistic),
-                      error_df / 2, df / 2);
+                      (error_df - df + 1) / 2, df / 2);
+}
+
+double nce_ratio_tail(double ratio, double df, double residual_df, double rows)
+{
+    return residual_df < 1e6 ? nce_wald_tail((residual_df + df - 1) * expm1(ratio / rows), df,
+                                             residual_df + df - 1)
+                             : nce_wald_tail(ratio, df, NAN);
 }
 
 double nce_two_sided_width(double tail, double error_df)

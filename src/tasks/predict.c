@@ -53,7 +53,9 @@ static double code_number(double value, const char *zero, const char *one)
 /* A word is 0 or 1 as it was in the fit, where any word for no or yes stands for another. */
 static double code_word(const char *word, const char *zero, const char *one)
 {
-    if (!nce_compare_words(word, zero) || !nce_compare_words(word, one))
+    if (strcmp(word, zero) == 0 || strcmp(word, one) == 0)
+        return strcmp(word, zero) != 0;
+    if (!nce_compare_words(word, zero) != !nce_compare_words(word, one))
         return nce_compare_words(word, zero) != 0;
     const int truth = nce_word_truth(word), first = nce_word_truth(zero);
     return truth >= 0 && first >= 0 && nce_word_truth(one) == 1 - first ? truth != first : -1;
@@ -118,22 +120,6 @@ nce_status nce_saved_columns(nce_context *context, const nce_result *fit, nce_ta
             NCE_TRY(recode(context, fit, data, j));
     }
     return NCE_OK;
-}
-
-static void output_block(const void *arguments, const nce_block *block, double *sums)
-{
-    (void)sums;
-    const nce_model *model = arguments;
-    double *work = block->scratch + model->outputs * block->padded;
-    model->family->forward(model, block, work, block->scratch);
-}
-
-nce_status nce_store_outputs(nce_context *context, const nce_model *model, const nce_source *rows,
-                             const nce_source *target)
-{
-    const nce_job job = {output_block, model, .scratch = model->outputs + model->work,
-                         .has_side_effects = target->table != NULL, .target = target};
-    return nce_run(context, &job, rows, 1, NULL);
 }
 
 void nce_spread_rows(double *values, size_t width, const size_t *kept, size_t count, size_t rows)

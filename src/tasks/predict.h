@@ -16,9 +16,6 @@ nce_status nce_saved_columns(nce_context *context, const nce_result *fit, nce_ta
 /* The number that a cell stands for, in the fit's column `own_column`. */
 nce_status nce_code_word(nce_context *context, const nce_result *fit, size_t own_column,
                          const nce_table *data, size_t row, size_t column, double *value);
-/* Stores a loaded model's outputs on each row in `target`, which is as in nce_job. */
-nce_status nce_store_outputs(nce_context *context, const nce_model *model, const nce_source *rows,
-                             const nce_source *target);
 /* Moves each kept row's `width` values to its place among all the rows; the others get NaN. */
 void nce_spread_rows(double *values, size_t width, const size_t *kept, size_t count, size_t rows);
 /* These set the result's entries, and their summaries. A row that was left out is NaN. */

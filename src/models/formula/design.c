@@ -14,8 +14,9 @@ typedef struct design {
 static const nce_categories *categories_of(const design *self, const nce_variable *variable)
 {
     const nce_node *node = &self->terms->scope.expression->nodes[variable->node];
-    return node->kind == NCE_COLUMN && self->categories[node->a].count ? &self->categories[node->a]
-                                                                       : NULL;
+    return node->kind == NCE_COLUMN && !variable->curve && self->categories[node->a].count
+               ? &self->categories[node->a]
+               : NULL;
 }
 
 static bool drops_baseline(const design *self, const nce_term *term, size_t variable)
@@ -58,6 +59,11 @@ static nce_status add_product(design *self, const nce_term *term, size_t index, 
                 nce_expression_binary(expression, NCE_EQUAL, node,
                                       nce_expression_constant(expression, own->values[category]));
             NCE_FORMAT(self->context, &label, "%s=%s", label, own->words[category]);
+        } else if (term->variables[v].curve) {
+            const size_t function = index % term->variables[v].functions;
+            index /= term->variables[v].functions;
+            node = term->variables[v].nodes[function];
+            NCE_FORMAT(self->context, &label, "%s%zu", label, function + 1);
         }
         product = nce_expression_binary(expression, NCE_MULTIPLY, product, node);
     }
@@ -72,8 +78,8 @@ static nce_status add_terms(design *self)
         size_t count = 1;
         for (size_t v = 0; v < term->count; v++) {
             const nce_categories *own = categories_of(self, &term->variables[v]);
-            count =
-                nce_min(UINT32_MAX, count * (own ? own->count - drops_baseline(self, term, v) : 1));
+            count = nce_min(UINT32_MAX, count * (own ? own->count - drops_baseline(self, term, v)
+                                                     : nce_max(1, term->variables[v].functions)));
         }
         const bool gives_constant =
             !self->has_constant && term->count == 1 && categories_of(self, term->variables);

@@ -1,5 +1,6 @@
 #include "models/formula/terms.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_TERMS = 1000 };
@@ -15,17 +16,50 @@ static const char *argument_of(nce_context *context, const char *text, const cha
     return *end && !end[1] ? nce_format(context, "%.*s", (int)(end - inner), inner) : NULL;
 }
 
+/* Leaves a curve's first argument in `text`. */
+static nce_status parse_curve(nce_context *context, const char **text, nce_variable *self)
+{
+    const char *spline = argument_of(context, *text, "ns"),
+               *inner = spline ? spline : argument_of(context, *text, "poly"), **parts, *end = "";
+    size_t count;
+    if (!inner)
+        return NCE_OK;
+    NCE_TRY(nce_split_outside(context, inner, ',', &parts, &count));
+    const char *equals = strchr(parts[count - 1], '='), *name = spline ? "df" : "degree",
+               *last = equals && strncmp(parts[count - 1], name, strlen(name)) == 0
+                           ? equals + 1
+                           : parts[count - 1];
+    const double functions = nce_read_number(last + strspn(last, " "), &end);
+    if (count != 2 || *end || !(functions >= 1 && functions <= NCE_MOST_FUNCTIONS) ||
+        functions != floor(functions))
+        return NCE_FAIL(
+            context, NCE_ERROR_USAGE,
+            "%s: '%.60s' needs a column and a whole number from 1 to %d, as in %s(age, 3)", WHAT,
+            *text, NCE_MOST_FUNCTIONS, spline ? "ns" : "poly");
+    self->curve = spline ? NCE_SPLINE : NCE_POLYNOMIAL;
+    self->functions = (size_t)functions;
+    NCE_FORMAT(context, &self->text, "%s(%s,%zu)", spline ? "ns" : "poly", *parts, self->functions);
+    *text = *parts;
+    return NCE_OK;
+}
+
 static nce_status parse_variable(nce_context *context, const nce_scope *scope, const char *text,
                                  nce_variable *self)
 {
     const char *factor = argument_of(context, text, "factor"),
                *plain = argument_of(context, text, "I");
     factor = factor ? factor : argument_of(context, text, "C");
+    if (*text == '(' && strchr(text, '|'))
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "%s: there are no random effects such as '%.60s'. For rows that are alike "
+                        "within groups, give --groups",
+                        WHAT, text);
     if (*text == '(')
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "%s: write out the terms of '%.60s', or put I before it for its value",
                         WHAT, text);
     *self = (nce_variable){text, .is_factor = factor != NULL};
+    NCE_TRY(parse_curve(context, &text, self));
     NCE_TRY(nce_parse_formula(context, scope, WHAT,
                               factor  ? factor
                               : plain ? plain
@@ -34,7 +68,7 @@ static nce_status parse_variable(nce_context *context, const nce_scope *scope, c
     const nce_node *node = &scope->expression->nodes[self->node];
     if (!node->on_columns || (factor && node->kind != NCE_COLUMN))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "%s: '%.60s' needs a column", WHAT, text);
-    self->text = node->kind == NCE_COLUMN ? scope->columns[node->a] : text;
+    self->text = node->kind == NCE_COLUMN && !self->curve ? scope->columns[node->a] : self->text;
     return NCE_OK;
 }
 
@@ -43,7 +77,9 @@ static bool has_variable(const nce_term *term, const nce_variable *wanted)
     bool found = false;
     for (size_t v = 0; v < term->count; v++)
         found |= term->variables[v].node == wanted->node &&
-                 term->variables[v].is_factor == wanted->is_factor;
+                 term->variables[v].is_factor == wanted->is_factor &&
+                 term->variables[v].curve == wanted->curve &&
+                 term->variables[v].functions == wanted->functions;
     return found;
 }
 
@@ -105,6 +141,24 @@ static nce_status add_crossing(nce_context *context, nce_terms *self, const char
     return NCE_OK;
 }
 
+static size_t allow_no_exposure(nce_terms *self, size_t at)
+{
+    nce_expression *all = self->scope.expression;
+    const nce_node node = all->nodes[at];
+    if (node.kind != NCE_OPERATION)
+        return at;
+    if (node.operation == NCE_ADD || node.operation == NCE_SUBTRACT)
+        return nce_expression_binary(all, node.operation, allow_no_exposure(self, node.a),
+                                     node.operation == NCE_ADD ? allow_no_exposure(self, node.b)
+                                                               : node.b);
+    if (node.operation != NCE_LOG)
+        return at;
+    self->has_exposure = true;
+    return nce_expression_unary(
+        all, NCE_LOG,
+        nce_expression_binary(all, NCE_ADD, node.a, nce_expression_constant(all, NCE_NO_EXPOSURE)));
+}
+
 static nce_status add_part(nce_context *context, nce_terms *self, const char *text, bool removed)
 {
     const char *offset = argument_of(context, text, "offset");
@@ -119,7 +173,8 @@ static nce_status add_part(nce_context *context, nce_terms *self, const char *te
     if (!offset)
         return add_crossing(context, self, text);
     NCE_TRY(nce_parse_formula(context, &self->scope, WHAT, offset, &node));
-    self->offset = nce_expression_binary(self->scope.expression, NCE_ADD, self->offset, node);
+    self->offset = nce_expression_binary(self->scope.expression, NCE_ADD, self->offset,
+                                         allow_no_exposure(self, node));
     return NCE_OK;
 }
 

@@ -123,7 +123,6 @@ nce_status nce_graph_optimum(nce_context *context, const nce_solution *solution,
     at->objective = NULL;
     at->is_sparse = true;
     at->is_aliased = nce_has_categories(&self->graph);
-    at->grouping.parameters = 1; /* each row is many observations */
     at->prior = self->contrast.model ? 1 : 2;
     if (!self->minimum)
         return NCE_OK;

@@ -1,5 +1,6 @@
 /* A clustering from start to end: the options, the number of clusters, and which of them the head
  * decides and which the neighbours. */
+#include "stats/labels.h"
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
@@ -192,7 +193,10 @@ nce_status nce_cluster_rows(nce_context *context, const nce_cluster_options *opt
     if (form != NCE_SOFTMAXES || (!used.weight && !used.labels))
         used.reference = NULL;
     used.rank = form == NCE_SOFTMAXES ? used.rank : NCE_RANK_FULL;
-    nce_table data = *features, reference = used.reference ? *used.reference : data;
+    nce_table data = *features, reference = used.reference ? *used.reference : data, labels;
+    if (used.labels)
+        NCE_TRY(nce_labels_by_row(context, used.labels, used.reference, used.letter_case, &labels));
+    used.labels = used.labels ? &labels : NULL;
     NCE_TRY(nce_features_prepare(context, &used, &data, used.reference ? &reference : NULL));
     NCE_TRY(check_inputs(context, options, &data, form));
     used.reference = used.reference ? &reference : NULL;

@@ -37,6 +37,9 @@ static nce_status confusion(nce_context *context, const nce_result *prediction,
         return NCE_FAIL(context, NCE_ERROR_USAGE, "there are no clusters to compare with %s",
                         truth->name);
     nce_labels labels;
+    nce_table by_row;
+    NCE_TRY(nce_labels_by_row(context, truth, NULL, "keep", &by_row));
+    truth = &by_row;
     NCE_TRY(nce_labels_read(context, truth, rows, "the data", false, &labels));
     if (labels.count > MOST_LABELS)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s has %zu different labels; the limit is %d",

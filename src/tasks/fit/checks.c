@@ -23,6 +23,13 @@ static const char *model_problem(const nce_fit_options *self)
         return "parameters are for formulas; a built-in model has its own";
     if (self->model && self->given && strcmp(self->given, "none") != 0)
         return "a built-in model takes no given columns; write the regression as a formula";
+    if ((self->right_censored || self->left_censored) &&
+        (self->model || self->k.most > 1 || nce_sets_noise(self) ||
+         (self->method && strcmp(self->method, "auto") != 0 && strcmp(self->method, "mle") != 0)))
+        return "censored rows need a formula or a function, with one component and the method mle";
+    if (self->letter_case && strcmp(self->letter_case, "ignore") != 0 &&
+        strcmp(self->letter_case, "keep") != 0)
+        return "--letter-case is ignore or keep";
     if (self->linear && (!self->logp || (self->given && strcmp(self->given, "none") == 0)))
         return "a linear predictor needs a formula, and makes its columns given";
     return NULL;

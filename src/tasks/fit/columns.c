@@ -76,10 +76,13 @@ static nce_status add_measurements(nce_context *context, choosing *self)
     size_t groups = table->cols;
     if (self->options->groups)
         NCE_TRY(nce_table_find(context, table, self->options->groups, &groups));
-    for (size_t j = 0; j < table->cols; j++) {
+    /* A condition of censoring is on the response, if there is no other column. */
+    for (size_t t = 0, j = 0; t < 2 * table->cols && (t != table->cols || !self->columns.count);
+         j = ++t % table->cols) {
         bool reserved;
         NCE_TRY(is_reserved(context, self, j, &reserved));
-        if (!reserved && j != groups && !self->mentions.is_given[j])
+        if (!reserved && j != groups && !self->mentions.is_given[j] &&
+            self->mentions.censors[j] == (t != j))
             NCE_TRY(reasons[j] ? nce_warn(context, "column '%s' %s, and is left out",
                                           nce_table_label(table, j, room), reasons[j])
                                : add_column(context, self, j));
@@ -93,7 +96,8 @@ static nce_status declare_domains(nce_context *context, choosing *self)
 {
     for (size_t j = 0; j < self->columns.count && !self->options->model; j++) {
         const char *name = self->columns.names[j], *rest = self->columns.domain;
-        const bool pair = nce_table_is_pair(self->table, self->places[j]);
+        const bool pair = nce_table_is_pair(self->table, self->places[j]) &&
+                          self->columns.categories[j].count <= 2;
         if ((pair || self->mentions.is_given[self->places[j]]) && !strchr(name, '`'))
             NCE_FORMAT(context, &self->columns.domain, "`%s`=%s%s%s", name,
                        pair ? "binary" : "real", rest ? "," : "", rest ? rest : "");
@@ -101,23 +105,28 @@ static nce_status declare_domains(nce_context *context, choosing *self)
     return NCE_OK;
 }
 
-static nce_status find_complete_rows(nce_context *context, const choosing *self, bool **complete)
+static nce_status find_complete_rows(nce_context *context, const choosing *self,
+                                     nce_cell_list *cells)
 {
     const char *names[] = {nce_weights_column(self->options), self->options->groups};
     const nce_table *table = self->table;
-    NCE_NEW(context, *complete, table->rows);
+    size_t *rows, *needed, count = self->columns.count, weights = SIZE_MAX;
+    NCE_NEW(context, rows, table->rows);
+    NCE_NEW(context, needed, 2 * table->cols + NCE_LENGTH(names));
+    memcpy(needed, self->places, count * sizeof *needed);
+    for (size_t j = 0; j < table->cols; j++)
+        if (self->mentions.censors[j])
+            needed[count++] = j;
+    for (size_t n = 0; n < NCE_LENGTH(names); n++)
+        if (names[n])
+            NCE_TRY(nce_table_find(context, table, names[n], n ? &needed[count++] : &weights));
+    *cells = (nce_cell_list){table, .rows = rows};
     for (size_t i = 0; i < table->rows; i++) {
-        (*complete)[i] = true;
-        for (size_t j = 0; j < self->columns.count; j++)
-            (*complete)[i] &= !isnan(nce_table_value(table, i, self->places[j]));
-    }
-    for (size_t n = 0, column; n < NCE_LENGTH(names); n++) {
-        if (!names[n])
-            continue;
-        NCE_TRY(nce_table_find(context, table, names[n], &column));
-        for (size_t i = 0; i < table->rows; i++)
-            (*complete)[i] &= n ? !isnan(nce_table_value(table, i, column))
-                                : nce_table_value(table, i, column) > 0;
+        bool complete = weights == SIZE_MAX || nce_table_value(table, i, weights) > 0;
+        for (size_t j = 0; j < count; j++)
+            complete &= !isnan(nce_table_value(table, i, needed[j]));
+        rows[cells->count] = i;
+        cells->count += complete;
     }
     return NCE_OK;
 }
@@ -130,21 +139,43 @@ static nce_status add_given_columns(nce_context *context, choosing *self)
     return NCE_OK;
 }
 
+/* The words that stand for 0 and 1 must be two by the rule for letter case too. */
+static nce_status check_pair(nce_context *context, const choosing *self, size_t own)
+{
+    const nce_table *table = self->table;
+    const nce_column *column = &table->columns[self->places[own]];
+    nce_categories found;
+    if (!column->marks && nce_compare_words(column->levels[0], column->levels[1]) != 0)
+        return NCE_OK;
+    NCE_TRY(nce_list_categories(context,
+                                (nce_cell_list){table, self->places[own], NULL, table->rows},
+                                self->options->letter_case, &found, NULL));
+    return found.count == 2 ? NCE_OK
+                            : NCE_FAIL(context, NCE_ERROR_INPUT,
+                                       "%s: with that --letter-case, column '%s' has %zu words, "
+                                       "and not the two of a binary column",
+                                       table->name, self->columns.names[own], found.count);
+}
+
 static nce_status find_categories(nce_context *context, choosing *self)
 {
     const bool all = nce_takes_categories(self->family);
-    bool *complete = NULL;
+    nce_cell_list cells = {0};
     NCE_NEW(context, self->columns.categories, self->columns.count);
     if (self->table->is_alignment)
         return nce_find_alphabet(context, self->table, &self->columns);
     for (size_t j = 0; j < self->columns.count; j++) {
         nce_categories *own = &self->columns.categories[j];
-        if (!self->mentions.is_factor[self->places[j]] && !all)
+        const bool is_pair = nce_table_is_pair(self->table, self->places[j]);
+        if (!self->mentions.is_factor[self->places[j]] && !all) {
+            NCE_TRY(is_pair ? check_pair(context, self, j) : NCE_OK);
             continue;
-        if (!complete)
-            NCE_TRY(find_complete_rows(context, self, &complete));
-        NCE_TRY(nce_find_categories(context, self->table, self->places[j], complete, own));
-        if (all && own->count == 0)
+        }
+        if (!cells.table)
+            NCE_TRY(find_complete_rows(context, self, &cells));
+        cells.column = self->places[j];
+        NCE_TRY(nce_list_categories(context, cells, self->options->letter_case, own, NULL));
+        if (own->count == 0 && (all || !nce_weights_column(self->options)))
             return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: every row has a missing value",
                             self->table->name);
         if (all && own->count > MOST_CATEGORIES)
@@ -152,14 +183,6 @@ static nce_status find_categories(nce_context *context, choosing *self)
                             "%s: column '%s' has %zu values, and categories are at most %d; group "
                             "them, or leave it out with --columns",
                             self->table->name, self->columns.names[j], own->count, MOST_CATEGORIES);
-        for (size_t t = 0; all && t < own->count * own->count; t++)
-            if (t % own->count < t / own->count &&
-                !nce_compare_words(own->words[t % own->count], own->words[t / own->count]))
-                NCE_TRY(nce_warn_of_input(
-                    context,
-                    "column '%s' has both '%.60s' and '%.60s', which count as two categories",
-                    self->columns.names[j], own->words[t % own->count],
-                    own->words[t / own->count]));
         if (own->count == 1 && !all)
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "%s: column '%s' is constant, at '%.60s'; leave it out",
@@ -214,7 +237,10 @@ static nce_status choose(nce_context *context, choosing *self)
 nce_status nce_choose_columns(nce_context *context, const nce_fit_options *options,
                               const nce_table *table, nce_columns *columns)
 {
-    choosing self = {options, table, {.domain = options->domain}, .family = &nce_function};
+    choosing self = {options,
+                     table,
+                     {.domain = options->domain, .letter_case = options->letter_case},
+                     .family = &nce_function};
     const nce_status status = choose(context, &self);
     *columns = self.columns;
     return status;

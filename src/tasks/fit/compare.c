@@ -35,12 +35,21 @@ static nce_status widen(nce_context *context, const nce_fit_input *first,
                         "of the models' columns is missing");
     if (nce_total_weight(&other->data, 1) != nce_total_weight(&first->data, 1))
         return NCE_FAIL(context, NCE_ERROR_INPUT, "it does not weigh the rows as the first does");
+    if (!other->data.censored != !first->data.censored ||
+        (first->data.censored && memcmp(other->data.censored, first->data.censored,
+                                        first->data.rows * sizeof(double)) != 0))
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "it does not censor the rows as the first does");
     if (!other->options->groups != !first->options->groups)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "it does not group the rows as the first does");
     for (size_t j = 0; j < nce_responses(&first->density.space); j++) {
         const nce_domain *domain = &other->density.space.domains[j];
         if (other == first)
             hull[j] = *domain;
+        if (domain->atom_count != first->density.space.domains[j].atom_count)
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "column '%s' has other point masses than in the first, so their "
+                            "densities do not compare",
+                            first->density.columns[j]);
         if (domain->kind != hull[j].kind && !(nce_is_linear(domain) && nce_is_linear(&hull[j])))
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "column '%s' has another kind of domain than in the first, so their "
@@ -103,8 +112,9 @@ static nce_status needs_likelihood(nce_context *context, const nce_fit_options *
     nce_columns columns;
     nce_density density;
     NCE_TRY(nce_choose_columns(context, model, data, &columns));
-    NCE_TRY(nce_define(context, model, columns, &density));
-    *found |= model->lasso != 0 || !nce_suits_one_noise(&density);
+    NCE_TRY(nce_define(context, model, &columns, &density));
+    *found |= model->lasso != 0 || model->right_censored || model->left_censored ||
+              density.space.domains->atom_count || !nce_suits_one_noise(&density);
     return NCE_OK;
 }
 

@@ -67,8 +67,9 @@ static nce_status join_parts(nce_context *context, nce_definition *parts, size_t
 }
 
 static nce_status define_formula(nce_context *context, const nce_fit_options *options,
-                                 nce_columns columns, const char **inside, nce_definition *self)
+                                 nce_columns *given, const char **inside, nce_definition *self)
 {
+    const nce_columns columns = *given;
     const char **texts;
     nce_definition *parts;
     nce_terms *terms;
@@ -82,6 +83,8 @@ static nce_status define_formula(nce_context *context, const nce_fit_options *op
         NCE_TRY(nce_parse_terms(
             context, (nce_scope){parts[l].expression, NULL, columns.names, columns.count}, texts[l],
             &terms[l]));
+        parts[l].has_exposure = terms[l].has_exposure;
+        NCE_TRY(nce_expand_curves(context, &terms[l], &given->knots));
         NCE_TRY(nce_expand_terms(context, &terms[l], columns.categories, &parts[l].parameters,
                                  &parts[l].root));
     }
@@ -180,9 +183,11 @@ static nce_status define_limits(nce_context *context, const nce_fit_options *opt
     return NCE_OK;
 }
 
-nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_columns columns,
+nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_columns *given,
                       nce_density *density)
 {
+    const nce_columns columns = *given;
+    given->knots.used = 0;
     nce_definition self = {options->logp ? &nce_formula : &nce_function,
                            columns.count,
                            options->units,
@@ -194,7 +199,7 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
     if (options->model)
         NCE_TRY(nce_family_named(context, options->model, false, &self.family));
     else
-        NCE_TRY(options->logp ? define_formula(context, options, columns, &inside, &self)
+        NCE_TRY(options->logp ? define_formula(context, options, given, &inside, &self)
                               : nce_parse_parameters(context, options->params, &self.parameters));
     if (!options->model)
         NCE_TRY(nce_constrain_parameters(context, options->bounds, options->fix, &self.parameters));
@@ -205,6 +210,9 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
     NCE_TRY(define_space(context, self.family, columns, inside, &density->space));
     density->space.given = columns.given;
     NCE_TRY(nce_model_new(context, &self, 1, &density->component));
+    if (options->logp)
+        NCE_TRY(
+            nce_find_point_masses(context, nce_inner_of(&self), &density->space, columns.names));
     return options->model && (options->bounds || options->fix)
                ? define_limits(context, options, density)
                : NCE_OK;

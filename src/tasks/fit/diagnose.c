@@ -73,17 +73,38 @@ nce_status nce_explain_failure(nce_context *context, const nce_fit_input *input)
                     input->table->name, advice);
 }
 
-typedef enum no_error { AT_BOUND, IRREGULAR, UNIDENTIFIED, REASONS } no_error;
+typedef enum no_error {
+    AT_BOUND,
+    IRREGULAR,
+    LONE_GROUP,
+    ALIASED,
+    SEPARATED,
+    UNIDENTIFIED,
+    REASONS
+} no_error;
 
-/* Why a component's parameter has no standard error. */
-static no_error reason_for(const nce_solution *solution, size_t parameter, double value)
+/* Why an estimate has no standard error; or REASONS if it has one, or is fixed. */
+static no_error reason_for(const nce_solution *solution, const nce_estimates *estimates, size_t q)
 {
-    const nce_parameters *given = nce_limits_of(&solution->density);
-    if (parameter >= given->count)
+    const nce_density *density = &solution->density;
+    const nce_parameters *given = nce_limits_of(density);
+    const bool *aliased = density->component.definition.aliased;
+    const size_t j = q % estimates->width;
+    if (aliased && aliased[j])
+        return ALIASED;
+    if (!estimates->unidentified[q])
+        return nce_is_regression(density) && solution->problem.grouping.groups &&
+                       isnan(estimates->errors[q]) && estimates->covariance.side &&
+                       !nce_is_fixed(given, j)
+                   ? LONE_GROUP
+                   : REASONS;
+    if (j >= given->count)
         return UNIDENTIFIED;
-    if (value <= given->lower[parameter] || value >= given->upper[parameter])
+    if (estimates->values[q] <= given->lower[j] || estimates->values[q] >= given->upper[j])
         return AT_BOUND;
-    return solution->irregular && solution->irregular[parameter] ? IRREGULAR : UNIDENTIFIED;
+    if (solution->irregular && solution->irregular[j])
+        return IRREGULAR;
+    return solution->certain_rows ? SEPARATED : UNIDENTIFIED;
 }
 
 static nce_status check_parameters(nce_context *context, const nce_solution *solution,
@@ -95,17 +116,23 @@ static nce_status check_parameters(nce_context *context, const nce_solution *sol
         {"are not regular",
          "They place an edge or a jump of the density, or lie where it stops having a Z, so their "
          "estimates have no normal distribution. The other errors take them as known"},
+        {"rest on one group alone", "The difference between groups cannot be judged from one"},
+        {"are aliased", "Their columns of the design repeat earlier ones, so they are left out"},
+        {"run to infinity by separation", "Their covariates predict some rows with certainty. Join "
+                                          "such categories, or give a --ridge"},
         {"are not identified",
          "They repeat each other, change only Z, or run to infinity. Try removing some, a ridge, "
          "or centring a column that lies far from 0"}};
     const size_t width = estimates->width, k = solution->density.k,
                  listed = nce_result_rows(context->result, nce_key_parameters);
+    const bool exists = reason < ALIASED || !nce_is_regression(&solution->density);
     const char *list = "";
     size_t count = 0;
     for (size_t q = 0; q < k * width; q++) {
-        if (q % width >= listed || !estimates->unidentified[q] ||
-            reason_for(solution, q % width, estimates->values[q]) != reason ||
-            count++ >= MOST_LISTED)
+        if (q % width >= listed || reason_for(solution, estimates, q) != reason)
+            continue;
+        estimates->values[q] = exists ? estimates->values[q] : NAN;
+        if (count++ >= MOST_LISTED)
             continue;
         NCE_FORMAT(context, &list, "%s%s%s", list, count > 1 ? ", " : "", names[q % width]);
         if (k > 1)
@@ -113,9 +140,10 @@ static nce_status check_parameters(nce_context *context, const nce_solution *sol
     }
     if (count > MOST_LISTED)
         NCE_FORMAT(context, &list, "%s and %zu more", list, count - MOST_LISTED);
-    return count ? nce_warn(context, "these parameters %s, and have no standard error: %s. %s",
-                            texts[reason][0], list, texts[reason][1])
-                 : NCE_OK;
+    return count
+               ? nce_warn(context, "these parameters %s, and have no %s: %s. %s", texts[reason][0],
+                          exists ? "standard error" : "estimate", list, texts[reason][1])
+               : NCE_OK;
 }
 
 /* With the user's noise, a linear model's columns are features of rows that we never see. */
@@ -233,8 +261,8 @@ nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
         *proper &= isfinite(estimates->values[(c + 1) * estimates->width - 2]) != 0;
     NCE_TRY(check_scores(context, input, density, names));
     if (!solution->converged)
-        NCE_TRY(nce_warn(
-            context, "the fit did not converge: try other start values, more restarts or a ridge"));
+        NCE_TRY(nce_warn(context, "the fit did not converge, so it has no p-values: try other "
+                                  "start values, more restarts or a ridge"));
     if (solution->starts > 2 && solution->agreeing < 2)
         NCE_TRY(
             nce_warn(context,

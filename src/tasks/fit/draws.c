@@ -83,7 +83,7 @@ nce_status nce_draw_given(nce_context *context, const nce_density *density, cons
 
 /* `draws` lie `stride` apart. */
 static nce_response_summary summarize_draws(const nce_domain *domain, const double *draws,
-                                            size_t stride, double level, double own, double chance)
+                                            size_t stride, double reach, double own, double chance)
 {
     const bool round = domain->kind == NCE_CIRCLE;
     double sorted[SUMMARY_DRAWS], sums[2] = {0}, below = chance;
@@ -100,17 +100,17 @@ static nce_response_summary summarize_draws(const nce_domain *domain, const doub
         below += sorted[c] < own ? 1 : sorted[c] == own ? chance : 0;
     }
     qsort(sorted, SUMMARY_DRAWS, sizeof *sorted, nce_compare_doubles);
-    const size_t tail = (size_t)fmax(1, floor((1 - level) / 2 * (SUMMARY_DRAWS + 1)));
+    const size_t tail = (size_t)fmax(1, floor(erfc(reach / M_SQRT2) / 2 * (SUMMARY_DRAWS + 1)));
     return (nce_response_summary){mean, sorted[tail - 1], sorted[SUMMARY_DRAWS - tail],
                                   isnan(own) ? NAN : below / (SUMMARY_DRAWS + 1)};
 }
 
 nce_status nce_summarize_given(nce_context *context, const nce_density *density,
-                               const nce_source *rows, double level,
+                               const nce_source *rows, const double *reaches,
                                nce_response_summary **summaries)
 {
     if (nce_is_jointly_integrable(density))
-        return nce_summarize_responses(context, density, rows, level, summaries);
+        return nce_summarize_responses(context, density, rows, reaches, summaries);
     const size_t responses = nce_responses(&density->space);
     double *draws;
     NCE_NEW(context, *summaries, rows->rows * responses);
@@ -120,6 +120,6 @@ nce_status nce_summarize_given(nce_context *context, const nce_density *density,
         for (size_t j = 0; j < responses; j++)
             (*summaries)[i * responses + j] = summarize_draws(
                 &density->space.domains[j], draws + i * SUMMARY_DRAWS * responses + j, responses,
-                level, nce_source_column(rows, j)[i], nce_random_uniform(&random));
+                reaches[i], nce_source_column(rows, j)[i], nce_random_uniform(&random));
     return NCE_OK;
 }

@@ -1,6 +1,5 @@
 /* One number for each pair of columns: how strongly they are coupled. */
 #include "core/linalg.h"
-#include "stats/distributions.h"
 #include "tasks/fit/fit.h"
 
 #include <math.h>
@@ -27,8 +26,7 @@ static double spread_along(const nce_estimates *all, const size_t *places, const
 
 static double tail_of(const nce_context *context, double statistic, size_t df)
 {
-    return nce_wald_tail(statistic, (double)df,
-                         nce_result_number(context->result, nce_key_groups) - 1);
+    return nce_p_value(context->result, statistic, df, nce_error_df(context->result, SIZE_MAX));
 }
 
 /* The length of the couplings, and Wald's test that all are 0. */

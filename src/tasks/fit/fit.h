@@ -32,6 +32,15 @@ nce_status nce_read_data(nce_context *context, nce_fit_input *self);
 /* The user's noise, with its log density as the offsets. */
 nce_status nce_read_noise(nce_context *context, const nce_fit_input *self, nce_source *source);
 
+/* censoring.c: gives the data's rows their censoring. The second does so for other rows, if their
+ * table has the columns of the fit's conditions. */
+nce_status nce_read_censoring(nce_context *context, nce_fit_input *input);
+nce_status nce_censor_as_fitted(nce_context *context, const nce_result *fit,
+                                const nce_density *density, const nce_table *table,
+                                const size_t *kept, nce_source *rows);
+/* censored_by_hand.c: fails if, for one value of a column, the formula is a tail's probability. */
+nce_status nce_refuse_censoring_by_hand(nce_context *context, const nce_fit_input *input);
+
 /* sequences.c: weighs each row by how few are like it, if that is wanted; and sets an alignment's
  * ridge. */
 nce_status nce_weigh_sequences(nce_context *context, nce_fit_input *self);
@@ -41,6 +50,9 @@ nce_status nce_weigh_sequences(nce_context *context, nce_fit_input *self);
 nce_status nce_refuse_hidden_regression(nce_context *context, const nce_fit_input *input);
 nce_status nce_refuse_hidden_counts(nce_context *context, const nce_fit_input *input,
                                     const nce_density *fitted);
+/* Fails for a row with no exposure whose response is not the least that it can be; and for rows on
+ * a point mass, unless the method integrates. */
+nce_status nce_refuse_impossible_rows(nce_context *context, const nce_fit_input *input);
 /* The first response of a user's model that may be a count, or else the number of columns. */
 size_t nce_find_whole_numbers(const nce_fit_input *input);
 
@@ -52,19 +64,24 @@ nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noi
 
 /* diagnose.c: why no start led to an estimate. */
 nce_status nce_explain_failure(nce_context *context, const nce_fit_input *input);
-/* It warns of all else, and may find that the density has no Z. */
+/* It warns of all else, takes away the estimates that do not exist, and may find that the density
+ * has no Z. */
 nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
                         const nce_solution *solution, const nce_inference *inference,
                         const char *const *names, bool *proper);
 
-/* report.c */
+/* report.c. The degrees of freedom of an estimate's error; or for SIZE_MAX, the most of any. */
+double nce_error_df(const nce_result *fit, size_t estimate);
+/* Of Wald's statistic. A fit that did not converge has none. */
+double nce_p_value(const nce_result *fit, double statistic, size_t df, double error_df);
 nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
                           const nce_solution *solution);
 
 /* edges.c: of the first component of a pairwise model. */
 nce_status nce_put_edges(nce_context *context, const nce_fit_input *input,
                          const nce_estimates *estimates);
-/* saved.c */
+/* saved.c. The first is for whatever uses a fit. */
+nce_status nce_warn_if_unfinished(nce_context *context, const nce_result *fit);
 nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
                             const nce_solution *solution, bool will_be_sampled);
 
@@ -82,8 +99,11 @@ double nce_draw_near(const nce_domain *domain, double centre, double spread, nce
 nce_status nce_draw_given(nce_context *context, const nce_density *density, const nce_source *rows,
                           size_t copies, uint64_t stream, double **values);
 nce_status nce_summarize_given(nce_context *context, const nce_density *density,
-                               const nce_source *rows, double level,
+                               const nce_source *rows, const double *reaches,
                                nce_response_summary **summaries);
+/* reach.c: for each row, the normal score at which its prediction interval ends. */
+nce_status nce_find_reaches(nce_context *context, const nce_result *fit, const nce_density *density,
+                            const nce_source *rows, double level, double **reaches);
 
 /* questions.c: reads the options' derived quantities and tests, before any work. The second answers
  * them from the result so far. */

@@ -1,5 +1,6 @@
 /* From the options and the table to a density, its rows and a plan for its noise. */
 #include "core/linalg.h"
+#include "models/predictors.h"
 #include "stats/moments.h"
 #include "tasks/fit/fit.h"
 
@@ -90,6 +91,21 @@ static nce_status reorder(nce_context *context, const nce_density *order, nce_co
     return NCE_OK;
 }
 
+/* A ridge acts on the user's own coefficients, and settles those that repeat each other. */
+static nce_status settle_design(nce_context *context, nce_fit_input *self)
+{
+    nce_knots *knots = &self->columns.knots;
+    if (knots->used) {
+        nce_density curved;
+        *knots = (nce_knots){knots->used, .rows = &self->data};
+        NCE_NEW(context, knots->values, knots->count);
+        NCE_TRY(nce_define(context, self->options, &self->columns, &curved));
+        self->density.component = curved.component;
+    }
+    return self->ridge > 0 ? NCE_OK
+                           : nce_orthogonalize(context, &self->data, &self->density.component);
+}
+
 nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *options,
                               const nce_table *table, const nce_density *order, nce_fit_input *self)
 {
@@ -98,13 +114,16 @@ nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *optio
     NCE_TRY(nce_choose_columns(context, options, table, &self->columns));
     if (order)
         NCE_TRY(reorder(context, order, &self->columns));
-    NCE_TRY(nce_define(context, options, self->columns, &self->density));
+    NCE_TRY(nce_define(context, options, &self->columns, &self->density));
     NCE_TRY(nce_refuse_hidden_regression(context, self));
     NCE_TRY(choose_method(context, self));
     NCE_TRY(nce_check_questions(context, self));
     NCE_TRY(nce_read_data(context, self));
     if (self->settings.has_constant)
         NCE_TRY(choose_method(context, self));
+    NCE_TRY(nce_blame_table(context, self, settle_design(context, self)));
+    NCE_TRY(nce_blame_table(context, self, nce_refuse_censoring_by_hand(context, self)));
+    NCE_TRY(nce_refuse_impossible_rows(context, self));
     NCE_TRY(nce_weigh_sequences(context, self));
     NCE_TRY(choose_coordinates(context, self));
     nce_model *part = &self->density.component;

@@ -11,11 +11,9 @@ static const double SAME_ANSWER = 0.2; /* in standard errors */
 
 nce_status nce_refuse_hidden_regression(nce_context *context, const nce_fit_input *input)
 {
-    const nce_definition *definition = &input->density.component.definition;
     const nce_fit_options *options = input->options;
     const size_t responses = nce_responses(&input->density.space);
-    const nce_definition *inner =
-        definition->predictors ? definition->parts + definition->predictors : definition;
+    const nce_definition *inner = nce_inner_of(&input->density.component.definition);
     if (!inner->expression || options->given || options->like || options->noise_rows ||
         responses < 2)
         return NCE_OK;
@@ -57,6 +55,7 @@ static nce_domain as_counts(nce_domain domain)
     domain.low = domain.kind == NCE_POSITIVE ? 1 : ceil(domain.low);
     domain.high = floor(domain.high);
     domain.kind = NCE_COUNT;
+    domain.atom_count = 0;
     return domain;
 }
 
@@ -138,5 +137,44 @@ nce_status nce_refuse_hidden_counts(nce_context *context, const nce_fit_input *i
         if (shift * sqrt(fitted->weights[c]) > SAME_ANSWER)
             return refuse_counts(context, input, column);
     }
+    return NCE_OK;
+}
+
+static nce_status check_exposure(nce_context *context, const nce_fit_input *input,
+                                 const nce_definition *predictor)
+{
+    const nce_source *data = &input->data;
+    nce_model model;
+    nce_source values;
+    NCE_TRY(nce_model_new(context, predictor, 1, &model));
+    nce_model_load(&model, predictor->parameters.start, 1, model.size);
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, data->rows, 1, &values));
+    NCE_TRY(nce_store_outputs(context, &model, data, &values));
+    for (size_t i = 0; i < data->rows; i++) {
+        const double offset = nce_source_column(&values, 0)[i], y = nce_source_column(data, 0)[i];
+        if (isfinite(offset) && offset < 0.9 * log(NCE_NO_EXPOSURE) &&
+            y != input->density.space.domains->low)
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "%s: row %zu has the exposure 0 in its offset, so '%s' cannot be %g",
+                            input->table->name, input->kept[i] + 1, *input->density.columns, y);
+    }
+    return NCE_OK;
+}
+
+nce_status nce_refuse_impossible_rows(nce_context *context, const nce_fit_input *input)
+{
+    const nce_space *space = &input->density.space;
+    const nce_definition *definition = &input->density.component.definition;
+    for (size_t l = 0; l < definition->predictors; l++)
+        if (definition->parts[l].has_exposure)
+            NCE_TRY(check_exposure(context, input, &definition->parts[l]));
+    for (size_t j = 0; j < nce_responses(space) && !nce_method_integrates(input->method); j++)
+        for (size_t i = 0; space->domains[j].atom_count && i < input->data.rows; i++)
+            if (nce_is_atom(&space->domains[j], nce_source_column(&input->data, j)[i]))
+                return NCE_FAIL(
+                    context, NCE_ERROR_USAGE,
+                    "the formula gives '%s' a point mass at %g. That needs one component, "
+                    "and --method=mle with one or two responses, or else pl",
+                    input->density.columns[j], nce_source_column(&input->data, j)[i]);
     return NCE_OK;
 }

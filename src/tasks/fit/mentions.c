@@ -34,20 +34,20 @@ static nce_status add_predictors(nce_context *context, const nce_fit_options *op
     nce_terms *all;
     size_t count;
     NCE_TRY(nce_split_outside(context, options->linear, ';', &texts, &count));
-    bool *is_plain;
     NCE_NEW(context, all, count);
-    NCE_NEW(context, is_plain, scope->cols);
     for (nce_terms *terms = all; terms < all + count; terms++) {
         NCE_TRY(nce_parse_terms(context, *scope, *texts++, terms));
         for (const nce_term *term = terms->terms; term < terms->terms + terms->count; term++)
             for (const nce_variable *one = term->variables; one < term->variables + term->count;
                  one++)
-                if (scope->expression->nodes[one->node].kind == NCE_COLUMN)
+                if (one->curve) /* which is arithmetic on its column */
+                    nce_expression_unary(scope->expression, NCE_ABS, one->node);
+                else if (scope->expression->nodes[one->node].kind == NCE_COLUMN)
                     (one->is_factor ? self->is_factor
-                                    : is_plain)[scope->expression->nodes[one->node].a] = true;
+                                    : self->is_term)[scope->expression->nodes[one->node].a] = true;
     }
     for (size_t j = 0; j < scope->cols; j++)
-        if (is_plain[j] && self->is_factor[j])
+        if (self->is_term[j] && self->is_factor[j])
             return NCE_FAIL(context, NCE_ERROR_USAGE,
                             "column '%s' is a factor in one term and a number in another; put "
                             "factor() around it in all, or give the table a copy of it",
@@ -65,9 +65,16 @@ static nce_status add_predictors(nce_context *context, const nce_fit_options *op
 static nce_status add_words(nce_context *context, const nce_table *table, const nce_scope *scope,
                             nce_mentions *self)
 {
-    for (size_t j = 0; j < table->cols; j++)
-        self->is_factor[j] |=
-            self->is_given[j] && nce_table_is_text(table, j) && !table->columns[j].problem;
+    for (size_t j = 0; j < table->cols; j++) {
+        const bool has_words = self->is_given[j] && nce_table_is_text(table, j);
+        if (has_words && self->is_term[j] && table->columns[j].problem)
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "%s: column '%s' is mostly numbers, but %s. If they are categories, "
+                            "write factor(%s)",
+                            table->name, scope->columns[j], table->columns[j].problem,
+                            scope->columns[j]);
+        self->is_factor[j] |= has_words && !table->columns[j].problem;
+    }
     for (const nce_node *node = scope->expression->nodes;
          node < scope->expression->nodes + scope->expression->count; node++)
         for (size_t side = 0; node->kind == NCE_OPERATION && side < 2; side++) {
@@ -83,6 +90,17 @@ static nce_status add_words(nce_context *context, const nce_table *table, const 
     return NCE_OK;
 }
 
+nce_status nce_scope_of_table(nce_context *context, const nce_table *table, nce_scope *scope)
+{
+    const char **labels;
+    char room[NCE_LABEL_ROOM];
+    NCE_NEW(context, labels, table->cols);
+    for (size_t j = 0; j < table->cols; j++)
+        NCE_FORMAT(context, &labels[j], "%s", nce_table_label(table, j, room));
+    *scope = (nce_scope){.columns = labels, .cols = table->cols};
+    return nce_expression_new(context, &scope->expression);
+}
+
 nce_status nce_find_mentions(nce_context *context, const nce_fit_options *options,
                              const nce_table *table, nce_mentions *self)
 {
@@ -90,20 +108,18 @@ nce_status nce_find_mentions(nce_context *context, const nce_fit_options *option
     NCE_NEW(context, self->is_named, table->cols);
     NCE_NEW(context, self->is_given, table->cols);
     NCE_NEW(context, self->is_factor, table->cols);
+    NCE_NEW(context, self->is_term, table->cols);
     NCE_NEW(context, self->given, table->cols);
+    NCE_NEW(context, self->censors, table->cols);
+    NCE_TRY(nce_mark_censoring_columns(context, options, table, self->censors));
     NCE_TRY(add_listed(context, options, table, self));
     if (!options->logp || (options->columns && !options->linear && !self->given_count))
         return NCE_OK;
-    const char **labels;
-    char room[NCE_LABEL_ROOM];
-    NCE_NEW(context, labels, table->cols);
-    for (size_t j = 0; j < table->cols; j++)
-        NCE_FORMAT(context, &labels[j], "%s", nce_table_label(table, j, room));
     nce_parameters parameters;
-    nce_scope scope = {.columns = labels, .cols = table->cols};
+    nce_scope scope;
     nce_comparison *conditions;
     size_t unused;
-    NCE_TRY(nce_expression_new(context, &scope.expression));
+    NCE_TRY(nce_scope_of_table(context, table, &scope));
     NCE_TRY(add_predictors(context, options, &scope, &parameters, self));
     NCE_TRY(nce_parse_formula(context, &scope, "the formula", options->logp, &unused));
     if (options->inside)

@@ -35,6 +35,8 @@ typedef struct nce_columns {
     const char *domain;         /* the user's, with the columns of two words declared binary */
     nce_categories *categories; /* of each */
     const char *alphabet;       /* of an alignment, whose every column has those categories */
+    const char *letter_case;
+    nce_knots knots;
 } nce_columns;
 
 /* columns.c */
@@ -45,34 +47,37 @@ nce_status nce_put_columns(nce_context *context, nce_columns columns);
 
 /* mentions.c: what the options say of each of a table's columns. */
 typedef struct nce_mentions {
-    bool *is_named; /* in a formula, a linear predictor or the region */
-    bool *is_given, *is_factor;
-    size_t *given, given_count; /* in their order */
+    bool *is_named;                       /* in a formula, a linear predictor or the region */
+    bool *is_given, *is_factor, *is_term; /* a term has it as it is, with no factor() */
+    bool *censors;                        /* it is in a condition of censoring */
+    size_t *given, given_count;           /* in their order */
 } nce_mentions;
 
+/* The names of its columns, and a new expression. */
+nce_status nce_scope_of_table(nce_context *context, const nce_table *table, nce_scope *scope);
+/* censoring.c */
+nce_status nce_mark_censoring_columns(nce_context *context, const nce_fit_options *options,
+                                      const nce_table *table, bool *marks);
 nce_status nce_find_mentions(nce_context *context, const nce_fit_options *options,
                              const nce_table *table, nce_mentions *self);
 
-/* categories.c: those of a column that are in the table's complete rows. */
-nce_status nce_find_categories(nce_context *context, const nce_table *table, size_t column,
-                               const bool *complete, nce_categories *self);
-/* The same for each column of an alignment: a gap, and the nucleotides or the amino acids. */
+/* categories.c: those of each column of an alignment: a gap, and the nucleotides or the amino
+ * acids. */
 nce_status nce_find_alphabet(nce_context *context, const nce_table *table, nce_columns *columns);
-/* Replaces the stored values of a table's column by the numbers of their categories. One that is
- * not among them gets their count; or in an alignment, it is a gap. */
-void nce_number_categories(const nce_columns *columns, size_t own, const nce_table *table,
-                           size_t column, const nce_source *rows);
+/* As nce_code_categories, for a column of the model. In an alignment, any other letter is a gap. */
+nce_status nce_code_column(nce_context *context, const nce_columns *columns, size_t own,
+                           nce_cell_list cells, double *codes, const char **unknown);
+/* Stores those codes, or the categories' values, for cells that are not missing. */
+nce_status nce_store_categories(nce_context *context, const nce_columns *columns, size_t own,
+                                nce_cell_list cells, bool as_values, const nce_source *rows);
 nce_status nce_save_categories(nce_context *context, nce_columns columns);
 nce_status nce_load_categories(nce_context *context, const nce_result *fit, nce_columns *columns);
-/* The value that stands for a cell of any table, or NaN if it is missing. */
-nce_status nce_code_category(nce_context *context, const nce_categories *self,
-                             const nce_table *table, size_t row, size_t column, double *value);
 
 /* define.c: a formula's own parameters, after one for each linear predictor. */
 nce_status nce_inner_parameters(nce_context *context, const nce_fit_options *options,
                                 const nce_terms *terms, size_t predictors, nce_parameters *self);
-/* The model and its space. The data settle the rest. */
-nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_columns columns,
+/* The model and its space. The data settle the rest. It counts the knots that the model uses. */
+nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_columns *given,
                       nce_density *density);
 /* saved.c. */
 nce_status nce_load_density(nce_context *context, const nce_result *fit, nce_density *density);

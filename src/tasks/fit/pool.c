@@ -159,7 +159,9 @@ nce_status nce_pool_new(nce_context *context, const nce_fit_input *input,
 {
     const nce_density *density = &solution->density;
     *self = (nce_pool){0};
-    if (!nce_can_draw_rows(context->result, density))
+    if (nce_result_number(context->result, nce_key_censored_rows) > 0)
+        self->obstacle = "some rows are censored";
+    else if (!nce_can_draw_rows(context->result, density))
         self->obstacle = "the model cannot be sampled";
     else
         NCE_TRY(nce_is_regression(density) ? pool_responses(context, input, density, self)

@@ -1,12 +1,15 @@
 /* Functions of the parameters, by the delta method, and tests of hypotheses about them. */
 #include "core/linalg.h"
+#include "models/predictors.h"
 #include "stats/distributions.h"
 #include "tasks/fit/fit.h"
 
 #include <math.h>
 #include <string.h>
 
+/* An answer's values are followed by the degrees of freedom of its error. */
 enum { DERIVED_WIDTH = 4, TEST_WIDTH = 5 };
+static const double ROUNDING = 1e-13;
 
 /* What questions are asked of. Without values, they are only read. */
 typedef struct subject {
@@ -36,17 +39,54 @@ static nce_status evaluate(nce_context *context, const subject *self, nce_expres
     return NCE_OK;
 }
 
-/* A parameter with no standard error spoils only what depends on it. */
+/* A parameter with no standard error spoils only what depends on it. A variance of which rounding
+ * has left nothing, as it may for a raw polynomial, is not known either. */
 static double covariance_of(const subject *self, const double *first, const double *second)
 {
     const size_t m = self->names.count;
-    double total = 0;
+    double total = 0, size = 0;
     for (size_t i = 0; i < m; i++)
-        for (size_t j = 0; first[i] != 0 && j < m; j++)
-            total += second[j] == 0     ? 0
-                     : self->covariance ? first[i] * self->covariance[i * m + j] * second[j]
-                                        : NAN;
-    return total;
+        for (size_t j = 0; first[i] != 0 && j < m; j++) {
+            const double term = second[j] == 0 ? 0
+                                : self->covariance
+                                    ? first[i] * self->covariance[i * m + j] * second[j]
+                                    : NAN;
+            total += term;
+            size += fabs(term);
+        }
+    return first == second && total < ROUNDING * size ? NAN : total;
+}
+
+/* Of `count` values, each with its gradient. A fit from a file has no leverages, and takes the
+ * fewest of any parameter that they depend on. */
+static nce_status find_df(nce_context *context, const subject *self, const double *found,
+                          size_t count, double *df)
+{
+    const nce_result *fit = self->fit;
+    const size_t m = self->names.count, rank = nce_result_columns(fit, nce_key_covariance_root);
+    const double *root = nce_result_values(fit, nce_key_covariance_root);
+    const nce_leverage_table table = {rank, nce_result_rows(fit, nce_key_leverages),
+                                      (double *)nce_result_values(fit, nce_key_leverages)};
+    size_t involved = 0;
+    *df = nce_error_df(fit, SIZE_MAX);
+    for (size_t j = 0; j < m; j++) {
+        bool matters = false;
+        for (size_t e = 0; e < count; e++)
+            matters |= found[e * (1 + m) + 1 + j] != 0;
+        *df = matters ? fmin(*df, nce_error_df(fit, j)) : *df;
+        involved += matters;
+    }
+    if (involved < 2 || !root || !table.lines ||
+        nce_result_rows(fit, nce_key_covariance_root) != m ||
+        nce_result_columns(fit, nce_key_leverages) != NCE_DIRECTION + rank)
+        return NCE_OK;
+    double *contrasts;
+    NCE_NEW(context, contrasts, count * rank);
+    for (size_t e = 0; e < count; e++)
+        nce_multiply(contrasts + e * rank, found + e * (1 + m) + 1, root, 1, m, rank);
+    NCE_TRY(nce_satterthwaite(context, table, contrasts, count, df));
+    *df = fmin(*df, nce_error_df(fit, SIZE_MAX));
+    return NCE_OK;
 }
 
 static nce_status derive(nce_context *context, const subject *self, const char *text, double *out)
@@ -66,16 +106,19 @@ static nce_status derive(nce_context *context, const subject *self, const char *
         return NCE_OK;
     NCE_NEW(context, found, 1 + self->names.count);
     NCE_TRY(evaluate(context, self, scope.expression, node, found));
-    const double error = sqrt(covariance_of(self, found + 1, found + 1)),
-                 reach = error *
-                         nce_interval_width(self->fit, nce_result_number(self->fit, nce_key_level));
+    NCE_TRY(find_df(context, self, found, 1, &out[DERIVED_WIDTH]));
+    const double error = sqrt(covariance_of(self, found + 1, found + 1)) + 0 * *found,
+                 reach =
+                     error * nce_two_sided_width(1 - nce_result_number(self->fit, nce_key_level),
+                                                 out[DERIVED_WIDTH]);
     memcpy(out, (double[]){*found, error, *found - reach, *found + reach},
            DERIVED_WIDTH * sizeof *out);
     return nce_append_text(context, nce_key_derived, *sides);
 }
 
 static nce_status find_wald(nce_context *context, const subject *self, nce_expression *expression,
-                            const nce_comparison *equations, size_t count, double *statistic)
+                            const nce_comparison *equations, size_t count, double *statistic,
+                            double *error_df)
 {
     const size_t width = 1 + self->names.count;
     double *found, *variance, *gaps;
@@ -97,16 +140,13 @@ static nce_status find_wald(nce_context *context, const subject *self, nce_expre
         return NCE_OK;
     nce_cholesky_solve(variance, count, gaps);
     *statistic = nce_dot(gaps, gaps + count, count);
-    return NCE_OK;
+    return find_df(context, self, found, count, error_df);
 }
 
-/* The ratio is χ² only for a likelihood of independent rows, whose parameters are all regular. */
-static bool has_likelihood_ratio(const subject *self)
+static bool can_refit(const subject *self)
 {
-    const nce_fit_input *input = self->input;
-    return input && !input->options->model && self->solution->has_z &&
-           self->solution->density.k == 1 && !input->grouping.groups &&
-           !input->grouping.is_weighted_sample && *self->solution->objective.ridge == 0;
+    return self->input && !self->input->options->model &&
+           nce_result_number(self->fit, nce_key_has_likelihood_ratio) == 1;
 }
 
 /* It refits with the parameters held, where each equation sets one to a number within its bounds.
@@ -120,7 +160,8 @@ static nce_status find_likelihood_ratio(nce_context *context, const subject *sel
     nce_parameters *own = &held.component.definition.parameters;
     NCE_TRY(nce_parameters_copy(context, own));
     for (size_t j = 0; j < own->count; j++)
-        own->start[j] = own->is_slope[j] ? own->start[j] : self->values[j];
+        own->start[j] =
+            own->is_slope[j] || isnan(self->values[j]) ? own->start[j] : self->values[j];
     for (const nce_comparison *one = equations; one < equations + count; one++) {
         const nce_node *left = &expression->nodes[one->left],
                        *right = &expression->nodes[one->right];
@@ -129,6 +170,7 @@ static nce_status find_likelihood_ratio(nce_context *context, const subject *sel
             return NCE_OK;
         own->start[left->a] = own->lower[left->a] = own->upper[left->a] = right->value;
     }
+    NCE_TRY(nce_orthogonalize(context, &self->input->data, &held.component));
     nce_solution found;
     nce_problem problem = self->solution->problem;
     problem.density = &held;
@@ -152,19 +194,29 @@ static nce_status test(nce_context *context, const subject *self, const char *te
         NCE_TRY(nce_parse_equation(context, &scope, "the hypothesis", entries[e], &equations[e]));
     if (!self->values)
         return NCE_OK;
-    double wald, ratio = NAN;
+    double wald, ratio = NAN, error_df = NAN;
     const double df = (double)count;
-    NCE_TRY(find_wald(context, self, scope.expression, equations, count, &wald));
+    NCE_TRY(find_wald(context, self, scope.expression, equations, count, &wald, &error_df));
     if (isnan(wald))
         NCE_TRY(nce_warn(context,
-                         "'%s' cannot be tested: its equations repeat each other, or name a "
+                         "'%s' has no Wald test: its equations repeat each other, or name a "
                          "parameter with no standard error",
                          text));
-    else if (has_likelihood_ratio(self))
+    else if (error_df < df - 1e-6)
+        NCE_TRY(nce_warn(
+            context,
+            "'%s' has no p by Wald's test: too few rows or groups inform its %zu equations", text,
+            count));
+    if (can_refit(self) && !isnan(wald))
         NCE_TRY(find_likelihood_ratio(context, self, scope.expression, equations, count, &ratio));
-    const double values[] = {
-        df, wald, nce_wald_tail(wald, df, nce_result_number(self->fit, nce_key_groups) - 1), ratio,
-        nce_wald_tail(ratio, df, NAN)};
+    const double values[] = {df,
+                             wald,
+                             nce_p_value(self->fit, wald, count, error_df),
+                             ratio,
+                             nce_ratio_tail(ratio, df,
+                                            nce_result_number(self->fit, nce_key_residual_df),
+                                            nce_result_number(self->fit, nce_key_rows)),
+                             error_df};
     memcpy(out, values, sizeof values);
     return nce_append_text(context, nce_key_tests, text);
 }
@@ -176,15 +228,20 @@ static nce_status answer_each(nce_context *context, const subject *self, const c
 {
     const char **texts;
     size_t count;
-    double *values;
+    double *values, *df;
     NCE_TRY(nce_split_outside(context, list, stop, &texts, &count));
-    NCE_NEW(context, values, count * width);
+    NCE_NEW(context, values, count * width + 1);
+    NCE_NEW(context, df, count);
     for (size_t t = 0; t < count; t++) {
         nce_allocation *mark = nce_memory_mark(context);
         NCE_TRY(find(context, self, texts[t], values + t * width));
+        df[t] = values[(t + 1) * width];
         nce_memory_release(context, mark);
     }
-    return count && self->values ? nce_put_matrix(context, entry, values, count, width) : NCE_OK;
+    if (!count || !self->values)
+        return NCE_OK;
+    NCE_TRY(nce_put_matrix(context, entry, values, count, width));
+    return find == derive ? nce_put_vector(context, nce_key_derived_df, df, count) : NCE_OK;
 }
 
 static nce_status answer_all(nce_context *context, const subject *self, const char *derived,
@@ -245,6 +302,7 @@ static nce_status ask(nce_context *context, const nce_result *fit, const char *d
 {
     subject self = {0};
     NCE_TRY(load_subject(context, fit, &self));
+    NCE_TRY(nce_warn_if_unfinished(context, fit));
     if (!self.covariance)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "the fit holds no covariance of its estimates");
     return answer_all(context, &self, derived, tests);

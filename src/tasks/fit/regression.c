@@ -46,23 +46,48 @@ static nce_status find_column(nce_context *context, const regression *self, size
         table->name, self->columns.names[self->columns.count - table->cols]);
 }
 
+/* A column that held two words may hold 0 and 1 instead. */
+static nce_status read_categories(nce_context *context, const regression *self, size_t j,
+                                  size_t place, double *x)
+{
+    const nce_table *table = self->table;
+    const nce_categories *known = &self->columns.categories[j];
+    const char *level = nce_result_text(self->fit, nce_key_levels, 2 * j), *unknown;
+    char room[NCE_LABEL_ROOM];
+    NCE_TRY(nce_code_column(context, &self->columns, j,
+                            (nce_cell_list){table, place, NULL, table->rows}, x, &unknown));
+    for (size_t i = 0; i < table->rows; i++) {
+        const double own = nce_table_value(table, i, place);
+        if (x[i] != (double)known->count)
+            x[i] = isnan(x[i]) ? NAN : known->values[(size_t)x[i]];
+        else if (level && *level && !nce_table_is_text(table, place) && (own == 0 || own == 1) &&
+                 !strchr("+-.0123456789", *level))
+            x[i] = own;
+        else
+            return NCE_FAIL(
+                context, NCE_ERROR_INPUT,
+                "%s: row %zu, column '%s', is '%.60s', a category that the fit never saw; it "
+                "has %zu, from '%.60s' to '%.60s'",
+                table->name, i + 1, nce_table_label(table, place, room), unknown, known->count,
+                known->words[0], known->words[known->count - 1]);
+    }
+    return NCE_OK;
+}
+
 static nce_status read_column(nce_context *context, regression *self, size_t j, double *x)
 {
     const nce_table *table = self->table;
-    const char *level = nce_result_text(self->fit, nce_key_levels, 2 * j);
-    const bool categorical = self->columns.categories[j].count && !(level && *level);
     size_t place;
     NCE_TRY(find_column(context, self, j, &place));
     self->has_responses &= place != SIZE_MAX;
-    if (place != SIZE_MAX && !categorical && nce_table_is_text(table, place) &&
-        table->columns[place].problem)
+    if (place != SIZE_MAX && self->columns.categories[j].count)
+        return read_categories(context, self, j, place, x);
+    if (place != SIZE_MAX && nce_table_is_text(table, place) && table->columns[place].problem)
         return nce_table_require_numbers(context, table, place);
     for (size_t i = 0; i < table->rows; i++) {
         x[i] = NAN;
         if (place != SIZE_MAX)
-            NCE_TRY(categorical ? nce_code_category(context, &self->columns.categories[j], table, i,
-                                                    place, x + i)
-                                : nce_code_word(context, self->fit, j, table, i, place, x + i));
+            NCE_TRY(nce_code_word(context, self->fit, j, table, i, place, x + i));
         if (isinf(x[i]))
             return nce_table_require_finite(context, table, i, place);
     }
@@ -92,12 +117,14 @@ static nce_status read_rows(nce_context *context, const nce_result *fit, const n
         self->kept[count] = i;
         count += complete;
     }
-    if (count == 0)
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: every row has a missing value", table->name);
     if (count < table->rows)
         NCE_TRY(nce_warn_of_input(context,
                                   "%s: %zu of %zu rows have missing values, and are left out",
                                   table->name, table->rows - count, table->rows));
+    if (count == 0) {
+        self->rows.rows = 0;
+        return NCE_OK;
+    }
     NCE_TRY(nce_source_gather(context, &self->rows, self->kept, count, &self->rows));
     NCE_TRY(nce_refuse_degrees(context, &self->density, &self->rows, table->name));
     nce_space_tidy(&self->density.space, &self->rows);
@@ -157,12 +184,17 @@ nce_status nce_predict_responses(nce_context *context, const nce_result *fit, co
     static const char *const names[] = {nce_key_mean, nce_key_lower, nce_key_upper,
                                         nce_key_residuals};
     regression self;
-    nce_response_summary *found;
-    double *level, *values;
+    nce_response_summary *found = NULL;
+    double *level, *values, *reaches;
     NCE_TRY(read_rows(context, fit, data, &self));
     NCE_TRY(nce_saved_values(context, fit, nce_key_level, 1, 1, &level));
-    NCE_TRY(
-        nce_summarize_given(context, &self.density, &self.rows, fmin(fmax(*level, 0), 1), &found));
+    if (self.rows.rows && self.has_responses)
+        NCE_TRY(nce_censor_as_fitted(context, fit, &self.density, data, self.kept, &self.rows));
+    if (self.rows.rows) {
+        NCE_TRY(nce_find_reaches(context, fit, &self.density, &self.rows, fmin(fmax(*level, 0), 1),
+                                 &reaches));
+        NCE_TRY(nce_summarize_given(context, &self.density, &self.rows, reaches, &found));
+    }
     NCE_NEW(context, values, data->rows * self.responses);
     for (size_t e = 0; e < NCE_LENGTH(names) - !self.has_responses; e++) {
         for (size_t i = 0; i < self.rows.rows * self.responses; i++) {
@@ -190,10 +222,12 @@ static nce_status sample(nce_context *context, const nce_result *fit, const nce_
     double *drawn, *values;
     NCE_TRY(read_rows(context, fit, given, &self));
     NCE_TRY(nce_context_progress(context, "sampling", 0));
-    NCE_TRY(nce_draw_given(context, &self.density, &self.rows, 1, 2, &drawn));
-    NCE_TRY(warn_of_empty_rows(context, &self, drawn, self.responses));
     NCE_NEW(context, values, given->rows * self.responses);
-    memcpy(values, drawn, self.rows.rows * self.responses * sizeof *values);
+    drawn = values;
+    if (self.rows.rows)
+        NCE_TRY(nce_draw_given(context, &self.density, &self.rows, 1, 2, &drawn));
+    NCE_TRY(warn_of_empty_rows(context, &self, drawn, self.responses));
+    memmove(values, drawn, self.rows.rows * self.responses * sizeof *values);
     nce_spread_rows(values, self.responses, self.kept, self.rows.rows, given->rows);
     NCE_TRY(nce_put_text(context, nce_key_sampler,
                          nce_is_jointly_integrable(&self.density) ? "exact" : "chains"));

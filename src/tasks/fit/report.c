@@ -17,23 +17,64 @@ static size_t count_listed(const nce_density *density)
     return fields && part->reported > MOST_OF_CATEGORIES ? fields : part->reported;
 }
 
-double nce_interval_width(const nce_result *fit, double level)
+/* An older model file has only its groups. */
+double nce_error_df(const nce_result *fit, size_t estimate)
 {
-    return nce_two_sided_width(1 - level, nce_result_number(fit, nce_key_groups) - 1);
+    const double *own = nce_result_values(fit, nce_key_parameter_df);
+    if (own && estimate < nce_result_rows(fit, nce_key_parameter_df))
+        return own[estimate];
+    return nce_result_rows(fit, nce_key_error_df) ? nce_result_number(fit, nce_key_error_df)
+                                                  : nce_result_number(fit, nce_key_groups) - 1;
 }
 
-/* Sets `cols` of each component's estimates, from `first` on: value + sigmas · error. */
+double nce_estimate_width(const nce_result *fit, size_t estimate, double level)
+{
+    return nce_two_sided_width(1 - level, nce_error_df(fit, estimate));
+}
+
+double nce_interval_width(const nce_result *fit, double level)
+{
+    double least = nce_error_df(fit, SIZE_MAX);
+    for (size_t q = 0; q < nce_result_rows(fit, nce_key_parameter_df); q++)
+        least = fmin(least, nce_error_df(fit, q));
+    return nce_two_sided_width(1 - level, least);
+}
+
+double nce_p_value(const nce_result *fit, double statistic, size_t df, double error_df)
+{
+    return nce_result_number(fit, nce_key_converged) == 0
+               ? NAN
+               : nce_wald_tail(statistic, (double)df, error_df);
+}
+
+/* Sets `cols` of each component's values, from `first` on. */
 static nce_status set_part(nce_context *context, const char *name, const nce_estimates *all,
-                           const double *values, double sigmas, size_t k, size_t first, size_t cols)
+                           const double *values, size_t k, size_t first, size_t cols)
 {
     double *part;
     NCE_NEW(context, part, k * cols);
-    for (size_t i = 0; i < k * cols; i++) {
-        const size_t q = i / cols * all->width + first + i % cols;
-        part[i] = values[q] + (sigmas != 0 ? sigmas * all->errors[q] : 0);
-    }
+    for (size_t i = 0; i < k * cols; i++)
+        part[i] = values[i / cols * all->width + first + i % cols];
     return first + cols > all->width - 2 ? nce_put_vector(context, name, part, k)
                                          : nce_put_matrix(context, name, part, k, cols);
+}
+
+static nce_status set_freedom(nce_context *context, const nce_inference *inference)
+{
+    const nce_leverages *leverages = inference->leverages;
+    NCE_TRY(nce_put_number(context, nce_key_error_df, inference->error_df));
+    if (!leverages || !leverages->table.rank)
+        return NCE_OK;
+    const nce_leverage_table *table = &leverages->table;
+    NCE_TRY(nce_put_number(context, nce_key_residual_df, leverages->residual_df));
+    NCE_TRY(nce_put_matrix(context, nce_key_covariance_root, inference->root, leverages->size,
+                           table->rank));
+    if (!inference->df)
+        return NCE_OK;
+    NCE_TRY(nce_put_vector(context, nce_key_parameter_df, inference->df, leverages->size));
+    return table->count ? nce_put_matrix(context, nce_key_leverages, table->lines, table->count,
+                                         NCE_DIRECTION + table->rank)
+                        : NCE_OK;
 }
 
 static nce_status set_covariance(nce_context *context, const nce_estimates *all, size_t k)
@@ -52,21 +93,29 @@ static nce_status set_estimates(nce_context *context, const nce_fit_options *opt
                                 const nce_density *density, const nce_estimates *all)
 {
     const size_t k = density->k, r = count_listed(density);
-    const double z = nce_interval_width(context->result, options->level);
-    double *p_values;
+    const nce_result *fit = context->result;
+    const bool differ = nce_result_rows(fit, nce_key_parameter_df);
+    double *p_values, *lower, *upper, width = nce_interval_width(fit, options->level),
+                                      df = nce_error_df(fit, SIZE_MAX);
     NCE_NEW(context, p_values, k * all->width);
-    for (size_t q = 0; q < (k - 1) * all->width + r; q++)
-        p_values[q] = nce_wald_tail(pow(all->values[q] / all->errors[q], 2), 1,
-                                    nce_result_number(context->result, nce_key_groups) - 1);
-    NCE_TRY(set_part(context, nce_key_p_values, all, p_values, 0, k, 0, r));
-    NCE_TRY(set_part(context, nce_key_estimates, all, all->values, 0, k, 0, r));
-    NCE_TRY(set_part(context, nce_key_standard_errors, all, all->errors, 0, k, 0, r));
-    NCE_TRY(set_part(context, nce_key_lower, all, all->values, -z, k, 0, r));
-    NCE_TRY(set_part(context, nce_key_upper, all, all->values, z, k, 0, r));
+    NCE_NEW(context, lower, k * all->width);
+    NCE_NEW(context, upper, k * all->width);
+    const double known = nce_p_value(fit, 0, 1, NAN);
+    for (size_t q = 0; q < (k - 1) * all->width + r; q++) {
+        width = differ ? nce_two_sided_width(1 - options->level, df = nce_error_df(fit, q)) : width;
+        p_values[q] = known * nce_wald_tail(pow(all->values[q] / all->errors[q], 2), 1, df);
+        lower[q] = all->values[q] - width * all->errors[q];
+        upper[q] = all->values[q] + width * all->errors[q];
+    }
+    NCE_TRY(set_part(context, nce_key_p_values, all, p_values, k, 0, r));
+    NCE_TRY(set_part(context, nce_key_estimates, all, all->values, k, 0, r));
+    NCE_TRY(set_part(context, nce_key_standard_errors, all, all->errors, k, 0, r));
+    NCE_TRY(set_part(context, nce_key_lower, all, lower, k, 0, r));
+    NCE_TRY(set_part(context, nce_key_upper, all, upper, k, 0, r));
     if (k > 1) {
-        NCE_TRY(set_part(context, nce_key_component_log_z, all, all->values, 0, k, r, 1));
-        NCE_TRY(set_part(context, nce_key_component_log_z_se, all, all->errors, 0, k, r, 1));
-        NCE_TRY(set_part(context, nce_key_weight_se, all, all->errors, 0, k, r + 1, 1));
+        NCE_TRY(set_part(context, nce_key_component_log_z, all, all->values, k, r, 1));
+        NCE_TRY(set_part(context, nce_key_component_log_z_se, all, all->errors, k, r, 1));
+        NCE_TRY(set_part(context, nce_key_weight_se, all, all->errors, k, r + 1, 1));
     }
     const bool kept =
         options->covariance || options->derive || options->test || k * r <= MOST_IN_COVARIANCE;
@@ -82,7 +131,11 @@ static nce_status set_numbers(nce_context *context, const nce_fit_input *input,
     const nce_estimates *all = &inference->estimates;
     const size_t r = all->width - 2;
     const bool mixed = solution->density.k > 1 && has_z;
-    const double free = (double)inference->free_parameters;
+    const double free = inference->free_parameters;
+    /* The ratio is χ² only for a likelihood of independent rows, whose parameters are regular. */
+    const bool has_ratio = has_z && solution->converged && solution->density.k == 1 &&
+                           !input->grouping.groups && !input->grouping.is_weighted_sample &&
+                           solution->ridge == 0 && solution->lasso == 0;
     const double deviance =
         has_z && !input->grouping.is_weighted_sample ? -2 * solution->totals.log_likelihood : NAN;
     const struct {
@@ -101,6 +154,7 @@ static nce_status set_numbers(nce_context *context, const nce_fit_input *input,
         {nce_key_free_parameters, free},
         {nce_key_ridge, solution->ridge},
         {nce_key_converged, solution->converged},
+        {nce_key_has_likelihood_ratio, has_ratio},
     };
     for (size_t i = 0; i < NCE_LENGTH(numbers); i++)
         NCE_TRY(nce_put_number(context, numbers[i].name, numbers[i].value));
@@ -159,8 +213,8 @@ nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
             all->values[q] = all->errors[q] = NAN;
         else if (nce_is_fixed(nce_limits_of(density), q % all->width))
             all->errors[q] = NAN;
+    NCE_TRY(set_numbers(context, input, solution, &inference, has_z));
+    NCE_TRY(set_freedom(context, &inference));
     NCE_TRY(set_estimates(context, options, density, all));
-    if (density->component.family->sites)
-        NCE_TRY(nce_put_edges(context, input, all));
-    return set_numbers(context, input, solution, &inference, has_z);
+    return density->component.family->sites ? nce_put_edges(context, input, all) : NCE_OK;
 }

@@ -11,7 +11,7 @@
 enum { SORTED_ROWS = 1000, FEWEST_GROUPS = 2 };
 
 /* The model's columns; then the noise's log density, and for the data their weights and groups,
- * where they are named. */
+ * where they are named. A row also needs what tells whether it was censored. */
 static nce_status store_rows(nce_context *context, const nce_fit_input *self,
                              const nce_table *table, bool is_data, nce_source *source,
                              size_t **kept)
@@ -22,7 +22,9 @@ static nce_status store_rows(nce_context *context, const nce_fit_input *self,
     const size_t own = self->density.space.cols;
     size_t *columns, cols = 0;
     NCE_TRY(nce_table_require_rows(context, table));
-    NCE_NEW(context, columns, own + NCE_LENGTH(others));
+    bool *censors;
+    NCE_NEW(context, columns, own + NCE_LENGTH(others) + table->cols);
+    NCE_NEW(context, censors, table->cols);
     for (size_t j = 0; j < own + NCE_LENGTH(others); j++) {
         const char *name = j < own ? self->density.columns[j] : others[j - own];
         if (!name)
@@ -31,10 +33,17 @@ static nce_status store_rows(nce_context *context, const nce_fit_input *self,
         if (j < own ? !self->columns.categories[j].count : j < own + 2)
             NCE_TRY(nce_table_require_numbers(context, table, columns[cols - 1]));
     }
+    NCE_TRY(nce_mark_censoring_columns(context, self->options, table, censors));
+    for (size_t j = 0; j < table->cols; j++)
+        if (censors[j])
+            columns[cols++] = j;
     NCE_TRY(nce_store_complete_rows(context, table, columns, cols, source, kept));
     source->cols = own;
-    for (size_t j = 0; j < own && self->density.space.domains[j].is_category; j++)
-        nce_number_categories(&self->columns, j, table, columns[j], source);
+    for (size_t j = 0; j < own; j++)
+        if (self->columns.categories[j].count)
+            NCE_TRY(nce_store_categories(context, &self->columns, j,
+                                         (nce_cell_list){table, columns[j], *kept, source->rows},
+                                         !self->density.space.domains[j].is_category, source));
     source->offset = density ? nce_source_column(source, own) : NULL;
     source->counts = weights ? nce_source_column(source, own + !!density) : NULL;
     return NCE_OK;
@@ -117,6 +126,8 @@ static nce_status settle_domain(nce_context *context, nce_fit_input *self, size_
             context, "column '%s' is constant, so its other value gets a small probability", name));
         widen_constant_spin(&self->data, &low, &high);
     }
+    if (low == high && column >= nce_responses(&self->density.space) && domain->kind != NCE_BINARY)
+        return NCE_OK;
     if (low == high && domain->kind != NCE_SPHERE)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s: column '%s' is constant, at %g; leave it out", self->table->name, name,
@@ -165,19 +176,16 @@ static nce_status number_groups(nce_context *context, nce_fit_input *self)
 {
     nce_grouping *grouping = &self->grouping;
     const size_t rows = self->data.rows;
-    size_t column, *order;
-    double *labels;
-    NCE_TRY(nce_table_find(context, self->table, self->options->groups, &column));
-    NCE_NEW(context, labels, rows);
-    NCE_NEW(context, order, rows);
+    nce_cell_list cells = {self->table, .rows = self->kept, rows};
+    nce_categories names;
+    double *codes;
+    NCE_TRY(nce_table_find(context, self->table, self->options->groups, &cells.column));
+    NCE_NEW(context, codes, rows);
     NCE_NEW(context, grouping->groups, rows);
+    NCE_TRY(nce_list_categories(context, cells, self->options->letter_case, &names, codes));
     for (size_t i = 0; i < rows; i++)
-        labels[i] = nce_table_value(self->table, self->kept[i], column);
-    nce_order_descending(labels, rows, order);
-    for (size_t i = 0; i < rows; i++) {
-        grouping->count += i == 0 || labels[order[i]] != labels[order[i - 1]];
-        grouping->groups[order[i]] = grouping->count - 1;
-    }
+        grouping->groups[i] = (size_t)codes[i];
+    grouping->count = names.count;
     if (grouping->count < FEWEST_GROUPS)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s: column '%s' makes one group, and standard errors need several",
@@ -237,7 +245,7 @@ nce_status nce_read_data(nce_context *context, nce_fit_input *self)
     size_t *within, count, row = 0;
     NCE_TRY(nce_space_find(context, &self->density.space, &self->data, &within, &count));
     if (count == self->data.rows)
-        return NCE_OK;
+        return nce_read_censoring(context, self);
     while (row < count && within[row] == row)
         row++;
     return refuse_row(context, self, row);

@@ -19,6 +19,9 @@ static const struct {
     {nce_key_inside, offsetof(nce_fit_options, inside)},
     {nce_key_linear, offsetof(nce_fit_options, linear)},
     {nce_key_fix, offsetof(nce_fit_options, fix)},
+    {nce_key_right_censored, offsetof(nce_fit_options, right_censored)},
+    {nce_key_left_censored, offsetof(nce_fit_options, left_censored)},
+    {nce_key_letter_case, offsetof(nce_fit_options, letter_case)},
     {nce_key_weights_column, offsetof(nce_fit_options, weights)},
     {nce_key_groups_column, offsetof(nce_fit_options, groups)},
     {nce_key_sampling_weights_column, offsetof(nce_fit_options, sampling_weights)},
@@ -127,8 +130,9 @@ static nce_status save_levels(nce_context *context, const nce_fit_input *self)
     NCE_NEW(context, levels, 2 * cols);
     for (size_t j = 0, column; j < cols; j++) {
         NCE_TRY(nce_table_find(context, self->table, self->density.columns[j], &column));
-        const bool pair =
-            nce_table_is_pair(self->table, column) && !self->density.space.domains[j].is_category;
+        const bool pair = nce_table_is_pair(self->table, column) &&
+                          self->columns.categories[j].count <= 2 &&
+                          !self->density.space.domains[j].is_category;
         for (size_t v = 0; v < 2; v++)
             levels[2 * j + v] = pair ? self->table->columns[column].levels[v] : "";
         any |= pair;
@@ -136,6 +140,17 @@ static nce_status save_levels(nce_context *context, const nce_fit_input *self)
     for (size_t i = 0; i < 2 * cols && any; i++)
         NCE_TRY(nce_append_text(context, nce_key_levels, levels[i]));
     return NCE_OK;
+}
+
+/* A design that was orthogonalized is saved with its own coefficients. */
+static nce_status save_theta(nce_context *context, const nce_density *density)
+{
+    double *theta = density->theta;
+    if (density->component.definition.basis) {
+        NCE_NEW(context, theta, density->component.size + 1);
+        NCE_TRY(nce_density_report(context, density, density->theta, theta));
+    }
+    return nce_put_matrix(context, nce_key_theta, theta, density->k, density->component.size + 1);
 }
 
 nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
@@ -156,8 +171,10 @@ nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
     NCE_TRY(save_space(context, density));
     NCE_TRY(save_levels(context, self));
     NCE_TRY(nce_put_vector(context, nce_key_weights, density->weights, density->k));
-    NCE_TRY(nce_put_matrix(context, nce_key_theta, density->theta, density->k,
-                           density->component.size + 1));
+    NCE_TRY(save_theta(context, density));
+    if (self->columns.knots.count)
+        NCE_TRY(nce_put_vector(context, nce_key_knots, self->columns.knots.values,
+                               self->columns.knots.count));
     for (size_t i = 0;
          density->component.definition.sources && i < density->component.definition.units; i++)
         NCE_TRY(nce_append_text(context, nce_key_source_densities,
@@ -239,11 +256,20 @@ static nce_status load_sources(nce_context *context, const nce_result *fit, cons
     return NCE_OK;
 }
 
+nce_status nce_warn_if_unfinished(nce_context *context, const nce_result *fit)
+{
+    return nce_result_number(fit, nce_key_converged) == 0 && fit != context->result
+               ? nce_warn(context, "the fit that made this model did not converge, so what it "
+                                   "gives may be far off")
+               : NCE_OK;
+}
+
 nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_density *density,
                           nce_columns *loaded)
 {
     nce_fit_options options = {.level = 0.95};
     NCE_TRY(nce_fit_set_like(context, &options, fit));
+    NCE_TRY(nce_warn_if_unfinished(context, fit));
     nce_columns columns = {NULL, nce_result_rows(fit, nce_key_columns),
                            nce_result_rows(fit, nce_key_given), options.domain};
     NCE_NEW(context, columns.names, columns.count);
@@ -258,8 +284,14 @@ nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_densi
     NCE_TRY(nce_coordinates_load(context, fit, columns.count, &coordinates));
     NCE_TRY(nce_blame_saved(context, nce_check_fit_options(context, &options)));
     NCE_TRY(nce_load_categories(context, fit, &columns));
+    columns.knots = (nce_knots){nce_result_rows(fit, nce_key_knots)};
+    if (columns.knots.count)
+        NCE_TRY(nce_saved_values(context, fit, nce_key_knots, columns.knots.count, 1,
+                                 &columns.knots.values));
     *loaded = columns;
-    NCE_TRY(nce_blame_saved(context, nce_define(context, &options, columns, density)));
+    NCE_TRY(nce_blame_saved(context, nce_define(context, &options, &columns, density)));
+    if (columns.knots.used != columns.knots.count)
+        return nce_saved_damaged(context, nce_key_knots);
     if (density->space.domains->is_category &&
         (options.k.least > 1 || nce_has_origins(fit) || !nce_result_rows(fit, nce_key_base_fields)))
         return nce_saved_damaged(context, nce_key_base_fields);

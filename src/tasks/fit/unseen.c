@@ -82,7 +82,8 @@ nce_status nce_predict_categories(nce_context *context, const nce_result *fit,
     NCE_NEW(context, log_density, data->rows);
     for (size_t j = 0; j < own.count; j++) {
         foreign -= count_gaps(&rows, j);
-        nce_number_categories(&own, j, data, columns[j], &rows);
+        NCE_TRY(nce_store_categories(
+            context, &own, j, (nce_cell_list){data, columns[j], kept, rows.rows}, false, &rows));
         foreign += count_gaps(&rows, j);
         firsts[j] = mark_unseen(&rows, j, own.categories[j].count, unseen + j * rows.stride);
     }

@@ -1,0 +1,64 @@
+/* Regressions whose likelihood has no maximum, because the covariates give the responses away. */
+#include "solve/candidate.h"
+
+/* A density that is so much narrower than the responses' own size is at the limit of rounding. */
+static const double NARROWEST = 3e-10;
+static const double CERTAIN = 1e-3; /* the loss of a row whose probability is near 1 */
+
+static bool is_too_narrow(const nce_space *space, const nce_source *rows, double loss)
+{
+    const nce_domain *domain = space->domains;
+    return nce_responses(space) == 1 && !nce_is_discrete(domain) &&
+           loss / nce_total_weight(rows, 1) <
+               log(NARROWEST * (fabs(domain->centre) + domain->spread));
+}
+
+nce_status nce_refuse_perfect_fit(nce_context *context, const nce_problem *problem,
+                                  const nce_objective *objective, const nce_candidate *self)
+{
+    const nce_space *space = &problem->density->space;
+    nce_objective all = *objective;
+    double loss;
+    if (!nce_is_regression(problem->density) ||
+        !is_too_narrow(space, objective->sources, self->value))
+        return NCE_OK;
+    all.sources = problem->data;
+    NCE_TRY(nce_objective_value(context, &all, self->minimum.theta, &loss));
+    if (!is_too_narrow(space, problem->data, loss))
+        return NCE_OK;
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "the fit is perfect: the covariates give '%s' exactly in every row, so its "
+                    "spread is 0, and there are no standard errors",
+                    *problem->density->columns);
+}
+
+nce_status nce_count_certain_rows(nce_context *context, nce_solution *solution)
+{
+    const nce_problem *problem = &solution->problem;
+    const nce_source *data = problem->data;
+    const nce_domain *domain = problem->density->space.domains;
+    nce_model *model = solution->objective.model;
+    nce_source values;
+    size_t near = 0;
+    if (!nce_is_regression(problem->density) || problem->ridge > 0 ||
+        !(nce_is_discrete(domain) || domain->atom_count || data->censored))
+        return NCE_OK;
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, data->rows, 1, &values));
+    nce_model_load(model, solution->minimum.theta, 1, model->size);
+    NCE_TRY(nce_store_outputs(context, nce_mixture_component(model), data, &values));
+    for (size_t i = 0; i < data->rows; i++) {
+        const double loss = fabs(nce_source_column(&values, 0)[i]);
+        const bool is_probability = nce_is_discrete(domain) ||
+                                    nce_is_atom(domain, nce_source_column(data, 0)[i]) ||
+                                    (data->censored && data->censored[i] != NCE_SEEN);
+        near += is_probability && loss < CERTAIN;
+        solution->certain_rows += is_probability && loss < CERTAIN && loss > 0;
+    }
+    if (near < data->rows)
+        return NCE_OK;
+    return NCE_FAIL(context, NCE_ERROR_INPUT,
+                    "there is complete separation: the covariates predict '%s' with certainty in "
+                    "every row, so the estimates run to infinity. Leave out a covariate, or give a "
+                    "--ridge",
+                    *problem->density->columns);
+}
