@@ -4,13 +4,13 @@ PREFIX ?= /usr/local
 DIST ?= dist
 VENV := build/venv
 TRIALS ?= $(if $(QUICK),20,500)
-EXPERIMENT = $(if $(IMAGES),images $(IMAGES),$(if $(RECORDINGS),states $(RECORDINGS),$(if $(FORMULAS),formulas,$(if $(CALIBRATION),calibration,$(TRIALS) $(FEATURES)))))
+EXPERIMENT = $(if $(IMAGES),images $(IMAGES),$(if $(RECORDINGS),states $(RECORDINGS),$(if $(FORMULAS),formulas,$(if $(CALIBRATION),calibration,$(if $(REGRESSIONS),regressions,$(TRIALS) $(FEATURES))))))
 PARSERS ?= text npy safetensors edf names picture formula model
 MINUTES ?= 20
 JOBS := $(shell nproc)
 PACKAGES := $(shell cat scripts/packages.txt)
 C_FILES = $(shell find include src cli tests bench examples fuzz r/src -name build -prune -o -regex '.*\.\(c\|h\|cu\|cuh\|cpp\)' -print)
-R_PACKAGES := r-base-core r-cran-generics r-cran-knitr r-cran-lintr r-cran-markdown r-cran-mass r-cran-remotes r-cran-testthat
+R_PACKAGES := r-base-core $(addprefix r-cran-,clubsandwich emmeans generics knitr lintr markdown mass remotes sandwich survival testthat)
 # These load the library into Python, or into programs that are built without the sanitizers.
 UNSANITIZED := test_python*.py test_embed*.py test_tutorials.py test_install.py test_r.py
 SIDE_BY_SIDE := --numprocesses 2 --dist loadfile

@@ -28,13 +28,14 @@ static nce_status read_shards(const run *self, const char *name, const nce_resul
     return status;
 }
 
-static nce_status read_rows(const run *self, const char *path, size_t labels, nce_table **table)
+static nce_status read_rows(const run *self, const char *path, size_t labels,
+                            const nce_table *owner, const char *letter_case, nce_table **table)
 {
     const char *encoding = self->options[OPTION_ENCODING];
     if (!path)
         return NCE_OK;
     if (*path != '@' || access(path, F_OK) == 0)
-        return nce_read_labels(self->context, path, encoding, labels, table);
+        return nce_read_labels_of(self->context, path, encoding, labels, owner, letter_case, table);
     nce_result *list;
     NCE_TRY(refuse_as_output(self, path + 1));
     NCE_TRY(nce_read_shard_list(self->context, path + 1, encoding, &list));
@@ -60,32 +61,32 @@ static uint64_t spot_check(const nce_table *table)
 
 nce_status read_table(const run *self, const char *path, nce_table **table)
 {
-    NCE_TRY(read_rows(self, path, 0, table));
+    NCE_TRY(read_rows(self, path, 0, NULL, NULL, table));
     return path ? compare_ranks(self->context, spot_check(*table)) : NCE_OK;
 }
 
 nce_status read_labels(const run *self, option id, size_t rows, nce_table **table)
 {
-    return read_rows(self, self->options[id], rows, table);
+    const char *rule = self->options[OPTION_LETTER_CASE];
+    return read_rows(self, self->options[id], rows,
+                     id == OPTION_TRUTH              ? self->data
+                     : id == OPTION_REFERENCE_LABELS ? self->reference
+                                                     : NULL,
+                     id == OPTION_CLASS_NAMES ? "keep"
+                     : rule                   ? rule
+                                              : task_option(self, "letter_case"),
+                     table);
 }
 
 nce_status read_truth(run *self, size_t rows, const char *owner)
 {
     NCE_TRY(read_labels(self, OPTION_TRUTH, rows, &self->truth));
-    nce_table *read = self->truth;
-    if (!read)
-        return NCE_OK;
-    if (nce_table_rows(read) != rows || nce_table_columns(read) > 2)
+    if (self->truth && (nce_table_rows(self->truth) != rows || nce_table_columns(self->truth) != 1))
         return NCE_FAIL(self->context, NCE_ERROR_INPUT,
                         "%s is %zu x %zu, but the truth should be %zu x 1, as %s has %zu rows",
-                        nce_table_name(read), nce_table_rows(read), nce_table_columns(read), rows,
-                        owner, rows);
-    const char *rule = self->options[OPTION_LETTER_CASE];
-    const nce_status status =
-        nce_match_labels(self->context, read, self->data,
-                         rule ? rule : task_option(self, "letter_case"), &self->truth);
-    nce_table_free(read);
-    return status;
+                        nce_table_name(self->truth), nce_table_rows(self->truth),
+                        nce_table_columns(self->truth), rows, owner, rows);
+    return NCE_OK;
 }
 
 nce_status predict_rows(run *self)

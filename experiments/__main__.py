@@ -3,6 +3,7 @@
        python -m experiments BUILD states RECORDING... [other words of nce states]
        python -m experiments BUILD formulas
        python -m experiments BUILD calibration
+       python -m experiments BUILD regressions
 
 TRIALS is the number of simulated sets in each study: 2 or more."""
 
@@ -19,6 +20,7 @@ from experiments import (
     figure,
     pictures,
     poster,
+    small_samples,
     speed,
     theorems,
 )
@@ -61,6 +63,8 @@ match sys.argv[1:]:
             print(
                 f"In 600 sets of wells, {method} covers {ours:.1%}, and the exact fit {exact:.1%}"
             )
+    case [folder, "regressions"]:
+        small_samples.run(Path(folder).resolve() / "nce", 400)
     case [folder, trials, *words] if trials.isdecimal() and int(trials) > 1:
         simulate(Path(folder).resolve(), int(trials), words or poster.DEMO)
     case _:

@@ -22,7 +22,7 @@ class Family:
         return (self.statistics(rows) @ theta).sum() - len(rows) * self.log_z(theta)
 
     def fit(self, rows, start=None):
-        """The estimate, and its sandwich covariance."""
+        """The estimate, and its sandwich covariance, with N − 1 below the squares."""
         data = self.statistics(rows)
         theta = np.zeros(data.shape[1]) if start is None else np.array(start, float)
         for _ in range(60):
@@ -33,7 +33,7 @@ class Family:
             gradient = data.mean(0) - chances @ self.grid
             theta += inverse @ gradient / (1 + (gradient @ inverse @ gradient) ** 0.5)
         assert np.abs(gradient).max() < 1e-8
-        return theta, inverse @ np.cov(data.T, ddof=0).reshape(len(theta), -1) @ inverse / len(rows)
+        return theta, inverse @ np.cov(data.T).reshape(len(theta), -1) @ inverse / len(rows)
 
 
 def spins(count):

@@ -15,7 +15,7 @@ def test_sampling_weights_are_no_frequencies(rng):
         result = report("fit", save_csv("x.csv", x=x, w=w), *model, "--sampling-weights=w")
         assert estimates(result)[0] == pytest.approx(mean, abs=1e-5)
         assert standard_errors(result)[0] == pytest.approx(
-            np.linalg.norm(w * (x - mean)) / w.sum(), 1e-3
+            np.linalg.norm(w * (x - mean)) / w.sum() * (300 / 299) ** 0.5, 1e-3
         )
         assert (result["rows"], result["aic"]) == (pytest.approx(300), None)
 
@@ -54,7 +54,9 @@ def test_questions_of_a_built_in_model(rng):
     x = rng.normal(size=(200, 2))
     result = report("fit", save("x.npy", x), "--model=gaussian", "--test=mu[x0]=mu[x1]")
     gaps = x[:, 0] - x[:, 1]
-    assert result["tests"][0]["wald"] == pytest.approx(200 * gaps.mean() ** 2 / gaps.var())
+    paired = stats.ttest_1samp(gaps, 0)
+    assert result["tests"][0]["wald"] == pytest.approx(paired.statistic**2)
+    assert result["tests"][0]["wald_p"] == pytest.approx(paired.pvalue)
     typo = refusal("fit", "x.npy", "--model=gaussian", "--derive=r=Lambda[x0,x2]", status=2)
     assert "the nearest name is 'Lambda[x0,x0]'" in typo
     assert warns(report("fit", "x.npy", "--model=gaussian", "--test=mu[x0]=0,mu[x0]=1"), "repeat")

@@ -65,7 +65,7 @@ def test_linear_is_logistic_regression_with_an_offset(rng):
     assert result["objective"] == pytest.approx(np.logaddexp(0, np.where(is_data, -g, g)).sum())
 
     rows = design * (is_data - expit(g))[:, None]
-    variance = 700 * np.cov(rows[:700].T, bias=True) + 2100 * np.cov(rows[700:].T, bias=True)
+    variance = 700 * np.cov(rows[:700].T) + 2100 * np.cov(rows[700:].T, bias=True)
     sandwich = np.linalg.inv(hessian) @ variance @ np.linalg.inv(hessian)
     ours = [*standard_errors(result), result["log_z_se"]]
     assert ours == pytest.approx(np.diag(sandwich) ** 0.5, rel=1e-4)

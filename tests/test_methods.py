@@ -118,7 +118,7 @@ def test_the_closed_form_of_a_gaussian(rng, method):
     assert estimates(result) == pytest.approx(np.r_[x.mean(0), precision[upper]], rel=1e-6)
     scores = (x - x.mean(0)) @ precision
     moves = np.c_[x, scores[:, upper[0]] * scores[:, upper[1]]]
-    assert standard_errors(result) == pytest.approx(moves.std(0) / 500**0.5, rel=1e-4)
+    assert standard_errors(result) == pytest.approx(moves.std(0) / 499**0.5, rel=1e-4)
 
 
 def test_theorem_3_for_mle_is_fishers_information(rng):

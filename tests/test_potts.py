@@ -75,7 +75,9 @@ def test_a_table_gets_its_log_linear_fit(table):
     edge = pd.read_csv("e.csv").set_index(["a", "b"]).loc["pet", "score"]
     assert edge.strength == pytest.approx(np.linalg.norm(estimates(result)[9:21]))
     wald = theta[6:12] @ np.linalg.solve(covariance[6:12, 6:12], theta[6:12])
-    assert stats.chi2.isf(edge.p, 6) == pytest.approx(wald, rel=0.02)
+    left = result["rows"] - 6  # of Hotelling's T², with one fewer than the rows
+    log_tail = stats.f.logsf(np.array([1.02, 0.98]) * wald * left / (6 * left + 30), 6, left)
+    assert log_tail[0] < np.log(edge.p) < log_tail[1]
 
 
 def test_samples_are_words_with_the_models_chances(table):

@@ -45,7 +45,7 @@ def test_a_formula_gives_maximum_likelihood(x):
     a, b = fit.params
     assert fit.log_z == pytest.approx(special.gammaln(a) - a * np.log(b), abs=0.01)
     assert np.allclose(fit.log_density(x), stats.gamma.logpdf(x, a, scale=1 / b), atol=0.01)
-    assert np.allclose(fit.conf_int(0.1).T, stats.norm.interval(0.9, fit.params, fit.se))
+    assert np.allclose(fit.conf_int(0.1).T, stats.t.interval(0.9, len(x) - 1, fit.params, fit.se))
     assert np.allclose(np.diag(fit.cov_params()), fit.bse**2)
     assert stats.kstest(fit.sample(2000)["x"], stats.gamma(a, scale=1 / b).cdf).pvalue > 0.001
 

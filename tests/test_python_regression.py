@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy import special, stats
+from test_regression import corrected_errors
 
 import nce
 
@@ -47,10 +48,12 @@ def test_the_members_of_statsmodels(frame):
 def test_groups_as_an_array(frame, rng):
     groups = rng.choice([*"abcdefghijklmnopqrst"], 300)
     fit = nce.fit(frame, **POISSON, linear="eta ~ x", groups=groups, test="eta[x]=0.5")
-    codes = {"groups": pd.factorize(groups)[0]}
-    peer = smf.poisson("y ~ x", frame).fit(disp=0, cov_type="cluster", cov_kwds=codes, use_t=True)
-    assert fit.conf_int().values == pytest.approx(peer.conf_int().values, 1e-4)
-    assert fit.tests.wald_p.iloc[0] == pytest.approx(peer.t_test("x = 0.5").pvalue, 1e-3)
+    errors = corrected_errors(smf.poisson("y ~ x", frame).fit(disp=0), groups)
+    assert fit.df.between(1, 19).all()
+    ends = stats.t.interval(0.95, fit.df, fit.params, errors)
+    assert fit.conf_int().values.T == pytest.approx(np.array(ends), 1e-4)
+    gap = abs(fit.params.iloc[1] - 0.5) / errors.x
+    assert fit.tests.wald_p.iloc[0] == pytest.approx(2 * stats.t.sf(gap, fit.df.iloc[1]), 1e-3)
 
 
 @pytest.mark.parametrize(
@@ -60,9 +63,9 @@ def test_a_function_takes_covariates(frame, adapt):
     logp = adapt(lambda lib: lambda y, x, a, w: y * (a + x @ w) - lib.gammaln(y + 1))
     settings = {"params": {"a": 0, "w": np.zeros(2)}, "given": ["z", "x"], "domain": "count"}
     fit = nce.fit(frame, logp=logp, columns=["y"], **settings)
-    peer = smf.poisson("y ~ z + x", frame).fit(disp=0, cov_type="HC0")
+    peer = smf.poisson("y ~ z + x", frame).fit(disp=0)
     assert fit.params.values == pytest.approx(peer.params.values, abs=1e-4)
-    assert fit.bse.values == pytest.approx(peer.bse.values, 1e-3)
+    assert fit.bse.values == pytest.approx(corrected_errors(peer, np.arange(300)).values, 1e-3)
     fit.save("m.json")
     assert nce.load("m.json", logp=logp).predict(frame).values == pytest.approx(
         peer.predict(), 1e-3

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from PIL import Image
-from scipy import special, stats
+from scipy import linalg, special, stats
 from statsmodels.othermod.betareg import BetaModel
 from support import estimates, refusal, report, run, shared, standard_errors, warns
 
@@ -41,21 +41,50 @@ def own_name(name):
     return f"eta[{name.replace(']', '').replace('C(school)', 'school')}]"
 
 
-def assert_agree(result, peer, others=None):
+def assert_agree(result, peer, others=None, errors=None):
+    errors = peer.bse if errors is None else errors
     ours = {p["name"]: p for p in result["parameters"]}
     assert len(ours) == len(peer.params)
     for name, value in peer.params.items():
         own = ours[(others or {}).get(name, own_name(name))]
         assert own["estimate"] == pytest.approx(value, abs=0.01 * peer.bse[name])
-        assert own["se"] == pytest.approx(peer.bse[name], rel=0.002)
+        assert own["se"] == pytest.approx(errors[name], rel=0.002)
     assert result["log_likelihood"] == pytest.approx(peer.llf, abs=1e-3)
     assert (result["aic"], result["bic"]) == pytest.approx((peer.aic, peer.bic), abs=1e-2)
 
 
-@pytest.mark.parametrize(
-    ("option", "kind"),
-    [("--se=hessian", "nonrobust"), ("--se=sandwich", "HC0"), ("--groups=school", "cluster")],
-)
+def expected_shares(peer):
+    """Each row's information, as the covariance of its scores over a grid of its responses."""
+    model, params = peer.model, peer.params.to_numpy()
+    own, total = model.endog.copy(), 0
+    if isinstance(model, BetaModel):
+        nodes = special.expit(np.arange(-30, 30, 0.1))
+        grid = zip(nodes, 0.1 * nodes * (1 - nodes), strict=True)
+    else:
+        grid = ((y, 1) for y in range(2 if own.max() == 1 else 300))
+    for y, weight in grid:
+        model.endog = np.full_like(own, y)
+        scores, chances = model.score_obs(params), weight * np.exp(model.loglikeobs(params))
+        total += np.einsum("i,ij,ik->ijk", chances, scores, scores)
+    model.endog = own
+    return total
+
+
+def corrected_errors(peer, groups):
+    """CR2, where a group's share of the expected information is its hat matrix."""
+    shares, scores = expected_shares(peer), peer.model.score_obs(peer.params.to_numpy())
+    whole, restored = shares.sum(0), []
+    for group in set(groups):
+        rest = np.eye(len(whole)) - shares[groups == group].sum(0) @ np.linalg.inv(whole)
+        restored.append(np.linalg.solve(linalg.sqrtm(rest).real, scores[groups == group].sum(0)))
+    moves = np.array(restored) @ peer.cov_params().to_numpy()
+    errors = pd.Series(np.linalg.norm(moves, axis=0), peer.params.index)
+    own, rows = errors.index.isin(["alpha", "precision"]), peer.nobs
+    errors[own] *= np.hypot(1, (2 * rows) ** 0.5 * ((rows / (rows - (~own).sum())) ** 0.5 - 1))
+    return errors
+
+
+@pytest.mark.parametrize("option", ["--se=hessian", "--se=sandwich", "--groups=school"])
 @pytest.mark.parametrize(
     ("peer", "response", "model"),
     [
@@ -78,11 +107,12 @@ def assert_agree(result, peer, others=None):
         ),
     ],
 )
-def test_against_statsmodels(frame, peer, response, model, option, kind):
-    groups = {"cov_kwds": {"groups": frame.school}} if kind == "cluster" else {}
-    theirs = peer(f"{response} ~ {TERMS}", frame).fit(disp=0, maxiter=500, cov_type=kind, **groups)
+def test_against_statsmodels(frame, peer, response, model, option):
+    theirs = peer(f"{response} ~ {TERMS}", frame).fit(disp=0, maxiter=500)
+    groups = frame.school if "groups" in option else frame.index
+    errors = None if "hessian" in option else corrected_errors(theirs, groups.to_numpy())
     result = report("fit", "t.csv", *model, f"--linear=eta ~ {TERMS}", option)
-    assert_agree(result, theirs, {"alpha": "a", "precision": "c"})
+    assert_agree(result, theirs, {"alpha": "a", "precision": "c"}, errors)
 
 
 @pytest.mark.parametrize("terms", ["x*kind", "kind + x - 1", "0 + x", "x:kind", "C(school)", "1"])
@@ -188,7 +218,11 @@ def test_predictions_and_draws_of_counts(frame):
     Path("new.csv").write_text("kind,x\nc,1\n,2\na,6\n")
     assert warns(report("predict", "m.json", "new.csv", "-o", "p.csv"), "1 of 3 rows")
     means = np.exp([a + b + c, np.nan, a + 6 * b])
-    expected = np.c_[means, stats.poisson.ppf([0.05, 0.95], means[:, None])]
+    rows = pd.DataFrame({"kind": [*"cba"], "x": [1, 2, 6]})
+    errors = smf.poisson("n~x+kind", frame).fit(disp=0).get_prediction(rows).se
+    reach = stats.norm.ppf(0.95) * np.sqrt(1 + errors**2 / means)
+    ends = stats.norm.cdf(np.outer(reach, [-1, 1]))
+    expected = np.c_[means, stats.poisson.ppf(ends, means[:, None])]
     found = pd.read_csv("p.csv")
     assert list(found) == ["mean", "lower", "upper"]
     assert found.to_numpy() == pytest.approx(expected, rel=1e-6, nan_ok=True)
@@ -207,11 +241,13 @@ def test_predictions_and_draws_of_counts(frame):
 
 
 def test_an_interval_follows_a_narrow_row_far_from_the_data(frame):
-    a, b, s = estimates(report("fit", "t.csv", *GAUSSIAN, "--linear=eta~x", "-o", "m.json"))
+    run("fit", "t.csv", *GAUSSIAN, "--linear=eta~x", "-o", "m.json")
     Path("new.csv").write_text("x\n0\n-5000\n")
     run("predict", "m.json", "new.csv", "-o", "p.csv")
-    expected = a + b * np.array([[0], [-5000]]) + s * stats.norm.ppf([0.5, 0.025, 0.975])
-    assert pd.read_csv("p.csv").to_numpy() == pytest.approx(expected, abs=0.005 * s)
+    peer = smf.ols("y~x", frame).fit().get_prediction(pd.read_csv("new.csv"))
+    gaps = pd.read_csv("p.csv").to_numpy() - np.c_[peer.predicted_mean, peer.conf_int(obs=True)]
+    assert np.abs(np.r_[gaps[0], gaps[1, 0]]).max() < 0.005 * peer.se_obs[0]
+    assert np.abs(gaps[1]).max() < 0.01 * peer.se_obs[1]  # which is 250 times the rows' spread
 
 
 @pytest.mark.parametrize(
@@ -290,8 +326,10 @@ def test_bad_rows_and_damaged_models(frame):
         assert "damaged" in refusal("predict", "bad.json", "t.csv")
 
 
-def test_separation_gets_no_standard_errors(frame):
-    frame.assign(yes=frame.x > 0).to_csv("t.csv", index=False)
-    result = report("fit", "t.csv", "--logp=yes*eta", "--linear=eta~x")
-    assert [p["se"] for p in result["parameters"]] == [None, None]
-    assert warns(result, "run to infinity")
+def test_a_separated_level_has_no_estimate_and_spoils_no_other(frame):
+    frame.assign(n=frame.n * (frame.kind != "c")).to_csv("t.csv", index=False)
+    result = report("fit", "t.csv", *POISSON, "--linear=eta~kind+x", "--se=hessian")
+    peer = smf.poisson("n~kind+x", frame[frame.kind != "c"]).fit(disp=0)
+    assert estimates(result) == pytest.approx(np.insert(peer.params, 2, np.nan), 1e-4, nan_ok=True)
+    assert np.delete(standard_errors(result), 2) == pytest.approx(peer.bse, 1e-3)
+    assert warns(result, "by separation, and have no estimate: eta[kind=c].")

@@ -130,8 +130,12 @@
     X(log_density, NUMBERS, false, "of each row or picture") \
     X(mean_log_density, NUMBER, false, "their mean") \
     X(mean, NUMBERS, false, "rows × responses: their means under a regression") \
+    X(variance, NUMBERS, false, "rows × responses: their variances, unless they are angles") \
     X(sources, NUMBERS, false, "rows × ICA's sources") \
     X(residuals, NUMBERS, false, "rows × responses: quantile residuals") \
+    X(scores, NUMBERS, false, "rows × parameters: the derivatives of each row's log-likelihood") \
+    X(information, NUMBERS, false, "minus the second derivatives of their sum") \
+    X(deviance, NUMBERS, false, "twice what each row would gain with a first linear predictor of its own") \
     X(cluster, COUNTS, false, "each row's likeliest cluster") \
     X(posterior, NUMBERS, false, "rows × k") \
     X(outlier, NUMBERS, false, "the share of the fitted rows that are more typical than each row") \

@@ -410,8 +410,19 @@ NCE_API nce_status nce_ask(nce_context *context, const nce_result *fit, const ch
 NCE_API double nce_interval_width(const nce_result *fit, double level);
 
 /**
- * Gives the same for one estimate. In a regression each has degrees of freedom of its own, and
- * nce_interval_width gives the largest width.
+ * Gives what each row adds to a regression's likelihood, times its weight if the fit had weights.
+ *
+ * @param fit A regression from nce_fit.
+ * @param data Complete rows, with their responses.
+ * @param result Receives `scores`, `information`, and with a linear predictor, `deviance`. Free it
+ *     with nce_result_free.
+ */
+NCE_API nce_status nce_examine_rows(nce_context *context, const nce_result *fit,
+                                    const nce_table *data, nce_result **result);
+
+/**
+ * Gives nce_interval_width for one estimate. In a regression each has degrees of freedom of its
+ * own, and nce_interval_width gives the largest width.
  *
  * @param fit A result of nce_fit.
  * @param estimate Its number among the parameters, from 0.

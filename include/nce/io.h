@@ -45,6 +45,17 @@ NCE_API nce_status nce_read_labels(nce_context *context, const char *path, const
                                    size_t rows, nce_table **table);
 
 /**
+ * Reads the labels of a table's rows. Those that have ids are put in its order, by
+ * nce_match_labels. The other arguments are those of nce_read_labels.
+ *
+ * @param data The rows, or NULL.
+ * @param letter_case "ignore" or "keep"; or NULL, to refuse labels that differ only in case.
+ */
+NCE_API nce_status nce_read_labels_of(nce_context *context, const char *path, const char *encoding,
+                                      size_t rows, const nce_table *data, const char *letter_case,
+                                      nce_table **table);
+
+/**
  * Interprets a column of words from memory, such as a data frame's, as that of a file would be: as
  * numbers, as a binary column, or as text.
  *

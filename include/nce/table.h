@@ -144,7 +144,8 @@ NCE_API nce_status nce_table_set_spellings(nce_context *context, nce_table *self
  * @param labels One column; or two, of which either holds the ids.
  * @param data The rows that the labels belong to, or NULL.
  * @param letter_case "ignore" or "keep"; or NULL, to refuse labels that differ only in case.
- * @param table Receives the column. Free it with nce_table_free.
+ * @param table Receives the column, which nce_table_free frees; or NULL if `labels` has another
+ * shape.
  * @return NCE_ERROR_INPUT if the labels cannot be matched to the rows.
  */
 NCE_API nce_status nce_match_labels(nce_context *context, const nce_table *labels,

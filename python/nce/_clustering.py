@@ -149,8 +149,7 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
             options = call.own(lib.nce_cluster_options_new(), lib.nce_cluster_options_free)
             set_options(call, options, "cluster", vars(self), k="n_clusters")
             reference = table_of(call, "the reference", self.reference)
-            rows = lib.nce_table_rows(reference) if reference else 0
-            labels = table_of(call, "reference_labels", self.reference_labels, rows)
+            labels = table_of(call, "reference_labels", self.reference_labels, reference)
             lib.nce_cluster_set_reference(options, reference, labels)
             lib.nce_cluster_set_head(options, *_head_of(call, self.head))
             self._run(call, lib.nce_cluster, options, table)

@@ -125,12 +125,16 @@ def _of_frame(call: Call, name: str, frame: Any, labels: bool) -> Pointer:
     return table
 
 
-def table_of(call: Call, name: str, data: Any, labels: int = 0) -> Pointer:
-    """None gives NULL. For a file of labels, `labels` is the number of rows expected."""
+def table_of(call: Call, name: str, data: Any, labeled: Pointer = ffi.NULL) -> Pointer:
+    """None gives NULL. `labeled` is the table whose labels these are, if they are labels."""
+    labels = lib.nce_table_rows(labeled) if labeled else 0
     if data is None:
         return ffi.NULL
     if is_path(data):
-        return call.make("table", io.nce_read_labels, call.input(data), call.encoding, labels)
+        path = call.input(data)
+        return call.make(
+            "table", io.nce_read_labels_of, path, call.encoding, labels, labeled, b"keep"
+        )
     data = plain(data)
     if isinstance(data, pd.DataFrame):
         return _of_frame(call, name, data, labels > 0)

@@ -25,7 +25,8 @@ nce_cluster <- function(x, k = "auto", method = "nce", reference = NULL, referen
   labels <- if (is.character(reference_labels)) factor(reference_labels) else reference_labels
   entries <- run(
     "cluster",
-    data = as_table(x %||% fail("x is NULL")), options = as_options(list(k = k, method = method, ...), "cluster"),
+    data = as_table(x %||% fail("x is NULL")),
+    options = as_options(list(k = k, method = method, ...), "cluster"),
     device = check_word(device), reference = as_table(reference, "the reference"),
     labels = as_table(labels, "the labels"), weight = as_table(head$weight, "the head"),
     bias = as_table(head$bias, "the bias"), seed = choose_seed(seed),

@@ -10,6 +10,13 @@ by_parameter <- function(object, name) {
   stats::setNames(replace(values, is.nan(values), NA), names)
 }
 
+# Those of each estimate. An older model file has only its groups.
+error_df <- function(object) {
+  entries <- object$entries
+  df <- c(entries[["parameter_df"]] %||% entries[["error_df"]] %||% (entries[["groups"]] - 1)[1])
+  replace(df, is.na(df), Inf)
+}
+
 coef.nce_fit <- function(object, ...) by_parameter(object, "estimates")
 
 vcov.nce_fit <- function(object, ...) {
@@ -25,7 +32,7 @@ confint.nce_fit <- function(object, parm = TRUE, level = 0.95, ...) {
   if (!isTRUE(level > 0 && level < 1)) {
     fail("level must lie between 0 and 1")
   }
-  reach <- run_on(object, "width", level = level)$width * by_parameter(object, "standard_errors")
+  reach <- stats::qt((1 + level) / 2, error_df(object)) * by_parameter(object, "standard_errors")
   ends <- cbind(coef(object) - reach, coef(object) + reach)
   colnames(ends) <- paste(format(50 + c(-50, 50) * level, trim = TRUE, digits = 3), "%")
   ends[parm, , drop = FALSE]
@@ -57,7 +64,7 @@ summary.nce_fit <- function(object, ...) {
   run_on(object, "write", format = "summary", path = path)
   se <- by_parameter(object, "standard_errors")
   coefficients <- cbind(coef(object), se, coef(object) / se, by_parameter(object, "p_values"))
-  test <- if (isTRUE(object$entries[["groups"]] > 0)) "t" else "z"
+  test <- if (any(is.finite(error_df(object)))) "t" else "z"
   colnames(coefficients) <- c("Estimate", "Std. Error", sprintf(c("%s value", "Pr(>|%s|)"), test))
   text <- readLines(path, encoding = "UTF-8")
   structure(list(coefficients = coefficients, text = text), class = "summary.nce_fit")
@@ -72,6 +79,12 @@ as_anova <- function(table, heading) {
   structure(table, heading = heading, class = c("anova", "data.frame"))
 }
 
+# Questions call the parameters p1, p2 and so on, since a name may hold any marks.
+renamed <- function(object) {
+  object$entries[["parameters"]][] <- paste0("p", seq_along(object$entries[["parameters"]]))
+  object
+}
+
 wald_table <- function(object) {
   if (!is.null(object$entries[["edges"]])) {
     fail("nce_edges() gives the test of each edge of a graph")
@@ -84,19 +97,36 @@ wald_table <- function(object) {
     }
   }
   free <- which(by_parameter(object, "standard_errors") > 0)
-  equations <- split(sprintf("`%s`=0", names[free]), factor(terms[free], unique(terms[free])))
+  equations <- sprintf("`%s`=0", names(coef(renamed(object)))[free])
+  equations <- split(equations, factor(terms[free], unique(terms[free])))
   tests <- listed(vapply(equations, listed, "", USE.NAMES = FALSE), ";")
-  found <- entry(run_on(object, "ask", test = tests), "test_values")
+  found <- entry(run_on(renamed(object), "ask", test = tests), "test_values")
   table <- data.frame(found[, 1:3, drop = FALSE], row.names = names(equations))
   names(table) <- c("Df", "Wald", "Pr(>Chisq)")
   as_anova(table, "Wald tests that each term is zero, given the others\n")
 }
 
-has_likelihood <- function(fit) {
-  entries <- fit$entries
-  entries[["method"]] == "mle" && entries[["k"]] == 1 &&
-    !any(c("groups_column", "sampling_weights_column") %in% names(entries)) &&
-    !isTRUE(entries[["ridge"]] > 0) && !isTRUE(entries[["lasso"]] > 0)
+# Two fits' log-likelihoods must also be exact enough to be subtracted.
+check_ratio <- function(fit) {
+  if (!isTRUE(fit$entries[["has_likelihood_ratio"]] == 1) ||
+        isTRUE(fit$entries[["log_likelihood_se"]] > 0.05)) {
+    fail(
+      "a likelihood ratio needs fits that converged, with method = \"mle\", and no mixture, ",
+      "penalty, groups or sampling weights. anova() of one fit gives Wald's tests"
+    )
+  }
+}
+
+# With a spread to estimate, it is the F test of a linear model, as in the library.
+ratio_p <- function(ratio, df, larger) {
+  left <- entry(larger$entries, "residual_df") %||% NA
+  if (is.na(df) || df == 0 || ratio < -1e-6) {
+    return(NA_real_)
+  }
+  if (is.na(left)) {
+    return(stats::pchisq(ratio, df, lower.tail = FALSE))
+  }
+  stats::pf(expm1(ratio / nobs(larger)) * left / df, df, left, lower.tail = FALSE)
 }
 
 anova.nce_fit <- function(object, ..., test = "Chisq") {
@@ -107,23 +137,60 @@ anova.nce_fit <- function(object, ..., test = "Chisq") {
   if (length(fits) == 1) {
     return(wald_table(object))
   }
-  if (!all(vapply(fits, has_likelihood, NA))) {
-    fail(
-      "a likelihood ratio needs fits with method = \"mle\", and no mixture, penalty, groups or ",
-      "sampling weights. anova() of one fit gives Wald's tests"
-    )
-  }
-  if (length(unique(lapply(fits, function(fit) list(nobs(fit), responses_of(fit))))) > 1) {
+  lapply(fits, check_ratio)
+  rows_of <- function(fit) list(nobs(fit), responses_of(fit), fit$entries[["censored_rows"]])
+  if (length(unique(lapply(fits, rows_of))) > 1) {
     fail("the fits are not of the same responses and rows", kind = "input")
   }
   likelihoods <- lapply(fits, logLik)
   size <- vapply(likelihoods, attr, 0, "df")
   df <- c(NA, diff(size))
   ratio <- c(NA, 2 * diff(unlist(likelihoods))) * sign(df)
-  p <- ifelse(df == 0 | ratio < 0, NA, stats::pchisq(ratio, abs(df), lower.tail = FALSE))
+  p <- mapply(ratio_p, ratio, abs(df), fits[seq_along(fits) - (df < 0) %in% TRUE])
   table <- data.frame(size, unlist(likelihoods), df, ratio, p)
   names(table) <- c("Parameters", "logLik", "Df", "Chisq", "Pr(>Chisq)")
   as_anova(table, "Likelihood ratio tests of nested models\n")
+}
+
+# The fit of the same rows, without one term of its first linear predictor.
+without_term <- function(object, term) {
+  call <- stats::update(object, stats::as.formula(
+    paste(object$predictors[[1]]$name, "~ . -", term), environment(object$predictors[[1]]$formula)
+  ), evaluate = FALSE)
+  call <- call[!names(call) %in% c("weights", "right_censored", "left_censored", "derive", "test")]
+  kept <- object$entries[c("weights_column", "right_censored", "left_censored")]
+  kept <- Filter(length, stats::setNames(kept, c("weights", "right_censored", "left_censored")))
+  call[names(kept)] <- kept
+  call$data <- fitted_rows(object)
+  call$model <- object$density %||% call$model
+  call$check <- FALSE
+  eval(call, environment(object$predictors[[1]]$formula))
+}
+
+drop1.nce_fit <- function(object, scope, test = "none", k = 2, ...) {
+  terms <- predictor_named(object)$model_terms
+  scope <- if (missing(scope)) stats::drop.scope(terms) else scope
+  scope <- if (is.character(scope)) scope else labels(stats::terms(stats::update(terms, scope)))
+  if (!all(scope %in% labels(terms))) {
+    fail("scope is not a subset of the terms")
+  }
+  check_ratio(object)
+  fits <- c(list(object), lapply(scope, without_term, object = object))
+  likelihoods <- lapply(fits, logLik)
+  size <- vapply(likelihoods, attr, 0, "df")
+  table <- data.frame(
+    Df = c(NA, size[1] - size[-1]), AIC = k * size - 2 * unlist(likelihoods),
+    row.names = c("<none>", scope)
+  )
+  if (match.arg(test, c("none", "Chisq", "LRT")) != "none") {
+    table$LRT <- c(NA, 2 * (likelihoods[[1]] - unlist(likelihoods[-1])))
+    table$`Pr(>Chi)` <- mapply(ratio_p, table$LRT, table$Df, list(object))
+  }
+  as_anova(table, "Single term deletions\n")
+}
+
+extractAIC.nce_fit <- function(fit, scale, k = 2, ...) { # nolint: object_name_linter.
+  c(attr(logLik(fit), "df"), stats::AIC(fit, k = k))
 }
 
 # nolint start: object_name_linter. These names are broom's.

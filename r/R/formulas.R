@@ -19,11 +19,30 @@ listed <- function(x, mark = ",") {
   paste(if (is.null(names(x))) values else paste0(quoted(names(x)), "=", values), collapse = mark)
 }
 
-operators <- c("+", "-", "*", "/", "^", "<", "<=", ">", ">=", "==", "!=")
+comparisons <- c("<", "<=", ">", ">=", "==", "!=")
+precedence <- c(stats::setNames(rep(1, 6), comparisons), `+` = 2, `-` = 2, `*` = 3, `/` = 3, `^` = 5)
 synonyms <- c(
   `(` = "(%s)", pmin = "min(%s)", pmax = "max(%s)", ifelse = "if(%s)",
   lfactorial = "lgamma(%s + 1)", plogis = "exp(-softplus(-(%s)))"
 )
+
+# How tightly an expression holds together. A sign comes between a product and a power.
+binding <- function(e) {
+  name <- if (is.call(e)) deparse1(e[[1]]) else ""
+  if (name %in% names(precedence)) {
+    return(if (length(e) == 2) 4 else precedence[[name]])
+  }
+  if (is.numeric(e) && isTRUE(e < 0)) 4 else Inf
+}
+
+# A call that a program has built has no parentheses of its own.
+operation_text <- function(e, parts) {
+  own <- binding(e)
+  loose <- vapply(as.list(e)[-1], binding, 0) < own + c(own %in% c(1, 4, 5), own != 5)[seq_along(parts)]
+  parts[loose] <- sprintf("(%s)", parts[loose])
+  name <- deparse1(e[[1]])
+  if (length(parts) == 1) paste0(name, parts) else paste(parts[1], name, parts[2])
+}
 
 # A name that is not `known` stands for its value in `env`, if that is one number.
 expression_text <- function(e, known, env) {
@@ -33,6 +52,9 @@ expression_text <- function(e, known, env) {
     return(if (length(value) == 1) sprintf("(%s)", number_text(value)) else quoted(name))
   }
   if (!is.call(e)) {
+    if (length(e) != 1) {
+      fail("a formula takes single numbers, and not ", length(e), " at once; put them in the data")
+    }
     return(if (is.character(e)) deparse(e) else number_text(as.numeric(e)))
   }
   name <- deparse(e[[1]])
@@ -40,8 +62,8 @@ expression_text <- function(e, known, env) {
   if (any(nzchar(names(parts)))) {
     fail("a formula's functions take no named arguments, as in ", deparse1(e), "; write a function")
   }
-  if (name %in% operators) {
-    return(if (length(parts) == 1) paste0(name, parts) else paste(parts[1], name, parts[2]))
+  if (name %in% names(precedence)) {
+    return(operation_text(e, parts))
   }
   pattern <- if (name %in% names(synonyms)) synonyms[[name]] else paste0(name, "(%s)")
   sprintf(pattern, paste(parts, collapse = ", "))
@@ -85,7 +107,8 @@ design_columns <- function(design, data) {
   x <- stats::model.matrix(design$terms, frame, design$contrasts)
   columns <- as.data.frame(x[, attr(x, "assign") > 0, drop = FALSE])
   names(columns) <- design$names
-  columns[[design$offset]] <- stats::model.offset(frame)
+  offset <- stats::model.offset(frame)
+  columns[[design$offset]] <- if (isTRUE(design$has_exposure)) exp(offset) else offset
   columns
 }
 
@@ -105,6 +128,13 @@ predictor_of <- function(formula, data, responses) {
   }
   name <- as.character(formula[[2]])
   terms <- stats::terms(formula[-2], data = data[setdiff(names(data), responses)])
+  is_bar <- function(e) is.call(e) && deparse1(e[[1]]) %in% c("|", "||")
+  if (any(vapply(as.list(attr(terms, "variables"))[-1], is_bar, NA))) {
+    fail(
+      "there are no random effects such as (1 | g). For rows that are alike within groups, ",
+      "give groups = g"
+    )
+  }
   frame <- stats::model.frame(terms, data, na.action = stats::na.pass, drop.unused.levels = TRUE)
   x <- stats::model.matrix(terms, frame)
   design <- NULL
@@ -114,24 +144,39 @@ predictor_of <- function(formula, data, responses) {
     design <- list(
       terms = stats::terms(frame), levels = stats::.getXlevels(terms, frame),
       contrasts = attr(x, "contrasts"), names = design_names(x, terms, data),
-      offset = paste(name, "offset")
+      offset = paste(name, "offset"), has_exposure = -Inf %in% stats::model.offset(frame)
     )
-    offset <- if (length(attr(terms, "offset"))) sprintf("offset(%s)", quoted(design$offset))
+    pattern <- if (design$has_exposure) "offset(log(%s))" else "offset(%s)"
+    offset <- if (length(attr(terms, "offset"))) sprintf(pattern, quoted(design$offset))
     parts <- c(quoted(design$names), offset, if (attr(terms, "intercept") == 0) "0")
   }
   formula[[3]] <- stats::formula(terms)[[2]]
   list(
     name = name, text = paste(name, "~", paste(parts, collapse = " + ")), design = design,
-    formula = formula, terms = c("intercept", labels(terms))[attr(x, "assign") + 1]
+    formula = formula, terms = c("intercept", labels(terms))[attr(x, "assign") + 1],
+    model_terms = stats::terms(frame), contrasts = attr(x, "contrasts")
   )
 }
 
+# A factor with its levels as the library has categories: trimmed, normalized, and perhaps joined.
+as_categories <- function(x, name, letter_case) {
+  x <- as.factor(x)
+  used <- levels(x) %in% levels(droplevels(x)) & !is.na(levels(x))
+  if (any(used)) {
+    words <- stats::setNames(list(factor(levels(x)[used], levels(x)[used])), name)
+    tidy <- entry(run("categories", data = as_table(words), letter_case = letter_case), "categories")
+    if (!identical(tidy, levels(x)[used])) levels(x)[used] <- tidy
+  }
+  x
+}
+
 # Words that only a linear predictor uses are factors, as they are for lm().
-with_factors <- function(data, linear, responses) {
+with_factors <- function(data, linear, responses, letter_case) {
   used <- unlist(lapply(linear, all.vars))
   used <- setdiff(if ("." %in% used) names(data) else intersect(used, names(data)), responses)
-  words <- used[vapply(data[used], is.character, NA)]
-  data[words] <- lapply(data[words], factor)
+  for (name in used[vapply(data[used], function(x) is.character(x) || is.factor(x), NA)]) {
+    data[[name]] <- as_categories(data[[name]], name, check_word(letter_case))
+  }
   data
 }
 

@@ -37,6 +37,61 @@ with_row_values <- function(data, expressions, env) {
   list(data = data, chosen = chosen)
 }
 
+# The options and the columns for censoring that is given as a Surv(), a condition or a vector.
+with_censoring <- function(data, expressions, env) {
+  chosen <- list()
+  for (role in names(expressions)) {
+    e <- expressions[[role]]
+    value <- eval(e, data, env)
+    if (inherits(value, "formula")) {
+      value <- eval(e <- value[[length(value)]], data, environment(value))
+    }
+    if (inherits(value, "Surv")) {
+      if (!attr(value, "type") %in% c("right", "left")) {
+        fail("Surv() must be of the type \"right\" or \"left\"")
+      }
+      role <- paste0(attr(value, "type"), "_censored")
+      value <- value[, "status"] == 0
+    }
+    if (is.character(value) || is.null(value)) {
+      chosen[[role]] <- value
+    } else if (is_plain_condition(e, data)) {
+      chosen[[role]] <- expression_text(e, names(data), env)
+    } else if (is.logical(value) && length(value) == nrow(data)) {
+      data[[sprintf("(%s)", role)]] <- as.numeric(value)
+      chosen[[role]] <- sprintf("`(%s)`==1", role)
+    } else {
+      fail(role, " must be a condition such as died == 0, or a Surv()")
+    }
+  }
+  list(data = data, chosen = chosen)
+}
+
+censoring_columns <- function(entries) {
+  texts <- as.character(unlist(entries[c("right_censored", "left_censored")]))
+  gsub("`", "", unlist(regmatches(texts, gregexpr("`[^`]*`|[[:alpha:]_][[:alnum:]_.]*", texts))))
+}
+
+is_plain_condition <- function(e, data) {
+  is_number <- function(name) is.numeric(data[[name]])
+  is.call(e) && deparse1(e[[1]]) %in% comparisons && all(vapply(all.vars(e), is_number, NA)) &&
+    all(setdiff(all.names(e), all.vars(e)) %in% c(names(precedence), "("))
+}
+
+# The left side of Surv(t, died) ~ density, whose time must be the density's response.
+survival_of <- function(model) {
+  left <- if (inherits(model, "formula") && length(model) == 3) model[[2]]
+  if (!is.call(left) || !deparse1(left[[1]]) %in% c("Surv", "survival::Surv")) {
+    return(NULL)
+  }
+  left[[1]] <- quote(survival::Surv)
+  time <- match.call(survival::Surv, left)$time
+  if (!is.name(time) || !deparse1(time) %in% all.vars(model[[3]])) {
+    fail("the time in Surv() must be a column that the log density names")
+  }
+  list(right_censored = left)
+}
+
 describe_model <- function(model, known) {
   if (is.function(model)) {
     return(list())
@@ -56,7 +111,7 @@ describe_model <- function(model, known) {
 # The arguments that are not passed on as options, or not as they are.
 not_plain <- c(
   "model", "data", "weights", "sampling_weights", "groups", "seed", "threads", "noise_rows",
-  "device", "..."
+  "device", "right_censored", "left_censored", "..."
 )
 
 nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
@@ -65,37 +120,48 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
                 units = NULL, sources = NULL, method = "auto", noise = NULL, nu = NULL,
                 restarts = NULL, se = "sandwich", level = 0.95, covariance = FALSE, check = TRUE,
                 derive = NULL, test = NULL, seed = NULL, threads = NULL, noise_rows = NULL,
-                device = "cpu", ...) {
+                device = "cpu", right_censored = NULL, left_censored = NULL, letter_case = NULL,
+                ...) {
   call <- match.call()
   roles <- as.list(call)[intersect(names(call), c("weights", "sampling_weights", "groups"))]
   rows <- with_row_values(as_frame(data), roles, parent.frame())
+  sides <- as.list(call)[intersect(names(call), c("right_censored", "left_censored"))]
+  survival <- survival_of(model)
+  censoring <- with_censoring(rows$data, c(sides, survival), parent.frame())
+  model <- if (is.null(survival)) model else model[-2]
   if (length(params) && (is.null(names(params)) || !is.numeric(unlist(params)))) {
     fail("params must name each parameter with its start value, as in c(a = 1, b = 1)")
   }
   linear <- c(linear)
   spoken <- c(columns, unlist(rows$chosen), if (inherits(model, "formula")) all.vars(model))
-  data <- with_factors(rows$data, linear, spoken)
-  predictors <- lapply(linear, predictor_of, data, spoken)
+  data <- with_factors(censoring$data, linear, spoken, letter_case)
+  censors <- c(censoring_columns(censoring$chosen), unlist(lapply(c(sides, survival), all.vars)))
+  predictors <- lapply(linear, predictor_of, data, c(spoken, censors))
   known <- c(names(data), names(unlist(params)), names(fix), sapply(predictors, `[[`, "name"))
   noises <- if (inherits(noise, "nce_fit")) list(noise) else as.list(noise)
   is_fit <- vapply(noises, inherits, NA, "nce_fit")
   values <- c(mget(setdiff(names(formals()), not_plain)), list(...))
   values[c("linear", "noise")] <- list(lapply(predictors, `[[`, "text"), noises[!is_fit])
-  described <- c(describe_model(model, known), rows$chosen)
+  described <- c(describe_model(model, known), rows$chosen, censoring$chosen)
   values[names(described)] <- described
   options <- list(
     options = as_options(values, "fit"), data = as_table(with_designs(data, predictors)),
-    noise_rows = as_table(noise_rows, "the noise"), noise_fits = lapply(noises[is_fit], `[[`, "entries"),
+    noise_rows = as_table(noise_rows, "the noise"),
+    noise_fits = lapply(noises[is_fit], `[[`, "entries"),
     seed = choose_seed(seed), threads = check_number(threads), device = check_word(device)
   )
   bound <- NULL
   if (is.function(model)) {
-    bound <- as_callback(model, as.list(params), do.call(run, c("columns", options, callback = model, quiet = TRUE)))
+    used <- do.call(run, c("columns", options, callback = model, quiet = TRUE))
+    bound <- as_callback(model, as.list(params), used)
     options[names(bound)] <- bound
   }
   entries <- do.call(run, c("fit", options))
   structure(
-    list(entries = entries, call = call, data = data, predictors = predictors, bound = bound),
+    list(
+      entries = entries, call = call, data = data, predictors = predictors, bound = bound,
+      density = if (inherits(model, "formula")) model
+    ),
     class = "nce_fit"
   )
 }
@@ -110,7 +176,9 @@ update.nce_fit <- function(object, linear, ..., evaluate = TRUE) {
     names(before) <- vapply(object$predictors, `[[`, "", "name")
     for (new in c(linear)) {
       name <- if (length(new) == 3) deparse(new[[2]]) else "."
-      name <- if (name == "." && length(before) == 1) names(before) else name
+      is_only <- name %in% c(".", responses_of(object)) && length(before) == 1
+      if (is_only && length(new) == 3) new[[2]] <- quote(.)
+      name <- if (is_only) names(before) else name
       if (name == ".") {
         fail("name the linear predictor to change, as in eta ~ . + age")
       }

@@ -12,7 +12,37 @@ rows_for <- function(object, data) {
   if (is.null(data) && is.null(object$data)) {
     fail("a model file does not hold its rows: give them as newdata")
   }
-  with_designs(as_frame(data %||% object$data), object$predictors)
+  rows <- if (is.null(data)) object$data else as_fitted(object, as_frame(data))
+  with_designs(rows, object$predictors)
+}
+
+kind_of <- function(x) {
+  if (is.factor(x) || is.character(x)) "factor" else if (is.numeric(x)) "numeric" else class(x)[1]
+}
+
+# New rows must have the covariates' classes. Their words become the fit's own levels.
+as_fitted <- function(object, data) {
+  formulas <- lapply(object$predictors, `[[`, "model_terms")
+  given <- c(entry(object$entries, "given"), unlist(lapply(formulas, all.vars)))
+  for (name in Reduce(intersect, list(given, names(data), names(object$data)))) {
+    own <- data[[name]]
+    old <- object$data[[name]]
+    if (all(is.na(own))) {
+      data[[name]] <- old[rep(NA_integer_, nrow(data))]
+    } else if (kind_of(own) != kind_of(old) && !all(own %in% c(levels(old), NA))) {
+      fail(
+        "column '", name, "' was fitted as ", kind_of(old), ", but in newdata it is ", kind_of(own),
+        kind = "input"
+      )
+    } else if (is.factor(old)) {
+      words <- as.character(as_categories(own, name, "keep"))
+      fold <- if (identical(object$entries[["letter_case"]], "keep")) identity else tolower
+      known <- levels(old)[match(fold(words), fold(levels(old)))]
+      words[!is.na(known)] <- known[!is.na(known)]
+      data[[name]] <- factor(words, union(levels(old), words), ordered = is.ordered(old))
+    }
+  }
+  data
 }
 
 # One value for each row, or a matrix if there are several.
@@ -21,22 +51,32 @@ by_row <- function(values, rows, names = NULL) {
   if (ncol(values) == 1) stats::setNames(c(values), row.names(rows)) else values
 }
 
-predict.nce_fit <- function(object, newdata = NULL, type = NULL, interval = "none", ...) {
+# nolint start: object_name_linter. These names are those of predict.lm and of broom.
+predict.nce_fit <- function(object, newdata = NULL, type = NULL, interval = "none", se.fit = FALSE,
+                            level = NULL, ...) {
   refuse_others(...)
   entries <- c(
-    response = "mean", log_density = "log_density", residuals = "residuals",
+    response = "mean", link = NA, log_density = "log_density", residuals = "residuals",
     posterior = "posterior", cluster = "cluster", sources = "sources"
   )
   type <- type %||% if (is_regression(object)) "response" else "log_density"
   type <- match.arg(type, names(entries))
+  interval <- match.arg(interval, c("none", "prediction", "confidence"))
+  if (!is.null(level) && !isTRUE(level > 0 && level < 1)) {
+    fail("level must lie between 0 and 1")
+  }
+  object$entries[["level"]] <- level %||% object$entries[["level"]]
   rows <- rows_for(object, newdata)
+  if (type == "link" || se.fit || interval == "confidence") {
+    return(with_errors(object, rows, type, interval, se.fit))
+  }
   found <- run_on(object, "predict", data = as_table(rows))
   values <- entry(found, entries[[type]])
   if (is.null(values)) {
     kinds <- names(entries)[entries %in% names(found)]
     fail("with these columns the fit gives only: ", toString(kinds))
   }
-  if (match.arg(interval, c("none", "prediction")) == "prediction" && type == "response") {
+  if (interval == "prediction" && type == "response") {
     names <- c(outer(if (length(responses_of(object)) > 1) responses_of(object) else "",
                      c("fit", "lwr", "upr"), paste))
     return(by_row(cbind(values, entry(found, "lower"), entry(found, "upper")), rows, trimws(names)))
@@ -45,14 +85,56 @@ predict.nce_fit <- function(object, newdata = NULL, type = NULL, interval = "non
   by_row(if (type == "cluster") values + 1 else values, rows, names)
 }
 
+augment.nce_fit <- function(x, data = NULL, newdata = NULL, type.predict = NULL, se_fit = FALSE,
+                            ...) {
+  rows <- as_frame(newdata %||% data %||% fitted_rows(x))
+  found <- predict(x, rows, type.predict, se.fit = se_fit)
+  rows$.fitted <- unname(if (se_fit) found$fit else found)
+  rows$.se.fit <- if (se_fit) unname(found$se.fit)
+  if (is_regression(x) && all(responses_of(x) %in% names(rows))) {
+    rows$.resid <- unname(residuals(x, rows))
+  }
+  rows
+}
+# nolint end
+
 fitted.nce_fit <- function(object, ...) predict(object)
 
-residuals.nce_fit <- function(object, newdata = NULL, ...) {
+residuals.nce_fit <- function(object, newdata = NULL, type = "quantile", ...) {
   refuse_others(...)
   if (!is_regression(object)) {
     fail("only a regression has residuals; predict() gives each row's log density")
   }
-  predict(object, newdata, "residuals")
+  if (is.character(newdata)) { # residuals(fit, "pearson")
+    return(residuals(object, type = newdata))
+  }
+  type <- match.arg(type, c("quantile", "response", "pearson", "deviance"))
+  if (type == "quantile") {
+    return(predict(object, newdata, "residuals"))
+  }
+  rows <- rows_for(object, newdata)
+  found <- run_on(object, "predict", data = as_table(rows))
+  gaps <- response_values(object, rows) - entry(found, "mean")
+  weights <- if (is.null(newdata)) weights_of(object, rows) else 1
+  values <- switch(type,
+    response = gaps,
+    pearson = gaps * sqrt(weights / entry(found, "variance")),
+    deviance = sign(gaps) * sqrt(row_deviances(object, rows))
+  )
+  by_row(values, rows, responses_of(object))
+}
+
+# As numbers, where the second of two words is 1.
+response_values <- function(object, rows) {
+  names <- responses_of(object)
+  if (!all(names %in% names(rows)) || isTRUE(object$entries[["censored_rows"]] > 0)) {
+    fail("these residuals need every response; a censored one has only the type \"quantile\"")
+  }
+  ones <- entry(object$entries, "levels")[2 * seq_along(names)]
+  vapply(seq_along(names), function(j) {
+    y <- rows[[names[j]]]
+    as.numeric(if (is.numeric(y)) y else tolower(trimws(y)) == tolower(ones[j] %||% "TRUE"))
+  }, numeric(nrow(rows)))
 }
 
 # Drawn numbers as the words that they stand for, and in the type of the column that was fitted.
@@ -68,7 +150,9 @@ drawn_frame <- function(object, drawn) {
   }
   for (j in which(vapply(words[seq_along(names)], function(w) any(nzchar(w)), NA))) {
     own <- words[[j]][frame[[j]] + 1]
-    like <- object$data[[names[j]]] %||% utils::type.convert(words[[j]], as.is = TRUE)
+    typed <- utils::type.convert(words[[j]], as.is = TRUE)
+    same <- identical(as.character(typed), words[[j]])
+    like <- object$data[[names[j]]] %||% if (same) typed else ""
     frame[[j]] <- if (is.factor(like)) factor(own, levels(like)) else as.vector(own, mode(like))
   }
   stats::setNames(frame, names)

@@ -40,15 +40,31 @@ static nce_status sample(call *self, const nce_table *data)
 static nce_status ask(call *self, const nce_table *data)
 {
     (void)data;
-    return nce_ask(self->context, self->fit, NULL, text_of(self, "test"), &self->result);
+    return nce_ask(self->context, self->fit, text_of(self, "derive"), text_of(self, "test"),
+                   &self->result);
 }
 
-static nce_status width(call *self, const nce_table *data)
+static nce_status examine(call *self, const nce_table *data)
 {
-    (void)data;
+    return nce_examine_rows(self->context, self->fit, data, &self->result);
+}
+
+/* The category of each row of one column. */
+static nce_status categories(call *self, const nce_table *data)
+{
+    nce_table **found = &self->tables[self->table_count++];
+    NCE_TRY(nce_match_labels(self->context, data, NULL, text_of(self, "letter_case"), found));
     NCE_TRY(nce_result_new(self->context, &self->result));
-    return nce_result_set_number(self->context, self->result, "width",
-                                 nce_interval_width(self->fit, number_of(self, "level", 0)));
+    for (size_t i = 0; i < nce_table_rows(data); i++)
+        NCE_TRY(nce_result_add_text(self->context, self->result, "categories",
+                                    nce_table_text(*found, i, 0)));
+    return NCE_OK;
+}
+
+/* A file's name is in the system's encoding. */
+static const char *path_of(const call *self)
+{
+    return Rf_translateChar(STRING_ELT(element(self->arguments, "path"), 0));
 }
 
 /* The kind of each option, as a number under its name. */
@@ -64,7 +80,7 @@ static nce_status kinds(call *self, const nce_table *data)
 static nce_status read_model(call *self, const nce_table *data)
 {
     (void)data;
-    return nce_read_model(self->context, text_of(self, "path"), &self->result);
+    return nce_read_model(self->context, path_of(self), &self->result);
 }
 
 /* A model file, a summary, or a plot in that format. */
@@ -72,7 +88,7 @@ static nce_status write_file(call *self, const nce_table *data)
 {
     const char *format = text_of(self, "format");
     NCE_TRY(result_of(self, element(self->arguments, "prediction"), &self->prediction));
-    NCE_TRY(nce_output_open(self->context, text_of(self, "path"), &self->output));
+    NCE_TRY(nce_output_open(self->context, path_of(self), &self->output));
     FILE *stream = nce_output_stream(self->output);
     NCE_TRY(strcmp(format, "model") == 0 ? nce_write_model(self->context, self->fit, stream)
             : strcmp(format, "summary") == 0
@@ -84,8 +100,7 @@ static nce_status write_file(call *self, const nce_table *data)
 /* Each line of the picture is a row of red, green and blue. */
 static nce_status read_picture(call *self, const nce_table *data)
 {
-    NCE_TRY(
-        nce_read_photo(self->context, text_of(self, "path"), 0, &self->tables[self->table_count]));
+    NCE_TRY(nce_read_photo(self->context, path_of(self), 0, &self->tables[self->table_count]));
     data = self->tables[self->table_count++];
     const size_t rows = nce_table_rows(data), cols = nce_table_columns(data);
     double *values = (double *)R_alloc(rows * cols, sizeof *values);
@@ -100,12 +115,10 @@ static nce_status run_task(call *self)
     static const struct {
         const char *name;
         nce_status (*run)(call *self, const nce_table *data);
-    } tasks[] = {{"fit", fit},          {"columns", columns},
-                 {"cluster", cluster},  {"predict", predict},
-                 {"sample", sample},    {"ask", ask},
-                 {"width", width},      {"read", read_model},
-                 {"write", write_file}, {"picture", read_picture},
-                 {"kinds", kinds}};
+    } tasks[] = {{"fit", fit},          {"columns", columns},       {"cluster", cluster},
+                 {"predict", predict},  {"sample", sample},         {"ask", ask},
+                 {"examine", examine},  {"categories", categories}, {"read", read_model},
+                 {"write", write_file}, {"picture", read_picture},  {"kinds", kinds}};
     nce_table *data;
     nce_context_set_seed(self->context, (uint64_t)number_of(self, "seed", 1));
     nce_context_set_threads(self->context, (size_t)number_of(self, "threads", 0));

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static void write_value(FILE *stream, double value, char end)
 {
@@ -14,8 +15,15 @@ static void write_value(FILE *stream, double value, char end)
     fputc(end, stream);
 }
 
+static bool is_file(FILE *stream)
+{
+    struct stat about;
+    return fstat(fileno(stream), &about) == 0 && S_ISREG(about.st_mode);
+}
+
 /* A spreadsheet would run a name that starts like a formula, so that gets an apostrophe. A
- * terminal would act on a control character, so that is escaped, as a stray byte is. */
+ * terminal would act on a control character, so but for a file that is escaped, as a stray byte is.
+ */
 static void write_name(FILE *stream, const char *name, char end)
 {
     const bool active = *name && strchr("=+-@\t\r", *name),
@@ -25,8 +33,9 @@ static void write_name(FILE *stream, const char *name, char end)
         valid = name < valid ? valid : name + nce_utf8_length(name);
         const unsigned char byte = (unsigned char)*name;
         const bool wide_control = name < valid && byte == 0xc2 && (unsigned char)name[1] < 0xa0;
-        if (name == valid || wide_control || byte == 0x7f ||
-            (byte < ' ' && byte != '\n' && byte != '\t'))
+        const bool control =
+            wide_control || byte == 0x7f || (byte < ' ' && byte != '\n' && byte != '\t');
+        if (name == valid || (control && !is_file(stream)))
             fprintf(stream, "\\x%02x", (unsigned char)*(name += wide_control));
         else
             byte == '"' ? fputs("\"\"", stream) : fputc(byte, stream);

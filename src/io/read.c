@@ -93,8 +93,8 @@ static nce_status read_any(nce_context *context, nce_archive *self, const char *
     return list_arrays(context, self);
 }
 
-nce_status nce_read_labels(nce_context *context, const char *path, const char *encoding,
-                           size_t rows, nce_table **table)
+static nce_status read_file(nce_context *context, const char *path, const char *encoding,
+                            size_t rows, nce_table **table)
 {
     *table = NULL;
     AUTO_CLOSE nce_archive self = {0};
@@ -110,7 +110,28 @@ nce_status nce_read_labels(nce_context *context, const char *path, const char *e
 nce_status nce_read_table(nce_context *context, const char *path, const char *encoding,
                           nce_table **table)
 {
-    return nce_read_labels(context, path, encoding, 0, table);
+    return read_file(context, path, encoding, 0, table);
+}
+
+nce_status nce_read_labels_of(nce_context *context, const char *path, const char *encoding,
+                              size_t rows, const nce_table *data, const char *letter_case,
+                              nce_table **table)
+{
+    nce_table *matched = NULL;
+    NCE_TRY(read_file(context, path, encoding, rows, table));
+    const nce_status status =
+        rows ? nce_match_labels(context, *table, data, letter_case, &matched) : NCE_OK;
+    if (matched || status != NCE_OK) {
+        nce_table_free(*table);
+        *table = matched;
+    }
+    return status;
+}
+
+nce_status nce_read_labels(nce_context *context, const char *path, const char *encoding,
+                           size_t rows, nce_table **table)
+{
+    return nce_read_labels_of(context, path, encoding, rows, NULL, "keep", table);
 }
 
 nce_status nce_read_words(nce_context *context, nce_table *table, size_t column,

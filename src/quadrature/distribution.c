@@ -67,18 +67,21 @@ static double mean_of_tail(const nce_quadrature *integral, const nce_side *side)
                                 : last + (last - integral->anchor) / (side->decay - 1);
 }
 
-static void add_to_mean(const nce_domain *domain, double y, double mass, double sums[2])
+/* The squares are about the last of the sums. */
+static void add_to_mean(const nce_domain *domain, double y, double mass, double sums[4])
 {
     sums[0] += mass * (domain->kind == NCE_CIRCLE ? sin(y) : nce_value_of_point(domain, y));
     sums[1] += mass * (domain->kind == NCE_CIRCLE ? cos(y) : 1);
+    sums[2] += mass * pow(nce_value_of_point(domain, y) - sums[3], 2);
 }
 
-static double mean_of(const nce_quadrature *integral)
+static void find_moments(const nce_quadrature *integral, nce_distribution *self)
 {
     const nce_domain *domain = &integral->rule->domain;
-    double sums[2] = {0};
+    double sums[4] = {0, 0, 0, integral->anchor};
+    self->mean = self->variance = NAN;
     if (!isfinite(integral->log_z))
-        return NAN;
+        return;
     for (const nce_panel *panel = integral->panels;
          panel < integral->panels + integral->panel_count; panel++) {
         const double share = exp(panel->log_scale - integral->log_z);
@@ -91,8 +94,12 @@ static double mean_of(const nce_quadrature *integral)
                         sums);
     for (size_t a = 0; a < domain->atom_count; a++)
         add_to_mean(domain, domain->atoms[a], exp(integral->log_atoms[a] - integral->log_z), sums);
-    return domain->kind == NCE_CIRCLE ? nce_value_of_point(domain, atan2(sums[0], sums[1]))
-                                      : sums[0] / sums[1];
+    self->mean = domain->kind == NCE_CIRCLE ? nce_value_of_point(domain, atan2(sums[0], sums[1]))
+                                            : sums[0] / sums[1];
+    bool exists = domain->kind != NCE_CIRCLE;
+    for (const nce_side *side = integral->sides; side < integral->sides + 2; side++)
+        exists &= isfinite(side->span) || side->decay > 2.2;
+    self->variance = exists ? fmax(0, sums[2] / sums[1] - pow(self->mean - sums[3], 2)) : NAN;
 }
 
 /* The value of `to` where the rising `from` reaches x. */
@@ -136,7 +143,7 @@ void nce_distribution_of(const nce_quadrature *integral, nce_distribution *self)
 {
     const nce_panel *sorted[NCE_MOST_PANELS];
     self->domain = integral->rule->domain;
-    self->mean = mean_of(integral);
+    find_moments(integral, self);
     self->count = 0;
     if (!isfinite(integral->log_z))
         return;
@@ -174,7 +181,7 @@ double nce_quantile_at_score(const nce_distribution *self, double score)
     if (near == score || isnan(y) || self->domain.kind == NCE_CIRCLE ||
         self->domain.kind == NCE_BINARY)
         return y;
-    const double far = y + (y - nce_quantile_at_score(self, near / 2)) * 2 * (score / near - 1);
+    const double far = y + (y - nce_quantile_at_score(self, near / 4)) * (score / near - 1) * 4 / 3;
     return fmin(fmax(self->domain.kind == NCE_COUNT ? round(far) : far, self->domain.low),
                 self->domain.high);
 }

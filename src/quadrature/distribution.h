@@ -10,6 +10,7 @@ typedef struct nce_distribution {
     size_t count; /* 0 if there is no density */
     double edges[NCE_MOST_NODES_IN_RULE], shares[NCE_MOST_NODES_IN_RULE]; /* below each edge */
     double mean;     /* of an angle, its direction; NaN if the tails are too heavy for one */
+    double variance; /* NaN likewise, and for an angle */
     double opposite; /* for an angle, the share below the direction opposite its mean; else 0 */
 } nce_distribution;
 

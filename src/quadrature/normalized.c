@@ -141,6 +141,12 @@ static void find_results(const normalized *state, const nce_block *rows, int ord
                          (vectors - 1) * n);
 }
 
+void nce_normalized_results(const nce_model *self, const nce_block *rows, int order,
+                            double *results)
+{
+    find_results(self->state, rows, order, results);
+}
+
 static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
 {
     const normalized *state = self->state;

@@ -20,6 +20,20 @@ void nce_set_coarse(const nce_model *self, bool coarse);
 /* Of a loaded model with no given columns: log Z, and after it its gradient. Else NULL. */
 const double *nce_shared_log_z(const nce_model *self);
 
+/* For a block of the inner model's rows: its results, as nce_integrate has them, and then room for
+ * as many again. */
+void nce_normalized_results(const nce_model *self, const nce_block *rows, int order,
+                            double *results);
+
+/* row_effects.c: at a regression's estimate, and times the rows' weights. */
+typedef struct nce_row_effects {
+    double *scores, *information; /* rows × parameters; and the sum's */
+    double *deviance;             /* NULL if there is no linear predictor */
+} nce_row_effects;
+
+nce_status nce_find_row_effects(nce_context *context, const nce_density *density,
+                                const nce_source *rows, nce_row_effects *self);
+
 /* ends.c: how a loaded model behaves at the ends of its support, on the first few rows. */
 typedef struct nce_ends {
     size_t column; /* along which the integral is infinite */

@@ -134,7 +134,7 @@ static void summarize(void *state, size_t row, const nce_quadrature *integral)
                      nce_share_up_to(&found, *own_value(at, row), side == NCE_SEEN ? chance : own);
     self->summaries[i * self->responses + at->response] = (nce_response_summary){
         found.mean, nce_quantile_at_score(&found, -reach), nce_quantile_at_score(&found, reach),
-        side == NCE_SEEN ? share : share + chance * ((side > 0) - share)};
+        side == NCE_SEEN ? share : share + chance * ((side > 0) - share), found.variance};
 }
 
 static void summarize_block(const void *arguments, const nce_block *block, double *sums)

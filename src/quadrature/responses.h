@@ -16,6 +16,7 @@ typedef struct nce_response_summary {
     /* The row's own value, with a random part of the mass of a whole number, or of all that a
      * censored one may be. */
     double share_below;
+    double variance;
 } nce_response_summary;
 
 /* Gives rows × responses of them. Each row's interval ends at the normal scores ± its reach. */

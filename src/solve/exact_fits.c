@@ -39,7 +39,6 @@ nce_status nce_count_certain_rows(nce_context *context, nce_solution *solution)
     const nce_domain *domain = problem->density->space.domains;
     nce_model *model = solution->objective.model;
     nce_source values;
-    size_t near = 0;
     if (!nce_is_regression(problem->density) || problem->ridge > 0 ||
         !(nce_is_discrete(domain) || domain->atom_count || data->censored))
         return NCE_OK;
@@ -51,10 +50,9 @@ nce_status nce_count_certain_rows(nce_context *context, nce_solution *solution)
         const bool is_probability = nce_is_discrete(domain) ||
                                     nce_is_atom(domain, nce_source_column(data, 0)[i]) ||
                                     (data->censored && data->censored[i] != NCE_SEEN);
-        near += is_probability && loss < CERTAIN;
-        solution->certain_rows += is_probability && loss < CERTAIN && loss > 0;
+        solution->certain_rows += is_probability && loss < CERTAIN;
     }
-    if (near < data->rows)
+    if (solution->certain_rows < data->rows)
         return NCE_OK;
     return NCE_FAIL(context, NCE_ERROR_INPUT,
                     "there is complete separation: the covariates predict '%s' with certainty in "

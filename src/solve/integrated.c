@@ -1,6 +1,7 @@
 /* Maximum likelihood for a user's model whose Z is integrated. Many starts descend on a sample of
  * the rows, and the best few go on to ever larger samples. */
 #include "core/linalg.h"
+#include "inference/newton.h"
 #include "solve/candidate.h"
 
 #include <math.h>

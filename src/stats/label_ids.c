@@ -126,10 +126,7 @@ nce_status nce_labels_by_row(nce_context *context, const nce_table *labels, cons
 static nce_status copy(nce_context *context, const nce_table *found, nce_table **table)
 {
     if (found->cols != 1)
-        return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "%s is %zu x %zu, but should have a label for each row: alone, or beside "
-                        "an id that no other row has",
-                        found->name, found->rows, found->cols);
+        return NCE_OK;
     double *values = malloc((found->rows + 1) * sizeof *values);
     const nce_status status =
         values ? nce_table_new(context, found->name, values, NCE_FLOAT64, found->rows, 1, table)
@@ -141,6 +138,9 @@ static nce_status copy(nce_context *context, const nce_table *found, nce_table *
     nce_table_set_owner(*table, free, values);
     for (size_t i = 0; i < found->rows; i++)
         values[i] = nce_table_value(found, i, 0);
+    const char *name = nce_table_column_name(found, 0);
+    if (name)
+        NCE_TRY(nce_table_set_column_names(context, *table, &name));
     return nce_table_is_text(found, 0)
                ? nce_table_set_levels(context, *table, 0,
                                       (const char *const *)found->columns->levels,

@@ -86,7 +86,7 @@ static nce_response_summary summarize_draws(const nce_domain *domain, const doub
                                             size_t stride, double reach, double own, double chance)
 {
     const bool round = domain->kind == NCE_CIRCLE;
-    double sorted[SUMMARY_DRAWS], sums[2] = {0}, below = chance;
+    double sorted[SUMMARY_DRAWS], sums[2] = {0}, below = chance, squares = 0;
     for (size_t c = 0; c < SUMMARY_DRAWS; c++) {
         sums[0] += round ? sin(draws[c * stride]) : draws[c * stride];
         sums[1] += round ? cos(draws[c * stride]) : 1;
@@ -97,12 +97,14 @@ static nce_response_summary summarize_draws(const nce_domain *domain, const doub
     for (size_t c = 0; c < SUMMARY_DRAWS; c++) {
         sorted[c] =
             round ? mean + remainder(draws[c * stride] - mean, 2 * M_PI) : draws[c * stride];
+        squares += pow(sorted[c] - mean, 2);
         below += sorted[c] < own ? 1 : sorted[c] == own ? chance : 0;
     }
     qsort(sorted, SUMMARY_DRAWS, sizeof *sorted, nce_compare_doubles);
     const size_t tail = (size_t)fmax(1, floor(erfc(reach / M_SQRT2) / 2 * (SUMMARY_DRAWS + 1)));
     return (nce_response_summary){mean, sorted[tail - 1], sorted[SUMMARY_DRAWS - tail],
-                                  isnan(own) ? NAN : below / (SUMMARY_DRAWS + 1)};
+                                  isnan(own) ? NAN : below / (SUMMARY_DRAWS + 1),
+                                  round ? NAN : squares / (SUMMARY_DRAWS - 1)};
 }
 
 nce_status nce_summarize_given(nce_context *context, const nce_density *density,

@@ -182,7 +182,7 @@ static double normal_score(double share)
 nce_status nce_predict_responses(nce_context *context, const nce_result *fit, const nce_table *data)
 {
     static const char *const names[] = {nce_key_mean, nce_key_lower, nce_key_upper,
-                                        nce_key_residuals};
+                                        nce_key_variance, nce_key_residuals};
     regression self;
     nce_response_summary *found = NULL;
     double *level, *values, *reaches;
@@ -200,9 +200,9 @@ nce_status nce_predict_responses(nce_context *context, const nce_result *fit, co
         for (size_t i = 0; i < self.rows.rows * self.responses; i++) {
             const double unit =
                 self.density.space.domains[i % self.responses].unit == NCE_DEGREES ? 180 / M_PI : 1;
-            values[i] = e == 3
-                            ? normal_score(found[i].share_below)
-                            : unit * (double[]){found[i].mean, found[i].lower, found[i].upper}[e];
+            values[i] = e == 4 ? normal_score(found[i].share_below)
+                               : unit * (double[]){found[i].mean, found[i].lower, found[i].upper,
+                                                   found[i].variance}[e];
         }
         if (e == 1)
             NCE_TRY(warn_of_empty_rows(context, &self, values, self.responses));
@@ -214,6 +214,41 @@ nce_status nce_predict_responses(nce_context *context, const nce_result *fit, co
     return self.has_responses && nce_is_jointly_integrable(&self.density)
                ? set_log_density(context, &self)
                : NCE_OK;
+}
+
+static nce_status examine(nce_context *context, const nce_result *fit, const nce_table *data)
+{
+    regression self;
+    nce_row_effects found;
+    NCE_TRY(read_rows(context, fit, data, &self));
+    if (!self.has_responses || self.rows.rows < data->rows ||
+        !nce_is_jointly_integrable(&self.density))
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s: rows are examined only if all are complete, and their responses can be integrated",
+            data->name);
+    NCE_TRY(nce_censor_as_fitted(context, fit, &self.density, data, self.kept, &self.rows));
+    const char *weights = nce_result_text(fit, nce_key_weights_column, 0);
+    weights = weights ? weights : nce_result_text(fit, nce_key_sampling_weights_column, 0);
+    size_t column, m = self.density.component.size;
+    if (weights) {
+        NCE_TRY(nce_table_find(context, data, weights, &column));
+        NCE_NEW(context, self.rows.counts, self.rows.stride);
+    }
+    for (size_t i = 0; weights && i < data->rows; i++)
+        self.rows.counts[i] = nce_table_value(data, i, column);
+    NCE_TRY(nce_find_row_effects(context, &self.density, &self.rows, &found));
+    NCE_TRY(nce_put_matrix(context, nce_key_scores, found.scores, data->rows, m));
+    NCE_TRY(nce_put_matrix(context, nce_key_information, found.information, m, m));
+    return found.deviance ? nce_put_vector(context, nce_key_deviance, found.deviance, data->rows)
+                          : NCE_OK;
+}
+
+nce_status nce_examine_rows(nce_context *context, const nce_result *fit, const nce_table *data,
+                            nce_result **result)
+{
+    NCE_TRY(nce_call_begin(context));
+    return nce_call_end(context, examine(context, fit, data), result);
 }
 
 static nce_status sample(nce_context *context, const nce_result *fit, const nce_table *given)
