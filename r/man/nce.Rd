@@ -13,12 +13,14 @@ nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
     units = NULL, sources = NULL, method = "auto", noise = NULL, nu = NULL,
     restarts = NULL, se = "sandwich", level = 0.95, covariance = FALSE, check = TRUE,
     derive = NULL, test = NULL, seed = NULL, threads = NULL, noise_rows = NULL,
-    device = "cpu", ...)
+    device = "cpu", right_censored = NULL, left_censored = NULL, letter_case = NULL,
+    ...)
 }
 \arguments{
   \item{model}{The log density as a one-sided formula or a function; or one of \code{"gaussian"},
     \code{"ica"}, \code{"ising"}, \code{"potts"}, \code{"rbm"}, \code{"vmf"},
-    \code{"fisher-bingham"}, \code{"torus"} and \code{"linear"}.}
+    \code{"fisher-bingham"}, \code{"torus"} and \code{"linear"}. For a censored response, the
+    formula may have \code{Surv(time, status)} on its left.}
   \item{data}{A data frame or a matrix; or a vector, which is the column \code{x}. Rows with
     \code{NA} in a column that is used are left out, with a warning.}
   \item{params}{Each parameter with its start value, as in \code{c(a = 1, b = 1)}. For a function,
@@ -46,7 +48,8 @@ nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
   \item{noise, nu}{The noise's name, an earlier fit, or a list of those; and its rows for each row
     of data.}
   \item{restarts}{The number of starts.}
-  \item{se}{\code{"sandwich"}, which does not take the model to be true; or \code{"hessian"}, which
+  \item{se}{\code{"sandwich"}, which does not take the model to be true, and allows for small
+    samples as HC2 and CR2 do; or \code{"hessian"}, which
     gives the standard errors of \code{\link{glm}}.}
   \item{level}{That of the intervals in the summary and in predictions.}
   \item{covariance}{Whether to keep the covariance matrix even of over 500 estimates.}
@@ -59,6 +62,9 @@ nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
   \item{noise_rows}{Noise that you have drawn yourself, with the column that
     \code{noise_log_density} names.}
   \item{device}{\code{"cpu"} or \code{"cuda"}.}
+  \item{right_censored, left_censored}{A condition such as \code{died == 0}, where the response is
+    only known to be above its value, or below it; or a \code{Surv()}.}
+  \item{letter_case}{\code{"ignore"} or \code{"keep"}, for categories that differ only in case.}
   \item{...}{Any other option of the command \code{nce fit}, with \code{_} for \code{-}, such as
     \code{reweight}, \code{steps} or \code{noise_log_density}.}
 }
