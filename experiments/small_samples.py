@@ -107,7 +107,7 @@ def write(path: Path, columns: dict[str, Array]) -> Path:
 
 def fit(command: Path, folder: Path, columns: dict[str, Array], *options: str) -> Any:
     """The parameters by name, or nothing if the fit is refused."""
-    words = [command, "fit", write(folder / "rows.csv", columns), *options]
+    words: list[str | Path] = [command, "fit", write(folder / "rows.csv", columns), *options]
     done = subprocess.run([*words, "--no-check", "--json", "--threads=1"], capture_output=True)
     found = json.loads(done.stdout)["parameters"] if done.returncode == 0 else []
     return {parameter["name"]: parameter for parameter in found}
@@ -145,8 +145,8 @@ def coverage(command: Path, response: str, name: str, sets: int) -> Array:
 
 
 def prediction_trial(command: Path, response: str, seed: int) -> float:
-    """The share of new rows that lie in their intervals, after a fit of 20. Counts are near 40, since
-    an interval of whole numbers can only be too wide."""
+    """The share of new rows that lie in their intervals, after a fit of 20. Counts are near 40,
+    since an interval of whole numbers can only be too wide."""
     rng = np.random.default_rng(seed)
     design, kind = covariates(220, rng), RESPONSES[response]
     eta = EFFECT * design.columns["x"] + design.others + 2 * (response == "Poisson")

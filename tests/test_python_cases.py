@@ -3,17 +3,17 @@ statsmodels, R's survreg and t.test, and searches of the exact likelihoods."""
 
 import json
 import re
+import subprocess
 import warnings
 from dataclasses import dataclass, field
 
-import nce
 import numpy as np
 import pandas as pd
 import pytest
 from support import NCE, ROOT
 from test_r import LIBRARY, rscript
 
-import subprocess
+import nce
 
 FOLDER = ROOT / "tests/regressions"
 POISSON = {"logp": "y*eta-lgamma(y+1)", "domain": "count"}

@@ -16,7 +16,6 @@ from nce._model import Plot
 from nce._options import set_options, takes_options
 from nce._tables import is_path, table_of
 
-
 _INPUTS = ("head", "reference", "reference_labels")
 
 

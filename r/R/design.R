@@ -16,7 +16,8 @@ weights_of <- function(object, rows) {
 is_complete <- function(object, rows) {
   entries <- object$entries
   needed <- c(entry(entries, "columns"), entries[["groups_column"]], censoring_columns(entries))
-  stats::complete.cases(rows[intersect(needed, names(rows))]) & (weights_of(object, rows) > 0) %in% TRUE
+  counts <- (weights_of(object, rows) > 0) %in% TRUE
+  counts & stats::complete.cases(rows[intersect(needed, names(rows))])
 }
 
 fitted_rows <- function(object) {
@@ -224,7 +225,7 @@ emm_basis.nce_fit <- function(object, trms, xlev, grid, predictor = NULL, vcov. 
 }
 # nolint end
 
-# Those of the coefficients, along which there is no estimate. A matrix of NA says that there is none.
+# The directions in which the coefficients have no estimate, or a matrix of NA if there is none.
 unknown_directions <- function(object, predictor) {
   design <- design_of(object, fitted_rows(object), predictor)
   absent <- is.na(coef(object)[design$own])

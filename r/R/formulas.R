@@ -20,7 +20,7 @@ listed <- function(x, mark = ",") {
 }
 
 comparisons <- c("<", "<=", ">", ">=", "==", "!=")
-precedence <- c(stats::setNames(rep(1, 6), comparisons), `+` = 2, `-` = 2, `*` = 3, `/` = 3, `^` = 5)
+precedence <- stats::setNames(c(rep(1, 6), 2, 2, 3, 3, 5), c(comparisons, "+", "-", "*", "/", "^"))
 synonyms <- c(
   `(` = "(%s)", pmin = "min(%s)", pmax = "max(%s)", ifelse = "if(%s)",
   lfactorial = "lgamma(%s + 1)", plogis = "exp(-softplus(-(%s)))"
@@ -38,7 +38,8 @@ binding <- function(e) {
 # A call that a program has built has no parentheses of its own.
 operation_text <- function(e, parts) {
   own <- binding(e)
-  loose <- vapply(as.list(e)[-1], binding, 0) < own + c(own %in% c(1, 4, 5), own != 5)[seq_along(parts)]
+  needed <- own + c(own %in% c(1, 4, 5), own != 5)[seq_along(parts)]
+  loose <- vapply(as.list(e)[-1], binding, 0) < needed
   parts[loose] <- sprintf("(%s)", parts[loose])
   name <- deparse1(e[[1]])
   if (length(parts) == 1) paste0(name, parts) else paste(parts[1], name, parts[2])
@@ -164,7 +165,8 @@ as_categories <- function(x, name, letter_case) {
   used <- levels(x) %in% levels(droplevels(x)) & !is.na(levels(x))
   if (any(used)) {
     words <- stats::setNames(list(factor(levels(x)[used], levels(x)[used])), name)
-    tidy <- entry(run("categories", data = as_table(words), letter_case = letter_case), "categories")
+    found <- run("categories", data = as_table(words), letter_case = letter_case)
+    tidy <- entry(found, "categories")
     if (!identical(tidy, levels(x)[used])) levels(x)[used] <- tidy
   }
   x

@@ -105,7 +105,7 @@ residuals.nce_fit <- function(object, newdata = NULL, type = "quantile", ...) {
   if (!is_regression(object)) {
     fail("only a regression has residuals; predict() gives each row's log density")
   }
-  if (is.character(newdata)) { # residuals(fit, "pearson")
+  if (is.character(newdata)) { # the type, in the place that it has for glm
     return(residuals(object, type = newdata))
   }
   type <- match.arg(type, c("quantile", "response", "pearson", "deviance"))

@@ -35,7 +35,8 @@ nce_domain nce_domain_beyond(nce_domain self, double value, nce_censoring censor
 {
     const bool is_open = censoring == NCE_ABOVE || censoring == NCE_BELOW;
     if (is_open && (self.kind == NCE_COUNT || nce_is_atom(&self, value)))
-        value += censoring * (self.kind == NCE_COUNT ? 1 : fmax(1e-300, 4e-16 * fabs(value)));
+        value +=
+            (double)censoring * (self.kind == NCE_COUNT ? 1 : fmax(1e-300, 4e-16 * fabs(value)));
     self.low = censoring == NCE_SEEN ? INFINITY : censoring > 0 ? value : self.low;
     self.high = censoring == NCE_SEEN ? -INFINITY : censoring < 0 ? value : self.high;
     return self;

@@ -66,7 +66,9 @@ test_that("a Poisson fit has the methods of glm", {
   additive <- update(fit, . ~ . - wool:tension)
   same_drop <- drop1(update(peer, . ~ . - wool:tension), test = "Chisq")[-2]
   expect_equal(c(drop1(additive, test = "Chisq")), c(same_drop), tolerance = 1e-4)
-  expect_named(generics::augment(fit, se_fit = TRUE), c(names(warpbreaks), ".fitted", ".se.fit", ".resid"))
+  added <- generics::augment(fit, se_fit = TRUE)
+  expect_named(added, c(names(warpbreaks), ".fitted", ".se.fit", ".resid"))
+  expect_equal(added$.fitted, unname(fitted(peer)), tolerance = 1e-5)
 })
 
 test_that("a mean with no link of R's has the delta method's error", {
@@ -99,7 +101,8 @@ test_that("emmeans and sandwich agree with glm's", {
   theirs <- means(peer, vcov. = sandwich::vcovHC(peer, "HC2"))
   expect_equal(means(robust)$SE, theirs$SE, tolerance = 1e-3)
   expect_true(all(means(robust)$df > 50 & means(robust)$df < 400))
-  for (f in list(sandwich::sandwich, sandwich::vcovHC, function(x) sandwich::vcovCL(x, 1:397 %% 9))) {
+  grouped <- function(x) sandwich::vcovCL(x, 1:397 %% 9)
+  for (f in list(sandwich::sandwich, sandwich::vcovHC, grouped)) {
     expect_equal(f(fit), f(peer), tolerance = 1e-4, ignore_attr = TRUE)
   }
 })
@@ -124,11 +127,12 @@ test_that("censored fits are those of survreg", {
     expect_equal(sqrt(diag(vcov(fit)))[2], errors[2], tolerance = 1e-3, ignore_attr = TRUE)
   }
   lung <- survival::lung
-  peer <- function(dist) survival::survreg(survival::Surv(time, status) ~ age + sex, lung, dist = dist)
-  timed <- function(model, ...) {
-    nce(model, lung, linear = eta ~ age + sex, domain = "positive", se = "hessian", ...)
+  peer <- function(dist) {
+    survival::survreg(survival::Surv(time, status) ~ age + sex, lung, dist = dist)
   }
-  weibull <- timed(Surv(time, status) ~ (k - 1) * log(time) - (time * exp(-eta))^k, params = c(k = 1))
+  weibull <- nce(Surv(time, status) ~ (k - 1) * log(time) - (time * exp(-eta))^k, lung, c(k = 1),
+    linear = eta ~ age + sex, domain = "positive", se = "hessian"
+  )
   agrees(weibull, peer("weibull"), function(k) -log(k))
   lognormal <- nce(~ -((log(time) - eta) / s)^2 / 2 - log(time), lung, c(s = 1), "positive",
     linear = eta ~ age + sex, right_censored = status == 1, se = "hessian"
@@ -136,7 +140,9 @@ test_that("censored fits are those of survreg", {
   agrees(lognormal, peer("lognormal"), log)
   expect_equal(drop1(lognormal)$AIC, drop1(peer("lognormal"))$AIC, tolerance = 1e-6)
   data <- transform(survival::tobin, y = durable)
-  tobit <- survival::survreg(survival::Surv(y, y > 0, type = "left") ~ age + quant, data, dist = "gaussian")
+  tobit <- survival::survreg(survival::Surv(y, y > 0, type = "left") ~ age + quant, data,
+    dist = "gaussian"
+  )
   ours <- nce(~ -((y - eta) / s)^2 / 2, data, c(s = 1),
     linear = eta ~ age + quant, left_censored = y <= 0, se = "hessian"
   )

@@ -53,6 +53,7 @@ static nce_status find_knots(nce_context *context, const nce_expression *express
                              const nce_variable *curve, const nce_source *rows, double *knots)
 {
     const size_t n = rows->rows, count = curve->functions;
+    NCE_ASSERT(count > 0);
     argument own = {.node = curve->node};
     nce_source values;
     NCE_TRY(nce_program_new(context, expression, &(nce_stage){&own.node, 1}, 1, 1, &own.program));

@@ -58,7 +58,7 @@ static nce_status evaluate(nce_context *context, const nce_fit_input *input, siz
 static double find_gap(const nce_source *out, size_t row, size_t tail, size_t from, size_t to)
 {
     const double *all = nce_source_column(out, 0) + row * VARIANTS, *own = all + 3 * tail;
-    return own[from] + log(fabs(expm1(own[to] - own[from]))) - all[3 * !tail];
+    return own[from] + log(fabs(expm1(own[to] - own[from]))) - all[3 - 3 * tail];
 }
 
 /* Whether that is the same at every point in several rows, while the two values' formulas differ by

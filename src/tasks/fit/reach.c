@@ -25,13 +25,14 @@ static void variance_block(const void *arguments, const nce_block *block, double
     nce_row_factors(&self->information, block, &self->root, factors + w * rank * n, factors);
     for (size_t i = 0; i < block->rows; i++) {
         double trace = 0, largest = 0, axis[2][NCE_MOST_FACTORS] = {{0}};
-        for (size_t t = 0; t < w * w; t++) {
-            square[t] = 0;
-            for (size_t k = 0; k < rank; k++)
-                square[t] +=
-                    factors[(t / w * rank + k) * n + i] * factors[(t % w * rank + k) * n + i];
-            trace += t / w == t % w ? square[t] : 0;
-            axis[0][t / w] = t / w == t % w ? square[t] : axis[0][t / w];
+        for (size_t a = 0; a < w; a++) {
+            for (size_t b = 0; b < w; b++) {
+                square[a * w + b] = 0;
+                for (size_t k = 0; k < rank; k++)
+                    square[a * w + b] +=
+                        factors[(a * rank + k) * n + i] * factors[(b * rank + k) * n + i];
+            }
+            trace += axis[0][a] = square[a * (w + 1)];
         }
         for (size_t step = 0; step < POWER_STEPS && trace > 0; step++) {
             double *from = axis[step % 2], *to = axis[(step + 1) % 2];

@@ -197,10 +197,10 @@ nce_status nce_predict_responses(nce_context *context, const nce_result *fit, co
     }
     NCE_NEW(context, values, data->rows * self.responses);
     for (size_t e = 0; e < NCE_LENGTH(names) - !self.has_responses; e++) {
-        for (size_t i = 0; i < self.rows.rows * self.responses; i++) {
+        for (size_t i = 0; found && i < self.rows.rows * self.responses; i++) {
             const double unit =
                 self.density.space.domains[i % self.responses].unit == NCE_DEGREES ? 180 / M_PI : 1;
-            values[i] = e == 4 ? normal_score(found[i].share_below)
+            values[i] = e >= 4 ? normal_score(found[i].share_below)
                                : unit * (double[]){found[i].mean, found[i].lower, found[i].upper,
                                                    found[i].variance}[e];
         }
