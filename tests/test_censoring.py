@@ -140,3 +140,21 @@ def test_a_hurdle_predicts_its_mean_and_its_zeros(rng):
     found = pd.read_csv("p.csv")
     assert found["mean"].to_numpy() == pytest.approx((1 - p) * np.exp(a + b * x), 1e-4)
     assert (found.lower == 0).all()
+
+
+@pytest.mark.parametrize(
+    ("formula", "words"),
+    [
+        ("-(status>0)*eta-t*exp(-eta)+0*s", ["--given=status", "--domain=positive"]),
+        ("-(status==1)*eta-t*exp(-eta)+0*s", ["--given=status", "--domain=positive"]),
+        ("d*(-eta-t*exp(-eta))-c*t*exp(-eta)+0*s", ["--given=d,c", "--domain=positive"]),
+        ("if(y>0,-log(s)-((y-eta)/s)^2/2,log(pnorm(-eta/s)))", ["--domain=0..inf"]),
+        ("if(y>0,-log(2*pi)/2-((y-eta)/s)^2/2,log(pnorm(-eta/s)))", ["--domain=0..inf"]),
+        ("if(y==0,log(pnorm(-eta/s)),-log(s)-log(2*pi)/2-((y-eta)/s)^2/2)", []),
+    ],
+)
+def test_other_ways_to_censor_by_hand(rng, formula, words):
+    status, x, y = rng.integers(0, 3, 50), *rng.normal(size=(2, 50))
+    flags = {"status": status, "d": status > 0, "c": status == 0}
+    save_csv("t.csv", t=rng.gamma(2, size=50), x=x, y=np.maximum(0, y), **flags)
+    assert "-censored" in refusal("fit", "t.csv", f"--logp={formula}", *LINEAR[1:], *words)

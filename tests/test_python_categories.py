@@ -177,3 +177,15 @@ def test_a_terminal_gets_no_control_characters(rng):
     assert not set(shown) & set("\x1b\x07\x9b")
     run("sample", "m.json", "-n", 30, "-o", "s.csv")
     assert words[1] in Path("s.csv").read_text()
+
+
+def test_ids_are_found_under_another_name_and_an_index_must_agree(blobs):
+    words = ["cluster", "x.csv", "-k3", "--method=kmeans", "--truth=y.csv"]
+    blobs["id"] = blobs["id"].str[1:].astype(int)
+    blobs[["id", "label"]].sort_values("id").to_csv("y.csv", index=False)
+    blobs.drop(columns="label").rename(columns={"id": "subject"}).to_csv("x.csv", index=False)
+    assert report(*words)["errors"] == 0
+    blobs.set_index("id").rename_axis(None).drop(columns="label").to_csv("x.csv")
+    assert "not in order" in refusal(*words)
+    blobs[["id", "label"]].to_csv("y.csv", index=False)
+    assert report(*words)["errors"] == 0

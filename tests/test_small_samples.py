@@ -175,3 +175,63 @@ def test_a_frequency_is_found_in_any_formula(rng, rate):
     model = ["--logp=y*(a+b*sin(w*t+c))-lgamma(y+1)", "--params=a=0,b=1,w=0.1,c=0", "--given=t"]
     result = report("fit", "t.csv", *model, POISSON[1])
     assert abs(estimates(result)[2]) == pytest.approx(abs(rate), abs=0.006)
+
+
+def test_two_slopes_of_an_angle_are_found_together_or_refused(rng):
+    x, z = rng.normal(0, 3, (2, 120))
+    model = ["--logp=k*cos(y-eta)", "--params=k=1", "--linear=eta~x+z", "--domain=circle"]
+    save_csv("t.csv", x=x, z=z, y=rng.vonmises(1 + 2.2 * x - 1.4 * z, 4))
+    assert estimates(report("fit", "t.csv", *model))[1:3] == pytest.approx([2.2, -1.4], abs=0.06)
+    save_csv("t.csv", x=x, z=z, y=rng.uniform(-3.14, 3.14, 120))
+    assert "several maxima" in refusal("fit", "t.csv", *model)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ["--logp=(a-1)*log(p)-a*p*exp(-eta)", "--params=a=1", "--domain=positive"],
+        ["--logp=-abs(y-eta)/s", "--params=s=1"],
+    ],
+)
+def test_a_perfect_fit_of_any_family_is_named(rng, model):
+    x = rng.normal(size=40)
+    save_csv("t.csv", x=x, y=1 + x, p=np.exp(1 + x))
+    assert "the fit is perfect" in refusal("fit", "t.csv", *model, "--linear=eta~x")
+
+
+def test_a_small_spread_far_from_zero_is_no_perfect_fit(rng):
+    x = rng.normal(size=60)
+    y = 1.7e9 + 100 * x + rng.normal(0, 0.05, 60)
+    found = estimates(report("fit", save_csv("t.csv", x=x, y=y), *LINEAR, "--linear=eta~x"))
+    assert found[1] == pytest.approx(np.polyfit(x, y - 1.7e9, 1)[0], abs=1e-3)
+
+
+def test_an_empty_cell_gets_no_prediction(rng):
+    table = pd.DataFrame({"g": [*"aabb"] * 8, "h": [*"uvuv"] * 8, "y": rng.poisson(5, 32)})
+    table.to_csv("all.csv", index=False)
+    table.query("g=='b' or h=='u'").to_csv("t.csv", index=False)
+    run("fit", "t.csv", *POISSON, "--linear=eta~g*h", "-o", "m.json")
+    assert warns(report("predict", "m.json", "all.csv", "-o", "p.csv"), "8 rows need a coefficient")
+    means = table.y.groupby([table.g, table.h]).transform("mean").mask(table.index % 4 == 1)
+    assert pd.read_csv("p.csv")["mean"].to_numpy() == pytest.approx(means, 1e-5, nan_ok=True)
+
+
+def test_a_ridge_shares_an_error_between_equal_columns(rng):
+    x = rng.normal(size=100)
+    save_csv("t.csv", x=x, z=x, y=rng.poisson(np.exp(1 + x / 2)))
+    alone = standard_errors(report("fit", "t.csv", *POISSON, "--linear=eta~x"))
+    both = standard_errors(report("fit", "t.csv", *POISSON, "--linear=eta~x+z", "--ridge=0.01"))
+    assert both[1:] == pytest.approx([alone[1] / 2] * 2, 0.01)
+
+
+@pytest.mark.slow
+def test_each_of_two_responses_gets_the_textbooks_interval(rng):
+    table = pd.DataFrame(rng.normal(size=(16, 5)), columns=[*"uvabc"])
+    table.to_csv("t.csv", index=False)
+    model = ["--logp=-((u-e)/s)^2/2-((v-f)/r)^2/2", "--params=s=1,r=1", "--no-check"]
+    run("fit", "t.csv", *model, "--linear=e~a+b+c", "--linear=f~a+b+c", "-o", "m.json")
+    run("predict", "m.json", "t.csv", "-o", "p.csv")
+    theirs = smf.ols("v~a+b+c", table).fit().get_prediction().conf_int(obs=True)
+    assert pd.read_csv("p.csv")[["lower[v]", "upper[v]"]].to_numpy() == pytest.approx(
+        theirs, abs=0.05
+    )

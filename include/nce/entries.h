@@ -89,6 +89,7 @@
     X(right_censored, TEXT, true, "the condition under which a response is above its value") \
     X(left_censored, TEXT, true, "and that under which it is below") \
     X(letter_case, TEXT, true, "ignore or keep, if that was given") \
+    X(aliases, NUMBERS, true, "for each aliased coefficient, the sum of the design's columns that is 0 in every fitted row") \
     X(knots, NUMBERS, true, "what the data settled of each ns and poly, in turn") \
     X(groups_column, TEXT, true, "the column of groups") \
     X(sampling_weights_column, TEXT, true, "the column of sampling weights") \

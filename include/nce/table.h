@@ -138,6 +138,16 @@ NCE_API nce_status nce_table_set_spellings(nce_context *context, nce_table *self
                                            size_t count);
 
 /**
+ * Tells how the index begins that was left out of a table, so that labels in another order are
+ * refused.
+ *
+ * @param first_ids Those of the first rows, each followed by a line break. They are copied.
+ * @return NCE_OK, unless memory is short.
+ */
+NCE_API nce_status nce_table_set_index(nce_context *context, nce_table *self,
+                                       const char *first_ids);
+
+/**
  * Makes one column of labels, with a row for each row of the data. Labels beside ids are matched to
  * the data's column of those ids. Without such a column, the ids must be in rising order.
  *

@@ -26,8 +26,8 @@ fitted_rows <- function(object) {
 
 # With the response in the place of the predictor's name, as a formula of glm() has it.
 formula.nce_fit <- function(x, predictor = NULL, ...) {
-  if (!length(x$predictors) && !is.null(x$density)) {
-    return(x$density)
+  if (!length(x$predictors) && inherits(x$arguments$model, "formula")) {
+    return(x$arguments$model)
   }
   formula <- predictor_named(x, predictor)$formula
   formula[[2]] <- as.name(responses_of(x)[1])
@@ -127,23 +127,40 @@ link_of <- function(object) {
 }
 
 # The rows' values, and their derivatives in the parameters. Those of a mean are by differences,
-# along directions in which the estimates are uncorrelated.
+# over a part of the error that each parameter would have if the others were known.
 slopes_of <- function(object, rows, type) {
   theta <- thetas(object)
   slopes <- matrix(0, nrow(rows), length(theta))
   if (type == "link") {
     design <- design_of(object, rows)
     slopes[, design$own] <- design$x
+    aliases <- t(entry(object$entries, "aliases") %||% matrix(0, 1, length(theta)))
+    unlike <- rowSums(abs(slopes %*% aliases) > 1e-7 * abs(slopes) %*% abs(aliases)) > 0
+    slopes[unlike %in% TRUE, ] <- NA
     return(list(values = c(slopes %*% theta) + design$offset, slopes = slopes))
   }
   table <- as_table(rows)
   root <- entry(object$entries, "covariance_root")
-  for (j in which(rowSums(root^2) > 0)) {
-    step <- 0.02 / sqrt(sum(qr.solve(root, seq_along(theta) == j, tol = 1e-15)^2))
+  free <- which(rowSums(root^2) > 0)
+  parts <- svd(root[free, , drop = FALSE] / sqrt(rowSums(root^2))[free])
+  steps <- 0.02 * sqrt(rowSums(root^2)[free] / colSums((t(parts$u) / parts$d)^2))
+  for (j in free) {
+    step <- steps[free == j]
     moved <- function(by) mean_at(object, table, replace(theta, j, theta[j] + by))
     slopes[, j] <- (moved(step) - moved(-step)) / (2 * step)
   }
   list(values = c(mean_at(object, table, theta)), slopes = slopes)
+}
+
+# A row's mean where its own estimate is so far off, which keeps an interval within the mean's range.
+moved_means <- function(object, rows, slopes, reach) {
+  covariance <- vcov(object)
+  covariance[is.na(covariance)] <- 0
+  vapply(seq_len(nrow(rows)), function(i) {
+    direction <- c(covariance %*% slopes[i, ])
+    theta <- thetas(object) + direction * reach[i] / sum(direction * slopes[i, ])
+    if (anyNA(theta)) NA_real_ else c(mean_at(object, as_table(rows[i, , drop = FALSE]), theta))
+  }, 0)
 }
 
 # An interval for a mean is that of the linear predictor, where the link is known.
@@ -160,7 +177,10 @@ with_errors <- function(object, rows, type, interval, has_errors) {
   }
   errors <- combinations(object, found$slopes)
   reach <- stats::qt((1 + object$entries[["level"]]) / 2, errors$df) * errors$se
-  ends <- lapply(list(found$values - reach, found$values + reach), link$linkinv)
+  ends <- lapply(if (interval == "confidence") list(-reach, reach), function(by) {
+    is_known <- type == "link" || !is.null(name)
+    if (is_known) link$linkinv(found$values + by) else moved_means(object, rows, found$slopes, by)
+  })
   fit <- switch(interval,
     none = fit,
     confidence = cbind(fit = fit, lwr = do.call(pmin, ends), upr = do.call(pmax, ends)),
@@ -183,6 +203,7 @@ estfun.nce_fit <- function(x, ...) {
 bread.nce_fit <- function(x, ...) {
   free <- is_estimated(x)
   information <- entry(examined(x), "information")[free, free, drop = FALSE]
+  diag(information) <- diag(information) + 2 * x$entries[["ridge"]]
   dimnames(information) <- rep(list(names(which(free))), 2)
   nrow(fitted_rows(x)) * solve(information)
 }
@@ -190,17 +211,31 @@ bread.nce_fit <- function(x, ...) {
 hatvalues.nce_fit <- function(model, ...) {
   rows <- with_designs(fitted_rows(model), model$predictors)
   design <- design_of(model, rows)
+  x <- design$x[, is_estimated(model)[design$own], drop = FALSE]
   slopes <- slopes_of(model, rows, "response")$slopes[, design$own & is_estimated(model)]
   variance <- entry(run_on(model, "predict", data = as_table(rows)), "variance")
-  scaled <- slopes * sqrt(weights_of(model, rows) / c(variance))
-  by_row(stats::hat(scaled, intercept = FALSE), rows)
+  rate <- replace(rowSums(slopes * x) / rowSums(x^2), rowSums(x^2) == 0, 0)
+  scaled <- x * rate * sqrt(weights_of(model, rows) / c(variance))
+  by_row(rowSums(qr.Q(qr(scaled, LAPACK = TRUE))^2), rows)
+}
+
+# That of sandwich takes every score for a multiple of the design, which a spread's is not.
+vcovHC.nce_fit <- function(x, type = c("HC3", "HC0", "HC1", "HC2"), ...) {
+  scores <- estfun.nce_fit(x)
+  kept <- switch(match.arg(type),
+    HC0 = 1,
+    HC1 = df.residual(x) / nobs(x),
+    HC2 = 1 - hatvalues(x),
+    HC3 = (1 - hatvalues(x))^2
+  )
+  crossprod(scores %*% bread.nce_fit(x) / sqrt(kept)) / nrow(scores)^2
 }
 
 recover_data.nce_fit <- function(object, predictor = NULL, data = NULL, ...) {
   terms <- predictor_named(object, predictor)$model_terms
   rows <- data %||% droplevels(fitted_rows(object))
   emmeans::recover_data(
-    object$call, terms, NULL,
+    call("nce", stats::formula(object, predictor)), terms, NULL,
     data = rows, frame = stats::model.frame(terms, rows), pwts = weights_of(object, rows), ...
   )
 }

@@ -154,17 +154,11 @@ anova.nce_fit <- function(object, ..., test = "Chisq") {
 
 # The fit of the same rows, without one term of its first linear predictor.
 without_term <- function(object, term) {
-  call <- stats::update(object, stats::as.formula(
-    paste(object$predictors[[1]]$name, "~ . -", term), environment(object$predictors[[1]]$formula)
-  ), evaluate = FALSE)
-  call <- call[!names(call) %in% c("weights", "right_censored", "left_censored", "derive", "test")]
-  kept <- object$entries[c("weights_column", "right_censored", "left_censored")]
-  kept <- Filter(length, stats::setNames(kept, c("weights", "right_censored", "left_censored")))
-  call[names(kept)] <- kept
-  call$data <- fitted_rows(object)
-  call$model <- object$density %||% call$model
-  call$check <- FALSE
-  eval(call, environment(object$predictors[[1]]$formula))
+  linear <- lapply(object$predictors, `[[`, "formula")
+  linear[[1]] <- stats::update(linear[[1]], paste("~ . -", term))
+  changes <- list(data = fitted_rows(object), linear = linear, check = FALSE)
+  kept <- setdiff(names(object$arguments), c(names(changes), "derive", "test"))
+  do.call(nce, c(object$arguments[kept], changes))
 }
 
 drop1.nce_fit <- function(object, scope, test = "none", k = 2, ...) {

@@ -70,6 +70,12 @@ expression_text <- function(e, known, env) {
   sprintf(pattern, paste(parts, collapse = ", "))
 }
 
+# A one-sided formula, in which the single numbers of its environment stay as they are now.
+frozen <- function(e, env) {
+  values <- sapply(all.vars(e), get0, env, "numeric", simplify = FALSE)
+  stats::as.formula(call("~", e), list2env(values[lengths(values) == 1], parent = env))
+}
+
 is_plain_column <- function(x) {
   (is.numeric(x) || is.logical(x) || identical(class(x), "factor")) &&
     is.null(dim(x)) && is.null(attr(x, "contrasts"))

@@ -37,61 +37,6 @@ with_row_values <- function(data, expressions, env) {
   list(data = data, chosen = chosen)
 }
 
-# The options and the columns for censoring that is given as a Surv(), a condition or a vector.
-with_censoring <- function(data, expressions, env) {
-  chosen <- list()
-  for (role in names(expressions)) {
-    e <- expressions[[role]]
-    value <- eval(e, data, env)
-    if (inherits(value, "formula")) {
-      value <- eval(e <- value[[length(value)]], data, environment(value))
-    }
-    if (inherits(value, "Surv")) {
-      if (!attr(value, "type") %in% c("right", "left")) {
-        fail("Surv() must be of the type \"right\" or \"left\"")
-      }
-      role <- paste0(attr(value, "type"), "_censored")
-      value <- value[, "status"] == 0
-    }
-    if (is.character(value) || is.null(value)) {
-      chosen[[role]] <- value
-    } else if (is_plain_condition(e, data)) {
-      chosen[[role]] <- expression_text(e, names(data), env)
-    } else if (is.logical(value) && length(value) == nrow(data)) {
-      data[[sprintf("(%s)", role)]] <- as.numeric(value)
-      chosen[[role]] <- sprintf("`(%s)`==1", role)
-    } else {
-      fail(role, " must be a condition such as died == 0, or a Surv()")
-    }
-  }
-  list(data = data, chosen = chosen)
-}
-
-censoring_columns <- function(entries) {
-  texts <- as.character(unlist(entries[c("right_censored", "left_censored")]))
-  gsub("`", "", unlist(regmatches(texts, gregexpr("`[^`]*`|[[:alpha:]_][[:alnum:]_.]*", texts))))
-}
-
-is_plain_condition <- function(e, data) {
-  is_number <- function(name) is.numeric(data[[name]])
-  is.call(e) && deparse1(e[[1]]) %in% comparisons && all(vapply(all.vars(e), is_number, NA)) &&
-    all(setdiff(all.names(e), all.vars(e)) %in% c(names(precedence), "("))
-}
-
-# The left side of Surv(t, died) ~ density, whose time must be the density's response.
-survival_of <- function(model) {
-  left <- if (inherits(model, "formula") && length(model) == 3) model[[2]]
-  if (!is.call(left) || !deparse1(left[[1]]) %in% c("Surv", "survival::Surv")) {
-    return(NULL)
-  }
-  left[[1]] <- quote(survival::Surv)
-  time <- match.call(survival::Surv, left)$time
-  if (!is.name(time) || !deparse1(time) %in% all.vars(model[[3]])) {
-    fail("the time in Surv() must be a column that the log density names")
-  }
-  list(right_censored = left)
-}
-
 describe_model <- function(model, known) {
   if (is.function(model)) {
     return(list())
@@ -126,23 +71,27 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
   roles <- as.list(call)[intersect(names(call), c("weights", "sampling_weights", "groups"))]
   rows <- with_row_values(as_frame(data), roles, parent.frame())
   sides <- as.list(call)[intersect(names(call), c("right_censored", "left_censored"))]
-  survival <- survival_of(model)
-  censoring <- with_censoring(rows$data, c(sides, survival), parent.frame())
-  model <- if (is.null(survival)) model else model[-2]
+  sides <- c(sides, survival <- survival_of(model))
+  rules <- Map(censoring_rule, names(sides), sides, list(rows$data), list(parent.frame()))
+  conditions <- stats::setNames(lapply(rules, `[[`, "text"), vapply(rules, `[[`, "", "role"))
+  if (inherits(model, "formula") && length(model) == 2 + !is.null(survival)) {
+    model <- frozen(model[[length(model)]], environment(model))
+  }
   if (length(params) && (is.null(names(params)) || !is.numeric(unlist(params)))) {
     fail("params must name each parameter with its start value, as in c(a = 1, b = 1)")
   }
   linear <- c(linear)
   spoken <- c(columns, unlist(rows$chosen), if (inherits(model, "formula")) all.vars(model))
-  data <- with_factors(censoring$data, linear, spoken, letter_case)
-  censors <- c(censoring_columns(censoring$chosen), unlist(lapply(c(sides, survival), all.vars)))
+  data <- with_factors(with_censoring(rows$data, rules, TRUE), linear, spoken, letter_case)
+  censors <- c(censoring_columns(conditions), unlist(lapply(sides, all.vars)))
   predictors <- lapply(linear, predictor_of, data, c(spoken, censors))
   known <- c(names(data), names(unlist(params)), names(fix), sapply(predictors, `[[`, "name"))
   noises <- if (inherits(noise, "nce_fit")) list(noise) else as.list(noise)
   is_fit <- vapply(noises, inherits, NA, "nce_fit")
   values <- c(mget(setdiff(names(formals()), not_plain)), list(...))
+  arguments <- c(list(model = model), values, rows$chosen, conditions)
   values[c("linear", "noise")] <- list(lapply(predictors, `[[`, "text"), noises[!is_fit])
-  described <- c(describe_model(model, known), rows$chosen, censoring$chosen)
+  described <- c(describe_model(model, known), rows$chosen, conditions)
   values[names(described)] <- described
   options <- list(
     options = as_options(values, "fit"), data = as_table(with_designs(data, predictors)),
@@ -160,7 +109,7 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
   structure(
     list(
       entries = entries, call = call, data = data, predictors = predictors, bound = bound,
-      density = if (inherits(model, "formula")) model
+      arguments = arguments, censoring = rules
     ),
     class = "nce_fit"
   )
@@ -171,10 +120,12 @@ update.nce_fit <- function(object, linear, ..., evaluate = TRUE) {
   call <- object$call %||% fail("a model file does not hold the call that made it")
   changes <- match.call(expand.dots = FALSE)$...
   call[names(changes)] <- changes
+  call$formula <- NULL # which step() puts there
   if (!missing(linear)) {
     before <- lapply(object$predictors, `[[`, "formula")
     names(before) <- vapply(object$predictors, `[[`, "", "name")
     for (new in c(linear)) {
+      new <- stats::as.formula(new, parent.frame())
       name <- if (length(new) == 3) deparse(new[[2]]) else "."
       is_only <- name %in% c(".", responses_of(object)) && length(before) == 1
       if (is_only && length(new) == 3) new[[2]] <- quote(.)

@@ -12,8 +12,10 @@ rows_for <- function(object, data) {
   if (is.null(data) && is.null(object$data)) {
     fail("a model file does not hold its rows: give them as newdata")
   }
-  rows <- if (is.null(data)) object$data else as_fitted(object, as_frame(data))
-  with_designs(rows, object$predictors)
+  if (!is.null(data)) {
+    data <- as_fitted(object, with_censoring(as_frame(data), object$censoring))
+  }
+  with_designs(data %||% object$data, object$predictors)
 }
 
 kind_of <- function(x) {
@@ -27,7 +29,9 @@ as_fitted <- function(object, data) {
   for (name in Reduce(intersect, list(given, names(data), names(object$data)))) {
     own <- data[[name]]
     old <- object$data[[name]]
-    if (all(is.na(own))) {
+    if (anyNA(levels(old))) {
+      data[[name]] <- addNA(own, ifany = TRUE)
+    } else if (all(is.na(own))) {
       data[[name]] <- old[rep(NA_integer_, nrow(data))]
     } else if (kind_of(own) != kind_of(old) && !all(own %in% c(levels(old), NA))) {
       fail(

@@ -87,6 +87,7 @@ void nce_table_free(nce_table *self)
     if (self->release)
         self->release(self->owner);
     free(self->columns);
+    free(self->index);
     free(self->name);
     free(self);
 }
@@ -100,6 +101,12 @@ void nce_table_set_strides(nce_table *self, ptrdiff_t row, ptrdiff_t column)
 void nce_table_set_alignment(nce_table *self)
 {
     self->is_alignment = true;
+}
+
+nce_status nce_table_set_index(nce_context *context, nce_table *self, const char *first_ids)
+{
+    free(self->index);
+    return (self->index = strdup(first_ids)) ? NCE_OK : nce_no_memory(context, self->name);
 }
 
 void nce_table_set_swapped(nce_table *self, bool swapped)

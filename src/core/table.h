@@ -22,6 +22,7 @@ struct nce_table {
     bool swapped, is_alignment;
     size_t rows, cols;
     ptrdiff_t row_stride, col_stride;
+    char *index;         /* as nce_table_set_index takes it, or NULL */
     nce_column *columns; /* NULL until one gets a name or levels */
     void (*release)(void *owner);
     void *owner;

@@ -50,7 +50,7 @@ static nce_status measure_along_directions(nce_context *context, const nce_optim
 
 /* With one component. */
 static nce_status find_unseen(nce_context *context, const nce_curvature *curvature,
-                              const double *variance, double *unseen)
+                              const double *variance, const double *ridge, double *unseen)
 {
     const size_t m = curvature->size, rank = curvature->rank;
     double *basis, *half, *shares, *values;
@@ -68,9 +68,13 @@ static nce_status find_unseen(nce_context *context, const nce_curvature *curvatu
                 variance[i * m + j] / sqrt(curvature->values[i] * curvature->values[j]);
     NCE_TRY(nce_eigen(context, shares, rank, values));
     nce_multiply(half, shares, basis, rank, rank, m);
-    for (size_t i = rank; i-- > 0 && values[i] < EXACT_FIT;)
+    for (size_t i = rank; i-- > 0 && values[i] < EXACT_FIT;) {
+        double of_rows = 1; /* the share of H that is not the ridge's */
         for (size_t j = 0; j < m; j++)
-            nce_add_scaled(unseen + j * m, half[i * m + j], half + i * m, m);
+            of_rows -= 2 * ridge[j] * pow(half[i * m + j], 2);
+        for (size_t j = 0; j < m; j++)
+            nce_add_scaled(unseen + j * m, fmax(0, of_rows) * half[i * m + j], half + i * m, m);
+    }
     return NCE_OK;
 }
 
@@ -114,7 +118,7 @@ nce_status nce_find_covariances(nce_context *context, const nce_optimum *at, nce
         NCE_TRY(measure_along_directions(context, at, variance, &influence));
     if (at->grouping.leverages && !at->grouping.groups && curvature->rank) {
         NCE_NEW(context, self->unseen, m * m);
-        NCE_TRY(find_unseen(context, curvature, variance, self->unseen));
+        NCE_TRY(find_unseen(context, curvature, variance, objective->ridge, self->unseen));
         nce_scale(self->unseen, at->grouping.leverages->understatement, m * m);
     }
     for (size_t j = 0; j < m; j++)

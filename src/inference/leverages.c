@@ -234,8 +234,9 @@ nce_status nce_find_leverages(nce_context *context, const nce_density *density,
     }
     const size_t width = nce_min(state.information.width, inner);
     const double rows = nce_count_units(data);
-    if (responses == 1 && width > 1) {
-        self->residual_df = fmax(1, rows - (double)self->table.rank + (double)width - 1);
+    if (width > responses && (responses == 1 || !nce_is_discrete(density->space.domains))) {
+        const double others = ((double)self->table.rank - (double)width) / (double)responses;
+        self->residual_df = fmax(1, rows - others - 1);
         self->understatement = fmax(1, rows / self->residual_df);
     }
     return fill_table(context, &state);

@@ -238,6 +238,19 @@ static nce_status name_columns(const body *self, const nce_head *head, nce_table
     return numbered ? NCE_OK : nce_table_set_column_names(self->text->context, table, names);
 }
 
+static nce_status note_index(nce_context *context, const nce_head *head, size_t first_row,
+                             nce_table *table)
+{
+    char ids[1024] = "";
+    for (size_t r = first_row, used = 0; r < nce_sample_end(head, first_row); r++) {
+        const char *id = nce_head_cell(head, r, 0);
+        if (used + strlen(id) + 2 > sizeof ids)
+            break;
+        used += (size_t)snprintf(ids + used, sizeof ids - used, "%s\n", id);
+    }
+    return nce_table_set_index(context, table, ids);
+}
+
 nce_status nce_text_read(nce_context *context, nce_file *file, const char *encoding, size_t labels,
                          nce_table **table)
 {
@@ -254,6 +267,8 @@ nce_status nce_text_read(nce_context *context, nce_file *file, const char *encod
     status = status == NCE_OK ? read_table(&self, table) : status;
     if (status == NCE_OK && reading.header != SIZE_MAX)
         status = name_columns(&self, &head, *table);
+    if (status == NCE_OK && reading.index)
+        status = note_index(context, &head, reading.first_row, *table);
     nce_head_free(&head);
     free(self.cells);
     free(self.marks);

@@ -128,8 +128,9 @@ typedef struct nce_definition {
     size_t predictors;
     bool has_exposure;   /* of a predictor: its offset is a logarithm */
     const double *basis; /* if not NULL, its row j holds the parameters that θ[j] stands for */
-    const bool
-        *aliased; /* if not NULL, the coefficients that are held at 0 as they repeat others */
+    /* If not NULL, a row for each of θ. That of a coefficient which is held, as its column of the
+     * design repeats others, has the sum of columns that is 0; and else zeros. */
+    const double *aliases;
 } nce_definition;
 
 struct nce_model {

@@ -80,10 +80,11 @@ static nce_status choose_basis(nce_context *context, sweeping *self, nce_definit
 {
     nce_parameters *given = &definition->parameters;
     const size_t size = self->size;
-    double *basis;
-    bool *aliased;
+    double *basis, *aliases;
     NCE_NEW(context, basis, size * size);
-    NCE_NEW(context, aliased, size);
+    NCE_NEW(context, aliases, size * size);
+    if (definition->aliases)
+        memcpy(aliases, definition->aliases, size * size * sizeof *aliases);
     NCE_NEW(context, self->recipes, size * size);
     NCE_NEW(context, self->lengths, size);
     NCE_NEW(context, self->serves, size);
@@ -94,18 +95,60 @@ static nce_status choose_basis(nce_context *context, sweeping *self, nce_definit
         double cancelled = 0;
         for (size_t k = 0; k <= j; k++)
             cancelled += fabs(self->recipes[j * size + k]) * self->lengths[k];
-        aliased[j] = rest <= ROUNDING * cancelled;
-        self->serves[j] =
-            isinf(given->lower[j]) && isinf(given->upper[j]) && rest > 0 && !aliased[j];
-        if (aliased[j]) {
+        const bool aliased = rest <= ROUNDING * cancelled;
+        self->serves[j] = isinf(given->lower[j]) && isinf(given->upper[j]) && rest > 0 && !aliased;
+        if (aliased) {
             given->lower[j] = given->upper[j] = given->start[j];
-            definition->aliased = aliased;
+            definition->aliases = aliases;
+            for (size_t k = 0; k <= j; k++) {
+                const double own = self->recipes[j * size + k];
+                aliases[j * size + k] =
+                    k == j || fabs(own) * self->lengths[k] > 1e-9 * cancelled ? own : 0;
+            }
         } else if (rest < NEARLY * self->lengths[j]) {
             memcpy(basis + j * size, self->recipes + j * size, size * sizeof *basis);
             definition->basis = basis;
         }
     }
     return NCE_OK;
+}
+
+typedef struct checking {
+    nce_predictors design;
+    const double *aliases;
+    size_t count;
+    bool *marks;
+} checking;
+
+static void check_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const checking *self = arguments;
+    const size_t m = self->design.size;
+    nce_predictors_apply(&self->design, block, block->scratch);
+    const double *x = nce_predictors_design(&self->design, block, block->scratch);
+    for (size_t t = 0; t < block->rows * self->count; t++) {
+        double total = 0, size = 0;
+        for (size_t j = 0; j < m; j++) {
+            const double term =
+                self->aliases[t / block->rows * m + j] * x[j * block->padded + t % block->rows];
+            total += term;
+            size += fabs(term);
+        }
+        self->marks[block->first + t % block->rows] |= fabs(total) > 1e-7 * size;
+    }
+}
+
+nce_status nce_mark_unlike_rows(nce_context *context, const nce_definition *definition,
+                                const double *aliases, size_t count, const nce_source *rows,
+                                bool *marks)
+{
+    checking self = {.aliases = aliases, count, marks};
+    NCE_TRY(nce_predictors_new(context, definition, &self.design));
+    nce_predictors_load(&self.design, definition->parameters.start);
+    const nce_job job = {check_block, &self, .scratch = self.design.work,
+                         .outputs = {nce_into_array(marks, sizeof *marks)}};
+    return nce_run(context, &job, rows, 1, NULL);
 }
 
 nce_status nce_orthogonalize(nce_context *context, const nce_source *rows, nce_model *model)

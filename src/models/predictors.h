@@ -34,5 +34,9 @@ void nce_predictors_curvature(const nce_predictors *self, const nce_block *block
 /* orthogonal.c. Of a model's coefficients, it holds at 0 those whose columns of the design repeat
  * earlier ones; and it gives θ a basis in which no column nearly does. */
 nce_status nce_orthogonalize(nce_context *context, const nce_source *rows, nce_model *model);
+/* Marks the rows in which one of `count` such sums of columns is not 0. They have no prediction. */
+nce_status nce_mark_unlike_rows(nce_context *context, const nce_definition *definition,
+                                const double *aliases, size_t count, const nce_source *rows,
+                                bool *marks);
 
 #endif

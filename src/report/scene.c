@@ -177,6 +177,8 @@ nce_status plot_fit(const subject *self)
         canvas_text(&view.picture, 60, 20, AT_START, 13, "%zu components of %s", view.k, model);
     else
         canvas_text(&view.picture, 60, 20, AT_START, 13, "%s", model);
+    if (nce_result_number(self->fit, nce_key_censored_rows) > 0)
+        canvas_text(&view.picture, 590, 20, AT_END, 11, "censored rows are drawn at their bounds");
     const nce_status status = draw(&view), closed = canvas_close(self->context, &view.picture);
     nce_result_free(view.model);
     free(view.grid);

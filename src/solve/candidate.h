@@ -22,7 +22,8 @@ nce_status nce_improve(nce_context *context, const nce_objective *objective, boo
 
 /* verify.c: wherever derivatives may have misled, checks the result against values of the loss, and
  * goes on by those alone. */
-nce_status nce_verify(nce_context *context, const nce_objective *objective, nce_candidate *self);
+nce_status nce_verify(nce_context *context, const nce_problem *problem,
+                      const nce_objective *objective, nce_candidate *self);
 
 /* frequencies.c: replaces the best candidate, if a slope within a periodic function has a better
  * maximum elsewhere. */
@@ -33,7 +34,8 @@ nce_status nce_try_frequencies(nce_context *context, const nce_problem *problem,
  * objective may have only a sample of them. The second counts the rows whose probability is
  * near 1, and fails if all have. */
 nce_status nce_refuse_perfect_fit(nce_context *context, const nce_problem *problem,
-                                  const nce_objective *objective, const nce_candidate *self);
+                                  const nce_objective *objective, const nce_candidate *self,
+                                  bool is_verified);
 nce_status nce_count_certain_rows(nce_context *context, nce_solution *solution);
 
 #endif

@@ -1,30 +1,38 @@
 /* Regressions whose likelihood has no maximum, because the covariates give the responses away. */
 #include "solve/candidate.h"
 
-/* A density that is so much narrower than the responses' own size is at the limit of rounding. */
-static const double NARROWEST = 3e-10;
+/* A density's width, as a share of the responses' spread: one that only a perfect fit has, and one
+ * that marks it where rounding has stopped the search. And rounding itself, as a share of their
+ * size. */
+static const double NARROWEST = 1e-9, NARROW = 1e-4, ROUNDING = 1e-14;
 static const double CERTAIN = 1e-3; /* the loss of a row whose probability is near 1 */
 
-static bool is_too_narrow(const nce_space *space, const nce_source *rows, double loss)
+static bool is_too_narrow(const nce_space *space, const nce_source *rows, double loss,
+                          bool is_stopped)
 {
     const nce_domain *domain = space->domains;
+    const double width =
+        (is_stopped ? NARROW : NARROWEST) * domain->spread + ROUNDING * fabs(domain->centre);
     return nce_responses(space) == 1 && !nce_is_discrete(domain) &&
-           loss / nce_total_weight(rows, 1) <
-               log(NARROWEST * (fabs(domain->centre) + domain->spread));
+           loss / nce_total_weight(rows, 1) < log(width);
 }
 
 nce_status nce_refuse_perfect_fit(nce_context *context, const nce_problem *problem,
-                                  const nce_objective *objective, const nce_candidate *self)
+                                  const nce_objective *objective, const nce_candidate *self,
+                                  bool is_verified)
 {
     const nce_space *space = &problem->density->space;
     nce_objective all = *objective;
     double loss;
+    bool is_stopped = is_verified && self->is_pole;
+    for (size_t j = 0; is_verified && j < all.model->size; j++)
+        is_stopped |= self->irregular[j];
     if (!nce_is_regression(problem->density) ||
-        !is_too_narrow(space, objective->sources, self->value))
+        !is_too_narrow(space, objective->sources, self->value, is_stopped))
         return NCE_OK;
     all.sources = problem->data;
     NCE_TRY(nce_objective_value(context, &all, self->minimum.theta, &loss));
-    if (!is_too_narrow(space, problem->data, loss))
+    if (!is_too_narrow(space, problem->data, loss, is_stopped))
         return NCE_OK;
     return NCE_FAIL(context, NCE_ERROR_INPUT,
                     "the fit is perfect: the covariates give '%s' exactly in every row, so its "

@@ -112,7 +112,7 @@ static nce_status add_candidate(nce_context *context, search *self, const nce_ob
     memcpy(one->minimum.theta, theta, size * sizeof *theta);
     self->starts++;
     NCE_TRY(nce_improve(context, objective, true, one));
-    return nce_refuse_perfect_fit(context, self->problem, objective, one);
+    return nce_refuse_perfect_fit(context, self->problem, objective, one, false);
 }
 
 /* The user's own start comes first, and then the best guess of each stream. */
@@ -148,7 +148,7 @@ static nce_status verify_best(nce_context *context, search *self, const nce_obje
     winnow(self, self->count, INFINITY);
     for (nce_candidate *one = self->candidates; one < self->candidates + self->count; one++) {
         if (!one->is_pole && verified <= FINALISTS && one->value < best + FAR_BEHIND)
-            NCE_TRY(nce_verify(context, objective, one));
+            NCE_TRY(nce_verify(context, self->problem, objective, one));
         verified += !one->is_pole;
         best = one->converged && !one->is_pole ? fmin(best, one->value) : best;
     }
@@ -359,7 +359,6 @@ nce_status nce_integrated_search(nce_context *context, const nce_problem *proble
     solution->objective = self.exact;
     if (!self.count)
         return nce_explain_no_likelihood(context, problem, &self.exact);
-    NCE_TRY(nce_refuse_perfect_fit(context, problem, &self.exact, self.candidates));
     if (self.candidates->is_pole)
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,

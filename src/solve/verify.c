@@ -246,7 +246,8 @@ static nce_status check_curvature(nce_context *context, const verifying *self, b
     return jumps ? finish(context, self) : NCE_OK;
 }
 
-nce_status nce_verify(nce_context *context, const nce_objective *objective, nce_candidate *self)
+nce_status nce_verify(nce_context *context, const nce_problem *problem,
+                      const nce_objective *objective, nce_candidate *self)
 {
     nce_integrator *integrator = nce_integrator_of(nce_mixture_component(objective->model));
     const nce_model *inner = integrator->model.inner;
@@ -271,6 +272,7 @@ nce_status nce_verify(nce_context *context, const nce_objective *objective, nce_
     for (size_t j = 0; j < state.size; j++)
         if (is_free(&state, j))
             NCE_TRY(classify(context, &state, j, &ends));
+    NCE_TRY(nce_refuse_perfect_fit(context, problem, objective, self, true));
     if (self->is_pole)
         return step_aside(context, &state);
     NCE_TRY(finish(context, &state));

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { TRIED_ROWS = 50 };
+
 typedef struct listed {
     nce_categories categories;
     double *codes;
@@ -71,7 +73,52 @@ static bool are_in_order(const listed *ids, size_t rows)
     return by_code || by_bytes || by_length;
 }
 
-/* The data's column of ids has their name, or else is any column of words that holds just them. */
+/* Whether an index begins with numbers that do not rise, or with words. */
+static bool is_shuffled(const char *index)
+{
+    for (double last = -INFINITY; *index; index++) {
+        const double own = nce_read_number(index, &index);
+        if (*index != '\n' || !(own > last))
+            return true;
+        last = own;
+    }
+    return false;
+}
+
+/* Whether the labels' ids, or else their own index, begin as the data's index does. */
+static bool begin_alike(const char *index, const nce_table *labels, const listed *ids)
+{
+    if (!ids)
+        return strncmp(index, labels->index, nce_min(strlen(index), strlen(labels->index))) == 0;
+    for (size_t i = 0; *index && i < labels->rows; index += strlen(word_of(ids, i++)) + 1)
+        if (strncmp(index, word_of(ids, i), strlen(word_of(ids, i))) != 0 ||
+            index[strlen(word_of(ids, i))] != '\n')
+            return false;
+    return true;
+}
+
+static nce_status refuse_order(nce_context *context, const nce_table *labels)
+{
+    return NCE_FAIL(
+        context, NCE_ERROR_INPUT,
+        "%s: its ids or the data's are not in order, and the data have no named column "
+        "of them to match. Sort the labels as the data's rows are, and leave the ids out",
+        labels->name);
+}
+
+/* Its first rows are words or whole numbers, and all differ. */
+static bool may_hold_ids(const nce_table *data, size_t column)
+{
+    for (size_t i = 0; i < nce_min(data->rows, TRIED_ROWS); i++) {
+        const double own = nce_table_value(data, i, column);
+        for (size_t other = 0; other <= i; other++)
+            if (other < i ? own == nce_table_value(data, other, column) : own != floor(own))
+                return false;
+    }
+    return true;
+}
+
+/* The data's column of ids has their name, or else is any column that holds just them. */
 static nce_status find_rows(nce_context *context, const nce_table *labels, size_t column,
                             const listed *ids, const nce_table *data, size_t *rows)
 {
@@ -82,18 +129,15 @@ static nce_status find_rows(nce_context *context, const nce_table *labels, size_
             return match(context, labels, ids, data, j, rows);
     }
     for (size_t j = 0; data && j < data->cols; j++)
-        if (nce_table_is_text(data, j) && data->columns[j].level_count == labels->rows &&
-            match(context, labels, ids, data, j, rows) == NCE_OK)
+        if (may_hold_ids(data, j) && match(context, labels, ids, data, j, rows) == NCE_OK)
             return NCE_OK;
     for (size_t i = 0; i < labels->rows; i++)
         rows[i] = i;
-    return are_in_order(ids, labels->rows)
+    const char *index = data ? data->index : NULL;
+    return (index && begin_alike(index, labels, ids)) ||
+                   (are_in_order(ids, labels->rows) && !(index && is_shuffled(index)))
                ? NCE_OK
-               : NCE_FAIL(
-                     context, NCE_ERROR_INPUT,
-                     "%s: its ids are not in order, and the data have no column of them to match. "
-                     "Sort them as the data's rows are, and leave the ids out",
-                     labels->name);
+               : refuse_order(context, labels);
 }
 
 nce_status nce_labels_by_row(nce_context *context, const nce_table *labels, const nce_table *data,
@@ -108,6 +152,10 @@ nce_status nce_labels_by_row(nce_context *context, const nce_table *labels, cons
                second = ids[1].categories.count == labels->rows;
     if ((labels->cols != 1 && first == second) || (data && data->rows != labels->rows))
         return NCE_OK; /* whoever reads them refuses their shape */
+    if (labels->cols == 1 && labels->index && data && data->index &&
+        !begin_alike(data->index, labels, NULL) &&
+        (is_shuffled(labels->index) || is_shuffled(data->index)))
+        return refuse_order(context, labels);
     if (labels->cols == 2) {
         column = first;
         NCE_NEW(context, rows, labels->rows);

@@ -175,3 +175,53 @@ test_that("a path is in the system's encoding", {
   write_nce(gamma_fit(1:20 / 7), path)
   expect_true(file.exists(path))
 })
+
+test_that("emmeans does not take the density for a transformation, and step() works", {
+  skip_if_not_installed("emmeans")
+  nu <- 1
+  fit <- nce(~ breaks * eta - nu * lgamma(breaks + 1), warpbreaks,
+    linear = eta ~ wool + tension + I(seq_along(wool) %% 2), domain = "count"
+  )
+  peer <- glm(breaks ~ wool + tension + I(seq_along(wool) %% 2), poisson, warpbreaks)
+  chosen <- function(x) labels(terms(step(x, trace = 0, k = 20)))
+  expect_equal(chosen(fit), chosen(peer))
+  nu <- 2
+  expect_equal(drop1(fit)$AIC, drop1(peer)$AIC, tolerance = 1e-6)
+  simple <- update(fit, eta ~ wool, model = ~ breaks * eta - lgamma(breaks + 1))
+  means <- summary(emmeans::emmeans(simple, "wool", type = "response"))$response
+  expect_equal(means, as.vector(tapply(warpbreaks$breaks, warpbreaks$wool, mean)), tolerance = 1e-6)
+})
+
+test_that("vcovHC allows for a spread, and an interval for a mean stays in its range", {
+  skip_if_not_installed("sandwich")
+  data <- clustered()
+  ours <- sandwich::vcovHC(normal_fit(data, eta ~ x))[1:2, 1:2]
+  expect_equal(ours, sandwich::vcovHC(lm(y ~ x, data)), tolerance = 1e-3, ignore_attr = TRUE)
+  data <- data.frame(x = 1:6, y = c(0, 2, 3, 7, 9, 10), n = 10)
+  fit <- nce(~ y * eta - lfactorial(y) - lfactorial(n - y), data,
+    linear = eta ~ x, given = "n", domain = "count", se = "hessian"
+  )
+  link <- predict(glm(cbind(y, n - y) ~ x, binomial, data), se.fit = TRUE)
+  expect_equal(
+    predict(fit, interval = "confidence")[, "upr"], 10 * plogis(link$fit + 1.96 * link$se.fit),
+    tolerance = 1e-3
+  )
+})
+
+test_that("censoring means the same however it is said, in new rows too", {
+  skip_if_not_installed("survival")
+  data <- transform(clustered(), y = pmin(round(abs(y)), 3))
+  top <- 3
+  plain <- nce(~ y * eta - lfactorial(y), data,
+    linear = eta ~ x, domain = "count", right_censored = y >= 3
+  )
+  expect_equal(coef(update(plain, right_censored = y >= top)), coef(plain))
+  expect_equal(coef(update(plain, right_censored = y == max(y))), coef(plain))
+  lung <- transform(survival::lung, state = c("alive", "dead")[status])
+  for (event in expression(status, state == "dead")) {
+    fit <- nce(eval(bquote(Surv(time, .(event)) ~ -time / exp(eta))), lung,
+      linear = eta ~ age, domain = "positive"
+    )
+    expect_equal(sum(predict(fit, lung, "log_density")), c(logLik(fit)), tolerance = 1e-6)
+  }
+})

@@ -98,6 +98,13 @@ static nce_status declare_domains(nce_context *context, choosing *self)
         const char *name = self->columns.names[j], *rest = self->columns.domain;
         const bool pair = nce_table_is_pair(self->table, self->places[j]) &&
                           self->columns.categories[j].count <= 2;
+        const char *own = self->options->domain;
+        if (pair && j == 0 && self->columns.count - self->columns.given == 1 && own &&
+            !self->options->like && !strchr(own, '=') && !strstr(own, "binary"))
+            return NCE_FAIL(
+                context, NCE_ERROR_INPUT,
+                "%s: column '%s' holds two categories, so its domain is binary, and not '%s'",
+                self->table->name, name, own);
         if ((pair || self->mentions.is_given[self->places[j]]) && !strchr(name, '`'))
             NCE_FORMAT(context, &self->columns.domain, "`%s`=%s%s%s", name,
                        pair ? "binary" : "real", rest ? "," : "", rest ? rest : "");

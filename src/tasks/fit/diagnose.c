@@ -88,9 +88,9 @@ static no_error reason_for(const nce_solution *solution, const nce_estimates *es
 {
     const nce_density *density = &solution->density;
     const nce_parameters *given = nce_limits_of(density);
-    const bool *aliased = density->component.definition.aliased;
+    const double *aliases = density->component.definition.aliases;
     const size_t j = q % estimates->width;
-    if (aliased && aliased[j])
+    if (aliases && aliases[j * (given->count + 1)] != 0)
         return ALIASED;
     if (!estimates->unidentified[q])
         return nce_is_regression(density) && solution->problem.grouping.groups &&

@@ -166,6 +166,7 @@ static nce_status find_likelihood_ratio(nce_context *context, const subject *sel
         const nce_node *left = &expression->nodes[one->left],
                        *right = &expression->nodes[one->right];
         if (left->kind != NCE_PARAMETER || right->kind != NCE_CONSTANT ||
+            nce_is_fixed(own, left->a) ||
             !(right->value >= own->lower[left->a] && right->value <= own->upper[left->a]))
             return NCE_OK;
         own->start[left->a] = own->lower[left->a] = own->upper[left->a] = right->value;
@@ -207,7 +208,7 @@ static nce_status test(nce_context *context, const subject *self, const char *te
             context,
             "'%s' has no p by Wald's test: too few rows or groups inform its %zu equations", text,
             count));
-    if (can_refit(self) && !isnan(wald))
+    if (can_refit(self) && (!isnan(wald) || self->solution->certain_rows))
         NCE_TRY(find_likelihood_ratio(context, self, scope.expression, equations, count, &ratio));
     const double values[] = {df,
                              wald,

@@ -78,9 +78,10 @@ nce_status nce_find_reaches(nce_context *context, const nce_result *fit, const n
     if (nce_result_rows(fit, nce_key_covariance_root))
         NCE_TRY(find_variances(context, fit, density, rows, &variances));
     *reaches = variances.values;
+    const bool is_alone = nce_responses(&density->space) == 1; /* else the rest has other centres */
     double known_df = NAN, t = z;
     for (size_t i = 0; i < rows->rows; i++) {
-        const double shape = fmax(nce_source_column(&variances, 1)[i], 1e-12),
+        const double shape = fmax(is_alone * nce_source_column(&variances, 1)[i], 1e-12),
                      df = isnan(residual_df)
                               ? INFINITY
                               : fmax(1, fmin(residual_df, 1 / (shape * understatement)));

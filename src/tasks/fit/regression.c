@@ -94,6 +94,31 @@ static nce_status read_column(nce_context *context, regression *self, size_t j, 
     return NCE_OK;
 }
 
+/* Such as a row in a cell of the design that was empty. */
+static nce_status drop_unlike_rows(nce_context *context, regression *self, size_t *count)
+{
+    const size_t aliased = nce_result_rows(self->fit, nce_key_aliases), before = *count;
+    double *aliases;
+    bool *unlike;
+    if (!aliased)
+        return NCE_OK;
+    NCE_NEW(context, unlike, self->rows.rows);
+    NCE_TRY(nce_saved_values(context, self->fit, nce_key_aliases, aliased,
+                             self->density.component.size, &aliases));
+    NCE_TRY(nce_mark_unlike_rows(context, &self->density.component.definition, aliases, aliased,
+                                 &self->rows, unlike));
+    *count = 0;
+    for (size_t t = 0; t < before; t++)
+        if (!unlike[self->kept[t]])
+            self->kept[(*count)++] = self->kept[t];
+    return *count == before
+               ? NCE_OK
+               : nce_warn_of_input(
+                     context,
+                     "%s: %zu rows need a coefficient that is aliased, so they get no values",
+                     self->table->name, before - *count);
+}
+
 static nce_status read_rows(nce_context *context, const nce_result *fit, const nce_table *table,
                             regression *self)
 {
@@ -121,6 +146,7 @@ static nce_status read_rows(nce_context *context, const nce_result *fit, const n
         NCE_TRY(nce_warn_of_input(context,
                                   "%s: %zu of %zu rows have missing values, and are left out",
                                   table->name, table->rows - count, table->rows));
+    NCE_TRY(drop_unlike_rows(context, self, &count));
     if (count == 0) {
         self->rows.rows = 0;
         return NCE_OK;

@@ -153,6 +153,20 @@ static nce_status save_theta(nce_context *context, const nce_density *density)
     return nce_put_matrix(context, nce_key_theta, theta, density->k, density->component.size + 1);
 }
 
+static nce_status save_aliases(nce_context *context, const nce_definition *definition)
+{
+    const size_t m = definition->parameters.count;
+    double *kept;
+    size_t count = 0;
+    if (!definition->aliases)
+        return NCE_OK;
+    NCE_NEW(context, kept, m * m);
+    for (size_t j = 0; j < m; j++)
+        if (definition->aliases[j * (m + 1)] != 0)
+            memcpy(kept + count++ * m, definition->aliases + j * m, m * sizeof *kept);
+    return nce_put_matrix(context, nce_key_aliases, kept, count, m);
+}
+
 nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
                             const nce_solution *solution, bool will_be_sampled)
 {
@@ -172,6 +186,7 @@ nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
     NCE_TRY(save_levels(context, self));
     NCE_TRY(nce_put_vector(context, nce_key_weights, density->weights, density->k));
     NCE_TRY(save_theta(context, density));
+    NCE_TRY(save_aliases(context, &density->component.definition));
     if (self->columns.knots.count)
         NCE_TRY(nce_put_vector(context, nce_key_knots, self->columns.knots.values,
                                self->columns.knots.count));
