@@ -25,6 +25,7 @@
     /* nce_fit */ \
     X(parameters, TEXTS, true, "the names of a component's parameters") \
     X(estimates, NUMBERS, true, "k × parameters") \
+    X(unshrunk, NUMBERS, true, "under a graph's ridge, the estimates without it, to which the errors, intervals, tests and edges belong") \
     X(standard_errors, NUMBERS, true, "k × parameters") \
     X(lower, NUMBERS, true, "the lower ends of the intervals, of the estimates or of predicted responses") \
     X(upper, NUMBERS, true, "the upper ends of the intervals") \
@@ -66,6 +67,7 @@
     X(rows_left_out, COUNT, true, "the rows with a missing value") \
     X(censored_rows, COUNT, true, "the rows whose response was censored") \
     X(ridge, NUMBER, true, "the penalty on squared parameters") \
+    X(ridge_tails, NUMBER, true, "κ, if the penalty on a coupling J is κ log(1 + ridge · J² / κ)") \
     X(source_densities, TEXTS, true, "the density that each of ICA's sources was given") \
     X(lasso, NUMBER, true, "the penalty that chose the edges") \
     X(edges, NUMBERS, true, "of a pairwise model, strongest first: two columns' numbers, the strength, its standard error and p") \

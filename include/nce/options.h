@@ -26,7 +26,7 @@
     X(method, TEXT, "auto", "", "NAME", "auto, mle, mcmle, nce, pl, graph, is, cd or sm") \
     X(steps, COUNT, "", "", "N", "for cd: the steps of each chain, 1 by default") \
     X(leapfrogs, COUNT, "", "", "N", "for cd: the leapfrogs in a step, 3 by default") \
-    X(ridge, NUMBER, "", "=nan", "L", "the penalty on squared parameters; by default none, unless the rows cannot settle them") \
+    X(ridge, NUMBER, "", "=nan auto=inf", "L", "the penalty on squared parameters, or auto for the one that predicts best; by default none, unless the rows cannot settle them") \
     X(lasso, NUMBER, "", "auto=nan", "L", "the penalty that chooses a graph's edges, or auto") \
     X(reweight, NUMBER, "", "=nan none=0", "IDENTITY", "for potts: rows so alike share a weight; or none. An alignment takes 0.8") \
     X(se, TEXT, "sandwich", "", "KIND", "the standard errors: sandwich; or theorem3, also called hessian") \

@@ -120,9 +120,14 @@ class Fit(Model):
     bse = se
 
     @property
+    def unshrunk(self) -> Any:
+        """The centres of the intervals: `params`, or under a graph's ridge those without it."""
+        return self._by_name("unshrunk" if "unshrunk" in self.entries else "estimates")
+
+    @property
     def tvalues(self) -> Any:
-        """The estimates over their standard errors."""
-        return self.params / self.se
+        """Those over their standard errors."""
+        return self.unshrunk / self.se
 
     @property
     def df(self) -> Any:
@@ -179,7 +184,7 @@ class Fit(Model):
             fit, count = call.result(self.entries), len(self.entries.get("parameter_df", [0]))
             widths = [lib.nce_estimate_width(fit, q, 1 - alpha) for q in range(count)]
         reach = self.se * (widths if count > 1 else widths[0])
-        return pd.DataFrame({0: self.params - reach, 1: self.params + reach})
+        return pd.DataFrame({0: self.unshrunk - reach, 1: self.unshrunk + reach})
 
     def cov_params(self) -> Any:
         """Gives the estimates' covariance, as a frame. Over 500 need `covariance=True`."""

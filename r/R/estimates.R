@@ -19,6 +19,11 @@ error_df <- function(object) {
 
 coef.nce_fit <- function(object, ...) by_parameter(object, "estimates")
 
+# Under a graph's ridge, intervals and tests rest on the estimates without it.
+unshrunk <- function(object) {
+  by_parameter(object, if (is.null(object$entries[["unshrunk"]])) "estimates" else "unshrunk")
+}
+
 vcov.nce_fit <- function(object, ...) {
   covariance <- entry(object$entries, "covariance")
   if (is.null(covariance)) {
@@ -33,7 +38,7 @@ confint.nce_fit <- function(object, parm = TRUE, level = 0.95, ...) {
     fail("level must lie between 0 and 1")
   }
   reach <- stats::qt((1 + level) / 2, error_df(object)) * by_parameter(object, "standard_errors")
-  ends <- cbind(coef(object) - reach, coef(object) + reach)
+  ends <- cbind(unshrunk(object) - reach, unshrunk(object) + reach)
   colnames(ends) <- paste(format(50 + c(-50, 50) * level, trim = TRUE, digits = 3), "%")
   ends[parm, , drop = FALSE]
 }
@@ -63,7 +68,7 @@ summary.nce_fit <- function(object, ...) {
   on.exit(unlink(path))
   run_on(object, "write", format = "summary", path = path)
   se <- by_parameter(object, "standard_errors")
-  coefficients <- cbind(coef(object), se, coef(object) / se, by_parameter(object, "p_values"))
+  coefficients <- cbind(coef(object), se, unshrunk(object) / se, by_parameter(object, "p_values"))
   test <- if (any(is.finite(error_df(object)))) "t" else "z"
   colnames(coefficients) <- c("Estimate", "Std. Error", sprintf(c("%s value", "Pr(>|%s|)"), test))
   text <- readLines(path, encoding = "UTF-8")

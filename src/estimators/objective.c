@@ -34,8 +34,11 @@ double nce_objective_penalty(const nce_objective *self, const double *theta)
         penalty += self->tilt[j] * (theta[j] - self->origin[j]);
     for (size_t j = 0; self->tether > 0 && j < self->model->size; j++)
         penalty += self->tether * pow(theta[j] - self->origin[j], 2);
-    return rest ? penalty + self->ridge[listed - 1] * nce_dot(theta + listed, theta + listed, rest)
-                : penalty;
+    for (size_t j = listed; self->tails > 0 && j < listed + rest; j++)
+        penalty += self->tails * log1p(self->ridge[listed - 1] * theta[j] * theta[j] / self->tails);
+    if (rest && self->tails == 0)
+        penalty += self->ridge[listed - 1] * nce_dot(theta + listed, theta + listed, rest);
+    return penalty;
 }
 
 static void add_penalty(const nce_objective *self, const double *theta, double *loss,
@@ -49,8 +52,8 @@ static void add_penalty(const nce_objective *self, const double *theta, double *
         nce_add_scaled(gradient, 1, self->tilt, self->model->size);
     for (size_t j = 0; self->tether > 0 && j < self->model->size; j++)
         gradient[j] += 2 * self->tether * (theta[j] - self->origin[j]);
-    if (rest)
-        nce_add_scaled(gradient + listed, 2 * self->ridge[listed - 1], theta + listed, rest);
+    for (size_t j = listed; j < listed + rest; j++)
+        gradient[j] += 2 * nce_ridge_at(self->ridge[listed - 1], self->tails, theta[j]) * theta[j];
 }
 
 /* Systematic sampling: a faint row is kept when the total of such pulls passes a multiple. */

@@ -26,8 +26,10 @@ typedef struct nce_objective {
     bool in_users_units; /* θ may have any scale, and may have to move by factors */
     double precision;    /* a gᵀH⁻¹g that is small enough; 0 for as small as rounding allows */
 
-    /* If not 0, `ridge` ends after that many, and its last holds for all the rest but c. */
+    /* If not 0, `ridge` ends after that many, and its last holds for all the rest but c. If
+     * `tails` is a κ above 0, those have Student's penalty, κ log(1 + ridge · θ² / κ). */
     size_t ridges;
+    double tails;
 
     /* If not NULL, it is shown each new estimate. */
     nce_status (*watch)(nce_context *context, const void *watcher, const double *theta);
@@ -41,6 +43,12 @@ typedef struct nce_objective {
 } nce_objective;
 
 nce_status nce_objective_show(nce_context *context, const nce_objective *self, const double *theta);
+/* The ridge that pulls as hard as Student's penalty does at θ. */
+static inline double nce_ridge_at(double ridge, double tails, double theta)
+{
+    return tails > 0 ? ridge / (1 + ridge * theta * theta / tails) : ridge;
+}
+
 double nce_objective_penalty(const nce_objective *self, const double *theta);
 /* Gives the penalized loss of each of the `sets` rows of `theta`, followed by their gradients. */
 nce_status nce_objective_evaluate(nce_context *context, const nce_objective *self,

@@ -12,7 +12,8 @@ static const double EXACT_FIT = 1e-4; /* V's share of H */
  * parameter moves in the directions that it lifts. */
 static const double JITTER = 1e-8;
 
-static nce_status invert(nce_context *context, const nce_optimum *at, double *inverse, bool *exists)
+nce_status nce_invert_hessian(nce_context *context, const nce_optimum *at, double *inverse,
+                              bool *exists)
 {
     const size_t m = at->objective->model->size;
     *exists = true;
@@ -106,7 +107,7 @@ nce_status nce_find_covariances(nce_context *context, const nce_optimum *at, nce
                  side = nce_variance_side(objective->model);
     double *slopes, *variance = self->sandwich, *influence = self->inverse;
     NCE_NEW(context, slopes, k * m);
-    NCE_TRY(invert(context, at, self->inverse, &self->exists));
+    NCE_TRY(nce_invert_hessian(context, at, self->inverse, &self->exists));
     if (!self->exists)
         return NCE_OK;
     NCE_TRY(nce_row_variance(context, objective, at->grouping, at->theta, variance, slopes));

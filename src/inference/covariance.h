@@ -18,7 +18,11 @@ typedef struct nce_optimum {
     /* Some directions of θ change nothing. The sandwich's rounding errors are huge along them, and
      * stay there only if it is not made symmetric. */
     bool is_aliased;
-    double prior;            /* if not 0, the ridge adds that many times its own H to V */
+    double prior; /* if not 0, the ridge adds that many times its own H to V */
+    /* If not 0, the estimates from this one on are couplings of discrete columns. The sandwich
+     * misses the events that did not happen, so rare ones have at least the model's variance. */
+    size_t first_coupling;
+    double crowding;         /* the share of each column's rows that its couplings use up */
     double simulation_error; /* in θ, as a share of the errors that H alone implies */
     double draws;            /* if not 0, H is the covariance of so many, and its inverse biased */
 } nce_optimum;
@@ -36,6 +40,8 @@ typedef struct nce_covariances {
     double shrunk; /* the parameters' worth of freedom that the ridge takes */
 } nce_covariances;
 
+nce_status nce_invert_hessian(nce_context *context, const nce_optimum *at, double *inverse,
+                              bool *exists);
 nce_status nce_find_covariances(nce_context *context, const nce_optimum *at, nce_covariances *self);
 
 #endif

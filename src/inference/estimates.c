@@ -11,6 +11,8 @@
  * estimate is on its way to infinity; unless its rows are fitted exactly. A regression's loss tells
  * which, at a step of so many errors. */
 static const double RUNAWAY = 2000, SUSPECT = 100, PROBE = 0.3;
+/* The variance of a coupling of spins, one of whose four cells holds ten rows. */
+static const double FEW_EVENTS = 1.0 / 160;
 
 static size_t place_of(const nce_covariance_matrix *self, size_t estimate)
 {
@@ -39,6 +41,7 @@ nce_status nce_find_estimates(nce_context *context, const nce_density *self, nce
     const size_t k = self->k;
     *out = (nce_estimates){self->component.reported + 2, .trace = NAN, .level = NAN};
     NCE_NEW(context, out->values, k * out->width);
+    out->centres = out->values;
     NCE_NEW(context, out->errors, k * out->width);
     NCE_NEW(context, out->unidentified, k * out->width);
     for (size_t c = 0; c < k; c++)
@@ -235,6 +238,17 @@ static nce_status mark_runaways(nce_context *context, const nce_optimum *at, con
     return NCE_OK;
 }
 
+static void allow_for_few_events(const nce_optimum *at, const double *plain, nce_estimates *out)
+{
+    const nce_covariance_matrix *all = &out->covariance;
+    nce_scale(all->values, 1 / (1 - at->crowding), all->side * all->side);
+    for (size_t q = at->first_coupling; q && q + 2 < out->width; q++) {
+        const size_t place = place_of(all, q), diagonal = place * (all->side + 1);
+        if (place < all->side && at->prior * plain[diagonal] > FEW_EVENTS)
+            all->values[diagonal] = fmax(all->values[diagonal], at->prior * plain[diagonal]);
+    }
+}
+
 static nce_status find_covariance(nce_context *context, const nce_optimum *at,
                                   const jacobian *slopes, nce_error_kind kind, nce_estimates *out)
 {
@@ -253,6 +267,7 @@ static nce_status find_covariance(nce_context *context, const nce_optimum *at,
         carry_over(slopes, inner.sandwich, all->values);
         carry_over(slopes, inner.inverse, inner.sandwich);
         NCE_TRY(mark_runaways(context, at, slopes, inner.sandwich, out));
+        allow_for_few_events(at, inner.sandwich, out);
         out->shrunk = inner.shrunk;
         out->trace = inner.trace;
         out->level = inner.level;

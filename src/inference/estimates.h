@@ -18,6 +18,7 @@ double nce_covariance_of(const nce_covariance_matrix *self, size_t first, size_t
 typedef struct nce_estimates {
     size_t width;
     double *values, *errors;
+    double *centres; /* of the intervals: the values, or others that no ridge has shrunk */
     nce_covariance_matrix covariance;
     bool *unidentified;
     double trace, level; /* as in nce_covariances, or NaN */

@@ -81,9 +81,11 @@ static void print_parameter(FILE *out, const nce_result *fit, const char *name, 
 {
     const double estimate = value_of(fit, nce_key_estimates, q),
                  error = value_of(fit, nce_key_standard_errors, q);
-    const double z = estimate / error, p = nce_result_rows(fit, nce_key_p_values)
-                                               ? value_of(fit, nce_key_p_values, q)
-                                               : erfc(fabs(z) / M_SQRT2);
+    const bool is_shrunk =
+        q < nce_result_columns(fit, nce_key_unshrunk) && nce_result_values(fit, nce_key_unshrunk);
+    const double z = (is_shrunk ? value_of(fit, nce_key_unshrunk, q) : estimate) / error,
+                 p = nce_result_rows(fit, nce_key_p_values) ? value_of(fit, nce_key_p_values, q)
+                                                            : erfc(fabs(z) / M_SQRT2);
     print_estimate(out, name, width, estimate, error);
     print_number(out, value_of(fit, nce_key_lower, q), 11, 5);
     print_number(out, value_of(fit, nce_key_upper, q), 11, 5);
@@ -250,7 +252,11 @@ static void print_method(FILE *out, const nce_result *fit)
         fputs(nce_result_text(fit, nce_key_source_densities, i + 1) ? "" : "\n", out);
     }
     if (nce_result_number(fit, nce_key_ridge) > 0)
-        fprintf(out, "Ridge: %.4g\n", nce_result_number(fit, nce_key_ridge));
+        fprintf(out, "Ridge: %.4g%s%s\n", nce_result_number(fit, nce_key_ridge),
+                nce_result_rows(fit, nce_key_ridge_tails) ? ", with heavy tails" : "",
+                nce_result_rows(fit, nce_key_unshrunk)
+                    ? "; the errors, intervals and edges are those of a fit without it"
+                    : "");
     if (nce_result_rows(fit, nce_key_lasso))
         fprintf(out, "Lasso: %.4g\n", nce_result_number(fit, nce_key_lasso));
 }

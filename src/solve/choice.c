@@ -64,7 +64,7 @@ static size_t automatic_method(const nce_context *context, const nce_settings *s
         (context->device && !(is_pairwise && nce_has_discrete_sites(density))))
         return NCE_BY_NOISE;
     if (settings->lasso != 0 || nce_takes_categories(family) ||
-        (is_pairwise && (settings->has_constant || context->device)))
+        (is_pairwise && (settings->has_constant || settings->best_ridge || context->device)))
         return NCE_BY_GRAPH;
     if (exact != NCE_BY_GRID)
         return exact;

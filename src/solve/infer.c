@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+/* Beyond this, a graph's estimates are too large by more than their errors allow for. */
+static const double MOST_CROWDING = 0.2;
+
 size_t nce_count_free(const nce_solution *solution)
 {
     const nce_density *density = &solution->density;
@@ -29,8 +32,6 @@ static nce_status find_errors(nce_context *context, const nce_solution *solution
                       problem->grouping,
                       .simulation_error = run ? run->error : 0,
                       run ? (double)run->chains.rows : 0};
-    if (problem->settings.without_errors)
-        return NCE_OK;
     if (solution->graph)
         NCE_TRY(nce_graph_optimum(context, solution, &at));
     if (solution->graph ? !at.objective : !at.curvature->size) {
@@ -40,6 +41,8 @@ static nce_status find_errors(nce_context *context, const nce_solution *solution
     density.theta = (double *)at.theta;
     if (solution->graph)
         density.component = *nce_mixture_component(at.objective->model);
+    if (self->estimates.centres != self->estimates.values)
+        NCE_TRY(nce_density_report(context, &density, at.theta, self->estimates.centres));
     NCE_TRY(nce_context_progress(context, "finding standard errors", 0));
     const nce_error_kind kind = !at.objective->estimator         ? NCE_NO_ERRORS
                                 : problem->settings.by_theorem_3 ? NCE_THEOREM_3
@@ -54,6 +57,31 @@ static nce_status find_errors(nce_context *context, const nce_solution *solution
                                                     &self->error_df));
     if (solution->graph && !self->estimates.covariance.side)
         self->most_for_errors = NCE_MOST_FOR_ERRORS;
+    return NCE_OK;
+}
+
+static nce_status find_any_errors(nce_context *context, const nce_solution *solution,
+                                  nce_inference *self)
+{
+    nce_estimates *all = &self->estimates;
+    const bool is_shrunk = nce_graph_is_shrunk(solution);
+    nce_solution plain;
+    double shrunk = NAN;
+    if (solution->problem.settings.without_errors) {
+        all->shrunk = is_shrunk ? NAN : 0;
+        return NCE_OK;
+    }
+    self->is_crowded = solution->graph && nce_crowding(solution->graph) > MOST_CROWDING;
+    if (!is_shrunk)
+        return self->is_crowded ? NCE_OK : find_errors(context, solution, self);
+    NCE_TRY(nce_count_shrunk(context, solution, &shrunk));
+    self->most_for_errors = isnan(shrunk) ? NCE_MOST_FOR_ERRORS : 0;
+    if (!self->most_for_errors && !self->is_crowded) {
+        NCE_TRY(nce_fit_unshrunk(context, solution, &plain));
+        NCE_NEW(context, all->centres, all->width);
+        NCE_TRY(find_errors(context, &plain, self));
+    }
+    all->shrunk = shrunk;
     return NCE_OK;
 }
 
@@ -111,7 +139,7 @@ nce_status nce_infer(nce_context *context, const nce_solution *solution, nce_inf
     nce_estimates *all = &self->estimates;
     *self = (nce_inference){.error_df = NAN, .ncic1 = NAN, NAN, NAN};
     NCE_TRY(nce_find_estimates(context, &solution->density, all));
-    NCE_TRY(find_errors(context, solution, self));
+    NCE_TRY(find_any_errors(context, solution, self));
     self->free_parameters = count_settled(solution, self);
     NCE_TRY(find_criteria(context, solution, self));
     if (!solution->log_z_errors)

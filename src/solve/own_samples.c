@@ -7,6 +7,7 @@
 
 /* With more parameters, a built-in model sums the scores of a block of chains, as one gradient. */
 enum { MOST_BY_CHAIN = 200, BLOCKS = 256 };
+static const double FAINT = 3; /* nats by which a remembered row weighs less than a sample */
 
 /* A regression's chains keep their rows' given columns, so each half has all rows equally often. */
 static size_t count_chains(const nce_problem *problem, size_t wanted)
@@ -69,7 +70,7 @@ nce_status nce_own_samples_new(nce_context *context, const nce_problem *problem,
     NCE_ASSERT(self->groups % 2 == 0 && count % group == 0);
     NCE_NEW(context, self->origin, m);
     NCE_NEW(context, self->tilt, m);
-    NCE_NEW(context, self->sources, 2);
+    NCE_NEW(context, self->sources, 3);
     NCE_NEW(context, self->means, self->groups * self->stride);
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, count, problem->data->cols, &run->chains));
     if (is_regression && self->data->counts)
@@ -155,9 +156,10 @@ static nce_status find_tilt(nce_context *context, const nce_own_samples *self,
                  total = nce_total_weight(self->sources + 1, 1);
     double *sums;
     NCE_NEW(context, sums, 1 + m);
-    NCE_TRY(nce_objective_evaluate(
-        context, &(nce_objective){objective->model, &nce_likelihood, self->sources + 1, 1},
-        self->origin, 1, sums));
+    NCE_TRY(nce_objective_evaluate(context,
+                                   &(nce_objective){objective->model, &nce_likelihood,
+                                                    self->sources + 1, objective->count - 1},
+                                   self->origin, 1, sums));
     for (size_t j = 0; j < m; j++)
         self->tilt[j] = -sums[1 + j];
     if (objective->model != self->model) /* centred scores have the mean 0, and c's is exact */
@@ -195,12 +197,12 @@ nce_status nce_draw_own_samples(nce_context *context, nce_own_samples *self, con
     centre_rows(self);
     nce_model_load(objective->model, self->origin, 1, m);
     const double log_ratio = log(nce_total_weight(chains, 1) / nce_total_weight(self->data, 1));
-    double totals[2];
-    for (size_t s = 0; s < 2; s++) {
+    double totals[3];
+    for (size_t s = 0; s < objective->count; s++) {
         const nce_job job = {offset_block, objective->model, 1, objective->model->work,
                              .outputs = {nce_into_offsets(self->sources + s)}};
         NCE_TRY(nce_run(context, &job, self->sources + s, 1, totals + s));
-        context->kernels->shift(self->sources[s].offset, log_ratio,
+        context->kernels->shift(self->sources[s].offset, log_ratio + (s == 2) * FAINT,
                                 nce_padded(self->sources[s].rows));
     }
     objective->estimator = walk.steps ? &nce_likelihood : &nce_contrastive;

@@ -12,12 +12,18 @@ typedef struct nce_own_samples {
     const nce_source *data; /* in the model's coordinates */
     nce_model *model;       /* the mixture that the chains' scores are of */
     double *origin, *tilt;  /* θ₀, and what brings the rows' slope to that of all steps */
-    nce_source *sources;    /* the data and the samples */
+    nce_source *sources;    /* the data, the samples, and perhaps remembered ones */
 
     /* The mean scores of each group of chains. A group of the first half is paired with one of the
      * second, so that their gap shows the error. */
     double *means;
     size_t groups, stride, sightings;
+
+    /* Of a large model's last step: where it began, how fast the loss fell there, and the share of
+     * that fall which was left at its end. The gain is the share of the next that is to be taken.
+     */
+    double *before, descent, lag, gain;
+    size_t steps_taken, retreats;
 } nce_own_samples;
 
 /* Makes about that many chains, and points the objective at the contrast. */
@@ -35,6 +41,16 @@ nce_status nce_draw_own_samples(nce_context *context, nce_own_samples *self, con
  * root mean square that the objective's scales imply. */
 nce_status nce_measure_error(nce_context *context, const nce_own_samples *self,
                              const nce_solution *solution, double *error);
+
+/* step_lengths.c. The first takes θ as a step from `independent`, unless that is NULL: a model
+ * under which every score has the mean 0. The second follows a minimization. The third follows a
+ * draw at θ, and takes back half of the last step if the loss has risen. */
+nce_status nce_begin_steps(nce_context *context, nce_own_samples *self, const double *independent,
+                           const double *theta);
+nce_status nce_shorten_step(nce_context *context, nce_own_samples *self,
+                            const nce_objective *objective, double *theta);
+nce_status nce_review_step(nce_context *context, nce_own_samples *self, nce_objective *objective,
+                           double *theta, bool *overshot);
 
 /* centred.c: a regression less each row's mean scores times θ, which is its log Z to first order.
  * Those means follow a row's columns. */

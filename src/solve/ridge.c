@@ -49,12 +49,15 @@ static nce_status fit_with(nce_context *context, path *self, double ridge, doubl
     return nce_objective_minimize(context, &self->loss, theta, 1, ROUGH, &minimum);
 }
 
-static nce_status follow_path(nce_context *context, nce_solution *solution, double *theta)
+nce_status nce_find_best_ridge(nce_context *context, nce_solution *solution, double *theta)
 {
     const nce_model *part = &solution->density.component;
     nce_source training, held;
     path fit, judge;
     double value, lowest = INFINITY;
+    if (nce_total_weight(solution->problem.data, 1) < NCE_FEWEST_TO_HOLD_OUT)
+        return NCE_OK;
+    nce_allocation *mark = nce_memory_mark(context);
     NCE_TRY(nce_hold_out(context, solution->graph ? &solution->graph->rows : solution->problem.data,
                          &training, &held));
     if (!held.rows || !training.rows)
@@ -63,7 +66,8 @@ static nce_status follow_path(nce_context *context, nce_solution *solution, doub
     NCE_TRY(begin(context, solution, &held, &judge));
     if (!theta)
         NCE_NEW(context, theta, part->size + 1);
-    for (size_t step = 0, worse = 0; step < MOST_STEPS && worse < (part->convex ? 1 : 3); step++) {
+    for (size_t step = 0, worse = 0;
+         step < MOST_STEPS && worse < (part->convex ? 1 + !!solution->graph : 3); step++) {
         NCE_TRY(nce_context_progress(context, "choosing a ridge", (double)step / MOST_STEPS));
         const double ridge = round(nce_total_weight(&training, 1)) / exp2((double)step);
         NCE_TRY(fit_with(context, &fit, ridge, theta));
@@ -73,26 +77,21 @@ static nce_status follow_path(nce_context *context, nce_solution *solution, doub
         solution->ridge = value < lowest ? ridge / (solution->graph ? 1 : 2) : solution->ridge;
         lowest = fmin(lowest, value);
     }
+    nce_memory_release(context, mark);
     return NCE_OK;
 }
 
 nce_status nce_choose_ridge(nce_context *context, const nce_problem *problem,
-                            nce_solution *solution, double *theta)
+                            nce_solution *solution)
 {
     const nce_model *part = &problem->density->component;
     const double rows = nce_total_weight(problem->data, 1);
     size_t free = part->size;
     for (size_t q = 0; q < problem->density->limits.count && free; q++)
         free -= nce_is_fixed(&problem->density->limits, q);
-    nce_allocation *mark = nce_memory_mark(context);
-    bool needed = problem->settings.has_constant ||
-                  (part->family->shrunk && !problem->contrast->is_users &&
-                   rows >= NCE_FEWEST_TO_HOLD_OUT && rows <= ROWS_A_PARAMETER * (double)free);
-    if (solution->graph)
-        NCE_TRY(nce_graph_needs_ridge(context, solution->graph, &needed));
-    solution->ridge = !needed ? 0 : solution->graph ? rows : 1;
-    if (needed && rows >= NCE_FEWEST_TO_HOLD_OUT)
-        NCE_TRY(follow_path(context, solution, theta));
-    nce_memory_release(context, mark);
-    return NCE_OK;
+    const bool needed = problem->settings.has_constant || problem->settings.best_ridge ||
+                        (part->family->shrunk && !problem->contrast->is_users &&
+                         rows >= NCE_FEWEST_TO_HOLD_OUT && rows <= ROWS_A_PARAMETER * (double)free);
+    solution->ridge = needed;
+    return needed ? nce_find_best_ridge(context, solution, NULL) : NCE_OK;
 }

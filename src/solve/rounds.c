@@ -16,13 +16,7 @@ enum {
     MOST_HALVINGS = 30,
     MOST_EVALUATIONS = 100
 };
-enum {
-    MOST_ROUNDS = 60,
-    MOST_LARGE_ROUNDS = 10,
-    MOST_LARGE_STEPS = 128,
-    MOST_BLOCKED = 6,
-    MOST_RELAPSES = 4
-};
+enum { MOST_ROUNDS = 60, MOST_LARGE_STEPS = 128, MOST_BLOCKED = 6, MOST_RELAPSES = 4 };
 /* A chain must give this many independent draws, and so have forgotten its row of the data. */
 static const double DRAWS_A_CHAIN = 6, TETHER = 8;
 /* Shares of the samples that count after a step: for it to be trusted, and for it to be small. */
@@ -40,12 +34,14 @@ typedef struct rounds {
     bool is_large; /* it has no Newton's method, and so only the mean of its errors is known */
     bool is_near, is_explored, has_z;
     size_t steps, settling;
+    const double *independent; /* as nce_begin_steps takes it */
     double
         last_length; /* of the step before, squared; the chains may still lag behind a long one */
     size_t relapses; /* times that the estimate was near, and went far again */
     size_t blocked;  /* rounds on end in which the step led to a density with no Z */
     size_t column;   /* along which that was */
     double end;
+    double work; /* of a large model's chains so far */
 } rounds;
 
 static size_t first_settling(const nce_sampler *sampler)
@@ -138,11 +134,8 @@ static nce_status explore(nce_context *context, rounds *self)
 typedef enum verdict { GO_ON, SETTLED, UNMIXED, TOO_SLOW } verdict;
 
 /* The Monte Carlo error to work for, if that much work has left this one. */
-static double aim_of(const rounds *self, double error, double work)
+static double aim_of(double error, double work)
 {
-    if (self->is_large)
-        return fmax(2 * FINEST,
-                    fmin(LARGE_MODEL, nce_error_to_aim_for(error * error * work, 2 * CHEAP)));
     const double worth = nce_error_to_aim_for(error * error * work, CHEAP),
                  affordable = error * sqrt(work / MOST_WORK);
     return fmax(affordable, fmax(FINEST, fmin(COARSEST, worth)));
@@ -161,13 +154,11 @@ static nce_status judge(nce_context *context, rounds *self, double length, verdi
     double error;
     NCE_TRY(nce_measure_error(context, &self->samples, self->solution, &error));
     const double relaxation = fmax(1, error * error * chains * steps / rows),
-                 left = fmax(0, length) / m * 4 * (m + 5) / chains, aim = aim_of(self, error, work),
+                 left = fmax(0, length) / m * 4 * (m + 5) / chains, aim = aim_of(error, work),
                  precise = steps * pow(error / aim, 2),
-                 wanted = self->is_large ? fmin(precise, MOST_LARGE_STEPS)
-                                         : fmax(precise, 1.3 * DRAWS_A_CHAIN * relaxation);
-    const bool is_mixed = self->is_large || steps >= DRAWS_A_CHAIN * relaxation,
-               has_settled = self->is_large || ((double)self->settling >= relaxation &&
-                                                self->last_length < 2 * m + 2),
+                 wanted = fmax(precise, 1.3 * DRAWS_A_CHAIN * relaxation);
+    const bool is_mixed = steps >= DRAWS_A_CHAIN * relaxation,
+               has_settled = (double)self->settling >= relaxation && self->last_length < 2 * m + 2,
                is_spent = self->steps >= MOST_UNMIXED_STEPS || work > MOST_UNMIXED_WORK / GROWTH;
     run->error = sqrt(error * error + left);
     run->draws = rows / (error * error + 1e-12);
@@ -184,10 +175,34 @@ static nce_status judge(nce_context *context, rounds *self, double length, verdi
     return NCE_OK;
 }
 
+/* The same for a large model. Steps of a gain g leave g/2 of their noise, and whatever they lag. */
+static nce_status judge_large(nce_context *context, rounds *self, double length, verdict *found)
+{
+    nce_simulation *run = self->samples.run;
+    const double chains = (double)run->chains.rows, steps = (double)self->steps,
+                 rows = nce_total_weight(self->problem->data, 1),
+                 each = fmax(0, length) / (double)self->solution->objective.model->size,
+                 gain = self->samples.gain;
+    double error;
+    NCE_TRY(nce_measure_error(context, &self->samples, self->solution, &error));
+    self->work += nce_sampler_cost(&run->sampler) * chains * steps;
+    run->error = sqrt(each * fmax(gain / 2, self->samples.lag * (1 - gain)));
+    const double relaxation = fmax(1, error * error * chains * steps / rows),
+                 worth = nce_error_to_aim_for(pow(run->error, 2) * self->work, 2 * CHEAP),
+                 aim = fmax(2 * FINEST, fmin(LARGE_MODEL, worth));
+    run->draws = rows / (run->error * run->error + 1e-12);
+    run->relaxation = (size_t)ceil(relaxation);
+    *found = run->error < aim ? SETTLED : GO_ON;
+    self->steps = (size_t)fmax(FIRST_STEPS, fmin(steps * pow(error / aim, 2), MOST_LARGE_STEPS));
+    self->settling = (size_t)fmax(FIRST_STEPS / 2.0, fmin(3 * relaxation, (double)self->steps / 4));
+    return NCE_OK;
+}
+
 static nce_status run_round(nce_context *context, rounds *self, verdict *found)
 {
     nce_solution *solution = self->solution;
-    const bool averages = self->is_near || nce_is_regression(self->problem->density);
+    const bool averages =
+        self->is_near || self->is_large || nce_is_regression(self->problem->density);
     const nce_walk walk = {
         self->settling, averages ? self->steps : 0,
         .observer.every = nce_max(
@@ -196,18 +211,29 @@ static nce_status run_round(nce_context *context, rounds *self, verdict *found)
     bool is_sound;
     NCE_TRY(nce_draw_own_samples(context, &self->samples, solution->minimum.theta, walk,
                                  &solution->objective, &is_sound));
+    if (self->is_large && is_sound) {
+        bool overshot;
+        NCE_TRY(nce_review_step(context, &self->samples, &solution->objective,
+                                solution->minimum.theta, &overshot));
+        if (overshot)
+            return nce_restart_chains(context, self->problem, &self->samples);
+    }
     const nce_status status = is_sound ? minimize(context, self, &length) : NCE_ERROR_NUMERIC;
     if (status == NCE_ERROR_NUMERIC)
         memcpy(solution->minimum.theta, self->samples.origin,
                solution->objective.model->size * sizeof(double));
     else
         NCE_TRY(status == NCE_OK ? bound_step(context, self, &share) : status);
+    if (self->is_large)
+        NCE_TRY(nce_shorten_step(context, &self->samples, &solution->objective,
+                                 solution->minimum.theta));
     const bool stays_near = share > NEAR && self->is_near;
-    NCE_TRY(stays_near ? judge(context, self, length, found) : NCE_OK);
+    NCE_TRY(stays_near ? (self->is_large ? judge_large : judge)(context, self, length, found)
+                       : NCE_OK);
     self->last_length = length;
     if (stays_near)
         return NCE_OK;
-    self->relapses += self->is_near && self->steps > FIRST_STEPS;
+    self->relapses += self->is_near && !self->is_large && self->steps > FIRST_STEPS;
     self->is_near = share > NEAR;
     self->steps = nce_max(FIRST_STEPS, self->steps / GROWTH);
     self->settling = nce_max(first_settling(&self->samples.run->sampler), self->settling / 2);
@@ -260,16 +286,17 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
     nce_solution *solution = self->solution;
     NCE_TRY(nce_own_samples_new(context, problem, count_chains(solution), solution->simulation,
                                 &solution->objective, &self->samples));
-    if (!self->is_large)
-        NCE_TRY(nce_curvature_new(context, solution->objective.model->size, &solution->curvature));
+    NCE_TRY(
+        self->is_large
+            ? nce_begin_steps(context, &self->samples, self->independent, solution->minimum.theta)
+            : nce_curvature_new(context, solution->objective.model->size, &solution->curvature));
     NCE_TRY(check_z(context, self, &self->has_z));
     /* Nothing else would hold a parameter whose event is too rare to be among the samples. This
      * does as a few samples with it would, and leaves the fixed point where it is. */
     solution->objective.tether = self->is_large * TETHER * nce_total_weight(problem->data, 1) /
                                  (double)solution->simulation->chains.rows;
-    const size_t most = self->is_large ? MOST_LARGE_ROUNDS : MOST_ROUNDS;
-    for (size_t round = 0;
-         round < most && !*found && self->blocked < MOST_BLOCKED && self->relapses < MOST_RELAPSES;
+    for (size_t round = 0; round < MOST_ROUNDS && !*found && self->blocked < MOST_BLOCKED &&
+                           self->relapses < MOST_RELAPSES;
          round++) {
         nce_allocation *mark = nce_memory_mark(context);
         NCE_TRY(nce_context_progress(context, "drawing samples", 0));
@@ -282,6 +309,7 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
     }
     solution->minimum.values = NULL;
     solution->objective.tilt = NULL;
+    solution->objective.count = 2;
     solution->objective.tether = 0;
     solution->objective.estimator = &nce_likelihood;
     solution->converged = *found == SETTLED;
@@ -289,10 +317,11 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
 }
 
 nce_status nce_run_rounds(nce_context *context, const nce_problem *problem, nce_solution *solution,
-                          bool *settled)
+                          const double *independent, bool *settled)
 {
-    rounds self = {problem, solution, .is_large = true, .steps = FIRST_STEPS,
-                   2 * (size_t)FIRST_STEPS};
+    rounds self = {
+        problem,    solution, .is_large = true, .steps = FIRST_STEPS, 2 * (size_t)FIRST_STEPS,
+        independent};
     verdict found = GO_ON;
     NCE_TRY(follow(context, &self, &found));
     *settled = self.is_near;

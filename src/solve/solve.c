@@ -133,7 +133,7 @@ nce_status nce_solve(nce_context *context, const nce_problem *given, nce_solutio
     density->k = k;
     NCE_NEW(context, density->weights, k);
     if (isnan(given->ridge) && !method->is_sitewise) {
-        NCE_TRY(nce_choose_ridge(context, given, solution, NULL));
+        NCE_TRY(nce_choose_ridge(context, given, solution));
         solution->problem.ridge = solution->ridge;
     }
     const nce_problem *problem = &solution->problem;

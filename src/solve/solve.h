@@ -22,6 +22,7 @@ typedef struct nce_settings {
     size_t most_k, restarts, chain_steps, leapfrogs;
     double lasso; /* NaN lets the fit choose it */
     bool sets_noise, by_theorem_3, without_errors;
+    bool best_ridge;           /* the one that predicts best, however many the rows are */
     bool has_constant;         /* binary column */
     bool rough;                /* stop near the minimum, with no curvature */
     bool starts_by_quadrature; /* which is slow, and finds a maximum from farther off */
@@ -65,6 +66,7 @@ typedef struct nce_solution {
     size_t certain_rows; /* of a regression: those that it predicts with a probability near 1 */
     bool *irregular;     /* for each of θ: it has no normal distribution. May be NULL */
     double ridge, lasso; /* as they were given, or chosen */
+    double tails;        /* if not 0, the ridge is Student's, as in nce_objective */
 
     bool has_z;
     bool is_comparable;      /* its loss less its neighbour's is as precise as a test needs */
@@ -120,11 +122,13 @@ typedef struct nce_inference {
     nce_leverages *leverages; /* of a regression, or NULL */
     double *root; /* its estimates' derivatives along the leverages' directions, one a row */
     size_t most_for_errors; /* if not 0, there are none, since it has more parameters than that */
+    bool is_crowded; /* there are none, since each column has too many couplings for the rows */
     double ncic1, ncic2;
     double likelihood_error; /* what simulation adds to the log-likelihood, through Z */
     nce_importance importance;
 } nce_inference;
 
+bool nce_graph_is_shrunk(const nce_solution *solution);
 size_t nce_count_free(const nce_solution *solution);
 nce_status nce_infer(nce_context *context, const nce_solution *solution, nce_inference *self);
 /* small_samples.c, for a regression: the first comes before its errors, and the second after. */

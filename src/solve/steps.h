@@ -47,9 +47,10 @@ extern const nce_method nce_methods[];
 /* solve.c: the loss for k components, with room for that many starts. */
 nce_status nce_objective_of(nce_context *context, const nce_problem *problem, size_t k,
                             size_t starts, nce_objective *objective);
-/* ridge.c: sets the solution's ridge. A graph's θ moves towards its estimate; others give none. */
-nce_status nce_choose_ridge(nce_context *context, const nce_problem *problem,
-                            nce_solution *solution, double *theta);
+/* ridge.c. The first sets the solution's ridge, if it is no graph. The second makes it the one that
+ * predicts best, unless the rows are too few to tell. A graph's θ moves; others give none. */
+nce_step nce_choose_ridge;
+nce_status nce_find_best_ridge(nce_context *context, nce_solution *solution, double *theta);
 
 /* Starts. */
 
@@ -109,7 +110,7 @@ nce_step nce_contrast_states, nce_refine_on_grids;
  * that has its sampler already. */
 nce_step nce_follow_own_samples;
 nce_status nce_run_rounds(nce_context *context, const nce_problem *problem, nce_solution *solution,
-                          bool *settled);
+                          const double *independent, bool *settled);
 nce_step nce_diverge_from_data, nce_check_seams;
 
 /* normalize.c. The first needs no simulation, and moves the density's c but not the minimum's. */
@@ -121,6 +122,14 @@ nce_step nce_weigh_components;
 nce_step nce_start_graph, nce_improve_graph, nce_normalize_graph;
 /* The site-wise loss of its free parameters, if there is no other objective. */
 nce_status nce_graph_optimum(nce_context *context, const nce_solution *solution, nce_optimum *at);
+
+/* graph/unshrunk.c. The first gives the parameters' worth of freedom that the ridge takes, or NaN.
+ * The second needs a graph that has an optimum. */
+nce_status nce_count_shrunk(nce_context *context, const nce_solution *solution, double *shrunk);
+nce_status nce_fit_unshrunk(nce_context *context, const nce_solution *solution,
+                            nce_solution *plain);
+/* graph/losses.c: the couplings of a column, over the rows. */
+double nce_crowding(const struct nce_graph_fit *self);
 
 nce_status nce_likelihood_check(nce_context *context, const nce_density *density,
                                 const nce_source *data);

@@ -33,7 +33,10 @@ static nce_status restrict_loss(nce_context *context, const nce_graph_fit *self,
     for (size_t t = 0; t < m; t++) {
         const size_t j = t + 1 < m ? nce_free_term(models + 1, t) : self->graph.size;
         values[t] = t + 1 < m ? self->minimum[j] : 0;
-        values[m + t] = t + 1 < m ? whole.ridge[nce_min(j, self->graph.width)] : 0;
+        values[m + t] = t + 1 == m ? 0
+                        : j < self->graph.width
+                            ? whole.ridge[j]
+                            : nce_ridge_at(whole.ridge[self->graph.width], whole.tails, values[t]);
         values[2 * m + t] = whole.scales[j];
         values[3 * m + t] = whole.bounds.lower ? whole.bounds.lower[j] : 0;
         values[4 * m + t] = whole.bounds.lower ? whole.bounds.upper[j] : 0;
@@ -74,17 +77,29 @@ static nce_status contrast_with_samples(nce_context *context, const nce_problem 
     if (trial->objective.model->size > COSTLY)
         NCE_TRY(is_near_maximum(context, problem, *trial, &near));
     *improved = false;
-    return near ? NCE_OK : nce_run_rounds(context, problem, trial, improved);
+    const nce_model *terms = nce_mixture_component(trial->objective.model);
+    double *independent;
+    NCE_NEW(context, independent, terms->size + 1);
+    for (size_t t = 0; t < terms->size && nce_free_term(terms, t) < trial->graph->graph.width; t++)
+        independent[t] = trial->base[nce_free_term(terms, t)];
+    return near ? NCE_OK : nce_run_rounds(context, problem, trial, independent, improved);
 }
 
 /* With fewer rows than parameters, the ridge settles more of the estimate than a contrast could. */
+bool nce_takes_contrast(const nce_solution *solution)
+{
+    const nce_graph_fit *self = solution->graph;
+    return nce_count_states(&solution->density.space) <= NCE_FEW_STATES ||
+           (self->total >= (double)solution->free_parameters &&
+            self->graph.width <= NCE_MOST_DENSE_WIDTH);
+}
+
 nce_status nce_improve_graph(nce_context *context, const nce_problem *problem,
                              nce_solution *solution)
 {
     nce_graph_fit *self = solution->graph;
     const bool is_summed = nce_count_states(&problem->density->space) <= NCE_FEW_STATES;
-    if (!is_summed && (self->total < (double)solution->free_parameters ||
-                       self->graph.width > NCE_MOST_DENSE_WIDTH))
+    if (!nce_takes_contrast(solution))
         return NCE_OK;
     nce_allocation *mark = nce_memory_mark(context);
     nce_solution trial = *solution;
@@ -124,6 +139,8 @@ nce_status nce_graph_optimum(nce_context *context, const nce_solution *solution,
     at->is_sparse = true;
     at->is_aliased = nce_has_categories(&self->graph);
     at->prior = self->contrast.model ? 1 : 2;
+    at->first_coupling = self->graph.sites->levels ? self->graph.width : 0;
+    at->crowding = nce_crowding(self);
     if (!self->minimum)
         return NCE_OK;
     NCE_TRY(nce_constrain_loss(context, self, &whole));

@@ -9,8 +9,7 @@
 
 enum { MOST_KEPT_WIDTH = 2000 }; /* statistics, for which there may be errors */
 static const double GOOD_ERROR = 0.03, MOST_WORK = 8e11; /* of log Z, and in multiplications */
-/* The first keeps a chosen edge finite where two values never meet. The second is in nats a row. */
-static const double REFIT_RIDGE = 0.25, MOST_SHORTFALL = 0.5;
+static const double MOST_SHORTFALL = 0.5;                /* in nats a row */
 
 nce_status nce_graph_check(nce_context *context, const nce_density *density, const nce_source *data)
 {
@@ -27,31 +26,23 @@ static nce_status choose_penalties(nce_context *context, const nce_problem *prob
 {
     nce_graph_fit *self = solution->graph;
     solution->lasso = problem->settings.lasso;
-    if (isnan(problem->ridge) && solution->lasso != 0)
-        solution->ridge = self->graph.sites->levels ? REFIT_RIDGE : 0;
-    else if (isnan(problem->ridge))
-        NCE_TRY(nce_choose_ridge(context, problem, solution, theta));
+    if (isnan(problem->ridge))
+        NCE_TRY(nce_choose_graph_ridge(context, problem, solution, theta));
     self->ridge = solution->ridge;
     if (solution->lasso != 0)
         NCE_TRY(nce_choose_edges(context, self, problem->grouping, &solution->lasso, theta));
-    if (solution->has_z && isnan(problem->ridge) &&
-        nce_count_states(&problem->density->space) > NCE_FEW_STATES)
+    solution->free_parameters = nce_graph_freedom(self);
+    if (solution->has_z && isnan(problem->ridge) && !nce_takes_contrast(solution))
         NCE_TRY(nce_guard_ridge(context, self, theta));
     solution->ridge = self->ridge;
-    solution->free_parameters = nce_graph_freedom(self);
+    solution->tails = self->tails;
     return NCE_OK;
 }
 
-nce_status nce_start_graph(nce_context *context, const nce_problem *problem, nce_solution *solution)
+nce_status nce_fit_sites(nce_context *context, double *theta, nce_solution *solution)
 {
-    NCE_NEW(context, solution->graph, 1);
     nce_graph_fit *self = solution->graph;
     nce_objective loss;
-    double *theta;
-    NCE_TRY(nce_graph_begin(context, problem->density, problem->contrast->sources, self));
-    NCE_NEW(context, theta, self->graph.size + 1);
-    memcpy(theta, solution->base = self->base, self->graph.width * sizeof *theta);
-    NCE_TRY(choose_penalties(context, problem, theta, solution));
     nce_allocation *mark = nce_memory_mark(context);
     NCE_TRY(nce_context_progress(context, "fitting", 0));
     NCE_TRY(nce_sitewise_loss(context, self, &self->rows, &loss));
@@ -65,6 +56,18 @@ nce_status nce_start_graph(nce_context *context, const nce_problem *problem, nce
         memcpy(self->minimum, theta, self->graph.size * sizeof *theta);
     }
     return NCE_OK;
+}
+
+nce_status nce_start_graph(nce_context *context, const nce_problem *problem, nce_solution *solution)
+{
+    NCE_NEW(context, solution->graph, 1);
+    nce_graph_fit *self = solution->graph;
+    double *theta;
+    NCE_TRY(nce_graph_begin(context, problem->density, problem->contrast->sources, self));
+    NCE_NEW(context, theta, self->graph.size + 1);
+    memcpy(theta, solution->base = self->base, self->graph.width * sizeof *theta);
+    NCE_TRY(choose_penalties(context, problem, theta, solution));
+    return nce_fit_sites(context, theta, solution);
 }
 
 static nce_status anneal(nce_context *context, const nce_graph_fit *self, double *theta,

@@ -7,6 +7,8 @@
 
 enum { NCE_MOST_DENSE_WIDTH = 1000 }; /* statistics, for which rows of them are stored */
 enum { NCE_GRAPH_SETTLING = 100 };    /* sweeps from a row of the data to the model */
+/* It keeps a coupling finite where two values never meet. */
+static const double NCE_WEAK_RIDGE = 0.25;
 
 typedef struct nce_graph_fit {
     const nce_density *density;
@@ -16,8 +18,8 @@ typedef struct nce_graph_fit {
     double *means, *variances; /* of the statistics */
     double *base;              /* the fields of independent sites with those means */
     nce_bounds bounds;
-    double ridge;
-    bool *absent; /* at a · cols + b, for b < a: the pair has no edge. May be NULL */
+    double ridge, tails; /* as the site-wise loss takes them */
+    bool *absent;        /* at a · cols + b, for b < a: the pair has no edge. May be NULL */
     /* For the errors: θ at the minimum, unless it is too long; and the contrast that gave it, if
      * any. */
     double *minimum;
@@ -39,8 +41,15 @@ nce_status nce_constrain_loss(nce_context *context, const nce_graph_fit *self, n
 nce_status nce_minimize_loss(nce_context *context, const nce_graph_fit *self, nce_objective *loss,
                              bool rough, double *theta, nce_minimum *minimum);
 
-/* penalties.c: whether the rows leave some coupling unsettled. */
-nce_status nce_graph_needs_ridge(nce_context *context, const nce_graph_fit *self, bool *needed);
+/* graph.c: the site-wise fit from θ, with the penalties as they are. */
+nce_status nce_fit_sites(nce_context *context, double *theta, nce_solution *solution);
+/* contrast.c: whether one will follow that. */
+bool nce_takes_contrast(const nce_solution *solution);
+
+/* penalties.c. The first tells whether the rows are too few to settle all couplings well. */
+bool nce_has_few_rows(const nce_graph_fit *self);
+nce_status nce_choose_graph_ridge(nce_context *context, const nce_problem *problem,
+                                  nce_solution *solution, double *theta);
 /* Under a weak ridge, couplings that the rows hardly settle can put mass far from all of them,
  * where no conditional sees it. Annealing then has trouble, and this takes the ridge of most
  * likelihood. */

@@ -63,6 +63,14 @@ size_t nce_graph_freedom(const nce_graph_fit *self)
     return count;
 }
 
+double nce_crowding(const nce_graph_fit *self)
+{
+    size_t own = 0;
+    for (size_t a = 0; a < self->graph.cols; a++)
+        own += nce_site_freedom(self, a);
+    return 2 * (double)nce_graph_freedom(self) / ((double)nce_max(1, own) * self->total);
+}
+
 nce_status nce_sitewise_loss(nce_context *context, const nce_graph_fit *self,
                              const nce_source *rows, nce_objective *loss)
 {
@@ -111,6 +119,7 @@ nce_status nce_constrain_loss(nce_context *context, const nce_graph_fit *self, n
     loss->scales[graph->size] = loss->count > 1 ? 1 / self->total : 0;
     loss->ridge = ridge;
     loss->ridges = graph->size > graph->width ? graph->width + 1 : 0;
+    loss->tails = self->tails * times / 2;
     loss->bounds = self->bounds;
     return NCE_OK;
 }

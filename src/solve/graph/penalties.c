@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum { ROWS_A_PARAMETER = 2, ROWS_A_STATISTIC = 10, RUNGS = 12 };
-static const double WEAK = 1e-3, RUNG = 8;        /* of the rows; a factor between ridges */
+static const double WEAK = 1e-3, RUNG = 8; /* of the rows; a factor between ridges */
+static const double TAILS = 4;             /* Student's prior of 3 degrees of freedom, met twice */
 static const double TROUBLED = 0.06, WORSE = 0.1; /* nats */
 
 static size_t level_of(const nce_graph_fit *self, size_t site, size_t row)
@@ -28,18 +29,31 @@ static bool has_empty_cell(const nce_graph_fit *self, size_t a, size_t b, bool *
     return left > 0;
 }
 
-nce_status nce_graph_needs_ridge(nce_context *context, const nce_graph_fit *self, bool *needed)
+bool nce_has_few_rows(const nce_graph_fit *self)
 {
+    return self->total <= (double)(self->graph.sites->levels
+                                       ? ROWS_A_PARAMETER * nce_graph_freedom(self)
+                                       : ROWS_A_STATISTIC * self->graph.width);
+}
+
+nce_status nce_choose_graph_ridge(nce_context *context, const nce_problem *problem,
+                                  nce_solution *solution, double *theta)
+{
+    nce_graph_fit *self = solution->graph;
     const nce_pairwise *graph = &self->graph;
     const size_t most = nce_max(2, graph->widest);
     const bool discrete = graph->sites->levels > 0;
-    bool *seen;
+    bool *seen, needed = discrete && solution->lasso != 0;
+    if (problem->settings.best_ridge || (solution->lasso == 0 && nce_has_few_rows(self))) {
+        self->tails = TAILS;
+        solution->ridge = self->total;
+        return nce_find_best_ridge(context, solution, theta);
+    }
     NCE_NEW(context, seen, most * most);
-    *needed = self->total <= (double)(discrete ? ROWS_A_PARAMETER * nce_graph_freedom(self)
-                                               : ROWS_A_STATISTIC * graph->width);
     for (size_t a = 0; discrete && a < graph->cols; a++)
-        for (size_t b = 0; b < a && !*needed; b++)
-            *needed = has_empty_cell(self, a, b, seen);
+        for (size_t b = 0; b < a && !needed; b++)
+            needed = has_empty_cell(self, a, b, seen);
+    solution->ridge = needed ? NCE_WEAK_RIDGE : 0;
     return NCE_OK;
 }
 

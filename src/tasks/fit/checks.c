@@ -19,6 +19,8 @@ static const char *model_problem(const nce_fit_options *self)
 {
     if (!!self->model + !!self->logp + !!self->function != 1)
         return "give either a model, such as --model=gaussian, or a formula with --logp";
+    if (isinf(self->ridge) && (!self->model || self->k.most > 1))
+        return "--ridge=auto is for a built-in model of one component; give a number";
     if (self->model && self->params)
         return "parameters are for formulas; a built-in model has its own";
     if (self->model && self->given && strcmp(self->given, "none") != 0)
@@ -41,7 +43,7 @@ static const char *option_problem(const nce_fit_options *self)
         return "your own noise rows cannot be joined with another noise or a noise ratio";
     if (!self->noise_rows != !self->noise_log_density)
         return "your own noise rows and the column of their log density go together";
-    if (!(self->nu >= 0) || self->ridge < 0 || isinf(self->ridge))
+    if (!(self->nu >= 0) || self->ridge < 0)
         return "the noise ratio and the ridge must be finite, and not negative";
     if (self->lasso < 0 || isinf(self->lasso) || self->reweight < 0 || self->reweight > 1)
         return "the lasso must be finite and not negative, and the identity a share such as 0.8";

@@ -216,7 +216,8 @@ static nce_status check_scores(nce_context *context, const nce_fit_input *input,
 static nce_status check_size(nce_context *context, const nce_fit_input *input,
                              const nce_solution *solution, const nce_inference *inference)
 {
-    if (isnan(input->ridge) && solution->ridge > 0 && solution->lasso == 0)
+    if (isnan(input->options->ridge) && !input->columns.alphabet && solution->lasso == 0 &&
+        (solution->graph ? nce_graph_is_shrunk(solution) : solution->ridge > 0))
         NCE_TRY(nce_warn(context,
                          "%g rows cannot settle all of the %zu parameters, so a ridge of %.3g was "
                          "chosen. It draws the estimates towards zero; --ridge sets another",
@@ -231,6 +232,10 @@ static nce_status check_size(nce_context *context, const nce_fit_input *input,
                          "the annealing did not settle, so log Z has only bounds, and there is no "
                          "log-likelihood%s",
                          input->options->model ? ". A larger --ridge makes it easier" : ""));
+    if (inference->is_crowded && !inference->most_for_errors)
+        return nce_warn(context,
+                        "there are no standard errors: they need five rows for each coupling of a "
+                        "column. The edges that --lasso=auto keeps would have them");
     if (inference->most_for_errors && solution->graph)
         return nce_warn(
             context,

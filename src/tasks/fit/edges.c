@@ -33,7 +33,7 @@ static double tail_of(const nce_context *context, double statistic, size_t df)
 static nce_status measure_block(nce_context *context, const nce_estimates *all, block own,
                                 edge *out)
 {
-    const double *values = all->values + own.first;
+    const double *values = all->centres + own.first;
     const size_t count = own.rows * own.cols, cols = own.cols - own.sums_to_zero,
                  df = (own.rows - own.sums_to_zero) * cols;
     out->strength = count == 1 ? *values : sqrt(nce_dot(values, values, count));
@@ -49,14 +49,14 @@ static nce_status measure_block(nce_context *context, const nce_estimates *all, 
     out->error = spread_along(all, places, values, count) / fabs(out->strength);
     solved = square + df * df;
     for (size_t t = 0; t < df; t++) {
-        solved[t] = all->values[places[t] = own.first + t / cols * own.cols + t % cols];
+        solved[t] = all->centres[places[t] = own.first + t / cols * own.cols + t % cols];
         for (size_t u = 0; u <= t; u++)
             square[t * df + u] = nce_covariance_of(&all->covariance, places[t], places[u]);
     }
     if (!isnan(out->error) && nce_cholesky(square, df, 1e-10) == df) {
         nce_cholesky_solve(square, df, solved);
         for (size_t t = 0; t < df; t++)
-            statistic += solved[t] * all->values[places[t]];
+            statistic += solved[t] * all->centres[places[t]];
         out->p = tail_of(context, statistic, df);
     }
     nce_memory_release(context, mark);
@@ -79,15 +79,15 @@ static void measure_precision(const nce_context *context, const nce_density *den
     const size_t first = cols + a * (2 * cols - a + 1) / 2;
     const size_t places[] = {first + b - a, first, cols + b * (2 * cols - b + 1) / 2};
     const bool whole = nce_density_is_whole(density);
-    const double both = all->values[places[0]], own = all->values[places[1]],
-                 other = all->values[places[2]];
+    const double both = all->centres[places[0]], own = all->centres[places[1]],
+                 other = all->centres[places[2]];
     const double scale =
         whole ? 1 / sqrt(own * other)
               : spread_of(&density->coordinates, a) * spread_of(&density->coordinates, b);
     const double r = out->strength = -both * scale;
     out->error = spread_along(all, places, (double[]){-scale, -r / (2 * own), -r / (2 * other)},
                               whole ? 3 : 1);
-    out->p = tail_of(context, pow(both / all->errors[places[0]], 2), 1);
+    out->p = tail_of(context, pow(r / out->error, 2), 1);
 }
 
 /* The length of the doubly centred couplings without the gap, which is the first letter. As their

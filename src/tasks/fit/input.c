@@ -31,6 +31,7 @@ static nce_status choose_method(nce_context *context, nce_fit_input *self)
                                     nce_sets_noise(options),
                                     nce_wants_theorem_3(options),
                                     self->columns.alphabet != NULL,
+                                    isinf(options->ridge),
                                     self->settings.has_constant,
                                     .monitor = options->k.most == 1 ? options->monitor : NULL,
                                     options->monitor_user};
@@ -109,7 +110,7 @@ static nce_status settle_design(nce_context *context, nce_fit_input *self)
 nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *options,
                               const nce_table *table, const nce_density *order, nce_fit_input *self)
 {
-    *self = (nce_fit_input){options, table, .ridge = options->ridge};
+    *self = (nce_fit_input){options, table, .ridge = isinf(options->ridge) ? NAN : options->ridge};
     NCE_TRY(nce_check_fit_options(context, options));
     NCE_TRY(nce_choose_columns(context, options, table, &self->columns));
     if (order)

@@ -259,9 +259,10 @@ static nce_status load_subject(nce_context *context, const nce_result *fit, subj
     const size_t each = nce_result_rows(fit, nce_key_parameters),
                  k = nce_result_rows(fit, nce_key_estimates), m = k * each;
     self->fit = fit;
-    if (!(self->values = nce_result_values(fit, nce_key_estimates)) ||
-        nce_result_columns(fit, nce_key_estimates) != each)
-        return nce_saved_damaged(context, nce_key_estimates);
+    const char *key = nce_result_rows(fit, nce_key_unshrunk) ? nce_key_unshrunk : nce_key_estimates;
+    if (!(self->values = nce_result_values(fit, key)) || nce_result_columns(fit, key) != each ||
+        nce_result_rows(fit, key) != k)
+        return nce_saved_damaged(context, key);
     if (nce_result_rows(fit, nce_key_covariance) == m &&
         nce_result_columns(fit, nce_key_covariance) == m)
         self->covariance = nce_result_values(fit, nce_key_covariance);

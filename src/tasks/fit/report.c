@@ -103,12 +103,14 @@ static nce_status set_estimates(nce_context *context, const nce_fit_options *opt
     const double known = nce_p_value(fit, 0, 1, NAN);
     for (size_t q = 0; q < (k - 1) * all->width + r; q++) {
         width = differ ? nce_two_sided_width(1 - options->level, df = nce_error_df(fit, q)) : width;
-        p_values[q] = known * nce_wald_tail(pow(all->values[q] / all->errors[q], 2), 1, df);
-        lower[q] = all->values[q] - width * all->errors[q];
-        upper[q] = all->values[q] + width * all->errors[q];
+        p_values[q] = known * nce_wald_tail(pow(all->centres[q] / all->errors[q], 2), 1, df);
+        lower[q] = all->centres[q] - width * all->errors[q];
+        upper[q] = all->centres[q] + width * all->errors[q];
     }
     NCE_TRY(set_part(context, nce_key_p_values, all, p_values, k, 0, r));
     NCE_TRY(set_part(context, nce_key_estimates, all, all->values, k, 0, r));
+    if (all->centres != all->values)
+        NCE_TRY(set_part(context, nce_key_unshrunk, all, all->centres, k, 0, r));
     NCE_TRY(set_part(context, nce_key_standard_errors, all, all->errors, k, 0, r));
     NCE_TRY(set_part(context, nce_key_lower, all, lower, k, 0, r));
     NCE_TRY(set_part(context, nce_key_upper, all, upper, k, 0, r));
@@ -160,6 +162,8 @@ static nce_status set_numbers(nce_context *context, const nce_fit_input *input,
         NCE_TRY(nce_put_number(context, numbers[i].name, numbers[i].value));
     if (solution->normalizer)
         NCE_TRY(nce_put_text(context, nce_key_normalizer, solution->normalizer));
+    if (solution->tails > 0)
+        NCE_TRY(nce_put_number(context, nce_key_ridge_tails, solution->tails));
     if (solution->lasso > 0)
         NCE_TRY(nce_put_number(context, nce_key_lasso, solution->lasso));
     if (solution->simulation) {

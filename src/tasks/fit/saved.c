@@ -223,7 +223,8 @@ nce_status nce_fit_set_like(nce_context *context, nce_fit_options *self, const n
     self->sources = strcmp(model, nce_ica.name) != 0                 ? NULL
                     : nce_result_rows(fit, nce_key_source_densities) ? "auto"
                                                                      : "laplace";
-    self->ridge = nce_result_number(fit, nce_key_ridge);
+    self->ridge = nce_result_rows(fit, nce_key_ridge_tails) ? INFINITY
+                                                            : nce_result_number(fit, nce_key_ridge);
     self->lasso = fmax(0, nce_result_number(fit, nce_key_lasso));
     self->reweight = fmax(0, nce_result_number(fit, nce_key_reweight));
     self->units = 0;

@@ -63,7 +63,7 @@ nce_status nce_weigh_sequences(nce_context *context, nce_fit_input *self)
     const double given = self->options->reweight, identity = !isnan(given) ? given
                                                              : alphabet    ? USUAL_IDENTITY
                                                                            : 0;
-    if (alphabet && isnan(self->ridge))
+    if (alphabet && isnan(self->options->ridge))
         self->ridge = RIDGE_FOR_EACH * (double)((strlen(alphabet) - 1) * (self->data.cols - 1));
     if (identity == 0)
         return NCE_OK;
