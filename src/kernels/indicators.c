@@ -101,21 +101,5 @@ static double cross_entropy(float *logits, const uint16_t *labels, size_t first,
     return loss;
 }
 
-static size_t count_alike(const uint8_t *row, const uint8_t *others, size_t cols, size_t least)
-{
-    uint16_t matches[NCE_COMPARED] = {0}, count = 0;
-    for (size_t first = 0; first < cols; first += UINT8_MAX) {
-        uint8_t part[NCE_COMPARED] = {0};
-        for (size_t b = first; b < cols && b < first + UINT8_MAX; b++)
-            for (size_t j = 0; j < NCE_COMPARED; j++)
-                part[j] = (uint8_t)(part[j] + (others[b * NCE_COMPARED + j] == row[b]));
-        for (size_t j = 0; j < NCE_COMPARED; j++)
-            matches[j] += part[j];
-    }
-    for (size_t j = 0; j < NCE_COMPARED; j++)
-        count = (uint16_t)(count + (matches[j] >= (uint16_t)least));
-    return count;
-}
-
 const nce_indicator_loops NCE_IN_VARIANT(nce_indicator_loops_) = {gather, scatter, cross_entropy,
-                                                                  count_alike};
+                                                                  NCE_IN_VARIANT(nce_count_alike_)};

@@ -176,12 +176,13 @@ typedef struct nce_indicator_loops {
      * derivatives. */
     double (*cross_entropy)(float *logits, const uint16_t *labels, size_t first,
                             const float *weights, size_t rows, size_t width);
-    /* Counts the NCE_COMPARED rows of `others`, stored by column, that agree with `row` in at least
-     * `least` columns. */
-    size_t (*count_alike)(const uint8_t *row, const uint8_t *others, size_t cols, size_t least);
+    /* Counts those of NCE_COMPARED rows that differ from `row` in at most `most` columns. A line
+     * has a bit for each of them, which is set if it lacks one category of one column. `row` names
+     * a line for each column, and `cols` is a multiple of NCE_COMPARED_AT_ONCE. */
+    size_t (*count_alike)(const uint32_t *row, size_t cols, const uint64_t *lines, size_t most);
 } nce_indicator_loops;
 
-enum { NCE_COMPARED = 256 };
+enum { NCE_COMPARED = 512, NCE_COMPARED_AT_ONCE = 16, NCE_MOST_COMPARED_COLUMNS = 4096 };
 
 typedef struct nce_kernels {
     const char *name;

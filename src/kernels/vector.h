@@ -30,6 +30,9 @@ extern const nce_products NCE_IN_VARIANT(nce_double_products_);
 extern const nce_float_loops NCE_IN_VARIANT(nce_float_loops_);
 extern const nce_indicator_loops NCE_IN_VARIANT(nce_indicator_loops_);
 
+/* alike.c */
+size_t NCE_IN_VARIANT(nce_count_alike_)(const uint32_t *row, size_t cols, const uint64_t *lines,
+                                        size_t most);
 /* random.c */
 void NCE_IN_VARIANT(nce_uniforms_)(double *out, uint64_t seed, uint64_t first, uint64_t stream,
                                    size_t n);
