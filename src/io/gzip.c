@@ -7,6 +7,14 @@
 
 enum { STEP = 1 << 22, WITH_GZIP_HEADER = 16 };
 
+/* Tapes and some servers fill a file's last block with zeros. */
+static bool is_padding(const Bytef *rest, size_t size)
+{
+    while (size && !*rest++)
+        size--;
+    return size == 0;
+}
+
 /* A file may be several members, one after another, as bgzip writes. */
 static nce_status unpack(nce_context *context, const nce_file *file, z_stream *stream, char **bytes,
                          size_t *size)
@@ -29,7 +37,7 @@ static nce_status unpack(nce_context *context, const nce_file *file, z_stream *s
         const int state = inflate(stream, Z_NO_FLUSH);
         *size = (size_t)((char *)stream->next_out - *bytes);
         left = file->size - (size_t)(stream->next_in - first);
-        if (state == Z_STREAM_END && left == 0)
+        if (state == Z_STREAM_END && is_padding(stream->next_in, left))
             return NCE_OK;
         if ((state == Z_STREAM_END ? inflateReset(stream) : state) != Z_OK)
             return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is truncated or damaged (gzip: %s)",
