@@ -44,6 +44,7 @@ typedef enum option {
     OPTION_RATE,
     OPTION_FEATURES,
     OPTION_ANNOTATIONS,
+    OPTION_MUTANTS,
     OPTION_OF_TASK, /* and on: the rows of its table in nce/options.h */
     OPTION_COUNT = OPTION_OF_TASK + MOST_OF_TASK
 } option;
@@ -118,6 +119,9 @@ nce_status read_names(run *self, option table, bool clustered);
 nce_status name_rows(run *self);
 /* Pictures that cannot be shown add a warning to `warned`. */
 nce_status write_sheet(run *self, nce_result *warned);
+
+/* mutants.c */
+nce_status predict_mutants(run *self);
 
 /* texts.c: each does nothing without --texts. The second adds to the prediction. */
 nce_status read_texts(run *self);

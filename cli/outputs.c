@@ -12,7 +12,8 @@ static const option outputs[] = {OPTION_OUTPUT,      OPTION_ASSIGNMENTS, OPTION_
                                  OPTION_ANNOTATIONS, OPTION_SHEET,       OPTION_EDGES};
 static const option inputs[] = {OPTION_GIVEN_ROWS,       OPTION_TRUTH, OPTION_REFERENCE,
                                 OPTION_REFERENCE_LABELS, OPTION_HEAD,  OPTION_CLASS_NAMES,
-                                OPTION_NOISE_FILE,       OPTION_NAMES, OPTION_TEXTS};
+                                OPTION_NOISE_FILE,       OPTION_NAMES, OPTION_TEXTS,
+                                OPTION_MUTANTS};
 
 /* `other` may end in :name. */
 static bool is_same_file(const struct stat *target, const char *other)

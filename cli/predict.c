@@ -10,6 +10,8 @@ static const struct poptOption options[] = {
     VALUE_OPTION("letter-case", 0, OPTION_LETTER_CASE, "RULE",
                  "ignore or keep, for labels that differ only in case"),
     VALUE_OPTION("plot", 0, OPTION_PLOT, "FILE", "draw a clustering's rows as .png or .svg"),
+    VALUE_OPTION("mutants", 0, OPTION_MUTANTS, "FILE|all",
+                 "in place of DATA, mutants of an alignment's first sequence"),
     MORE_OPTIONS(naming_options),
     MORE_OPTIONS(recording_options),
     POPT_TABLEEND,
@@ -17,6 +19,8 @@ static const struct poptOption options[] = {
 
 static size_t count_rows(const run *self)
 {
+    if (self->options[OPTION_MUTANTS])
+        return nce_result_rows(self->prediction, nce_key_mutants);
     return self->data ? nce_table_rows(self->data) : nce_result_rows(self->pictures, nce_key_files);
 }
 
@@ -116,8 +120,11 @@ static nce_status predict(run *self)
 static nce_status execute(run *self)
 {
     char *const *given = self->options;
+    if (self->argument_count < 2 && !given[OPTION_MUTANTS])
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                        "the form is: nce predict MODEL DATA [OPTION...]");
     NCE_TRY(nce_read_model(self->context, self->arguments[0], &self->fit));
-    NCE_TRY(predict(self));
+    NCE_TRY(given[OPTION_MUTANTS] ? predict_mutants(self) : predict(self));
 
     FILE *stream;
     NCE_TRY(open_output(self, OPTION_OUTPUT, &stream));
@@ -133,4 +140,4 @@ static nce_status execute(run *self)
 }
 
 const command predict_command = {
-    "predict", "MODEL DATA", "apply a saved model to rows", 2, SIZE_MAX, options, execute};
+    "predict", "MODEL DATA", "apply a saved model to rows", 1, SIZE_MAX, options, execute};

@@ -24,6 +24,8 @@ TEXTS = [
     "Unnamed: 0|x\n0|1\n",
     "cat\ndog\ncat\n",
     "#4 1\n>ss_conf\n9988\n>a b\nAC-\r\nD*\n>c\nAk.CXE\n",
+    "# STOCKHOLM 1.0\na/3-6 A.c\nb -Dc\n#=GC RF x.x\n\na/3-6 DE\nb D-\n//\n",
+    "ACDE\nA-DF\n",
     "1\n" * 130 + '-1.25e3\n"NA"\n\n0.000123456789012345678\n',
     ",a,b\n" + "0,1,x\n" * 128 + '"r", 2.5,"é, y" \r\n,,\n3,,NA,\n4,yes,z',
     "1;2,5\n" * 130 + "-3;4,25E-2\n" * 9,

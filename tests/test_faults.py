@@ -27,6 +27,9 @@ RUNS = [
     "states x.edf -k2 --layers=1 --components=2 --epochs=1 --restarts=1 --annotations=out.txt",
     "predict mixture.json t.csv --truth=truth.npy -o out.csv",
     "predict mixture.json words.csv -o out.csv",
+    "predict family.json a.sto -o out.csv",
+    "predict family.json bare.txt -o out.csv",
+    "predict family.json --mutants=mutants.txt -o out.csv",
     "sample mixture.json -n3 -o out.csv",
     f"compare few.csv vague.json {QUICK}",
 ]
@@ -59,6 +62,10 @@ def test_each_allocation_may_fail(words):
     edfio.Edf(
         [edfio.EdfSignal(x[:, j], 60, label=f"C{j}") for j in range(3)], annotations=notes
     ).write("x.edf")
+    Path("a.sto").write_text("# STOCKHOLM 1.0\na/3-6 aCGT\nb .CGA\n//\n")
+    Path("bare.txt").write_text("ACGT\nACGA\n")
+    Path("mutants.txt").write_text("C4A\nA3C\n")
+    run("fit", "a.sto", "--model=potts", "--method=pl", "-o", "family.json")
     shutil.copy(RELEASED / "mixture.json", ".")
     run("fit", "few.csv", "--model=gaussian", "--nu=3", "-o", "vague.json")
 

@@ -178,7 +178,7 @@ def test_an_alignment_as_people_save_it(rng, way):
     [
         (">a\nACDE\n>b c\nACD\n", "sequence 2, 'b', has 3 aligned columns, and the first has 4"),
         (">a\nACDE\n>b\nAC4E\n", "line 4 has '4'"),
-        ("# STOCKHOLM 1.0\na ACDE\n//\n", "convert it to FASTA"),
+        ("CLUSTAL W\n\na ACDE\n", "convert it to FASTA"),
         (f">a\n{'DE' * 251}\n>b\n{'ED' * 251}\n", "502 columns is too large"),
     ],
 )

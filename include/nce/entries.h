@@ -101,6 +101,9 @@
     X(category_counts, COUNTS, true, "how many each column has") \
     X(category_values, NUMBERS, true, "the number that stands for each in a formula") \
     X(alphabet, TEXT, true, "the letters of an alignment") \
+    X(first_sequence, TEXT, true, "the alignment's first sequence, with small letters for the residues that have no column") \
+    X(first_residue, COUNT, true, "the number of its first residue, unless the columns are numbered by their places") \
+    X(aligned_columns, COUNTS, true, "each column's place in the alignment, from 1") \
     X(scales, NUMBERS, true, "each response's rough centre, spread and extent, which guide a quadrature") \
     X(transform, NUMBERS, true, "the matrix that takes a centred row to the model's coordinates") \
     X(origins, NUMBERS, true, "clusters of the data, from which the chains of nce_sample start") \
@@ -130,6 +133,8 @@
     /* Predictions */ \
     X(log_density, NUMBERS, false, "of each row or picture") \
     X(mean_log_density, NUMBER, false, "their mean") \
+    X(mutants, TEXTS, false, "the mutants that were scored") \
+    X(log_density_change, NUMBERS, false, "from an alignment's first sequence to each of them") \
     X(mean, NUMBERS, false, "rows × responses: their means under a regression") \
     X(variance, NUMBERS, false, "rows × responses: their variances, unless they are angles") \
     X(sources, NUMBERS, false, "rows × ICA's sources") \

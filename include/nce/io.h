@@ -166,6 +166,18 @@ NCE_API nce_status nce_read_texts(nce_context *context, const char *path, const 
                                   nce_result **texts);
 
 /**
+ * Reads mutants for nce_predict_mutants: one on each line, or the column `mutant` of CSV. Blank
+ * lines and comments are skipped.
+ *
+ * @param path The file. "FILE:name" picks another column.
+ * @param encoding That of the file, or NULL.
+ * @param list Receives them, as the entry `mutants`. Free it with nce_result_free.
+ * @return The errors of every reader.
+ */
+NCE_API nce_status nce_read_mutants(nce_context *context, const char *path, const char *encoding,
+                                    nce_result **list);
+
+/**
  * Lists the pictures in a folder and in the folders within it, in order of name.
  *
  * @param path The folder, or one picture.
@@ -235,9 +247,11 @@ NCE_API nce_status nce_write_model(nce_context *context, const nce_result *fit, 
 
 /**
  * Writes a prediction as CSV. The columns are `file`, `time`, `log_density`, `cluster`, `p0`, `p1`
- * and so on, and `outlier`, as far as the prediction has them.
+ * and so on, and `outlier`, as far as the prediction has them; or `mutant` and
+ * `log_density_change`.
  *
- * @param prediction A result of nce_predict, nce_predict_pictures or nce_predict_states.
+ * @param prediction A result of nce_predict, nce_predict_mutants, nce_predict_pictures or
+ * nce_predict_states.
  * @param with_density Whether to write `log_density`.
  * @param stream Where to write.
  * @return NCE_ERROR_USAGE if there are neither clusters nor densities to write.

@@ -44,6 +44,22 @@ NCE_API nce_status nce_predict(nce_context *context, const nce_result *fit, cons
                                nce_result **prediction);
 
 /**
+ * Gives the change in log density from an alignment's first sequence to each mutant of it.
+ *
+ * @param fit The fit of an alignment.
+ * @param name What messages call the list.
+ * @param mutants Texts such as "H24A" and "H24A:K30R"; or NULL for every single mutant.
+ * @param count The number of those.
+ * @param prediction Receives `mutants` and `log_density_change`. That is NaN, with a warning, for a
+ *     residue that is not modelled. Free it with nce_result_free.
+ * @return NCE_ERROR_INPUT if a mutant cannot be read or has a wrong first letter, or if the model
+ *     holds no first sequence.
+ */
+NCE_API nce_status nce_predict_mutants(nce_context *context, const nce_result *fit,
+                                       const char *name, const char *const *mutants, size_t count,
+                                       nce_result **prediction);
+
+/**
  * Describes this build as the context would run it.
  *
  * @param info Receives the entries `version`, `kernels`, `available_kernels`, `blas`,

@@ -108,6 +108,28 @@ NCE_API nce_status nce_table_set_column_names(nce_context *context, nce_table *s
 NCE_API void nce_table_set_alignment(nce_table *self);
 
 /**
+ * Gives an alignment its first sequence in full. A model keeps it, to score mutants and whole
+ * sequences.
+ *
+ * @param letters A capital or "-" for each column, and between them a small letter for each residue
+ *     that has no column. They are copied.
+ * @param first The number of its first residue; or 0 if mutants count the columns from 1 instead.
+ * @param doubt NULL, or the warning that a fit gives about those numbers. It is copied.
+ * @return NCE_OK, unless memory is short.
+ */
+NCE_API nce_status nce_table_set_first_sequence(nce_context *context, nce_table *self,
+                                                const char *letters, size_t first,
+                                                const char *doubt);
+
+/**
+ * Gives a column of words another reading, as sequences. The model of an alignment scores that, and
+ * "potts" fits it if the words are too many or too long for categories.
+ *
+ * @param alignment The sequences, which nce_table_free frees with the table; or NULL for none.
+ */
+NCE_API void nce_table_set_sequences(nce_table *self, nce_table *alignment);
+
+/**
  * Marks a column as text, whose values are then indices into a list of words. Two words and no
  * `problem` make a binary column.
  *

@@ -116,6 +116,11 @@ bool nce_table_is_truth(const nce_table *self, size_t column)
            nce_word_truth(self->columns[column].levels[1]) == 1;
 }
 
+size_t nce_most_words(const nce_table *self, size_t limit)
+{
+    return nce_min(limit, nce_max(FEWEST_ROWS, self->rows / 2));
+}
+
 /* A column that is mostly numbers is taken, and its stray word is an error later. */
 nce_status nce_table_sift(nce_context *context, const nce_table *self, nce_sieve sieve,
                           const char **reasons)
@@ -128,11 +133,10 @@ nce_status nce_table_sift(nce_context *context, const nce_table *self, nce_sieve
     for (size_t j = 0; j < self->cols; j++) {
         const bool text = nce_table_is_text(self, j);
         if (text && sieve.words)
-            reasons[j] =
-                self->is_alignment || self->columns[j].level_count <=
-                                          nce_min(sieve.words, nce_max(FEWEST_ROWS, self->rows / 2))
-                    ? NULL
-                    : "holds too many words for categories";
+            reasons[j] = self->is_alignment ||
+                                 self->columns[j].level_count <= nce_most_words(self, sieve.words)
+                             ? NULL
+                             : "holds too many words for categories";
         else if (nce_table_is_pair(self, j))
             reasons[j] = sieve.pairs || nce_table_is_truth(self, j) ? NULL : "holds two words";
         else if (text)

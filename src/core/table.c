@@ -87,6 +87,9 @@ void nce_table_free(nce_table *self)
     if (self->release)
         self->release(self->owner);
     free(self->columns);
+    nce_table_free(self->sequences);
+    free(self->first_sequence);
+    free(self->doubt);
     free(self->index);
     free(self->name);
     free(self);
@@ -101,6 +104,24 @@ void nce_table_set_strides(nce_table *self, ptrdiff_t row, ptrdiff_t column)
 void nce_table_set_alignment(nce_table *self)
 {
     self->is_alignment = true;
+}
+
+nce_status nce_table_set_first_sequence(nce_context *context, nce_table *self, const char *letters,
+                                        size_t first, const char *doubt)
+{
+    free(self->first_sequence);
+    free(self->doubt);
+    self->first_sequence = strdup(letters);
+    self->doubt = doubt ? strdup(doubt) : NULL;
+    self->first_residue = first;
+    return self->first_sequence && (self->doubt || !doubt) ? NCE_OK
+                                                           : nce_no_memory(context, self->name);
+}
+
+void nce_table_set_sequences(nce_table *self, nce_table *alignment)
+{
+    nce_table_free(self->sequences);
+    self->sequences = alignment;
 }
 
 nce_status nce_table_set_index(nce_context *context, nce_table *self, const char *first_ids)

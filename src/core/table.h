@@ -28,6 +28,9 @@ struct nce_table {
     void *owner;
     struct nce_piece *pieces; /* of a joined table, which has no values of its own */
     size_t piece_count;
+    char *first_sequence, *doubt; /* as nce_table_set_first_sequence takes them, or NULL */
+    size_t first_residue;
+    nce_table *sequences; /* its other reading, or NULL */
 };
 
 typedef struct nce_piece {
@@ -68,6 +71,8 @@ typedef struct nce_sieve {
     size_t words; /* a column with up to so many */
 } nce_sieve;
 
+/* How many different words one of its columns may have, and still serve as categories. */
+size_t nce_most_words(const nce_table *self, size_t limit);
 /* Gives each column the reason to leave it out, or NULL. */
 nce_status nce_table_sift(nce_context *context, const nce_table *self, nce_sieve sieve,
                           const char **reasons);

@@ -1,4 +1,4 @@
-/* Aligned sequences in FASTA, A2M or A3M, as a table of letters. */
+/* Aligned sequences in FASTA, A2M, A3M or Stockholm, as a table of letters. */
 #include "file.h"
 
 #include <string.h>
@@ -21,11 +21,16 @@ static const char *first_header(const char *text)
     return text;
 }
 
+static bool is_stockholm(const char *text)
+{
+    return strncmp(text + strspn(text, SPACE), "# STOCKHOLM", 11) == 0;
+}
+
 /* A table's header may begin with >, but then no line of letters follows. */
 bool nce_is_alignment(const char *text)
 {
     const char *header = first_header(text);
-    if (strncmp(text, "# STOCKHOLM", 11) == 0 || strncmp(text, "CLUSTAL", 7) == 0)
+    if (is_stockholm(text) || strncmp(text, "CLUSTAL", 7) == 0)
         return true;
     if (*header != '>')
         return false;
@@ -45,7 +50,8 @@ typedef struct sequence {
 typedef struct reading {
     nce_context *context;
     const char *path, *text;
-    bool keeps_insertions;
+    bool keeps_insertions, keeps_final_star;
+    const char *first; /* the header of the first sequence */
 } reading;
 
 static nce_status refuse_letter(const reading *self, const char *at)
@@ -61,19 +67,38 @@ static nce_status refuse_letter(const reading *self, const char *at)
                     line, bytes, at);
 }
 
-/* Small letters and dots are insertions. Unless `out` is NULL, it gets 0 for a gap, and 1 for A. */
+static bool ends_sequence(const char *at)
+{
+    return !*at || (*at == '>' && strchr("\r\n", at[-1]));
+}
+
+/* Small letters and dots are insertions. */
+static bool takes_column(const reading *self, const char *at)
+{
+    if (*at >= 'A' && *at <= 'Z')
+        return true;
+    if (*at == '*')
+        return self->keeps_final_star || !strchr(">", at[1 + strspn(at + 1, SPACE)]);
+    return (*at >= 'a' && *at <= 'z') || *at == '.' ? self->keeps_insertions
+                                                    : *at == '-' || *at == '~' || *at == '?';
+}
+
+/* 0 for a gap, and 1 for A. */
+static uint8_t code_of(char letter)
+{
+    return (uint8_t)((letter | 32) >= 'a' && (letter | 32) <= 'z' ? letter % 32 : 0);
+}
+
+/* `out` may be NULL. */
 static nce_status read_sequence(const reading *self, sequence *own, uint8_t *out)
 {
     const char *at = next_line(own->header);
-    for (own->length = 0; *at && !(*at == '>' && strchr("\r\n", at[-1])); at++) {
-        const bool small = *at >= 'a' && *at <= 'z', capital = *at >= 'A' && *at <= 'Z';
-        const bool gap =
-            strchr("-~?", *at) || (*at == '*' && !strchr(">", at[1 + strspn(at + 1, SPACE)]));
-        if (capital || gap || ((small || *at == '.') && self->keeps_insertions)) {
+    for (own->length = 0; !ends_sequence(at); at++) {
+        if (takes_column(self, at)) {
             if (out)
-                out[own->length] = (uint8_t)(small || capital ? *at % 32 : 0);
+                out[own->length] = code_of(*at);
             own->length++;
-        } else if (!small && !strchr(SPACE ".*", *at)) {
+        } else if (!code_of(*at) && !strchr(SPACE ".*", *at)) {
             return refuse_letter(self, at);
         }
     }
@@ -84,22 +109,49 @@ static nce_status read_sequence(const reading *self, sequence *own, uint8_t *out
 /* HH-suite keeps secondary structure among the sequences. */
 static bool is_annotation(const char *header)
 {
-    static const char *const names[] = {">ss_pred", ">ss_conf", ">ss_dssp", ">sa_dssp"};
+    static const char *const names[] = {">ss_pred", ">ss_conf", ">ss_dssp",
+                                        ">sa_dssp", ">aa_dssp", ">aa_pred"};
     for (size_t n = 0; n < sizeof names / sizeof *names; n++)
         if (strncmp(header, names[n], strlen(names[n])) == 0)
             return true;
     return false;
 }
 
+/* Above them it keeps a consensus, and copies of the query. */
+static bool is_preamble(const char *header)
+{
+    const size_t length = strcspn(header, SPACE), word = strlen("_consensus");
+    return is_annotation(header) || strncmp(header, ">aa_", 4) == 0 ||
+           (length == word && strncmp(header, ">Consensus", word) == 0) ||
+           (length > word && strncmp(header + length - word, "_consensus", word) == 0);
+}
+
+static const char *next_header(const char *header)
+{
+    do
+        header = next_line(header);
+    while (*header && *header != '>');
+    return header;
+}
+
+/* If all have such names, they are the user's own. */
+static const char *first_sequence(const char *text)
+{
+    const char *header = first_header(text);
+    while (*header && is_preamble(header))
+        header = next_header(header);
+    for (header = *header ? header : first_header(text); is_annotation(header);)
+        header = next_header(header);
+    return header;
+}
+
 /* Counts the rows and columns, and fills `values` unless that is NULL. */
 static nce_status read_all(const reading *self, size_t *rows, size_t *cols, uint8_t *values)
 {
     *rows = 0;
-    for (sequence own = {first_header(self->text)}; *own.header; own.header = own.end) {
-        own.end = next_line(own.header);
+    for (sequence own = {self->first, self->first}; *own.header; own.header = own.end) {
         if (is_annotation(own.header)) {
-            while (*own.end && *own.end != '>')
-                own.end = next_line(own.end);
+            own.end = next_header(own.header);
             continue;
         }
         NCE_TRY(nce_context_progress(self->context, "reading", 0));
@@ -117,53 +169,76 @@ static nce_status read_all(const reading *self, size_t *rows, size_t *cols, uint
                  : NCE_FAIL(self->context, NCE_ERROR_INPUT, "%s has no sequence", self->path);
 }
 
-static nce_status describe(nce_context *context, nce_table *table, size_t cols)
+static nce_status name_columns(const reading *self, nce_table *table)
 {
-    enum { LETTERS = 27, NAME_ROOM = 24 };
+    const char *start = next_line(self->first), *end = next_header(self->first);
+    NCE_AUTO_FREE char *letters = calloc((size_t)(end - start) + 1, 1);
+    if (!letters)
+        return nce_out_of_memory(self->context, self->path);
+    for (char *out = letters; start < end; start++)
+        if (takes_column(self, start))
+            *out++ = ("-" UPPER)[code_of(*start)];
+        else if (code_of(*start))
+            *out++ = *start;
+    return nce_name_residues(self->context, table, self->first + 1, letters);
+}
+
+static nce_status describe(const reading *self, nce_table *table, size_t cols)
+{
+    enum { LETTERS = 27 };
     char letters[LETTERS][2] = {0};
     const char *levels[LETTERS];
-    NCE_AUTO_FREE char *digits = malloc(cols * NAME_ROOM);
-    NCE_AUTO_FREE const char **names = malloc(cols * sizeof *names);
-    if (!digits || !names)
-        return nce_out_of_memory(context, nce_table_name(table));
     for (size_t c = 0; c < LETTERS; c++) {
         *letters[c] = ("-" UPPER)[c];
         levels[c] = letters[c];
     }
-    for (size_t j = 0; j < cols; j++) {
-        snprintf(digits + j * NAME_ROOM, NAME_ROOM, "%zu", j + 1);
-        names[j] = digits + j * NAME_ROOM;
-        NCE_TRY(nce_table_set_levels(context, table, j, levels, LETTERS, NULL));
-    }
+    for (size_t j = 0; j < cols; j++)
+        NCE_TRY(nce_table_set_levels(self->context, table, j, levels, LETTERS, NULL));
     nce_table_set_alignment(table);
-    return nce_table_set_column_names(context, table, names);
+    return name_columns(self, table);
 }
 
-static bool has_capitals(const char *text)
+static bool has_capitals(const char *header)
 {
-    for (const char *line = first_header(text); *line; line = next_line(line))
+    for (const char *line = header; *line; line = next_line(line))
         if (*line != '>' && strcspn(line, UPPER "\r\n") < strcspn(line, "\r\n"))
             return true;
     return false;
 }
 
-/* Some programs write a whole alignment in small letters, or its gaps as dots. Dropping those would
- * leave the sequences uneven, or empty. */
+/* Some programs write a whole alignment in small letters, or its gaps as dots, or give a final * a
+ * column. Dropping those would leave the sequences uneven, or empty. If no way serves, the first
+ * gives the message. */
+static nce_status choose_reading(reading *self, size_t *rows, size_t *cols)
+{
+    const size_t first = has_capitals(self->first) ? 0 : 2;
+    for (size_t way = first; way < 4; way++) {
+        self->keeps_insertions = way / 2;
+        self->keeps_final_star = way % 2;
+        const nce_status status = read_all(self, rows, cols, NULL);
+        if (status != NCE_ERROR_INPUT)
+            return status;
+    }
+    self->keeps_insertions = first / 2;
+    self->keeps_final_star = false;
+    return read_all(self, rows, cols, NULL);
+}
+
 nce_status nce_alignment_read(nce_context *context, const char *path, const char *text,
                               nce_table **table)
 {
-    reading self = {context, path, text};
+    NCE_AUTO_FREE char *a2m = NULL;
     size_t rows, cols = 0;
-    if (*first_header(text) != '>')
+    if (is_stockholm(text) && *first_header(text) != '>')
+        NCE_TRY(nce_stockholm_as_a2m(context, path, text, &a2m));
+    else if (*first_header(text) != '>')
         return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "%s is a Stockholm or Clustal alignment: convert it to FASTA, A2M or A3M, "
+                        "%s is a Clustal alignment: convert it to FASTA, A2M, A3M or Stockholm, "
                         "as `esl-reformat a2m` does",
                         path);
-    if (!has_capitals(text) || read_all(&self, &rows, &cols, NULL) != NCE_OK) {
-        self.keeps_insertions = true;
-        self.keeps_insertions = read_all(&self, &rows, &cols, NULL) == NCE_OK;
-        NCE_TRY(read_all(&self, &rows, &cols, NULL));
-    }
+    reading self = {context, path, a2m ? a2m : text};
+    self.first = first_sequence(self.text);
+    NCE_TRY(choose_reading(&self, &rows, &cols));
     NCE_AUTO_FREE uint8_t *values = malloc(rows * cols + 1);
     if (!values)
         return nce_out_of_memory(context, path);
@@ -171,7 +246,7 @@ nce_status nce_alignment_read(nce_context *context, const char *path, const char
     NCE_TRY(nce_table_new(context, path, values, NCE_UINT8, rows, cols, table));
     nce_table_set_owner(*table, free, values);
     values = NULL;
-    return describe(context, *table, cols);
+    return describe(&self, *table, cols);
 }
 
 nce_status nce_drop_record_ends(nce_context *context, nce_file *file)

@@ -139,6 +139,19 @@ static nce_status write_responses(nce_context *context, const nce_result *predic
     return NCE_OK;
 }
 
+static nce_status write_mutants(nce_context *context, const nce_result *prediction,
+                                const double *changes, FILE *stream)
+{
+    const size_t rows = nce_result_rows(prediction, nce_key_mutants);
+    fputs("mutant,log_density_change\n", stream);
+    for (size_t i = 0; i < rows; i++) {
+        write_name(stream, nce_result_text(prediction, nce_key_mutants, i), ',');
+        write_value(stream, changes[i], '\n');
+        NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));
+    }
+    return NCE_OK;
+}
+
 /* A category that is a number stays one. */
 static void write_category(FILE *stream, const char *word, char end)
 {
@@ -256,6 +269,9 @@ nce_status nce_write_prediction(nce_context *context, const nce_result *predicti
 {
     const double *density =
         with_density ? nce_result_values(prediction, nce_key_log_density) : NULL;
+    const double *changes = nce_result_values(prediction, nce_key_log_density_change);
+    if (changes)
+        return in_plain_locale(context, write_mutants, prediction, changes, stream);
     if (nce_result_values(prediction, nce_key_mean))
         return in_plain_locale(context, write_responses, prediction, density, stream);
     if (!density && !nce_result_values(prediction, nce_key_cluster))

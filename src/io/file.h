@@ -96,6 +96,16 @@ nce_status nce_drop_record_ends(nce_context *context, nce_file *file);
 bool nce_is_alignment(const char *text);
 nce_status nce_alignment_read(nce_context *context, const char *path, const char *text,
                               nce_table **table);
+/* Free `a2m` after a failure too. */
+nce_status nce_stockholm_as_a2m(nce_context *context, const char *path, const char *text,
+                                char **a2m);
+/* Gives `table` its other reading, if the text is lines of capitals and gaps of one length. */
+nce_status nce_offer_bare_sequences(nce_context *context, const char *path, const char *text,
+                                    nce_table *table);
+/* Names an alignment's columns by its first sequence, as nce_table_set_first_sequence takes that.
+ * The sequence's name ends at a space. */
+nce_status nce_name_residues(nce_context *context, nce_table *table, const char *name,
+                             const char *sequence);
 
 /* BDF counts too. */
 bool nce_is_edf(const nce_file *file);

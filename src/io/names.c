@@ -1,6 +1,5 @@
-/* The names or the texts of rows. They are not read as a table, which would take 007 for 7 and NA
- * for nothing.
- */
+/* The names or the texts of rows, or a list of mutants. They are not read as a table, which would
+ * take 007 for 7 and NA for nothing. */
 #include "text.h"
 
 #include <limits.h>
@@ -12,8 +11,8 @@ enum { TOP_RECORDS = 5 };
 typedef struct reader {
     nce_context *context;
     const char *path;
-    int folder; /* the length of the path's folder, with its slash */
-    bool texts;
+    int folder;          /* the length of the path's folder, with its slash */
+    bool texts, mutants; /* mutants are texts too, but stand for no rows */
     nce_file *file;
     const char *column;
     nce_text text;
@@ -38,11 +37,14 @@ static bool find_file(const reader *self, const char *name, char found[PATH_MAX]
 static nce_status add_name(const reader *self, const char *name, const char *picture)
 {
     char path[PATH_MAX];
-    NCE_AUTO_FREE char *text = nce_utf8_copy(name);
+    NCE_AUTO_FREE char *text = self->mutants ? nce_tidy_word(name) : nce_utf8_copy(name);
     if (!text)
         return nce_out_of_memory(self->context, self->path);
     NCE_TRY(nce_result_add_text(self->context, self->names,
-                                self->texts ? nce_key_texts : nce_key_files, text));
+                                self->mutants ? nce_key_mutants
+                                : self->texts ? nce_key_texts
+                                              : nce_key_files,
+                                text));
     if (self->texts)
         return NCE_OK;
     const bool found = find_file(self, picture, path) || find_file(self, name, path);
@@ -55,6 +57,8 @@ static nce_status read_lines(const reader *self)
 {
     for (const char *line = self->text.first; *line; line = nce_next_line(line)) {
         const size_t length = strcspn(line, "\r\n");
+        if (self->mutants && (*line == '#' || strspn(line, " \t,;") == length))
+            continue;
         const size_t quoted = length > 1 && *line == '"' && strcspn(line + 1, "\"") == length - 2;
         NCE_AUTO_FREE char *name =
             strndup(line + quoted, strspn(line, " \t") == length ? 0 : length - 2 * quoted);
@@ -102,12 +106,13 @@ static nce_status read_columns(reader *self, char delimiter)
             return NCE_FAIL(self->context, NCE_ERROR_INPUT,
                             "%s: line %zu has more cells than the header", self->path,
                             nce_line_number(&self->text, head->records[r].start));
-        for (size_t gap = 0; gap < head->records[r].gaps; gap++)
+        for (size_t gap = 0; !self->mutants && gap < head->records[r].gaps; gap++)
             NCE_TRY(add_name(self, "", ""));
         NCE_TRY(add_name(self, unguarded(nce_head_cell(head, r, file)),
                          unguarded(nce_head_cell(head, r, picture))));
     }
-    for (const char *line = head->records[head->count - 1].end; *line; line = nce_next_line(line))
+    for (const char *line = head->records[head->count - 1].end; !self->mutants && *line;
+         line = nce_next_line(line))
         NCE_TRY(add_name(self, "", ""));
     return NCE_OK;
 }
@@ -136,7 +141,10 @@ static nce_status read_text(reader *self, const char *encoding)
 {
     nce_file *file = self->file;
     self->text = (nce_text){self->context, file->path, .labels = 1};
-    self->column = !self->texts ? "file" : file->member ? file->member : "text";
+    self->column = !self->texts    ? "file"
+                   : file->member  ? file->member
+                   : self->mutants ? "mutant"
+                                   : "text";
     if (encoding || self->texts)
         return nce_file_text(self->context, file, encoding, &self->text.first);
     if (file->member || memchr(file->bytes, 0, file->size))
@@ -181,4 +189,10 @@ nce_status nce_read_texts(nce_context *context, const char *path, const char *en
                           nce_result **texts)
 {
     return read_list((reader){context, path, .texts = true}, encoding, texts);
+}
+
+nce_status nce_read_mutants(nce_context *context, const char *path, const char *encoding,
+                            nce_result **list)
+{
+    return read_list((reader){context, path, .texts = true, .mutants = true}, encoding, list);
 }

@@ -269,6 +269,8 @@ nce_status nce_text_read(nce_context *context, nce_file *file, const char *encod
         status = name_columns(&self, &head, *table);
     if (status == NCE_OK && reading.index)
         status = note_index(context, &head, reading.first_row, *table);
+    if (status == NCE_OK && !labels)
+        status = nce_offer_bare_sequences(context, file->path, text.first, *table);
     nce_head_free(&head);
     free(self.cells);
     free(self.marks);

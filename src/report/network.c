@@ -152,10 +152,27 @@ nce_status draw_network(scene *view, bool is_signed)
     return NCE_OK;
 }
 
-/* In the alignment, of which the fit may have only some columns. */
+/* A column's name is its residue or its place. Where the first sequence has a gap, as in 27.1, the
+ * column lies between two residues, and the map has no place for it. */
 static double position_of(const scene *view, double column)
 {
-    return strtod(scene_name(view, (size_t)column), NULL);
+    char *end;
+    const double position = (double)strtoll(scene_name(view, (size_t)column), &end, 10);
+    return *end ? NAN : position;
+}
+
+/* The axes span the whole first sequence, or else the alignment's columns. */
+static panel frame_of(const scene *view, bool by_residue)
+{
+    const char *letters = nce_result_text(view->fit, nce_key_first_sequence, 0);
+    double low = 0.5, count = nce_result_number(view->fit, nce_key_table_columns);
+    if (by_residue && letters) {
+        low = fmax(1, nce_result_number(view->fit, nce_key_first_residue)) - 0.5;
+        for (count = 0; *letters; letters++)
+            count += *letters != '-';
+    }
+    const double high = low + fmax(1, count);
+    return (panel){100, 45, 420, 420, low, high, low, high};
 }
 
 /* As many pairs as columns are dark, and as many again are light. */
@@ -163,23 +180,25 @@ nce_status draw_contact_map(scene *view)
 {
     const network self = {nce_result_values(view->fit, nce_key_edges),
                           nce_result_rows(view->fit, nce_key_edges)};
-    const double d = fmax(1, nce_result_number(view->fit, nce_key_table_columns));
-    const panel frame = {100, 45, 420, 420, 0.5, d + 0.5, 0.5, d + 0.5};
-    const double side = fmax(1.5, frame.width / d);
+    const bool by_residue = nce_result_rows(view->fit, nce_key_first_residue) > 0;
+    const char *label = by_residue ? "residue" : "column of the alignment";
+    const panel frame = frame_of(view, by_residue);
+    const double side = fmax(1.5, panel_x(&frame, 1) - panel_x(&frame, 0));
     canvas_grey(&view->picture, 0.85);
     cairo_move_to(view->picture.pen, frame.left, frame.top + frame.height);
     cairo_rel_line_to(view->picture.pen, frame.width, -frame.height);
     cairo_stroke(view->picture.pen);
     for (size_t e = 0, drawn = 0; e < self.listed && drawn < 2 * view->cols; e++) {
         const double *edge = edge_at(view, &self, e);
-        if (!edge || fabs(position_of(view, edge[B]) - position_of(view, edge[A])) < NEAR_IN_CHAIN)
+        if (!edge ||
+            !(fabs(position_of(view, edge[B]) - position_of(view, edge[A])) >= NEAR_IN_CHAIN))
             continue;
         canvas_colour(&view->picture, 0, drawn++ < view->cols ? 1 : 0.25);
         for (size_t t = 0; t < 2; t++)
             canvas_box(&view->picture, panel_x(&frame, position_of(view, edge[t])) - side / 2,
                        panel_y(&frame, position_of(view, edge[1 - t])) - side / 2, side, side);
     }
-    panel_axes(&view->picture, &frame, "column of the alignment", "column of the alignment", true);
+    panel_axes(&view->picture, &frame, label, label, true);
     canvas_text(&view->picture, 520, 20, AT_END, 9, "the top %zu pairs, at least %d apart (dark),",
                 view->cols, NEAR_IN_CHAIN);
     canvas_text(&view->picture, 520, 33, AT_END, 9, "and the next %zu (light)", view->cols);

@@ -166,9 +166,10 @@ nce_status plot_fit(const subject *self)
                   nce_result_rows(self->fit, nce_key_columns),
                   (size_t)nce_result_number(self->fit, nce_key_k),
                   .weights = weights ? find_column(self->data, weights) : SIZE_MAX};
-    for (size_t j = 0; j < view.cols && j < MOST_SHOWN; j++)
+    const bool shows_rows = !nce_result_rows(self->fit, nce_key_alphabet);
+    for (size_t j = 0; shows_rows && j < view.cols && j < MOST_SHOWN; j++)
         view.columns[j] = find_column(self->data, scene_name(&view, j));
-    for (size_t j = 0; j < view.cols && j < MOST_SHOWN; j++)
+    for (size_t j = 0; shows_rows && j < view.cols && j < MOST_SHOWN; j++)
         set_cutoffs(&view, j);
     view.picture = canvas_open(self->format, self->stream, 600, 520);
     const char *model = formula ? (strlen(formula) < 50 ? formula : "the formula")

@@ -28,7 +28,7 @@ nce_status nce_find_alphabet(nce_context *context, const nce_table *table, nce_c
     return NCE_OK;
 }
 
-static size_t find_letter(const char *alphabet, const char *word)
+size_t nce_find_letter(const char *alphabet, const char *word)
 {
     const bool thymine = !strchr(alphabet, 'D') && (*word == 'T' || *word == 'U');
     const char *found = thymine ? strpbrk(alphabet, "TU") : strchr(alphabet, *word);
@@ -45,7 +45,7 @@ nce_status nce_code_column(nce_context *context, const nce_columns *columns, siz
     *unknown = NULL;
     NCE_TRY(nce_list_categories(context, cells, "keep", &letters, codes));
     for (size_t c = 0; c < letters.count; c++)
-        letters.values[c] = (double)find_letter(columns->alphabet, letters.words[c]);
+        letters.values[c] = (double)nce_find_letter(columns->alphabet, letters.words[c]);
     for (size_t i = 0; i < cells.count; i++)
         codes[i] = letters.values[(size_t)codes[i]];
     return NCE_OK;

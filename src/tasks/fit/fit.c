@@ -1,5 +1,5 @@
 /* A fit from start to end. */
-#include "tasks/fit/fit.h"
+#include "tasks/fit/aligned.h"
 
 static nce_status require_distinct_rows(nce_context *context, const nce_fit_input *input)
 {
@@ -103,7 +103,8 @@ nce_status nce_fit(nce_context *context, const nce_fit_options *options, const n
 {
     nce_fit_input input;
     NCE_TRY(nce_call_begin(context));
-    nce_status status = nce_read_fit_input(context, options, data, NULL, &input);
+    nce_status status =
+        nce_read_fit_input(context, options, nce_table_to_fit(options, data), NULL, &input);
     if (status == NCE_OK)
         status = nce_run_fit(context, &input, nce_noise_scope_of(&input.density, options->k.most),
                              NULL, &(nce_solution){0});

@@ -64,6 +64,8 @@ nce_status nce_find_mentions(nce_context *context, const nce_fit_options *option
 /* categories.c: those of each column of an alignment: a gap, and the nucleotides or the amino
  * acids. */
 nce_status nce_find_alphabet(nce_context *context, const nce_table *table, nce_columns *columns);
+/* The code of a word of one letter, or else that of the gap, 0. T and U are one nucleotide. */
+size_t nce_find_letter(const char *alphabet, const char *word);
 /* As nce_code_categories, for a column of the model. In an alignment, any other letter is a gap. */
 nce_status nce_code_column(nce_context *context, const nce_columns *columns, size_t own,
                            nce_cell_list cells, double *codes, const char **unknown);

@@ -1,7 +1,7 @@
 /* A density as entries of a result, and back. */
 #include "models/ica.h"
 #include "quadrature/normalized.h"
-#include "tasks/fit/fit.h"
+#include "tasks/fit/aligned.h"
 
 #include <math.h>
 #include <stddef.h>
@@ -182,6 +182,7 @@ nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
     NCE_TRY(nce_put_number(context, nce_key_table_columns, (double)self->table->cols));
     NCE_TRY(nce_put_columns(context, self->columns));
     NCE_TRY(nce_save_categories(context, self->columns));
+    NCE_TRY(nce_save_target(context, self));
     NCE_TRY(save_space(context, density));
     NCE_TRY(save_levels(context, self));
     NCE_TRY(nce_put_vector(context, nce_key_weights, density->weights, density->k));

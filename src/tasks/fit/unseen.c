@@ -2,7 +2,7 @@
  * whatever the other columns hold. */
 #include "core/linalg.h"
 #include "preprocess/complete_rows.h"
-#include "tasks/fit/fit.h"
+#include "tasks/fit/aligned.h"
 #include "tasks/predict.h"
 
 #include <math.h>
@@ -66,16 +66,8 @@ nce_status nce_predict_categories(nce_context *context, const nce_result *fit,
     NCE_TRY(nce_load_model(context, fit, &density, &own));
     if (!density.space.domains->is_category || density.k > 1)
         return nce_saved_damaged(context, nce_key_categories);
-    const double fitted = nce_result_number(fit, nce_key_table_columns);
-    if (data->is_alignment && (double)data->cols != fitted && data->cols != own.count)
-        return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "%s has %zu aligned columns, and the model's alignment had %.0f",
-                        data->name, data->cols, fitted);
-    NCE_NEW(context, columns, own.count);
-    for (size_t j = 0; j < own.count; j++) /* as in the model's own samples */
-        columns[j] = j;
-    if (!data->is_alignment || (double)data->cols == fitted)
-        NCE_TRY(nce_match_columns(context, fit, data, own.count, &columns));
+    NCE_TRY(nce_align_to_model(context, fit, &own, &data));
+    NCE_TRY(nce_match_columns(context, fit, data, own.count, &columns));
     NCE_TRY(nce_store_complete_rows(context, data, columns, own.count, &rows, &kept));
     NCE_NEW(context, unseen, own.count * rows.stride);
     NCE_NEW(context, firsts, own.count);
