@@ -10,7 +10,7 @@ import pandas as pd
 
 from nce._errors import UsageError
 from nce._function import Function, callback_of
-from nce._library import Call, Entries, FilePath, Pointer, ffi, lib, report, whole
+from nce._library import Call, Entries, FilePath, Pointer, entries_of, ffi, io, lib, report, whole
 from nce._model import Model, Plot, written
 from nce._options import listed
 from nce._tables import as_column, is_path, is_series, plain, table_of
@@ -261,6 +261,21 @@ class Fit(Model):
             raise UsageError("a regression's log density needs the responses, and a fit by mle")
         return found["log_density"]
 
+    def mutants(self, mutants: Any = "all", *, encoding: str | None = None) -> Any:
+        """Gives the change in log density from an alignment's first sequence to each mutant.
+
+        `mutants` is a list such as `["H24A", "H24A:K30R"]`, a frame with the column `mutant`, the
+        path of either, or "all" for every single mutant. The result is a Series by mutant, with
+        NaN for a residue that is not modelled.
+        """
+        with Call() as call:
+            name, texts = _mutants(call, mutants, encoding)
+            listing = ffi.NULL if texts is None else call.texts([*texts, ""])
+            arguments = call.result(self.entries), call.text(name), listing, len(texts or [])
+            found = call.run(lib.nce_predict_mutants, *arguments)
+        index = pd.Index(found["mutants"], name="mutant")
+        return pd.Series(found["log_density_change"], index, name="log_density_change")
+
     def transform(self, data: Any = None, **layout: Any) -> Any:
         """Gives ICA's sources, as an array with a row for each of `data`, or of the fit's own."""
         data, layout = self._or_own(data, layout)
@@ -335,6 +350,21 @@ class Fit(Model):
             return table, call.make("result", lib.nce_predict, fit, table)
 
         return self._plot(rows, path)
+
+
+def _mutants(call: Call, given: Any, encoding: str | None) -> tuple[str, list[str] | None]:
+    """What messages call them, and their texts, which are None for all."""
+    if isinstance(given, str) and given == "all":
+        return "the first sequence", None
+    if is_path(given):
+        read = call.make("result", io.nce_read_mutants, call.input(given), call.text(encoding))
+        return str(given), entries_of(read).get("mutants", [])
+    if hasattr(given, "columns"):
+        frame = plain(given)
+        if "mutant" not in frame:
+            raise UsageError("the frame has no column 'mutant'")
+        given = frame["mutant"]
+    return "the list", ["" if pd.isna(mutant) else str(mutant) for mutant in given]
 
 
 def _index(data: Any) -> Any:

@@ -92,6 +92,9 @@ as_frame <- function(data) {
 
 # Factors keep the order of their levels. Other words are read as those of a file are.
 as_table <- function(data, title = "the data") {
+  if (inherits(data, "nce_file")) {
+    return(data)
+  }
   if (is.null(data) || (is.matrix(data) && is.double(data))) {
     return(if (!is.null(data)) list(title = title, values = data, names = colnames(data)))
   }

@@ -69,6 +69,7 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
                 ...) {
   call <- match.call()
   roles <- as.list(call)[intersect(names(call), c("weights", "sampling_weights", "groups"))]
+  file <- as_alignment(data, identical(model, "potts"))
   rows <- with_row_values(as_frame(data), roles, parent.frame())
   sides <- as.list(call)[intersect(names(call), c("right_censored", "left_censored"))]
   sides <- c(sides, survival <- survival_of(model))
@@ -94,7 +95,7 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
   described <- c(describe_model(model, known), rows$chosen, conditions)
   values[names(described)] <- described
   options <- list(
-    options = as_options(values, "fit"), data = as_table(with_designs(data, predictors)),
+    options = as_options(values, "fit"), data = file %||% as_table(with_designs(data, predictors)),
     noise_rows = as_table(noise_rows, "the noise"),
     noise_fits = lapply(noises[is_fit], `[[`, "entries"),
     seed = choose_seed(seed), threads = check_number(threads), device = check_word(device)
@@ -108,8 +109,8 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
   entries <- do.call(run, c("fit", options))
   structure(
     list(
-      entries = entries, call = call, data = data, predictors = predictors, bound = bound,
-      arguments = arguments, censoring = rules
+      entries = entries, call = call, data = file %||% data, predictors = predictors,
+      bound = bound, arguments = arguments, censoring = rules
     ),
     class = "nce_fit"
   )

@@ -12,6 +12,10 @@ rows_for <- function(object, data) {
   if (is.null(data) && is.null(object$data)) {
     fail("a model file does not hold its rows: give them as newdata")
   }
+  file <- as_alignment(data, !is.null(object$entries[["alphabet"]]))
+  if (!is.null(file)) {
+    return(file)
+  }
   if (!is.null(data)) {
     data <- as_fitted(object, with_censoring(as_frame(data), object$censoring))
   }
@@ -51,6 +55,9 @@ as_fitted <- function(object, data) {
 
 # One value for each row, or a matrix if there are several.
 by_row <- function(values, rows, names = NULL) {
+  if (inherits(rows, "nce_file")) {
+    return(c(values))
+  }
   values <- matrix(values, nrow(rows), dimnames = list(row.names(rows), names))
   if (ncol(values) == 1) stats::setNames(c(values), row.names(rows)) else values
 }

@@ -22,7 +22,8 @@ nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
     \code{"fisher-bingham"}, \code{"torus"} and \code{"linear"}. For a censored response, the
     formula may have \code{Surv(time, status)} on its left.}
   \item{data}{A data frame or a matrix; or a vector, which is the column \code{x}. Rows with
-    \code{NA} in a column that is used are left out, with a warning.}
+    \code{NA} in a column that is used are left out, with a warning. For \code{"potts"}, it may
+    be the path of an alignment.}
   \item{params}{Each parameter with its start value, as in \code{c(a = 1, b = 1)}. For a function,
     a list may hold vectors.}
   \item{domain}{Where the density lives: \code{"real"}, \code{"positive"}, \code{"count"},

@@ -26,6 +26,7 @@ typedef struct call {
 
 /* values.c. An argument that is absent is NULL, or `otherwise`. */
 SEXP element(SEXP list, const char *name);
+const char **texts_of(SEXP strings); /* up to a NULL */
 const char *text_of(const call *self, const char *name);
 double number_of(const call *self, const char *name, double otherwise);
 nce_status table_of(call *self, const char *name, nce_table **table);

@@ -83,6 +83,21 @@ static nce_status read_model(call *self, const nce_table *data)
     return nce_read_model(self->context, path_of(self), &self->result);
 }
 
+static nce_status read_mutants(call *self, const nce_table *data)
+{
+    (void)data;
+    return nce_read_mutants(self->context, path_of(self), NULL, &self->result);
+}
+
+static nce_status mutants(call *self, const nce_table *data)
+{
+    (void)data;
+    SEXP given = element(self->arguments, "mutants");
+    return nce_predict_mutants(self->context, self->fit, text_of(self, "name"),
+                               Rf_isNull(given) ? NULL : texts_of(given), (size_t)Rf_xlength(given),
+                               &self->result);
+}
+
 /* A model file, a summary, or a plot in that format. */
 static nce_status write_file(call *self, const nce_table *data)
 {
@@ -115,10 +130,20 @@ static nce_status run_task(call *self)
     static const struct {
         const char *name;
         nce_status (*run)(call *self, const nce_table *data);
-    } tasks[] = {{"fit", fit},          {"columns", columns},       {"cluster", cluster},
-                 {"predict", predict},  {"sample", sample},         {"ask", ask},
-                 {"examine", examine},  {"categories", categories}, {"read", read_model},
-                 {"write", write_file}, {"picture", read_picture},  {"kinds", kinds}};
+    } tasks[] = {{"fit", fit},
+                 {"columns", columns},
+                 {"cluster", cluster},
+                 {"predict", predict},
+                 {"sample", sample},
+                 {"ask", ask},
+                 {"examine", examine},
+                 {"categories", categories},
+                 {"read", read_model},
+                 {"write", write_file},
+                 {"picture", read_picture},
+                 {"kinds", kinds},
+                 {"mutants", mutants},
+                 {"read_mutants", read_mutants}};
     nce_table *data;
     nce_context_set_seed(self->context, (uint64_t)number_of(self, "seed", 1));
     nce_context_set_threads(self->context, (size_t)number_of(self, "threads", 0));

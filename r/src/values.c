@@ -12,7 +12,7 @@ SEXP element(SEXP list, const char *name)
     return R_NilValue;
 }
 
-static const char **texts_of(SEXP strings)
+const char **texts_of(SEXP strings)
 {
     const char **texts = (const char **)R_alloc((size_t)XLENGTH(strings) + 1, sizeof *texts);
     for (R_xlen_t i = 0; i < XLENGTH(strings); i++)
@@ -40,6 +40,12 @@ nce_status table_of(call *self, const char *name, nce_table **table)
     *table = NULL;
     if (Rf_isNull(given))
         return NCE_OK;
+    if (Rf_inherits(given, "nce_file")) {
+        NCE_TRY(nce_read_table(
+            self->context, Rf_translateChar(STRING_ELT(element(given, "path"), 0)), NULL, table));
+        self->tables[self->table_count++] = *table;
+        return NCE_OK;
+    }
     SEXP values = element(given, "values"), names = element(given, "names");
     SEXP words = element(given, "words"), is_factor = element(given, "is_factor");
     const size_t rows = (size_t)Rf_nrows(values), cols = (size_t)Rf_ncols(values);
