@@ -64,7 +64,10 @@
     X(has_likelihood_ratio, FLAG, true, "whether the likelihood may be set against that of a nested model") \
     X(groups, COUNT, true, "the groups within which rows may be alike") \
     X(free_parameters, NUMBER, true, "those of all components and their weights, without any that repeat others; under a ridge, their effective number") \
-    X(rows_left_out, COUNT, true, "the rows with a missing value") \
+    X(rows_left_out, COUNT, true, "the rows that a missing value kept out") \
+    X(missing, TEXT, true, "the rule for missing cells, if one was given") \
+    X(incomplete_rows, COUNT, true, "the rows that count by their observed cells") \
+    X(missing_cells, COUNT, true, "the gaps in those") \
     X(censored_rows, COUNT, true, "the rows whose response was censored") \
     X(ridge, NUMBER, true, "the penalty on squared parameters") \
     X(ridge_tails, NUMBER, true, "κ, if the penalty on a coupling J is κ log(1 + ridge · J² / κ)") \

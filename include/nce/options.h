@@ -41,6 +41,7 @@
 
 #define NCE_COMPARE_OPTIONS(X) \
     X(columns, NAMES, "", "", "A,B", "the columns to model; by default the formula's, or else all measurements") \
+    X(missing, TEXT, "", "", "RULE", "use, by default: a row counts by its observed cells; or drop, which leaves out incomplete rows") \
     X(weights, TEXT, "", "", "COLUMN", "each row's frequency") \
     X(noise, LIST, "", "", "NAMES", "auto, gaussian, uniform, gmm, ica or earlier fits; any asks for the method nce") \
     X(nu, POSITIVE, "", "", "RATIO", "noise rows for each data row; by default as many as are useful") \

@@ -20,7 +20,9 @@ typedef enum nce_purpose {
     NCE_RANDOM_PATCH,
     NCE_RANDOM_BATCH,
     NCE_RANDOM_RESPONSE,
-    NCE_RANDOM_CHECK
+    NCE_RANDOM_CHECK,
+    NCE_RANDOM_DONOR,
+    NCE_RANDOM_GAP
 } nce_purpose;
 
 typedef struct nce_random {

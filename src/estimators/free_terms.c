@@ -174,6 +174,48 @@ static nce_status information(nce_context *context, const nce_model *self, const
     return NCE_OK;
 }
 
+/* A term of a normal is a product of two factors, each a column less a number, or else 1. */
+typedef struct factor {
+    size_t column;
+    double mean;
+} factor;
+
+static factor factor_of(const nce_graph_terms *of, term one, size_t which)
+{
+    const size_t statistic = which && one.i % 2 == 0 ? one.j : one.i, column = statistic / 2;
+    if (statistic == of->graph->width)
+        return (factor){column, 1};
+    return (factor){column, of->normal->means[column] - (statistic % 2 ? 0 : of->means[statistic])};
+}
+
+static double covariance_of(const nce_graph_terms *of, factor a, factor b)
+{
+    const size_t d = of->graph->cols;
+    return a.column < d && b.column < d ? of->covariance[a.column * d + b.column] : 0;
+}
+
+/* By Isserlis' formula. */
+static nce_status normal_information(nce_context *context, const nce_model *self,
+                                     const nce_source *rows, double *square, size_t side)
+{
+    (void)context;
+    const state *own = self->state;
+    const nce_graph_terms *of = &own->of;
+    const double total = nce_total_weight(rows, 1);
+    for (size_t t = 0; t < self->size; t++) {
+        const factor a = factor_of(of, own->terms[t], 0), b = factor_of(of, own->terms[t], 1);
+        for (size_t u = 0; u <= t; u++)
+            for (size_t which = 0; which < 2; which++) {
+                const factor c = factor_of(of, own->terms[u], which),
+                             e = factor_of(of, own->terms[u], !which);
+                const double first = covariance_of(of, a, c), second = covariance_of(of, b, e);
+                square[t * side + u] +=
+                    total * (first * (second + b.mean * e.mean) + second * a.mean * c.mean);
+            }
+    }
+    return NCE_OK;
+}
+
 static nce_status to_user(nce_context *context, const nce_model *self,
                           const nce_coordinates *coordinates, const double *theta, double *reported)
 {
@@ -191,7 +233,9 @@ nce_status nce_free_terms_new(nce_context *context, nce_graph_terms terms, nce_m
         {"pairwise", .prepare = prepare, .forward = forward, .gradient = gradient, .scores = scores,
          .to_user = to_user},
         {"site-wise", .prepare = prepare, .forward = forward, .scores = scores,
-         .information = information, .to_user = to_user}};
+         .information = information, .to_user = to_user},
+        {"normal", .prepare = prepare, .forward = forward, .scores = scores,
+         .information = normal_information, .to_user = to_user}};
     const nce_pairwise *graph = terms.graph;
     state *own;
     size_t count = 0;
@@ -213,7 +257,7 @@ nce_status nce_free_terms_new(nce_context *context, nce_graph_terms terms, nce_m
     else
         NCE_TRY(nce_quadratic_new(context, graph->width, graph->begins, &own->inner));
     const bool gathers = !terms.sitewise && count < graph->size;
-    *self = (nce_model){&families[terms.sitewise != NULL],
+    *self = (nce_model){&families[terms.normal ? 2 : terms.sitewise != NULL],
                         .cols = graph->cols,
                         .size = count,
                         .reported = terms.density->component.reported,

@@ -5,6 +5,7 @@
 #define NCE_ESTIMATORS_FREE_TERMS_H
 
 #include "estimators/sitewise.h"
+#include "gaps/gaps.h"
 
 typedef struct nce_graph_terms {
     const nce_density *density; /* whose parameters it reports */
@@ -13,6 +14,10 @@ typedef struct nce_graph_terms {
     double *theta;        /* of the graph, which is kept, and follows the θ that is loaded */
     const double *scales; /* 0 for a parameter that is not free */
     nce_model *sitewise; /* if not NULL, it gives the output in place of log p̃, on its own rows */
+    /* If not NULL, the graph is that normal, with that covariance, and gives its own information.
+     */
+    const nce_normals *normal;
+    const double *covariance;
 } nce_graph_terms;
 
 nce_status nce_free_terms_new(nce_context *context, nce_graph_terms terms, nce_model *self);

@@ -93,13 +93,16 @@ nce_status nce_objective_evaluate(nce_context *context, const nce_objective *sel
 {
     nce_model *model = self->model;
     const size_t size = model->size;
+    double of_gaps = 0;
     nce_model_load(model, theta, sets, size);
+    NCE_TRY(nce_reweigh_completions(context, self->completions, model, self->sources, &of_gaps));
     const nce_job job = {evaluate_block, self, .sums = sets * (1 + size) + self->sums_noise,
                          .scratch = sets * (model->outputs + model->work) + model->outputs + 3};
     NCE_TRY(model->family->sum_losses ? model->family->sum_losses(context, model, sums)
             : nce_is_offloaded(context, self)
                 ? nce_offload_run(context, self, sums)
                 : nce_run(context, &job, self->sources, self->count, sums));
+    *sums += of_gaps;
     for (size_t s = 0; s < sets; s++)
         NCE_TRY(nce_add_normalizer(context, self->normalizer, model, theta + s * size, sums + s,
                                    sums + sets + s * size, NULL));

@@ -3,6 +3,7 @@
 #ifndef NCE_ESTIMATORS_OBJECTIVE_H
 #define NCE_ESTIMATORS_OBJECTIVE_H
 
+#include "estimators/completions.h"
 #include "estimators/estimator.h"
 #include "estimators/normalizer.h"
 #include "models/density.h"
@@ -39,7 +40,8 @@ typedef struct nce_objective {
     const double *tilt, *origin; /* adds tilt · (θ − origin); may be NULL */
     double tether;               /* adds that times |θ − origin|² */
     const nce_density *limited; /* if not NULL, Newton's method keeps its limits; L-BFGS does not */
-    struct nce_device_job *held; /* see offload.h */
+    const nce_completions *completions; /* if not NULL, the first source holds them */
+    struct nce_device_job *held;        /* see offload.h */
 } nce_objective;
 
 nce_status nce_objective_show(nce_context *context, const nce_objective *self, const double *theta);

@@ -181,10 +181,18 @@ nce_status nce_hessian(nce_context *context, const nce_objective *objective, con
     const size_t m = objective->model->size;
     objective->model->order = 2;
     nce_model_load(objective->model, theta, 1, m);
+    nce_allocation *mark = nce_memory_mark(context);
+    double *missing = NULL;
+    if (objective->completions)
+        NCE_TRY(nce_missing_information(context, objective, theta, &missing));
     NCE_TRY(sum_curvatures(context, objective, hessian));
     objective->model->order = 1;
     if (objective->normalizer.kind == NCE_EXACT_Z)
         NCE_TRY(add_exact_normalizer(context, objective, theta, hessian));
+    for (size_t j = 0; missing && j < m; j++)
+        nce_add_scaled(hessian + j * m, -1, missing + j * nce_variance_side(objective->model),
+                       j + 1);
+    nce_memory_release(context, mark);
     nce_mirror_lower(hessian, m);
     for (size_t j = 0; objective->ridge && j < m; j++)
         hessian[j * m + j] += 2 * objective->ridge[j];
@@ -266,8 +274,11 @@ static nce_status add_centred(nce_context *context, nce_job job, spreading *pass
         return NCE_OK;
     NCE_TRY(leverages ? nce_restore_gradients(context, leverages, &pooled)
                       : nce_group_shares(context, source, grouping, &shares));
-    for (size_t t = 0; !leverages && t < count * pass->side; t++)
-        nce_source_column(&pooled, t / count)[t % count] /= sqrt(1 - shares[t % count]);
+    for (size_t g = 0; !leverages && g < count; g++)
+        shares[g] = 1 / sqrt((grouping.frequencies ? grouping.frequencies[g] : 1) - shares[g]);
+    for (size_t j = 0; !leverages && j < pass->side; j++)
+        for (size_t g = 0; g < count; g++)
+            nce_source_column(&pooled, j)[g] *= shares[g];
     return add_gram(context, &pooled, variance);
 }
 
@@ -303,6 +314,9 @@ nce_status nce_row_variance(nce_context *context, const nce_objective *objective
 {
     const size_t m = objective->model->size, side = nce_variance_side(objective->model);
     nce_model_load(objective->model, theta, 1, m);
+    if (objective->completions)
+        return nce_variance_of_owners(context, objective, grouping, theta, variance,
+                                      weight_jacobian);
     memset(variance, 0, side * side * sizeof *variance);
     memset(weight_jacobian, 0, (side - m) * m * sizeof *weight_jacobian);
     for (const nce_source *source = objective->sources;

@@ -14,6 +14,8 @@ typedef struct nce_grouping {
     size_t *groups, count;   /* each row's group, within which rows may be alike; may be NULL */
     bool is_weighted_sample; /* a row is one observation, whatever its weight */
     const struct nce_leverages *leverages; /* NULL if every row has the same information */
+    const double
+        *frequencies; /* of the groups, each of which then stands for so many; may be NULL */
 } nce_grouping;
 
 /* Of rows that are in no group: one with a frequency over 1 is so many. */
@@ -36,5 +38,13 @@ static inline size_t nce_variance_side(const nce_model *mixture)
 nce_status nce_row_variance(nce_context *context, const nce_objective *objective,
                             nce_grouping grouping, const double *theta, double *variance,
                             double *weight_jacobian);
+
+/* louis.c, for an objective with completions. The first is V, for their rows' own grouping. The
+ * second is the total over the rows of the variance among their completions' vectors. */
+nce_status nce_variance_of_owners(nce_context *context, const nce_objective *objective,
+                                  nce_grouping grouping, const double *theta, double *variance,
+                                  double *weight_jacobian);
+nce_status nce_missing_information(nce_context *context, const nce_objective *objective,
+                                   const double *theta, double **information);
 
 #endif

@@ -134,6 +134,22 @@ static void settle(const nce_block *block, double *moved, double *kept, const do
     memcpy(moved, kept, block->padded * sizeof *kept);
 }
 
+void nce_add_where_free(const nce_chains *self, size_t column, double *out, double scale,
+                        const double *values)
+{
+    const double *gaps = nce_gaps_of(self, column);
+    if (!gaps)
+        nce_block_add(self->block, out, scale, values);
+    for (size_t i = 0; gaps && i < self->block->padded; i++)
+        out[i] += gaps[i] != 0 ? scale * values[i] : 0;
+}
+
+void nce_restore_held(const nce_chains *self, size_t column, double *values, double *before)
+{
+    if (self->gaps)
+        settle(self->block, values, before, nce_gaps_of(self, column));
+}
+
 static void keep_terms(const nce_chains *self, const double *accepted)
 {
     const size_t n = self->block->padded;
@@ -190,7 +206,7 @@ static void take_step(nce_chains *self, size_t number)
     nce_sweep_columns(self);
     self->is_current &= number % SELDOM != 0; /* or rounding would pile up in the work */
     const size_t period = sampler->is_brisk ? SELDOM : 1;
-    if (!sampler->is_plain && number % period == 0)
+    if (!sampler->is_plain && !self->gaps && number % period == 0)
         (number / period % 2 ? nce_stretch : nce_jump_between_modes)(self);
 }
 
@@ -209,7 +225,8 @@ static size_t count_moves(const nce_sampler *self)
 static size_t count_saved(const nce_sampler *self)
 {
     const size_t d = self->gibbs ? 0 : nce_responses(&self->space);
-    return (self->leapfrogs ? 4 * d : d) + 2 * (size_t)NCE_DRAWN_TOGETHER;
+    return (self->leapfrogs ? 4 : 1 + self->reference.is_independent) * d +
+           2 * (size_t)NCE_DRAWN_TOGETHER;
 }
 
 static size_t count_scratch(const nce_sampler *self)
@@ -234,7 +251,8 @@ static nce_chains begin_chains(const running *run, const nce_block *block, doubl
         block->scratch + sampler->is_mapped * block->cols * n,
         .tallies = sums,
         .draws = {run->seed, NCE_RANDOM_MOMENTUM, run->number},
-        nce_random_stream(run->seed, NCE_RANDOM_CHAIN, run->number << 40 | block->first)};
+        nce_random_stream(run->seed, NCE_RANDOM_CHAIN, run->number << 40 | block->first),
+        run->walk.gaps};
     self.now = self.x + (block->cols + sampler->is_mapped * d) * n;
     self.trial = self.now + NCE_TERMS * n;
     self.gains = self.trial + NCE_TERMS * n;
@@ -337,6 +355,7 @@ nce_status nce_run_chains(nce_context *context, nce_sampler *self, nce_walk walk
 {
     NCE_ASSERT(chains->cols == self->space.cols && chains->values && !chains->only_for_jobs);
     NCE_ASSERT((!walk.course || walk.log_weights) && (self->gibbs || self->reference.centre));
+    NCE_ASSERT(!walk.gaps || self->gibbs || self->reference.is_independent);
     const size_t tallies = 2 * count_moves(self);
     nce_allocation *mark = nce_memory_mark(context);
     const nce_job job = {

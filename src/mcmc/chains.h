@@ -23,12 +23,30 @@ typedef struct nce_chains {
     double *uniforms, *tallies;
     size_t unread;
     nce_draws draws;
-    nce_random random; /* for what the block's chains share */
+    nce_random random;      /* for what the block's chains share */
+    const nce_source *gaps; /* as in the walk */
 } nce_chains;
+
+/* Where a column may move; NULL if that is in every row. */
+static inline const double *nce_gaps_of(const nce_chains *self, size_t column)
+{
+    return self->gaps ? nce_source_column(self->gaps, column) + self->block->first : NULL;
+}
+
+static inline bool nce_is_held(const nce_chains *self, size_t column)
+{
+    return self->gaps &&
+           self->block->kernels->sum(nce_gaps_of(self, column), self->block->padded) == 0;
+}
 
 enum { NCE_CHAIN_SPARE = 4 };
 
 const double *nce_next_uniforms(nce_chains *self);
+/* Adds scale · values, in the rows in which that column may move. */
+void nce_add_where_free(const nce_chains *self, size_t column, double *out, double scale,
+                        const double *values);
+/* Gives the other rows of `values` those that they had `before`, which it spoils. */
+void nce_restore_held(const nce_chains *self, size_t column, double *values, double *before);
 /* Sets x and the terms from z. */
 void nce_chains_evaluate(nce_chains *self, double *terms);
 /* Makes `now` and the work current, as a change of one column needs them. */

@@ -65,13 +65,13 @@ static void add_slope(const nce_chains *self, size_t column, const double *z, co
     if (!nce_has_ends(domain))
         return;
     if (!nce_is_bounded(domain)) {
-        nce_block_add(self->block, out, isinf(high) ? sign : -sign, z);
+        nce_add_where_free(self, column, out, isinf(high) ? sign : -sign, z);
         return;
     }
     for (size_t i = 0; i < self->block->padded; i++)
         self->spare[i] = (x[i] - low) * scale * (high - x[i]);
     nce_block_map(self->block, NCE_LOG, self->spare, self->spare);
-    nce_block_add(self->block, out, sign, self->spare);
+    nce_add_where_free(self, column, out, sign, self->spare);
 }
 
 static void project_on_sphere(const nce_chains *self, double *log_jacobian)

@@ -46,11 +46,11 @@ size_t nce_gibbs_work(const nce_gibbs *self)
     return count_statistics(self) + 2 * nce_strip_width(&self->graph) + NCE_SITE_SPARE;
 }
 
-/* The chains' work. `pulls` are a site's fields less the base's, and `gaps` their total. */
+/* The chains' work. `pulls` are a site's fields less the base's, and `excess` their total. */
 typedef struct chains {
     const nce_gibbs *model;
     const nce_block *block;
-    double *x, *gaps, *statistics, *pulls, *fields, *spare;
+    double *x, *excess, *statistics, *pulls, *fields, *spare;
     uint16_t *codes;
 } chains;
 
@@ -107,19 +107,19 @@ static void expand(const chains *self, size_t a)
 }
 
 /* Adds a share of the site's statistics times their pulls. */
-static void add_to_gaps(const chains *self, size_t a, double share)
+static void add_to_excess(const chains *self, size_t a, double share)
 {
     const nce_site *site = self->model->graph.sites + a;
     const size_t n = self->block->padded;
-    if (!self->gaps)
+    if (!self->excess)
         return;
     if (self->model->strips)
         for (size_t i = 0; i < n; i++)
-            self->gaps[i] += share * self->pulls[(self->codes[a * n + i] - site->first) * n + i];
+            self->excess[i] += share * self->pulls[(self->codes[a * n + i] - site->first) * n + i];
     for (size_t t = 0; !self->model->strips && t < site->count; t++) {
         self->block->kernels->multiply(self->spare, self->pulls + t * n,
                                        self->statistics + (site->first + t) * n, n);
-        nce_block_add(self->block, self->gaps, share, self->spare);
+        nce_block_add(self->block, self->excess, share, self->spare);
     }
 }
 
@@ -138,18 +138,42 @@ void nce_gibbs_sweep(nce_chains *all)
     const size_t n = self.block->padded;
     for (size_t a = 0; a < graph->cols; a++) {
         const nce_site *site = graph->sites + a;
+        if (nce_is_held(all, a))
+            continue;
         find_pulls(&self, a);
         for (size_t t = 0; t < site->count; t++) {
             double *field = self.fields + t * n;
             nce_block_map_with(self.block, NCE_MULTIPLY, field, self.pulls + t * n, all->share);
             self.block->kernels->shift(field, self.model->base[site->first + t], n);
         }
-        add_to_gaps(&self, a, -1);
+        add_to_excess(&self, a, -1);
+        memcpy(all->before, self.x + a * n, all->gaps ? n * sizeof *self.x : 0);
         graph->kind->draw(site, self.block, self.fields, draw_uniforms(all, site), self.x + a * n,
                           self.spare);
+        nce_restore_held(all, a, self.x + a * n, all->before);
         expand(&self, a);
-        add_to_gaps(&self, a, 1);
+        add_to_excess(&self, a, 1);
     }
+}
+
+/* What the reference's marginal density has of a site: its own term, or if it is a gap, its
+ * integral in the user's units. */
+static void add_base(nce_chains *all, const chains *self, size_t a, double *out)
+{
+    const nce_pairwise *graph = &self->model->graph;
+    const nce_site *site = graph->sites + a;
+    const size_t n = self->block->padded;
+    const double *base = self->model->base + site->first, *gaps = nce_gaps_of(all, a),
+                 unit =
+                     site->levels ? 1 : all->sampler->coordinates->inverse[a * (graph->cols + 1)],
+                 log_z = nce_site_log_z(graph, site, self->block->kernels, base, self->pulls) +
+                         log(unit);
+    double *term = memset(all->before, 0, n * sizeof *term);
+    graph->kind->expand(site, self->block, self->x + a * n, self->fields);
+    for (size_t t = 0; t < site->count; t++)
+        nce_block_add(self->block, term, base[t], self->fields + t * n);
+    for (size_t i = 0; i < n; i++)
+        out[i] += gaps[i] != 0 ? log_z : term[i];
 }
 
 /* The pulls hold each coupling twice, so the fields are made to count twice too. */
@@ -163,14 +187,17 @@ void nce_gibbs_begin(nce_chains *all)
     for (size_t a = 0; a < graph->cols; a++) {
         const nce_site *site = graph->sites + a;
         for (size_t i = 0; all->share == 0 && i < n; i++)
-            self.x[a * n + i] = site->levels ? site->low : fmin(fmax(0, site->low), site->high);
+            if (!all->gaps || nce_gaps_of(all, a)[i] != 0)
+                self.x[a * n + i] = site->levels ? site->low : fmin(fmax(0, site->low), site->high);
         expand(&self, a);
+        if (all->gaps && self.excess)
+            add_base(all, &self, a, all->now + NCE_OF_MAP * n);
     }
-    for (size_t a = 0; self.gaps && a < graph->cols; a++) {
+    for (size_t a = 0; self.excess && a < graph->cols; a++) {
         find_pulls(&self, a);
         for (size_t t = 0, i = graph->sites[a].first; t < graph->sites[a].count; t++, i++)
             self.block->kernels->shift(self.pulls + t * n, model->fields[i] - model->base[i], n);
-        add_to_gaps(&self, a, 0.5);
+        add_to_excess(&self, a, 0.5);
     }
     for (size_t s = 0; all->share == 0 && s < (graph->sites->levels ? 1 : BASE_SWEEPS); s++)
         nce_gibbs_sweep(all);

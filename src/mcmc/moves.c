@@ -67,12 +67,15 @@ void nce_sweep_columns(nce_chains *self)
 {
     const nce_domain *domains = self->sampler->space.domains;
     for (size_t j = 0, moved = 0; j < self->responses; j++) {
-        if (self->sampler->is_plain && !nce_is_discrete(&domains[j]))
+        if ((self->sampler->is_plain && !nce_is_discrete(&domains[j])) || nce_is_held(self, j))
             continue;
         if (!moved++)
             nce_chains_refresh(self);
         (nce_is_binary(&domains[j]) ? draw_binary : step_column)(self, j,
                                                                  nce_begin_change(self, j));
+        if (self->gaps)
+            self->block->kernels->multiply(self->gains, self->gains, nce_gaps_of(self, j),
+                                           self->block->padded);
         nce_end_change(self, j, self->gains);
     }
 }

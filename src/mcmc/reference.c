@@ -39,7 +39,8 @@ static void fit_discrete(nce_reference *self, const nce_domain *domain, size_t j
                              : distance / (1 + sqrt(1 + distance * distance));
     self->shape[j] = fmin(log(ratio), -1e-15);
     self->scale[j] = nce_unit_of(domain) * fmax(0.4, 1.3 * distance);
-    self->log_z += log1p(side_weight(self, domain, j, false) + side_weight(self, domain, j, true));
+    self->log_zs[j] =
+        log1p(side_weight(self, domain, j, false) + side_weight(self, domain, j, true));
 }
 
 static void fit_angle(nce_reference *self, size_t j, const double *z, size_t rows)
@@ -51,7 +52,7 @@ static void fit_angle(nce_reference *self, size_t j, const double *z, size_t row
     self->centre[j] = atan2(sums[0], sums[1]);
     self->scale[j] = fmin(1.2, sqrt(-2 * log(length)));
     self->shape[j] = nce_direction_kappa(2, length);
-    self->log_z += nce_direction_log_z(2, self->shape[j]);
+    self->log_zs[j] = nce_direction_log_z(2, self->shape[j]);
 }
 
 static nce_status fit_column(nce_context *context, const nce_domain *domain, const nce_source *z,
@@ -140,7 +141,8 @@ static nce_status factor(nce_context *context, const nce_space *space, size_t ro
     double *block, *trial, best = -INFINITY;
     NCE_NEW(context, block, d * d);
     NCE_NEW(context, trial, d * d);
-    for (const size_t *band = bands; band < bands + NCE_LENGTH(bands); band++) {
+    for (const size_t *band = bands; band < bands + (self->is_independent ? 1 : NCE_LENGTH(bands));
+         band++) {
         const double gain =
             *band < d ? whiten(self->precision, d, *band, rows, block, trial) : -INFINITY;
         if (gain > best + FAINT) {
@@ -154,10 +156,11 @@ static nce_status factor(nce_context *context, const nce_space *space, size_t ro
     for (size_t j = 0; j < d; j++) {
         const nce_domain *domain = &space->domains[j];
         if (nce_is_real(domain))
-            self->log_z += log(self->root[j * (d + 1)] * sqrt(2 * M_PI));
+            self->log_zs[j] = log(self->root[j * (d + 1)] * sqrt(2 * M_PI));
         else
             self->precision[j * (d + 1)] = 0;
         self->root[j * (d + 1)] *= !nce_is_discrete(domain);
+        self->log_z += self->log_zs[j];
     }
     return NCE_OK;
 }
@@ -196,8 +199,10 @@ void nce_reference_draw(nce_chains *self)
 {
     const nce_reference *reference = &self->sampler->reference;
     const size_t n = self->block->padded, d = self->responses;
-    nce_draw_normals(&self->draws, self->block, d, self->saved);
-    const nce_block normals = nce_block_of_vectors(self->block, self->saved, d);
+    double *noise = self->saved + (self->gaps ? d * n : 0);
+    memcpy(self->saved, self->z, (size_t)(noise - self->saved) * sizeof *noise);
+    nce_draw_normals(&self->draws, self->block, d, noise);
+    const nce_block normals = nce_block_of_vectors(self->block, noise, d);
     nce_block_project(&normals, &(nce_directions){d, d, d, reference->root}, reference->centre,
                       self->z);
     for (size_t j = 0; j < d; j++) {
@@ -211,6 +216,7 @@ void nce_reference_draw(nce_chains *self)
         }
         if (domain->kind == NCE_CIRCLE)
             nce_confine(self, j, NULL, NULL);
+        nce_restore_held(self, j, z, self->saved + j * n);
     }
 }
 
@@ -227,7 +233,7 @@ static void add_term(const nce_chains *self, size_t j, const double *z, double s
     } else {
         nce_block_map(self->block, domain->kind == NCE_CIRCLE ? NCE_COS : NCE_ABS, gap, gap);
     }
-    nce_block_add(self->block, out, sign * weight, gap);
+    nce_add_where_free(self, j, out, sign * weight, gap);
 }
 
 /* Gives the precision's row j, up to `end`, times those columns' gaps to the centre. */
@@ -249,9 +255,11 @@ void nce_reference_density(const nce_chains *self, double *out)
     const size_t n = self->block->padded;
     double *pull = self->spare + n, *gap = pull + n;
     for (size_t i = 0; i < n; i++)
-        out[i] = -reference->log_z;
+        out[i] = self->gaps ? 0 : -reference->log_z;
     for (size_t j = 0; j < self->responses; j++) {
         add_term(self, j, self->z + j * n, 1, out);
+        if (self->gaps)
+            nce_block_add(self->block, out, -reference->log_zs[j], nce_gaps_of(self, j));
         if (!j || !reference->band || !nce_is_real(&self->sampler->space.domains[j]))
             continue;
         find_pull(self, j, j, pull);

@@ -8,6 +8,7 @@
 /* In multiplications for each row: one vector operation, what a column's step takes beside the
  * model, and a guess at what a user's function takes for each column. */
 static const double OPERATION = 5, COLUMN_STEP = 80, FUNCTION_COLUMN = 200;
+enum { SIZING_WALKS = 6 };
 
 /* Chains run in the model's coordinates where its space stays as simple there. */
 static nce_status begin(nce_context *context, const nce_density *density, bool scaled,
@@ -32,9 +33,10 @@ static nce_status begin(nce_context *context, const nce_density *density, bool s
     return NCE_OK;
 }
 
-nce_status nce_sampler_new(nce_context *context, const nce_density *density, nce_sampler *self)
+static nce_status begin_general(nce_context *context, const nce_density *density, bool scaled,
+                                nce_sampler *self)
 {
-    NCE_TRY(begin(context, density, nce_density_is_whole(density), self));
+    NCE_TRY(begin(context, density, scaled, self));
     for (size_t j = 0; j < nce_responses(&self->space); j++)
         self->is_mapped |=
             nce_has_ends(&self->space.domains[j]) || self->space.domains->kind == NCE_SPHERE;
@@ -44,6 +46,24 @@ nce_status nce_sampler_new(nce_context *context, const nce_density *density, nce
     self->model->order = 0;
     if (density->theta)
         nce_sampler_load(self, density->theta);
+    return NCE_OK;
+}
+
+nce_status nce_sampler_new(nce_context *context, const nce_density *density, nce_sampler *self)
+{
+    return begin_general(context, density, nce_density_is_whole(density), self);
+}
+
+nce_status nce_sampler_of_gaps(nce_context *context, const nce_density *density,
+                               const nce_source *typical, nce_sampler *self)
+{
+    nce_source chains;
+    NCE_TRY(begin_general(context, density, false, self));
+    self->reference.is_independent = true;
+    NCE_TRY(nce_start_chains(context, self, typical, NCE_TRIAL_CHAINS, &chains));
+    NCE_TRY(nce_sampler_measure(context, self, &chains));
+    for (size_t walk = 0; walk < SIZING_WALKS; walk++)
+        NCE_TRY(nce_advance(context, self, 2, &chains));
     return NCE_OK;
 }
 

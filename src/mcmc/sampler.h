@@ -18,6 +18,8 @@ typedef struct nce_reference {
     double *centre, *scale; /* of each response */
     double *shape;          /* an angle's κ, or the log of the ratio of a geometric */
     double *quantiles;
+    double *log_zs; /* of each response, if they are independent */
+    bool is_independent;
     double *root, *precision; /* of the covariance of the real ones; the root has angles' scales */
     size_t band;              /* the precision is 0 farther than this from its diagonal */
     double log_z;
@@ -60,6 +62,9 @@ typedef struct nce_sampler {
 nce_status nce_sampler_new(nce_context *context, const nce_density *density, nce_sampler *self);
 nce_status nce_sampler_of_pairs(nce_context *context, const nce_density *density,
                                 const double *base, nce_sampler *self);
+/* One that is tuned, on rows in the user's units, for walks that move only the gaps of rows. */
+nce_status nce_sampler_of_gaps(nce_context *context, const nce_density *density,
+                               const nce_source *typical, nce_sampler *self);
 void nce_sampler_load(nce_sampler *self, const double *theta);
 /* About the multiplications in one step of one chain. */
 double nce_sampler_cost(const nce_sampler *self);
@@ -88,6 +93,9 @@ typedef struct nce_walk {
         log_weights; /* the total of the changes in each one's target; or if they stay, its log p̃ */
     nce_observer observer;
     bool in_place; /* false leaves the rows as they were */
+    /* If not NULL, only the cells that it marks move, one column at a time. The weights of
+     * annealing are then those of the other cells' marginal density. */
+    const nce_source *gaps;
 } nce_walk;
 
 /* The chains that share a block. */

@@ -65,6 +65,7 @@ static nce_status allocate(nce_context *context, nce_sampler *self)
     NCE_NEW(context, reference->centre, d);
     NCE_NEW(context, reference->scale, d);
     NCE_NEW(context, reference->shape, d);
+    NCE_NEW(context, reference->log_zs, d);
     NCE_NEW(context, reference->quantiles, d * NCE_QUANTILES);
     NCE_NEW(context, reference->root, d * d);
     NCE_NEW(context, reference->precision, d * d);

@@ -158,18 +158,24 @@ nce_status nce_measure_statistics(nce_context *context, const nce_pairwise *self
     return NCE_OK;
 }
 
+double nce_site_log_z(const nce_pairwise *self, const nce_site *site, const nce_kernels *kernels,
+                      const double *fields, double *spare)
+{
+    const nce_block block = {.kernels = kernels, .padded = NCE_LANES};
+    double each[NCE_LANES];
+    for (size_t t = 0; t < site->count; t++)
+        nce_repeated(fields[t], spare + t * NCE_LANES);
+    self->kind->normalize(site, &block, spare, each, NULL, spare + site->count * NCE_LANES);
+    return *each;
+}
+
 nce_status nce_independent_log_z(nce_context *context, const nce_pairwise *self,
                                  const double *fields, double *log_z)
 {
-    const nce_block block = {.kernels = context->kernels, .padded = NCE_LANES};
-    double *own, each[NCE_LANES];
-    NCE_NEW(context, own, (self->widest + NCE_SITE_SPARE) * NCE_LANES);
+    double *spare;
+    NCE_NEW(context, spare, (self->widest + NCE_SITE_SPARE) * NCE_LANES);
     *log_z = 0;
-    for (const nce_site *site = self->sites; site < self->sites + self->cols; site++) {
-        for (size_t t = 0; t < site->count; t++)
-            nce_repeated(fields[site->first + t], own + t * NCE_LANES);
-        self->kind->normalize(site, &block, own, each, NULL, own + self->widest * NCE_LANES);
-        *log_z += *each;
-    }
+    for (const nce_site *site = self->sites; site < self->sites + self->cols; site++)
+        *log_z += nce_site_log_z(self, site, context->kernels, fields + site->first, spare);
     return NCE_OK;
 }

@@ -55,7 +55,10 @@ nce_status nce_expand_rows(nce_context *context, const nce_pairwise *self, const
 /* Their means and variances. */
 nce_status nce_measure_statistics(nce_context *context, const nce_pairwise *self,
                                   const nce_source *rows, double **means, double **variances);
-/* The log Z of the fields alone. */
+/* The log Z of the fields alone: of one site's own, with NCE_SITE_SPARE more short vectors than it
+ * has statistics; and of all. */
+double nce_site_log_z(const nce_pairwise *self, const nce_site *site, const nce_kernels *kernels,
+                      const double *fields, double *spare);
 nce_status nce_independent_log_z(nce_context *context, const nce_pairwise *self,
                                  const double *fields, double *log_z);
 

@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-enum { MISSING = 1, INFINITE = 2 };
+enum { MISSING = 1, INFINITE = 2, SEEN = 4 };
 
 typedef struct reading {
     const nce_table *table;
     const size_t *columns;
-    size_t cols;
+    size_t cols, optional;
     uint8_t *flaws; /* of each of the table's rows */
     size_t *kept;
 } reading;
@@ -19,7 +19,10 @@ static void inspect_block(const void *arguments, const nce_block *block, double 
     for (size_t i = block->first; i < block->first + block->rows; i++)
         for (size_t j = 0; j < self->cols; j++) {
             const double value = nce_table_value(self->table, i, self->columns[j]);
-            self->flaws[i] |= isnan(value) ? MISSING : isinf(value) ? INFINITE : 0;
+            const bool is_optional = j < self->optional;
+            self->flaws[i] |= isinf(value)   ? INFINITE
+                              : isnan(value) ? MISSING * !is_optional
+                                             : SEEN * is_optional;
         }
 }
 
@@ -35,7 +38,7 @@ static nce_status list_complete_rows(nce_context *context, reading *self, size_t
         for (size_t j = 0; self->flaws[i] & INFINITE && j < self->cols; j++)
             if (isinf(nce_table_value(table, i, self->columns[j])))
                 return nce_table_require_finite(context, table, i, self->columns[j]);
-        if (!self->flaws[i])
+        if (self->flaws[i] == (self->optional ? SEEN : 0))
             self->kept[(*count)++] = i;
     }
     nce_memory_release(context, mark);
@@ -53,20 +56,19 @@ static void store_block(const void *arguments, const nce_block *block, double *s
                 self->table, self->kept[nce_min(i, block->source->rows - 1)], self->columns[j]);
 }
 
-nce_status nce_store_complete_rows(nce_context *context, const nce_table *table,
-                                   const size_t *columns, size_t cols, nce_source *source,
-                                   size_t **kept)
+nce_status nce_store_rows(nce_context *context, const nce_table *table, const size_t *columns,
+                          size_t cols, size_t optional, nce_source *source, size_t **kept)
 {
     size_t count = 0;
     NCE_NEW(context, *kept, table->rows);
-    reading self = {table, columns, cols, .kept = *kept};
+    reading self = {table, columns, cols, optional, .kept = *kept};
     NCE_TRY(list_complete_rows(context, &self, &count));
     if (count == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: every row has a missing value", table->name);
     if (count < table->rows)
-        NCE_TRY(nce_warn_of_input(context,
-                                  "%s: %zu of %zu rows have missing values, and are left out",
-                                  table->name, table->rows - count, table->rows));
+        NCE_TRY(nce_warn_of_input(context, "%s: %zu of %zu rows have %s, and are left out",
+                                  table->name, table->rows - count, table->rows,
+                                  optional == cols ? "no value" : "missing values"));
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, count, cols, source));
     const nce_job job = {store_block, &self, .outputs = {nce_into_columns(source)}};
     return nce_run(context, &job, source, 1, NULL);

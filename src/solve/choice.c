@@ -16,6 +16,11 @@ const char *nce_method_name(const nce_method *method)
     return method->name;
 }
 
+bool nce_method_is_sitewise(const nce_method *method)
+{
+    return method->is_sitewise;
+}
+
 bool nce_method_integrates(const nce_method *method)
 {
     return method->integrates;
@@ -51,38 +56,77 @@ static size_t exact_method(const nce_density *density, size_t k)
     return nce_density_is_exact(density) ? NCE_BY_CLOSED_FORM : NCE_BY_GRID;
 }
 
+static bool is_plain_normal(const nce_settings *settings, const nce_density *density)
+{
+    return nce_is_normal(density) && !density->limits.count && !settings->has_ridge;
+}
+
+static bool is_pairwise(const nce_settings *settings, const nce_density *density)
+{
+    return density->component.family->sites && !density->space.inside && settings->most_k == 1 &&
+           !density->limits.count;
+}
+
+static size_t method_for_gaps(const nce_settings *settings, const nce_density *density)
+{
+    if (is_plain_normal(settings, density) && settings->lasso == 0)
+        return settings->most_k > 1 ? NCE_BY_EM : NCE_BY_NORMAL_WITH_GAPS;
+    if (settings->lasso != 0 || (is_pairwise(settings, density) && !settings->by_theorem_3))
+        return NCE_BY_GRAPH;
+    return settings->lists_gaps ? NCE_BY_GRID : NCE_BY_OWN_SAMPLES;
+}
+
+bool nce_can_use_gaps(const nce_context *context, const nce_settings *settings,
+                      const nce_density *density)
+{
+    const char *name = settings->method ? settings->method : "auto";
+    const bool is_exact =
+        is_plain_normal(settings, density) || nce_count_states(&density->space) <= NCE_FEW_STATES;
+    bool can = !context->device && !settings->sets_noise && !nce_is_regression(density) &&
+               density->space.domains->kind != NCE_SPHERE && density->space.cols > 1;
+    for (size_t j = 0; j < density->space.cols; j++)
+        can &= !density->space.domains[j].atom_count;
+    return can && (strcmp(name, "auto") == 0 || strcmp(name, "graph") == 0 ||
+                   strcmp(name, "mcmle") == 0 || (strcmp(name, "mle") == 0 && is_exact));
+}
+
 /* Options of the noise ask for NCE, and so does a GPU, which runs nothing else but a graph of
  * discrete sites. A lasso asks for a graph, which also suits a constant column. */
 static size_t automatic_method(const nce_context *context, const nce_settings *settings,
                                const nce_density *density)
 {
     const nce_family *family = density->component.family;
-    const bool is_pairwise =
-        family->sites && !density->space.inside && settings->most_k == 1 && !density->limits.count;
+    const bool pairwise = is_pairwise(settings, density);
     const size_t exact = exact_method(density, settings->most_k);
-    if (settings->sets_noise ||
-        (context->device && !(is_pairwise && nce_has_discrete_sites(density))))
+    if (settings->has_gaps)
+        return method_for_gaps(settings, density);
+    if (settings->sets_noise || (context->device && !(pairwise && nce_has_discrete_sites(density))))
         return NCE_BY_NOISE;
     if (settings->lasso != 0 || nce_takes_categories(family) ||
-        (is_pairwise && (settings->has_constant || settings->best_ridge || context->device)))
+        (pairwise && (settings->has_constant || settings->best_ridge || context->device)))
         return NCE_BY_GRAPH;
     if (exact != NCE_BY_GRID)
         return exact;
-    if (is_pairwise && density->space.cols > WIDE && !settings->by_theorem_3)
+    if (pairwise && density->space.cols > WIDE && !settings->by_theorem_3)
         return NCE_BY_GRAPH;
     return !nce_is_regression(density) && is_cheap_on_grid(density) ? NCE_BY_GRID
                                                                     : NCE_BY_OWN_SAMPLES;
 }
 
 /* The form of a named method that suits the model. */
-static size_t form_of(size_t named, const nce_density *density, size_t k)
+static size_t form_of(size_t named, const nce_settings *settings, const nce_density *density)
 {
     const nce_family *family = density->component.family;
     if (named == NCE_BY_CONDITIONALS && family->sites)
         return NCE_BY_SITES;
     if (named == NCE_BY_NOISE && family == &nce_rbm && density->space.cols > WIDE)
         return NCE_BY_NOISE_AND_ANNEALING;
-    return named == NCE_BY_CLOSED_FORM ? exact_method(density, k) : named;
+    if (named == NCE_BY_GRAPH && is_plain_normal(settings, density))
+        return NCE_BY_NORMAL_GRAPH;
+    if (named != NCE_BY_CLOSED_FORM)
+        return named;
+    return settings->has_gaps && settings->lasso == 0 ? method_for_gaps(settings, density)
+                                                      : exact_method(density, settings->most_k);
 }
 
 static const char *what_is_wrong(const nce_method *method, const nce_settings *settings,
@@ -160,7 +204,7 @@ nce_status nce_choose_method(nce_context *context, const nce_settings *settings,
             "there is no method '%s'; the methods are auto, nce, mle, mcmle, pl, graph, "
             "is, cd and sm",
             name);
-    *method = &nce_methods[form_of(chosen, density, settings->most_k)];
+    *method = &nce_methods[form_of(chosen, settings, density)];
     const char *problem = what_is_wrong(*method, settings, density);
     if (problem)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "the method %s %s", (*method)->name, problem);

@@ -26,12 +26,13 @@ static nce_status find_errors(nce_context *context, const nce_solution *solution
     const nce_problem *problem = &solution->problem;
     const nce_simulation *run = solution->simulation;
     nce_density density = solution->density;
-    nce_optimum at = {&solution->objective,
-                      solution->minimum.theta,
-                      &solution->curvature,
-                      problem->grouping,
-                      .simulation_error = run ? run->error : 0,
-                      run ? (double)run->chains.rows : 0};
+    nce_optimum at = {
+        &solution->objective,
+        solution->minimum.theta,
+        &solution->curvature,
+        problem->grouping,
+        .simulation_error = run ? run->error : 0,
+    };
     if (solution->graph)
         NCE_TRY(nce_graph_optimum(context, solution, &at));
     if (solution->graph ? !at.objective : !at.curvature->size) {
@@ -39,6 +40,7 @@ static nce_status find_errors(nce_context *context, const nce_solution *solution
         return NCE_OK;
     }
     density.theta = (double *)at.theta;
+    at.draws = run ? (double)at.objective->sources[1].rows : 0;
     if (solution->graph)
         density.component = *nce_mixture_component(at.objective->model);
     if (self->estimates.centres != self->estimates.values)
@@ -55,8 +57,10 @@ static nce_status find_errors(nce_context *context, const nce_solution *solution
         NCE_TRY(self->leverages ? nce_find_df(context, solution, self)
                                 : nce_equal_rows_df(context, problem->data, problem->grouping,
                                                     &self->error_df));
-    if (solution->graph && !self->estimates.covariance.side)
-        self->most_for_errors = NCE_MOST_FOR_ERRORS;
+    if (solution->graph && !self->estimates.covariance.side) {
+        self->has_too_many_gaps = problem->gaps;
+        self->most_for_errors = problem->gaps ? 0 : NCE_MOST_FOR_ERRORS;
+    }
     return NCE_OK;
 }
 
@@ -72,11 +76,13 @@ static nce_status find_any_errors(nce_context *context, const nce_solution *solu
         return NCE_OK;
     }
     self->is_crowded = solution->graph && nce_crowding(solution->graph) > MOST_CROWDING;
+    self->has_too_many_gaps = nce_lacks_errors_for_gaps(solution);
     if (!is_shrunk)
-        return self->is_crowded ? NCE_OK : find_errors(context, solution, self);
+        return self->is_crowded || self->has_too_many_gaps ? NCE_OK
+                                                           : find_errors(context, solution, self);
     NCE_TRY(nce_count_shrunk(context, solution, &shrunk));
     self->most_for_errors = isnan(shrunk) ? NCE_MOST_FOR_ERRORS : 0;
-    if (!self->most_for_errors && !self->is_crowded) {
+    if (!self->most_for_errors && !self->is_crowded && !self->has_too_many_gaps) {
         NCE_TRY(nce_fit_unshrunk(context, solution, &plain));
         NCE_NEW(context, all->centres, all->width);
         NCE_TRY(find_errors(context, &plain, self));
@@ -144,7 +150,9 @@ nce_status nce_infer(nce_context *context, const nce_solution *solution, nce_inf
     NCE_TRY(find_criteria(context, solution, self));
     if (!solution->log_z_errors)
         return NCE_OK;
-    self->likelihood_error = nce_total_weight(solution->problem.data, 1) * solution->annealed.error;
+    self->likelihood_error =
+        hypot(solution->gap_error,
+              nce_total_weight(solution->problem.data, 1) * solution->annealed.error);
     for (size_t c = 0; c < solution->density.k; c++) {
         double *error = all->errors + (c + 1) * all->width - 2;
         *error = hypot(solution->graph || !solution->curvature.size ? 0 : *error,

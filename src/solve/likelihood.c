@@ -44,6 +44,8 @@ static nce_status use_level(nce_context *context, const nce_problem *problem, co
     NCE_NEW(context, sources, 2);
     NCE_NEW(context, sums, 1 + solution->objective.model->size);
     sources[0] = *problem->contrast->sources;
+    if (problem->gaps)
+        NCE_TRY(nce_list_gaps(context, problem, sources, &solution->objective));
     NCE_TRY(nce_grid_nodes(context, grid, level, &sources[1]));
     if (problem->density->component.family->scaling != NCE_RAW)
         NCE_TRY(nce_coordinates_apply(context, &problem->density->coordinates, &sources[1]));

@@ -7,6 +7,8 @@
 
 /* With more parameters, a built-in model sums the scores of a block of chains, as one gradient. */
 enum { MOST_BY_CHAIN = 200, BLOCKS = 256 };
+enum { DRAWS_FOR_EACH = 1000, SETTLING = 8, MOST_SETTLING = 64 };
+static const double CURVATURE_WORK = 5e10; /* multiplications */
 static const double FAINT = 3; /* nats by which a remembered row weighs less than a sample */
 
 /* A regression's chains keep their rows' given columns, so each half has all rows equally often. */
@@ -58,8 +60,10 @@ static nce_status make_sources(nce_context *context, size_t means, nce_own_sampl
 }
 
 nce_status nce_own_samples_new(nce_context *context, const nce_problem *problem, size_t chains,
-                               nce_simulation *run, nce_objective *objective, nce_own_samples *self)
+                               nce_solution *solution, nce_own_samples *self)
 {
+    nce_simulation *run = solution->simulation;
+    nce_objective *objective = &solution->objective;
     const nce_model *part = nce_mixture_component(objective->model);
     const size_t m = objective->model->size, count = count_chains(problem, chains);
     const bool is_regression = nce_is_regression(problem->density),
@@ -77,6 +81,14 @@ nce_status nce_own_samples_new(nce_context *context, const nce_problem *problem,
         NCE_NEW(context, run->chains.counts, run->chains.stride);
     for (size_t i = 0; is_regression && self->data->counts && i < count; i++)
         run->chains.counts[i] = self->data->counts[i % self->data->rows];
+    if (problem->gaps) {
+        NCE_NEW(context, self->gaps, 1);
+        NCE_TRY(nce_gap_chains_new(context, problem, &run->sampler, solution->minimum.theta,
+                                   count / 2, self->gaps));
+        NCE_TRY(nce_make_room_for_scores(context, self->gaps, m));
+        self->data = &self->gaps->rows;
+        objective->completions = &self->gaps->completions;
+    }
     NCE_TRY(make_sources(context, is_regression ? part->size : 0, self));
     if (is_regression) {
         NCE_NEW(context, objective->model, 2);
@@ -167,7 +179,56 @@ static nce_status find_tilt(nce_context *context, const nce_own_samples *self,
     for (size_t g = 0; objective->model == self->model && g < self->groups; g++)
         nce_add_scaled(self->tilt, rows * share_of(self, g, total), self->means + g * self->stride,
                        m);
+    const nce_gap_chains *gaps = self->gaps;
+    if (!gaps)
+        return NCE_OK;
+    nce_source ends = gaps->rows;
+    ends.rows = gaps->chains.rows;
+    ends.counts = gaps->chains.counts;
+    NCE_TRY(nce_objective_evaluate(context,
+                                   &(nce_objective){objective->model, &nce_likelihood, &ends, 1},
+                                   self->origin, 1, sums));
+    nce_add_scaled(self->tilt, -1, sums + 1, m);
+    for (size_t b = 0; b < gaps->blocks; b++)
+        nce_add_scaled(self->tilt, -1, gaps->totals + b * gaps->stride, m);
     return NCE_OK;
+}
+
+static void load(nce_own_samples *self, const double *theta)
+{
+    nce_sampler *sampler = &self->run->sampler;
+    memcpy(self->origin, theta, self->model->size * sizeof *theta);
+    if (sampler->gibbs)
+        nce_unpack_terms(nce_mixture_component(self->model), theta, sampler->theta);
+    nce_sampler_load(sampler, sampler->gibbs ? sampler->theta : theta);
+    nce_model_load(self->model, self->origin, 1, self->model->size);
+}
+
+/* Adds all the rows' log densities to the total. */
+static nce_status set_offsets(nce_context *context, const nce_own_samples *self,
+                              const nce_objective *objective, double *total)
+{
+    const double log_ratio =
+        log(nce_total_weight(self->sources + 1, 1) / nce_total_weight(self->data, 1));
+    nce_model_load(objective->model, self->origin, 1, objective->model->size);
+    for (size_t s = 0; s < objective->count; s++) {
+        const nce_job job = {offset_block, objective->model, 1, objective->model->work,
+                             .outputs = {nce_into_offsets(self->sources + s)}};
+        double own;
+        NCE_TRY(nce_run(context, &job, self->sources + s, 1, &own));
+        context->kernels->shift(self->sources[s].offset, log_ratio + (s == 2) * FAINT,
+                                nce_padded(self->sources[s].rows));
+        *total += own;
+    }
+    return NCE_OK;
+}
+
+/* They take about half as many steps in all as the model's own chains. */
+static nce_status walk_over_gaps(nce_context *context, const nce_own_samples *self, nce_walk walk)
+{
+    const size_t own = self->run->chains.rows, theirs = self->gaps->chains.rows;
+    return nce_run_gap_chains(context, self->gaps, self->origin, nce_max(4, walk.settling / 2),
+                              nce_max(2, walk.steps * own / nce_max(own, 2 * theirs)), self->model);
 }
 
 nce_status nce_draw_own_samples(nce_context *context, nce_own_samples *self, const double *theta,
@@ -176,11 +237,9 @@ nce_status nce_draw_own_samples(nce_context *context, nce_own_samples *self, con
     nce_sampler *sampler = &self->run->sampler;
     const nce_source *chains = &self->run->chains;
     const size_t m = self->model->size, group = chains->rows / self->groups;
-    memcpy(self->origin, theta, m * sizeof *theta);
-    if (sampler->gibbs)
-        nce_unpack_terms(nce_mixture_component(self->model), theta, sampler->theta);
-    nce_sampler_load(sampler, sampler->gibbs ? sampler->theta : theta);
-    nce_model_load(self->model, self->origin, 1, m);
+    double total = 0;
+    load(self, theta);
+    NCE_TRY(self->gaps ? walk_over_gaps(context, self, walk) : NCE_OK);
     if (walk.steps) {
         self->sightings = walk.steps / walk.observer.every + 1;
         walk.observer = (nce_observer){
@@ -195,44 +254,67 @@ nce_status nce_draw_own_samples(nce_context *context, nce_own_samples *self, con
     if (sampler->transforms)
         NCE_TRY(nce_coordinates_apply(context, sampler->coordinates, self->sources + 1));
     centre_rows(self);
-    nce_model_load(objective->model, self->origin, 1, m);
-    const double log_ratio = log(nce_total_weight(chains, 1) / nce_total_weight(self->data, 1));
-    double totals[3];
-    for (size_t s = 0; s < objective->count; s++) {
-        const nce_job job = {offset_block, objective->model, 1, objective->model->work,
-                             .outputs = {nce_into_offsets(self->sources + s)}};
-        NCE_TRY(nce_run(context, &job, self->sources + s, 1, totals + s));
-        context->kernels->shift(self->sources[s].offset, log_ratio + (s == 2) * FAINT,
-                                nce_padded(self->sources[s].rows));
-    }
+    NCE_TRY(set_offsets(context, self, objective, &total));
     objective->estimator = walk.steps ? &nce_likelihood : &nce_contrastive;
     objective->tilt = walk.steps ? self->tilt : NULL;
     if (walk.steps)
         NCE_TRY(find_tilt(context, self, objective));
-    *is_sound =
-        isfinite(totals[0] + totals[1] + nce_dot(self->tilt, self->tilt, walk.steps ? m : 0));
+    *is_sound = isfinite(total + nce_dot(self->tilt, self->tilt, walk.steps ? m : 0));
     return NCE_OK;
+}
+
+nce_status nce_draw_for_curvature(nce_context *context, const nce_problem *problem,
+                                  nce_own_samples *self, const double *theta,
+                                  nce_objective *objective)
+{
+    nce_simulation *run = self->run;
+    const double m = (double)self->model->size;
+    const size_t wanted = (size_t)fmin(DRAWS_FOR_EACH * m, CURVATURE_WORK / (m * m)),
+                 count = nce_max(wanted, run->chains.rows),
+                 steps = nce_min(MOST_SETTLING, SETTLING + 2 * run->relaxation);
+    nce_source *samples = self->sources + 1;
+    load(self, theta);
+    NCE_TRY(nce_gap_chains_new(context, problem, &run->sampler, theta, count / 2, self->gaps));
+    NCE_TRY(nce_run_gap_chains(context, self->gaps, theta, 2 * steps, 0, NULL));
+    NCE_TRY(nce_source_resample(context, &run->chains, count, samples));
+    NCE_TRY(nce_advance(context, &run->sampler, steps, samples));
+    if (run->sampler.transforms)
+        NCE_TRY(nce_coordinates_apply(context, run->sampler.coordinates, samples));
+    samples->is_grid = true;
+    samples->weight = 1;
+    *self->sources = self->gaps->rows;
+    for (size_t s = 0; s < 2; s++)
+        NCE_NEW(context, self->sources[s].offset, self->sources[s].stride);
+    return set_offsets(context, self, objective, &(double){0});
 }
 
 nce_status nce_measure_error(nce_context *context, const nce_own_samples *self,
                              const nce_solution *solution, double *error)
 {
-    const size_t m = self->model->size, pairs = self->groups / 2, width = m / solution->density.k;
+    const size_t m = self->model->size, own_pairs = self->groups / 2,
+                 pairs = own_pairs + (self->gaps ? self->gaps->blocks / 2 : 0),
+                 width = m / solution->density.k;
     const double rows = nce_total_weight(self->data, 1),
                  total = nce_total_weight(self->sources + 1, 1);
     nce_allocation *mark = nce_memory_mark(context);
-    double *gaps, *inverse, *moves, worst = 0, mean = 0;
-    NCE_NEW(context, gaps, pairs * m);
-    for (size_t t = 0; t < pairs * m; t++) {
+    double *differences, *inverse, *moves, worst = 0, mean = 0;
+    NCE_NEW(context, differences, pairs * m);
+    for (size_t t = 0; t < own_pairs * m; t++) {
         const double *own = self->means + t / m * self->stride + t % m;
-        gaps[t] = rows * share_of(self, t / m, total) * (*own - own[pairs * self->stride]);
-        mean += gaps[t] * gaps[t] * solution->objective.scales[t % m] / (double)m;
+        differences[t] =
+            rows * share_of(self, t / m, total) * (*own - own[own_pairs * self->stride]);
     }
+    for (size_t t = 0; t < (pairs - own_pairs) * m; t++) {
+        const double *own = self->gaps->totals + t / m * self->gaps->stride + t % m;
+        differences[own_pairs * m + t] = *own - own[(pairs - own_pairs) * self->gaps->stride];
+    }
+    for (size_t t = 0; t < pairs * m; t++)
+        mean += differences[t] * differences[t] * solution->objective.scales[t % m] / (double)m;
     if (solution->curvature.size) {
         NCE_NEW(context, inverse, m * m);
         NCE_NEW(context, moves, m * pairs);
         NCE_TRY(nce_curvature_inverse(context, &solution->curvature, inverse));
-        nce_multiply_bt(moves, inverse, gaps, m, m, pairs);
+        nce_multiply_bt(moves, inverse, differences, m, m, pairs);
         for (size_t j = 0; j < m; j++)
             if (j % width + 1 < width && inverse[j * (m + 1)] > 0)
                 worst = fmax(worst, nce_dot(moves + j * pairs, moves + j * pairs, pairs) /

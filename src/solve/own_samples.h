@@ -5,7 +5,7 @@
 #ifndef NCE_SOLVE_OWN_SAMPLES_H
 #define NCE_SOLVE_OWN_SAMPLES_H
 
-#include "solve/steps.h"
+#include "solve/gap_chains.h"
 
 typedef struct nce_own_samples {
     nce_simulation *run;
@@ -18,6 +18,7 @@ typedef struct nce_own_samples {
      * second, so that their gap shows the error. */
     double *means;
     size_t groups, stride, sightings;
+    nce_gap_chains *gaps; /* whose rows are the data, if those have any */
 
     /* Of a large model's last step: where it began, how fast the loss fell there, and the share of
      * that fall which was left at its end. The gain is the share of the next that is to be taken.
@@ -28,8 +29,7 @@ typedef struct nce_own_samples {
 
 /* Makes about that many chains, and points the objective at the contrast. */
 nce_status nce_own_samples_new(nce_context *context, const nce_problem *problem, size_t chains,
-                               nce_simulation *run, nce_objective *objective,
-                               nce_own_samples *self);
+                               nce_solution *solution, nce_own_samples *self);
 /* Puts the chains on rows of the data. */
 nce_status nce_restart_chains(nce_context *context, const nce_problem *problem,
                               const nce_own_samples *self);
@@ -41,6 +41,11 @@ nce_status nce_draw_own_samples(nce_context *context, nce_own_samples *self, con
  * root mean square that the objective's scales imply. */
 nce_status nce_measure_error(nce_context *context, const nce_own_samples *self,
                              const nce_solution *solution, double *error);
+
+/* Gaps leave H as a difference of two Monte Carlo estimates. This gives both more draws, at θ. */
+nce_status nce_draw_for_curvature(nce_context *context, const nce_problem *problem,
+                                  nce_own_samples *self, const double *theta,
+                                  nce_objective *objective);
 
 /* step_lengths.c. The first takes θ as a step from `independent`, unless that is NULL: a model
  * under which every score has the mean 0. The second follows a minimization. The third follows a

@@ -44,6 +44,15 @@ nce_status nce_add_up(nce_context *context, const nce_problem *problem, nce_solu
     nce_model *mixture = solution->objective.model;
     NCE_TRY(nce_total_data(context, mixture, solution->minimum.theta, problem->contrast->sources,
                            solution->copies, &solution->totals));
+    if (solution->objective.completions && problem->k > 1) {
+        const nce_source *completed = solution->objective.sources;
+        nce_totals totals;
+        NCE_TRY(nce_reweigh_completions(context, solution->objective.completions, mixture,
+                                        completed, &(double){0}));
+        NCE_TRY(
+            nce_total_data(context, mixture, solution->minimum.theta, completed, NULL, &totals));
+        solution->totals.rows = totals.rows;
+    }
     if (problem->k == 1 || problem->data->cols == 1 ||
         !nce_space_is_all(&problem->density->space, nce_is_linear))
         return NCE_OK;

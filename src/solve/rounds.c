@@ -201,8 +201,8 @@ static nce_status judge_large(nce_context *context, rounds *self, double length,
 static nce_status run_round(nce_context *context, rounds *self, verdict *found)
 {
     nce_solution *solution = self->solution;
-    const bool averages =
-        self->is_near || self->is_large || nce_is_regression(self->problem->density);
+    const bool averages = self->is_near || self->is_large || self->problem->gaps ||
+                          nce_is_regression(self->problem->density);
     const nce_walk walk = {
         self->settling, averages ? self->steps : 0,
         .observer.every = nce_max(
@@ -284,8 +284,8 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
 {
     const nce_problem *problem = self->problem;
     nce_solution *solution = self->solution;
-    NCE_TRY(nce_own_samples_new(context, problem, count_chains(solution), solution->simulation,
-                                &solution->objective, &self->samples));
+    NCE_TRY(
+        nce_own_samples_new(context, problem, count_chains(solution), solution, &self->samples));
     NCE_TRY(
         self->is_large
             ? nce_begin_steps(context, &self->samples, self->independent, solution->minimum.theta)
@@ -313,7 +313,10 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
     solution->objective.tether = 0;
     solution->objective.estimator = &nce_likelihood;
     solution->converged = *found == SETTLED;
-    return NCE_OK;
+    return problem->gaps && self->is_near
+               ? nce_draw_for_curvature(context, problem, &self->samples, solution->minimum.theta,
+                                        &solution->objective)
+               : NCE_OK;
 }
 
 nce_status nce_run_rounds(nce_context *context, const nce_problem *problem, nce_solution *solution,
@@ -368,7 +371,7 @@ nce_status nce_follow_own_samples(nce_context *context, const nce_problem *probl
                         problem->density->columns[column]);
     if (found != SETTLED && !(self.is_large && self.is_near))
         return refuse(context, &self, found);
-    if (nce_has_collapsed(problem, solution) || is_linear)
+    if (nce_has_collapsed(problem, solution) || (is_linear && !problem->gaps))
         return NCE_OK;
     NCE_TRY(nce_sort_components(context, solution, &(bool){0}));
     NCE_TRY(nce_add_up(context, problem, solution));

@@ -148,5 +148,7 @@ nce_status nce_solve(nce_context *context, const nce_problem *given, nce_solutio
             k > 1 ? solution->totals.rows[c] / nce_total_weight(problem->data, 1) : 1;
     if (method->normalizer == NCE_EXACT_Z)
         solution->normalizer = "closed form";
-    return method->normalize ? method->normalize(context, problem, solution) : NCE_OK;
+    NCE_TRY(method->normalize ? method->normalize(context, problem, solution) : NCE_OK);
+    solution->completed = *problem->data;
+    return problem->gaps ? nce_account_for_gaps(context, problem, solution) : NCE_OK;
 }

@@ -6,6 +6,7 @@
 #ifndef NCE_SOLVE_SOLVE_H
 #define NCE_SOLVE_SOLVE_H
 
+#include "gaps/gaps.h"
 #include "inference/estimates.h"
 #include "inference/leverages.h"
 #include "inference/totals.h"
@@ -24,6 +25,8 @@ typedef struct nce_settings {
     bool sets_noise, by_theorem_3, without_errors;
     bool best_ridge;           /* the one that predicts best, however many the rows are */
     bool has_constant;         /* binary column */
+    bool has_ridge;            /* of the user's */
+    bool has_gaps, lists_gaps; /* the second if all their completions are few enough */
     bool rough;                /* stop near the minimum, with no curvature */
     bool starts_by_quadrature; /* which is slow, and finds a maximum from farther off */
     nce_monitor_fn monitor;
@@ -42,6 +45,7 @@ typedef struct nce_problem {
     /* A like fit of the same rows, or NULL. If both ran chains, the difference of their
      * log-likelihoods is made far more precise than either is. */
     const struct nce_solution *neighbour;
+    const nce_source *gaps; /* of the data, as in gaps.h; may be NULL */
 } nce_problem;
 
 /* The chains of a fit that was set against its own samples. */
@@ -75,6 +79,8 @@ typedef struct nce_solution {
     nce_log_z annealed;      /* of the density before it was normalized, if that was so */
     double *log_z_errors;    /* and that error for each component */
     double quadrature_error; /* in the log-likelihood */
+    double gap_error;        /* in it too, from the sums over gaps */
+    nce_source completed;    /* the data, with a draw from the fit in each gap */
 
     nce_simulation *simulation; /* may be NULL */
     size_t updates; /* of contrastive divergence, with its chains' step and acceptance */
@@ -90,6 +96,7 @@ typedef struct nce_solution {
 nce_status nce_choose_method(nce_context *context, const nce_settings *settings,
                              const nce_density *density, const nce_method **method);
 const char *nce_method_name(const nce_method *method);
+bool nce_method_is_sitewise(const nce_method *method);
 bool nce_method_integrates(const nce_method *method);
 /* Whether it can fit so many components of a user's model to no more rows than columns. */
 bool nce_takes_short_tables(const nce_method *method, size_t k);
@@ -98,6 +105,9 @@ nce_status nce_place_density(nce_context *context, const nce_method *method, con
                              nce_density *density);
 nce_status nce_check_method(nce_context *context, const nce_method *method,
                             const nce_density *density, const nce_source *data);
+/* Whether the settings leave a method that can use rows with gaps. */
+bool nce_can_use_gaps(const nce_context *context, const nce_settings *settings,
+                      const nce_density *density);
 /* Whether one noise can lie near enough to its rows for a comparison of models. */
 bool nce_suits_one_noise(const nce_density *density);
 
@@ -123,6 +133,7 @@ typedef struct nce_inference {
     double *root; /* its estimates' derivatives along the leverages' directions, one a row */
     size_t most_for_errors; /* if not 0, there are none, since it has more parameters than that */
     bool is_crowded; /* there are none, since each column has too many couplings for the rows */
+    bool has_too_many_gaps; /* or since the observed cells tell too little of so many parameters */
     double ncic1, ncic2;
     double likelihood_error; /* what simulation adds to the log-likelihood, through Z */
     nce_importance importance;

@@ -33,7 +33,10 @@ enum {
     NCE_BY_GRID,
     NCE_BY_INTEGRATION,
     NCE_BY_OWN_SAMPLES,
+    NCE_BY_EM,
+    NCE_BY_NORMAL_WITH_GAPS,
     NCE_BY_GRAPH,
+    NCE_BY_NORMAL_GRAPH,
     NCE_BY_CONDITIONALS,
     NCE_BY_SITES,
     NCE_BY_IMPORTANCE,
@@ -113,12 +116,27 @@ nce_status nce_run_rounds(nce_context *context, const nce_problem *problem, nce_
                           const double *independent, bool *settled);
 nce_step nce_diverge_from_data, nce_check_seams;
 
+/* gaps.c. The first two give an objective completions as its data: all there are, or draws from
+ * normals, which are in the coordinates of `rows`. The third sets the log-likelihood. */
+nce_status nce_list_gaps(nce_context *context, const nce_problem *problem, nce_source *completed,
+                         nce_objective *objective);
+nce_status nce_draw_normal_gaps(nce_context *context, const nce_problem *problem,
+                                const nce_normals *normals, const nce_source *rows,
+                                nce_source *completed, nce_objective *objective);
+nce_step nce_account_for_gaps;
+/* em.c: takes a mixture of normals to the maximum. The second tells from the last two gains of such
+ * steps whether they have arrived. */
+nce_step nce_expect_and_maximize;
+bool nce_em_has_converged(double gain, double before);
+enum { NCE_MOST_EM_STEPS = 10000 };
+
 /* normalize.c. The first needs no simulation, and moves the density's c but not the minimum's. */
 nce_step nce_normalize_by_annealing;
 /* A rough form of that, which moves both. */
 nce_step nce_weigh_components;
 
 /* graph/graph.c */
+nce_step nce_fit_normal_graph; /* in graph/normal.c */
 nce_step nce_start_graph, nce_improve_graph, nce_normalize_graph;
 /* The site-wise loss of its free parameters, if there is no other objective. */
 nce_status nce_graph_optimum(nce_context *context, const nce_solution *solution, nce_optimum *at);
@@ -130,6 +148,8 @@ nce_status nce_fit_unshrunk(nce_context *context, const nce_solution *solution,
                             nce_solution *plain);
 /* graph/losses.c: the couplings of a column, over the rows. */
 double nce_crowding(const struct nce_graph_fit *self);
+/* graph/contrast.c: whether its estimate is only that of a site-wise loss with gaps. */
+bool nce_lacks_errors_for_gaps(const nce_solution *solution);
 
 nce_status nce_likelihood_check(nce_context *context, const nce_density *density,
                                 const nce_source *data);

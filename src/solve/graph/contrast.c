@@ -20,7 +20,8 @@ static nce_status restrict_loss(nce_context *context, const nce_graph_fit *self,
     NCE_NEW(context, models, 2);
     NCE_TRY(nce_free_terms_new(context,
                                (nce_graph_terms){self->density, &self->graph, self->means,
-                                                 self->minimum, whole.scales, whole.model},
+                                                 self->minimum, whole.scales, whole.model,
+                                                 self->normal, self->covariance},
                                models + 1));
     *models = nce_mixture_of(models + 1, 1);
     const size_t m = models->size;
@@ -53,8 +54,7 @@ static nce_status is_near_maximum(nce_context *context, const nce_problem *probl
     nce_own_samples samples;
     double *sums, error, square = 0;
     NCE_NEW(context, sums, 1 + m);
-    NCE_TRY(nce_own_samples_new(context, problem, TRIAL_CHAINS, trial.simulation, &trial.objective,
-                                &samples));
+    NCE_TRY(nce_own_samples_new(context, problem, TRIAL_CHAINS, &trial, &samples));
     NCE_TRY(nce_draw_own_samples(context, &samples, trial.minimum.theta,
                                  (nce_walk){TRIAL_SWEEPS, TRIAL_SWEEPS, .observer.every = 2},
                                  &trial.objective, near));
@@ -74,7 +74,7 @@ static nce_status contrast_with_samples(nce_context *context, const nce_problem 
     NCE_NEW(context, trial->simulation, 1);
     NCE_TRY(
         nce_sampler_of_pairs(context, problem->density, trial->base, &trial->simulation->sampler));
-    if (trial->objective.model->size > COSTLY)
+    if (trial->objective.model->size > COSTLY && !problem->gaps)
         NCE_TRY(is_near_maximum(context, problem, *trial, &near));
     *improved = false;
     const nce_model *terms = nce_mixture_component(trial->objective.model);
@@ -85,20 +85,26 @@ static nce_status contrast_with_samples(nce_context *context, const nce_problem 
     return near ? NCE_OK : nce_run_rounds(context, problem, trial, independent, improved);
 }
 
-/* With fewer rows than parameters, the ridge settles more of the estimate than a contrast could. */
+static bool is_summed(const nce_problem *problem)
+{
+    return nce_count_states(&problem->density->space) <= NCE_FEW_STATES &&
+           (!problem->gaps || problem->settings.lists_gaps);
+}
+
+/* With fewer rows than parameters, the ridge settles more of the estimate than a contrast could;
+ * but with gaps only a contrast gives errors. */
 bool nce_takes_contrast(const nce_solution *solution)
 {
     const nce_graph_fit *self = solution->graph;
-    return nce_count_states(&solution->density.space) <= NCE_FEW_STATES ||
-           (self->total >= (double)solution->free_parameters &&
-            self->graph.width <= NCE_MOST_DENSE_WIDTH);
+    const double most = fmax(self->total, solution->problem.gaps ? NCE_MOST_FOR_HESSIAN : 0);
+    return is_summed(&solution->problem) ||
+           ((double)solution->free_parameters <= most && self->graph.width <= NCE_MOST_DENSE_WIDTH);
 }
 
 nce_status nce_improve_graph(nce_context *context, const nce_problem *problem,
                              nce_solution *solution)
 {
     nce_graph_fit *self = solution->graph;
-    const bool is_summed = nce_count_states(&problem->density->space) <= NCE_FEW_STATES;
     if (!nce_takes_contrast(solution))
         return NCE_OK;
     nce_allocation *mark = nce_memory_mark(context);
@@ -108,13 +114,17 @@ nce_status nce_improve_graph(nce_context *context, const nce_problem *problem,
     NCE_TRY(nce_constrain_loss(context, self, &whole));
     NCE_TRY(restrict_loss(context, self, whole, &trial.objective, &trial.minimum.theta));
     trial.objective.model->stays_on_cpu = true;
-    if (is_summed) {
+    if (is_summed(problem)) {
         NCE_TRY(nce_contrast_states(context, problem, &trial));
         NCE_TRY(nce_objective_minimize(context, &trial.objective, trial.minimum.theta, 1, FINE,
                                        &trial.minimum));
     } else {
         NCE_TRY(contrast_with_samples(context, problem, &trial, &improved));
     }
+    if (!improved && problem->gaps)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "the fit did not settle against its own samples. Try a --ridge, or leave "
+                        "out the columns with most gaps");
     if (!improved) {
         memcpy(self->minimum, solution->minimum.theta, self->graph.size * sizeof(double));
         nce_memory_release(context, mark);
@@ -123,9 +133,16 @@ nce_status nce_improve_graph(nce_context *context, const nce_problem *problem,
     nce_model_load(trial.objective.model, trial.minimum.theta, 1, trial.objective.model->size);
     memcpy(solution->minimum.theta, self->minimum, self->graph.size * sizeof(double));
     self->contrast = trial.objective;
+    self->rows = problem->gaps ? *trial.objective.sources : self->rows;
     solution->simulation = trial.simulation;
-    solution->converged = !is_summed || trial.minimum.decrement < NCE_CONVERGED;
+    solution->converged = !is_summed(problem) || trial.minimum.decrement < NCE_CONVERGED;
     return NCE_OK;
+}
+
+bool nce_lacks_errors_for_gaps(const nce_solution *solution)
+{
+    const nce_graph_fit *self = solution->graph;
+    return self && solution->problem.gaps && !self->contrast.model && !self->normal;
 }
 
 /* As a prior, the ridge adds to V too. The errors then allow for how far it draws the estimates. */
@@ -138,7 +155,7 @@ nce_status nce_graph_optimum(nce_context *context, const nce_solution *solution,
     at->objective = NULL;
     at->is_sparse = true;
     at->is_aliased = nce_has_categories(&self->graph);
-    at->prior = self->contrast.model ? 1 : 2;
+    at->prior = self->contrast.model || self->normal ? 1 : 2;
     at->first_coupling = self->graph.sites->levels ? self->graph.width : 0;
     at->crowding = nce_crowding(self);
     if (!self->minimum)
@@ -154,10 +171,19 @@ nce_status nce_graph_optimum(nce_context *context, const nce_solution *solution,
         return NCE_OK;
     }
     NCE_NEW(context, loss, 1);
-    NCE_TRY(nce_sitewise_new(context, &self->graph, &self->rows, self->means, &whole));
+    if (self->normal)
+        whole = (nce_objective){NULL, &nce_log_loss, &self->rows, 1};
+    else
+        NCE_TRY(nce_sitewise_new(context, &self->graph, &self->rows, self->means, &whole));
     NCE_TRY(nce_constrain_loss(context, self, &whole));
     NCE_TRY(restrict_loss(context, self, whole, loss, &theta));
     at->objective = loss;
     at->theta = theta;
-    return NCE_OK;
+    if (!self->normal || !solution->problem.gaps)
+        return NCE_OK;
+    nce_source *completed;
+    NCE_NEW(context, completed, 1);
+    loss->sources = completed;
+    return nce_draw_normal_gaps(context, &solution->problem, self->normal, &self->rows, completed,
+                                loss);
 }

@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+enum { FEW_EM_STEPS = 4, EM_STEPS = 16 };
 enum { MOST_KEPT_WIDTH = 2000 }; /* statistics, for which there may be errors */
 static const double GOOD_ERROR = 0.03, MOST_WORK = 8e11; /* of log Z, and in multiplications */
 static const double MOST_SHORTFALL = 0.5;                /* in nats a row */
@@ -21,6 +22,28 @@ nce_status nce_graph_check(nce_context *context, const nce_density *density, con
         "a graph is fitted with --model=ising, potts, torus or gaussian, and no region");
 }
 
+/* The gaps are first filled under all edges, so that any may show; and then under the chosen ones,
+ * which adds less noise. */
+static nce_status choose_edges(nce_context *context, const nce_problem *problem, double *theta,
+                               nce_solution *solution)
+{
+    nce_graph_fit *self = solution->graph;
+    for (size_t pass = 0; pass < (problem->gaps ? 2 : 1); pass++) {
+        if (problem->gaps) {
+            self->ridge = pass || !nce_has_few_rows(self)
+                              ? solution->ridge
+                              : fmax(solution->ridge, (double)self->graph.cols);
+            NCE_TRY(nce_complete_graph(context, problem, self, EM_STEPS, theta));
+            self->ridge = solution->ridge;
+            memset(theta, 0, self->graph.size * sizeof *theta);
+            memcpy(theta, self->base, self->graph.width * sizeof *theta);
+        }
+        solution->lasso = problem->settings.lasso;
+        NCE_TRY(nce_choose_edges(context, self, &solution->lasso, theta));
+    }
+    return NCE_OK;
+}
+
 static nce_status choose_penalties(nce_context *context, const nce_problem *problem, double *theta,
                                    nce_solution *solution)
 {
@@ -30,8 +53,11 @@ static nce_status choose_penalties(nce_context *context, const nce_problem *prob
         NCE_TRY(nce_choose_graph_ridge(context, problem, solution, theta));
     self->ridge = solution->ridge;
     if (solution->lasso != 0)
-        NCE_TRY(nce_choose_edges(context, self, problem->grouping, &solution->lasso, theta));
+        NCE_TRY(choose_edges(context, problem, theta, solution));
     solution->free_parameters = nce_graph_freedom(self);
+    if (problem->gaps && !problem->settings.lists_gaps)
+        NCE_TRY(nce_complete_graph(context, problem, self,
+                                   nce_takes_contrast(solution) ? FEW_EM_STEPS : EM_STEPS, theta));
     if (solution->has_z && isnan(problem->ridge) && !nce_takes_contrast(solution))
         NCE_TRY(nce_guard_ridge(context, self, theta));
     solution->ridge = self->ridge;
@@ -63,7 +89,7 @@ nce_status nce_start_graph(nce_context *context, const nce_problem *problem, nce
     NCE_NEW(context, solution->graph, 1);
     nce_graph_fit *self = solution->graph;
     double *theta;
-    NCE_TRY(nce_graph_begin(context, problem->density, problem->contrast->sources, self));
+    NCE_TRY(nce_graph_begin(context, problem, self));
     NCE_NEW(context, theta, self->graph.size + 1);
     memcpy(theta, solution->base = self->base, self->graph.width * sizeof *theta);
     NCE_TRY(choose_penalties(context, problem, theta, solution));
@@ -117,19 +143,23 @@ static nce_status check_modes(nce_context *context, const nce_graph_fit *self,
 nce_status nce_normalize_graph(nce_context *context, const nce_problem *problem,
                                nce_solution *solution)
 {
-    const nce_graph_fit *self = solution->graph;
+    nce_graph_fit completed = *solution->graph;
+    const nce_graph_fit *self = &completed;
     const nce_pairwise *graph = &self->graph;
     const size_t size = problem->density->component.size;
     const bool is_summed = self->contrast.model && !solution->simulation;
     double *theta = solution->minimum.theta, *own = theta;
     nce_shift_fields(graph, self->means, -1, theta);
-    if (solution->has_z && !is_summed)
+    if (problem->gaps)
+        NCE_TRY(nce_measure_statistics(context, graph, &self->rows, &completed.means,
+                                       &completed.variances));
+    if (solution->has_z && !is_summed && !self->normal)
         NCE_TRY(anneal(context, self, theta, solution));
     if (graph->kind->has_square)
         NCE_NEW(context, own, size + 1);
     nce_pairwise_to_family(graph, theta, own);
     own[size] = 0;
-    solution->objective = (nce_objective){.sources = &self->rows, .count = 1};
+    solution->objective = (nce_objective){.sources = &solution->graph->rows, .count = 1};
     solution->density.theta = solution->minimum.theta = own;
     NCE_TRY(nce_density_model(context, &solution->density, 1, &solution->objective.model));
     if (!solution->has_z)
@@ -139,11 +169,19 @@ nce_status nce_normalize_graph(nce_context *context, const nce_problem *problem,
         NCE_TRY(nce_log_total(context, solution->objective.model, own, self->contrast.sources + 1,
                               &solution->annealed.value));
     }
+    if (self->normal) {
+        const nce_model *part = &problem->density->component;
+        double *sampler;
+        NCE_NEW(context, sampler, nce_sampler_size(part));
+        solution->normalizer = "closed form";
+        solution->annealed.value =
+            part->family->exact(part, own, sampler) - problem->density->coordinates.log_determinant;
+    }
     NCE_NEW(context, solution->log_z_errors, 1);
     *solution->log_z_errors = solution->annealed.error;
     own[size] = -solution->annealed.value;
     NCE_TRY(nce_total_data(context, solution->objective.model, own, &self->rows, NULL,
                            &solution->totals));
     solution->minimum.loss = -solution->totals.log_likelihood;
-    return check_modes(context, self, solution);
+    return self->normal ? NCE_OK : check_modes(context, self, solution);
 }

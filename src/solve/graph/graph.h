@@ -18,8 +18,12 @@ typedef struct nce_graph_fit {
     double *means, *variances; /* of the statistics */
     double *base;              /* the fields of independent sites with those means */
     nce_bounds bounds;
-    double ridge, tails; /* as the site-wise loss takes them */
-    bool *absent;        /* at a · cols + b, for b < a: the pair has no edge. May be NULL */
+    double ridge, tails;  /* as the site-wise loss takes them */
+    bool *absent;         /* at a · cols + b, for b < a: the pair has no edge. May be NULL */
+    double *together;     /* likewise, the share of the rows that has both. May be NULL */
+    double design_effect; /* how many times too sure the loss is, for groups and weights */
+    nce_normals *normal;  /* that it is, if it was fitted in closed form; and its covariance */
+    double *covariance;
     /* For the errors: θ at the minimum, unless it is too long; and the contrast that gave it, if
      * any. */
     double *minimum;
@@ -27,8 +31,9 @@ typedef struct nce_graph_fit {
 } nce_graph_fit;
 
 /* losses.c */
-nce_status nce_graph_begin(nce_context *context, const nce_density *density, const nce_source *rows,
-                           nce_graph_fit *self);
+nce_status nce_graph_begin(nce_context *context, const nce_problem *problem, nce_graph_fit *self);
+/* Leaves absent just the pairs that are never seen together. */
+void nce_reset_edges(const nce_graph_fit *self);
 /* How many of a site's statistics are free to vary, and are coupled. */
 size_t nce_site_freedom(const nce_graph_fit *self, size_t site);
 /* Counts the parameters that the rows can tell apart. */
@@ -55,8 +60,25 @@ nce_status nce_choose_graph_ridge(nce_context *context, const nce_problem *probl
  * likelihood. */
 nce_status nce_guard_ridge(nce_context *context, nce_graph_fit *self, double *theta);
 /* lasso.c: sets `absent`, with zeros for them in θ. It chooses a `lasso` that is NaN. */
-nce_status nce_choose_edges(nce_context *context, nce_graph_fit *self, nce_grouping grouping,
-                            double *lasso, double *theta);
+nce_status nce_choose_edges(nce_context *context, nce_graph_fit *self, double *lasso,
+                            double *theta);
+
+/* selection.c. The second is what the edge of two columns must gain, as χ². */
+nce_status nce_find_design_effect(nce_context *context, nce_graph_fit *self, nce_grouping grouping);
+double nce_edge_price(const nce_graph_fit *self, size_t a, size_t b);
+/* Lowers a penalty from `first`. For each, `try_penalty` gives the extended BIC of its edges, and
+ * `keep` follows if that is the best so far. */
+typedef struct nce_edge_search {
+    nce_status (*try_penalty)(nce_context *context, void *state, double lasso, double *criterion);
+    void (*keep)(void *state);
+    void *state;
+} nce_edge_search;
+nce_status nce_follow_penalties(nce_context *context, const nce_graph_fit *self,
+                                nce_edge_search search, double first, double *chosen);
+
+/* gaps.c: stochastic EM of the site-wise loss, from θ. Its completions become the fit's rows. */
+nce_status nce_complete_graph(nce_context *context, const nce_problem *problem, nce_graph_fit *self,
+                              size_t steps, double *theta);
 
 /* modes.c: moves the fields, which the chains' model holds, until its modes have the data's shares.
  * It may make `flat` their base, unless that is NULL.

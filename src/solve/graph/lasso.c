@@ -1,12 +1,12 @@
 /* A group lasso on the site-wise loss. Its proximal steps have the lengths of Barzilai and Borwein
- * (Wright, Nowak and Figueiredo 2009). Along a path of penalties, the extended BIC chooses. */
+ * (Wright, Nowak and Figueiredo 2009). */
 #include "core/linalg.h"
 #include "solve/graph/graph.h"
 
 #include <string.h>
 
-enum { MOST_PENALTIES = 60, PATIENCE = 4, MOST_ITERATIONS = 2000, REMEMBERED = 5 };
-static const double SHRINKING = 0.85, GAMMA = 0.25, ROUGH = 0.1, FINE = 1e-4;
+enum { MOST_ITERATIONS = 2000, REMEMBERED = 5 };
+static const double ROUGH = 0.1, FINE = 1e-4;
 
 /* A pair's block of couplings: `rows` runs of `cols`, which are `stride` apart in θ. */
 typedef struct pair {
@@ -21,7 +21,7 @@ typedef struct path {
     nce_objective loss, refit;
     pair *pairs;
     size_t count;
-    double design_effect;                  /* how many times too sure the loss is */
+    double *best;
     double *x, *sums, *trial, *trial_sums; /* sums are the loss, and its gradient */
 } path;
 
@@ -37,17 +37,6 @@ static double norm_of(const path *self, const pair *own, const double *values)
         if (self->loss.scales[index_of(own, t)] > 0)
             square += values[index_of(own, t)] * values[index_of(own, t)];
     return sqrt(square);
-}
-
-/* What an edge must gain, as χ². With one degree of freedom it is the price in a sum of node-wise
- * criteria (van Borkulo et al. 2014). With more, it is as seldom reached by chance, in the
- * approximation of Wilson and Hilferty. */
-static double price_of(const path *self, double df)
-{
-    const nce_graph_fit *fit = self->fit;
-    const double single = fmax(1, log(fit->total) + 2 * GAMMA * log((double)fit->graph.cols - 1));
-    return self->design_effect * df *
-           pow(1 - 2 / (9 * df) + (cbrt(single) - 7.0 / 9) / sqrt(df), 3);
 }
 
 /* A block's couplings take one scale, so that its proximal step has a closed form. */
@@ -73,46 +62,15 @@ static void add_pair(path *self, size_t a, size_t b)
         self->loss.scales[index_of(&own, t)] =
             fmin(self->loss.scales[index_of(&own, t)], own.scale);
     own.weight = sqrt(own.weight);
-    own.price = price_of(self, (double)(nce_site_freedom(fit, a) * nce_site_freedom(fit, b)));
+    own.price = nce_edge_price(fit, a, b);
     self->pairs[self->count++] = own;
 }
 
-/* Kish's, for weights and groups. A product of two columns is as alike within groups as the square
- * of what one column is. */
-static nce_status find_design_effect(nce_context *context, const nce_graph_fit *fit,
-                                     nce_grouping grouping, double *effect)
-{
-    const nce_source *rows = &fit->rows;
-    const double own = grouping.is_weighted_sample
-                           ? nce_dot(rows->counts, rows->counts, rows->rows) / fit->total
-                           : 1;
-    *effect = own;
-    if (!grouping.groups)
-        return NCE_OK;
-    nce_source statistics;
-    double *sums, between = 0, within = 0, size = 0;
-    NCE_TRY(nce_expand_rows(context, &fit->graph, rows, fit->means, &statistics));
-    NCE_NEW(context, sums, grouping.count);
-    for (size_t j = 0; j <= statistics.cols; j++) { /* the last is 1 */
-        const bool last = j == statistics.cols;
-        memset(sums, 0, grouping.count * sizeof *sums);
-        for (size_t i = 0; i < rows->rows; i++)
-            sums[grouping.groups[i]] += (rows->counts ? rows->counts[i] : 1) *
-                                        (last ? 1 : nce_source_column(&statistics, j)[i]);
-        *(last ? &size : &between) += nce_dot(sums, sums, grouping.count) / fit->total;
-        within += last ? 0 : fit->variances[j];
-    }
-    if (size > own && between > own * within)
-        *effect += pow(between / within - own, 2) / (size - own);
-    return NCE_OK;
-}
-
-static nce_status begin(nce_context *context, nce_graph_fit *fit, nce_grouping grouping,
-                        const double *theta, path *self)
+static nce_status begin(nce_context *context, nce_graph_fit *fit, double *theta, path *self)
 {
     const size_t cols = fit->graph.cols, size = fit->graph.size + 1;
-    *self = (path){fit};
-    NCE_TRY(find_design_effect(context, fit, grouping, &self->design_effect));
+    *self = (path){fit, .best = theta};
+    nce_reset_edges(fit);
     NCE_TRY(nce_sitewise_loss(context, fit, &fit->rows, &self->loss));
     self->refit = self->loss;
     NCE_TRY(nce_constrain_loss(context, fit, &self->loss));
@@ -216,9 +174,11 @@ static bool prune(const path *self, double *theta)
 
 /* Fits the lasso's edges without it, into the trial. The site-wise loss falls by an edge's χ², or
  * by more where a site has few rows for each of its couplings. */
-static nce_status judge(nce_context *context, path *self, double *criterion)
+static nce_status try_penalty(nce_context *context, void *state, double lasso, double *criterion)
 {
+    path *self = state;
     nce_minimum minimum;
+    NCE_TRY(descend(context, self, lasso, ROUGH));
     memcpy(self->trial, self->x, self->loss.model->size * sizeof *self->x);
     for (size_t pass = 0; pass == 0 || (pass == 1 && prune(self, self->trial)); pass++) {
         *criterion = mark_absent(self, self->trial);
@@ -230,38 +190,24 @@ static nce_status judge(nce_context *context, path *self, double *criterion)
     return NCE_OK;
 }
 
-static nce_status follow_path(nce_context *context, path *self, double *chosen, double *theta)
+static void keep(void *state)
 {
-    double lasso = 1e-9, lowest = INFINITY, criterion;
-    for (const pair *own = self->pairs; own < self->pairs + self->count; own++)
-        lasso = fmax(lasso, 1.01 * norm_of(self, own, self->sums + 1) / own->weight);
-    /* Above this penalty, an edge that is absent may well gain its price. */
-    const double telling = 2 * sqrt(self->fit->total * price_of(self, 1));
-    for (size_t step = 0, worse = 0; step < MOST_PENALTIES && worse < PATIENCE; step++) {
-        NCE_TRY(nce_context_progress(context, "choosing the edges", (double)step / MOST_PENALTIES));
-        NCE_TRY(descend(context, self, lasso, ROUGH));
-        NCE_TRY(judge(context, self, &criterion));
-        worse = criterion < lowest - 1 ? 0 : worse + (lasso < telling);
-        if (criterion < lowest - 1) {
-            lowest = criterion;
-            *chosen = lasso;
-            memcpy(theta, self->trial, self->loss.model->size * sizeof *theta);
-        }
-        lasso *= SHRINKING;
-    }
-    return NCE_OK;
+    const path *self = state;
+    memcpy(self->best, self->trial, self->loss.model->size * sizeof *self->best);
 }
 
-nce_status nce_choose_edges(nce_context *context, nce_graph_fit *self, nce_grouping grouping,
-                            double *lasso, double *theta)
+nce_status nce_choose_edges(nce_context *context, nce_graph_fit *self, double *lasso, double *theta)
 {
     path own;
-    NCE_NEW(context, self->absent, self->graph.cols * self->graph.cols);
     nce_allocation *mark = nce_memory_mark(context);
     NCE_TRY(nce_context_progress(context, "choosing the edges", 0));
-    NCE_TRY(begin(context, self, grouping, theta, &own));
+    NCE_TRY(begin(context, self, theta, &own));
     if (isnan(*lasso)) {
-        NCE_TRY(follow_path(context, &own, lasso, theta));
+        double first = 0;
+        for (const pair *one = own.pairs; one < own.pairs + own.count; one++)
+            first = fmax(first, norm_of(&own, one, own.sums + 1) / one->weight);
+        NCE_TRY(nce_follow_penalties(context, self, (nce_edge_search){try_penalty, keep, &own},
+                                     first, lasso));
     } else {
         NCE_TRY(descend(context, &own, *lasso, FINE));
         memcpy(theta, own.x, own.loss.model->size * sizeof *theta);

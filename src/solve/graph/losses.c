@@ -22,9 +22,17 @@ static nce_status bound_squares(nce_context *context, nce_graph_fit *self)
     return NCE_OK;
 }
 
-nce_status nce_graph_begin(nce_context *context, const nce_density *density, const nce_source *rows,
-                           nce_graph_fit *self)
+void nce_reset_edges(const nce_graph_fit *self)
 {
+    for (size_t t = 0; self->absent && t < self->graph.cols * self->graph.cols; t++)
+        self->absent[t] =
+            self->together && self->together[t] == 0 && t % self->graph.cols < t / self->graph.cols;
+}
+
+nce_status nce_graph_begin(nce_context *context, const nce_problem *problem, nce_graph_fit *self)
+{
+    const nce_density *density = problem->density;
+    const nce_source *rows = problem->contrast->sources;
     const nce_pairwise *graph = &self->graph;
     *self = (nce_graph_fit){density, .rows = *rows, nce_total_weight(rows, 1)};
     NCE_TRY(nce_pairwise_of(context, density, &self->graph));
@@ -32,6 +40,13 @@ nce_status nce_graph_begin(nce_context *context, const nce_density *density, con
     NCE_NEW(context, self->base, graph->width);
     for (const nce_site *site = graph->sites; site < graph->sites + graph->cols; site++)
         graph->kind->match(site, self->means + site->first, self->total, self->base + site->first);
+    if (problem->gaps)
+        NCE_TRY(nce_share_together(context, rows, problem->gaps, &self->together));
+    if (problem->gaps || problem->settings.lasso != 0)
+        NCE_NEW(context, self->absent, graph->cols * graph->cols);
+    if (problem->settings.lasso != 0)
+        NCE_TRY(nce_find_design_effect(context, self, problem->grouping));
+    nce_reset_edges(self);
     return graph->kind->has_square ? bound_squares(context, self) : NCE_OK;
 }
 

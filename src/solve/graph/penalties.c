@@ -43,7 +43,7 @@ nce_status nce_choose_graph_ridge(nce_context *context, const nce_problem *probl
     const nce_pairwise *graph = &self->graph;
     const size_t most = nce_max(2, graph->widest);
     const bool discrete = graph->sites->levels > 0;
-    bool *seen, needed = discrete && solution->lasso != 0;
+    bool *seen, needed = problem->gaps || (discrete && solution->lasso != 0);
     if (problem->settings.best_ridge || (solution->lasso == 0 && nce_has_few_rows(self))) {
         self->tails = TAILS;
         solution->ridge = self->total;

@@ -47,7 +47,8 @@ nce_status nce_fit_unshrunk(nce_context *context, const nce_solution *solution, 
     plain->simulation = NULL;
     memcpy(theta, solution->graph->minimum, size * sizeof *theta);
     NCE_TRY(nce_fit_sites(context, theta, plain));
-    return solution->graph->contrast.model && !nce_has_few_rows(plain->graph)
+    return solution->graph->contrast.model &&
+                   (solution->problem.gaps || !nce_has_few_rows(plain->graph))
                ? nce_improve_graph(context, &solution->problem, plain)
                : NCE_OK;
 }

@@ -60,7 +60,7 @@ nce_status nce_store_categories(nce_context *context, const nce_columns *columns
     const char *unknown;
     NCE_TRY(nce_code_column(context, columns, own, cells, x, &unknown));
     for (size_t i = 0; as_values && i < rows->rows; i++)
-        x[i] = known->values[nce_min((size_t)x[i], known->count - 1)];
+        x[i] = isnan(x[i]) ? NAN : known->values[nce_min((size_t)x[i], known->count - 1)];
     for (size_t i = rows->rows; i < nce_padded(rows->rows); i++)
         x[i] = x[i - 1];
     nce_memory_release(context, mark);

@@ -10,6 +10,11 @@ bool nce_wants_theorem_3(const nce_fit_options *self)
     return self->se && (strcmp(self->se, "theorem3") == 0 || strcmp(self->se, "hessian") == 0);
 }
 
+bool nce_drops_gaps(const nce_fit_options *self)
+{
+    return self->missing && strcmp(self->missing, "drop") == 0;
+}
+
 bool nce_sets_noise(const nce_fit_options *self)
 {
     return self->noise || self->noise_fit_count || self->noise_rows || self->nu != 0;
@@ -51,6 +56,8 @@ static const char *option_problem(const nce_fit_options *self)
         return "the rows are either reweighted, or have weights of their own";
     if (self->se && strcmp(self->se, "sandwich") != 0 && !nce_wants_theorem_3(self))
         return "the standard errors are 'sandwich' or 'theorem3', which is also called 'hessian'";
+    if (self->missing && strcmp(self->missing, "use") != 0 && !nce_drops_gaps(self))
+        return "--missing is use or drop";
     if (self->weights && self->sampling_weights)
         return "the weights are either frequencies or sampling weights";
     if ((self->groups || self->sampling_weights) && nce_wants_theorem_3(self))

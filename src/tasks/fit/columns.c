@@ -117,7 +117,11 @@ static nce_status find_complete_rows(nce_context *context, const choosing *self,
 {
     const char *names[] = {nce_weights_column(self->options), self->options->groups};
     const nce_table *table = self->table;
-    size_t *rows, *needed, count = self->columns.count, weights = SIZE_MAX;
+    size_t *rows, *needed,
+        weights = SIZE_MAX,
+        count = nce_takes_categories(self->family) && !nce_drops_gaps(self->options)
+                    ? 0
+                    : self->columns.count;
     NCE_NEW(context, rows, table->rows);
     NCE_NEW(context, needed, 2 * table->cols + NCE_LENGTH(names));
     memcpy(needed, self->places, count * sizeof *needed);
@@ -183,8 +187,9 @@ static nce_status find_categories(nce_context *context, choosing *self)
         cells.column = self->places[j];
         NCE_TRY(nce_list_categories(context, cells, self->options->letter_case, own, NULL));
         if (own->count == 0 && (all || !nce_weights_column(self->options)))
-            return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: every row has a missing value",
-                            self->table->name);
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "%s: every row has a missing value, as in column '%s'",
+                            self->table->name, self->columns.names[j]);
         if (all && own->count > MOST_CATEGORIES)
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "%s: column '%s' has %zu values, and categories are at most %d; group "

@@ -184,7 +184,8 @@ static nce_status check_outliers(nce_context *context, const nce_fit_input *inpu
         NCE_TRY(nce_sort_column(context, &input->data, j, &sorted, &count));
         const double low = sorted[count / 20], high = sorted[count - 1 - count / 20];
         for (size_t i = 0; high > low && i < input->data.rows; i++) {
-            const double spans = fmax(low - x[i], x[i] - high) / (high - low);
+            const double spans =
+                nce_is_gap(input->gaps, i, j) ? 0 : fmax(low - x[i], x[i] - high) / (high - low);
             row = spans > farthest ? i : row;
             next = fmax(next, fmin(spans, farthest));
             farthest = fmax(farthest, spans);
@@ -216,6 +217,9 @@ static nce_status check_scores(nce_context *context, const nce_fit_input *input,
 static nce_status check_size(nce_context *context, const nce_fit_input *input,
                              const nce_solution *solution, const nce_inference *inference)
 {
+    if (solution->has_z && input->gaps && isnan(solution->totals.log_likelihood))
+        NCE_TRY(nce_warn(
+            context, "the annealing over the gaps did not settle, so there is no log-likelihood"));
     if (isnan(input->options->ridge) && !input->columns.alphabet && solution->lasso == 0 &&
         (solution->graph ? nce_graph_is_shrunk(solution) : solution->ridge > 0))
         NCE_TRY(nce_warn(context,
@@ -232,6 +236,10 @@ static nce_status check_size(nce_context *context, const nce_fit_input *input,
                          "the annealing did not settle, so log Z has only bounds, and there is no "
                          "log-likelihood%s",
                          input->options->model ? ". A larger --ridge makes it easier" : ""));
+    if (inference->has_too_many_gaps && !inference->is_crowded)
+        return nce_warn(context,
+                        "there are no standard errors: the gaps leave too little to measure so "
+                        "many parameters by. The edges that --lasso=auto keeps would have them");
     if (inference->is_crowded && !inference->most_for_errors)
         return nce_warn(context,
                         "there are no standard errors: they need five rows for each coupling of a "

@@ -87,7 +87,8 @@ nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noi
                                                  : "fit"));
     NCE_TRY(choose_k(context, input,
                      (nce_problem){input->method, &input->density, &input->data, contrast, 1,
-                                   input->ridge, input->settings, input->grouping, neighbour},
+                                   input->ridge, input->settings, input->grouping, neighbour,
+                                   input->gaps},
                      solution));
     NCE_TRY(nce_refuse_hidden_counts(context, input, &solution->density));
     NCE_TRY(nce_report_fit(context, input, solution));

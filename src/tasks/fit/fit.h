@@ -14,6 +14,9 @@ typedef struct nce_fit_input {
     nce_density density;
     nce_source data; /* in the user's units */
     size_t *kept;    /* the table's row for each of those */
+    bool uses_gaps;
+    const nce_source *gaps; /* of the data; NULL if they have none */
+    double *together;       /* for a pairwise model with gaps, as nce_share_together gives it */
     nce_grouping grouping;
     nce_settings settings;
     double ridge; /* NaN if it is to be chosen */
@@ -27,7 +30,13 @@ nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *optio
 nce_status nce_blame_table(nce_context *context, const nce_fit_input *self, nce_status status);
 nce_status nce_plan_noise(nce_context *context, const nce_fit_input *self, nce_noise_scope scope,
                           nce_noise_plan *plan);
-/* rows.c: reads the data, without incomplete rows, and checks them against the space. */
+/* gaps.c. The first settles whether incomplete rows will count. The second marks the data's gaps,
+ * and gives them values to start from. The third sets `together`. It fails for two columns that are
+ * never seen together, if the fit cannot do without their coupling. */
+nce_status nce_decide_on_gaps(nce_context *context, nce_fit_input *self);
+nce_status nce_read_gaps(nce_context *context, nce_fit_input *self);
+nce_status nce_check_pairs(nce_context *context, nce_fit_input *self);
+/* rows.c: reads the data, and checks them against the space. */
 nce_status nce_read_data(nce_context *context, nce_fit_input *self);
 /* The user's noise, with its log density as the offsets. */
 nce_status nce_read_noise(nce_context *context, const nce_fit_input *self, nce_source *source);

@@ -32,7 +32,7 @@ static nce_status choose_method(nce_context *context, nce_fit_input *self)
                                     nce_wants_theorem_3(options),
                                     self->columns.alphabet != NULL,
                                     isinf(options->ridge),
-                                    self->settings.has_constant,
+                                    .has_ridge = options->ridge > 0,
                                     .monitor = options->k.most == 1 ? options->monitor : NULL,
                                     options->monitor_user};
     return nce_blame_table(
@@ -119,9 +119,11 @@ nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *optio
     NCE_TRY(nce_refuse_hidden_regression(context, self));
     NCE_TRY(choose_method(context, self));
     NCE_TRY(nce_check_questions(context, self));
+    NCE_TRY(nce_decide_on_gaps(context, self));
     NCE_TRY(nce_read_data(context, self));
-    if (self->settings.has_constant)
-        NCE_TRY(choose_method(context, self));
+    NCE_TRY(nce_blame_table(
+        context, self, nce_choose_method(context, &self->settings, &self->density, &self->method)));
+    NCE_TRY(nce_check_pairs(context, self));
     NCE_TRY(nce_blame_table(context, self, settle_design(context, self)));
     NCE_TRY(nce_blame_table(context, self, nce_refuse_censoring_by_hand(context, self)));
     NCE_TRY(nce_refuse_impossible_rows(context, self));

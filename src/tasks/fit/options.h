@@ -24,6 +24,7 @@ static inline const char *nce_weights_column(const nce_fit_options *self)
     return self->weights ? self->weights : self->sampling_weights;
 }
 
+bool nce_drops_gaps(const nce_fit_options *self);
 bool nce_sets_noise(const nce_fit_options *self);
 bool nce_wants_theorem_3(const nce_fit_options *self);
 /* checks.c: fails for options that do not go together. */

@@ -128,7 +128,7 @@ static nce_status pool_rows(nce_context *context, const nce_fit_input *input,
     for (size_t j = 0; j < drawn.cols; j++)
         for (size_t i = 0; i < nce_padded(count + draws); i++)
             nce_source_column(&self->rows, j)[i] =
-                i < count ? nce_source_column(&input->data, j)[rows[i]]
+                i < count ? nce_source_column(&solution->completed, j)[rows[i]]
                           : nce_source_column(&drawn, j)[(i - count) % draws];
     return NCE_OK;
 }

@@ -37,7 +37,8 @@ static nce_status store_rows(nce_context *context, const nce_fit_input *self,
     for (size_t j = 0; j < table->cols; j++)
         if (censors[j])
             columns[cols++] = j;
-    NCE_TRY(nce_store_complete_rows(context, table, columns, cols, source, kept));
+    NCE_TRY(nce_store_rows(context, table, columns, cols, is_data && self->uses_gaps ? own : 0,
+                           source, kept));
     source->cols = own;
     for (size_t j = 0; j < own; j++)
         if (self->columns.categories[j].count)
@@ -203,7 +204,7 @@ static nce_status refuse_row(nce_context *context, const nce_fit_input *self, si
         const nce_domain *domain = &space->domains[j];
         const double value = nce_source_column(&self->data, j)[row];
         square += value * value;
-        if (nce_domain_holds(domain, value))
+        if (nce_domain_holds(domain, value) || nce_is_gap(self->gaps, row, j))
             continue;
         if (domain->kind == NCE_BINARY)
             return NCE_FAIL(context, NCE_ERROR_INPUT,
@@ -235,9 +236,12 @@ nce_status nce_read_data(nce_context *context, nce_fit_input *self)
                            (double)(self->table->rows - self->data.rows)));
     if (self->data.counts)
         NCE_TRY(check_frequencies(context, self));
+    NCE_TRY(nce_read_gaps(context, self));
     for (size_t j = 0; j < self->data.cols; j++)
         NCE_TRY(settle_domain(context, self, j));
     nce_space_tidy(&self->density.space, &self->data);
+    if (self->gaps)
+        NCE_TRY(nce_refill_outside(context, &self->density.space, &self->data, self->gaps));
     for (size_t j = 0; j < nce_responses(&self->density.space) && !self->options->model; j++)
         NCE_TRY(measure_domain(context, &self->data, j, &self->density.space.domains[j]));
     if (self->options->groups)

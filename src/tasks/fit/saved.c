@@ -21,6 +21,7 @@ static const struct {
     {nce_key_fix, offsetof(nce_fit_options, fix)},
     {nce_key_right_censored, offsetof(nce_fit_options, right_censored)},
     {nce_key_left_censored, offsetof(nce_fit_options, left_censored)},
+    {nce_key_missing, offsetof(nce_fit_options, missing)},
     {nce_key_letter_case, offsetof(nce_fit_options, letter_case)},
     {nce_key_weights_column, offsetof(nce_fit_options, weights)},
     {nce_key_groups_column, offsetof(nce_fit_options, groups)},

@@ -1,0 +1,103 @@
+#include "solve/gap_chains.h"
+
+#include <string.h>
+
+enum { FEWEST_COPIES = 4, MOST_COPIES = 256, UNIT = 512, EVERY = 2 };
+
+static nce_status assign_rows(nce_context *context, const nce_problem *problem, size_t wanted,
+                              nce_gap_chains *self, size_t *chains, size_t *all)
+{
+    const size_t rows = problem->data->rows;
+    size_t *incomplete, count = 0, *owners;
+    NCE_NEW(context, incomplete, rows);
+    for (size_t i = 0; i < rows; i++)
+        if (nce_count_gaps(problem->gaps, i))
+            incomplete[count++] = i;
+    NCE_ASSERT(count > 0);
+    wanted = nce_max(FEWEST_COPIES * count, nce_min(wanted, MOST_COPIES * count));
+    *all = *chains = (wanted + UNIT - 1) / UNIT * UNIT;
+    NCE_NEW(context, owners, *chains + rows - count);
+    for (size_t i = 0; i < *chains; i++)
+        owners[i] = incomplete[i % (*chains / 2) % count];
+    for (size_t i = 0; i < rows; i++)
+        if (!nce_count_gaps(problem->gaps, i))
+            owners[(*all)++] = i;
+    self->completions = (nce_completions){problem->data, owners, (double)*chains / (double)count};
+    return NCE_OK;
+}
+
+nce_status nce_gap_chains_new(nce_context *context, const nce_problem *problem,
+                              const nce_sampler *own, const double *theta, size_t wanted,
+                              nce_gap_chains *self)
+{
+    nce_density density = *problem->density;
+    size_t chains, all;
+    *self = (nce_gap_chains){*own};
+    density.k = problem->k;
+    density.theta = (double *)theta;
+    if (!own->gibbs)
+        NCE_TRY(nce_sampler_of_gaps(context, &density, problem->data, &self->sampler));
+    NCE_TRY(assign_rows(context, problem, wanted, self, &chains, &all));
+    const size_t *owners = self->completions.owners;
+    NCE_TRY(nce_source_gather(context, problem->contrast->sources, owners, all, &self->rows));
+    NCE_TRY(nce_share_equally(context, &self->completions, &self->rows));
+    NCE_TRY(nce_source_gather(context, problem->gaps, owners, chains, &self->gaps));
+    self->chains = self->rows;
+    self->chains.rows = chains;
+    if (self->sampler.transforms)
+        NCE_TRY(nce_source_gather(context, problem->data, owners, chains, &self->chains));
+    NCE_NEW(context, self->chains.counts, self->chains.stride);
+    memcpy(self->chains.counts, self->rows.counts, chains * sizeof(double));
+    const size_t grain = nce_sampler_grain(context, &self->sampler, chains);
+    NCE_ASSERT(chains % (2 * grain) == 0);
+    self->blocks = chains / grain;
+    return NCE_OK;
+}
+
+nce_status nce_make_room_for_scores(nce_context *context, nce_gap_chains *self, size_t count)
+{
+    const size_t grain = self->chains.rows / self->blocks;
+    self->stride = (count + grain - 1) / grain * grain;
+    NCE_NEW(context, self->totals, self->blocks * self->stride);
+    return NCE_OK;
+}
+
+static void add_scores(const void *arguments, const nce_block *rows, size_t seen, double *scratch,
+                       double *sums)
+{
+    (void)sums;
+    const nce_gap_chains *self = arguments;
+    const nce_model *model = self->model;
+    const size_t n = rows->padded;
+    double *totals = self->totals + rows->number * self->stride, *weights = scratch;
+    if (seen == 0)
+        memset(totals, 0, model->size * sizeof *totals);
+    model->family->forward(model, rows, scratch + n, weights);
+    nce_block_weights(rows, weights);
+    nce_block_map_with(rows, NCE_MULTIPLY, weights, weights, 1 / (double)self->sightings);
+    model->family->gradient(model, rows, scratch + n, weights, totals);
+}
+
+nce_status nce_run_gap_chains(nce_context *context, nce_gap_chains *self, const double *theta,
+                              size_t settling, size_t steps, const nce_model *model)
+{
+    const size_t grain = self->chains.rows / self->blocks;
+    nce_walk walk = {settling, steps, .in_place = true, &self->gaps};
+    if (!self->sampler.gibbs)
+        nce_sampler_load(&self->sampler, theta);
+    if ((self->model = model)) {
+        self->sightings = steps / EVERY + 1;
+        walk.observer = (nce_observer){
+            add_scores, self, EVERY, 1 + model->work,
+            .output = nce_into_array(self->totals, self->stride / grain * sizeof(double))};
+    }
+    NCE_TRY(nce_run_chains(context, &self->sampler, walk, &self->chains));
+    if (!self->sampler.transforms)
+        return NCE_OK;
+    nce_source head = self->rows;
+    head.rows = self->chains.rows;
+    for (size_t j = 0; j < head.cols; j++)
+        memcpy(nce_source_column(&head, j), nce_source_column(&self->chains, j),
+               head.rows * sizeof(double));
+    return nce_coordinates_apply(context, self->sampler.coordinates, &head);
+}
