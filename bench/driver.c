@@ -125,8 +125,9 @@ static nce_status time_sites(nce_context *context, const work *self, const nce_s
     NCE_NEW(context, categories, self->cols);
     for (size_t a = 0; a < self->cols; a++)
         categories[a].count = self->units;
-    NCE_TRY(nce_pairwise_new(context, self->units ? &nce_category_site : &nce_spin_site, self->cols,
-                             categories, &fit.graph));
+    NCE_TRY(nce_pairwise_new(context, self->units ? &nce_category_site : &nce_spin_site,
+                             &(nce_definition){.cols = self->cols, .categories = categories},
+                             &fit.graph));
     NCE_NEW(context, fit.means, fit.graph.width);
     NCE_TRY(nce_sitewise_loss(context, &fit, rows, &objective));
     return time_objective(context, self, &objective, seconds);

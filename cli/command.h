@@ -45,6 +45,7 @@ typedef enum option {
     OPTION_FEATURES,
     OPTION_ANNOTATIONS,
     OPTION_MUTANTS,
+    OPTION_IMPUTE,
     OPTION_OF_TASK, /* and on: the rows of its table in nce/options.h */
     OPTION_COUNT = OPTION_OF_TASK + MOST_OF_TASK
 } option;

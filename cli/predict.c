@@ -12,6 +12,7 @@ static const struct poptOption options[] = {
     VALUE_OPTION("plot", 0, OPTION_PLOT, "FILE", "draw a clustering's rows as .png or .svg"),
     VALUE_OPTION("mutants", 0, OPTION_MUTANTS, "FILE|all",
                  "in place of DATA, mutants of an alignment's first sequence"),
+    FLAG_OPTION("impute", 0, OPTION_IMPUTE, "write the rows with their missing cells filled"),
     MORE_OPTIONS(naming_options),
     MORE_OPTIONS(recording_options),
     POPT_TABLEEND,
@@ -33,6 +34,8 @@ static json_t *report(const run *self)
     }
     json_object_set_new(object, "rows", json_whole((double)count_rows(self)));
     ADD_ENTRIES(object, self->prediction, nce_key_mean_log_density, nce_key_estimated_errors);
+    if (self->options[OPTION_IMPUTE])
+        ADD_ENTRIES(object, self->prediction, nce_key_missing_cells);
     add_confusion(self, object);
     json_t *clusters = self->texts ? json_array() : NULL;
     for (size_t c = 0; clusters && c < nce_result_columns(self->prediction, nce_key_posterior);
@@ -55,6 +58,8 @@ static void print(const run *self)
         return;
     }
     printf("Rows: %zu\n", count_rows(self));
+    if (self->options[OPTION_IMPUTE])
+        printf("Filled cells: %.0f\n", nce_result_number(self->prediction, nce_key_missing_cells));
     if (!isnan(density))
         printf("Mean log density: %.6g\n", density);
     if (!isnan(errors))
@@ -96,6 +101,20 @@ static nce_status predict_table(run *self)
     return write_sheet(self, self->prediction);
 }
 
+static nce_status impute(run *self)
+{
+    char *const *given = self->options;
+    if (given[OPTION_MUTANTS] || given[OPTION_TRUTH] || given[OPTION_PLOT] || given[OPTION_NAMES] ||
+        given[OPTION_TEXTS] || given[OPTION_SHEET])
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                        "--impute writes the filled rows, and nothing else");
+    if (self->argument_count != 2)
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "--impute takes one table");
+    NCE_TRY(read_table(self, self->arguments[1], &self->data));
+    return blame_model(self, self->arguments[0],
+                       nce_impute(self->context, self->fit, self->data, &self->prediction));
+}
+
 static nce_status predict(run *self)
 {
     char *const *given = self->options;
@@ -124,7 +143,9 @@ static nce_status execute(run *self)
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "the form is: nce predict MODEL DATA [OPTION...]");
     NCE_TRY(nce_read_model(self->context, self->arguments[0], &self->fit));
-    NCE_TRY(given[OPTION_MUTANTS] ? predict_mutants(self) : predict(self));
+    NCE_TRY(given[OPTION_IMPUTE]    ? impute(self)
+            : given[OPTION_MUTANTS] ? predict_mutants(self)
+                                    : predict(self));
 
     FILE *stream;
     NCE_TRY(open_output(self, OPTION_OUTPUT, &stream));
@@ -135,7 +156,9 @@ static nce_status execute(run *self)
         self->takes_stdout = true;
     }
     if (stream)
-        NCE_TRY(nce_write_prediction(self->context, self->prediction, true, stream));
+        NCE_TRY(given[OPTION_IMPUTE]
+                    ? nce_write_sample(self->context, self->prediction, stream)
+                    : nce_write_prediction(self->context, self->prediction, true, stream));
     return finish(self, self->prediction, report(self), print);
 }
 

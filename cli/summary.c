@@ -128,6 +128,9 @@ json_t *summary_as_json(const run *self)
                 nce_key_ncic2, nce_key_aic, nce_key_bic, nce_key_groups, nce_key_level);
     if (nce_result_rows(fit, nce_key_incomplete_rows))
         ADD_ENTRIES(object, fit, nce_key_incomplete_rows, nce_key_missing_cells);
+    if (nce_result_rows(fit, nce_key_by_groups))
+        ADD_ENTRIES(object, fit, nce_key_by_column, nce_key_by_groups, nce_key_by_rows,
+                    nce_key_by_p);
     if (nce_result_rows(fit, nce_key_ridge_tails))
         ADD_ENTRIES(object, fit, nce_key_ridge_tails);
     if (nce_result_rows(fit, nce_key_censored_rows))

@@ -4,6 +4,7 @@
        python -m experiments BUILD formulas
        python -m experiments BUILD calibration
        python -m experiments BUILD regressions
+       python -m experiments BUILD networks
 
 TRIALS is the number of simulated sets in each study: 2 or more."""
 
@@ -18,6 +19,7 @@ from experiments import (
     coverage,
     families,
     figure,
+    networks,
     pictures,
     poster,
     small_samples,
@@ -65,6 +67,8 @@ match sys.argv[1:]:
             )
     case [folder, "regressions"]:
         small_samples.run(Path(folder).resolve() / "nce", 400)
+    case [folder, "networks"]:
+        networks.run(Path(folder).resolve() / "nce")
     case [folder, trials, *words] if trials.isdecimal() and int(trials) > 1:
         simulate(Path(folder).resolve(), int(trials), words or poster.DEMO)
     case _:

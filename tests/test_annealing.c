@@ -34,7 +34,7 @@ static double exact_log_z(double coupling)
 static void check_lattice(double coupling)
 {
     nce_pairwise graph;
-    assert_ok(nce_pairwise_new(context, &nce_spin_site, SPINS, NULL, &graph));
+    assert_ok(nce_pairwise_new(context, &nce_spin_site, &(nce_definition){.cols = SPINS}, &graph));
     double *theta = new_doubles(graph.size + 1);
     const nce_source rows = new_normal_rows(300, SPINS);
     for (size_t a = 0; a < SPINS; a++) {

@@ -289,7 +289,8 @@ static void sitewise(void **state)
         const nce_density density = new_discrete_graph(rows, spins ? NULL : categories);
         nce_graph_fit fit;
         nce_objective objective;
-        assert_ok(nce_graph_begin(context, &density, rows, &fit));
+        const nce_problem problem = {.density = &density, .contrast = &(nce_contrast){rows}};
+        assert_ok(nce_graph_begin(context, &problem, &fit));
         use_device(AMPLE);
         assert_ok(nce_sitewise_loss(context, &fit, rows, &objective));
         conform(objective, new_normals(fit.graph.size + 1, 0.3), 1);

@@ -291,7 +291,7 @@ def test_over_a_thousand_spins_are_refused(rng):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "least"), [("nltcs", -6.035), ("dna", -82.4)])
+@pytest.mark.parametrize(("name", "least"), [("nltcs", -6.035), ("dna", -78.9)])
 def test_published_data(name, least):
     run("fit", shared(f"binary/{name}_train.csv.gz"), "--model=ising", "-o", "m.json")
     assert least < predict(shared(f"binary/{name}_test.csv.gz")).mean() < 0.997 * least

@@ -74,6 +74,11 @@
     X(source_densities, TEXTS, true, "the density that each of ICA's sources was given") \
     X(lasso, NUMBER, true, "the penalty that chose the edges") \
     X(edges, NUMBERS, true, "of a pairwise model, strongest first: two columns' numbers, the strength, its standard error and p") \
+    X(by_column, TEXT, true, "the column whose groups' graphs were compared") \
+    X(by_groups, TEXTS, true, "those groups") \
+    X(by_rows, NUMBERS, true, "the rows of each") \
+    X(by_edges, NUMBERS, true, "each group's edges: two columns' numbers, the group's, the strength, its standard error and p, and the p of no difference between the groups") \
+    X(by_p, NUMBER, true, "the p of no difference in any edge") \
     X(reweight, NUMBER, true, "the identity above which rows share their weight") \
     X(unweighted_rows, COUNT, true, "the rows that were so weighted") \
     X(noise, TEXTS, true, "the name of each noise") \

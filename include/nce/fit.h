@@ -376,6 +376,19 @@ NCE_API nce_status nce_sample(nce_context *context, const nce_result *fit, size_
                               nce_result **sample);
 
 /**
+ * Fills the missing cells of a table with their means, or their likeliest categories, given the
+ * rest of their row. A row with no value stays empty.
+ *
+ * @param fit A result of nce_fit, with no given columns.
+ * @param filled Receives the model's columns as nce_sample gives them, and `missing_cells`. Free it
+ *     with nce_result_free.
+ * @return NCE_ERROR_USAGE for a model that cannot fill gaps; NCE_ERROR_INPUT for a row that is
+ * outside its domain.
+ */
+NCE_API nce_status nce_impute(nce_context *context, const nce_result *fit, const nce_table *data,
+                              nce_result **filled);
+
+/**
  * Draws the responses of a regression, once for each row of a table.
  *
  * @param fit A result of nce_fit with given columns.

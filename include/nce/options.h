@@ -8,12 +8,12 @@
 /* The columns are those of nce_option. */
 /* clang-format off */
 #define NCE_FIT_OPTIONS(X) \
-    X(model, TEXT, "", "", "NAME", "gaussian, ica, ising, potts, rbm, vmf, fisher-bingham, torus or linear") \
+    X(model, TEXT, "", "", "NAME", "gaussian, ica, ising, potts, mixed, rbm, vmf, fisher-bingham, torus or linear") \
     X(logp, TEXT, "", "", "FORMULA", "in the model's place, a log density without its Z") \
     X(params, LIST, "", "", "a=1,b=0", "its parameters, with start values") \
     X(bounds, LIST, "", "", "a>0", "bounds on parameters") \
     X(fix, LIST, "", "", "a=1", "parameters to hold at values") \
-    X(domain, LIST, "", "", "D", "real, positive, LOW..HIGH, circle, degrees, radians, binary, count, count:LOW..HIGH, real:LOW..HIGH or sphere; also x=D,y=D") \
+    X(domain, LIST, "", "", "D", "real, positive, LOW..HIGH, circle, degrees, radians, binary, count, count:LOW..HIGH, real:LOW..HIGH or sphere; for mixed, ordinal or category too; also x=D,y=D") \
     X(inside, LIST, "", "", "CONDITION", "the region where the density lives") \
     X(given, NAMES, "", "", "X,Z", "the covariates of a regression, or none for a joint density") \
     X(linear, LINES, "", "", "'eta ~ x + z'", "linear predictors for the formula, whose columns are given") \
@@ -31,6 +31,7 @@
     X(reweight, NUMBER, "", "=nan none=0", "IDENTITY", "for potts: rows so alike share a weight; or none. An alignment takes 0.8") \
     X(se, TEXT, "sandwich", "", "KIND", "the standard errors: sandwich; or theorem3, also called hessian") \
     X(groups, TEXT, "", "", "COLUMN", "groups within which rows may be alike") \
+    X(by, TEXT, "", "", "COLUMN", "fit a graph for each of its groups too, and test their differences") \
     X(sampling_weights, TEXT, "", "", "COLUMN", "weights that are no frequencies") \
     X(derive, LIST, "", "", "mean=a/b", "functions of the parameters to estimate") \
     X(test, LINES, "", "", "b=0,c=0", "hypotheses to test, each of one or more equations") \

@@ -145,6 +145,13 @@ NCE_API nce_status nce_table_set_levels(nce_context *context, nce_table *self, s
                                         const char *problem);
 
 /**
+ * Declares that a column's levels are in order, which makes it ordinal in a mixed model.
+ *
+ * @param column One that nce_table_set_levels has marked.
+ */
+NCE_API void nce_table_set_ordered(nce_table *self, size_t column);
+
+/**
  * Keeps how a column's cells were written, where their values do not show it. That matters if the
  * column serves as categories, among which 1.1 is not 1.10. Call it after nce_table_set_levels.
  *

@@ -64,6 +64,7 @@ def fit(
     weights: Any = None,
     sampling_weights: Any = None,
     groups: Any = None,
+    by: Any = None,
     noise: str | Fit | Sequence[str | Fit] | None = None,
     noise_rows: Any = None,
     header: bool | str | None = None,
@@ -84,8 +85,8 @@ def fit(
     data
         An array, a frame, a mapping of names to columns, or the path of a file.
     model
-        A built-in model: "gaussian", "ica", "ising", "potts", "rbm", "vmf", "fisher-bingham",
-        "torus" or "linear".
+        A built-in model: "gaussian", "ica", "ising", "potts", "mixed", "rbm", "vmf",
+        "fisher-bingham", "torus" or "linear".
     logp
         The log density without its Z: a formula such as `"(a-1)*log(x) - b*x"`, or a function of
         a block of rows. See `Function`.
@@ -97,6 +98,8 @@ def fit(
         Likewise, weights that are no frequencies.
     groups
         Likewise, labels of the groups within which rows may be alike.
+    by
+        Likewise, labels of the groups whose graphs are compared.
     noise
         "auto" (the default), "gaussian", "uniform", "gmm", "ica", an earlier fit, or a list of
         these.
@@ -151,7 +154,7 @@ def fit(
     indexed = isinstance(data, pd.Series | pd.DataFrame)
     data = named(data, set(re.findall(r"\w+", spoken)) - set(shapes))
     options |= {"model": model, "logp": formula, "params": starts}
-    by_row = {"weights": weights, "sampling_weights": sampling_weights, "groups": groups}
+    by_row = {"weights": weights, "sampling_weights": sampling_weights, "groups": groups, "by": by}
     for name, values in by_row.items():
         data, options[name] = _with_column(data, name.replace("_", " "), values, indexed)
     layout: dict[str, Any] = {

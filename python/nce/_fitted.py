@@ -158,10 +158,29 @@ class Fit(Model):
     def edges(self) -> Any:
         """A pairwise model's edges, strongest first: a frame of a, b, strength, se and p."""
         if "edges" not in self.entries:
-            raise UsageError("only ising, potts, torus and gaussian have edges")
+            raise UsageError("only ising, potts, mixed, torus and gaussian have edges")
         rows, names = self.entries["edges"].reshape(-1, 5), np.array(self.columns)
         ends = {end: names[rows[:, t].astype(int)] for t, end in enumerate("ab")}
         return pd.DataFrame(ends | dict(zip(["strength", "se", "p"], rows.T[2:], strict=True)))
+
+    @property
+    def differences(self) -> Any:
+        """With `by`: each group's edges, and the p of no difference, those that differ most first."""
+        if "by_edges" not in self.entries:
+            raise UsageError("only a fit with `by` compares groups")
+        rows = self.entries["by_edges"].reshape(-1, 7)
+        keys = {"a": "columns", "b": "columns", "group": "by_groups"}
+        named = {
+            name: np.array(self.entries[key])[rows[:, t].astype(int)]
+            for t, (name, key) in enumerate(keys.items())
+        }
+        values = zip(["strength", "se", "p", "difference_p"], rows.T[3:], strict=True)
+        return pd.DataFrame(named | dict(values))
+
+    @property
+    def difference_pvalue(self) -> float:
+        """With `by`: the p of no difference between the groups in any edge."""
+        return float(self.entries.get("by_p", np.nan))
 
     @property
     def check_of_fit(self) -> ChiSquare:
@@ -258,13 +277,31 @@ class Fit(Model):
     def log_density(self, data: Any, **layout: Any) -> Any:
         """Gives each row's log density, normalized by the estimated Z.
 
-        A row with a missing value gets NaN. `data` is as for `nce.fit`, and `layout` may be its
-        `header`, `delimiter`, `decimal` and `encoding`.
+        That of an incomplete row is the density of its observed cells; in a regression it is NaN.
+        `data` is as for `nce.fit`, and `layout` may be its `header`, `delimiter`, `decimal` and
+        `encoding`.
         """
         found = self._predict(data, **layout)
         if "log_density" not in found:
             raise UsageError("a regression's log density needs the responses, and a fit by mle")
         return found["log_density"]
+
+    def impute(self, data: Any = None, **layout: Any) -> Any:
+        """Gives the model's columns as a frame, with a mean or a likeliest category in each gap.
+
+        Without `data`, the rows are those of the fit.
+        """
+        data, layout = self._or_own(data, layout)
+        with Call() as call:
+            call.set_layout(**layout)
+            self._bind(call)
+            found = call.run(lib.nce_impute, call.result(self.entries), self._table(call, data))
+        rows = pd.DataFrame(found["values"], _index(data), found["columns"])
+        rows = _as_categories(rows, found) if "categories" in found else rows
+        for name, kind in data.dtypes.items() if isinstance(data, pd.DataFrame) else ():
+            if name in rows and isinstance(kind, pd.CategoricalDtype):
+                rows[name] = rows[name].astype(kind)
+        return rows
 
     def mutants(self, mutants: Any = "all", *, encoding: str | None = None) -> Any:
         """Gives the change in log density from an alignment's first sequence to each mutant.
@@ -382,7 +419,8 @@ def _as_categories(numbers: Any, drawn: Entries) -> Any:
     for name, words in zip(numbers, np.split(np.array(drawn["categories"]), ends), strict=False):
         values = pd.to_numeric(words, errors="coerce")
         are_numbers = [f"{value:.15g}" for value in values] == list(words) and "nan" not in words
-        columns[name] = (values if are_numbers else words)[numbers[name].astype(int)]
+        levels = dict(enumerate((values if are_numbers else words).tolist()))
+        columns[name] = numbers[name].map(levels) if levels else numbers[name]
     return pd.DataFrame(columns)
 
 

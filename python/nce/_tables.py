@@ -30,9 +30,8 @@ def _values(series: Any) -> Any:
     kind = type(getattr(series, "dtype", None)).__name__
     if kind not in ("Enum", "Categorical"):
         return np.asarray(series)
-    return pd.Categorical(
-        series.to_list(), list(series.dtype.categories) if kind == "Enum" else None
-    )
+    levels = list(series.dtype.categories) if kind == "Enum" else None
+    return pd.Categorical(series.to_list(), levels, ordered=kind == "Enum")
 
 
 def as_column(values: Any) -> Any:
@@ -117,6 +116,8 @@ def _of_frame(call: Call, name: str, frame: Any, labels: bool) -> Pointer:
         for j, (_, words, is_declared) in enumerate(columns):
             if words is not None and is_declared:
                 call.do(lib.nce_table_set_levels, table, j, call.texts(words), len(words), ffi.NULL)
+                if _declared(frame.iloc[:, j]).ordered:
+                    lib.nce_table_set_ordered(table, j)
             elif words is not None:
                 cells = ffi.from_buffer("double[]", values[j])
                 call.do(io.nce_read_words, table, j, call.texts(words), cells, labels)

@@ -2,7 +2,7 @@
 
 nce_edges <- function(fit) {
   if (!inherits(fit, "nce_fit") || is.null(fit$entries[["edges"]]) || fit$entries[["k"]] > 1) {
-    fail("only a fit of ising, potts, torus or gaussian, with one component, has edges")
+    fail("only a fit of ising, potts, mixed, torus or gaussian, with one component, has edges")
   }
   edges <- matrix(entry(fit$entries, "edges"), ncol = 5)
   names <- entry(fit$entries, "columns")
@@ -12,8 +12,28 @@ nce_edges <- function(fit) {
   )
 }
 
-nce_graph <- function(fit) {
-  edges <- nce_edges(fit)
+nce_differences <- function(fit) {
+  if (!inherits(fit, "nce_fit") || is.null(fit$entries[["by_edges"]])) {
+    fail("only a fit with by compares groups")
+  }
+  lines <- matrix(entry(fit$entries, "by_edges"), ncol = 7)
+  names <- entry(fit$entries, "columns")
+  frame <- data.frame(
+    from = names[lines[, 1] + 1], to = names[lines[, 2] + 1],
+    group = entry(fit$entries, "by_groups")[lines[, 3] + 1],
+    weight = lines[, 4], se = lines[, 5], p = lines[, 6], difference_p = lines[, 7]
+  )
+  structure(frame, p = fit$entries[["by_p"]])
+}
+
+nce_graph <- function(fit, group = NULL) {
+  edges <- if (is.null(group)) nce_edges(fit) else nce_differences(fit)
+  if (!is.null(group)) {
+    if (!isTRUE(as.character(group) %in% entry(fit$entries, "by_groups"))) {
+      fail("the groups are ", toString(entry(fit$entries, "by_groups")))
+    }
+    edges <- edges[edges$group == as.character(group), ]
+  }
   names <- entry(fit$entries, "columns")
   weights <- matrix(0, length(names), length(names), dimnames = list(names, names))
   weights[cbind(edges$from, edges$to)] <- edges$weight

@@ -111,6 +111,7 @@ as_table <- function(data, title = "the data") {
   }
   list(
     title = title, values = values, words = words, is_factor = is_factor,
+    is_ordered = vapply(frame, is.ordered, NA),
     names = if (!is.matrix(data) || !is.null(colnames(data))) names(frame)
   )
 }

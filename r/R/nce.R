@@ -56,7 +56,7 @@ describe_model <- function(model, known) {
 # The arguments that are not passed on as options, or not as they are.
 not_plain <- c(
   "model", "data", "weights", "sampling_weights", "groups", "seed", "threads", "noise_rows",
-  "device", "right_censored", "left_censored", "..."
+  "device", "right_censored", "left_censored", "by", "..."
 )
 
 nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
@@ -66,9 +66,9 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
                 restarts = NULL, se = "sandwich", level = 0.95, covariance = FALSE, check = TRUE,
                 derive = NULL, test = NULL, seed = NULL, threads = NULL, noise_rows = NULL,
                 device = "cpu", right_censored = NULL, left_censored = NULL, letter_case = NULL,
-                ...) {
+                by = NULL, ...) {
   call <- match.call()
-  roles <- as.list(call)[intersect(names(call), c("weights", "sampling_weights", "groups"))]
+  roles <- as.list(call)[intersect(names(call), c("weights", "sampling_weights", "groups", "by"))]
   file <- as_alignment(data, identical(model, "potts"))
   rows <- with_row_values(as_frame(data), roles, parent.frame())
   sides <- as.list(call)[intersect(names(call), c("right_censored", "left_censored"))]

@@ -190,3 +190,20 @@ simulate.nce_fit <- function(object, nsim = 1, seed = NULL, newdata = NULL, n = 
   }
   structure(sets, seed = seed)
 }
+
+nce_impute <- function(fit, newdata = NULL) {
+  if (!inherits(fit, "nce_fit")) {
+    fail("fit must come from nce() or read_nce()")
+  }
+  rows <- rows_for(fit, newdata)
+  filled <- drawn_frame(fit, run_on(fit, "impute", data = as_table(rows)))
+  if (!is.data.frame(rows) || !all(names(filled) %in% names(rows))) {
+    return(filled)
+  }
+  for (name in names(filled)) {
+    gaps <- is.na(rows[[name]])
+    values <- filled[[name]][gaps]
+    rows[[name]][gaps] <- if (is.factor(values)) as.character(values) else values
+  }
+  rows
+}

@@ -37,6 +37,11 @@ static nce_status sample(call *self, const nce_table *data)
                              &self->result);
 }
 
+static nce_status impute(call *self, const nce_table *data)
+{
+    return nce_impute(self->context, self->fit, data, &self->result);
+}
+
 static nce_status ask(call *self, const nce_table *data)
 {
     (void)data;
@@ -130,20 +135,11 @@ static nce_status run_task(call *self)
     static const struct {
         const char *name;
         nce_status (*run)(call *self, const nce_table *data);
-    } tasks[] = {{"fit", fit},
-                 {"columns", columns},
-                 {"cluster", cluster},
-                 {"predict", predict},
-                 {"sample", sample},
-                 {"ask", ask},
-                 {"examine", examine},
-                 {"categories", categories},
-                 {"read", read_model},
-                 {"write", write_file},
-                 {"picture", read_picture},
-                 {"kinds", kinds},
-                 {"mutants", mutants},
-                 {"read_mutants", read_mutants}};
+    } tasks[] = {{"fit", fit},         {"columns", columns},  {"cluster", cluster},
+                 {"predict", predict}, {"sample", sample},    {"impute", impute},
+                 {"ask", ask},         {"examine", examine},  {"categories", categories},
+                 {"read", read_model}, {"write", write_file}, {"picture", read_picture},
+                 {"kinds", kinds},     {"mutants", mutants},  {"read_mutants", read_mutants}};
     nce_table *data;
     nce_context_set_seed(self->context, (uint64_t)number_of(self, "seed", 1));
     nce_context_set_threads(self->context, (size_t)number_of(self, "threads", 0));

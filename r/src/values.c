@@ -64,6 +64,8 @@ nce_status table_of(call *self, const char *name, nce_table **table)
                                            (size_t)XLENGTH(own), NULL)
                     : nce_read_words(self->context, *table, (size_t)j, texts_of(own),
                                      REAL(values) + (size_t)j * rows, false));
+        if (LOGICAL(element(given, "is_ordered"))[j])
+            nce_table_set_ordered(*table, (size_t)j);
     }
     return NCE_OK;
 }

@@ -163,6 +163,12 @@ nce_status nce_table_set_column_names(nce_context *context, nce_table *self,
     return NCE_OK;
 }
 
+void nce_table_set_ordered(nce_table *self, size_t column)
+{
+    if (column < self->cols && self->columns)
+        self->columns[column].is_ordered = true;
+}
+
 nce_status nce_table_set_levels(nce_context *context, nce_table *self, size_t column,
                                 const char *const *levels, size_t count, const char *problem)
 {

@@ -10,6 +10,7 @@ typedef struct nce_column {
     char *name;
     char **levels; /* NULL for numbers */
     size_t level_count;
+    bool is_ordered; /* the levels were declared to be so */
     char *problem;
     uint8_t *marks;   /* as nce_table_set_spellings takes them, or NULL */
     char **spellings; /* up to a NULL */

@@ -119,7 +119,7 @@ static void curvature_block(const void *arguments, const nce_block *block, doubl
     for (size_t i = 0; i < n; i++)
         ones[i] = 1;
     nce_sitewise_fields(&self->model->inner, block, *self->site, fields);
-    self->model->of.graph->kind->normalize(self->site, block, fields, log_z, covariance, left);
+    self->site->kind->normalize(self->site, block, fields, log_z, covariance, left);
     for (size_t t = 0; t < m; t++)
         block->kernels->multiply(left + t * n, weights, statistic(block, self->terms[t].j, ones),
                                  n);

@@ -16,12 +16,12 @@ nce_status nce_objective_show(nce_context *context, const nce_objective *self, c
 
 static size_t count_listed(const nce_objective *self)
 {
-    return !self->ridge ? 0 : self->ridges ? self->ridges : self->model->size;
+    return !self->ridge ? 0 : self->ridges ? self->ridges - 1 : self->model->size;
 }
 
 static size_t count_unlisted(const nce_objective *self)
 {
-    return self->ridge && self->ridges ? self->model->size - 1 - self->ridges : 0;
+    return self->ridge && self->ridges ? self->model->size - self->ridges : 0;
 }
 
 double nce_objective_penalty(const nce_objective *self, const double *theta)
@@ -35,9 +35,9 @@ double nce_objective_penalty(const nce_objective *self, const double *theta)
     for (size_t j = 0; self->tether > 0 && j < self->model->size; j++)
         penalty += self->tether * pow(theta[j] - self->origin[j], 2);
     for (size_t j = listed; self->tails > 0 && j < listed + rest; j++)
-        penalty += self->tails * log1p(self->ridge[listed - 1] * theta[j] * theta[j] / self->tails);
+        penalty += self->tails * log1p(self->ridge[listed] * theta[j] * theta[j] / self->tails);
     if (rest && self->tails == 0)
-        penalty += self->ridge[listed - 1] * nce_dot(theta + listed, theta + listed, rest);
+        penalty += self->ridge[listed] * nce_dot(theta + listed, theta + listed, rest);
     return penalty;
 }
 
@@ -53,7 +53,7 @@ static void add_penalty(const nce_objective *self, const double *theta, double *
     for (size_t j = 0; self->tether > 0 && j < self->model->size; j++)
         gradient[j] += 2 * self->tether * (theta[j] - self->origin[j]);
     for (size_t j = listed; j < listed + rest; j++)
-        gradient[j] += 2 * nce_ridge_at(self->ridge[listed - 1], self->tails, theta[j]) * theta[j];
+        gradient[j] += 2 * nce_ridge_at(self->ridge[listed], self->tails, theta[j]) * theta[j];
 }
 
 /* Systematic sampling: a faint row is kept when the total of such pulls passes a multiple. */

@@ -37,7 +37,7 @@ static void forward(const nce_model *self, const nce_block *block, double *work,
             block->kernels->multiply_add(out, work + i * n, nce_block_column(block, i), n);
             nce_block_add(block, out, state->means[i], work + i * n);
         }
-        graph->kind->normalize(site, block, work + site->first * n, log_z, NULL, spare);
+        site->kind->normalize(site, block, work + site->first * n, log_z, NULL, spare);
         nce_block_add(block, out, -1, log_z);
         for (size_t i = site->first; i < end; i++) {
             block->kernels->apply(NCE_SUBTRACT, work + i * n,
@@ -96,7 +96,7 @@ nce_status nce_sitewise_new(nce_context *context, const nce_pairwise *graph, con
                          .work = 2 * graph->width + 1 + NCE_SITE_SPARE,
                          .order = 1,
                          .state = state};
-    if (graph->sites->levels)
+    if (graph->kind == &nce_spin_site || nce_has_categories(graph))
         model->device = (nce_device_model){nce_has_categories(graph) ? "categories" : "spins",
                                            .begins = graph->begins, .means = means};
     *objective = (nce_objective){model, &nce_log_loss, statistics, 1};

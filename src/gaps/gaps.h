@@ -11,7 +11,9 @@ static inline bool nce_is_gap(const nce_source *gaps, size_t row, size_t column)
     return gaps && nce_source_column(gaps, column)[row] != 0;
 }
 
-/* patterns.c. The first marks the cells that are NaN, and gives NULL if there is none. */
+/* patterns.c. On a sphere the other cells settle a gap; and chains do not see point masses. */
+bool nce_has_marginals(const nce_density *density);
+/* Marks the cells that are NaN, and gives NULL if there is none. */
 nce_status nce_find_gaps(nce_context *context, const nce_source *rows, const nce_source **gaps);
 size_t nce_count_gaps(const nce_source *gaps, size_t row);
 /* For each two columns, the share of the rows' weight in which both are seen. */

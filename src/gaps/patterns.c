@@ -2,6 +2,15 @@
 #include "core/linalg.h"
 #include "gaps/gaps.h"
 
+bool nce_has_marginals(const nce_density *density)
+{
+    const nce_space *space = &density->space;
+    bool has = !nce_is_regression(density) && space->domains->kind != NCE_SPHERE && space->cols > 1;
+    for (size_t j = 0; j < space->cols; j++)
+        has &= !space->domains[j].atom_count;
+    return has;
+}
+
 nce_status nce_find_gaps(nce_context *context, const nce_source *rows, const nce_source **gaps)
 {
     nce_source *marks;

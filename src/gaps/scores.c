@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { MOST_LISTED = 256, BATCH = 1 << 16, FIRST_STEPS = 16, MOST_STEPS = 4096, MOST_LEVELS = 64 };
+enum { MOST_LISTED = 256, BATCH = 1 << 16, FIRST_STEPS = 16, MOST_STEPS = 4096 };
 /* Of the variance of a row's weights, over their squared mean: what is aimed for on average, and
  * what leaves a row with no estimate, as a share of the most that so many can show. */
 static const double EVEN = 0.15, UNEVEN = 0.5;
@@ -42,7 +42,7 @@ bool nce_gaps_need_annealing(const nce_density *density, const nce_source *gaps)
 static double typical_value(const nce_domain *domain, const double *x, const double *shares,
                             size_t count)
 {
-    double totals[MOST_LEVELS] = {0};
+    double totals[NCE_MOST_LEVELS] = {0};
     const bool is_binary = nce_is_binary(domain);
     if (domain->kind == NCE_CIRCLE) {
         for (size_t i = 0; i < count; i++)
@@ -52,9 +52,9 @@ static double typical_value(const nce_domain *domain, const double *x, const dou
     if (!is_binary && !domain->is_category)
         return nce_dot(x, shares, count);
     for (size_t i = 0; i < count; i++)
-        totals[is_binary ? x[i] == domain->high : nce_min((size_t)x[i], MOST_LEVELS - 1)] +=
+        totals[is_binary ? x[i] == domain->high : nce_min((size_t)x[i], NCE_MOST_LEVELS - 1)] +=
             shares[i];
-    const double likeliest = (double)nce_argmax(totals, MOST_LEVELS);
+    const double likeliest = (double)nce_argmax(totals, NCE_MOST_LEVELS);
     return !is_binary ? likeliest : likeliest > 0 ? domain->high : domain->low;
 }
 

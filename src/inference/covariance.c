@@ -22,7 +22,7 @@ nce_status nce_invert_hessian(nce_context *context, const nce_optimum *at, doubl
     NCE_TRY(nce_hessian(context, at->objective, at->theta, inverse));
     for (size_t j = 0; j < m; j++)
         inverse[j * (m + 1)] +=
-            (at->is_aliased || inverse[j * (m + 1)] == 0) * JITTER * (inverse[j * (m + 1)] + 1);
+            (at->is_aliased || j + 1 == m) * JITTER * (inverse[j * (m + 1)] + 1);
     if ((*exists = nce_cholesky(inverse, m, 0) == m))
         nce_cholesky_invert(inverse, m);
     return NCE_OK;

@@ -182,17 +182,21 @@ static nce_status write_sequences(nce_context *context, const nce_result *sample
 static nce_status write_edges(nce_context *context, const nce_result *fit, const double *edges,
                               FILE *stream)
 {
-    const size_t rows = nce_result_rows(fit, nce_key_edges);
-    fputs("a,b,strength,se,p\n", stream);
-    for (size_t e = 0; e < rows; e++, edges += 5) {
-        for (size_t c = 0; c < 2; c++) {
-            const char *name = edges[c] >= 0 && edges[c] < 1e9
-                                   ? nce_result_text(fit, nce_key_columns, (size_t)edges[c])
-                                   : NULL;
-            write_name(stream, name ? name : "", ',');
+    const bool by = nce_result_columns(fit, nce_key_by_edges) == 7;
+    const size_t rows = nce_result_rows(fit, by ? nce_key_by_edges : nce_key_edges),
+                 width = by ? 7 : 5;
+    fputs(by ? "a,b,group,strength,se,p,difference_p\n" : "a,b,strength,se,p\n", stream);
+    for (size_t e = 0; e < rows; e++, edges += width) {
+        for (size_t c = 0; c < 2u + by; c++) {
+            const char *name =
+                edges[c] >= 0 && edges[c] < 1e9
+                    ? nce_result_text(fit, c < 2 ? nce_key_columns : nce_key_by_groups,
+                                      (size_t)edges[c])
+                    : NULL;
+            (c < 2 ? write_name : write_category)(stream, name ? name : "", ',');
         }
-        for (size_t c = 2; c < 5; c++)
-            write_value(stream, edges[c], c < 4 ? ',' : '\n');
+        for (size_t c = 2u + by; c < width; c++)
+            write_value(stream, edges[c], c + 1 < width ? ',' : '\n');
         NCE_TRY(nce_context_progress(context, "writing", (double)e / (double)rows));
     }
     return NCE_OK;
@@ -208,11 +212,11 @@ static nce_status write_sample(nce_context *context, const nce_result *sample, c
         write_name(stream, nce_result_text(sample, nce_key_columns, j), j + 1 < cols ? ',' : '\n');
     for (size_t i = 0; i < rows; i++) {
         for (size_t j = 0, first = 0; j < cols; j++, values++) {
-            if (counts) {
+            first += counts && j ? (size_t)counts[j - 1] : 0;
+            if (counts && counts[j] > 0 && !isnan(*values)) {
                 write_category(stream,
                                nce_result_text(sample, nce_key_categories, first + (size_t)*values),
                                j + 1 < cols ? ',' : '\n');
-                first += (size_t)counts[j];
                 continue;
             }
             isnan(*values) ? fputs(cols == 1 ? "\"\"" : "", stream)
@@ -290,7 +294,10 @@ nce_status nce_write_edges(nce_context *context, const nce_result *fit, FILE *st
 {
     if (nce_result_columns(fit, nce_key_edges) != 5)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "only a pairwise model has edges");
-    return in_plain_locale(context, write_edges, fit, nce_result_values(fit, nce_key_edges),
+    return in_plain_locale(context, write_edges, fit,
+                           nce_result_values(fit, nce_result_columns(fit, nce_key_by_edges) == 7
+                                                      ? nce_key_by_edges
+                                                      : nce_key_edges),
                            stream);
 }
 

@@ -31,9 +31,12 @@ void nce_gibbs_load(nce_gibbs *self, const double *theta)
 double nce_gibbs_cost(const nce_gibbs *self)
 {
     const nce_pairwise *graph = &self->graph;
-    const size_t products = self->strips ? graph->cols * graph->cols * nce_strip_width(graph) / 2
-                                         : graph->width * graph->width;
-    return (double)(products + graph->width * graph->kind->cost);
+    size_t cost = 0;
+    for (const nce_site *site = graph->sites; site < graph->sites + graph->cols; site++)
+        cost += site->count * site->kind->cost + (self->strips
+                                                      ? graph->cols * nce_strip_width(graph) / 2
+                                                      : site->coupled * graph->width);
+    return (double)cost;
 }
 
 static size_t count_statistics(const nce_gibbs *self)
@@ -87,8 +90,10 @@ static void find_pulls(const chains *self, size_t a)
     } else {
         const nce_block all = nce_block_of_vectors(self->block, self->statistics, d);
         nce_block_project(&all,
-                          &(nce_directions){site->count, d, d, model->square + site->first * d},
+                          &(nce_directions){site->coupled, d, d, model->square + site->first * d},
                           NULL, self->pulls);
+        memset(self->pulls + site->coupled * n, 0,
+               (site->count - site->coupled) * n * sizeof(double));
     }
     for (size_t t = 0, i = site->first; t < site->count; t++, i++)
         self->block->kernels->shift(self->pulls + t * n, model->fields[i] - model->base[i], n);
@@ -103,7 +108,7 @@ static void expand(const chains *self, size_t a)
         for (size_t i = 0; i < n; i++)
             self->codes[a * n + i] = (uint16_t)(site->first + (size_t)self->x[a * n + i]);
     else
-        graph->kind->expand(site, self->block, self->x + a * n, self->statistics + site->first * n);
+        site->kind->expand(site, self->block, self->x + a * n, self->statistics + site->first * n);
 }
 
 /* Adds a share of the site's statistics times their pulls. */
@@ -148,8 +153,8 @@ void nce_gibbs_sweep(nce_chains *all)
         }
         add_to_excess(&self, a, -1);
         memcpy(all->before, self.x + a * n, all->gaps ? n * sizeof *self.x : 0);
-        graph->kind->draw(site, self.block, self.fields, draw_uniforms(all, site), self.x + a * n,
-                          self.spare);
+        site->kind->draw(site, self.block, self.fields, draw_uniforms(all, site), self.x + a * n,
+                         self.spare);
         nce_restore_held(all, a, self.x + a * n, all->before);
         expand(&self, a);
         add_to_excess(&self, a, 1);
@@ -166,10 +171,9 @@ static void add_base(nce_chains *all, const chains *self, size_t a, double *out)
     const double *base = self->model->base + site->first, *gaps = nce_gaps_of(all, a),
                  unit =
                      site->levels ? 1 : all->sampler->coordinates->inverse[a * (graph->cols + 1)],
-                 log_z = nce_site_log_z(graph, site, self->block->kernels, base, self->pulls) +
-                         log(unit);
+                 log_z = nce_site_log_z(site, self->block->kernels, base, self->pulls) + log(unit);
     double *term = memset(all->before, 0, n * sizeof *term);
-    graph->kind->expand(site, self->block, self->x + a * n, self->fields);
+    site->kind->expand(site, self->block, self->x + a * n, self->fields);
     for (size_t t = 0; t < site->count; t++)
         nce_block_add(self->block, term, base[t], self->fields + t * n);
     for (size_t i = 0; i < n; i++)
@@ -199,6 +203,6 @@ void nce_gibbs_begin(nce_chains *all)
             self.block->kernels->shift(self.pulls + t * n, model->fields[i] - model->base[i], n);
         add_to_excess(&self, a, 0.5);
     }
-    for (size_t s = 0; all->share == 0 && s < (graph->sites->levels ? 1 : BASE_SWEEPS); s++)
+    for (size_t s = 0; all->share == 0 && s < (graph->is_discrete ? 1 : BASE_SWEEPS); s++)
         nce_gibbs_sweep(all);
 }

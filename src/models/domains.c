@@ -19,12 +19,13 @@ static const struct {
     {"radians", {NCE_CIRCLE, 0, 2 * M_PI, NCE_RADIANS}},
     {"degrees", {NCE_CIRCLE, 0, 2 * M_PI, NCE_DEGREES}},
     {"category", {NCE_COUNT, 0, INFINITY, .is_category = true}},
+    {"ordinal", {NCE_COUNT, 0, INFINITY, .is_category = true, .is_ordered = true}},
 };
 
 const char *nce_domain_text(nce_context *context, const nce_domain *self)
 {
     if (self->is_category)
-        return "category";
+        return !self->is_ordered ? "category" : self->high == 1 ? "binary" : "ordinal";
     if (self->kind == NCE_INTERVAL && !nce_is_real_line(self))
         return nce_format(context, "%.15g..%.15g", self->low, self->high);
     if (self->kind == NCE_COUNT && (self->low != 0 || isfinite(self->high)))
@@ -58,7 +59,8 @@ static nce_status parse_domain(nce_context *context, nce_expression *expression,
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
             "there is no domain '%s'; the domains are real, positive, LOW..HIGH, circle, "
-            "radians, degrees, binary, category, count, count:LOW..HIGH, real:LOW..HIGH and sphere",
+            "radians, degrees, binary, ordinal, category, count, count:LOW..HIGH, real:LOW..HIGH "
+            "and sphere",
             text);
     const bool counts = strncmp(text, "count:", 6) == 0, real = strncmp(text, "real:", 5) == 0;
     const char *range = counts || real ? strchr(text, ':') + 1 : text;

@@ -112,6 +112,7 @@ typedef struct nce_definition {
     size_t layers, filter_side;       /* of a network, and of the random field */
     size_t classes;                   /* that a network tells apart */
     const nce_categories *categories; /* of each column */
+    const struct nce_domain *domains; /* likewise, for a mixed model */
     bool is_confined;                 /* its Z is known to be finite, whatever its form says */
     struct nce_ica_sources *sources;  /* NULL for those of the 2010 paper */
 
@@ -163,6 +164,7 @@ struct nce_model {
     MODEL(nce_ica)                                                                                 \
     MODEL(nce_ising)                                                                               \
     MODEL(nce_potts)                                                                               \
+    MODEL(nce_mixed)                                                                               \
     MODEL(nce_rbm)                                                                                 \
     MODEL(nce_vmf)                                                                                 \
     MODEL(nce_fisher_bingham)                                                                      \

@@ -1,21 +1,77 @@
 #include "models/pairwise.h"
 
 #include "core/linalg.h"
+#include "stats/distributions.h"
 
 #include <string.h>
 
-nce_status nce_pairwise_new(nce_context *context, const nce_site_kind *kind, size_t cols,
-                            const nce_categories *categories, nce_pairwise *self)
+static nce_site site_of(const nce_site_kind *kind, size_t categories)
 {
-    *self = (nce_pairwise){kind, cols};
+    return kind->count
+               ? (nce_site){0,
+                            kind->count,
+                            kind->levels,
+                            -1,
+                            1,
+                            kind,
+                            kind->count - kind->has_square}
+               : (nce_site){0, categories, categories, 0, (double)categories - 1, kind, categories};
+}
+
+/* Two values are −1 and 1. An ordinal column has its level's number and then indicators, a category
+ * has indicators, and a count has itself and the log of its factorial. The first level has none. */
+static nce_status site_of_domain(nce_context *context, const nce_domain *domain, nce_site *self)
+{
+    if (domain->kind != NCE_COUNT) {
+        *self = site_of(domain->kind == NCE_CIRCLE ? &nce_angle_site : &nce_interval_site, 0);
+        return NCE_OK;
+    }
+    const size_t levels = (size_t)(domain->high - domain->low) + 1,
+                 q = domain->is_category ? levels - 1 : nce_min(2, levels - 1);
+    double *table;
+    NCE_ASSERT(levels >= 2 && levels <= NCE_MOST_LEVELS);
+    NCE_NEW(context, table, levels * q);
+    *self = (nce_site){0,
+                       q,
+                       levels,
+                       domain->low,
+                       domain->high,
+                       &nce_table_site,
+                       domain->is_category && !domain->is_ordered ? q : 1,
+                       table};
+    for (size_t level = 0; level < levels; level++, table += q) {
+        const double x = domain->low + (double)level;
+        if (level && domain->is_category)
+            table[level - 1] = 1;
+        if (!domain->is_category && q > 1)
+            table[1] = nce_log_gamma(x + 1);
+        if (self->coupled == 1)
+            *table = domain->is_category && levels == 2 ? 2 * x - 1 : x;
+    }
+    return NCE_OK;
+}
+
+nce_status nce_pairwise_new(nce_context *context, const nce_site_kind *kind,
+                            const nce_definition *definition, nce_pairwise *self)
+{
+    const size_t cols = definition->cols;
+    *self = (nce_pairwise){kind, cols, .is_discrete = true};
     NCE_NEW(context, self->sites, cols);
     for (size_t a = 0; a < cols; a++) {
-        const size_t count = kind->count ? kind->count : categories[a].count;
-        self->sites[a] = kind->count ? (nce_site){self->width, count, kind->levels, -1, 1}
-                                     : (nce_site){self->width, count, count, 0, (double)count - 1};
-        self->width += count;
-        self->widest = nce_max(self->widest, count);
+        nce_site *site = self->sites + a;
+        if (kind == &nce_mixed_sites)
+            NCE_TRY(site_of_domain(context, definition->domains + a, site));
+        else
+            *site = site_of(kind, kind->count ? 0 : definition->categories[a].count);
+        site->first = self->width;
+        self->width += site->count;
+        self->widest = nce_max(self->widest, site->count);
+        self->is_discrete &= site->levels > 0;
+        self->has_squares |= site->kind->has_square;
     }
+    NCE_NEW(context, self->is_coupled, self->width);
+    for (const nce_site *site = self->sites; site < self->sites + cols; site++)
+        memset(self->is_coupled + site->first, true, site->coupled);
     NCE_NEW(context, self->begins, self->width + 1);
     *self->begins = self->width;
     for (const nce_site *site = self->sites; site < self->sites + cols; site++)
@@ -29,9 +85,10 @@ nce_status nce_pairwise_of(nce_context *context, const nce_density *density, nce
 {
     const nce_model *model = &density->component;
     const nce_coordinates *units = &density->coordinates;
-    NCE_TRY(nce_pairwise_new(context, model->family->sites, model->cols,
-                             model->definition.categories, self));
-    for (size_t a = 0; a < self->cols && !self->sites[a].levels; a++) {
+    NCE_TRY(nce_pairwise_new(context, model->family->sites, &model->definition, self));
+    for (size_t a = 0; a < self->cols; a++) {
+        if (self->sites[a].levels)
+            continue;
         const double scale = units->matrix[a * (self->cols + 1)];
         self->sites[a].low = (density->space.domains[a].low - units->centre[a]) * scale;
         self->sites[a].high = (density->space.domains[a].high - units->centre[a]) * scale;
@@ -99,8 +156,8 @@ void nce_expand_block(const nce_pairwise *self, const nce_block *block, const do
                       double *out)
 {
     for (size_t a = 0; a < self->cols; a++)
-        self->kind->expand(self->sites + a, block, nce_block_column(block, a),
-                           out + self->sites[a].first * block->padded);
+        self->sites[a].kind->expand(self->sites + a, block, nce_block_column(block, a),
+                                    out + self->sites[a].first * block->padded);
     for (size_t i = 0; means && i < self->width; i++)
         block->kernels->shift(out + i * block->padded, -means[i], block->padded);
 }
@@ -134,7 +191,7 @@ static void measure_block(const void *arguments, const nce_block *block, double 
     double *weights = block->scratch, *weighted = weights + n, *statistics = weighted + n;
     nce_block_weights(block, weights);
     for (size_t a = 0, i = 0; a < self->cols; a++) {
-        self->kind->expand(self->sites + a, block, nce_block_column(block, a), statistics);
+        self->sites[a].kind->expand(self->sites + a, block, nce_block_column(block, a), statistics);
         for (size_t t = 0; t < self->sites[a].count; t++, i++) {
             block->kernels->multiply(weighted, weights, statistics + t * n, n);
             sums[i] += block->kernels->sum(weighted, n);
@@ -158,14 +215,14 @@ nce_status nce_measure_statistics(nce_context *context, const nce_pairwise *self
     return NCE_OK;
 }
 
-double nce_site_log_z(const nce_pairwise *self, const nce_site *site, const nce_kernels *kernels,
-                      const double *fields, double *spare)
+double nce_site_log_z(const nce_site *site, const nce_kernels *kernels, const double *fields,
+                      double *spare)
 {
     const nce_block block = {.kernels = kernels, .padded = NCE_LANES};
     double each[NCE_LANES];
     for (size_t t = 0; t < site->count; t++)
         nce_repeated(fields[t], spare + t * NCE_LANES);
-    self->kind->normalize(site, &block, spare, each, NULL, spare + site->count * NCE_LANES);
+    site->kind->normalize(site, &block, spare, each, NULL, spare + site->count * NCE_LANES);
     return *each;
 }
 
@@ -176,6 +233,6 @@ nce_status nce_independent_log_z(nce_context *context, const nce_pairwise *self,
     NCE_NEW(context, spare, (self->widest + NCE_SITE_SPARE) * NCE_LANES);
     *log_z = 0;
     for (const nce_site *site = self->sites; site < self->sites + self->cols; site++)
-        *log_z += nce_site_log_z(self, site, context->kernels, fields + site->first, spare);
+        *log_z += nce_site_log_z(site, context->kernels, fields + site->first, spare);
     return NCE_OK;
 }

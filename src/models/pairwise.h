@@ -1,5 +1,6 @@
-/* The form that ising, potts, torus and gaussian share: log p̃ = Σ_i h_i t_i + Σ_{j<i} J_ij t_i t_j,
- * over the statistics t of all sites, with no J within a site. θ holds h, and then the rows of J.
+/* The form that ising, potts, torus, gaussian and mixed share: log p̃ = Σ_i h_i t_i + Σ_{j<i} J_ij
+ * t_i t_j, over the statistics t of all sites, with no J within a site. θ holds h, and then the
+ * rows of J.
  */
 #ifndef NCE_MODELS_PAIRWISE_H
 #define NCE_MODELS_PAIRWISE_H
@@ -11,18 +12,19 @@ typedef struct nce_pairwise {
     size_t cols, width, size; /* the sites, their statistics, and the parameters */
     size_t widest;            /* the most statistics of a site */
     nce_site *sites;
-    size_t *begins; /* where each row of J begins in θ, and where the last ends */
+    size_t *begins;   /* where each row of J begins in θ, and where the last ends */
+    bool *is_coupled; /* of each statistic; J is 0 for the others */
+    bool is_discrete, has_squares;
 } nce_pairwise;
 
-/* `categories` are those of each column, if that is the kind. */
-nce_status nce_pairwise_new(nce_context *context, const nce_site_kind *kind, size_t cols,
-                            const nce_categories *categories, nce_pairwise *self);
+nce_status nce_pairwise_new(nce_context *context, const nce_site_kind *kind,
+                            const nce_definition *definition, nce_pairwise *self);
 /* That of a density, in its coordinates, which must not mix its columns. */
 nce_status nce_pairwise_of(nce_context *context, const nce_density *density, nce_pairwise *self);
 
 static inline bool nce_has_categories(const nce_pairwise *self)
 {
-    return self->kind->count == 0;
+    return self->kind == &nce_category_site;
 }
 
 static inline size_t nce_row_length(const nce_pairwise *self, size_t i)
@@ -57,8 +59,8 @@ nce_status nce_measure_statistics(nce_context *context, const nce_pairwise *self
                                   const nce_source *rows, double **means, double **variances);
 /* The log Z of the fields alone: of one site's own, with NCE_SITE_SPARE more short vectors than it
  * has statistics; and of all. */
-double nce_site_log_z(const nce_pairwise *self, const nce_site *site, const nce_kernels *kernels,
-                      const double *fields, double *spare);
+double nce_site_log_z(const nce_site *site, const nce_kernels *kernels, const double *fields,
+                      double *spare);
 nce_status nce_independent_log_z(nce_context *context, const nce_pairwise *self,
                                  const double *fields, double *log_z);
 

@@ -1,4 +1,4 @@
-#include "models/model.h"
+#include "models/pairwise.h"
 
 typedef struct listing {
     nce_context *context;
@@ -46,6 +46,44 @@ static nce_status list_by_category(listing *self, const nce_parameter_block *blo
     return NCE_OK;
 }
 
+static nce_status name_statistics(const listing *self, const nce_model *model, size_t a,
+                                  const char **names)
+{
+    const nce_site *site = ((const nce_pairwise *)model->state)->sites + a;
+    const nce_domain *domain = model->definition.domains + a;
+    const char *name = self->columns[a];
+    for (size_t t = 0; t < site->count; t++)
+        if (domain->kind == NCE_CIRCLE)
+            NCE_FORMAT(self->context, names + t, "%s(%s)", t ? "sin" : "cos", name);
+        else if (t == 0 && site->coupled == 1)
+            names[t] = name;
+        else if (domain->is_category)
+            NCE_FORMAT(self->context, names + t, "%s=%s", name,
+                       model->definition.categories[a].words[t + 1]);
+        else
+            NCE_FORMAT(self->context, names + t, site->levels ? "lgamma(%s+1)" : "%s^2", name);
+    return NCE_OK;
+}
+
+static nce_status list_by_statistic(listing *self, const nce_parameter_block *block,
+                                    const nce_model *model)
+{
+    const nce_pairwise *graph = model->state;
+    const nce_site *end = graph->sites + graph->cols;
+    const char **names;
+    NCE_NEW(self->context, names, graph->width);
+    for (size_t a = 0; self->named && a < graph->cols; a++)
+        NCE_TRY(name_statistics(self, model, a, names + graph->sites[a].first));
+    for (size_t i = 0; i < graph->width; i++)
+        ADD(self, "%s[%s]", *block->names, names[i]);
+    for (const nce_site *a = graph->sites; a < end; a++)
+        for (const nce_site *b = a + 1; b < end; b++)
+            for (size_t t = 0; t < a->coupled * b->coupled; t++)
+                ADD(self, "%s[%s,%s]", block->names[1], names[a->first + t / b->coupled],
+                    names[b->first + t % b->coupled]);
+    return NCE_OK;
+}
+
 static nce_status list_unit(listing *self, const nce_parameter_block *block, size_t unit,
                             size_t cols)
 {
@@ -74,6 +112,8 @@ nce_status nce_list_parameters(nce_context *context, const nce_model *model,
         else if (block->shape >= NCE_UNIT_ROWS)
             for (size_t unit = 0; unit < definition->units; unit++)
                 NCE_TRY(list_unit(&self, block, unit, model->cols));
+        else if (block->shape == NCE_BY_STATISTIC)
+            NCE_TRY(list_by_statistic(&self, block, model));
         else if (block->shape >= NCE_BY_CATEGORY)
             NCE_TRY(list_by_category(&self, block, definition->categories, model->cols));
         else

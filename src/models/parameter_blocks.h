@@ -13,9 +13,11 @@ typedef enum nce_shape {
     NCE_SYMMETRIC,        /* m[x,x], m[x,y], m[y,y] */
     NCE_BY_CATEGORY,      /* m[x=no], m[x=yes], m[y=no] and on */
     NCE_BY_CATEGORY_PAIR, /* m[x=no,y=no], m[x=no,y=yes] and on, pair by pair */
-    NCE_UNIT_ROWS,        /* m[0,0], m[0,1], m[1,0] and on, with a row for each unit */
-    NCE_UNIT_LINES, /* m[0,x], m[0,y], and a bias under the second name; likewise for each unit */
-    NCE_USERS       /* the scalars that the user named, each with its bounds */
+    NCE_BY_STATISTIC, /* m[x], m[x^2], m[y=yes]; then the coupled ones in pairs, under the second
+                         name */
+    NCE_UNIT_ROWS,    /* m[0,0], m[0,1], m[1,0] and on, with a row for each unit */
+    NCE_UNIT_LINES,   /* m[0,x], m[0,y], and a bias under the second name; likewise for each unit */
+    NCE_USERS         /* the scalars that the user named, each with its bounds */
 } nce_shape;
 
 typedef struct nce_parameter_block {

@@ -9,8 +9,7 @@ static nce_status create(nce_context *context, nce_model *self)
 {
     nce_pairwise *graph;
     NCE_NEW(context, graph, 1);
-    NCE_TRY(nce_pairwise_new(context, &nce_category_site, self->cols, self->definition.categories,
-                             graph));
+    NCE_TRY(nce_pairwise_new(context, &nce_category_site, &self->definition, graph));
     self->state = graph;
     self->size = graph->size;
     return NCE_OK;

@@ -9,13 +9,16 @@ typedef struct nce_site {
     size_t first, count; /* its statistics, among those of all sites */
     size_t levels;       /* its values, evenly spaced from `low` to `high`; 0 if it is continuous */
     double low, high;
+    const struct nce_site_kind *kind;
+    size_t coupled;      /* that many of its first statistics meet the couplings */
+    const double *table; /* for nce_table_site: each level's statistics */
 } nce_site;
 
-enum { NCE_SITE_SPARE = 72 }; /* vectors */
+enum { NCE_MOST_LEVELS = 64, NCE_SITE_SPARE = 72 }; /* of a table site; vectors */
 
 /* Fields and statistics are `count` vectors. */
 typedef struct nce_site_kind {
-    size_t count;    /* 0 for an indicator of each category */
+    size_t count;    /* 0 if it goes by the column */
     size_t levels;   /* if they are the same in every column */
     bool has_square; /* the statistics are x and x², of which couplings meet only the first */
     size_t cost;     /* of a draw, for each statistic, in multiplications */
@@ -32,6 +35,12 @@ typedef struct nce_site_kind {
     void (*match)(const nce_site *self, const double *means, double rows, double *fields);
 } nce_site_kind;
 
+/* Draws a number under `levels` by their shares, which it spoils. */
+void nce_draw_level(const nce_block *block, size_t levels, double *shares, const double *uniforms,
+                    double *x, double *spare);
+
 extern const nce_site_kind nce_spin_site, nce_category_site, nce_angle_site, nce_interval_site;
+/* The first has any statistics of a few levels. The second stands for a kind for each column. */
+extern const nce_site_kind nce_table_site, nce_mixed_sites;
 
 #endif

@@ -60,17 +60,23 @@ static void normalize_category(const nce_site *self, const nce_block *block, dou
                 covariance[i] = fields[t * n + i] * ((t == u) - fields[u * n + i]);
 }
 
+void nce_draw_level(const nce_block *block, size_t levels, double *shares, const double *uniforms,
+                    double *x, double *spare)
+{
+    const size_t n = block->padded;
+    memset(x, 0, n * sizeof *x);
+    for (size_t t = 0; t + 1 < levels; t++, shares += n) {
+        block->kernels->apply(NCE_LESS, spare, nce_vector(shares), nce_vector(uniforms), n);
+        nce_block_add(block, x, 1, spare);
+        nce_block_add(block, shares + n, 1, shares);
+    }
+}
+
 static void draw_category(const nce_site *self, const nce_block *block, double *fields,
                           const double *uniforms, double *x, double *spare)
 {
-    const size_t n = block->padded;
-    block->kernels->softmax(fields, spare, self->count, n);
-    memset(x, 0, n * sizeof *x);
-    for (size_t t = 0; t + 1 < self->count; t++, fields += n) {
-        block->kernels->apply(NCE_LESS, spare, nce_vector(fields), nce_vector(uniforms), n);
-        nce_block_add(block, x, 1, spare);
-        nce_block_add(block, fields + n, 1, fields);
-    }
+    block->kernels->softmax(fields, spare, self->count, block->padded);
+    nce_draw_level(block, self->count, fields, uniforms, x, spare);
 }
 
 static void match_category(const nce_site *self, const double *means, double rows, double *fields)

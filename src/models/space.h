@@ -25,6 +25,7 @@ typedef struct nce_domain {
     double low, high; /* its ends, which may be infinite; or a binary column's two values */
     nce_angle_unit unit;
     bool is_category;      /* its counts number the categories */
+    bool is_ordered;       /* and those have an order */
     bool is_declared_real; /* so whole numbers in it are no counts */
     /* Of the data, for a quadrature: a middle value, a usual distance from it, and the greatest. */
     double centre, spread, extent;

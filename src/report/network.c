@@ -119,8 +119,19 @@ static void draw_node(const scene *view, size_t a, double x, double y)
     canvas_text(picture, x, middle, AT_MIDDLE, size, "%s", scene_name(view, a));
 }
 
-nce_status draw_network(scene *view, bool is_signed)
+/* An edge of a category or an angle is a length. */
+static bool has_sign(const scene *view, const double *edge)
 {
+    bool has = true;
+    for (size_t end = A; end <= B; end++)
+        has &= !scene_is(view, (size_t)edge[end], "category") &&
+               scene_radian(view, (size_t)edge[end]) == 0;
+    return has;
+}
+
+nce_status draw_network(scene *view)
+{
+    bool any_signed = false, any_unsigned = false;
     size_t drawn;
     const network self = choose_edges(view, &drawn);
     cairo_t *pen = view->picture.pen;
@@ -136,7 +147,11 @@ nce_status draw_network(scene *view, bool is_signed)
         const double share = fabs(edge[STRENGTH] / self.edges[STRENGTH]);
         most = fabs(edge[STRENGTH]);
         least = least > 0 ? least : most;
-        canvas_colour(&view->picture, edge[STRENGTH] < 0, 0.2 + 0.75 * share);
+        *(has_sign(view, edge) ? &any_signed : &any_unsigned) = true;
+        if (has_sign(view, edge))
+            canvas_colour(&view->picture, edge[STRENGTH] < 0, 0.2 + 0.75 * share);
+        else
+            cairo_set_source_rgba(pen, 0.3, 0.3, 0.3, 0.2 + 0.75 * share);
         cairo_set_line_width(pen, 0.3 + share * fmin(6, 26 / sqrt((double)view->cols)));
         cairo_move_to(pen, places[2 * (size_t)edge[A]], places[2 * (size_t)edge[A] + 1]);
         cairo_line_to(pen, places[2 * (size_t)edge[B]], places[2 * (size_t)edge[B] + 1]);
@@ -147,8 +162,9 @@ nce_status draw_network(scene *view, bool is_signed)
     canvas_text(&view->picture, 570, 20, AT_END, 9,
                 drawn ? "%zu edges%s, of strength %.2g to %.2g" : "%zu edges%s", drawn,
                 self.sifted ? " with p < 0.05" : "", least, most);
-    if (is_signed)
-        canvas_text(&view->picture, 570, 33, AT_END, 9, "blue: positive; orange: negative");
+    if (any_signed)
+        canvas_text(&view->picture, 570, 33, AT_END, 9, "blue: positive; orange: negative%s",
+                    any_unsigned ? "; grey: no sign" : "");
     return NCE_OK;
 }
 

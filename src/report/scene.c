@@ -136,10 +136,8 @@ static nce_status draw(scene *self)
         smooth &= !scene_is(self, j, "binary") && !scene_is(self, j, "count");
     const bool graph = !smooth || nce_result_rows(self->fit, nce_key_base_fields);
     if (nce_result_columns(self->fit, nce_key_edges) == 5 && graph && self->cols > 1)
-        return nce_result_rows(self->fit, nce_key_alphabet)
-                   ? draw_contact_map(self)
-                   : draw_network(self,
-                                  !scene_is(self, 0, "category") && scene_radian(self, 0) == 0);
+        return nce_result_rows(self->fit, nce_key_alphabet) ? draw_contact_map(self)
+                                                            : draw_network(self);
     if (scene_is(self, 0, "category"))
         return NCE_FAIL(self->subject->context, NCE_ERROR_USAGE, "a network needs two columns");
     if ((self->cols == 1 && scene_radian(self, 0) > 0) || (self->cols == 2 && sphere))

@@ -41,7 +41,7 @@ nce_status draw_plane(scene *self);
 nce_status draw_sphere(scene *self);
 nce_status draw_pairs(scene *self);
 /* Both need the entry `edges`. */
-nce_status draw_network(scene *view, bool is_signed);
+nce_status draw_network(scene *view);
 nce_status draw_contact_map(scene *view);
 
 #endif

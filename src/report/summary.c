@@ -3,8 +3,9 @@
 
 #include <math.h>
 #include <nce/report.h>
+#include <string.h>
 
-enum { MOST_PRINTED = 200, MOST_LISTED = 6, MOST_EDGES = 20 };
+enum { MOST_PRINTED = 200, MOST_LISTED = 6, MOST_EDGES = 20, MOST_DIFFERENCES = 5 };
 
 static size_t components(const nce_result *fit)
 {
@@ -133,6 +134,50 @@ static void print_component(FILE *out, const nce_result *fit, size_t c)
     fputc('\n', out);
 }
 
+/* A fit may come from a file. */
+static void print_numbered(FILE *out, const nce_result *fit, const char *texts, double number,
+                           int width)
+{
+    const char *name =
+        number >= 0 && number < 1e9 ? nce_result_text(fit, texts, (size_t)number) : NULL;
+    print_padded(out, name ? name : "", width);
+}
+
+static void print_differences(FILE *out, const nce_result *fit)
+{
+    const size_t groups = nce_result_rows(fit, nce_key_by_groups),
+                 count = nce_result_rows(fit, nce_key_by_edges);
+    const int width = widest_text(fit, nce_key_columns, 1) + 1,
+              named = widest_text(fit, nce_key_by_groups, 5) + 1;
+    const double *line = nce_result_values(fit, nce_key_by_edges);
+    if (!groups || nce_result_rows(fit, nce_key_by_rows) != groups ||
+        !nce_result_values(fit, nce_key_by_rows) || !line ||
+        nce_result_columns(fit, nce_key_by_edges) != 7)
+        return;
+    fputs("\nGroups:", out);
+    for (size_t g = 0; g < groups; g++) {
+        fputs(g ? ", " : " ", out);
+        print_numbered(out, fit, nce_key_by_groups, (double)g, 0);
+        fprintf(out, " (%.15g rows)", value_of(fit, nce_key_by_rows, g));
+    }
+    fprintf(out, "\nTest that no edge differs between them: p = %.2g\n%*s %12s %11s %9s %14s\n",
+            nce_result_number(fit, nce_key_by_p), 2 * width + named, "", "Strength", "Std. Error",
+            "p", "p (difference)");
+    for (size_t e = 0; e < count && e < MOST_DIFFERENCES * groups; e++, line += 7) {
+        for (size_t t = 0; t < 3; t++)
+            print_numbered(out, fit, t < 2 ? nce_key_columns : nce_key_by_groups, line[t],
+                           t < 2 ? width : named);
+        print_number(out, line[3], 12, 4);
+        print_number(out, line[4], 11, 4);
+        print_p_value(out, line[5]);
+        fputs("     ", out);
+        print_p_value(out, line[6]);
+        fputc('\n', out);
+    }
+    if (count > MOST_DIFFERENCES * groups)
+        fputs("... and those that differ less, which --edges lists\n", out);
+}
+
 static void print_edges(FILE *out, const nce_result *fit)
 {
     const size_t count = nce_result_rows(fit, nce_key_edges);
@@ -142,12 +187,8 @@ static void print_edges(FILE *out, const nce_result *fit)
             nce_result_rows(fit, nce_key_lasso) ? " that the lasso keeps" : "", count, 2 * width,
             "", "Strength", "Std. Error", "p");
     for (size_t e = 0; e < count && e < MOST_EDGES; e++, edge += 5) {
-        for (size_t t = 0; t < 2; t++) {
-            const char *name = edge[t] >= 0 && edge[t] < 1e9
-                                   ? nce_result_text(fit, nce_key_columns, (size_t)edge[t])
-                                   : NULL;
-            print_padded(out, name ? name : "", width);
-        }
+        for (size_t t = 0; t < 2; t++)
+            print_numbered(out, fit, nce_key_columns, edge[t], width);
         print_number(out, edge[2], 12, 4);
         print_number(out, edge[3], 11, 4);
         print_p_value(out, edge[4]);
@@ -176,6 +217,43 @@ static void print_entry(FILE *out, const nce_result *fit, const char *before, co
     const char *text = nce_result_text(fit, name, 0);
     fputs(text ? before : "", out);
     print_padded(out, text ? text : "", 0);
+}
+
+static void print_gaps(FILE *out, const nce_result *fit)
+{
+    if (nce_result_rows(fit, nce_key_incomplete_rows))
+        fprintf(out,
+                "Gaps:  %.0f cells of %.0f rows are missing, and those rows count by their other "
+                "cells.\n"
+                "       That assumes that the chance of a gap depends only on observed cells "
+                "(missing at random).\n",
+                nce_result_number(fit, nce_key_missing_cells),
+                nce_result_number(fit, nce_key_incomplete_rows));
+}
+
+static void print_kinds(FILE *out, const nce_result *fit)
+{
+    static const char *const kinds[] = {"binary", "ordinal", "category", "count", ""};
+    const size_t cols = nce_result_rows(fit, nce_key_columns), count = sizeof kinds / sizeof *kinds;
+    for (size_t k = 0; k < count; k++) {
+        size_t printed = 0;
+        for (size_t j = 0; j < cols; j++) {
+            size_t own = 0;
+            while (strncmp(nce_result_text(fit, nce_key_domains, j), kinds[own],
+                           strlen(kinds[own])) != 0)
+                own++;
+            if (own != k)
+                continue;
+            printed++ ? (void)fputs(", ", out)
+                      : (void)fprintf(out, "       %s: ", *kinds[k] ? kinds[k] : "continuous");
+            print_padded(out, nce_result_text(fit, nce_key_columns, j), 0);
+        }
+        fputs(printed ? "\n" : "", out);
+    }
+    fputs("       Unless --domain says otherwise, words are categories, up to 11 whole numbers are "
+          "ordinal,\n"
+          "       others under 64 are counts, and the rest are real.\n",
+          out);
 }
 
 static void print_setting(FILE *out, const nce_result *fit)
@@ -210,6 +288,9 @@ static void print_setting(FILE *out, const nce_result *fit)
         fprintf(out, ", in %.0f groups", nce_result_number(fit, nce_key_groups));
     print_entry(out, fit, " by ", nce_key_groups_column);
     fputc('\n', out);
+    print_gaps(out, fit);
+    if (strcmp(nce_result_text(fit, nce_key_model, 0), "mixed") == 0)
+        print_kinds(out, fit);
     for (size_t j = 0; j < cols && nce_result_text(fit, nce_key_levels, 2 * j + 1); j++) {
         const char *words[] = {"       ",     nce_result_text(fit, nce_key_columns, j),
                                ": ",          nce_result_text(fit, nce_key_levels, 2 * j + 1),
@@ -330,6 +411,7 @@ nce_status nce_write_summary(nce_context *context, const nce_result *fit, FILE *
         print_component(out, fit, c);
     if (is_graph(fit))
         print_edges(out, fit);
+    print_differences(out, fit);
     print_derived(out, fit);
     print_tests(out, fit);
     fputc('\n', out);

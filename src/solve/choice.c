@@ -82,12 +82,9 @@ bool nce_can_use_gaps(const nce_context *context, const nce_settings *settings,
     const char *name = settings->method ? settings->method : "auto";
     const bool is_exact =
         is_plain_normal(settings, density) || nce_count_states(&density->space) <= NCE_FEW_STATES;
-    bool can = !context->device && !settings->sets_noise && !nce_is_regression(density) &&
-               density->space.domains->kind != NCE_SPHERE && density->space.cols > 1;
-    for (size_t j = 0; j < density->space.cols; j++)
-        can &= !density->space.domains[j].atom_count;
-    return can && (strcmp(name, "auto") == 0 || strcmp(name, "graph") == 0 ||
-                   strcmp(name, "mcmle") == 0 || (strcmp(name, "mle") == 0 && is_exact));
+    return !context->device && !settings->sets_noise && nce_has_marginals(density) &&
+           (strcmp(name, "auto") == 0 || strcmp(name, "graph") == 0 || strcmp(name, "mcmle") == 0 ||
+            (strcmp(name, "mle") == 0 && is_exact));
 }
 
 /* Options of the noise ask for NCE, and so does a GPU, which runs nothing else but a graph of
@@ -103,7 +100,8 @@ static size_t automatic_method(const nce_context *context, const nce_settings *s
     if (settings->sets_noise || (context->device && !(pairwise && nce_has_discrete_sites(density))))
         return NCE_BY_NOISE;
     if (settings->lasso != 0 || nce_takes_categories(family) ||
-        (pairwise && (settings->has_constant || settings->best_ridge || context->device)))
+        (pairwise &&
+         (settings->has_constant || settings->best_ridge || settings->compares || context->device)))
         return NCE_BY_GRAPH;
     if (exact != NCE_BY_GRID)
         return exact;
@@ -142,13 +140,17 @@ static const char *what_is_wrong(const nce_method *method, const nce_settings *s
             return "needs counts that begin at 0 or above";
     if (!method->takes_noise && settings->sets_noise)
         return "takes no noise or noise ratio; nce and is do";
-    if (!method->is_sitewise && (settings->lasso != 0 || density->space.domains->is_category))
+    if (!method->is_sitewise &&
+        (settings->lasso != 0 || nce_takes_categories(density->component.family)))
         return "takes neither a lasso nor categories; graph and pl do, for a pairwise model";
     if (density->limits.count && (method->is_sitewise || !method->estimator))
         return "takes no fixed values or bounds for a built-in model";
     if (density->limits.count &&
         settings->most_k * (density->component.size + 1) > NCE_MOST_FOR_HESSIAN)
         return "takes fixed values and bounds only with up to 2000 parameters";
+    if (settings->compares && !method->is_sitewise)
+        return "cannot compare groups: --by needs ising, potts, mixed, torus or gaussian, with one "
+               "component and the method graph or pl";
     if (method->is_sitewise && settings->most_k > 1)
         return "cannot fit a mixture";
     if (method->normalizer == NCE_NO_Z && settings->most_k > 1)
@@ -173,13 +175,14 @@ static nce_status check_size(nce_context *context, const nce_method *method, con
                                                                    !part->family->sites->has_square
                                                                ? MOST_SITEWISE
                                                                : MOST_PARAMETERS;
+    const bool is_potts = part->family == &nce_potts;
     size_t categories = 0;
-    if (!nce_takes_categories(part->family) && parameters > most)
+    if (!is_potts && parameters > most)
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,
             "this model of %zu columns is too large, with %zu parameters; the limit is %zu",
             part->cols, parameters, most);
-    for (size_t j = 0; nce_takes_categories(part->family) && j < part->cols; j++)
+    for (size_t j = 0; is_potts && j < part->cols; j++)
         categories += part->definition.categories[j].count;
     if (categories > MOST_CATEGORIES)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
@@ -229,7 +232,13 @@ nce_status nce_place_density(nce_context *context, const nce_method *method, con
         units->centre[j] = (space->domains[j].low + space->domains[j].high) / 2;
         units->inverse[j * units->cols + j] = (space->domains[j].high - space->domains[j].low) / 2;
     }
-    if (scaling == NCE_SPINS)
+    const bool is_mixed = density->component.family == &nce_mixed;
+    for (size_t j = 0; is_mixed && j < space->cols; j++)
+        if (!nce_is_linear(&space->domains[j])) {
+            units->centre[j] = 0;
+            units->inverse[j * units->cols + j] = 1;
+        }
+    if (scaling == NCE_SPINS || is_mixed)
         nce_coordinates_invert(units, units->inverse, units->matrix);
     density->component.definition.is_confined =
         ((method->normalize || method->finish) && method->normalizer != NCE_NO_Z) ||

@@ -30,13 +30,15 @@ nce_status nce_gap_chains_new(nce_context *context, const nce_problem *problem,
                               const nce_sampler *own, const double *theta, size_t wanted,
                               nce_gap_chains *self)
 {
-    nce_density density = *problem->density;
+    nce_density *density;
     size_t chains, all;
     *self = (nce_gap_chains){*own};
-    density.k = problem->k;
-    density.theta = (double *)theta;
+    NCE_NEW(context, density, 1); /* which the sampler keeps */
+    *density = *problem->density;
+    density->k = problem->k;
+    density->theta = (double *)theta;
     if (!own->gibbs)
-        NCE_TRY(nce_sampler_of_gaps(context, &density, problem->data, &self->sampler));
+        NCE_TRY(nce_sampler_of_gaps(context, density, problem->data, &self->sampler));
     NCE_TRY(assign_rows(context, problem, wanted, self, &chains, &all));
     const size_t *owners = self->completions.owners;
     NCE_TRY(nce_source_gather(context, problem->contrast->sources, owners, all, &self->rows));

@@ -121,14 +121,15 @@ nce_status nce_solve(nce_context *context, const nce_problem *given, nce_solutio
     const nce_method *method = given->method;
     const size_t k = given->k;
     NCE_ASSERT(k >= 1 && given->data->cols == given->density->space.cols && !given->density->theta);
-    *solution = (nce_solution){*given,
-                               *given->density,
-                               .starts = 1,
-                               .agreeing = 1,
-                               .ridge = given->ridge,
-                               .has_z = method->normalizer != NCE_NO_Z,
-                               .is_comparable = true,
-                               .is_integrated = method->normalizer == NCE_INTEGRATED_Z};
+    *solution =
+        (nce_solution){*given,
+                       *given->density,
+                       .starts = 1,
+                       .agreeing = 1,
+                       .ridge = given->ridge,
+                       .has_z = method->normalizer != NCE_NO_Z && !given->settings.without_z,
+                       .is_comparable = true,
+                       .is_integrated = method->normalizer == NCE_INTEGRATED_Z};
     nce_density *density = &solution->density;
     density->k = k;
     NCE_NEW(context, density->weights, k);
@@ -150,5 +151,6 @@ nce_status nce_solve(nce_context *context, const nce_problem *given, nce_solutio
         solution->normalizer = "closed form";
     NCE_TRY(method->normalize ? method->normalize(context, problem, solution) : NCE_OK);
     solution->completed = *problem->data;
-    return problem->gaps ? nce_account_for_gaps(context, problem, solution) : NCE_OK;
+    return problem->gaps && solution->has_z ? nce_account_for_gaps(context, problem, solution)
+                                            : NCE_OK;
 }

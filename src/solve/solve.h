@@ -23,9 +23,13 @@ typedef struct nce_settings {
     size_t most_k, restarts, chain_steps, leapfrogs;
     double lasso; /* NaN lets the fit choose it */
     bool sets_noise, by_theorem_3, without_errors;
-    bool best_ridge;           /* the one that predicts best, however many the rows are */
-    bool has_constant;         /* binary column */
-    bool has_ridge;            /* of the user's */
+    bool best_ridge;   /* the one that predicts best, however many the rows are */
+    bool has_constant; /* binary column */
+    bool compares;     /* groups, which needs a graph */
+    bool without_z;
+    const bool
+        *absent;    /* edges, as in nce_graph_fit, that are left out from the start; may be NULL */
+    bool has_ridge; /* of the user's */
     bool has_gaps, lists_gaps; /* the second if all their completions are few enough */
     bool rough;                /* stop near the minimum, with no curvature */
     bool starts_by_quadrature; /* which is slow, and finds a maximum from farther off */
@@ -121,6 +125,11 @@ nce_status nce_refuse_infinite_mass(nce_context *context, const nce_density *den
                                     const char *which, size_t column, double end);
 
 nce_status nce_solve(nce_context *context, const nce_problem *given, nce_solution *solution);
+
+/* graph/unshrunk.c: fits other rows with the edges of a graph, no ridge that would shrink them, and
+ * no log Z. */
+nce_status nce_solve_like(nce_context *context, const nce_solution *graph, nce_problem problem,
+                          nce_solution *solution);
 
 /* infer.c. What ranks a solution among those of other models is NaN unless the method has it. */
 typedef struct nce_inference {

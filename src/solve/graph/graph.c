@@ -19,7 +19,7 @@ nce_status nce_graph_check(nce_context *context, const nce_density *density, con
         return NCE_OK;
     return NCE_FAIL(
         context, NCE_ERROR_USAGE,
-        "a graph is fitted with --model=ising, potts, torus or gaussian, and no region");
+        "a graph is fitted with --model=ising, potts, mixed, torus or gaussian, and no region");
 }
 
 /* The gaps are first filled under all edges, so that any may show; and then under the chosen ones,
@@ -100,7 +100,7 @@ static nce_status anneal(nce_context *context, const nce_graph_fit *self, double
                          nce_solution *solution)
 {
     double *flat = NULL;
-    if (!self->graph.kind->has_square)
+    if (!self->graph.has_squares)
         NCE_NEW(context, flat, self->graph.width);
     nce_allocation *mark = nce_memory_mark(context);
     nce_sampler sampler;
@@ -129,7 +129,7 @@ static nce_status check_modes(nce_context *context, const nce_graph_fit *self,
     NCE_TRY(nce_independent_log_z(context, graph, self->base, &log_z));
     const double independent =
         nce_dot(self->base, self->means, graph->width) - log_z +
-        (graph->sites->levels ? 0 : solution->density.coordinates.log_determinant);
+        (graph->is_discrete ? 0 : solution->density.coordinates.log_determinant);
     if (!nce_log_z_is_known(&solution->annealed) ||
         solution->totals.log_likelihood >
             self->total * (independent - MOST_SHORTFALL) - (double)graph->width)

@@ -45,8 +45,8 @@ static void add_pair(path *self, size_t a, size_t b)
     const nce_graph_fit *fit = self->fit;
     const nce_site *later = fit->graph.sites + a, *earlier = fit->graph.sites + b;
     pair own = {fit->graph.begins[later->first] + earlier->first,
-                later->count,
-                earlier->count,
+                later->coupled,
+                earlier->coupled,
                 later->first,
                 a * fit->graph.cols + b,
                 .scale = INFINITY};

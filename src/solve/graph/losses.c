@@ -17,7 +17,8 @@ static nce_status bound_squares(nce_context *context, nce_graph_fit *self)
     for (size_t j = 0; j <= graph->size; j++)
         lower[j] = -(upper[j] = INFINITY);
     for (const nce_site *site = graph->sites; site < graph->sites + graph->cols; site++)
-        upper[site->first + 1] = isinf(site->high - site->low) ? FLATTEST : INFINITY;
+        if (site->kind->has_square && isinf(site->high - site->low))
+            upper[site->first + 1] = FLATTEST;
     self->bounds = (nce_bounds){lower, upper};
     return NCE_OK;
 }
@@ -39,29 +40,32 @@ nce_status nce_graph_begin(nce_context *context, const nce_problem *problem, nce
     NCE_TRY(nce_measure_statistics(context, graph, rows, &self->means, &self->variances));
     NCE_NEW(context, self->base, graph->width);
     for (const nce_site *site = graph->sites; site < graph->sites + graph->cols; site++)
-        graph->kind->match(site, self->means + site->first, self->total, self->base + site->first);
+        site->kind->match(site, self->means + site->first, self->total, self->base + site->first);
     if (problem->gaps)
         NCE_TRY(nce_share_together(context, rows, problem->gaps, &self->together));
-    if (problem->gaps || problem->settings.lasso != 0)
+    if (problem->gaps || problem->settings.lasso != 0 || problem->settings.absent)
         NCE_NEW(context, self->absent, graph->cols * graph->cols);
     if (problem->settings.lasso != 0)
         NCE_TRY(nce_find_design_effect(context, self, problem->grouping));
     nce_reset_edges(self);
-    return graph->kind->has_square ? bound_squares(context, self) : NCE_OK;
+    for (size_t t = 0; problem->settings.absent && t < graph->cols * graph->cols; t++)
+        self->absent[t] |= problem->settings.absent[t];
+    return graph->has_squares ? bound_squares(context, self) : NCE_OK;
 }
 
-static size_t count_varying(const nce_graph_fit *self, const nce_site *site)
+static size_t count_varying(const nce_graph_fit *self, const nce_site *site, size_t among)
 {
     size_t count = 0;
-    for (size_t i = site->first; i < site->first + site->count; i++)
+    for (size_t i = site->first; i < site->first + among; i++)
         count += self->variances[i] > 0;
     return count;
 }
 
 size_t nce_site_freedom(const nce_graph_fit *self, size_t site)
 {
-    const size_t count = count_varying(self, self->graph.sites + site);
-    return self->graph.kind->has_square ? 1 : count - (count && nce_has_categories(&self->graph));
+    const nce_site *own = self->graph.sites + site;
+    const size_t count = count_varying(self, own, own->coupled);
+    return count - (count && nce_has_categories(&self->graph));
 }
 
 size_t nce_graph_freedom(const nce_graph_fit *self)
@@ -70,7 +74,9 @@ size_t nce_graph_freedom(const nce_graph_fit *self)
     size_t count = 0;
     for (size_t a = 0; a < cols; a++) {
         const size_t own = nce_site_freedom(self, a);
-        count += own + self->graph.kind->has_square;
+        const nce_site *site = self->graph.sites + a;
+        count +=
+            own + count_varying(self, site, site->count) - count_varying(self, site, site->coupled);
         for (size_t b = 0; b < a; b++)
             if (!self->absent || !self->absent[a * cols + b])
                 count += own * nce_site_freedom(self, b);
@@ -96,7 +102,7 @@ nce_status nce_sitewise_loss(nce_context *context, const nce_graph_fit *self,
 
 static double coupled_variance(const nce_graph_fit *self, size_t statistic)
 {
-    return self->graph.kind->has_square && statistic % 2 ? 0 : self->variances[statistic];
+    return self->graph.is_coupled[statistic] * self->variances[statistic];
 }
 
 static void scale_row(const nce_graph_fit *self, size_t a, size_t i, double times, double *scales)
@@ -123,7 +129,7 @@ nce_status nce_constrain_loss(nce_context *context, const nce_graph_fit *self, n
         NCE_NEW(context, loss->scales, graph->size + 1);
     for (size_t a = 0; a < graph->cols; a++) {
         const nce_site *site = graph->sites + a;
-        const bool unseen = site->levels && count_varying(self, site) < site->count;
+        const bool unseen = site->levels && count_varying(self, site, site->count) < site->count;
         for (size_t i = site->first; i < site->first + site->count; i++) {
             ridge[i] = unseen ? UNSEEN_RIDGE : 0;
             loss->scales[i] = 1 / (self->total * self->variances[i] + 1);

@@ -27,15 +27,15 @@ static nce_status find_axes(nce_context *context, const nce_graph_fit *self, dou
     NCE_TRY(nce_expand_rows(context, &self->graph, &rows, self->means, &statistics));
     NCE_NEW(context, gram, (size_t)AXIS_ROWS * AXIS_ROWS);
     NCE_NEW(context, *axes, AXES * width);
-    const size_t step = 1 + self->graph.kind->has_square;
-    for (size_t j = 0; j < width; j += step)
-        for (size_t i = 0; i < AXIS_ROWS; i++)
+    for (size_t j = 0; j < width; j++)
+        for (size_t i = 0; self->graph.is_coupled[j] && i < AXIS_ROWS; i++)
             nce_add_scaled(gram + i * AXIS_ROWS, nce_source_column(&statistics, j)[i],
                            nce_source_column(&statistics, j), i + 1);
     NCE_TRY(nce_eigen(context, gram, AXIS_ROWS, values));
     for (size_t k = 0; k < AXES && values[k] > 1e-9 * *values; k++)
-        for (size_t j = 0; j < width; j += step)
+        for (size_t j = 0; j < width; j++)
             (*axes)[k * width + j] =
+                self->graph.is_coupled[j] *
                 nce_dot(gram + k * AXIS_ROWS, nce_source_column(&statistics, j), AXIS_ROWS);
     return NCE_OK;
 }

@@ -31,7 +31,7 @@ static bool has_empty_cell(const nce_graph_fit *self, size_t a, size_t b, bool *
 
 bool nce_has_few_rows(const nce_graph_fit *self)
 {
-    return self->total <= (double)(self->graph.sites->levels
+    return self->total <= (double)(self->graph.is_discrete || self->graph.kind == &nce_mixed_sites
                                        ? ROWS_A_PARAMETER * nce_graph_freedom(self)
                                        : ROWS_A_STATISTIC * self->graph.width);
 }
@@ -42,8 +42,9 @@ nce_status nce_choose_graph_ridge(nce_context *context, const nce_problem *probl
     nce_graph_fit *self = solution->graph;
     const nce_pairwise *graph = &self->graph;
     const size_t most = nce_max(2, graph->widest);
-    const bool discrete = graph->sites->levels > 0;
-    bool *seen, needed = problem->gaps || (discrete && solution->lasso != 0);
+    const bool discrete = graph->is_discrete;
+    bool *seen, needed = problem->gaps || graph->kind == &nce_mixed_sites ||
+                         (discrete && solution->lasso != 0);
     if (problem->settings.best_ridge || (solution->lasso == 0 && nce_has_few_rows(self))) {
         self->tails = TAILS;
         solution->ridge = self->total;
@@ -89,7 +90,7 @@ static nce_status try_ridge(nce_context *context, const nce_graph_fit *self, nce
 nce_status nce_guard_ridge(nce_context *context, nce_graph_fit *self, double *theta)
 {
     const size_t size = self->graph.size + 1;
-    if (self->ridge > WEAK * self->total || self->graph.kind->has_square ||
+    if (self->ridge > WEAK * self->total || self->graph.has_squares ||
         self->graph.width > NCE_MOST_DENSE_WIDTH)
         return NCE_OK;
     nce_allocation *mark = nce_memory_mark(context);

@@ -52,3 +52,13 @@ nce_status nce_fit_unshrunk(nce_context *context, const nce_solution *solution, 
                ? nce_improve_graph(context, &solution->problem, plain)
                : NCE_OK;
 }
+
+nce_status nce_solve_like(nce_context *context, const nce_solution *graph, nce_problem problem,
+                          nce_solution *solution)
+{
+    problem.ridge = graph->graph->normal ? 0 : NCE_WEAK_RIDGE;
+    problem.settings.lasso = 0;
+    problem.settings.absent = graph->graph->absent;
+    problem.settings.without_z = true;
+    return nce_solve(context, &problem, solution);
+}

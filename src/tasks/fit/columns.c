@@ -73,7 +73,9 @@ static nce_status add_measurements(nce_context *context, choosing *self)
     const nce_sieve sieve = {domain && strstr(domain, "binary"), self->options->weights != NULL,
                              nce_takes_categories(family) ? MOST_CATEGORIES : 0};
     NCE_TRY(nce_table_sift(context, table, sieve, reasons));
-    size_t groups = table->cols;
+    size_t groups = table->cols, by = table->cols;
+    if (self->options->by)
+        NCE_TRY(nce_table_find(context, table, self->options->by, &by));
     if (self->options->groups)
         NCE_TRY(nce_table_find(context, table, self->options->groups, &groups));
     /* A condition of censoring is on the response, if there is no other column. */
@@ -81,7 +83,7 @@ static nce_status add_measurements(nce_context *context, choosing *self)
          j = ++t % table->cols) {
         bool reserved;
         NCE_TRY(is_reserved(context, self, j, &reserved));
-        if (!reserved && j != groups && !self->mentions.is_given[j] &&
+        if (!reserved && j != groups && j != by && !self->mentions.is_given[j] &&
             self->mentions.censors[j] == (t != j))
             NCE_TRY(reasons[j] ? nce_warn(context, "column '%s' %s, and is left out",
                                           nce_table_label(table, j, room), reasons[j])
@@ -112,14 +114,21 @@ static nce_status declare_domains(nce_context *context, choosing *self)
     return NCE_OK;
 }
 
+static bool keeps_incomplete_rows(const nce_fit_options *options)
+{
+    return !nce_drops_gaps(options) && !(options->reweight > 0) &&
+           !(options->method && strcmp(options->method, "pl") == 0);
+}
+
 static nce_status find_complete_rows(nce_context *context, const choosing *self,
                                      nce_cell_list *cells)
 {
-    const char *names[] = {nce_weights_column(self->options), self->options->groups};
+    const char *names[] = {nce_weights_column(self->options), self->options->groups,
+                           self->options->by};
     const nce_table *table = self->table;
     size_t *rows, *needed,
         weights = SIZE_MAX,
-        count = nce_takes_categories(self->family) && !nce_drops_gaps(self->options)
+        count = nce_takes_categories(self->family) && keeps_incomplete_rows(self->options)
                     ? 0
                     : self->columns.count;
     NCE_NEW(context, rows, table->rows);
@@ -170,12 +179,15 @@ static nce_status check_pair(nce_context *context, const choosing *self, size_t 
 
 static nce_status find_categories(nce_context *context, choosing *self)
 {
-    const bool all = nce_takes_categories(self->family);
+    bool *marks = NULL;
     nce_cell_list cells = {0};
     NCE_NEW(context, self->columns.categories, self->columns.count);
     if (self->table->is_alignment)
         return nce_find_alphabet(context, self->table, &self->columns);
+    if (self->family == &nce_mixed)
+        NCE_TRY(nce_settle_kinds(context, self->table, self->places, &self->columns, &marks));
     for (size_t j = 0; j < self->columns.count; j++) {
+        const bool all = marks ? marks[j] : self->family == &nce_potts;
         nce_categories *own = &self->columns.categories[j];
         const bool is_pair = nce_table_is_pair(self->table, self->places[j]);
         if (!self->mentions.is_factor[self->places[j]] && !all) {
@@ -230,7 +242,7 @@ static nce_status choose(nce_context *context, choosing *self)
     NCE_TRY(nce_table_require_rows(context, self->table));
     if (self->options->model)
         NCE_TRY(nce_family_named(context, self->options->model, false, &self->family));
-    if (self->table->is_alignment && !nce_takes_categories(self->family))
+    if (self->table->is_alignment && self->family != &nce_potts)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s is an alignment, which needs --model=potts",
                         self->table->name);
     NCE_NEW(context, self->columns.names, self->table->cols);

@@ -113,6 +113,11 @@ static nce_status needs_likelihood(nce_context *context, const nce_fit_options *
     nce_density density;
     NCE_TRY(nce_choose_columns(context, model, data, &columns));
     NCE_TRY(nce_define(context, model, &columns, &density));
+    for (size_t j = 0, column; j < columns.count && !nce_drops_gaps(model); j++) {
+        NCE_TRY(nce_table_find(context, data, columns.names[j], &column));
+        for (size_t i = 0; i < data->rows && columns.count > 1; i++)
+            *found |= isnan(nce_table_value(data, i, column)) != 0;
+    }
     *found |= model->lasso != 0 || model->right_censored || model->left_censored ||
               density.space.domains->atom_count || !nce_suits_one_noise(&density);
     return NCE_OK;

@@ -113,11 +113,16 @@ static nce_status define_space(nce_context *context, const nce_family *family, n
             return NCE_FAIL(context, NCE_ERROR_USAGE, "the domain of %s is always '%s'",
                             family->name, implied);
     for (size_t j = 0; j < columns.count; j++) {
-        if (!space->domains[j].is_category)
-            continue;
-        if (!nce_takes_categories(family) || !columns.categories[j].count)
-            return NCE_FAIL(context, NCE_ERROR_USAGE, "the domain 'category' is for --model=potts");
-        space->domains[j].high = (double)columns.categories[j].count - 1;
+        nce_domain *own = &space->domains[j];
+        if (family == &nce_mixed)
+            NCE_TRY(nce_suit_to_mixed(context, columns.names[j], columns.categories[j].count, own));
+        else if (own->is_ordered ||
+                 (own->is_category && (family != &nce_potts || !columns.categories[j].count)))
+            return NCE_FAIL(
+                context, NCE_ERROR_USAGE,
+                "the domain 'category' is for --model=potts and mixed, and 'ordinal' for mixed");
+        if (own->is_category)
+            own->high = (double)columns.categories[j].count - 1;
     }
     if (family->scaling >= NCE_WHITENED && !nce_space_is_all(space, nce_is_linear))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "%s needs real, positive or bounded columns",
@@ -209,6 +214,7 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
     *density = (nce_density){.columns = columns.names};
     NCE_TRY(define_space(context, self.family, columns, inside, &density->space));
     density->space.given = columns.given;
+    self.domains = density->space.domains;
     NCE_TRY(nce_model_new(context, &self, 1, &density->component));
     if (options->logp)
         NCE_TRY(

@@ -153,7 +153,7 @@ static nce_status check_tails(nce_context *context, const nce_fit_input *input,
     const nce_density *density = &solution->density;
     size_t column = input->data.cols;
     double end = 0;
-    if (solution->is_integrated || density->space.domains->is_category)
+    if (solution->is_integrated || nce_takes_categories(density->component.family))
         return NCE_OK;
     if (!density->component.family->takes_statistics || !input->options->noise_rows)
         NCE_TRY(nce_find_heavy_tail(context, density, &input->data, &column, &end));
@@ -175,9 +175,9 @@ static nce_status check_outliers(nce_context *context, const nce_fit_input *inpu
                                  const nce_density *density)
 {
     const bool light = input->options->model && density->k == 1;
-    for (size_t j = 0; j < input->data.cols && !nce_is_regression(density) &&
-                       !density->space.domains->is_category;
-         j++) {
+    for (size_t j = 0; j < input->data.cols && !nce_is_regression(density); j++) {
+        if (density->space.domains[j].is_category)
+            continue;
         const double *x = nce_source_column(&input->data, j);
         double *sorted, farthest = 0, next = 0;
         size_t count = SORTED_ROWS, row = 0;

@@ -1,5 +1,6 @@
 /* A fit from start to end. */
 #include "tasks/fit/aligned.h"
+#include "tasks/fit/edges.h"
 
 static nce_status require_distinct_rows(nce_context *context, const nce_fit_input *input)
 {
@@ -95,6 +96,7 @@ nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noi
     NCE_TRY(nce_save_density(context, input, solution, !scope.shared));
     if (scope.shared)
         return NCE_OK;
+    NCE_TRY(input->by.groups ? nce_compare_groups(context, input, solution) : NCE_OK);
     NCE_TRY(nce_answer_questions(context, input, solution));
     return nce_check_fit(context, input, solution);
 }

@@ -5,6 +5,8 @@
 #include "quadrature/responses.h"
 #include "tasks/fit/options.h"
 
+enum { NCE_FEWEST_GROUPS = 3 }; /* for standard errors */
+
 /* What the user gave, read and checked. Nothing changes it after that. */
 typedef struct nce_fit_input {
     const nce_fit_options *options;
@@ -18,6 +20,8 @@ typedef struct nce_fit_input {
     const nce_source *gaps; /* of the data; NULL if they have none */
     double *together;       /* for a pairwise model with gaps, as nce_share_together gives it */
     nce_grouping grouping;
+    nce_grouping by; /* the groups whose graphs are compared */
+    const char **by_names;
     nce_settings settings;
     double ridge; /* NaN if it is to be chosen */
 } nce_fit_input;
@@ -86,9 +90,6 @@ double nce_p_value(const nce_result *fit, double statistic, size_t df, double er
 nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
                           const nce_solution *solution);
 
-/* edges.c: of the first component of a pairwise model. */
-nce_status nce_put_edges(nce_context *context, const nce_fit_input *input,
-                         const nce_estimates *estimates);
 /* saved.c. The first is for whatever uses a fit. */
 nce_status nce_warn_if_unfinished(nce_context *context, const nce_result *fit);
 nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
@@ -136,12 +137,6 @@ nce_status nce_put_sample(nce_context *context, const nce_density *density, doub
 /* predict.c: fails for angles that cannot be radians. */
 nce_status nce_refuse_degrees(nce_context *context, const nce_density *density,
                               const nce_source *rows, const char *file);
-/* Of rows outside the domain, and of a fit with no Z. */
-nce_status nce_warn_of_density(nce_context *context, const nce_result *fit, const nce_table *data,
-                               const double *log_density, size_t rows);
-/* unseen.c: the log density of a table's rows under a model of categories. */
-nce_status nce_predict_categories(nce_context *context, const nce_result *fit,
-                                  const nce_table *data);
 /* regression.c */
 nce_status nce_predict_responses(nce_context *context, const nce_result *fit,
                                  const nce_table *data);

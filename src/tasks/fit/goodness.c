@@ -107,7 +107,15 @@ static nce_status describe(const check *self, const char *name, const nce_domain
         domain && nce_is_discrete(domain)
             ? 15
             : (int)fmax(digits_for(self, sorted, part->low), digits_for(self, sorted, part->high));
-    if (domain && nce_is_binary(domain))
+    if (domain && domain->is_category) {
+        const char **words =
+            self->input->columns.categories[domain - self->input->density.space.domains].words;
+        const size_t first = (size_t)fmax(0, floor(low) + 1),
+                     last = (size_t)fmin(high, domain->high);
+        NCE_FORMAT(self->context, &part->text, "%s is %.60s%s%.60s", name,
+                   words[nce_min(first, last)], first < last ? " to " : "",
+                   first < last ? words[last] : "");
+    } else if (domain && nce_is_binary(domain))
         NCE_FORMAT(self->context, &part->text, "%s is %g", name,
                    isinf(low) ? domain->low : domain->high);
     else if (isinf(low) || isinf(high))
@@ -179,7 +187,7 @@ static nce_status add_joint_features(check *self)
     if (cols > 1 && self->pool.outputs.cols > 1)
         NCE_TRY(add_bins(self, "the log density", NULL, self->pool.outputs.values,
                          nce_max(3, nce_min(MOST_BINS, self->observed / 10))));
-    if (density->space.domains->is_category)
+    if (density->component.family == &nce_potts)
         return add_category_features(self);
     for (size_t j = 0; j < paired; j++) {
         NCE_TRY(take_side(self, j, 0.5, &halves[j]));

@@ -20,7 +20,7 @@ static nce_status choose_method(nce_context *context, nce_fit_input *self)
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
             "--k is for joint densities; write a mixture of regressions into the formula");
-    if (options->reweight > 0 && !self->density.space.domains->is_category)
+    if (options->reweight > 0 && self->density.component.family != &nce_potts)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "only the rows of --model=potts are reweighted");
     self->settings = (nce_settings){options->method,
                                     options->k.most,
@@ -32,6 +32,7 @@ static nce_status choose_method(nce_context *context, nce_fit_input *self)
                                     nce_wants_theorem_3(options),
                                     self->columns.alphabet != NULL,
                                     isinf(options->ridge),
+                                    .compares = options->by != NULL,
                                     .has_ridge = options->ridge > 0,
                                     .monitor = options->k.most == 1 ? options->monitor : NULL,
                                     options->monitor_user};

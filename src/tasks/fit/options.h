@@ -46,6 +46,13 @@ nce_status nce_choose_columns(nce_context *context, const nce_fit_options *optio
 /* Sets the entries `columns` and `given`. */
 nce_status nce_put_columns(nce_context *context, nce_columns columns);
 
+/* kinds.c, for a mixed model. The first writes every column's domain, and marks those whose values
+ * are categories. The second checks one of them, and makes two values an ordinal column. */
+nce_status nce_settle_kinds(nce_context *context, const nce_table *table, const size_t *places,
+                            nce_columns *columns, bool **has_categories);
+nce_status nce_suit_to_mixed(nce_context *context, const char *name, size_t categories,
+                             nce_domain *domain);
+
 /* mentions.c: what the options say of each of a table's columns. */
 typedef struct nce_mentions {
     bool *is_named;                       /* in a formula, a linear predictor or the region */

@@ -1,6 +1,6 @@
 /* The entries of a fit's result that people read. */
 #include "stats/distributions.h"
-#include "tasks/fit/fit.h"
+#include "tasks/fit/edges.h"
 
 #include <math.h>
 
@@ -12,7 +12,7 @@ static size_t count_listed(const nce_density *density)
 {
     const nce_model *part = &density->component;
     size_t fields = 0;
-    for (size_t j = 0; nce_takes_categories(part->family) && j < part->cols; j++)
+    for (size_t j = 0; part->family == &nce_potts && j < part->cols; j++)
         fields += part->definition.categories[j].count;
     return fields && part->reported > MOST_OF_CATEGORIES ? fields : part->reported;
 }
@@ -219,6 +219,7 @@ nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
             all->errors[q] = NAN;
     NCE_TRY(set_numbers(context, input, solution, &inference, has_z));
     NCE_TRY(set_freedom(context, &inference));
-    NCE_TRY(set_estimates(context, options, density, all));
-    return density->component.family->sites ? nce_put_edges(context, input, all) : NCE_OK;
+    NCE_TRY(density->component.family->sites ? nce_put_edges(context, input, solution, all)
+                                             : NCE_OK);
+    return set_estimates(context, options, density, all);
 }

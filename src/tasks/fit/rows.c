@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SORTED_ROWS = 1000, FEWEST_GROUPS = 2 };
+enum { SORTED_ROWS = 1000, MOST_COMPARED = 20 };
 
 /* The model's columns; then the noise's log density, and for the data their weights and groups,
  * where they are named. A row also needs what tells whether it was censored. */
@@ -18,7 +18,8 @@ static nce_status store_rows(nce_context *context, const nce_fit_input *self,
 {
     const char *density = self->options->noise_log_density,
                *weights = is_data ? nce_weights_column(self->options) : NULL;
-    const char *others[] = {density, weights, is_data ? self->options->groups : NULL};
+    const char *others[] = {density, weights, is_data ? self->options->groups : NULL,
+                            is_data ? self->options->by : NULL};
     const size_t own = self->density.space.cols;
     size_t *columns, cols = 0;
     NCE_TRY(nce_table_require_rows(context, table));
@@ -173,25 +174,52 @@ static nce_status measure_domain(nce_context *context, const nce_source *data, s
     return NCE_OK;
 }
 
-static nce_status number_groups(nce_context *context, nce_fit_input *self)
+static nce_status number_groups(nce_context *context, const nce_fit_input *self, const char *column,
+                                nce_grouping *grouping, const char ***words)
 {
-    nce_grouping *grouping = &self->grouping;
     const size_t rows = self->data.rows;
     nce_cell_list cells = {self->table, .rows = self->kept, rows};
     nce_categories names;
     double *codes;
-    NCE_TRY(nce_table_find(context, self->table, self->options->groups, &cells.column));
+    NCE_TRY(nce_table_find(context, self->table, column, &cells.column));
     NCE_NEW(context, codes, rows);
     NCE_NEW(context, grouping->groups, rows);
     NCE_TRY(nce_list_categories(context, cells, self->options->letter_case, &names, codes));
     for (size_t i = 0; i < rows; i++)
         grouping->groups[i] = (size_t)codes[i];
     grouping->count = names.count;
-    if (grouping->count < FEWEST_GROUPS)
+    *words = names.words;
+    return names.count > 1
+               ? NCE_OK
+               : NCE_FAIL(context, NCE_ERROR_INPUT,
+                          "%s: column '%s' makes one group, and %s several", self->table->name,
+                          column,
+                          grouping == &self->by ? "a comparison needs" : "standard errors need");
+}
+
+static nce_status read_groups(nce_context *context, nce_fit_input *self)
+{
+    const nce_fit_options *options = self->options;
+    if (options->by)
+        NCE_TRY(number_groups(context, self, options->by, &self->by, &self->by_names));
+    if (self->by.count > MOST_COMPARED)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "%s: column '%s' makes one group, and standard errors need several",
-                        self->table->name, self->options->groups);
-    return nce_put_number(context, nce_key_groups, (double)grouping->count);
+                        "%s: column '%s' makes %zu groups, and --by compares at most %d",
+                        self->table->name, options->by, self->by.count, MOST_COMPARED);
+    if (!options->groups)
+        return NCE_OK;
+    NCE_TRY(number_groups(context, self, options->groups, &self->grouping, &(const char **){0}));
+    if (self->grouping.count < NCE_FEWEST_GROUPS) {
+        self->settings.without_errors = true;
+        NCE_TRY(nce_warn(context,
+                         "column '%s' makes only two groups, too few for standard errors. --groups "
+                         "is for many sets of rows that are alike; %s",
+                         options->groups,
+                         self->density.component.family->sites
+                             ? "--by compares the graphs of two"
+                             : "a covariate compares two, or for a graph --by does"));
+    }
+    return nce_put_number(context, nce_key_groups, (double)self->grouping.count);
 }
 
 static nce_status refuse_row(nce_context *context, const nce_fit_input *self, size_t row)
@@ -244,8 +272,7 @@ nce_status nce_read_data(nce_context *context, nce_fit_input *self)
         NCE_TRY(nce_refill_outside(context, &self->density.space, &self->data, self->gaps));
     for (size_t j = 0; j < nce_responses(&self->density.space) && !self->options->model; j++)
         NCE_TRY(measure_domain(context, &self->data, j, &self->density.space.domains[j]));
-    if (self->options->groups)
-        NCE_TRY(number_groups(context, self));
+    NCE_TRY(read_groups(context, self));
     size_t *within, count, row = 0;
     NCE_TRY(nce_space_find(context, &self->density.space, &self->data, &within, &count));
     if (count == self->data.rows)

@@ -310,7 +310,7 @@ nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_densi
     NCE_TRY(nce_blame_saved(context, nce_define(context, &options, &columns, density)));
     if (columns.knots.used != columns.knots.count)
         return nce_saved_damaged(context, nce_key_knots);
-    if (density->space.domains->is_category &&
+    if (nce_takes_categories(density->component.family) &&
         (options.k.least > 1 || nce_has_origins(fit) || !nce_result_rows(fit, nce_key_base_fields)))
         return nce_saved_damaged(context, nce_key_base_fields);
     NCE_TRY(load_sources(context, fit, &density->component));
