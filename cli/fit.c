@@ -54,7 +54,7 @@ static nce_status execute(run *self)
                         "--assignments and --truth need a mixture, such as -k 2");
     if (self->options[OPTION_EDGES] && !nce_fit_has_edges(settings))
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
-                        "--edges needs --model ising, potts, mixed, torus or gaussian");
+                        "--edges needs --model mixed, ising, potts, torus or gaussian");
     NCE_TRY(configure_noise(self, settings));
     NCE_TRY(read_table(self, self->arguments[0], &self->data));
     NCE_TRY(read_truth(self, nce_table_rows(self->data), nce_table_name(self->data)));

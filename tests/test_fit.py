@@ -81,11 +81,11 @@ def test_predict_gives_the_log_density_and_finds_columns_by_name(rng):
     assert read_csv("p.csv")[:, 0] == pytest.approx(expected, rel=1e-8)
 
 
-def test_rows_with_missing_values_are_left_out(rng):
+def test_rows_with_missing_values_can_be_left_out(rng):
     x = rng.normal(size=(200, 2))
     clean = report("fit", save("x.npy", x[3:]), "--model", "gaussian")
     x[:3, 1] = np.nan
-    result = report("fit", save("x.npy", x), "--model", "gaussian")
+    result = report("fit", save("x.npy", x), "--model", "gaussian", "--missing", "drop")
     assert result["parameters"] == clean["parameters"]
     assert warns(result, "3 of 200 rows")
 

@@ -94,7 +94,7 @@ def test_an_unseen_category_has_the_chance_of_half_a_row(table):
     done = run("predict", "m.json", "new.csv")
     values = pd.read_csv(io.StringIO(done.stdout)).log_density.to_numpy()
     assert values[3] == pytest.approx(logsumexp(values[:3]) + np.log(0.5 / 2001))
-    assert np.isnan(values[4])
+    assert values[4] == pytest.approx(logsumexp(values[:3]))
     assert "column 'pet' has a category that the fit never saw, first in row 4" in done.stderr
 
 

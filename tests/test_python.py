@@ -278,8 +278,8 @@ def test_columns_of_every_kind_of_container(x):
 def test_booleans_with_gaps(rng):
     frame = pd.DataFrame(rng.random((200, 2)) < 0.6, columns=["a", "b"]).astype(object)
     frame.loc[0, "a"] = None
-    with pytest.warns(nce.FitWarning, match="missing"):
-        assert nce.fit(frame, "ising").columns == ["a", "b"]
+    fit = nce.fit(frame, "ising")
+    assert (fit.columns, fit.entries["missing_cells"]) == (["a", "b"], 1)
 
 
 def test_mistakes_are_told(x):

@@ -66,9 +66,9 @@ def test_binary_columns_with_a_gap(rng, no, yes, missing):
     cells[[7, 250], 1] = missing
     Path("x.csv").write_text("\n".join(map(",".join, [["x0", "x1", "x2"], *cells])))
     options = ["--model=ising", "--method=mle"]
-    clean = report("fit", save("x.npy", np.delete(bits, [7, 250], 0)), *options)
+    clean = report("fit", save("x.npy", np.where(cells == missing, np.nan, bits)), *options)
     saved = report("fit", "x.csv", *options)
-    assert (saved["parameters"], saved["rows_left_out"]) == (clean["parameters"], 2)
+    assert (saved["parameters"], saved["incomplete_rows"]) == (clean["parameters"], 2)
 
 
 @pytest.mark.parametrize("reader", ["fit", "predict", "features", "recording"])

@@ -158,7 +158,7 @@ class Fit(Model):
     def edges(self) -> Any:
         """A pairwise model's edges, strongest first: a frame of a, b, strength, se and p."""
         if "edges" not in self.entries:
-            raise UsageError("only ising, potts, mixed, torus and gaussian have edges")
+            raise UsageError("only mixed, ising, potts, torus and gaussian have edges")
         rows, names = self.entries["edges"].reshape(-1, 5), np.array(self.columns)
         ends = {end: names[rows[:, t].astype(int)] for t, end in enumerate("ab")}
         return pd.DataFrame(ends | dict(zip(["strength", "se", "p"], rows.T[2:], strict=True)))
@@ -166,12 +166,10 @@ class Fit(Model):
     @property
     def differences(self) -> Any:
         """With `by`: each group's edges, and the p of no difference, those that differ most first."""
-        if "by_edges" not in self.entries:
-            raise UsageError("only a fit with `by` compares groups")
-        rows = self.entries["by_edges"].reshape(-1, 7)
+        rows = np.reshape(self.entries.get("by_edges", []), (-1, 7))
         keys = {"a": "columns", "b": "columns", "group": "by_groups"}
         named = {
-            name: np.array(self.entries[key])[rows[:, t].astype(int)]
+            name: np.array(self.entries.get(key, []))[rows[:, t].astype(int)]
             for t, (name, key) in enumerate(keys.items())
         }
         values = zip(["strength", "se", "p", "difference_p"], rows.T[3:], strict=True)

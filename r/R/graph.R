@@ -2,7 +2,7 @@
 
 nce_edges <- function(fit) {
   if (!inherits(fit, "nce_fit") || is.null(fit$entries[["edges"]]) || fit$entries[["k"]] > 1) {
-    fail("only a fit of ising, potts, mixed, torus or gaussian, with one component, has edges")
+    fail("only a fit of mixed, ising, potts, torus or gaussian, with one component, has edges")
   }
   edges <- matrix(entry(fit$entries, "edges"), ncol = 5)
   names <- entry(fit$entries, "columns")

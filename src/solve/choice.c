@@ -149,7 +149,7 @@ static const char *what_is_wrong(const nce_method *method, const nce_settings *s
         settings->most_k * (density->component.size + 1) > NCE_MOST_FOR_HESSIAN)
         return "takes fixed values and bounds only with up to 2000 parameters";
     if (settings->compares && !method->is_sitewise)
-        return "cannot compare groups: --by needs ising, potts, mixed, torus or gaussian, with one "
+        return "cannot compare groups: --by needs mixed, ising, potts, torus or gaussian, with one "
                "component and the method graph or pl";
     if (method->is_sitewise && settings->most_k > 1)
         return "cannot fit a mixture";

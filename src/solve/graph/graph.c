@@ -19,7 +19,7 @@ nce_status nce_graph_check(nce_context *context, const nce_density *density, con
         return NCE_OK;
     return NCE_FAIL(
         context, NCE_ERROR_USAGE,
-        "a graph is fitted with --model=ising, potts, mixed, torus or gaussian, and no region");
+        "a graph is fitted with --model=mixed, ising, potts, torus or gaussian, and no region");
 }
 
 /* The gaps are first filled under all edges, so that any may show; and then under the chosen ones,
