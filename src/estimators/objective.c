@@ -24,6 +24,12 @@ static size_t count_unlisted(const nce_objective *self)
     return self->ridge && self->ridges ? self->model->size - self->ridges : 0;
 }
 
+static double tether_of(const nce_objective *self, size_t j)
+{
+    return self->tether +
+           (self->damping > 0 && self->scales[j] > 0 ? self->damping / self->scales[j] : 0);
+}
+
 double nce_objective_penalty(const nce_objective *self, const double *theta)
 {
     const size_t listed = count_listed(self), rest = count_unlisted(self);
@@ -33,7 +39,7 @@ double nce_objective_penalty(const nce_objective *self, const double *theta)
     for (size_t j = 0; self->tilt && j < self->model->size; j++)
         penalty += self->tilt[j] * (theta[j] - self->origin[j]);
     for (size_t j = 0; self->tether > 0 && j < self->model->size; j++)
-        penalty += self->tether * pow(theta[j] - self->origin[j], 2);
+        penalty += tether_of(self, j) * pow(theta[j] - self->origin[j], 2);
     for (size_t j = listed; self->tails > 0 && j < listed + rest; j++)
         penalty += self->tails * log1p(self->ridge[listed] * theta[j] * theta[j] / self->tails);
     if (rest && self->tails == 0)
@@ -51,7 +57,7 @@ static void add_penalty(const nce_objective *self, const double *theta, double *
     if (self->tilt)
         nce_add_scaled(gradient, 1, self->tilt, self->model->size);
     for (size_t j = 0; self->tether > 0 && j < self->model->size; j++)
-        gradient[j] += 2 * self->tether * (theta[j] - self->origin[j]);
+        gradient[j] += 2 * tether_of(self, j) * (theta[j] - self->origin[j]);
     for (size_t j = listed; j < listed + rest; j++)
         gradient[j] += 2 * nce_ridge_at(self->ridge[listed], self->tails, theta[j]) * theta[j];
 }

@@ -38,7 +38,8 @@ typedef struct nce_objective {
     const char *stage; /* if not NULL, minimizing shows its progress under this name */
 
     const double *tilt, *origin; /* adds tilt · (θ − origin); may be NULL */
-    double tether;               /* adds that times |θ − origin|² */
+    double tether,
+        damping; /* add the first, and the second over a scale, times each (θ − origin)² */
     const nce_density *limited; /* if not NULL, Newton's method keeps its limits; L-BFGS does not */
     const nce_completions *completions; /* if not NULL, the first source holds them */
     struct nce_device_job *held;        /* see offload.h */

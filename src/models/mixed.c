@@ -45,7 +45,7 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
     nce_quadratic_scores(&state->inner, &statistics, work + graph->width * n, scores);
     for (size_t i = 0; i < graph->width; i++)
         for (size_t j = 0; j < nce_row_length(graph, i); j++)
-            if (!graph->is_coupled[i] || !graph->is_coupled[j])
+            if (!graph->is_coupled[j])
                 memset(scores + (graph->begins[i] + j) * n, 0, n * sizeof *scores);
 }
 

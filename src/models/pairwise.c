@@ -38,7 +38,8 @@ static nce_status site_of_domain(nce_context *context, const nce_domain *domain,
                        domain->high,
                        &nce_table_site,
                        domain->is_category && !domain->is_ordered ? q : 1,
-                       table};
+                       table,
+                       domain->is_category};
     for (size_t level = 0; level < levels; level++, table += q) {
         const double x = domain->low + (double)level;
         if (level && domain->is_category)
@@ -76,7 +77,7 @@ nce_status nce_pairwise_new(nce_context *context, const nce_site_kind *kind,
     *self->begins = self->width;
     for (const nce_site *site = self->sites; site < self->sites + cols; site++)
         for (size_t i = site->first; i < site->first + site->count; i++)
-            self->begins[i + 1] = self->begins[i] + site->first;
+            self->begins[i + 1] = self->begins[i] + (self->is_coupled[i] ? site->first : 0);
     self->size = self->begins[self->width];
     return NCE_OK;
 }

@@ -10,7 +10,8 @@ enum { PANEL = 10 };
 typedef struct quadratic {
     size_t width;
     const size_t *begins;
-    double *squares; /* A, for each set */
+    size_t *rows, count; /* those of A that are not empty */
+    double *squares;     /* those rows, for each set */
 } quadratic;
 
 static nce_status lay_out(nce_context *context, nce_model *self, size_t width, const size_t *begins)
@@ -18,6 +19,10 @@ static nce_status lay_out(nce_context *context, nce_model *self, size_t width, c
     quadratic *state;
     NCE_NEW(context, state, 1);
     *state = (quadratic){width, begins};
+    NCE_NEW(context, state->rows, width);
+    for (size_t i = 0; i < width; i++)
+        if (begins[i + 1] > begins[i])
+            state->rows[state->count++] = i;
     NCE_NEW(context, state->squares, self->capacity * width * width);
     self->state = state;
     self->size = begins[width];
@@ -61,7 +66,7 @@ static size_t reach(const quadratic *state, size_t first, size_t count)
 {
     size_t longest = 0;
     for (size_t i = first; i < first + count; i++)
-        longest = nce_max(longest, row_length(state, i));
+        longest = nce_max(longest, row_length(state, state->rows[i]));
     return longest;
 }
 
@@ -69,10 +74,10 @@ void nce_quadratic_prepare(nce_model *self)
 {
     const quadratic *state = self->state;
     for (size_t s = 0; s < self->sets; s++)
-        for (size_t i = 0; i < state->width; i++)
+        for (size_t i = 0; i < state->count; i++)
             memcpy(state->squares + (s * state->width + i) * state->width,
-                   self->theta + s * self->stride + state->begins[i],
-                   row_length(state, i) * sizeof(double));
+                   self->theta + s * self->stride + state->begins[state->rows[i]],
+                   row_length(state, state->rows[i]) * sizeof(double));
 }
 
 void nce_quadratic_forward(const nce_model *self, const nce_block *block, double *work, double *out)
@@ -81,15 +86,15 @@ void nce_quadratic_forward(const nce_model *self, const nce_block *block, double
     const size_t n = block->padded, d = state->width;
     nce_block_project(block, &(nce_directions){self->sets, d, self->stride, self->theta}, NULL,
                       out);
-    for (size_t s = 0; self->size > d && s < self->sets; s++)
-        for (size_t first = 0; first < d; first += PANEL) {
-            const size_t count = nce_min(PANEL, d - first);
+    for (size_t s = 0; s < self->sets; s++)
+        for (size_t first = 0; first < state->count; first += PANEL) {
+            const size_t count = nce_min(PANEL, state->count - first);
             const nce_directions rows = {count, reach(state, first, count), d,
                                          state->squares + (s * d + first) * d};
             nce_block_project(block, &rows, NULL, work);
             for (size_t i = 0; i < count; i++)
                 block->kernels->multiply_add(out + s * n, work + i * n,
-                                             nce_block_column(block, first + i), n);
+                                             nce_block_column(block, state->rows[first + i]), n);
         }
 }
 
@@ -97,22 +102,23 @@ void nce_quadratic_gradient(const nce_model *self, const nce_block *block, doubl
                             const double *weights, double *gradient)
 {
     const quadratic *state = self->state;
-    const size_t n = block->padded, d = state->width;
+    const size_t n = block->padded;
     double *sums = work + PANEL * n;
     nce_block_accumulate(block, weights, self->sets, gradient, self->stride);
     nce_block factors = *block;
-    for (size_t s = 0; self->size > d && s < self->sets; s++)
-        for (size_t first = 0; first < d; first += PANEL) {
-            const size_t count = nce_min(PANEL, d - first);
+    for (size_t s = 0; s < self->sets; s++)
+        for (size_t first = 0; first < state->count; first += PANEL) {
+            const size_t count = nce_min(PANEL, state->count - first);
             factors.cols = reach(state, first, count);
             for (size_t i = 0; i < count; i++)
                 block->kernels->multiply(work + i * n, weights + s * n,
-                                         nce_block_column(block, first + i), n);
+                                         nce_block_column(block, state->rows[first + i]), n);
             memset(sums, 0, count * factors.cols * sizeof *sums);
             nce_block_accumulate(&factors, work, count, sums, factors.cols);
             for (size_t i = 0; i < count; i++)
-                nce_add_scaled(gradient + s * self->stride + state->begins[first + i], 1,
-                               sums + i * factors.cols, row_length(state, first + i));
+                nce_add_scaled(gradient + s * self->stride + state->begins[state->rows[first + i]],
+                               1, sums + i * factors.cols,
+                               row_length(state, state->rows[first + i]));
         }
 }
 

@@ -12,6 +12,8 @@ typedef struct nce_site {
     const struct nce_site_kind *kind;
     size_t coupled;      /* that many of its first statistics meet the couplings */
     const double *table; /* for nce_table_site: each level's statistics */
+    bool has_indicators; /* those are, but for a first that is linear, of the levels from the second
+                            on */
 } nce_site;
 
 enum { NCE_MOST_LEVELS = 64, NCE_SITE_SPARE = 72 }; /* of a table site; vectors */

@@ -9,11 +9,20 @@ enum { NEWTON_STEPS = 100 };
 
 static void expand(const nce_site *self, const nce_block *block, const double *x, double *out)
 {
-    for (size_t i = 0; i < block->padded; i++) {
-        const size_t level = x[i] > self->low ? (size_t)(fmin(x[i], self->high) - self->low) : 0;
-        for (size_t t = 0; t < self->count; t++)
-            out[t * block->padded + i] = self->table[level * self->count + t];
-    }
+    const size_t n = block->padded, q = self->count;
+    const double *table = self->table;
+    for (size_t t = 0; t < q; t++, out += n)
+        if (t == 0 && self->coupled == 1) {
+            nce_block_map_with(block, NCE_MULTIPLY, out, x, table[q] - *table);
+            block->kernels->shift(out, *table - self->low * (table[q] - *table), n);
+        } else if (self->has_indicators) {
+            nce_block_map_with(block, NCE_EQUAL, out, x, (double)(t + 1));
+        } else {
+            for (size_t i = 0; i < n; i++)
+                out[i] = x[i] >= self->low && x[i] <= self->high
+                             ? table[(size_t)(x[i] - self->low) * q + t]
+                             : 0;
+        }
 }
 
 static void find_shares(const nce_site *self, const nce_block *block, const double *fields,

@@ -52,6 +52,9 @@ nce_status nce_draw_for_curvature(nce_context *context, const nce_problem *probl
  * draw at θ, and takes back half of the last step if the loss has risen. */
 nce_status nce_begin_steps(nce_context *context, nce_own_samples *self, const double *independent,
                            const double *theta);
+/* Minimizes, with as much damping as leaves that share of the samples counting. */
+nce_status nce_minimize_within_reach(nce_context *context, const nce_own_samples *self,
+                                     nce_solution *solution, double share);
 nce_status nce_shorten_step(nce_context *context, nce_own_samples *self,
                             const nce_objective *objective, double *theta);
 nce_status nce_review_step(nce_context *context, nce_own_samples *self, nce_objective *objective,

@@ -9,13 +9,7 @@
 #include <string.h>
 
 enum { CHAINS = 16384, FEWEST_CHAINS = 4096, CHAINS_FOR_EACH = 16, HESSIANS = 3, MOST_TIMES = 16 };
-enum {
-    FIRST_STEPS = 16,
-    GROWTH = 8,
-    MOST_UNMIXED_STEPS = 1 << 13,
-    MOST_HALVINGS = 30,
-    MOST_EVALUATIONS = 100
-};
+enum { FIRST_STEPS = 16, GROWTH = 8, MOST_UNMIXED_STEPS = 1 << 13, MOST_HALVINGS = 30 };
 enum { MOST_ROUNDS = 60, MOST_LARGE_STEPS = 128, MOST_BLOCKED = 6, MOST_RELAPSES = 4 };
 /* A chain must give this many independent draws, and so have forgotten its row of the data. */
 static const double DRAWS_A_CHAIN = 6, TETHER = 8;
@@ -41,7 +35,8 @@ typedef struct rounds {
     size_t blocked;  /* rounds on end in which the step led to a density with no Z */
     size_t column;   /* along which that was */
     double end;
-    double work; /* of a large model's chains so far */
+    double work;               /* of a large model's chains so far */
+    double *best, least_error; /* its θ with the least Monte Carlo error; or 0 for none */
 } rounds;
 
 static size_t first_settling(const nce_sampler *sampler)
@@ -104,14 +99,11 @@ static nce_status minimize(nce_context *context, const rounds *self, double *len
 {
     nce_solution *solution = self->solution;
     const nce_objective *objective = &solution->objective;
-    const double enough = 0.01 + 2e-4 * (double)objective->model->size;
     double before, *theta = solution->minimum.theta;
     bool settled;
     NCE_TRY(nce_objective_value(context, objective, theta, &before));
     if (self->is_large)
-        NCE_TRY(nce_objective_minimize(context, objective, theta, 1,
-                                       (nce_stopping){enough, enough, MOST_EVALUATIONS},
-                                       &solution->minimum));
+        NCE_TRY(nce_minimize_within_reach(context, &self->samples, solution, COVERED));
     else
         NCE_TRY(nce_newton(context, objective, HESSIANS, &solution->minimum, &solution->curvature,
                            &settled));
@@ -192,7 +184,13 @@ static nce_status judge_large(nce_context *context, rounds *self, double length,
                  aim = fmax(2 * FINEST, fmin(LARGE_MODEL, worth));
     run->draws = rows / (run->error * run->error + 1e-12);
     run->relaxation = (size_t)ceil(relaxation);
-    *found = run->error < aim ? SETTLED : GO_ON;
+    const bool is_whole = self->solution->objective.damping == 0;
+    if (is_whole && (self->least_error == 0 || run->error < self->least_error)) {
+        self->least_error = run->error;
+        memcpy(self->best, self->solution->minimum.theta,
+               self->solution->objective.model->size * sizeof *self->best);
+    }
+    *found = run->error < aim && is_whole ? SETTLED : GO_ON;
     self->steps = (size_t)fmax(FIRST_STEPS, fmin(steps * pow(error / aim, 2), MOST_LARGE_STEPS));
     self->settling = (size_t)fmax(FIRST_STEPS / 2.0, fmin(3 * relaxation, (double)self->steps / 4));
     return NCE_OK;
@@ -280,6 +278,22 @@ static size_t count_chains(const nce_solution *solution)
                         times * fmin(CHAINS, fmax(FEWEST_CHAINS, affordable)));
 }
 
+/* A chain that strays now and then can keep a large model from settling for good. */
+static nce_status return_to_best(nce_context *context, rounds *self)
+{
+    nce_solution *solution = self->solution;
+    self->is_near = self->least_error > 0;
+    if (!self->is_near)
+        return NCE_OK;
+    memcpy(solution->minimum.theta, self->best,
+           solution->objective.model->size * sizeof *self->best);
+    solution->simulation->error = self->least_error;
+    NCE_TRY(nce_restart_chains(context, self->problem, &self->samples));
+    return nce_draw_own_samples(context, &self->samples, self->best,
+                                (nce_walk){2 * (size_t)FIRST_STEPS}, &solution->objective,
+                                &self->is_near);
+}
+
 static nce_status follow(nce_context *context, rounds *self, verdict *found)
 {
     const nce_problem *problem = self->problem;
@@ -290,6 +304,7 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
         self->is_large
             ? nce_begin_steps(context, &self->samples, self->independent, solution->minimum.theta)
             : nce_curvature_new(context, solution->objective.model->size, &solution->curvature));
+    NCE_NEW(context, self->best, solution->objective.model->size);
     NCE_TRY(check_z(context, self, &self->has_z));
     /* Nothing else would hold a parameter whose event is too rare to be among the samples. This
      * does as a few samples with it would, and leaves the fixed point where it is. */
@@ -307,10 +322,11 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
         if (nce_has_collapsed(problem, solution))
             *found = SETTLED;
     }
+    NCE_TRY(self->is_large && *found != SETTLED ? return_to_best(context, self) : NCE_OK);
     solution->minimum.values = NULL;
     solution->objective.tilt = NULL;
     solution->objective.count = 2;
-    solution->objective.tether = 0;
+    solution->objective.tether = solution->objective.damping = 0;
     solution->objective.estimator = &nce_likelihood;
     solution->converged = *found == SETTLED;
     return problem->gaps && self->is_near

@@ -12,7 +12,8 @@
 
 #include <string.h>
 
-enum { REMEMBERED = 128, MOST_MEMORIES = 8 };
+enum { REMEMBERED = 128, MOST_MEMORIES = 8, MOST_EVALUATIONS = 60, MOST_TRIES = 4 };
+static const double LEAST_DAMPING = 0.004, DAMPING_FACTOR = 4;
 
 /* How fast the loss rises at the origin of a step. */
 static nce_status find_slope(nce_context *context, const nce_objective *objective, const double *at,
@@ -40,6 +41,31 @@ nce_status nce_begin_steps(nce_context *context, nce_own_samples *self, const do
     memcpy(self->before, independent, self->model->size * sizeof *theta);
     return find_slope(context, &(nce_objective){self->model, &nce_likelihood, self->sources, 1},
                       independent, theta, independent, &self->descent);
+}
+
+/* Where the data lie beyond all samples, the loss has no minimum, and its descent no good
+ * direction. Damping gives it both (Levenberg 1944). */
+nce_status nce_minimize_within_reach(nce_context *context, const nce_own_samples *self,
+                                     nce_solution *solution, double share)
+{
+    nce_objective *objective = &solution->objective;
+    const size_t m = objective->model->size;
+    const double enough = 0.01 + 2e-4 * (double)m;
+    double *theta = solution->minimum.theta;
+    objective->damping *= (objective->damping > LEAST_DAMPING) / DAMPING_FACTOR;
+    for (size_t tries = 1;; tries++) {
+        nce_importance weights;
+        NCE_TRY(nce_objective_minimize(context, objective, theta, 1,
+                                       (nce_stopping){enough, enough, MOST_EVALUATIONS},
+                                       &solution->minimum));
+        NCE_TRY(
+            nce_total_importance(context, objective->model, theta, self->sources + 1, 1, &weights));
+        if (weights.rows > share * (double)self->sources[1].rows || tries == MOST_TRIES ||
+            self->sources[1].counts)
+            return NCE_OK;
+        objective->damping = DAMPING_FACTOR * fmax(LEAST_DAMPING, objective->damping);
+        memcpy(theta, self->origin, m * sizeof *theta);
+    }
 }
 
 nce_status nce_shorten_step(nce_context *context, nce_own_samples *self,

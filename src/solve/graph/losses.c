@@ -133,7 +133,8 @@ nce_status nce_constrain_loss(nce_context *context, const nce_graph_fit *self, n
         for (size_t i = site->first; i < site->first + site->count; i++) {
             ridge[i] = unseen ? UNSEEN_RIDGE : 0;
             loss->scales[i] = 1 / (self->total * self->variances[i] + 1);
-            scale_row(self, a, i, times, loss->scales + graph->begins[i]);
+            if (graph->is_coupled[i])
+                scale_row(self, a, i, times, loss->scales + graph->begins[i]);
         }
     }
     ridge[graph->width] = graph->size > graph->width ? self->ridge * times / 2 : 0;
