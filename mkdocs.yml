@@ -116,6 +116,7 @@ nav:
       - methods/inference.md
       - methods/estimators.md
       - methods/graphs.md
+      - methods/missing.md
       - methods/clustering.md
       - methods/images.md
       - methods/states.md

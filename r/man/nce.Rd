@@ -14,11 +14,11 @@ nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
     restarts = NULL, se = "sandwich", level = 0.95, covariance = FALSE, check = TRUE,
     derive = NULL, test = NULL, seed = NULL, threads = NULL, noise_rows = NULL,
     device = "cpu", right_censored = NULL, left_censored = NULL, letter_case = NULL,
-    ...)
+    by = NULL, ...)
 }
 \arguments{
   \item{model}{The log density as a one-sided formula or a function; or one of \code{"gaussian"},
-    \code{"ica"}, \code{"ising"}, \code{"potts"}, \code{"rbm"}, \code{"vmf"},
+    \code{"ica"}, \code{"ising"}, \code{"potts"}, \code{"mixed"}, \code{"rbm"}, \code{"vmf"},
     \code{"fisher-bingham"}, \code{"torus"} and \code{"linear"}. For a censored response, the
     formula may have \code{Surv(time, status)} on its left.}
   \item{data}{A data frame or a matrix; or a vector, which is the column \code{x}. Rows with
@@ -39,9 +39,11 @@ nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
   \item{inside}{Conditions on the columns, such as \code{"x+y<1"}, outside which the density is 0.}
   \item{weights, sampling_weights, groups}{A column, or a value for each row: frequencies; weights
     that are no frequencies; and labels of groups within which rows may be alike.}
+  \item{by}{Likewise, labels of the groups whose graphs are compared: see
+    \code{\link{nce_differences}}.}
   \item{k}{The number of components of a mixture, or a range to choose it from.}
   \item{lasso}{The penalty that chooses the edges of a graph, or \code{"auto"}.}
-  \item{ridge}{The penalty on the squared parameters.}
+  \item{ridge}{The penalty on the squared parameters, or \code{"auto"} for the one that predicts best.}
   \item{units}{The number of ICA's sources, or of an RBM's hidden units.}
   \item{sources}{For ICA, \code{"auto"} or \code{"laplace"}.}
   \item{method}{\code{"auto"}, \code{"mle"}, \code{"mcmle"}, \code{"nce"}, \code{"pl"}, \code{"graph"}, \code{"is"},

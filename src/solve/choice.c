@@ -95,13 +95,19 @@ static size_t automatic_method(const nce_context *context, const nce_settings *s
     const nce_family *family = density->component.family;
     const bool pairwise = is_pairwise(settings, density);
     const size_t exact = exact_method(density, settings->most_k);
+    /* Only a graph centres its intervals on estimates that the ridge has not shrunk. */
+    const bool will_shrink =
+        settings->best_ridge ||
+        (family->shrunk && settings->rows > 0 &&
+         settings->rows <= NCE_ROWS_A_PARAMETER * (double)density->component.size &&
+         !settings->by_theorem_3);
     if (settings->has_gaps)
         return method_for_gaps(settings, density);
     if (settings->sets_noise || (context->device && !(pairwise && nce_has_discrete_sites(density))))
         return NCE_BY_NOISE;
     if (settings->lasso != 0 || nce_takes_categories(family) ||
         (pairwise &&
-         (settings->has_constant || settings->best_ridge || settings->compares || context->device)))
+         (settings->has_constant || will_shrink || settings->compares || context->device)))
         return NCE_BY_GRAPH;
     if (exact != NCE_BY_GRID)
         return exact;

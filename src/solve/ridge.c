@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_STEPS = 20, ROWS_A_PARAMETER = 2 };
+enum { MOST_STEPS = 20 };
 static const nce_stopping ROUGH = {0.3, 0.3, 300};
 
 /* A conditional loss of some rows, with the θ that it takes. */
@@ -89,9 +89,10 @@ nce_status nce_choose_ridge(nce_context *context, const nce_problem *problem,
     size_t free = part->size;
     for (size_t q = 0; q < problem->density->limits.count && free; q++)
         free -= nce_is_fixed(&problem->density->limits, q);
-    const bool needed = problem->settings.has_constant || problem->settings.best_ridge ||
-                        (part->family->shrunk && !problem->contrast->is_users &&
-                         rows >= NCE_FEWEST_TO_HOLD_OUT && rows <= ROWS_A_PARAMETER * (double)free);
+    const bool needed =
+        problem->settings.has_constant || problem->settings.best_ridge ||
+        (part->family->shrunk && !problem->contrast->is_users && rows >= NCE_FEWEST_TO_HOLD_OUT &&
+         rows <= NCE_ROWS_A_PARAMETER * (double)free);
     solution->ridge = needed;
     return needed ? nce_find_best_ridge(context, solution, NULL) : NCE_OK;
 }

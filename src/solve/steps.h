@@ -50,6 +50,7 @@ extern const nce_method nce_methods[];
 /* solve.c: the loss for k components, with room for that many starts. */
 nce_status nce_objective_of(nce_context *context, const nce_problem *problem, size_t k,
                             size_t starts, nce_objective *objective);
+enum { NCE_ROWS_A_PARAMETER = 2 }; /* with no more than that, a model gets a ridge */
 /* ridge.c. The first sets the solution's ridge, if it is no graph. The second makes it the one that
  * predicts best, unless the rows are too few to tell. A graph's θ moves; others give none. */
 nce_step nce_choose_ridge;

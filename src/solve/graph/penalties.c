@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { ROWS_A_PARAMETER = 2, ROWS_A_STATISTIC = 10, RUNGS = 12 };
+enum { ROWS_A_STATISTIC = 10, RUNGS = 12 };
 static const double WEAK = 1e-3, RUNG = 8; /* of the rows; a factor between ridges */
 static const double TAILS = 4;             /* Student's prior of 3 degrees of freedom, met twice */
 static const double TROUBLED = 0.06, WORSE = 0.1; /* nats */
@@ -32,7 +32,7 @@ static bool has_empty_cell(const nce_graph_fit *self, size_t a, size_t b, bool *
 bool nce_has_few_rows(const nce_graph_fit *self)
 {
     return self->total <= (double)(self->graph.is_discrete || self->graph.kind == &nce_mixed_sites
-                                       ? ROWS_A_PARAMETER * nce_graph_freedom(self)
+                                       ? NCE_ROWS_A_PARAMETER * nce_graph_freedom(self)
                                        : ROWS_A_STATISTIC * self->graph.width);
 }
 

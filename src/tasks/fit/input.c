@@ -122,6 +122,7 @@ nce_status nce_read_fit_input(nce_context *context, const nce_fit_options *optio
     NCE_TRY(nce_check_questions(context, self));
     NCE_TRY(nce_decide_on_gaps(context, self));
     NCE_TRY(nce_read_data(context, self));
+    self->settings.rows = nce_total_weight(&self->data, 1);
     NCE_TRY(nce_blame_table(
         context, self, nce_choose_method(context, &self->settings, &self->density, &self->method)));
     NCE_TRY(nce_check_pairs(context, self));
