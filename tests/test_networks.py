@@ -1,4 +1,4 @@
-"""Graphs of rare events, of normals and of mixed columns; and graphs that groups are compared by."""
+"""Graphs of rare events, of normals and of mixed columns; and those of several groups."""
 
 import io
 import itertools

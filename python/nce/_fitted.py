@@ -165,7 +165,7 @@ class Fit(Model):
 
     @property
     def differences(self) -> Any:
-        """With `by`: each group's edges, and the p of no difference, those that differ most first."""
+        """With `by`: each group's edges, and the p of no difference, from the lowest up."""
         rows = np.reshape(self.entries.get("by_edges", []), (-1, 7))
         keys = {"a": "columns", "b": "columns", "group": "by_groups"}
         named = {

@@ -152,7 +152,7 @@ slopes_of <- function(object, rows, type) {
   list(values = c(mean_at(object, table, theta)), slopes = slopes)
 }
 
-# A row's mean where its own estimate is so far off, which keeps an interval within the mean's range.
+# A row's mean where its own estimate is so far off, which keeps an interval within its range.
 moved_means <- function(object, rows, slopes, reach) {
   covariance <- vcov(object)
   covariance[is.na(covariance)] <- 0

@@ -20,7 +20,7 @@ void nce_gibbs_load(nce_gibbs *self, const double *theta);
 double nce_gibbs_cost(const nce_gibbs *self);
 size_t nce_gibbs_work(const nce_gibbs *self);
 /* Where chains are annealed, both keep the gap from the reference as the model's term. */
-void nce_gibbs_begin(nce_chains *self);
-void nce_gibbs_sweep(nce_chains *self);
+void nce_gibbs_begin(nce_chains *all);
+void nce_gibbs_sweep(nce_chains *all);
 
 #endif

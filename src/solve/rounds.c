@@ -180,7 +180,8 @@ static nce_status judge_large(nce_context *context, rounds *self, double length,
     self->work += nce_sampler_cost(&run->sampler) * chains * steps;
     run->error = sqrt(each * fmax(gain / 2, self->samples.lag * (1 - gain)));
     const double relaxation = fmax(1, error * error * chains * steps / rows),
-                 worth = nce_error_to_aim_for(pow(run->error, 2) * self->work, 2 * CHEAP),
+                 worth = nce_error_to_aim_for(pow(run->error, 2) * self->work,
+                                              (self->problem->gaps ? 4 : 2) * CHEAP),
                  aim = fmax(2 * FINEST, fmin(LARGE_MODEL, worth));
     run->draws = rows / (run->error * run->error + 1e-12);
     run->relaxation = (size_t)ceil(relaxation);

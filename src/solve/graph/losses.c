@@ -25,9 +25,10 @@ static nce_status bound_squares(nce_context *context, nce_graph_fit *self)
 
 void nce_reset_edges(const nce_graph_fit *self)
 {
-    for (size_t t = 0; self->absent && t < self->graph.cols * self->graph.cols; t++)
-        self->absent[t] =
-            self->together && self->together[t] == 0 && t % self->graph.cols < t / self->graph.cols;
+    const size_t cols = self->graph.cols;
+    for (size_t a = 0; self->absent && a < cols; a++)
+        for (size_t b = 0; b < a; b++)
+            self->absent[a * cols + b] = self->together && self->together[a * cols + b] == 0;
 }
 
 nce_status nce_graph_begin(nce_context *context, const nce_problem *problem, nce_graph_fit *self)
