@@ -21,9 +21,9 @@ SIZES = ((400, 30), (2000, 30), (1000, 60), (2000, 60))
 # A column's kind, the scores of its levels, and their log weights. A real column has none.
 LEVELS: dict[str, tuple[Array, Array] | None] = {
     "binary": (np.array([-1.0, 1]), np.zeros(2)),
+    "real": None,
     "ordinal": ((np.arange(5) - 2) / 1.2, np.log([0.12, 0.25, 0.3, 0.2, 0.13])),
     "count": ((np.arange(16) - 4) / 2, np.arange(16) * np.log(4) - gammaln(np.arange(16) + 1)),
-    "real": None,
 }
 Design = Callable[[np.random.Generator], tuple[Any, Array, list[str]]]
 

@@ -202,6 +202,51 @@ def test_a_mixed_model_is_near_its_exact_maximum(rng):
     assert scored.to_numpy() == pytest.approx(exact, abs=0.08)
 
 
+@pytest.mark.parametrize("order", ["xb", "bx"])
+def test_a_binary_and_a_real_column_are_two_normals(rng, order):
+    b = rng.choice([-1, 1], 2000)
+    frame = pd.DataFrame({"b": b, "x": b / 2 + rng.normal(size=2000)})
+    fit = nce.fit(frame[list(order)], "mixed")
+    low, high = frame.groupby("b").x.mean()
+    variance = (frame.x - np.where(b > 0, high, low)).var(ddof=0)
+    exact = {"h[x]": (low + high) / 2, "h[x^2]": -0.5, f"J[{','.join(order)}]": (high - low) / 2}
+    for name, value in exact.items():
+        assert abs(fit.params[name] - value / variance) < 0.3 * fit.se[name]
+
+
+def test_potts_of_two_categories_is_ising(rng):
+    spins = np.cumprod(rng.choice([1, -1], (600, 6), p=[0.6, 0.4]), 1)
+    potts, ising = (nce.fit(spins, model, ridge=0.25) for model in ("potts", "ising"))
+    assert potts.aic == pytest.approx(ising.aic, abs=0.2)
+    with pytest.warns(nce.FitWarning, match="lasso"):
+        potts, ising = (nce.fit(spins, model, lasso="auto").edges for model in ("potts", "ising"))
+    assert set(potts.a + potts.b) == set(ising.a + ising.b) == {f"x{j}x{j + 1}" for j in range(5)}
+
+
+def test_each_group_has_its_own_weights_and_categories(rng):
+    frame = mixed_frame(rng, 1200)[["sex", "mood", "town"]].assign(arm=np.arange(1200) % 2)
+    plain = nce.fit(frame, "mixed", by="arm").differences
+    weighted = nce.fit(frame, "mixed", by="arm", sampling_weights=1 + 19 * frame.arm).differences
+    assert weighted.p.to_numpy() == pytest.approx(plain.p.to_numpy(), rel=0.2, abs=1e-6)
+    with pytest.warns(nce.FitWarning, match="'town' lacks a value where 'arm' is '0'"):
+        lines = nce.fit(frame.query("arm == 1 or town != 'a'"), "mixed", by="arm").differences
+    assert (lines.difference_p.isna() == (lines.b == "town")).all()
+    fewer = nce.fit(frame.query("arm == 1 or mood > 1"), "mixed", by="arm")
+    alone = nce.fit(frame.query("arm == 0 and mood > 1").drop(columns="arm"), "mixed").edges
+    own = fewer.differences.query("a == 'sex' and b == 'mood' and group == '0'")
+    expected = alone.query("a == 'sex' and b == 'mood'")
+    assert (own.strength / own.se).item() == pytest.approx(
+        (expected.strength / expected.se).item(), rel=0.05
+    )
+    with pytest.raises(nce.InputError, match="is '1': column 'mood' has no value"):
+        nce.fit(frame.assign(mood=frame.mood.mask(frame.arm == 1)), "mixed", by="arm")
+
+
+def test_a_comparison_does_not_rank_by_the_noise_of_annealing(rng):
+    path = save("x.npy", networks.normals(300, 4)(rng)[0])
+    assert warns(report("compare", path, "gaussian", "mixed"), "cannot be ranked")
+
+
 def test_only_a_declared_order_makes_words_ordinal(rng):
     frame = mixed_frame(rng, 400)[["sex", "mood"]]
     words = np.array(["never", "seldom", "often", "always"])

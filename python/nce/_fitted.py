@@ -295,7 +295,7 @@ class Fit(Model):
             self._bind(call)
             found = call.run(lib.nce_impute, call.result(self.entries), self._table(call, data))
         rows = pd.DataFrame(found["values"], _index(data), found["columns"])
-        rows = _as_categories(rows, found) if "categories" in found else rows
+        rows = _as_categories(rows, found, self.entries) if "categories" in found else rows
         for name, kind in data.dtypes.items() if isinstance(data, pd.DataFrame) else ():
             if name in rows and isinstance(kind, pd.CategoricalDtype):
                 rows[name] = rows[name].astype(kind)
@@ -374,7 +374,7 @@ class Fit(Model):
             else:
                 drawn = call.run(lib.nce_sample_given, fit, self._table(call, given))
         rows = pd.DataFrame(drawn["values"], _index(given), drawn["columns"])
-        return _as_categories(rows, drawn) if "categories" in drawn else rows
+        return _as_categories(rows, drawn, self.entries) if "categories" in drawn else rows
 
     def plot(self, path: FilePath | None = None, *, data: Any = None, **layout: Any) -> Plot:
         """Draws the density over the data, and writes it to `path` if that is given.
@@ -411,7 +411,7 @@ def _index(data: Any) -> Any:
     return data.index if isinstance(data, pd.DataFrame | pd.Series) else None
 
 
-def _as_categories(numbers: Any, drawn: Entries) -> Any:
+def _as_categories(numbers: Any, drawn: Entries, fit: Entries) -> Any:
     ends = np.cumsum(drawn["category_counts"], dtype=int)
     columns = {}
     for name, words in zip(numbers, np.split(np.array(drawn["categories"]), ends), strict=False):
@@ -419,6 +419,8 @@ def _as_categories(numbers: Any, drawn: Entries) -> Any:
         are_numbers = [f"{value:.15g}" for value in values] == list(words) and "nan" not in words
         levels = dict(enumerate((values if are_numbers else words).tolist()))
         columns[name] = numbers[name].map(levels) if levels else numbers[name]
+        if not are_numbers and fit["domains"][fit["columns"].index(name)] == "ordinal":
+            columns[name] = columns[name].astype(pd.CategoricalDtype(words, ordered=True))
     return pd.DataFrame(columns)
 
 

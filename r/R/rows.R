@@ -164,7 +164,11 @@ drawn_frame <- function(object, drawn) {
     typed <- utils::type.convert(words[[j]], as.is = TRUE)
     same <- identical(as.character(typed), words[[j]])
     like <- object$data[[names[j]]] %||% if (same) typed else ""
-    frame[[j]] <- if (is.factor(like)) factor(own, levels(like)) else as.vector(own, mode(like))
+    frame[[j]] <- if (is.factor(like)) {
+      factor(own, levels(like), ordered = is.ordered(like))
+    } else {
+      as.vector(own, mode(like))
+    }
   }
   stats::setNames(frame, names)
 }

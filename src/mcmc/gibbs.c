@@ -131,8 +131,10 @@ static void add_to_excess(const chains *self, size_t a, double share)
 /* A continuous site takes two vectors of uniform numbers, which lie side by side. */
 static const double *draw_uniforms(nce_chains *all, const nce_site *site)
 {
-    if (!site->levels)
+    if (!site->levels) {
+        all->unread -= all->unread == 1; /* the last of a batch has no neighbour in the next */
         nce_next_uniforms(all);
+    }
     return nce_next_uniforms(all);
 }
 

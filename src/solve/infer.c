@@ -104,7 +104,10 @@ static double count_settled(const nce_solution *solution, const nce_inference *s
     const bool has_c = solution->objective.normalizer.kind < NCE_INTEGRATED_Z;
     if (given->count && density->k == 1 && solution->curvature.size && !solution->certain_rows)
         count = nce_min(count, held + nce_max(solution->curvature.rank, has_c) - has_c);
-    return (double)count - self->estimates.shrunk;
+    const double shrunk = self->estimates.shrunk;
+    return (double)count - (solution->graph && shrunk > 0
+                                ? fmax(0, shrunk - (double)nce_count_redundant(solution->graph))
+                                : shrunk);
 }
 
 /* The noise-contrastive information criteria of Matsuda, Uehara and Hyvärinen (2021). With a

@@ -147,7 +147,9 @@ nce_status nce_graph_optimum(nce_context *context, const nce_solution *solution,
 nce_status nce_count_shrunk(nce_context *context, const nce_solution *solution, double *shrunk);
 nce_status nce_fit_unshrunk(nce_context *context, const nce_solution *solution,
                             nce_solution *plain);
-/* graph/losses.c: the couplings of a column, over the rows. */
+/* graph/losses.c. The first counts the penalized parameters that no row tells of, and the second
+ * gives the couplings of a column, over the rows. */
+size_t nce_count_redundant(const struct nce_graph_fit *self);
 double nce_crowding(const struct nce_graph_fit *self);
 /* graph/contrast.c: whether its estimate is only that of a site-wise loss with gaps. */
 bool nce_lacks_errors_for_gaps(const nce_solution *solution);

@@ -14,6 +14,7 @@ typedef struct pair {
     size_t place;  /* in `absent` */
     double weight; /* of its penalty, which stands for standardizing the statistics */
     double scale, price;
+    const nce_site *later, *earlier;
 } pair;
 
 typedef struct path {
@@ -49,7 +50,9 @@ static void add_pair(path *self, size_t a, size_t b)
                 earlier->coupled,
                 later->first,
                 a * fit->graph.cols + b,
-                .scale = INFINITY};
+                .scale = INFINITY,
+                .later = later,
+                earlier};
     for (size_t t = 0; t < own.rows * own.cols; t++)
         if (self->loss.scales[index_of(&own, t)] > 0) {
             own.scale = fmin(own.scale, self->loss.scales[index_of(&own, t)]);
@@ -154,16 +157,49 @@ static double mark_absent(const path *self, const double *theta)
     return price;
 }
 
+/* The covariance of a site's coupled statistics is a diagonal, less s sᵀ. This is s, which is the
+ * means of indicators. */
+static double share_of(const nce_graph_fit *fit, const nce_site *site, size_t t)
+{
+    return site->levels && site->coupled > 1 ? fit->means[site->first + t] : 0;
+}
+
+static double diagonal_of(const nce_graph_fit *fit, const nce_site *site, size_t t)
+{
+    return fit->variances[site->first + t] + pow(share_of(fit, site, t), 2);
+}
+
+/* The variance of an edge's term, were its columns independent. */
+static double variance_of(const nce_graph_fit *fit, const pair *own, const double *theta)
+{
+    double variance = 0, mean = 0;
+    for (size_t t = 0; t < own->rows; t++) {
+        const double *row = theta + own->first + t * own->stride;
+        double squares = 0, along = 0;
+        for (size_t u = 0; u < own->cols; u++) {
+            squares += diagonal_of(fit, own->earlier, u) * row[u] * row[u];
+            along += share_of(fit, own->earlier, u) * row[u];
+        }
+        variance += diagonal_of(fit, own->later, t) * (squares - along * along);
+        mean += share_of(fit, own->later, t) * along;
+    }
+    for (size_t u = 0; u < own->cols; u++) {
+        double along = 0;
+        for (size_t t = 0; t < own->rows; t++)
+            along += share_of(fit, own->later, t) * theta[own->first + t * own->stride + u];
+        variance -= diagonal_of(fit, own->earlier, u) * along * along;
+    }
+    return variance + mean * mean;
+}
+
 /* Drops each edge that could not gain its price even if no other stood in for it. */
 static bool prune(const path *self, double *theta)
 {
     bool pruned = false;
     for (const pair *own = self->pairs; own < self->pairs + self->count; own++) {
-        double gain = 0;
-        for (size_t t = 0; t < own->rows * own->cols; t++)
-            if (self->refit.scales[index_of(own, t)] > 0)
-                gain +=
-                    pow(theta[index_of(own, t)], 2) / (2 * self->refit.scales[index_of(own, t)]);
+        const double gain = self->fit->absent[own->place]
+                                ? 0
+                                : self->fit->total * variance_of(self->fit, own, theta);
         for (size_t t = 0; gain > 0 && gain < own->price && t < own->rows * own->cols; t++) {
             theta[index_of(own, t)] = 0;
             pruned = true;

@@ -85,6 +85,29 @@ size_t nce_graph_freedom(const nce_graph_fit *self)
     return count;
 }
 
+static bool has_unseen_value(const nce_graph_fit *self, const nce_site *site)
+{
+    return site->levels && count_varying(self, site, site->count) < site->count;
+}
+
+size_t nce_count_redundant(const nce_graph_fit *self)
+{
+    const nce_pairwise *graph = &self->graph;
+    size_t count = 0;
+    for (size_t a = 0; a < graph->cols; a++) {
+        const nce_site *site = graph->sites + a;
+        const size_t varying = count_varying(self, site, site->coupled),
+                     own = nce_site_freedom(self, a);
+        if (has_unseen_value(self, site))
+            count += site->count - count_varying(self, site, site->count) + varying - own;
+        for (size_t b = 0; self->ridge > 0 && b < a; b++)
+            if (!self->absent || !self->absent[a * graph->cols + b])
+                count += varying * count_varying(self, graph->sites + b, graph->sites[b].coupled) -
+                         own * nce_site_freedom(self, b);
+    }
+    return count;
+}
+
 double nce_crowding(const nce_graph_fit *self)
 {
     size_t own = 0;
@@ -130,7 +153,7 @@ nce_status nce_constrain_loss(nce_context *context, const nce_graph_fit *self, n
         NCE_NEW(context, loss->scales, graph->size + 1);
     for (size_t a = 0; a < graph->cols; a++) {
         const nce_site *site = graph->sites + a;
-        const bool unseen = site->levels && count_varying(self, site, site->count) < site->count;
+        const bool unseen = has_unseen_value(self, site);
         for (size_t i = site->first; i < site->first + site->count; i++) {
             ridge[i] = unseen ? UNSEEN_RIDGE : 0;
             loss->scales[i] = 1 / (self->total * self->variances[i] + 1);

@@ -77,10 +77,31 @@ static nce_status collect(nce_context *context, const nce_result *fit, size_t mo
     return nce_put_number(context, nce_key_rows, nce_result_number(fit, nce_key_rows));
 }
 
+/* `errors` are those of the log-likelihoods that do not cancel between fits. */
+static nce_status check_ranking(nce_context *context, const double *errors, size_t count)
+{
+    const char *criterion = nce_result_text(context->result, nce_key_criterion, 0);
+    const double *values = nce_result_values(context->result, criterion),
+                 unit = strcmp(criterion, nce_key_aic) == 0 ? 2 : 1;
+    size_t best = 0;
+    for (size_t m = 0; m < count; m++)
+        best = values[m] < values[best] || isnan(values[best]) ? m : best;
+    for (size_t m = 0; m < count; m++) {
+        const double error = unit * hypot(errors[m], errors[best]);
+        if (m != best && values[m] - values[best] < 4 * error)
+            NCE_TRY(nce_warn(context,
+                             "models %zu and %zu cannot be ranked: their criteria differ by %.3g, "
+                             "and simulation leaves an error of %.2g in that",
+                             best + 1, m + 1, values[m] - values[best], error));
+    }
+    return NCE_OK;
+}
+
 static nce_status run(nce_context *context, nce_fit_input *fits, size_t count,
                       nce_noise_scope scope)
 {
-    double *table;
+    double *table, *errors;
+    NCE_NEW(context, errors, count);
     NCE_NEW(context, table, NCE_LENGTH(measures) * count);
     nce_solution first = {0}, own;
     NCE_TRY(nce_put_number(context, nce_key_converged, 1));
@@ -96,6 +117,8 @@ static nce_status run(nce_context *context, nce_fit_input *fits, size_t count,
         status = status == NCE_OK ? collect(context, fit, m, count, table) : status;
         nce_result_free(fit);
         NCE_TRY(status);
+        errors[m] = hypot(own.gap_error,
+                          own.graph ? nce_total_weight(&fits[m].data, 1) * own.annealed.error : 0);
         if (own.simulation && !own.graph && !first.simulation)
             first = own;
         else
@@ -103,7 +126,7 @@ static nce_status run(nce_context *context, nce_fit_input *fits, size_t count,
     }
     for (size_t i = 0; i < NCE_LENGTH(measures); i++)
         NCE_TRY(nce_put_vector(context, measures[i], table + i * count, count));
-    return NCE_OK;
+    return check_ranking(context, errors, count);
 }
 
 static nce_status needs_likelihood(nce_context *context, const nce_fit_options *model,

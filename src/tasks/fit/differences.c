@@ -49,6 +49,8 @@ static nce_status narrow(nce_context *context, const nce_fit_input *input, size_
             gaps += nce_count_gaps(input->gaps, i);
         }
     NCE_TRY(nce_source_gather(context, &input->data, rows, count, parts));
+    if (input->grouping.is_weighted_sample)
+        nce_scale(parts->counts, (double)count / nce_total_weight(parts, 1), nce_padded(count));
     if (gaps)
         NCE_TRY(nce_source_gather(context, input->gaps, rows, count, parts + 1));
     NCE_TRY(nce_contrast_new(context, input->method, &input->density, parts, &(nce_noise_plan){0},
@@ -62,6 +64,40 @@ static nce_status narrow(nce_context *context, const nce_fit_input *input, size_
     return NCE_OK;
 }
 
+/* Marks a column of categories that lacks one here, so that its couplings are not those of the
+ * others.
+ */
+static nce_status check_column(nce_context *context, const nce_problem *problem, size_t column,
+                               bool *lacks)
+{
+    const nce_domain *domain = &problem->density->space.domains[column];
+    const char *name = problem->density->columns[column];
+    const double *x = nce_source_column(problem->data, column);
+    bool seen[NCE_MOST_LEVELS] = {0};
+    double low = INFINITY, high = -INFINITY;
+    for (size_t i = 0; i < problem->data->rows; i++)
+        if (!nce_is_gap(problem->gaps, i, column)) {
+            low = fmin(low, x[i]);
+            high = fmax(high, x[i]);
+            seen[domain->is_category ? (size_t)x[i] : 0] = true;
+        }
+    if (low > high || (low == high && !nce_is_discrete(domain)))
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "column '%s' %s; leave it out", name,
+                        low > high ? "has no value" : "is constant");
+    *lacks = low == high || (domain->is_category && !domain->is_ordered &&
+                             memchr(seen, false, (size_t)domain->high + 1));
+    return NCE_OK;
+}
+
+static void leave_untested(const group *self, size_t cols, const bool *lacks)
+{
+    for (size_t e = 0; e < cols * (cols - 1) / 2; e++)
+        if (lacks[(size_t)self->edges[e].a] || lacks[(size_t)self->edges[e].b]) {
+            self->edges[e].error = self->edges[e].p = NAN;
+            self->tested[e].count = 0;
+        }
+}
+
 static nce_status fit_group(nce_context *context, const nce_fit_input *input,
                             const nce_solution *whole, size_t number, group *self, double *rows)
 {
@@ -69,7 +105,17 @@ static nce_status fit_group(nce_context *context, const nce_fit_input *input,
     nce_problem problem = whole->problem;
     nce_solution solution;
     nce_inference inference;
+    bool *lacks;
     NCE_TRY(narrow(context, input, number, &problem));
+    NCE_NEW(context, lacks, cols);
+    for (size_t j = 0; j < cols; j++) {
+        NCE_TRY(check_column(context, &problem, j, lacks + j));
+        if (lacks[j])
+            NCE_TRY(nce_warn(
+                context,
+                "column '%s' lacks a value where '%s' is '%.60s', so its edges there have no test",
+                input->density.columns[j], input->options->by, input->by_names[number]));
+    }
     *rows = nce_total_weight(problem.data, 1);
     NCE_TRY(nce_solve_like(context, whole, problem, &solution));
     NCE_TRY(nce_infer(context, &solution, &inference));
@@ -79,8 +125,10 @@ static nce_status fit_group(nce_context *context, const nce_fit_input *input,
                         "take fewer columns, or choose edges with --lasso=auto",
                         *rows);
     NCE_NEW(context, self->tested, cols * cols / 2);
-    return nce_measure_edges(context, whole, &inference.estimates, inference.error_df, &self->edges,
-                             self->tested);
+    NCE_TRY(nce_measure_edges(context, whole, &inference.estimates, inference.error_df,
+                              &self->edges, self->tested));
+    leave_untested(self, cols, lacks);
+    return NCE_OK;
 }
 
 /* Cochran's Q, for the groups in which that edge has an estimate; or NaN. */

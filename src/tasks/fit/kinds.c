@@ -1,6 +1,8 @@
 /* The kind of each column of a mixed model, where the user has named none. */
 #include "tasks/fit/options.h"
 
+#include <string.h>
+
 enum { MOST_ORDINAL = 11 }; /* values, as on a scale from 0 to 10 */
 
 typedef struct values {
@@ -45,6 +47,10 @@ static nce_status settle(nce_context *context, const nce_table *table, size_t co
 {
     const values found = survey(table, column);
     const bool is_text = nce_table_is_text(table, column);
+    if (strchr(name, '`'))
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s: a mixed model takes no backquote in a name; rename column '%s'",
+                        table->name, name);
     if (found.distinct < 2)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: column '%s' %s; leave it out", table->name,
                         name, found.distinct ? "is constant" : "has no value");
