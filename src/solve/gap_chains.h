@@ -10,10 +10,10 @@ typedef struct nce_gap_chains {
     nce_source rows;         /* the chains and then the complete rows, in the model's coordinates */
     nce_completions completions;
 
-    /* For each block of chains, their weighted total of the scores, as a mean over their steps. */
+    /* For each group of chains, their weighted total of the scores, as a mean over their steps. */
     const nce_model *model;
     double *totals;
-    size_t blocks, stride, sightings;
+    size_t group, groups, stride, sightings;
 } nce_gap_chains;
 
 /* Makes about that many, or a few for each row. They take the Gibbs steps of `own`, if it has any;

@@ -189,7 +189,7 @@ static nce_status find_tilt(nce_context *context, const nce_own_samples *self,
                                    &(nce_objective){objective->model, &nce_likelihood, &ends, 1},
                                    self->origin, 1, sums));
     nce_add_scaled(self->tilt, -1, sums + 1, m);
-    for (size_t b = 0; b < gaps->blocks; b++)
+    for (size_t b = 0; b < gaps->groups; b++)
         nce_add_scaled(self->tilt, -1, gaps->totals + b * gaps->stride, m);
     return NCE_OK;
 }
@@ -292,7 +292,7 @@ nce_status nce_measure_error(nce_context *context, const nce_own_samples *self,
                              const nce_solution *solution, double *error)
 {
     const size_t m = self->model->size, own_pairs = self->groups / 2,
-                 pairs = own_pairs + (self->gaps ? self->gaps->blocks / 2 : 0),
+                 pairs = own_pairs + (self->gaps ? self->gaps->groups / 2 : 0),
                  width = m / solution->density.k;
     const double rows = nce_total_weight(self->data, 1),
                  total = nce_total_weight(self->sources + 1, 1);
