@@ -32,6 +32,13 @@ typedef struct body {
     part parts[MOST_PARTS];
 } body;
 
+/* Whether it ends with 0, or begins with one that is no unit. As a product, that is one branch,
+ * which is seldom taken. */
+static bool may_be_padded(const char *first, const char *end, int mark)
+{
+    return (end[-1] ^ '0') * ((*first ^ '0') | (first[1] == mark)) == 0;
+}
+
 static void mark_numeral(body *self, size_t row, size_t column, const char *first, const char *end)
 {
     const uint8_t mark = nce_numeral_mark(first, end, self->reading->mark);
@@ -70,7 +77,7 @@ static nce_status read_row(body *self, part *own)
         double *value = j < cols ? cells + j : &spare;
         const char *end = j < cols && self->wordy[j] ? NULL : nce_scan_number(at, mark, value);
         if (end && (*end == delimiter || nce_ends_line(*end))) {
-            if (((end[-1] == '0') | ((*at == '0') & (at[1] != mark))) & (end - at > 1) & (j < cols))
+            if (end - at > 1 && may_be_padded(at, end, mark) && j < cols)
                 mark_numeral(self, row, j, at, end);
             used = count;
             at = end;
