@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { ROWS_A_STATISTIC = 10, RUNGS = 12 };
+enum { ROWS_A_STATISTIC = 10, ROWS_A_RARE_PARAMETER = 10, RUNGS = 12 };
 static const double WEAK = 1e-3, RUNG = 8; /* of the rows; a factor between ridges */
 static const double TAILS = 4;             /* Student's prior of 3 degrees of freedom, met twice */
 static const double TROUBLED = 0.06, WORSE = 0.1; /* nats */
@@ -36,24 +36,36 @@ bool nce_has_few_rows(const nce_graph_fit *self)
                                        : ROWS_A_STATISTIC * self->graph.width);
 }
 
+static nce_status find_empty_cell(nce_context *context, const nce_graph_fit *self, bool *found)
+{
+    const size_t most = nce_max(2, self->graph.widest);
+    bool *seen;
+    NCE_NEW(context, seen, most * most);
+    *found = false;
+    for (size_t a = 0; self->graph.is_discrete && a < self->graph.cols; a++)
+        for (size_t b = 0; b < a && !*found; b++)
+            *found = has_empty_cell(self, a, b, seen);
+    return NCE_OK;
+}
+
+/* Empty cells in a large graph mean many rare ones, which need more rows than others do. */
 nce_status nce_choose_graph_ridge(nce_context *context, const nce_problem *problem,
                                   nce_solution *solution, double *theta)
 {
     nce_graph_fit *self = solution->graph;
-    const nce_pairwise *graph = &self->graph;
-    const size_t most = nce_max(2, graph->widest);
-    const bool discrete = graph->is_discrete;
-    bool *seen, needed = problem->gaps || graph->kind == &nce_mixed_sites ||
-                         (discrete && solution->lasso != 0);
-    if (problem->settings.best_ridge || (solution->lasso == 0 && nce_has_few_rows(self))) {
+    const double free = (double)nce_graph_freedom(self);
+    const bool is_mixed = self->graph.kind == &nce_mixed_sites;
+    bool has_empty = false;
+    NCE_TRY(is_mixed || problem->gaps ? NCE_OK : find_empty_cell(context, self, &has_empty));
+    const bool is_short = nce_has_few_rows(self) || (has_empty && free > NCE_MOST_FOR_HESSIAN &&
+                                                     self->total < ROWS_A_RARE_PARAMETER * free);
+    if (problem->settings.best_ridge || (solution->lasso == 0 && is_short)) {
         self->tails = TAILS;
         solution->ridge = self->total;
         return nce_find_best_ridge(context, solution, theta);
     }
-    NCE_NEW(context, seen, most * most);
-    for (size_t a = 0; discrete && a < graph->cols; a++)
-        for (size_t b = 0; b < a && !needed; b++)
-            needed = has_empty_cell(self, a, b, seen);
+    const bool needed =
+        has_empty || is_mixed || problem->gaps || (self->graph.is_discrete && solution->lasso != 0);
     solution->ridge = needed ? NCE_WEAK_RIDGE : 0;
     return NCE_OK;
 }
