@@ -19,6 +19,8 @@ JSON_TYPES = {"number": float, "count": int, "flag": bool, "text": str}
 GATHERED = {"best", "clusters", "components", "confusion", "files_skipped", "levels", "models"}
 GATHERED |= {"entropy", "lag1_correlation", "sheet", "states", "check_of_fit"}
 MORE = [
+    "fit gaps.npy --model=ising --ridge=auto --by=x3 -o gaps.json",
+    "predict gaps.json gaps.npy --impute",
     "fit a.fa --model=potts --lasso=auto",
     "fit t.csv --model=gaussian --method=cd",
     "fit t.csv --model=gaussian --method=mcmle",
@@ -45,6 +47,9 @@ def test_reports_and_model_files_hold_what_is_declared_and_documented():
     released.write_inputs()
     Path("names.txt").write_text("pictures/0.png\n" * 600)
     Path("a.fa").write_text(">a\nACGTACG\n>b\nAGGTTCA\n")
+    cells = np.random.default_rng(0).integers(0, 2, (300, 4)).astype(float)
+    cells[:9, 0] = np.nan
+    np.save("gaps.npy", cells)
     reports = defaultdict(list)
     for kind, line in released.KINDS.items():
         reports[line.split()[0]].append(released.fit(kind, f"{kind}.json"))
