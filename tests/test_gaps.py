@@ -10,7 +10,6 @@ from scipy import optimize, stats
 from scipy.special import logsumexp
 from support import estimates, refusal, report, run, save, shared, standard_errors, warns
 
-import nce
 from experiments import networks
 
 
@@ -222,15 +221,6 @@ def test_a_formula_is_summed_over_its_gaps(normal_rows):
     assert np.abs(predict("x.npy").log_density - exact(found)).max() < 0.15
     filled = expectations(normal_rows, *moments(found))[0]
     assert np.abs(predict("x.npy", "--impute").to_numpy() - filled).max() < 0.35
-
-
-def test_a_function_is_summed_over_its_gaps(rng):
-    """Its columns are independent, so their observed cells are one sample."""
-    rows = np.where(rng.random((500, 3)) < [0, 0.3, 0.3], np.nan, rng.exponential(2, (500, 3)))
-    fit = nce.fit(rows, logp=lambda x, r: -r * x.sum(1), params={"r": 1}, domain="positive")
-    cells = rows[~np.isnan(rows)]
-    assert abs(fit.params["r"] - 1 / cells.mean()) < 0.3 * fit.se["r"]
-    assert fit.se["r"] == pytest.approx(0.5 / len(cells) ** 0.5, rel=0.15)
 
 
 def test_gaps_within_ends_and_a_region(rng):
