@@ -1,9 +1,9 @@
-"""Mixed columns, groups and gaps, through Python."""
+"""Mixed columns, groups, gaps and wide functions, through Python."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 from support import refusal, report, run, standard_errors, warns
 from test_networks import mixed_frame
 
@@ -105,3 +105,18 @@ def test_a_function_is_summed_over_its_gaps(rng):
     cells = rows[~np.isnan(rows)]
     assert abs(fit.params["r"] - 1 / cells.mean()) < 0.3 * fit.se["r"]
     assert fit.se["r"] == pytest.approx(0.5 / len(cells) ** 0.5, rel=0.15)
+
+
+def test_a_function_of_many_columns(rng):
+    x = rng.gamma(3, 0.5, (300, 12))
+    fit = nce.fit(
+        x,
+        logp=lambda x, a, b: ((a - 1) * np.log(x) - b * x).sum(1),
+        params={"a": 1, "b": 1},
+        domain="positive",
+        check=False,
+    )
+    a, _, scale = stats.gamma.fit(x.ravel(), floc=0)
+    assert np.abs((fit.params - [a, 1 / scale]) / fit.bse).max() < 0.3
+    a, b = fit.params
+    assert fit.log_z == pytest.approx(12 * (special.gammaln(a) - a * np.log(b)), abs=0.05)

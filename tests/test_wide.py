@@ -18,7 +18,6 @@ from support import (
     standard_errors,
 )
 
-import nce
 from experiments import calibration
 from experiments.exact_families import SET_ASIDE, TUNED_ON, total
 
@@ -113,21 +112,6 @@ def test_a_bound_that_binds(rng):
     formula = f"--logp=-{total('(X-m)^2', 12)}/(2*s^2)"
     result = report("fit", save("x.npy", x), formula, "--params=m=1,s=1", "--bounds=m>=0")
     assert estimates(result) == pytest.approx([0, np.sqrt(np.mean(x**2))], abs=0.3 * 2 / 85)
-
-
-def test_a_function_of_many_columns(rng):
-    x = rng.gamma(3, 0.5, (300, 12))
-    fit = nce.fit(
-        x,
-        logp=lambda x, a, b: ((a - 1) * np.log(x) - b * x).sum(1),
-        params={"a": 1, "b": 1},
-        domain="positive",
-        check=False,
-    )
-    a, _, scale = stats.gamma.fit(x.ravel(), floc=0)
-    assert np.abs((fit.params - [a, 1 / scale]) / fit.bse).max() < 0.3
-    a, b = fit.params
-    assert fit.log_z == pytest.approx(12 * (special.gammaln(a) - a * np.log(b)), abs=0.05)
 
 
 def test_a_mixture_with_a_small_component(rng):
