@@ -35,7 +35,7 @@ static nce_block model_rows(const nce_chains *self)
     if (!sampler->transforms)
         return rows;
     const size_t used = sampler->model->work + sampler->model->change_work;
-    return nce_coordinates_block(sampler->coordinates, &rows, self->work + used * rows.padded);
+    return nce_coordinates_block(&sampler->coordinates, &rows, self->work + used * rows.padded);
 }
 
 static void cut_to_region(const nce_chains *self, double *values)

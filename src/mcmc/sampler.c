@@ -19,7 +19,7 @@ static nce_status begin(nce_context *context, const nce_density *density, bool s
     const size_t cols = density->space.cols;
     *self = (nce_sampler){density->space,
                           density->space.domains,
-                          units,
+                          *units,
                           scaled && scaling != NCE_RAW,
                           !scaled && scaling != NCE_RAW,
                           nce_is_regression(density)};
@@ -111,12 +111,12 @@ double nce_sampler_cost(const nce_sampler *self)
 
 nce_status nce_sampler_enter(nce_context *context, const nce_sampler *self, const nce_source *rows)
 {
-    return self->is_scaled ? nce_coordinates_apply(context, self->coordinates, rows) : NCE_OK;
+    return self->is_scaled ? nce_coordinates_apply(context, &self->coordinates, rows) : NCE_OK;
 }
 
 void nce_sampler_leave(const nce_sampler *self, const nce_source *rows)
 {
-    const nce_coordinates *units = self->coordinates;
+    const nce_coordinates *units = &self->coordinates;
     const size_t n = nce_padded(rows->rows);
     for (size_t j = rows->cols; self->is_scaled && j-- > 0;) {
         const double *line = units->inverse + j * rows->cols;

@@ -112,5 +112,5 @@ nce_status nce_run_gap_chains(nce_context *context, nce_gap_chains *self, const 
     for (size_t j = 0; j < head.cols; j++)
         memcpy(nce_source_column(&head, j), nce_source_column(&self->chains, j),
                head.rows * sizeof(double));
-    return nce_coordinates_apply(context, self->sampler.coordinates, &head);
+    return nce_coordinates_apply(context, &self->sampler.coordinates, &head);
 }

@@ -252,7 +252,7 @@ nce_status nce_draw_own_samples(nce_context *context, nce_own_samples *self, con
         memcpy(self->sources[1].values, chains->values,
                chains->cols * chains->stride * sizeof(double));
     if (sampler->transforms)
-        NCE_TRY(nce_coordinates_apply(context, sampler->coordinates, self->sources + 1));
+        NCE_TRY(nce_coordinates_apply(context, &sampler->coordinates, self->sources + 1));
     centre_rows(self);
     NCE_TRY(set_offsets(context, self, objective, &total));
     objective->estimator = walk.steps ? &nce_likelihood : &nce_contrastive;
@@ -279,7 +279,7 @@ nce_status nce_draw_for_curvature(nce_context *context, const nce_problem *probl
     NCE_TRY(nce_source_resample(context, &run->chains, count, samples));
     NCE_TRY(nce_advance(context, &run->sampler, steps, samples));
     if (run->sampler.transforms)
-        NCE_TRY(nce_coordinates_apply(context, run->sampler.coordinates, samples));
+        NCE_TRY(nce_coordinates_apply(context, &run->sampler.coordinates, samples));
     samples->is_grid = true;
     samples->weight = 1;
     *self->sources = self->gaps->rows;
