@@ -60,6 +60,12 @@ target_link_libraries(nce-io PUBLIC nce PRIVATE OpenMP::OpenMP_C PkgConfig::FORM
 
 file(GLOB report_sources CONFIGURE_DEPENDS src/report/*.c)
 add_library(nce-report SHARED ${report_sources})
+# The page's bytes, as the elements of an array.
+file(READ src/report/page.html page HEX)
+string(REGEX REPLACE "(..)" "0x\\1," page "${page}")
+file(CONFIGURE OUTPUT report/page.inc CONTENT "${page}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/report/page.html)
+target_include_directories(nce-report PRIVATE ${PROJECT_BINARY_DIR}/report)
 target_link_libraries(nce-report PUBLIC nce PRIVATE PkgConfig::DRAWING ${CMAKE_DL_LIBS} m)
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)

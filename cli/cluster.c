@@ -9,11 +9,12 @@ const struct poptOption clustering_options[] = {
     VALUE_OPTION("truth", 0, OPTION_TRUTH, "FILE", "true labels, to count the errors"),
     VALUE_OPTION("output", 'o', OPTION_OUTPUT, "FILE", "save the model"),
     VALUE_OPTION("assignments", 0, OPTION_ASSIGNMENTS, "FILE", "save each row's cluster as CSV"),
-    VALUE_OPTION("plot", 0, OPTION_PLOT, "FILE", "draw the clusters as .png or .svg"),
+    VALUE_OPTION("plot", 0, OPTION_PLOT, "FILE", "draw it as .png or .svg; clusters also as .html"),
     POPT_TABLEEND,
 };
 
 static const struct poptOption options[] = {
+    VALUE_OPTION("labels", 0, OPTION_LABELS, "FILE", "the classes of some rows, to enter the fit"),
     VALUE_OPTION("head", 0, OPTION_HEAD, "FILE", "the network's last layer"),
     VALUE_OPTION("reference", 0, OPTION_REFERENCE, "FILE",
                  "features of rows like its training set"),
@@ -26,7 +27,9 @@ static const struct poptOption options[] = {
 
 nce_status configure_clustering(const run *self, void *settings)
 {
-    if (task_option(self, "k"))
+    if (self->options[OPTION_LABELS] && settings)
+        NCE_TRY(nce_set_option(self->context, settings, "k", "labels"));
+    if (task_option(self, "k") || self->options[OPTION_LABELS])
         return set_task_options(self, settings);
     return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                     "give the number of clusters, as -k 2, -k 1..6 or -k auto");
@@ -54,7 +57,8 @@ static nce_status fit(run *self, nce_cluster_options *settings)
     NCE_TRY(read_table(self, self->arguments[0], &self->data));
     NCE_TRY(read_table(self, self->options[OPTION_REFERENCE], &self->reference));
     NCE_TRY(read_labels(self, OPTION_REFERENCE_LABELS,
-                        self->reference ? nce_table_rows(self->reference) : 0, &self->labels));
+                        self->reference ? nce_table_rows(self->reference) : 0, &self->reference_labels));
+    NCE_TRY(read_labels(self, OPTION_LABELS, nce_table_rows(self->data), &self->labels));
     NCE_TRY(read_truth(self, nce_table_rows(self->data), nce_table_name(self->data)));
     if (self->options[OPTION_HEAD])
         NCE_TRY(
@@ -62,7 +66,8 @@ static nce_status fit(run *self, nce_cluster_options *settings)
     NCE_TRY(read_class_names(self));
     NCE_TRY(read_names(self, OPTION_ASSIGNMENTS, true));
     NCE_TRY(read_texts(self));
-    nce_cluster_set_reference(settings, self->reference, self->labels);
+    nce_cluster_set_reference(settings, self->reference, self->reference_labels);
+    nce_cluster_set_labels(settings, self->labels);
     nce_cluster_set_head(settings, self->weight, self->bias);
     NCE_TRY(nce_cluster(self->context, settings, self->data, &self->fit));
     if (!self->class_names || nce_table_columns(self->class_names) > 1 ||
@@ -86,6 +91,14 @@ static const char *class_name(const run *self, size_t index)
     return name ? name : label;
 }
 
+/* NULL if it has none. */
+static const char *cluster_name(const run *self, size_t cluster)
+{
+    const char *name = nce_result_text(self->prediction ? self->prediction : self->fit,
+                                       nce_key_cluster_names, cluster);
+    return name && *name ? name : NULL;
+}
+
 static json_t *cluster_report(const run *self, size_t cluster)
 {
     const size_t top = nce_result_columns(self->fit, nce_key_nearest_shares);
@@ -97,7 +110,7 @@ static json_t *cluster_report(const run *self, size_t cluster)
                       nce_result_text(self->fit, nce_key_nearest_classes, i), "name",
                       class_name(self, i), "share",
                       json_number(nce_result_values(self->fit, nce_key_nearest_shares)[i])));
-    return json_pack("{s:o, s:o, s:o}", "size",
+    return json_pack("{s:o, s:o, s:o, s:o}", "name", json_text(cluster_name(self, cluster)), "size",
                      json_whole(nce_result_values(self->fit, nce_key_sizes)[cluster]),
                      "estimated_errors",
                      json_number(nce_result_values(self->fit, nce_key_cluster_errors)[cluster]),
@@ -111,13 +124,14 @@ static json_t *report(const run *self)
     json_t *object = json_object(), *clusters = json_array();
     ADD_ENTRIES(object, result, nce_key_method, nce_key_k, nce_key_rows, nce_key_sizes,
                 nce_key_estimated_errors);
+    add_labels(self, object);
     add_confusion(self, object);
     for (size_t c = 0; c < k; c++) {
         json_array_append_new(clusters, cluster_report(self, c));
         add_texts(self, c, json_array_get(clusters, c));
     }
     json_object_set_new(object, "clusters", clusters);
-    ADD_ENTRIES(object, result, nce_key_objective, nce_key_ranks, nce_key_novel_classes);
+    ADD_ENTRIES(object, result, nce_key_objective, nce_key_ranks, nce_key_novel_classes, nce_key_tree);
     add_choices(self, object);
     add_sheet(self, object);
     return object;
@@ -130,6 +144,11 @@ static void print_cluster(const run *self, size_t cluster)
     printf("%7zu %9.0f", cluster, nce_result_values(self->fit, nce_key_sizes)[cluster]);
     if (!isnan(errors))
         printf(" %14.1f", errors);
+    if (self->labels) {
+        const char *name = nce_result_text(self->fit, nce_key_cluster_names, cluster);
+        fputs("  ", stdout);
+        print_padded(stdout, name, top ? widest_text(self->fit, nce_key_cluster_names, 5) : 0);
+    }
     for (size_t i = cluster * top; i < (cluster + 1) * top; i++) {
         const double share = nce_result_values(self->fit, nce_key_nearest_shares)[i];
         if (i > cluster * top && share < 0.005)
@@ -151,13 +170,16 @@ static void print(const run *self)
            nce_result_rows(result, nce_key_centre), k, k == 1 ? "" : "s",
            nce_result_text(result, nce_key_method, 0));
     print_choices(stdout, self->fit);
-    printf("\ncluster      rows%s%s\n", isnan(errors) ? "" : "  likely errors",
+    printf("\ncluster      rows%s%-*s%s\n", isnan(errors) ? "" : "  likely errors",
+           self->labels && nce_result_rows(result, nce_key_nearest_shares) ? 2 + widest_text(result, nce_key_cluster_names, 5) : 0, self->labels ? "  label" : "",
            nce_result_rows(result, nce_key_nearest_shares) ? "  nearest classes" : "");
     for (size_t c = 0; c < k; c++)
         print_cluster(self, c);
     if (!isnan(errors))
         printf("\nEstimated errors: %.1f (%.1f%% of the rows)\n", errors, 100 * errors / rows);
+    print_label_check(self);
     print_texts(self);
+    print_asked(self);
     print_confusion(self);
     print_sheet(self);
 }
@@ -174,8 +196,7 @@ static nce_status execute(run *self)
     NCE_TRY(name_rows(self));
     NCE_TRY(describe_texts(self));
     NCE_TRY(write_fit(self));
-    NCE_TRY(write_plot(self));
-    NCE_TRY(write_sheet(self, self->fit));
+    NCE_TRY(write_pictures(self, self->fit));
     return finish(self, self->fit, report(self), print);
 }
 

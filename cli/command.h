@@ -26,6 +26,8 @@ typedef enum option {
     OPTION_PLOT,
     OPTION_EDGES,
     OPTION_TRUTH,
+    OPTION_LABELS,
+    OPTION_CLUSTERS,
     OPTION_LETTER_CASE,
     OPTION_REFERENCE,
     OPTION_REFERENCE_LABELS,
@@ -72,7 +74,7 @@ typedef struct run {
     const char **arguments;
     size_t argument_count;
 
-    nce_table *data, *truth, *reference, *labels, *weight, *bias, *class_names, *noise;
+    nce_table *data, *truth, *labels, *reference, *reference_labels, *weight, *bias, *class_names, *noise;
     nce_result *fit, *prediction, *confusion;
     nce_result *pictures, *holdout, *checkpoint, *names, *texts;
     nce_recording **recordings;
@@ -80,6 +82,7 @@ typedef struct run {
     nce_result *models[MOST_MODELS], *noise_fits[MOST_MODELS];
     nce_fit_options *settings[MOST_MODELS];
     nce_output *outputs[OPTION_COUNT];
+    bool has_map; /* its plot may be a page */
     bool converged;
     bool takes_stdout; /* an output goes there, so the report does not */
 } run;
@@ -118,8 +121,9 @@ nce_status fit_list(const run *self, nce_result **list);
 nce_status read_names(run *self, option table, bool clustered);
 /* Puts the names in the prediction. */
 nce_status name_rows(run *self);
-/* Pictures that cannot be shown add a warning to `warned`. */
-nce_status write_sheet(run *self, nce_result *warned);
+/* Draws a clustering's map and its contact sheet, where they were asked for. Pictures that cannot be
+ * shown add a warning to `warned`. */
+nce_status write_pictures(run *self, nce_result *warned);
 
 /* mutants.c */
 nce_status predict_mutants(run *self);
@@ -160,7 +164,7 @@ nce_status refuse_as_output(const run *self, const char *path);
 nce_status check_outputs(run *self);
 /* The same for an output that the command has named itself. */
 nce_status check_late_output(run *self, option id);
-/* "png" or "svg", by the path's ending, or else NULL. */
+/* "png", "svg" or "html", by the path's ending, or else NULL. */
 const char *plot_format(const char *path);
 /* `stream` is NULL if the option was not given, and on all ranks but the first. From here on each
  * rank works alone. */

@@ -69,7 +69,7 @@ nce_status read_labels(const run *self, option id, size_t rows, nce_table **tabl
 {
     const char *rule = self->options[OPTION_LETTER_CASE];
     return read_rows(self, self->options[id], rows,
-                     id == OPTION_TRUTH              ? self->data
+                     id == OPTION_TRUTH || id == OPTION_LABELS ? self->data
                      : id == OPTION_REFERENCE_LABELS ? self->reference
                                                      : NULL,
                      id == OPTION_CLASS_NAMES ? "keep"
@@ -92,6 +92,12 @@ nce_status read_truth(run *self, size_t rows, const char *owner)
 nce_status predict_rows(run *self)
 {
     NCE_TRY(nce_predict(self->context, self->fit, self->data, &self->prediction));
+    NCE_TRY(nce_keep_labels(self->context, self->fit, self->prediction));
+    if (self->options[OPTION_CLUSTERS]) {
+        uint64_t k;
+        NCE_TRY(parse_count(self, OPTION_CLUSTERS, "-k", 1, &k));
+        NCE_TRY(nce_join_clusters(self->context, self->fit, k, self->prediction));
+    }
     return self->truth
                ? nce_confusion(self->context, self->prediction, self->truth, &self->confusion)
                : NCE_OK;

@@ -116,6 +116,7 @@ static nce_status execute(run *self, const command *chosen, poptContext parser)
                         chosen->name, chosen->arguments);
     NCE_TRY(configure(self));
     NCE_TRY(compare_words(self));
+    self->has_map = chosen == &cluster_command || chosen == &predict_command;
     if (is_first_rank())
         NCE_TRY(check_outputs(self));
     return chosen->execute(self);
@@ -123,7 +124,7 @@ static nce_status execute(run *self, const command *chosen, poptContext parser)
 
 static void release(run *self)
 {
-    nce_table *tables[] = {self->data,   self->truth, self->reference,   self->labels,
+    nce_table *tables[] = {self->data,   self->truth, self->reference, self->labels, self->reference_labels,
                            self->weight, self->bias,  self->class_names, self->noise};
     for (size_t t = 0; t < sizeof tables / sizeof(nce_table *); t++)
         nce_table_free(tables[t]);

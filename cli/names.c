@@ -1,4 +1,4 @@
-/* --names, and the contact sheet of the pictures that they name. */
+/* --names, and the plots that show the pictures that they name. */
 #include "report.h"
 
 #include <stdlib.h>
@@ -150,10 +150,25 @@ static nce_status read_photo(void *user, nce_context *context, size_t row, size_
     return NCE_OK;
 }
 
-nce_status write_sheet(run *self, nce_result *warned)
+static nce_status write_map(run *self, album *photos)
+{
+    FILE *stream;
+    NCE_TRY(open_output(self, OPTION_PLOT, &stream));
+    if (!stream)
+        return NCE_OK;
+    const char *format = plot_format(self->options[OPTION_PLOT]);
+    NCE_TRY(nce_map(self->context, self->fit, self->data, self->prediction));
+    return strcmp(format, "html") == 0
+               ? nce_draw_page(self->context, self->prediction,
+                               self->options[OPTION_SHEET] ? read_photo : NULL, photos, stream)
+               : nce_draw(self->context, self->fit, NULL, self->prediction, format, stream);
+}
+
+nce_status write_pictures(run *self, nce_result *warned)
 {
     FILE *stream;
     album photos = {self->names};
+    NCE_TRY(write_map(self, &photos));
     NCE_TRY(open_output(self, OPTION_SHEET, &stream));
     if (stream)
         NCE_TRY(nce_draw_sheet(self->context, self->prediction, self->truth, read_photo, &photos,

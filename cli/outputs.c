@@ -13,7 +13,7 @@ static const option outputs[] = {OPTION_OUTPUT,      OPTION_ASSIGNMENTS, OPTION_
 static const option inputs[] = {OPTION_GIVEN_ROWS,       OPTION_TRUTH, OPTION_REFERENCE,
                                 OPTION_REFERENCE_LABELS, OPTION_HEAD,  OPTION_CLASS_NAMES,
                                 OPTION_NOISE_FILE,       OPTION_NAMES, OPTION_TEXTS,
-                                OPTION_MUTANTS};
+                                OPTION_MUTANTS, OPTION_LABELS};
 
 /* `other` may end in :name. */
 static bool is_same_file(const struct stat *target, const char *other)
@@ -81,16 +81,16 @@ const char *plot_format(const char *path)
     const char *dot = strrchr(path, '.');
     return !dot                           ? NULL
            : strcasecmp(dot, ".png") == 0 ? "png"
-           : strcasecmp(dot, ".svg") == 0 ? "svg"
-                                          : NULL;
+           : strcasecmp(dot, ".svg") == 0 ? "svg" : strcasecmp(dot, ".html") == 0 ? "html" : NULL;
 }
 
 static nce_status check_format(const run *self, option id, const char *name)
 {
     const char *path = self->options[id];
-    if (path && !plot_format(path))
-        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "%s takes a .png or .svg file, not '%s'",
-                        name, path);
+    const bool takes_page = id == OPTION_PLOT && self->has_map;
+    if (path && (!plot_format(path) || (!takes_page && strcmp(plot_format(path), "html") == 0)))
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "%s takes a .png%s file, not '%s'", name,
+                        takes_page ? ", .svg or .html" : " or .svg", path);
     return NCE_OK;
 }
 

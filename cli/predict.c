@@ -9,7 +9,8 @@ static const struct poptOption options[] = {
     VALUE_OPTION("truth", 0, OPTION_TRUTH, "FILE", "true labels, to count the errors"),
     VALUE_OPTION("letter-case", 0, OPTION_LETTER_CASE, "RULE",
                  "ignore or keep, for labels that differ only in case"),
-    VALUE_OPTION("plot", 0, OPTION_PLOT, "FILE", "draw a clustering's rows as .png or .svg"),
+    VALUE_OPTION("clusters", 'k', OPTION_CLUSTERS, "K", "join a clustering's clusters into K"),
+    VALUE_OPTION("plot", 0, OPTION_PLOT, "FILE", "draw a clustering's rows as .png, .svg or .html"),
     VALUE_OPTION("mutants", 0, OPTION_MUTANTS, "FILE|all",
                  "in place of DATA, mutants of an alignment's first sequence"),
     FLAG_OPTION("impute", 0, OPTION_IMPUTE, "write the rows with their missing cells filled"),
@@ -97,15 +98,14 @@ static nce_status predict_table(run *self)
     if (self->options[OPTION_PLOT] && !nce_result_rows(self->prediction, nce_key_view_x))
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "--plot needs a model from nce cluster or nce states");
-    NCE_TRY(write_plot(self));
-    return write_sheet(self, self->prediction);
+    return write_pictures(self, self->prediction);
 }
 
 static nce_status impute(run *self)
 {
     char *const *given = self->options;
     if (given[OPTION_MUTANTS] || given[OPTION_TRUTH] || given[OPTION_PLOT] || given[OPTION_NAMES] ||
-        given[OPTION_TEXTS] || given[OPTION_SHEET])
+        given[OPTION_TEXTS] || given[OPTION_SHEET] || given[OPTION_CLUSTERS])
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "--impute writes the filled rows, and nothing else");
     if (self->argument_count != 2)
@@ -124,6 +124,8 @@ static nce_status predict(run *self)
     if ((states || images) && (given[OPTION_NAMES] || given[OPTION_TEXTS] || given[OPTION_SHEET]))
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "--names, --texts and --sheet need a model from nce cluster or nce fit");
+    if (given[OPTION_CLUSTERS] && (!task || strcmp(task, "cluster") != 0))
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE, "-k needs a model from nce cluster");
     if (states) {
         NCE_TRY(read_recordings(self, 1));
         return blame_model(self, self->arguments[0], predict_states(self));

@@ -45,4 +45,12 @@ void print_message(const char *kind, const char *text);
 nce_status finish(run *self, const nce_result *result, json_t *report,
                   void (*print)(const run *self));
 
+/* texts.c: as much of a text as fits a line. */
+void print_start(const char *text);
+
+/* labels.c: each does nothing without its option. */
+void add_labels(const run *self, json_t *report);
+void print_label_check(const run *self);
+void print_asked(const run *self);
+
 #endif

@@ -49,18 +49,24 @@ void add_texts(const run *self, size_t cluster, json_t *report)
     }
 }
 
+void print_start(const char *text)
+{
+    char shown[SHOWN_BYTES + 1];
+    snprintf(shown, sizeof shown, "%s", text);
+    shown[nce_utf8_length(shown)] = '\0';
+    for (char *at = shown; (at = strchr(at, '\n')) != NULL;)
+        *at = ' ';
+    print_padded(stdout, shown, 0);
+    fputs(strlen(text) > SHOWN_BYTES ? "..." : "", stdout);
+}
+
 static void print_examples(const run *self, const char *name, size_t cluster, const char *title)
 {
     const char *text;
     for (size_t i = 0; i < SHOWN_EXAMPLES && (text = picked(self, name, cluster, i)) != NULL; i++) {
-        char shown[SHOWN_BYTES + 1];
-        snprintf(shown, sizeof shown, "%s", text);
-        shown[nce_utf8_length(shown)] = '\0';
-        for (char *at = shown; (at = strchr(at, '\n')) != NULL;)
-            *at = ' ';
         printf("  %-10s", i ? "" : title);
-        print_padded(stdout, shown, 0);
-        puts(strlen(text) > SHOWN_BYTES ? "..." : "");
+        print_start(text);
+        putchar('\n');
     }
 }
 

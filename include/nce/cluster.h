@@ -20,6 +20,9 @@ typedef struct nce_cluster_options nce_cluster_options;
 /** As `most` in nce_cluster_set_k, it leaves the number of clusters to the method. */
 #define NCE_K_AUTO SIZE_MAX
 
+/** As both ends in nce_cluster_set_k, it makes one cluster for each class of the labels. */
+#define NCE_K_LABELS ((size_t)0)
+
 /** The rank that averages over several low ranks. */
 #define NCE_RANK_AUTO ((size_t)0)
 
@@ -74,6 +77,15 @@ NCE_API void nce_cluster_set_reference(nce_cluster_options *self, const nce_tabl
                                        const nce_table *labels);
 
 /**
+ * Gives the classes of some rows. They enter the fit, and name their clusters. They need the
+ * default method and rank, and at least as many clusters as they have classes.
+ *
+ * @param labels A number or a word for each row, which is missing where the class is not known; or
+ *     NULL. If none is missing, then −1 stands for that.
+ */
+NCE_API void nce_cluster_set_labels(nce_cluster_options *self, const nce_table *labels);
+
+/**
  * Gives the network's last layer.
  *
  * @param weight A table of classes × features, or NULL for no head.
@@ -119,9 +131,45 @@ NCE_API nce_status nce_cluster(nce_context *context, const nce_cluster_options *
                                const nce_table *features, nce_result **fit);
 
 /**
- * Adds to a prediction each cluster's `keywords`, its surest texts (`examples`) and its most
- * `doubtful` ones. Each list has equally many texts for every cluster, one cluster after another,
- * and is padded with empty ones.
+ * Puts the rows that had labels in their labels' clusters. A model does not know single rows, so
+ * nce_predict alone may put a few of them elsewhere.
+ *
+ * @param fit A result of nce_cluster. Without labels, nothing changes.
+ * @param prediction That of the very rows that were fitted. It is changed, and stays the caller's.
+ * @return NCE_ERROR_USAGE if the prediction is of other rows or clusters.
+ */
+NCE_API nce_status nce_keep_labels(nce_context *context, const nce_result *fit,
+                                   nce_result *prediction);
+
+/**
+ * Makes a prediction coarser, by joining clusters in the order of the fit's `tree`. They are then
+ * numbered anew, from the largest in the fit down.
+ *
+ * @param fit A result of nce_cluster.
+ * @param k The number of clusters that remain, from 1 to the fit's.
+ * @param prediction One of that fit. It is changed, and stays the caller's.
+ * @return NCE_ERROR_USAGE if k is out of range or the fit has no tree; NCE_ERROR_INPUT if that is
+ *     damaged.
+ */
+NCE_API nce_status nce_join_clusters(nce_context *context, const nce_result *fit, size_t k,
+                                     nce_result *prediction);
+
+/**
+ * Adds a `map` to a prediction, on which neighbouring rows lie near each other. nce_draw then shows
+ * it in place of the principal plane. The clusters do not enter it.
+ *
+ * @param fit A result of nce_cluster.
+ * @param features The rows of the prediction.
+ * @param prediction It is changed, and stays the caller's.
+ * @return NCE_ERROR_USAGE if it is not that of these rows; or an error of nce_predict.
+ */
+NCE_API nce_status nce_map(nce_context *context, const nce_result *fit, const nce_table *features,
+                           nce_result *prediction);
+
+/**
+ * Adds to a prediction the `texts`, each cluster's `keywords`, its surest texts (`examples`) and its
+ * most `doubtful` ones. Each of these lists has equally many texts for every cluster, one cluster
+ * after another, and is padded with empty ones. Keywords fill the `cluster_names` that no label has.
  *
  * @param texts A result whose entry `texts` has one text for each row, as nce_read_texts gives.
  * @param prediction A result of nce_predict that has clusters. It is changed, and stays the

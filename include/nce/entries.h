@@ -139,7 +139,18 @@
     X(blends, NUMBERS, true, "the weight of each of its classes in each cluster") \
     X(centres, NUMBERS, true, "each cluster's centre, among the scaled rows") \
     X(typical_distances, NUMBERS, true, "quantiles of the fitted rows' squared distance to the nearest centre") \
-    X(view, NUMBERS, true, "the two lines that give the plot's plane") \
+    X(view, NUMBERS, true, "the two lines that give the rows' principal plane") \
+    X(prototypes, NUMBERS, true, "in place of `lines`: means of neighbouring rows, along the next") \
+    X(prototype_axes, NUMBERS, true, "directions, each with the coordinate that counts as 0") \
+    X(prototype_shares, NUMBERS, true, "prototypes × k: the mean posterior of their rows") \
+    X(by_angle, FLAG, true, "a row is divided by its length before it meets the prototypes") \
+    X(tree, COUNTS, true, "the pairs that join, in order; the first join is cluster k, and so on") \
+    X(cluster_names, TEXTS, true, "each cluster's label; in a prediction, else its keywords") \
+    X(labelled, COUNTS, false, "the rows that had labels, each with its cluster") \
+    X(label_errors, COUNT, true, "those of them that the others' labels put in a wrong cluster") \
+    X(labels_checked, COUNT, true, "out of so many") \
+    X(errors_interval, NUMBERS, true, "a 95% interval for the errors, from those") \
+    X(ask, COUNTS, false, "the rows whose labels would tell most") \
     /* Predictions */ \
     X(log_density, NUMBERS, false, "of each row or picture") \
     X(mean_log_density, NUMBER, false, "their mean") \
@@ -155,8 +166,9 @@
     X(cluster, COUNTS, false, "each row's likeliest cluster") \
     X(posterior, NUMBERS, false, "rows × k") \
     X(outlier, NUMBERS, false, "the share of the fitted rows that are more typical than each row") \
-    X(view_x, NUMBERS, false, "each row's place across the plot") \
+    X(view_x, NUMBERS, false, "each row's place across the principal plane") \
     X(view_y, NUMBERS, false, "and up it") \
+    X(map, NUMBERS, false, "rows × 2: their places on the map, from nce_map") \
     X(files, TEXTS, false, "the name of each picture or row") \
     X(keywords, TEXTS, false, "for each cluster, from nce_describe_texts") \
     X(examples, TEXTS, false, "each cluster's typical texts") \

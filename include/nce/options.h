@@ -50,7 +50,8 @@
     X(restarts, COUNT, "", "", "R", "the number of starts; the default suits the model")
 
 #define NCE_CLUSTER_OPTIONS(X) \
-    X(k, RANGE, "", "=2 auto=1..inf", "K", "the number of clusters, a range to choose it from, or auto") \
+    X(k, RANGE, "", "=2 auto=1..inf labels=0", "K", "the number of clusters, a range to choose it from, auto, or labels for one to each class") \
+    X(ask, COUNT, "", "", "N", "list so many rows whose labels would tell most") \
     X(method, TEXT, "nce", "", "NAME", "nce, or a baseline: gmm-diag, gmm-iso or kmeans") \
     X(rank, COUNT, "auto", "auto=0 full=inf", "R", "with a head, the principal axes that a cluster may use: auto, full or a number") \
     X(ridge, NUMBER, "", "=nan", "L", "with a head, the penalty: 0.5 by default, and 0 at full rank") \

@@ -24,8 +24,8 @@ NCE_API nce_status nce_write_summary(nce_context *context, const nce_result *fit
  * @param fit A result of nce_fit, nce_cluster, nce_images or nce_states.
  * @param data For a result of nce_fit, its rows. Otherwise it may be NULL.
  * @param prediction For a mixture, a clustering or states, the prediction of the rows to draw.
- *     Otherwise it may be NULL.
- * @param format "png" or "svg".
+ *     Otherwise it may be NULL. A clustering is drawn on its map, if nce_map has added one.
+ * @param format "png" or "svg"; or for a clustering, "html".
  * @param stream Where to write.
  * @return NCE_ERROR_USAGE for another format, or if the data or the prediction is needed and
  *     missing; NCE_ERROR_SYSTEM if drawing fails.
@@ -34,9 +34,9 @@ NCE_API nce_status nce_draw(nce_context *context, const nce_result *fit, const n
                             const nce_result *prediction, const char *format, FILE *stream);
 
 /**
- * Supplies the photo of one row, for a contact sheet.
+ * Supplies the photo of one row, for a contact sheet or a page.
  *
- * @param user The pointer given to nce_draw_sheet.
+ * @param user The pointer given to nce_draw_sheet or nce_draw_page.
  * @param row The row's number, from 0.
  * @param side The most pixels that are of use along a side.
  * @param photo Set it to a table like that of nce_read_photo, which the library frees. If it is
@@ -62,5 +62,19 @@ typedef nce_status (*nce_photo_fn)(void *user, nce_context *context, size_t row,
 NCE_API nce_status nce_draw_sheet(nce_context *context, const nce_result *prediction,
                                   const nce_table *truth, nce_photo_fn read, void *user,
                                   const char *format, FILE *stream);
+
+/**
+ * Writes a clustering's map as one page of HTML, to zoom and to search. It makes no request.
+ *
+ * @param prediction A prediction of a clustering. The page shows its `map`, `texts`, `files` and
+ *     `cluster_names`, if it has them.
+ * @param read Supplies the photos of the first 5,000 rows that are shown; or NULL for none.
+ * @param user Is passed to `read`.
+ * @param stream Where to write.
+ * @return NCE_ERROR_USAGE for another prediction; NCE_ERROR_SYSTEM if drawing fails; or an error of
+ *     `read`.
+ */
+NCE_API nce_status nce_draw_page(nce_context *context, const nce_result *prediction,
+                                 nce_photo_fn read, void *user, FILE *stream);
 
 #endif

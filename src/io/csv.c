@@ -73,6 +73,9 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
     const double *times = nce_result_values(prediction, nce_key_time);
     const double *sources = nce_result_values(prediction, nce_key_sources);
     const size_t count = density ? nce_result_columns(prediction, nce_key_sources) : 0;
+    const bool names = k && nce_result_rows(prediction, nce_key_cluster_names) == k,
+               texts = names && nce_result_rows(prediction, nce_key_texts) == rows;
+    const char end = names ? ',' : '\n';
     place at = {0};
     fprintf(stream, "%s%s%s%s",
             times   ? "file,time,"
@@ -83,7 +86,8 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
         fprintf(stream, ",p%zu", c);
     for (size_t s = 0; s < count; s++)
         fprintf(stream, ",s%zu", s);
-    fputs(outliers ? ",outlier\n" : "\n", stream);
+    fprintf(stream, "%s%s%s\n", outliers ? ",outlier" : "", names ? ",name" : "",
+            texts ? ",text" : "");
     for (size_t i = 0; i < rows; i++) {
         if (times) {
             move_to(&at, prediction, i);
@@ -99,11 +103,19 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
         if (clusters)
             write_value(stream, clusters[i], ',');
         for (size_t c = 0; c < k; c++)
-            write_value(stream, posterior[i * k + c], c + 1 < k + count || outliers ? ',' : '\n');
+            write_value(stream, posterior[i * k + c], c + 1 < k + count || outliers ? ',' : end);
         for (size_t s = 0; s < count; s++)
-            write_value(stream, sources[i * count + s], s + 1 < count ? ',' : '\n');
+            write_value(stream, sources[i * count + s], s + 1 < count ? ',' : end);
         if (outliers)
-            write_value(stream, outliers[i], '\n');
+            write_value(stream, outliers[i], end);
+        if (names)
+            write_name(stream,
+                       clusters && clusters[i] >= 0 && clusters[i] < (double)k
+                           ? nce_result_text(prediction, nce_key_cluster_names, (size_t)clusters[i])
+                           : "",
+                       texts ? ',' : '\n');
+        if (texts)
+            write_name(stream, nce_result_text(prediction, nce_key_texts, i), '\n');
         NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));
     }
     return NCE_OK;

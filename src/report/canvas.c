@@ -200,3 +200,34 @@ void panel_axes(const canvas *picture, const panel *self, const char *x_label, c
     canvas_text(picture, 0, 0, AT_MIDDLE, 9.5, "%s", y_label);
     cairo_restore(picture->pen);
 }
+
+static cairo_surface_t *surface_of(const nce_table *photo)
+{
+    const size_t height = nce_table_rows(photo), width = nce_table_columns(photo) / 3;
+    cairo_surface_t *surface =
+        cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)width, (int)height);
+    unsigned char *bytes = cairo_image_surface_get_data(surface);
+    for (size_t i = 0; bytes && i < height; i++) {
+        uint32_t *line = (uint32_t *)(bytes + i * (size_t)cairo_image_surface_get_stride(surface));
+        for (size_t j = 0; j < 3 * width; j++)
+            line[j / 3] = line[j / 3] << 8 | (uint8_t)nce_table_value(photo, i, j);
+    }
+    cairo_surface_mark_dirty(surface);
+    return surface;
+}
+
+void canvas_photo(const canvas *self, const nce_table *photo, double left, double top, double side)
+{
+    cairo_surface_t *surface = surface_of(photo);
+    const double width = cairo_image_surface_get_width(surface),
+                 height = cairo_image_surface_get_height(surface);
+    const double scale = side / fmax(1, fmax(width, height));
+    cairo_save(self->pen);
+    cairo_translate(self->pen, left + side / 2, top + side / 2);
+    cairo_scale(self->pen, scale, scale);
+    cairo_set_source_surface(self->pen, surface, -width / 2, -height / 2);
+    cairo_pattern_set_extend(cairo_get_source(self->pen), CAIRO_EXTEND_PAD);
+    canvas_box(self, -width / 2, -height / 2, width, height);
+    cairo_restore(self->pen);
+    cairo_surface_destroy(surface);
+}

@@ -4,6 +4,7 @@
 
 #include <cairo.h>
 #include <nce/context.h>
+#include <nce/table.h>
 #include <stdio.h>
 
 typedef struct canvas {
@@ -32,6 +33,9 @@ void canvas_text(const canvas *self, double x, double y, anchor where, double si
 void canvas_box(const canvas *self, double x, double y, double width, double height);
 /* Adds a circle to the path. */
 void canvas_circle(const canvas *self, double x, double y, double radius);
+
+/* Fits a table like that of nce_read_photo into a square. */
+void canvas_photo(const canvas *self, const nce_table *photo, double left, double top, double side);
 
 /* Picks about `most` of the rows, in no pattern that the rows could share. */
 bool is_drawn(size_t row, size_t rows, size_t most);

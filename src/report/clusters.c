@@ -1,18 +1,12 @@
-/* The rows in the plane that parts the clusters best, or on a map if those are many; and beside it,
- * how sure their assignments are. */
+/* The rows on their map, with the clusters' names; and beside it, how sure their assignments are. */
 #include "clusters.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { MOST_POINTS = 20000, MOST_LISTED = 12, BINS = 10 };
+enum { MOST_LISTED = 12, MOST_NAMED = 300, BINS = 10, SIDE = 440 };
 static const double SURE = 0.8;
-
-static double confidence(const points *self, size_t row)
-{
-    return isnan(self->cluster[row]) ? NAN
-                                     : self->posterior[row * self->k + (size_t)self->cluster[row]];
-}
 
 static void draw_rows(const canvas *picture, const panel *area, const points *self, bool doubtful)
 {
@@ -34,12 +28,17 @@ static void draw_rows(const canvas *picture, const panel *area, const points *se
 
 static void draw_legend(const canvas *picture, const points *self, double left, double top)
 {
+    size_t doubtful = 0;
+    for (size_t i = 0; i < self->rows; i++)
+        doubtful += confidence(self, i) < SURE;
     for (size_t c = 0; c < self->k && c < MOST_LISTED; c++) {
+        char name[256];
+        shorten(picture, cluster_name(self, c), 9, 105, name);
         canvas_colour(picture, c, 1);
         canvas_circle(picture, left, top, 3.5);
         cairo_fill(picture->pen);
-        canvas_text(picture, left + 10, top, AT_START, 9, "cluster %zu: %.0f rows", c,
-                    self->sizes[c]);
+        canvas_text(picture, left + 10, top, AT_START, 9, "%s%zu: %.0f rows%s%s",
+                    *name ? "" : "cluster ", c, self->sizes[c], *name ? ", " : "", name);
         top += 13;
     }
     if (self->k > MOST_LISTED) {
@@ -51,7 +50,7 @@ static void draw_legend(const canvas *picture, const points *self, double left, 
     canvas_circle(picture, left, top, 3);
     cairo_stroke(picture->pen);
     canvas_text(picture, left + 10, top, AT_START, 9, "doubtful (posterior < %g): %zu", SURE,
-                self->doubtful);
+                doubtful);
 }
 
 static void draw_confidence(const canvas *picture, panel area, const points *self)
@@ -76,45 +75,67 @@ static void draw_confidence(const canvas *picture, panel area, const points *sel
     panel_axes(picture, &area, "posterior of a row's cluster", "% of rows", true);
 }
 
-static void draw_plane(const canvas *picture, panel area, const points *self)
+static bool overlap(const panel *a, const panel *b)
+{
+    return a->left < b->left + b->width && b->left < a->left + a->width &&
+           a->top < b->top + b->height && b->top < a->top + a->height;
+}
+
+/* The largest clusters go first, and a name that would cover another is left out. Of many clusters,
+ * a name is cut at its first comma. */
+static void draw_names(const canvas *picture, const panel *area, const points *self)
+{
+    const double size = fmax(5.5, fmin(10, 45 / sqrt((double)self->k)));
+    panel boxes[MOST_NAMED];
+    for (size_t c = 0, count = 0; c < self->k && count < MOST_NAMED; c++) {
+        const char *name = cluster_name(self, c);
+        char text[256], shown[256];
+        snprintf(text, sizeof text, "%.*s", (int)strcspn(name, self->k > MOST_LISTED ? "," : ""),
+                 name);
+        if (!*text)
+            snprintf(text, sizeof text, "%zu", c);
+        const double width = shorten(picture, text, size, 13 * size, shown) + 2;
+        const double x = panel_x(area, self->middles[2 * c]),
+                     y = panel_y(area, self->middles[2 * c + 1]);
+        const panel box = {fmax(area->left, fmin(area->left + area->width - width, x - width / 2)),
+                           y - 0.6 * size, width, 1.2 * size};
+        bool is_free = y > area->top && y < area->top + area->height;
+        for (size_t b = 0; b < count; b++)
+            is_free &= !overlap(&box, boxes + b);
+        if (!is_free)
+            continue;
+        boxes[count++] = box;
+        cairo_set_source_rgba(picture->pen, 1, 1, 1, 0.7);
+        canvas_box(picture, box.left, box.top, box.width, box.height);
+        canvas_text(picture, box.left + 1, y, AT_START, size, "%s", shown);
+    }
+}
+
+static void draw_map(const canvas *picture, panel area, const points *self)
 {
     find_range(self->x, self->rows, &area.x_low, &area.x_high);
     find_range(self->y, self->rows, &area.y_low, &area.y_high);
     draw_rows(picture, &area, self, false);
     draw_rows(picture, &area, self, true);
+    draw_names(picture, &area, self);
     panel_axes(picture, &area,
-               self->k > 1 ? "first contrast between the clusters" : "first principal axis",
-               self->k > 2 ? "second contrast" : "a principal axis", false);
+               self->is_map ? "neighbouring rows lie near each other; long distances mean little"
+                            : "first principal axis",
+               self->is_map ? "" : "second principal axis", false);
 }
 
-static void draw_map(const canvas *picture, panel area, const points *self, const disc *discs)
-{
-    for (const disc *one = discs; one < discs + self->k; one++) {
-        area.x_low = fmin(area.x_low, one->x - one->radius - 0.3);
-        area.x_high = fmax(area.x_high, one->x + one->radius + 0.3);
-        area.y_low = fmin(area.y_low, one->y - one->radius - 0.3);
-        area.y_high = fmax(area.y_high, one->y + one->radius + 0.3);
-    }
-    draw_rows(picture, &area, self, false);
-    draw_rows(picture, &area, self, true);
-    for (size_t c = 0; c < self->k; c++)
-        canvas_text(picture, panel_x(&area, discs[c].x), panel_y(&area, discs[c].y), AT_MIDDLE,
-                    fmin(10, 66 / sqrt((double)self->k)), "%zu", c);
-    panel_axes(picture, &area, "like clusters lie near each other, and untypical rows at the rim",
-               "", false);
-}
-
-/* There are `discs` for a map. */
-static nce_status draw(const subject *self, points all, const disc *discs)
+nce_status plot_clusters(const subject *self)
 {
     const nce_result *rows = self->prediction;
     const double below = topics_height(rows);
-    canvas picture = canvas_open(self->format, self->stream, 720, 440 + below);
-    const panel area = {.left = 30, .top = 40, .width = 440, .height = 365};
-    discs ? draw_map(&picture, area, &all, discs) : draw_plane(&picture, area, &all);
+    points all;
+    NCE_TRY(open_points(self->context, rows, &all));
+    canvas picture = canvas_open(self->format, self->stream, 720, SIDE + 75 + below);
+    const panel area = {.left = 30, .top = 40, .width = SIDE, .height = SIDE};
+    draw_map(&picture, area, &all);
     draw_legend(&picture, &all, 495, 46);
     if (below > 0)
-        draw_topics(&picture, rows, &all, 450);
+        draw_topics(&picture, rows, &all, SIDE + 85);
 
     const char *method = nce_result_text(self->fit, nce_key_method, 0);
     const double errors = nce_result_number(rows, nce_key_estimated_errors);
@@ -125,42 +146,9 @@ static nce_status draw(const subject *self, points all, const disc *discs)
         canvas_text(&picture, area.left, 20, AT_START, 13,
                     "%zu rows, clustered by %s: about %.0f are in the wrong cluster", all.rows,
                     method, errors);
-        draw_confidence(&picture, (panel){.left = 532, .top = 245, .width = 172, .height = 160},
-                        &all);
+        draw_confidence(
+            &picture, (panel){.left = 532, .top = SIDE - 120, .width = 172, .height = 160}, &all);
     }
+    free(all.x);
     return canvas_close(self->context, &picture);
-}
-
-nce_status plot_clusters(const subject *self)
-{
-    const nce_result *rows = self->prediction;
-    points all = {
-        nce_result_rows(rows, nce_key_cluster),   nce_result_columns(rows, nce_key_posterior),
-        nce_result_values(rows, nce_key_view_x),  nce_result_values(rows, nce_key_view_y),
-        nce_result_values(rows, nce_key_cluster), nce_result_values(rows, nce_key_posterior),
-        nce_result_values(rows, nce_key_outlier)};
-    const bool mapped =
-        all.k > MOST_LISTED && all.outlier && nce_result_rows(self->fit, nce_key_centres) == all.k;
-    double *room = all.sizes = calloc(all.k + (mapped ? 2 * all.rows : 0), sizeof *room);
-    disc *discs = calloc(all.k, sizeof *discs);
-    for (size_t i = 0; room && i < all.rows; i++) {
-        if (confidence(&all, i) < SURE)
-            all.doubtful++;
-        if (all.cluster[i] >= 0)
-            all.sizes[(size_t)all.cluster[i]] += 1;
-    }
-    if (room && discs && mapped) {
-        double *x = room + all.k, *y = x + all.rows;
-        map_clusters(self->fit, &all, discs, x, y);
-        all.x = x;
-        all.y = y;
-    }
-    nce_status status = NCE_ERROR_MEMORY;
-    if (room && discs)
-        status = draw(self, all, mapped ? discs : NULL);
-    else
-        nce_context_set_message(self->context, "out of memory");
-    free(room);
-    free(discs);
-    return status;
 }

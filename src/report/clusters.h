@@ -5,26 +5,29 @@
 #include "canvas.h"
 #include "plots.h"
 
+enum { MOST_POINTS = 20000 };
+
 typedef struct points {
+    const nce_result *prediction;
     size_t rows, k;
-    const double *x, *y, *cluster, *posterior, *outlier;
-    double *sizes;
-    size_t doubtful;
+    const double *cluster, *posterior;
+    bool is_map; /* or else the principal plane */
+    double *x, *y, *sizes;
+    double *middles; /* k × 2: the place of a central row of each cluster */
 } points;
 
-enum { LINKS = 3 };
-
-typedef struct disc {
-    double x, y, radius;
-    size_t links[LINKS + 1]; /* the clusters whose centres are nearest, and a spare place */
-} disc;
-
-/* map.c: places the clusters of a fit that has their centres, and the rows. */
-void map_clusters(const nce_result *fit, const points *rows, disc *discs, double *x, double *y);
+/* points.c. Free `x` afterwards. */
+nce_status open_points(nce_context *context, const nce_result *prediction, points *self);
+/* The posterior of a row's cluster. */
+double confidence(const points *self, size_t row);
+/* Empty if it has none. */
+const char *cluster_name(const points *self, size_t cluster);
 
 /* topics.c: a line for each cluster, with its keywords and texts. It has no height without them. */
 double topics_height(const nce_result *prediction);
 void draw_topics(const canvas *picture, const nce_result *prediction, const points *rows,
                  double top);
+/* On one line, and cut short if it would be wider. Returns its width. */
+double shorten(const canvas *picture, const char *text, double size, double width, char shown[256]);
 
 #endif

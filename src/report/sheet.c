@@ -59,37 +59,6 @@ static void draw_tail(const canvas *picture, double x, double y, double size, do
     canvas_text(picture, x, y, AT_START, size, "%s", line);
 }
 
-static cairo_surface_t *surface_of(const nce_table *photo)
-{
-    const size_t height = nce_table_rows(photo), width = nce_table_columns(photo) / 3;
-    cairo_surface_t *surface =
-        cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)width, (int)height);
-    unsigned char *bytes = cairo_image_surface_get_data(surface);
-    for (size_t i = 0; bytes && i < height; i++) {
-        uint32_t *line = (uint32_t *)(bytes + i * (size_t)cairo_image_surface_get_stride(surface));
-        for (size_t j = 0; j < 3 * width; j++)
-            line[j / 3] = line[j / 3] << 8 | (uint8_t)nce_table_value(photo, i, j);
-    }
-    cairo_surface_mark_dirty(surface);
-    return surface;
-}
-
-static void draw_photo(const canvas *picture, const nce_table *photo, double left, double top)
-{
-    cairo_surface_t *surface = surface_of(photo);
-    const double width = cairo_image_surface_get_width(surface),
-                 height = cairo_image_surface_get_height(surface);
-    const double scale = SIDE / fmax(1, fmax(width, height));
-    cairo_save(picture->pen);
-    cairo_translate(picture->pen, left + SIDE / 2.0, top + SIDE / 2.0);
-    cairo_scale(picture->pen, scale, scale);
-    cairo_set_source_surface(picture->pen, surface, -width / 2, -height / 2);
-    cairo_pattern_set_extend(cairo_get_source(picture->pen), CAIRO_EXTEND_PAD);
-    canvas_box(picture, -width / 2, -height / 2, width, height);
-    cairo_restore(picture->pen);
-    cairo_surface_destroy(surface);
-}
-
 static void draw_caption(const sheet *self, size_t row, const char *label, double left, double top)
 {
     const nce_result *prediction = self->rows.prediction;
@@ -118,7 +87,7 @@ static nce_status draw_tile(const sheet *self, size_t row, double left, double t
     canvas_grey(picture, 0.94);
     canvas_box(picture, left, top, SIDE, SIDE);
     if (photo)
-        draw_photo(picture, photo, left, top);
+        canvas_photo(picture, photo, left, top, SIDE);
     else
         canvas_text(picture, left + SIDE / 2.0, top + SIDE / 2.0, AT_MIDDLE, 8, "cannot be shown");
     nce_table_free(photo);

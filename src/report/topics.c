@@ -26,24 +26,30 @@ double topics_height(const nce_result *prediction)
                : 0;
 }
 
-/* On one line, and cut short if it would pass `right`. */
+double shorten(const canvas *picture, const char *text, double size, double width, char shown[256])
+{
+    cairo_text_extents_t extents = {0};
+    snprintf(shown, 250, "%s", text);
+    for (char *at = shown; *at; at++)
+        *at = (char)((unsigned char)*at < ' ' ? ' ' : *at);
+    cairo_set_font_size(picture->pen, size);
+    for (shown[nce_utf8_length(shown)] = '\0'; *shown; shown[nce_utf8_length(shown)] = '\0') {
+        cairo_text_extents(picture->pen, shown, &extents);
+        if (extents.x_advance < width)
+            break;
+        shown[strlen(shown) - 1] = '\0';
+    }
+    const bool is_cut = strlen(shown) < strlen(text);
+    snprintf(shown + strlen(shown), 6, "%s", is_cut ? "…" : "");
+    return extents.x_advance + (is_cut ? size : 0);
+}
+
 static void draw_within(const canvas *picture, double left, double right, double y,
                         const char *text)
 {
     char shown[256];
-    cairo_text_extents_t extents;
-    snprintf(shown, sizeof shown, "%s", text);
-    for (char *at = shown; *at; at++)
-        *at = (char)((unsigned char)*at < ' ' ? ' ' : *at);
-    cairo_set_font_size(picture->pen, SIZE);
-    for (shown[nce_utf8_length(shown)] = '\0'; *shown; shown[nce_utf8_length(shown)] = '\0') {
-        cairo_text_extents(picture->pen, shown, &extents);
-        if (extents.x_advance < right - left - 14)
-            break;
-        shown[strlen(shown) - 1] = '\0';
-    }
-    canvas_text(picture, left, y, AT_START, SIZE, "%s%s", shown,
-                strlen(shown) < strlen(text) ? "…" : "");
+    shorten(picture, text, SIZE, right - left - 14, shown);
+    canvas_text(picture, left, y, AT_START, SIZE, "%s", shown);
 }
 
 static const char *picked(const nce_result *prediction, const char *name, size_t k, size_t cluster,

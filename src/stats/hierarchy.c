@@ -52,35 +52,60 @@ static void update_means(nce_groups *self, const nce_source *points)
     }
 }
 
-/* The half of the groups that are nearest to a neighbouring one join it. Returns how many did. */
-static size_t join_round(nce_groups *self, const nce_neighbours *graph, size_t wanted,
-                         nce_merge *offers, size_t *parents, size_t *spare)
+nce_status nce_group_by_labels(nce_context *context, const nce_source *points, size_t *labels,
+                               size_t count, nce_groups *self)
+{
+    *self = (nce_groups){count, points->rows, points->cols};
+    self->of_row = labels;
+    NCE_NEW(context, self->sizes, count);
+    NCE_NEW(context, self->means, count * self->cols);
+    update_means(self, points);
+    return NCE_OK;
+}
+
+/* Each group offers to join its nearest neighbour. Those come first that are nearest. */
+static void make_offers(const nce_groups *self, const nce_neighbours *graph, const size_t *labels,
+                        nce_merge *offers, size_t *last_met)
 {
     for (size_t g = 0; g < self->count; g++) {
         offers[g] = (nce_merge){INFINITY, g, g};
-        parents[g] = spare[g] = g;
+        last_met[g] = g;
     }
     for (size_t i = 0; i < self->rows; i++)
         for (size_t e = graph->first[i], own = self->of_row[i]; e < graph->first[i + 1]; e++) {
-            const size_t other = self->of_row[graph->edges[e].row];
-            if (other <= own || spare[other] == own)
+            const size_t row = graph->edges[e].row, other = self->of_row[row];
+            if (other <= own || last_met[other] == own || (labels && labels[row] != labels[i]))
                 continue;
-            spare[other] = own;
+            last_met[other] = own;
             const double cost = ward_cost(self, own, other);
             offers[own] = cost < offers[own].height ? (nce_merge){cost, own, other} : offers[own];
             offers[other] =
                 cost < offers[other].height ? (nce_merge){cost, other, own} : offers[other];
         }
     qsort(offers, self->count, sizeof *offers, by_height);
-    memset(spare, 0, self->count * sizeof *spare);
+}
+
+/* Takes the better half of the offers; or once the groups are few enough, those of small groups.
+ * Returns how many it took. */
+static size_t join_round(nce_groups *self, nce_grouping_rule rule, const nce_merge *offers,
+                         size_t *parents, size_t *spare)
+{
+    const bool few = self->count <= rule.wanted;
     size_t joined = 0;
-    for (const nce_merge *one = offers;
-         one <= offers + self->count / 2 && self->count - joined > wanted; one++)
-        if (!spare[one->first] && one->first != one->second) {
-            parents[one->first] = one->second;
-            spare[one->first] = spare[one->second] = true;
+    for (size_t g = 0; g < self->count; g++) {
+        parents[g] = g;
+        spare[g] = false;
+    }
+    for (size_t g = 0; g < self->count; g++) {
+        const nce_merge one = offers[g];
+        if (!spare[one.first] && one.first != one.second &&
+            (few ? self->sizes[one.first] < (double)rule.least
+                 : g <= self->count / 2 && self->count - joined > rule.wanted)) {
+            parents[one.first] = one.second;
+            spare[one.first] = spare[one.second] = true;
             joined++;
         }
+    }
     number_sets(parents, self->count, spare);
     for (size_t i = 0; i < self->rows; i++)
         self->of_row[i] = spare[self->of_row[i]];
@@ -89,24 +114,25 @@ static size_t join_round(nce_groups *self, const nce_neighbours *graph, size_t w
 }
 
 nce_status nce_group_neighbours(nce_context *context, const nce_source *points,
-                                const nce_neighbours *graph, size_t wanted, nce_groups *self)
+                                const nce_neighbours *graph, nce_grouping_rule rule,
+                                nce_groups *self)
 {
     const size_t rows = points->rows;
-    *self = (nce_groups){rows, rows, points->cols};
     nce_merge *offers;
-    size_t *parents;
-    NCE_NEW(context, self->of_row, rows);
-    NCE_NEW(context, self->sizes, rows);
-    NCE_NEW(context, self->means, rows * self->cols);
+    size_t *parents, *own;
+    NCE_NEW(context, own, rows);
     NCE_NEW(context, offers, rows);
     NCE_NEW(context, parents, 2 * rows);
     for (size_t i = 0; i < rows; i++)
-        self->of_row[i] = i;
-    do {
+        own[i] = i;
+    NCE_TRY(nce_group_by_labels(context, points, own, rows, self));
+    while (self->count > rule.wanted || rule.least) {
         NCE_TRY(nce_poll(context, 0));
+        make_offers(self, graph, rule.labels, offers, parents);
+        if (!join_round(self, rule, offers, parents, parents + rows))
+            break;
         update_means(self, points);
-    } while (self->count > wanted &&
-             join_round(self, graph, wanted, offers, parents, parents + rows));
+    }
     return NCE_OK;
 }
 
@@ -147,20 +173,13 @@ static void merge(double *d, double *sizes, size_t n, nce_linkage linkage, size_
     sizes[b] = 0;
 }
 
-/* Follows a chain of nearest clusters until two are each other's nearest (Benzécri 1982). */
-nce_status nce_agglomerate(nce_context *context, const nce_groups *groups, nce_linkage linkage,
-                           nce_merge **merges)
+/* Follows a chain of nearest clusters until two are each other's nearest (Benzécri 1982). It spoils
+ * the n × n dissimilarities and the sizes. */
+static nce_status agglomerate(nce_context *context, double *d, double *sizes, size_t n,
+                              nce_linkage linkage, nce_merge *merges)
 {
-    const size_t n = groups->count;
-    double *d, *sizes;
     size_t *chain;
-    NCE_NEW(context, *merges, n);
-    nce_allocation *mark = nce_memory_mark(context);
-    NCE_NEW(context, d, n * n);
-    NCE_NEW(context, sizes, n);
     NCE_NEW(context, chain, n + 1);
-    set_distances(groups, linkage, sizes, d);
-    memcpy(sizes, groups->sizes, n * sizeof *sizes);
     for (size_t done = 0, length = 1; done + 1 < n;) {
         const size_t last = chain[length - 1], before = chain[length - 1 - (length > 1)];
         size_t nearest = before;
@@ -172,11 +191,52 @@ nce_status nce_agglomerate(nce_context *context, const nce_groups *groups, nce_l
             chain[length++] = nearest;
             continue;
         }
-        (*merges)[done++] = (nce_merge){least, before, last};
+        merges[done++] = (nce_merge){least, before, last};
         merge(d, sizes, n, linkage, before, last);
         length = length > 2 ? length - 2 : 1;
     }
-    qsort(*merges, n - 1, sizeof **merges, by_height);
+    qsort(merges, n - 1, sizeof *merges, by_height);
+    return NCE_OK;
+}
+
+nce_status nce_agglomerate(nce_context *context, const nce_groups *groups, nce_linkage linkage,
+                           nce_merge **merges)
+{
+    const size_t n = groups->count;
+    double *d, *sizes;
+    NCE_NEW(context, *merges, n);
+    nce_allocation *mark = nce_memory_mark(context);
+    NCE_NEW(context, d, n * n);
+    NCE_NEW(context, sizes, n);
+    set_distances(groups, linkage, sizes, d);
+    memcpy(sizes, groups->sizes, n * sizeof *sizes);
+    NCE_TRY(agglomerate(context, d, sizes, n, linkage, *merges));
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+nce_status nce_agglomerate_links(nce_context *context, const nce_groups *groups,
+                                 const nce_neighbours *graph, nce_merge **merges)
+{
+    const size_t n = groups->count;
+    double *d, *degrees;
+    NCE_NEW(context, *merges, n);
+    nce_allocation *mark = nce_memory_mark(context);
+    NCE_NEW(context, d, n * n);
+    NCE_NEW(context, degrees, n);
+    set_distances(groups, NCE_AVERAGE, degrees, d);
+    nce_scale(d, 1e-9, n * n);
+    for (size_t g = 0; g < n; g++)
+        degrees[g] = 1e-12;
+    for (size_t i = 0; i < graph->rows; i++)
+        degrees[groups->of_row[i]] += graph->degrees[i];
+    for (size_t i = 0; i < graph->rows; i++)
+        for (size_t e = graph->first[i]; e < graph->first[i + 1]; e++) {
+            const size_t a = groups->of_row[i], b = groups->of_row[graph->edges[e].row];
+            d[a * n + b] -= graph->degrees[i] * graph->edges[e].share / (degrees[a] * degrees[b]);
+        }
+    nce_mirror_lower(d, n);
+    NCE_TRY(agglomerate(context, d, degrees, n, NCE_AVERAGE, *merges));
     nce_memory_release(context, mark);
     return NCE_OK;
 }

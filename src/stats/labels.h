@@ -18,6 +18,11 @@ nce_status nce_labels_read(nce_context *context, const nce_table *table, size_t 
 nce_status nce_append_label(nce_context *context, const char *name, const nce_table *table,
                             double value);
 
+/* The adjusted Rand index (Hubert and Arabie 1985) of each two of `count` labellings, as count ×
+ * count numbers. A label is under `rows`. */
+nce_status nce_rand_indices(nce_context *context, const size_t *const *labellings, size_t count,
+                            size_t rows, double *indices);
+
 /* label_ids.c: nce_match_labels, in the call's memory. */
 nce_status nce_labels_by_row(nce_context *context, const nce_table *labels, const nce_table *data,
                              const char *letter_case, nce_table *self);

@@ -7,24 +7,40 @@
 
 enum { VOTES = 4 };
 
-typedef struct adjacency {
-    nce_neighbour *nearest;
-    size_t k;
-    double one_way;
-} adjacency;
+nce_status nce_nearest_new(nce_context *context, const nce_source *points, size_t k,
+                           nce_nearest *self)
+{
+    *self = (nce_nearest){points->rows, nce_min(k, points->rows - 1)};
+    NCE_TRY(nce_find_nearest(context, points, points, self->k + 1, &self->lists));
+    for (size_t i = 0; i < self->rows; i++)
+        for (size_t j = i * (self->k + 1), kept = 0; kept < self->k; j++)
+            if (self->lists[j].row != i)
+                self->lists[i * self->k + kept++] = self->lists[j];
+    return NCE_OK;
+}
 
-/* Drops the row itself from its k + 1 nearest, and turns the distances d into the weights
- * exp(−(d − the least) / σ), which sum to log₂(k + 1). */
+nce_status nce_nearest_among(nce_context *context, const nce_nearest *all, const bool *preferred,
+                             size_t k, nce_nearest *self)
+{
+    *self = (nce_nearest){all->rows, nce_min(k, all->k)};
+    NCE_NEW(context, self->lists, self->rows * self->k);
+    for (size_t i = 0; i < self->rows; i++)
+        for (size_t j = 0, kept = 0; kept < self->k; j++) {
+            const nce_neighbour next = all->lists[i * all->k + j];
+            if (!preferred || preferred[next.row] || all->k - j == self->k - kept)
+                self->lists[i * self->k + kept++] = next;
+        }
+    return NCE_OK;
+}
+
+/* Turns the distances d into the weights exp(−(d − the least) / σ), which sum to log₂(k + 1). */
 static void edge_weights_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)sums;
-    const adjacency *self = arguments;
+    const nce_nearest *self = arguments;
     const size_t k = self->k;
     for (size_t i = block->first; i < block->first + block->rows; i++) {
-        nce_neighbour *list = self->nearest + i * (k + 1);
-        for (size_t j = 0, kept = 0; kept < k; j++)
-            if (list[j].row != i)
-                list[kept++] = list[j];
+        nce_neighbour *list = self->lists + i * k;
         const double least = list->distance;
         double low = 0, high = 10 * (list[k - 1].distance - least) + 1e-12;
         for (int step = 0; step < 14; step++) {
@@ -39,23 +55,23 @@ static void edge_weights_block(const void *arguments, const nce_block *block, do
 }
 
 /* −1 if `to` is not among the nearest of `from`. */
-static double weight_of(const adjacency *self, size_t from, size_t to)
+static double weight_of(const nce_nearest *self, size_t from, size_t to)
 {
     for (size_t j = 0; j < self->k; j++)
-        if (self->nearest[from * (self->k + 1) + j].row == to)
-            return self->nearest[from * (self->k + 1) + j].distance;
+        if (self->lists[from * self->k + j].row == to)
+            return self->lists[from * self->k + j].distance;
     return -1;
 }
 
 /* The weights a and b of the two directions join as a + b − ab. `next` is where each row's next
  * edge goes; with no `edges`, they are only counted. */
-static void join(const adjacency *lists, size_t rows, size_t *next, nce_edge *edges)
+static void join(const nce_nearest *lists, double one_way, size_t *next, nce_edge *edges)
 {
-    for (size_t i = 0; i < rows; i++)
+    for (size_t i = 0; i < lists->rows; i++)
         for (size_t j = 0; j < lists->k; j++) {
-            const nce_neighbour other = lists->nearest[i * (lists->k + 1) + j];
+            const nce_neighbour other = lists->lists[i * lists->k + j];
             const double back = weight_of(lists, other.row, i);
-            const float weight = (float)(back < 0 ? lists->one_way * other.distance
+            const float weight = (float)(back < 0 ? one_way * other.distance
                                                   : other.distance + back * (1 - other.distance));
             if (edges)
                 edges[next[i]] = (nce_edge){(uint32_t)other.row, weight};
@@ -66,22 +82,22 @@ static void join(const adjacency *lists, size_t rows, size_t *next, nce_edge *ed
         }
 }
 
-nce_status nce_neighbours_new(nce_context *context, const nce_source *points, size_t k,
+nce_status nce_neighbours_new(nce_context *context, const nce_nearest *nearest, size_t k,
                               double one_way, nce_neighbours *self)
 {
-    const size_t rows = self->rows = points->rows;
-    adjacency lists = {.k = nce_min(k, rows - 1), one_way};
+    const size_t rows = self->rows = nearest->rows;
+    nce_nearest lists;
     NCE_NEW(context, self->first, rows + 2);
-    NCE_NEW(context, self->edges, 2 * rows * lists.k);
+    NCE_NEW(context, self->edges, 2 * rows * nce_min(k, nearest->k));
     NCE_NEW(context, self->degrees, rows);
     nce_allocation *mark = nce_memory_mark(context);
-    NCE_TRY(nce_find_nearest(context, points, points, lists.k + 1, &lists.nearest));
+    NCE_TRY(nce_nearest_among(context, nearest, NULL, k, &lists));
     NCE_TRY(nce_run(context, &(nce_job){edge_weights_block, &lists, .has_side_effects = true},
                     &(nce_source){rows}, 1, NULL));
-    join(&lists, rows, self->first + 2, NULL);
+    join(&lists, one_way, self->first + 2, NULL);
     for (size_t i = 2; i < rows + 2; i++)
         self->first[i] += self->first[i - 1];
-    join(&lists, rows, self->first + 1, self->edges);
+    join(&lists, one_way, self->first + 1, self->edges);
     nce_memory_release(context, mark);
 
     double total = 0;
@@ -92,6 +108,25 @@ nce_status nce_neighbours_new(nce_context *context, const nce_source *points, si
             self->edges[e].share /= (float)self->degrees[i];
     }
     nce_scale(self->degrees, 1 / total, rows);
+    return NCE_OK;
+}
+
+nce_status nce_neighbours_cut(nce_context *context, const nce_neighbours *self,
+                              const size_t *labels, size_t k, double *cut, double *modularity)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    double *shares;
+    NCE_NEW(context, shares, k);
+    *cut = 0;
+    for (size_t i = 0; i < self->rows; i++) {
+        float parted = 0;
+        for (size_t e = self->first[i]; e < self->first[i + 1]; e++)
+            parted += labels[self->edges[e].row] != labels[i] ? self->edges[e].share : 0;
+        *cut += self->degrees[i] * parted;
+        shares[labels[i]] += self->degrees[i];
+    }
+    *modularity = 1 - *cut - nce_dot(shares, shares, k);
+    nce_memory_release(context, mark);
     return NCE_OK;
 }
 

@@ -16,10 +16,25 @@ typedef struct nce_neighbours {
     double *degrees; /* they sum to 1 */
 } nce_neighbours;
 
-/* Joins each of two or more points to its k nearest, with the weights of UMAP (McInnes, Healy and
- * Melville 2018). A pair of which only one row is near the other counts `one_way` times as much. */
-nce_status nce_neighbours_new(nce_context *context, const nce_source *points, size_t k,
+/* For each of two or more points, the k nearest others with their squared distances. */
+typedef struct nce_nearest {
+    size_t rows, k;
+    nce_neighbour *lists;
+} nce_nearest;
+
+nce_status nce_nearest_new(nce_context *context, const nce_source *points, size_t k,
+                           nce_nearest *self);
+/* Keeps k of each list, and takes a row that is not `preferred` only if there are too few others. */
+nce_status nce_nearest_among(nce_context *context, const nce_nearest *all, const bool *preferred,
+                             size_t k, nce_nearest *self);
+
+/* Joins each point to its k nearest, with the weights of UMAP (McInnes, Healy and Melville 2018). A
+ * pair of which only one row is near the other counts `one_way` times as much. */
+nce_status nce_neighbours_new(nce_context *context, const nce_nearest *nearest, size_t k,
                               double one_way, nce_neighbours *self);
+/* The share of the pairs that k labels part, and their modularity (Newman and Girvan 2004). */
+nce_status nce_neighbours_cut(nce_context *context, const nce_neighbours *self,
+                              const size_t *labels, size_t k, double *cut, double *modularity);
 /* Sets each point of `to` to the mean of its neighbours in `from`, mixed with a share `own` of
  * itself. `to` may have fewer columns. */
 nce_status nce_neighbours_average(nce_context *context, const nce_neighbours *self,

@@ -3,6 +3,7 @@
 #include "engine/feed.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The targets that a block meets at a time, so that their scores stay in cache. */
 enum { PANEL = 96 };
@@ -42,12 +43,17 @@ nce_status nce_unit_points(nce_context *context, const nce_source *source, const
     return nce_run(context, &job, source, 1, NULL);
 }
 
-typedef struct search {
-    const nce_source *targets;
-    float *bias; /* x·t + bias = (|x|² − |x − t|²) / 2 */
-    size_t k;
-    nce_neighbour *nearest;
-} search;
+nce_status nce_search_new(nce_context *context, const nce_source *targets, size_t k,
+                          nce_point_search *self)
+{
+    *self = (nce_point_search){*targets, k, 1 + (PANEL + 1) / 2};
+    NCE_NEW(context, self->bias, targets->rows);
+    for (size_t t = 0; t < targets->rows; t++)
+        self->bias[t] =
+            (float)context->kernels->squared_norm(nce_point(targets, t), NULL, 1, targets->cols) /
+            -2;
+    return NCE_OK;
+}
 
 /* While the search runs, the lists hold scores. Returns the least. */
 static double insert(nce_neighbour *list, size_t k, nce_neighbour found)
@@ -70,45 +76,62 @@ static void transpose(const nce_block *block, float *out)
 }
 
 /* Puts a panel's scores into the lists of the block's rows. `least` is the last of each list. */
-static void offer(const search *self, const nce_block *block, size_t first, size_t count,
-                  const float *scores, float *least)
+static void offer(const nce_point_search *self, const nce_block *block, size_t first, size_t count,
+                  const float *scores, float *least, nce_neighbour *lists)
 {
     const size_t n = block->padded;
     for (size_t t = first; t < first + count; t++, scores += n)
         for (size_t i = 0;
              (i = block->kernels->float_loops->first_above(scores, self->bias[t], least, i, n)) < n;
              i++)
-            least[i] = (float)insert(self->nearest + (block->first + i) * self->k, self->k,
+            least[i] = (float)insert(lists + i * self->k, self->k,
                                      (nce_neighbour){t, scores[i] + self->bias[t]});
 }
 
-static void search_block(const void *arguments, const nce_block *block, double *sums)
+void nce_search_block(const nce_point_search *self, const nce_block *block, const float *columns,
+                      double *work, nce_neighbour *lists)
+{
+    const size_t n = block->padded, cols = self->targets.cols;
+    float *least = (float *)work, *scores = least + n;
+    for (size_t i = 0; i < block->rows * self->k; i++)
+        lists[i] = (nce_neighbour){0, -INFINITY};
+    for (size_t i = 0; i < n; i++)
+        least[i] = i < block->rows ? -INFINITY : INFINITY;
+    for (size_t first = 0; first < self->targets.rows; first += PANEL) {
+        const size_t count = nce_min(PANEL, self->targets.rows - first);
+        block->kernels->floats->combine(
+            &(nce_product){count, n, cols, nce_point(&self->targets, first), columns, NULL,
+                           nce_float_stride(cols), n, n, .out = scores});
+        offer(self, block, first, count, scores, least, lists);
+    }
+    memset(work, 0, n * sizeof *work);
+    for (size_t j = 0; j < cols; j++)
+#pragma omp simd
+        for (size_t i = 0; i < n; i++)
+            work[i] += (double)columns[j * n + i] * columns[j * n + i];
+    for (size_t i = 0; i < block->rows * self->k; i++)
+        lists[i].distance = fmax(0, work[i / self->k] - 2 * lists[i].distance);
+}
+
+typedef struct search {
+    nce_point_search among;
+    nce_neighbour *nearest;
+} search;
+
+static void nearest_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)sums;
     const search *self = arguments;
-    const size_t k = self->k, n = block->padded, rows = block->rows, cols = block->cols;
-    float *least = (float *)block->scratch, *scores = least + n, *columns = scores + PANEL * n;
-    nce_neighbour *lists = self->nearest + block->first * k;
-    for (size_t i = 0; i < rows * k; i++)
-        lists[i].distance = -INFINITY;
-    for (size_t i = 0; i < n; i++)
-        least[i] = i < rows ? -INFINITY : INFINITY;
+    float *columns = (float *)(block->scratch + self->among.work * block->padded);
     transpose(block, columns);
-    for (size_t first = 0; first < self->targets->rows; first += PANEL) {
-        const size_t count = nce_min(PANEL, self->targets->rows - first);
-        block->kernels->floats->combine(
-            &(nce_product){count, n, cols, nce_point(self->targets, first), columns, NULL,
-                           nce_float_stride(self->targets->cols), n, n, .out = scores});
-        offer(self, block, first, count, scores, least);
-    }
-    nce_block_squared_norms(block, block->scratch);
-    for (size_t i = 0; i < rows * k; i++)
-        lists[i].distance = fmax(0, block->scratch[i / k] - 2 * lists[i].distance);
+    nce_search_block(&self->among, block, columns, block->scratch,
+                     self->nearest + block->first * self->among.k);
 }
 
 static nce_status search_on_device(nce_context *context, const nce_source *queries,
                                    const search *self)
 {
+    const nce_source *targets = &self->among.targets;
     nce_feed feed;
     NCE_TRY(nce_feed_new(context, queries, 1, false, &feed));
     const nce_device_problem rows = {.model.cols = queries->cols,
@@ -116,8 +139,7 @@ static nce_status search_on_device(nce_context *context, const nce_source *queri
                                      .most_bytes = context->device_bytes,
                                      .read = nce_feed_read,
                                      .reader = &feed};
-    const nce_device_search wanted = {nce_point(self->targets, 0), self->targets->rows,
-                                      nce_float_stride(self->targets->cols), self->k,
+    const nce_device_search wanted = {nce_point(targets, 0), targets->rows, nce_float_stride(targets->cols), self->among.k,
                                       self->nearest};
     return context->backend->search(context->device, &rows, &wanted, context->message);
 }
@@ -125,17 +147,13 @@ static nce_status search_on_device(nce_context *context, const nce_source *queri
 nce_status nce_find_nearest(nce_context *context, const nce_source *queries,
                             const nce_source *targets, size_t k, nce_neighbour **nearest)
 {
-    search self = {targets, .k = k};
+    search self;
     NCE_NEW(context, *nearest, queries->rows * k);
-    NCE_NEW(context, self.bias, targets->rows);
+    NCE_TRY(nce_search_new(context, targets, k, &self.among));
     self.nearest = *nearest;
     if (context->device && context->ranks == 1)
         return search_on_device(context, queries, &self);
-    for (size_t t = 0; t < targets->rows; t++)
-        self.bias[t] =
-            (float)context->kernels->squared_norm(nce_point(targets, t), NULL, 1, targets->cols) /
-            -2;
-    const nce_job job = {search_block, &self, .scratch = 1 + (PANEL + queries->cols) / 2,
+    const nce_job job = {nearest_block, &self, .scratch = self.among.work + (queries->cols + 1) / 2,
                          .outputs = {nce_into_array(*nearest, k * sizeof **nearest)}};
     return nce_run(context, &job, queries, 1, NULL);
 }

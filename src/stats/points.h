@@ -20,4 +20,18 @@ nce_status nce_unit_points(nce_context *context, const nce_source *source, const
 nce_status nce_find_nearest(nce_context *context, const nce_source *queries,
                             const nce_source *targets, size_t k, nce_neighbour **nearest);
 
+/* The same as a step of another job, for queries that it makes itself. */
+typedef struct nce_point_search {
+    nce_source targets;
+    size_t k;
+    size_t work; /* the vectors that a block needs */
+    float *bias; /* x·t + bias = (|x|² − |x − t|²) / 2 */
+} nce_point_search;
+
+nce_status nce_search_new(nce_context *context, const nce_source *targets, size_t k,
+                          nce_point_search *self);
+/* The queries are padded `columns`, as many as the targets have. Each gets k places in `lists`. */
+void nce_search_block(const nce_point_search *self, const nce_block *block, const float *columns,
+                      double *work, nce_neighbour *lists);
+
 #endif

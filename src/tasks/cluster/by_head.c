@@ -1,6 +1,5 @@
 /* The mixture of Matsuda and Hyvärinen (2019): its ranks, anchors, choice of k and warnings. */
 #include "core/linalg.h"
-#include "stats/labels.h"
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
@@ -62,7 +61,7 @@ static bool spans_many_classes(const nce_clustering *self, size_t k)
             share += nce_source_column(&self->classes, l)[i] / (double)self->classes.rows;
         entropy -= share > 0 ? share * log(share) : 0;
     }
-    return self->options->labels && exp(entropy) > (double)(MANY_CLASSES * k);
+    return self->options->reference_labels && exp(entropy) > (double)(MANY_CLASSES * k);
 }
 
 static nce_status diagnose(nce_context *context, const nce_clustering *self,
@@ -108,7 +107,7 @@ nce_status nce_fit_by_head(nce_context *context, const nce_clustering *self,
  * columns are first matched with those. Nothing changes if the head leaves one empty. */
 static nce_status replace_targets(nce_context *context, const double *posterior,
                                   const nce_kmeans *start, const bool *wanted,
-                                  const size_t *clusters, const nce_source *targets)
+                                  const size_t *clusters, const nce_vote *vote)
 {
     const size_t k = start->k;
     double *agreement, *sizes;
@@ -123,30 +122,30 @@ static nce_status replace_targets(nce_context *context, const double *posterior,
     if (sizes[nce_argmax(sizes, k)] == 0)
         return NCE_OK;
     NCE_TRY(nce_match(context, agreement, k, order));
-    for (size_t i = 0; i < targets->rows; posterior += wanted[i++] ? k : 0) {
-        double share = 0;
+    for (size_t i = 0; i < vote->views->rows; posterior += wanted[i++] ? k : 0) {
+        double share = 0, *targets = vote->posterior + i * vote->k;
         for (size_t c = 0; c < k && wanted[i]; c++)
-            share += nce_source_column(targets, clusters[c])[i];
+            share += targets[clusters[c]];
         for (size_t c = 0; c < k && wanted[i]; c++)
-            nce_source_column(targets, clusters[c])[i] = share * posterior[order[c]];
+            targets[clusters[c]] = share * posterior[order[c]];
     }
     return NCE_OK;
 }
 
 nce_status nce_refit_known(nce_context *context, const nce_clustering *self, const size_t *labels,
-                           const bool *known, const nce_source *targets)
+                           const bool *known)
 {
     nce_clustering part = *self;
     nce_kmeans start = {.starts = self->options->restarts};
     size_t *places, *clusters;
     bool *wanted;
-    NCE_NEW(context, places, targets->cols);
-    NCE_NEW(context, clusters, targets->cols);
-    NCE_NEW(context, wanted, targets->rows);
-    NCE_NEW(context, start.labels, targets->rows);
-    for (size_t c = 0; c < targets->cols; start.k += known[c++])
+    NCE_NEW(context, places, self->vote.k);
+    NCE_NEW(context, clusters, self->vote.k);
+    NCE_NEW(context, wanted, self->views.rows);
+    NCE_NEW(context, start.labels, self->views.rows);
+    for (size_t c = 0; c < self->vote.k; start.k += known[c++])
         clusters[places[c] = start.k] = c;
-    for (size_t i = 0; i < targets->rows; start.rows += wanted[i++]) {
+    for (size_t i = 0; i < self->views.rows; start.rows += wanted[i++]) {
         wanted[i] = known[labels[i]];
         start.labels[start.rows] = places[labels[i]];
     }
@@ -159,5 +158,5 @@ nce_status nce_refit_known(nce_context *context, const nce_clustering *self, con
     NCE_TRY(nce_fit_by_head(context, &part, &start, &fit));
     NCE_NEW(context, posterior, start.rows * start.k);
     NCE_TRY(nce_clusters_posterior(context, &fit, &part.sample.rows, posterior, NULL));
-    return replace_targets(context, posterior, &start, wanted, clusters, targets);
+    return replace_targets(context, posterior, &start, wanted, clusters, &self->vote);
 }

@@ -1,12 +1,11 @@
 /* A clustering from start to end: the options, the number of clusters, and which of them the head
- * decides and which the neighbours. */
-#include "stats/labels.h"
+ * decides and which the vote. */
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
 
 enum { MOST_CLUSTERS = 1000, MOST_FEATURES = 1000000, MOST_RESTARTS = 1000 };
-enum { EVERY_K = 20, MOST_AUTO_K = 300, FEWEST_ROWS_A_CLUSTER = 8 };
+enum { MOST_AUTO_K = 300, FEWEST_DISTINCT = 100, DISTINCT_A_CLUSTER = 10 };
 static const double NEAR_TIE = 10; /* nats */
 
 nce_status nce_cluster_check(nce_context *context, const nce_cluster_options *options)
@@ -19,7 +18,13 @@ nce_status nce_cluster_check(nce_context *context, const nce_cluster_options *op
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
             "--k=auto needs nce cluster's default method and rank: give a range, such as 1..6");
-    if (!automatic && (options->k.least < 1 || options->k.least > options->k.most ||
+    if ((options->labels || options->ask) && (form != NCE_SOFTMAXES || nce_is_all_by_head(options)))
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "--labels and --ask need nce cluster's default method and rank");
+    if (options->ask > NCE_MOST_ASKED)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "--ask takes at most %d rows", NCE_MOST_ASKED);
+    const bool by_labels = options->labels && options->k.most == NCE_K_LABELS;
+    if (!automatic && !by_labels && (options->k.least < 1 || options->k.least > options->k.most ||
                        options->k.most > MOST_CLUSTERS))
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "the number of clusters must be from 1 to %d, and a range must rise",
@@ -36,9 +41,9 @@ nce_status nce_cluster_check(nce_context *context, const nce_cluster_options *op
 static nce_status check_inputs(nce_context *context, const nce_cluster_options *options,
                                const nce_table *features, nce_cluster_form form)
 {
-    if (options->labels && !options->reference)
+    if (options->reference_labels && !options->reference)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "reference labels need a reference");
-    if (form == NCE_SOFTMAXES && !options->weight && !options->labels &&
+    if (form == NCE_SOFTMAXES && !options->weight && !options->reference_labels &&
         (options->rank != NCE_RANK_AUTO || !isnan(options->ridge)))
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "a rank and a ridge need the network's head, or a reference with labels");
@@ -58,40 +63,37 @@ typedef struct choices {
     double *criteria;
 } choices;
 
-/* With no range, they rise by a fifth each after the first few. */
-static nce_status list_choices(nce_context *context, const nce_clustering *self, choices *out)
+static nce_status list_choices(nce_context *context, nce_range range, choices *out)
 {
-    const bool automatic = self->options->k.most == NCE_K_AUTO;
-    const size_t most =
-        automatic ? nce_min(MOST_AUTO_K, nce_max(2, self->sample.rows.rows / FEWEST_ROWS_A_CLUSTER))
-                  : self->options->k.most;
-    *out = (choices){0};
-    NCE_NEW(context, out->ks, most);
-    NCE_NEW(context, out->criteria, most);
-    for (size_t k = automatic ? 1 : self->options->k.least; k <= most;
-         k += automatic && k >= EVERY_K ? k / 5 : 1)
-        out->ks[out->count++] = k;
+    *out = (choices){range.most - range.least + 1};
+    NCE_NEW(context, out->ks, out->count);
+    NCE_NEW(context, out->criteria, out->count);
+    for (size_t i = 0; i < out->count; i++)
+        out->ks[i] = range.least + i;
     return NCE_OK;
 }
 
-/* Takes the lowest criterion in [first, end), and saves the table if there was a choice. */
-static nce_status choose(nce_context *context, choices *self, size_t first, size_t end, double tie)
+static nce_status warn_of_largest(nce_context *context, size_t k)
+{
+    return nce_warn(context, "the best number of clusters, %zu, is the largest that was tried", k);
+}
+
+/* Takes the lowest criterion, and saves the table if there was a choice. */
+static nce_status choose(nce_context *context, choices *self)
 {
     double *table;
     NCE_NEW(context, table, 2 * self->count);
-    self->best = first;
-    for (size_t i = first; i < end; i++)
+    for (size_t i = 0; i < self->count; i++)
         self->best = self->criteria[i] < self->criteria[self->best] ? i : self->best;
     if (self->count == 1)
         return NCE_OK;
     const size_t k = self->ks[self->best];
     if (self->best + 1 == self->count)
-        NCE_TRY(nce_warn(context, "the best number of clusters, %zu, is the largest that was tried",
-                         k));
+        NCE_TRY(warn_of_largest(context, k));
     for (size_t i = 0; i < self->count; i++) {
         table[2 * i] = (double)self->ks[i];
         table[2 * i + 1] = self->criteria[i];
-        if (i != self->best && tie > 0 && self->criteria[i] < self->criteria[self->best] + tie)
+        if (i != self->best && self->criteria[i] < self->criteria[self->best] + NEAR_TIE)
             NCE_TRY(nce_warn(context, "%zu clusters fit about as well as %zu: look at both",
                              self->ks[i], k));
     }
@@ -99,82 +101,117 @@ static nce_status choose(nce_context *context, choices *self, size_t first, size
 }
 
 static nce_status cluster_by_baseline(nce_context *context, const nce_clustering *self,
-                                      const nce_cluster_method *method, choices *numbers,
-                                      nce_clusters *clusters)
+                                      const nce_cluster_method *method, nce_clusters *clusters)
 {
     nce_clusters *fits;
-    NCE_NEW(context, fits, numbers->count);
-    for (size_t i = 0; i < numbers->count; i++)
-        NCE_TRY(nce_fit_baseline(context, method, &self->sources[NCE_DATA], numbers->ks[i],
-                                 self->options->restarts, &fits[i], &numbers->criteria[i]));
-    NCE_TRY(choose(context, numbers, 0, numbers->count, NEAR_TIE));
-    *clusters = fits[numbers->best];
+    choices numbers;
+    NCE_TRY(list_choices(context, self->options->k, &numbers));
+    NCE_NEW(context, fits, numbers.count);
+    for (size_t i = 0; i < numbers.count; i++)
+        NCE_TRY(nce_fit_baseline(context, method, &self->sources[NCE_DATA], numbers.ks[i],
+                                 self->options->restarts, &fits[i], &numbers.criteria[i]));
+    NCE_TRY(choose(context, &numbers));
+    *clusters = fits[numbers.best];
     return NCE_OK;
 }
 
-static nce_status cluster_by_head(nce_context *context, const nce_clustering *self,
-                                  choices *numbers, nce_clusters *clusters)
+static nce_status cluster_by_head(nce_context *context, nce_clustering *self,
+                                  nce_clusters *clusters)
 {
     nce_kmeans *starts;
-    NCE_NEW(context, starts, numbers->count);
-    NCE_TRY(
-        nce_compare_by_head(context, self, numbers->ks, numbers->count, starts, numbers->criteria));
-    NCE_TRY(choose(context, numbers, 0, numbers->count, NEAR_TIE));
-    return nce_fit_by_head(context, self, &starts[numbers->best], clusters);
+    choices numbers;
+    NCE_TRY(nce_head_prepare(context, self));
+    NCE_TRY(list_choices(context, self->options->k, &numbers));
+    NCE_NEW(context, starts, numbers.count);
+    NCE_TRY(nce_compare_by_head(context, self, numbers.ks, numbers.count, starts, numbers.criteria));
+    NCE_TRY(choose(context, &numbers));
+    return nce_fit_by_head(context, self, &starts[numbers.best], clusters);
 }
 
-/* One cluster is chosen if, and only if, the points are like one blob. */
-static nce_status choose_by_pairs(nce_context *context, const nce_clustering *self,
-                                  nce_source *points, choices *numbers)
+/* The fewest clusters are chosen if the points are like one blob, and else one is never chosen. */
+static nce_status hold_vote(nce_context *context, nce_clustering *self, bool *found)
 {
-    const bool from_one = numbers->ks[0] == 1;
-    bool found;
-    NCE_TRY(nce_test_for_clusters(context, &self->sample, points, &found));
-    if (!found && numbers->ks[numbers->count - 1] > 1)
-        NCE_TRY(nce_warn(
-            context,
-            "one Gaussian blob has clusters as clear as these rows': there may be no clusters, "
-            "whatever the estimated errors say"));
-    if (numbers->count == 1)
-        return NCE_OK;
-    NCE_TRY(nce_compare_numbers(context, points, numbers->ks, numbers->count, numbers->criteria));
-    return choose(context, numbers, from_one && found, found ? numbers->count : 1, 0);
+    const nce_range range = self->options->k;
+    const size_t most = range.most == NCE_K_AUTO ? nce_max(MOST_AUTO_K, range.least) : range.most;
+    size_t k = range.least;
+    nce_source points;
+    bool by_angle;
+    NCE_TRY(nce_make_points(context, &self->sample, SIZE_MAX, false, &points));
+    NCE_TRY(nce_test_for_clusters(context, &self->sample, &points, found, &by_angle));
+    NCE_TRY(nce_make_views(context, &self->sample, &points, by_angle, &self->views));
+    if (*found && k < most)
+        NCE_TRY(nce_choose_by_stability(context, &self->views, k, most, &k));
+    if (k == most && range.least < most)
+        NCE_TRY(warn_of_largest(context, k));
+    NCE_TRY(nce_link_views(context, &self->views, points.rows / k));
+    return nce_hold_vote(context, &self->sample.rows, &self->views, k, self->options->restarts,
+                         &self->vote);
 }
 
-static nce_status cluster_by_pairs(nce_context *context, const nce_clustering *self,
-                                   choices *numbers, nce_clusters *clusters)
+/* The head revises the clusters that it knows. If that is all of them, it makes `clusters`. */
+static nce_status consult_head(nce_context *context, nce_clustering *self, nce_clusters *clusters)
 {
-    nce_source points, targets;
-    size_t *labels, count = 0;
+    const size_t k = self->vote.k;
+    size_t *labels, count;
     bool *known;
-    NCE_TRY(choose_by_pairs(context, self, &points, numbers));
-    const size_t k = numbers->ks[numbers->best];
-    NCE_TRY(nce_partition_by_pairs(context, &self->sample.rows, self->options->restarts, &points, k,
-                                   &labels, &targets));
     NCE_NEW(context, known, k);
-    if (self->head.classes) {
-        NCE_TRY(nce_find_known(context, self, labels, k, known, &count));
-        NCE_TRY(nce_put_number(context, nce_key_novel_classes, (double)(k - count)));
-    }
-    if (count == k) {
-        const nce_kmeans start = {k, self->options->restarts, points.rows, .labels = labels};
-        return nce_fit_by_head(context, self, &start, clusters);
-    }
-    if (count > 1)
-        NCE_TRY(nce_refit_known(context, self, labels, known, &targets));
-    return nce_fit_rule(context, &self->sample, &targets, clusters);
+    NCE_TRY(nce_vote_labels(context, &self->vote, &labels));
+    NCE_TRY(nce_find_known(context, self, labels, k, known, &count));
+    NCE_TRY(nce_put_number(context, nce_key_novel_classes, (double)(k - count)));
+    if (count < k)
+        return count > 1 ? nce_refit_known(context, self, labels, known) : NCE_OK;
+    const nce_kmeans start = {k, self->options->restarts, self->views.rows, .labels = labels};
+    NCE_TRY(nce_fit_by_head(context, self, &start, clusters));
+    return nce_clusters_posterior(context, clusters, &self->sample.rows, self->vote.posterior, NULL);
 }
 
-static nce_status cluster_by_nce(nce_context *context, nce_clustering *self, choices *numbers,
-                                 nce_clusters *clusters)
+static nce_status cluster_by_vote(nce_context *context, nce_clustering *self,
+                                  nce_clusters *clusters)
 {
     const nce_cluster_options *options = self->options;
-    NCE_TRY(nce_put_number(context, nce_key_novel_classes, 0));
-    if (options->weight || options->labels)
+    const size_t least = options->k.least;
+    bool found;
+    NCE_TRY(nce_sample_labelled_rows(context, self));
+    NCE_TRY(nce_drop_copies(
+        context, nce_max(least < options->k.most ? 0 : FEWEST_DISTINCT, DISTINCT_A_CLUSTER * least),
+        self));
+    if (options->weight || options->reference_labels)
         NCE_TRY(nce_head_prepare(context, self));
-    NCE_TRY(nce_is_all_by_head(options) ? cluster_by_head(context, self, numbers, clusters)
-                                        : cluster_by_pairs(context, self, numbers, clusters));
+    NCE_TRY(hold_vote(context, self, &found));
+    if (self->head.classes)
+        NCE_TRY(consult_head(context, self, clusters));
+    if (self->given.rows)
+        NCE_TRY(nce_use_labels(context, self));
+    else if (clusters->k)
+        return NCE_OK;
+    self->has_estimate = found || self->given.read.count > 1;
+    if (!self->has_estimate && options->k.most > 1)
+        NCE_TRY(nce_warn(context, "one Gaussian blob has clusters as clear as these rows', so there "
+                                  "may be no clusters, and the errors are not estimated"));
+    return nce_fit_prototypes(context, &self->sample, &self->vote, clusters);
+}
+
+static nce_status cluster_by_nce(nce_context *context, nce_clustering *self, nce_clusters *clusters)
+{
+    self->has_estimate = true;
+    NCE_TRY(nce_put_number(context, nce_key_novel_classes, 0));
+    NCE_TRY(nce_is_all_by_head(self->options) ? cluster_by_head(context, self, clusters)
+                                              : cluster_by_vote(context, self, clusters));
     return nce_fill_empty_clusters(context, &self->sample, clusters);
+}
+
+/* Each class of the labels needs a cluster. */
+static nce_status narrow_range(nce_context *context, const nce_given_labels *given, nce_range *k)
+{
+    const size_t classes = given->read.count;
+    k->most = k->most == NCE_K_LABELS ? classes : k->most;
+    k->least = nce_max(k->least, classes);
+    if (classes > nce_min(k->most, MOST_CLUSTERS))
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s has %zu classes, which need more than %zu clusters%s", given->table.name,
+                        classes, nce_min(k->most, MOST_CLUSTERS),
+                        classes > MOST_CLUSTERS ? ", the limit" : ": try --k=labels");
+    return NCE_OK;
 }
 
 nce_status nce_cluster_rows(nce_context *context, const nce_cluster_options *options,
@@ -188,27 +225,28 @@ nce_status nce_cluster_rows(nce_context *context, const nce_cluster_options *opt
     NCE_TRY(nce_put_text(context, nce_key_task, "cluster"));
     NCE_TRY(nce_put_text(context, nce_key_method, options->method));
     nce_cluster_options used = *options;
-    if (form == NCE_SOFTMAXES && used.reference && !used.weight && !used.labels)
+    if (form == NCE_SOFTMAXES && used.reference && !used.weight && !used.reference_labels)
         NCE_TRY(nce_warn(context, "the reference has neither labels nor a head, and is not used"));
-    if (form != NCE_SOFTMAXES || (!used.weight && !used.labels))
+    if (form != NCE_SOFTMAXES || (!used.weight && !used.reference_labels))
         used.reference = NULL;
     used.rank = form == NCE_SOFTMAXES ? used.rank : NCE_RANK_FULL;
     nce_table data = *features, reference = used.reference ? *used.reference : data, labels;
-    if (used.labels)
-        NCE_TRY(nce_labels_by_row(context, used.labels, used.reference, used.letter_case, &labels));
-    used.labels = used.labels ? &labels : NULL;
-    NCE_TRY(nce_features_prepare(context, &used, &data, used.reference ? &reference : NULL));
+    if (used.reference_labels)
+        NCE_TRY(nce_labels_by_row(context, used.reference_labels, used.reference, used.letter_case, &labels));
+    used.reference_labels = used.reference_labels ? &labels : NULL;
+    size_t *kept = NULL;
+    NCE_TRY(nce_features_prepare(context, &used, &data, used.reference ? &reference : NULL, &kept));
     NCE_TRY(check_inputs(context, options, &data, form));
     used.reference = used.reference ? &reference : NULL;
 
-    nce_clustering self;
-    nce_clusters clusters;
-    choices numbers;
-    NCE_TRY(nce_clustering_open(context, &used, &data, &self));
-    NCE_TRY(list_choices(context, &self, &numbers));
-    NCE_TRY(form == NCE_SOFTMAXES
-                ? cluster_by_nce(context, &self, &numbers, &clusters)
-                : cluster_by_baseline(context, &self, method, &numbers, &clusters));
+    nce_clustering self = {&used, kept};
+    nce_clusters clusters = {0};
+    if (used.labels)
+        NCE_TRY(nce_read_given_labels(context, features, data.rows, &self));
+    NCE_TRY(narrow_range(context, &self.given, &used.k));
+    NCE_TRY(nce_clustering_open(context, &data, &self));
+    NCE_TRY(form == NCE_SOFTMAXES ? cluster_by_nce(context, &self, &clusters)
+                                  : cluster_by_baseline(context, &self, method, &clusters));
     return nce_clustering_summarize(context, &self, &clusters);
 }
 

@@ -4,7 +4,8 @@
 #ifndef NCE_TASKS_CLUSTERING_H
 #define NCE_TASKS_CLUSTERING_H
 
-#include "tasks/cluster/pairs.h"
+#include "stats/labels.h"
+#include "tasks/cluster/vote.h"
 
 #include "tasks/options.h"
 #include <nce/cluster.h>
@@ -12,7 +13,7 @@
 struct nce_cluster_options {
     const nce_option *table;
     NCE_CLUSTER_OPTIONS(NCE_OPTION_FIELD)
-    const nce_table *reference, *labels, *weight, *bias;
+    const nce_table *labels, *reference, *reference_labels, *weight, *bias;
     /* If not 0, the fit sees no more of the data, which are their own reference. */
     size_t fitted_rows;
     bool is_start; /* its caller improves it, and judges the result */
@@ -21,7 +22,7 @@ struct nce_cluster_options {
 /* Whether the user has asked for the head's mixture to fit every cluster, with no neighbours. */
 static inline bool nce_is_all_by_head(const nce_cluster_options *self)
 {
-    return self->rank != NCE_RANK_AUTO || (!self->novel_classes && (self->weight || self->labels));
+    return self->rank != NCE_RANK_AUTO || (!self->novel_classes && (self->weight || self->reference_labels));
 }
 
 /* cluster.c: the checks that need no rows; and nce_cluster as a step of another task. */
@@ -40,13 +41,26 @@ typedef struct nce_head {
 
 enum { NCE_DATA, NCE_REFERENCE, NCE_MOST_SOURCES };
 
+/* The user's labels on some of the rows. */
+typedef struct nce_given_labels {
+    nce_table table;
+    nce_labels read; /* of no classes if there are none; a row without one has the class `count` */
+    size_t rows;     /* that have one */
+} nce_given_labels;
+
 typedef struct nce_clustering {
     const nce_cluster_options *options;
+    const size_t *kept; /* the user's number for each row, if empty ones were left out */
+    nce_given_labels given;
     size_t cols;
     nce_source sources[NCE_MOST_SOURCES]; /* the data, then the noise */
     size_t count;
     nce_source all; /* of the data */
     nce_subsample sample;
+    nce_source typical; /* the sample, before it gained the labelled rows or lost copies */
+    nce_views views;    /* of the sample; none for a baseline, or if the head decides all */
+    nce_vote vote;
+    bool has_estimate; /* of errors */
     nce_head head;
     nce_source classes; /* the head's posterior on the sample */
 } nce_clustering;
@@ -56,9 +70,54 @@ typedef struct nce_clustering {
 nce_status nce_features_check(nce_context *context, nce_table *features, size_t **kept);
 /* Checks the tables, and makes them copies if columns or rows are left out. */
 nce_status nce_features_prepare(nce_context *context, const nce_cluster_options *options,
-                                nce_table *features, nce_table *reference);
-nce_status nce_clustering_open(nce_context *context, const nce_cluster_options *options,
-                               const nce_table *features, nce_clustering *self);
+                                nce_table *features, nce_table *reference, size_t **kept);
+/* Fills in what follows the labels, up to the sample. */
+nce_status nce_clustering_open(nce_context *context, const nce_table *features,
+                               nce_clustering *self);
+/* Copies of a row would be each other's neighbours, so the sample keeps one, and those with labels.
+ * It stays as it is if fewer than `least` rows would remain. */
+nce_status nce_drop_copies(nce_context *context, size_t least, nce_clustering *self);
+
+static inline size_t nce_users_row(const nce_clustering *self, size_t row)
+{
+    return self->kept ? self->kept[row] : row;
+}
+
+/* labelled.c. The first reads them for the `rows` that are kept of the user's `features`. */
+nce_status nce_read_given_labels(nce_context *context, const nce_table *features, size_t rows,
+                                 nce_clustering *self);
+nce_status nce_sample_labelled_rows(nce_context *context, nce_clustering *self);
+/* Of a row of the sample. */
+bool nce_is_labelled(const nce_clustering *self, size_t row);
+/* Lists those that are used, and inverts their kernel, with its noise. */
+nce_status nce_invert_labelled(nce_context *context, const nce_clustering *self, size_t **rows,
+                               size_t *count, double **inverse);
+/* Revises the vote's posterior. Class c becomes cluster c. */
+nce_status nce_use_labels(nce_context *context, nce_clustering *self);
+
+/* The variance of a label about its class's score. */
+#define NCE_LABEL_NOISE 0.1
+
+/* Labels, as the others predict each. */
+typedef struct nce_label_check {
+    size_t count, wrong;
+    size_t unsure; /* the only ones of their classes, which fell in a cluster with no name */
+} nce_label_check;
+
+/* interval.c: saves the check, and the interval for the errors if the labelled `rows` of the sample
+ * look like a random draw, given the vote. */
+nce_status nce_save_label_check(nce_context *context, const nce_clustering *self,
+                                const size_t *rows, nce_label_check check);
+
+enum { NCE_MOST_ASKED = 1000 };
+
+/* ask.c: saves the rows whose labels would tell most, given the posterior on the sample. */
+nce_status nce_ask_for_labels(nce_context *context, const nce_clustering *self,
+                              const double *posterior);
+
+/* tree.c: saves the order in which the clusters join. The groups' rows are the sample's. */
+nce_status nce_save_tree(nce_context *context, const nce_clustering *self,
+                         const nce_groups *clusters);
 
 /* head.c: makes the head, and with it the sources' offsets and `classes`. */
 nce_status nce_head_prepare(nce_context *context, nce_clustering *self);
@@ -76,7 +135,7 @@ nce_status nce_compare_by_head(nce_context *context, const nce_clustering *self,
 
 /* The head sorts the rows of the clusters that it knows anew, as if they were all the data. */
 nce_status nce_refit_known(nce_context *context, const nce_clustering *self, const size_t *labels,
-                           const bool *known, const nce_source *targets);
+                           const bool *known);
 
 enum { NCE_ANCHOR_SETS = 2 };
 

@@ -43,6 +43,7 @@ void nce_add_blends(const nce_block *block, const nce_lines *head, const double 
 typedef struct assigning {
     const nce_clusters *clusters;
     nce_lines lines, head;
+    nce_interpolation shares;
     double *posterior, *log_density;
 } assigning;
 
@@ -58,6 +59,12 @@ static void posterior_block(const void *arguments, const nce_block *block, doubl
         nce_em_posterior(&em, clusters->lines, block, terms + k * n, terms, log_sum);
         if (self->log_density)
             memcpy(self->log_density + block->first, log_sum, block->rows * sizeof *log_sum);
+    } else if (clusters->form == NCE_PROTOTYPES) {
+        nce_interpolate(&self->shares, block, terms + k * n, terms);
+        block->kernels->sum_magnitudes(log_sum, terms, 1, k, n);
+        for (size_t c = 0; c < k; c++)
+            block->kernels->apply(NCE_DIVIDE, terms + c * n, nce_vector(terms + c * n),
+                                  nce_vector(log_sum), n);
     } else {
         nce_block_project(block, &self->lines.directions, self->lines.bias, terms);
         if (clusters->classes)
@@ -101,6 +108,9 @@ static nce_status assign(nce_context *context, const nce_clusters *self, const n
     if (self->form == NCE_GAUSSIANS) {
         rows.layout = NCE_COLUMNS;
         job.scratch += nce_clusters_width(self, rows.cols);
+    } else if (self->form == NCE_PROTOTYPES) {
+        NCE_TRY(nce_interpolation_new(context, &self->prototypes, source, &pass.shares));
+        job.scratch += pass.shares.work;
     } else {
         NCE_TRY(
             nce_lines_new(context, self->lines, self->members * self->k, rows.cols, &pass.lines));
@@ -140,6 +150,10 @@ nce_status nce_clusters_reorder(nce_context *context, nce_clusters *self, size_t
                                 size_t member, const size_t *order)
 {
     const size_t width = nce_clusters_width(self, cols), first = member * self->k;
+    for (size_t p = 0; p < self->prototypes.count; p++)
+        NCE_TRY(reorder(context, self->prototypes.values + p * self->k, self->k, 1, order));
+    if (self->form == NCE_PROTOTYPES)
+        return NCE_OK;
     if (self->classes)
         NCE_TRY(
             reorder(context, self->blends + first * self->classes, self->k, self->classes, order));

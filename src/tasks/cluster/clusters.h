@@ -5,6 +5,7 @@
 #include "estimators/objective.h"
 #include "stats/kmeans.h"
 #include "stats/moments.h"
+#include "tasks/cluster/prototypes.h"
 
 /* Some of the data, for start values and summaries; and their principal axes. */
 typedef struct nce_subsample {
@@ -15,7 +16,8 @@ typedef struct nce_subsample {
 typedef enum nce_cluster_form {
     NCE_SOFTMAXES, /* the mean of several softmaxes of linear functions */
     NCE_NEAREST,   /* the largest of k linear functions */
-    NCE_GAUSSIANS  /* an nce_gmm */
+    NCE_GAUSSIANS, /* an nce_gmm */
+    NCE_PROTOTYPES /* shares that are interpolated, and have no lines */
 } nce_cluster_form;
 
 /* A fitted rule for assigning rows: `members` groups of k lines. */
@@ -28,6 +30,7 @@ typedef struct nce_clusters {
     size_t classes;
     double *head;
     double *blends;
+    nce_prototypes prototypes;
     double objective; /* the members' mean */
     double least_objective;
     bool converged;
@@ -60,17 +63,18 @@ nce_status nce_clusters_reorder(nce_context *context, nce_clusters *self, size_t
 /* predict.c: a fit's rule, and features as that takes them. */
 nce_status nce_load_clusters(nce_context *context, const nce_result *fit, size_t cols,
                              nce_clusters *clusters);
-nce_status nce_open_saved_rows(nce_context *context, const nce_result *fit,
-                               const nce_table *features, nce_source *source);
+/* With `kept`, the features are checked and may become a copy, and it lists the rows that are not
+ * empty, if any is. */
+nce_status nce_open_saved_rows(nce_context *context, const nce_result *fit, nce_table *features,
+                               size_t **kept, nce_source *source);
+/* Sets a prediction's clusters and its estimate of errors, if the fit has one. */
+nce_status nce_set_clusters(nce_context *context, const nce_result *fit, const double *posterior,
+                            size_t rows, size_t k);
+/* A public call that adds to a prediction runs between these, and has it as its result. */
+nce_status nce_amend_begin(nce_context *context, nce_result *prediction);
+nce_status nce_amend_end(nce_context *context, nce_status status);
 
-/* view.c: saves the plane of the plot, given the posterior on the sample. */
-nce_status nce_find_view(nce_context *context, const nce_subsample *self,
-                         const nce_clusters *clusters, const double *posterior);
-
-/* rule.c: the softmax of the features that gives the sample those shares. */
-nce_status nce_fit_rule(nce_context *context, const nce_subsample *self, const nce_source *targets,
-                        nce_clusters *clusters);
-/* Raises the constants of clusters that no row of the sample falls in, until one does. */
+/* rule.c: raises clusters that no row of the sample falls in, until one does. */
 nce_status nce_fill_empty_clusters(nce_context *context, const nce_subsample *self,
                                    nce_clusters *clusters);
 

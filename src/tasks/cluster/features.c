@@ -1,7 +1,9 @@
 /* Checks the features, and finds their centre, scale and principal axes. */
+#include "core/linalg.h"
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -122,13 +124,13 @@ static nce_status check_reference(nce_context *context, const nce_table *feature
 }
 
 nce_status nce_features_prepare(nce_context *context, const nce_cluster_options *options,
-                                nce_table *features, nce_table *reference)
+                                nce_table *features, nce_table *reference, size_t **kept)
 {
     NCE_TRY(nce_context_progress(context, "reading the features", 0));
     NCE_TRY(nce_table_require_rows(context, features));
     NCE_TRY(nce_put_number(context, nce_key_table_columns, (double)features->cols));
     NCE_TRY(sift_columns(context, options, features));
-    NCE_TRY(nce_features_check(context, features, &(size_t *){NULL}));
+    NCE_TRY(nce_features_check(context, features, kept));
     if (!reference)
         return NCE_OK;
     if (reference->cols > features->cols && reference->rows)
@@ -156,10 +158,11 @@ static nce_status standardize(nce_context *context, nce_source *samples, size_t 
     return NCE_OK;
 }
 
-nce_status nce_clustering_open(nce_context *context, const nce_cluster_options *options,
-                               const nce_table *features, nce_clustering *self)
+nce_status nce_clustering_open(nce_context *context, const nce_table *features, nce_clustering *self)
 {
-    *self = (nce_clustering){.options = options, .cols = features->cols, .count = 2};
+    const nce_cluster_options *options = self->options;
+    self->cols = features->cols;
+    self->count = 2;
     const nce_table *tables[] = {features, options->reference ? options->reference : features};
     const size_t distinct = options->reference ? 2 : 1;
     const size_t most_k = options->k.most == NCE_K_AUTO ? ROWS_A_CLUSTER : options->k.most;
@@ -172,7 +175,7 @@ nce_status nce_clustering_open(nce_context *context, const nce_cluster_options *
         NCE_TRY(nce_source_sample(context, &samples[s], s == NCE_DATA ? sampled : SAMPLE_ROWS, s));
     }
     NCE_TRY(standardize(context, samples, distinct, centre));
-    self->sample.rows = samples[NCE_DATA];
+    self->typical = self->sample.rows = samples[NCE_DATA];
     for (size_t s = 0; s < 2; s++) {
         self->sources[s] = nce_source_of_table(tables[s], NCE_FEATURES, centre, samples->scale);
         self->sources[s].only_for_jobs = true;
@@ -192,4 +195,42 @@ nce_status nce_clustering_open(nce_context *context, const nce_cluster_options *
     NCE_TRY(nce_context_progress(context, "finding principal axes", 0));
     const size_t wanted = options->rank == NCE_RANK_AUTO ? MOST_AXES : low_rank ? options->rank : 0;
     return nce_principal_axes(context, samples, distinct, nce_max(wanted, 8), &self->sample.axes);
+}
+
+typedef struct signature {
+    double value; /* first, for nce_compare_doubles */
+    size_t row;
+} signature;
+
+/* Rows are taken as copies if they agree along one random direction. */
+nce_status nce_drop_copies(nce_context *context, size_t least, nce_clustering *self)
+{
+    const size_t rows = self->sample.rows.rows;
+    nce_random random = nce_random_stream(context->seed, NCE_RANDOM_AXES, 1);
+    double *direction, *values;
+    signature *sorted;
+    bool *wanted;
+    size_t count = 0;
+    NCE_NEW(context, direction, self->cols);
+    NCE_NEW(context, values, self->cols);
+    NCE_NEW(context, sorted, rows);
+    NCE_NEW(context, wanted, rows);
+    for (size_t j = 0; j < self->cols; j++)
+        direction[j] = nce_random_normal(&random);
+    for (size_t i = 0; i < rows; i++) {
+        nce_source_row(&self->sample.rows, i, values);
+        sorted[i] = (signature){nce_dot(direction, values, self->cols), i};
+    }
+    qsort(sorted, rows, sizeof *sorted, nce_compare_doubles);
+    for (size_t begin = 0, end = 0; begin < rows; begin = end, count++) {
+        size_t first = rows;
+        bool labelled = false;
+        for (; end < rows && sorted[end].value == sorted[begin].value; end++) {
+            labelled |= wanted[sorted[end].row] = nce_is_labelled(self, sorted[end].row);
+            first = nce_min(first, sorted[end].row);
+        }
+        wanted[first] |= !labelled;
+    }
+    return count < least || count == rows ? NCE_OK
+                                          : nce_source_select(context, &self->sample.rows, wanted);
 }

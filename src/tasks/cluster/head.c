@@ -42,18 +42,18 @@ static nce_status check_head(nce_context *context, const nce_clustering *self)
 static nce_status check_labels(nce_context *context, const nce_cluster_options *options,
                                const nce_labels *labels)
 {
-    if (nce_table_is_text(options->labels, 0) || labels->count < 2)
+    if (nce_table_is_text(options->reference_labels, 0) || labels->count < 2)
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,
             "%s holds %s, but with a head the labels must be two or more of its row numbers",
-            options->labels->name, labels->count < 2 ? "one class" : "words");
-    for (size_t i = 0; i < options->labels->rows; i++) {
+            options->reference_labels->name, labels->count < 2 ? "one class" : "words");
+    for (size_t i = 0; i < options->reference_labels->rows; i++) {
         const double label = labels->values[labels->classes[i]];
         if (label < 0 || label >= (double)options->weight->rows || label != floor(label))
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "%s: row %zu has the label %.10g, but with a head the labels are its "
                             "row numbers, 0 to %zu",
-                            options->labels->name, i + 1, label, options->weight->rows - 1);
+                            options->reference_labels->name, i + 1, label, options->weight->rows - 1);
     }
     return NCE_OK;
 }
@@ -112,7 +112,7 @@ static nce_status learn_head(nce_context *context, nce_clustering *self, const n
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s has %zu different labels in %zu rows: fitting a head needs two classes "
                         "or more, with several rows each",
-                        nce_table_name(self->options->labels), labels->count,
+                        nce_table_name(self->options->reference_labels), labels->count,
                         reference.table->rows);
     size_t *classes;
     NCE_NEW(context, classes, reference.rows);
@@ -209,14 +209,14 @@ nce_status nce_head_prepare(nce_context *context, nce_clustering *self)
 {
     const nce_cluster_options *options = self->options;
     nce_labels labels = {0};
-    if (options->labels)
-        NCE_TRY(nce_labels_read(context, options->labels, options->reference->rows,
+    if (options->reference_labels)
+        NCE_TRY(nce_labels_read(context, options->reference_labels, options->reference->rows,
                                 options->reference->name, true, &labels));
     if (options->weight) {
         NCE_TRY(check_head(context, self));
-        if (options->labels)
+        if (options->reference_labels)
             NCE_TRY(check_labels(context, options, &labels));
-        NCE_TRY(copy_head(context, self, options->labels ? &labels : NULL));
+        NCE_TRY(copy_head(context, self, options->reference_labels ? &labels : NULL));
     } else {
         NCE_TRY(learn_head(context, self, &labels));
     }

@@ -1,93 +1,97 @@
-/* From a partition of the sample to a rule for any row: a softmax of the principal components. */
+/* From a posterior on the sample to a rule for any row. Each prototype is the mean of several
+ * neighbouring rows of one cluster, so clusters may have any shape, and a model holds no row. */
 #include "core/linalg.h"
-#include "models/mixture.h"
-#include "tasks/cluster/clusters.h"
+#include "tasks/cluster/vote.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* For components with a total variance of 1. */
-static const double RIDGE = 0.04;
-enum { MOST_RAISES = 100, SORTED_ROWS = 500 };
+enum { FEWEST_ROWS = 3, USUAL_ROWS = 4, MOST_PROTOTYPES = 1000, PROTOTYPES_A_CLUSTER = 5 };
+enum { MOST_RAISES = 100 };
+/* Smaller shares are dropped, so that most of a model's are 0. */
+static const double LEAST_SHARE = 1e-4;
 
-static nce_status make_components(nce_context *context, const nce_subsample *self, double **axes,
-                                  nce_source *components)
+/* Gives each row its prototype, or SIZE_MAX. A group that is too small has none, unless all in its
+ * cluster are so; then they share one. */
+static nce_status number_prototypes(nce_context *context, const nce_groups *groups,
+                                    const size_t *labels, size_t k, size_t *of_row, size_t *count)
 {
-    const size_t cols = self->rows.cols, count = self->axes.count;
-    double *mean, square;
-    NCE_NEW(context, mean, cols);
-    NCE_NEW(context, *axes, count * (cols + 1));
-    NCE_TRY(nce_mean(context, &self->rows, 1, mean, &square));
-    for (size_t r = 0; r < count; r++) {
-        double *line = *axes + r * (cols + 1);
-        memcpy(line, self->axes.directions + r * cols, cols * sizeof *line);
-        line[cols] = -nce_dot(line, mean, cols);
+    size_t *numbers;
+    bool *has_large;
+    NCE_NEW(context, numbers, groups->count + k);
+    NCE_NEW(context, has_large, k);
+    for (size_t i = 0; i < groups->rows; i++)
+        has_large[labels[i]] |= groups->sizes[groups->of_row[i]] >= FEWEST_ROWS;
+    for (size_t i = *count = 0; i < groups->rows; i++) {
+        const size_t group = groups->of_row[i];
+        size_t *number = numbers + (has_large[labels[i]] ? group : groups->count + labels[i]);
+        if (!*number && (groups->sizes[group] >= FEWEST_ROWS || !has_large[labels[i]]))
+            *number = ++*count;
+        of_row[i] = *number - 1;
     }
-    NCE_TRY(nce_source_new(context, NCE_FLOAT_COLUMNS, self->rows.rows, count, components));
-    return nce_transform(context, &self->rows, *axes, components);
-}
-
-static nce_status set_penalties(nce_context *context, const nce_source *components, size_t k,
-                                nce_objective *objective)
-{
-    const size_t count = components->cols;
-    const size_t rows = components->rows, some = nce_min(rows, SORTED_ROWS);
-    double *ridge, *variances, *sorted, total = 0, robust = 0;
-    NCE_NEW(context, ridge, k * (count + 1));
-    NCE_NEW(context, objective->scales, k * (count + 1));
-    NCE_NEW(context, variances, count);
-    NCE_NEW(context, sorted, some);
-    for (size_t r = 0; r < count; total += variances[r++]) {
-        const float *x = (const float *)components->values + r * components->stride;
-        for (size_t i = 0; i < rows; i++)
-            variances[r] += (double)x[i] * x[i] / (double)rows;
-        for (size_t i = 0; i < some; i++)
-            sorted[i] = x[i * rows / some];
-        qsort(sorted, some, sizeof *sorted, nce_compare_doubles);
-        robust += pow((sorted[some - 1 - some / 20] - sorted[some / 20]) / 2, 2);
-    }
-    total = robust > 0 ? fmin(total, robust) : total; /* a far row must not stiffen the ridge */
-    const double information = 0.05 * (double)components->rows / (double)k;
-    for (size_t j = 0; j < k * (count + 1); j++) {
-        const size_t r = j % (count + 1);
-        ridge[j] = r < count ? RIDGE * total : 0;
-        objective->scales[j] = 1 / (information * (r < count ? variances[r] : 1) + 2 * ridge[j]);
-    }
-    objective->ridge = ridge;
     return NCE_OK;
 }
 
-nce_status nce_fit_rule(nce_context *context, const nce_subsample *self, const nce_source *targets,
-                        nce_clusters *clusters)
+static nce_status average(nce_context *context, const double *values, size_t width,
+                          const size_t *of_row, size_t rows, size_t count, double **means)
 {
-    const size_t k = targets->cols, width = self->rows.cols + 1, count = self->axes.count;
-    *clusters = (nce_clusters){.k = k, .members = 1, .converged = true};
-    NCE_NEW(context, clusters->lines, k * width);
-    if (k == 1)
-        return NCE_OK;
-    NCE_TRY(nce_context_progress(context, "fitting the clusters", 0));
-    nce_allocation *mark = nce_memory_mark(context);
-    nce_source components;
-    nce_model linear;
-    double *axes, *theta;
-    NCE_TRY(make_components(context, self, &axes, &components));
-    components.targets = targets;
-    NCE_TRY(nce_model_new(context, &(nce_definition){&nce_linear, count}, k, &linear));
-    nce_model logits = nce_logits_of(&linear, k);
-    nce_objective objective = {&logits, &nce_multinomial, &components, 1};
-    NCE_TRY(set_penalties(context, &components, k, &objective));
-    NCE_NEW(context, theta, logits.size);
-    nce_minimum minimum;
-    const nce_stopping stopping = {1e-3, 1e-3, 1000};
-    NCE_TRY(nce_objective_minimize(context, &objective, theta, 1, stopping, &minimum));
-    for (size_t c = 0; c < k; c++, theta += count + 1) {
-        nce_multiply(clusters->lines + c * width, theta, axes, 1, count, width);
-        clusters->lines[c * width + self->rows.cols] += theta[count];
+    double *sizes;
+    NCE_NEW(context, *means, count * width);
+    NCE_NEW(context, sizes, count);
+    for (size_t i = 0; i < rows; i++)
+        if (of_row[i] < count) {
+            nce_add_scaled(*means + of_row[i] * width, 1, values + i * width, width);
+            sizes[of_row[i]] += 1;
+        }
+    for (size_t p = 0; p < count; p++)
+        nce_scale(*means + p * width, 1 / sizes[p], width);
+    return NCE_OK;
+}
+
+/* In the plain view, or in the next if that is by angle. */
+static nce_status place_prototypes(nce_context *context, const nce_subsample *sample,
+                                   const nce_vote *vote, const size_t *labels, bool by_angle,
+                                   nce_prototypes *self)
+{
+    const nce_view *view = &vote->views->each[by_angle];
+    const size_t rows = vote->views->rows, k = self->width = vote->k;
+    const size_t most = k == 1 ? 1 : nce_max(MOST_PROTOTYPES, PROTOTYPES_A_CLUSTER * k);
+    nce_groups groups;
+    double *coordinates;
+    size_t *of_row;
+    NCE_NEW(context, of_row, rows);
+    NCE_TRY(nce_group_neighbours(
+        context, &view->points, &view->graph,
+        (nce_grouping_rule){nce_min(most, rows / USUAL_ROWS + 1), FEWEST_ROWS, labels}, &groups));
+    NCE_TRY(number_prototypes(context, &groups, labels, k, of_row, &self->count));
+    NCE_TRY(nce_project_sample(context, sample, NCE_VIEW_AXES, by_angle, &self->projection,
+                               &coordinates));
+    NCE_TRY(average(context, coordinates, self->projection.count, of_row, rows, self->count,
+                    &self->places));
+    NCE_TRY(average(context, vote->posterior, k, of_row, rows, self->count, &self->values));
+    for (double *share = self->values; share < self->values + self->count * k; share++)
+        *share = *share < LEAST_SHARE ? 0 : *share;
+    return NCE_OK;
+}
+
+/* Of the two views, that one is kept in which the rule comes nearer to the vote. */
+nce_status nce_fit_prototypes(nce_context *context, const nce_subsample *sample,
+                              const nce_vote *vote, nce_clusters *clusters)
+{
+    const size_t size = vote->views->rows * vote->k;
+    size_t *labels;
+    double *misses;
+    NCE_TRY(nce_context_progress(context, "placing prototypes", 0));
+    NCE_TRY(nce_vote_labels(context, vote, &labels));
+    NCE_NEW(context, misses, size);
+    for (size_t by_angle = 0; by_angle <= vote->views->by_angle; by_angle++) {
+        nce_clusters trial = {NCE_PROTOTYPES, vote->k, 1, .converged = true};
+        NCE_TRY(place_prototypes(context, sample, vote, labels, by_angle, &trial.prototypes));
+        NCE_TRY(nce_clusters_posterior(context, &trial, &sample->rows, misses, NULL));
+        nce_add_scaled(misses, -1, vote->posterior, size);
+        trial.objective = nce_dot(misses, misses, size);
+        *clusters = !by_angle || trial.objective < clusters->objective ? trial : *clusters;
     }
-    clusters->objective = minimum.loss;
-    clusters->converged = minimum.decrement < NCE_CONVERGED;
-    nce_memory_release(context, mark);
     return NCE_OK;
 }
 
@@ -104,6 +108,16 @@ static double shortfall(const double *posterior, size_t rows, size_t k, size_t c
         }
     sizes[labels[row]] -= 1;
     return 0.01 - log(ratio);
+}
+
+static void raise_cluster(nce_clusters *self, size_t cols, size_t c, double rise)
+{
+    for (size_t m = 0; self->lines && m < self->members; m++)
+        self->lines[(m * self->k + c + 1) * (cols + 1) - 1] += rise;
+    for (size_t p = 0; p < self->prototypes.count; p++) {
+        double *share = self->prototypes.values + p * self->k + c;
+        *share = fmin(1 / LEAST_SHARE, fmax(*share, LEAST_SHARE * LEAST_SHARE) * exp(fmin(rise, 10)));
+    }
 }
 
 nce_status nce_fill_empty_clusters(nce_context *context, const nce_subsample *self,
@@ -123,8 +137,8 @@ nce_status nce_fill_empty_clusters(nce_context *context, const nce_subsample *se
             sizes[labels[i] = nce_argmax(posterior + i * k, k)] += 1;
         for (size_t c = empty = 0; c < k; c++) {
             const double rise = sizes[c] == 0 ? shortfall(posterior, rows, k, c, labels, sizes) : 0;
-            for (size_t m = 0; m < clusters->members; m++)
-                clusters->lines[(m * k + c + 1) * (self->rows.cols + 1) - 1] += rise;
+            if (rise > 0)
+                raise_cluster(clusters, self->rows.cols, c, rise);
             empty += rise > 0;
         }
     }

@@ -1,13 +1,29 @@
 /* What a cluster of texts is about: its keywords, its surest texts and its most doubtful ones. */
-#include "core/context.h"
+#include "tasks/cluster/clusters.h"
 
 #include <math.h>
 #include <nce/cluster.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 
-enum { KEYWORDS = 5, EXAMPLES = 3, MOST_TEXTS = 50000, MOST_BYTES = 2000, WORD_ROOM = 32 };
+enum { KEYWORDS = 5, EXAMPLES = 3, MOST_TEXTS = 50000, MOST_BYTES = 2000, WORD_ROOM = 40 };
+enum { CANDIDATES = 40, NAME_WORDS = 3 };
+/* A phrase is preferred to its words, if it tells nearly as much. */
+static const double FOR_PHRASES = 1.6;
+
+/* English words that say nothing of a topic, between spaces. */
+static const char FUNCTION_WORDS[] =
+    " about after again all also am an and any are aren't as at be been before being but by can"
+    " can't cannot could couldn't did didn't do does doesn't don't down for from had has hasn't have"
+    " haven't he her here him his how i'd i'll i'm i've if in into is isn't it it's its just let me"
+    " might more most much must my no not of off on only or other our out over own please shall she"
+    " should so some such than that that's the their them then there there's these they this those to"
+    " too up us very was wasn't we were what what's when where which while who whom whose why will with"
+    " won't would you you're your ";
+/* Those of them that complete a verb, as in "top up". */
+static const char PARTICLES[] = " down off out up ";
 
 typedef struct use {
     char word[WORD_ROOM]; /* in lower case */
@@ -39,12 +55,19 @@ static const char *read_word(const char *at, char word[WORD_ROOM])
             break;
         digits &= kind == UTF8PROC_CATEGORY_ND;
         if (length + 4 < WORD_ROOM)
-            length += (size_t)utf8proc_encode_char(utf8proc_tolower(letter),
+            length += (size_t)utf8proc_encode_char(letter == 0x2019 ? '\'' : utf8proc_tolower(letter),
                                                    (utf8proc_uint8_t *)word + length);
         at += bytes;
     }
     word[letters > 1 && !digits ? length : 0] = '\0';
     return unspaced || !letters ? second : at;
+}
+
+static bool is_among(const char *list, const char *word)
+{
+    char spaced[WORD_ROOM + 2];
+    snprintf(spaced, sizeof spaced, " %s ", word);
+    return strstr(list, spaced) != NULL;
 }
 
 static int compare_uses(const void *first, const void *second)
@@ -63,22 +86,47 @@ typedef struct corpus {
     double *sizes, total; /* the texts that are counted */
 } corpus;
 
-/* Counts the uses of words in evenly spaced texts, and lists them if there is room. */
+static size_t add_use(use *uses, size_t count, use one)
+{
+    if (uses)
+        uses[count] = one;
+    return count + 1;
+}
+
+/* Adds a text's words, and its phrases: two words with one space between them. */
+static size_t list_words(const char *text, use next, use *uses, size_t count)
+{
+    char last[WORD_ROOM] = "";
+    for (const char *at = text, *end = text; *at && at < text + MOST_BYTES;) {
+        const bool follows = *last && at == end + 1 && *end == ' ';
+        at = read_word(at, next.word);
+        if (!*next.word)
+            continue;
+        utf8proc_int32_t first;
+        utf8proc_iterate((const utf8proc_uint8_t *)next.word, -1, &first);
+        const bool tells = !is_among(FUNCTION_WORDS, next.word), spaced = !is_unspaced(first);
+        use phrase = next;
+        if (follows && spaced && (tells || is_among(PARTICLES, next.word)) &&
+            snprintf(phrase.word, WORD_ROOM, "%s %s", last, next.word) < WORD_ROOM)
+            count = add_use(uses, count, phrase);
+        count = tells ? add_use(uses, count, next) : count;
+        snprintf(last, sizeof last, "%s", tells && spaced ? next.word : "");
+        end = at;
+    }
+    return count;
+}
+
+/* Counts the uses in evenly spaced texts, and lists them if there is room. */
 static size_t list_uses(corpus *self, use *uses)
 {
     size_t count = 0;
     for (size_t i = 0; i < self->rows; i += 1 + self->rows / MOST_TEXTS) {
         if (isnan(self->clusters[i]))
             continue;
-        const char *text = nce_result_text(self->texts, nce_key_texts, i);
-        use next = {"", (uint32_t)self->clusters[i], (uint32_t)i};
+        const use next = {"", (uint32_t)self->clusters[i], (uint32_t)i};
         self->sizes[next.cluster] += uses != NULL;
         self->total += uses != NULL;
-        for (const char *at = text; *at && at < text + MOST_BYTES; count += *next.word != '\0') {
-            at = read_word(at, next.word);
-            if (uses && *next.word)
-                uses[count] = next;
-        }
+        count = list_words(nce_result_text(self->texts, nce_key_texts, i), next, uses, count);
     }
     return count;
 }
@@ -119,7 +167,8 @@ static void pick_keywords(const corpus *self, const use *uses, size_t count, pic
     for (const use *first = uses, *end = uses; first < uses + count;) {
         while (end < uses + count && strcmp(end->word, first->word) == 0)
             end++;
-        const double length = pow(fmin(5, (double)strlen(first->word)) - 1, 2);
+        const double length = pow(fmin(5, (double)strlen(first->word)) - 1, 2) *
+                              (strchr(first->word, ' ') ? FOR_PHRASES : 1);
         const double everywhere = (double)count_texts(first, end);
         for (const use *next = first; first < end; first = next) {
             while (next < end && next->cluster == first->cluster)
@@ -129,9 +178,40 @@ static void pick_keywords(const corpus *self, const use *uses, size_t count, pic
             const double p = here / size, q = (everywhere - here + 0.5) / (self->total - size + 1);
             if ((p > 1.5 * q || self->k == 1) && (here > 1 || size < 5))
                 offer(
-                    keywords + (size_t)first->cluster * KEYWORDS, KEYWORDS,
+                    keywords + (size_t)first->cluster * CANDIDATES, CANDIDATES,
                     (pick){self->k == 1 ? length * p : length * (p - q) * log(p / q), first->word});
         }
+    }
+}
+
+/* Two words have one stem if they differ only in short endings, as "charge" and "charging" do. */
+static bool share_a_stem(const char *first, const char *second)
+{
+    for (const char *a = first; *a; a += strcspn(a, " "), a += *a == ' ')
+        for (const char *b = second; *b; b += strcspn(b, " "), b += *b == ' ') {
+            const size_t shorter = nce_min(strcspn(a, " "), strcspn(b, " ")),
+                         longer = nce_max(strcspn(a, " "), strcspn(b, " "));
+            size_t same = 0;
+            while (same < shorter && a[same] == b[same])
+                same++;
+            const bool is_ascii = (unsigned char)*a < 0x80;
+            if (same == longer || (is_ascii && same == shorter && same >= 3 && longer <= same + 5) ||
+                (same >= (is_ascii ? 4 : 8) && shorter <= same + 3 && longer <= same + 5))
+                return true;
+        }
+    return false;
+}
+
+/* Takes the best candidates that share no stem. */
+static void keep_distinct(const pick *candidates, pick *keywords)
+{
+    size_t kept = 0;
+    for (const pick *one = candidates; one < candidates + CANDIDATES && one->text; one++) {
+        bool is_new = kept < KEYWORDS;
+        for (size_t i = 0; i < kept; i++)
+            is_new &= !share_a_stem(one->text, keywords[i].text);
+        if (is_new)
+            keywords[kept++] = *one;
     }
 }
 
@@ -150,17 +230,50 @@ static void pick_examples(const corpus *self, pick *surest, pick *doubtful)
     }
 }
 
-static nce_status add_picks(nce_context *context, nce_result *prediction, const char *name,
-                            const pick *picks, size_t count)
+static nce_status add_picks(nce_context *context, const char *name, const pick *picks, size_t count)
 {
-    NCE_TRY(nce_result_set_text(context, prediction, name, "")); /* which the list then replaces */
+    NCE_TRY(nce_put_text(context, name, "")); /* which the list then replaces */
     for (size_t i = 0; i < count; i++)
-        NCE_TRY(nce_result_add_text(context, prediction, name, picks[i].text ? picks[i].text : ""));
+        NCE_TRY(nce_append_text(context, name, picks[i].text ? picks[i].text : ""));
     return NCE_OK;
 }
 
-static nce_status describe(nce_context *context, const nce_result *texts, nce_result *prediction)
+/* A cluster keeps the name that it has from a label, and else gets its first keywords. */
+static nce_status add_names(nce_context *context, const pick *keywords, size_t k)
 {
+    pick *names;
+    NCE_NEW(context, names, k);
+    for (size_t c = 0; c < k; c++, keywords += KEYWORDS) {
+        const char *label = nce_result_text(context->result, nce_key_cluster_names, c);
+        NCE_FORMAT(context, &names[c].text, "%s", label ? label : "");
+        for (size_t i = 0; !(label && *label) && i < NAME_WORDS && keywords[i].text; i++)
+            NCE_FORMAT(context, &names[c].text, "%s%s%s", names[c].text, i ? ", " : "",
+                       keywords[i].text);
+    }
+    return add_picks(context, nce_key_cluster_names, names, k);
+}
+
+static nce_status add_keywords(nce_context *context, corpus *self)
+{
+    use *uses;
+    pick *candidates, *keywords;
+    NCE_NEW(context, self->sizes, self->k);
+    NCE_NEW(context, candidates, self->k * CANDIDATES);
+    NCE_NEW(context, keywords, self->k * KEYWORDS);
+    const size_t count = list_uses(self, NULL);
+    NCE_NEW(context, uses, count);
+    list_uses(self, uses);
+    qsort(uses, count, sizeof *uses, compare_uses);
+    pick_keywords(self, uses, count, candidates);
+    for (size_t c = 0; c < self->k; c++)
+        keep_distinct(candidates + c * CANDIDATES, keywords + c * KEYWORDS);
+    NCE_TRY(add_picks(context, nce_key_keywords, keywords, self->k * KEYWORDS));
+    return add_names(context, keywords, self->k);
+}
+
+static nce_status describe(nce_context *context, const nce_result *texts)
+{
+    const nce_result *prediction = context->result;
     corpus self = {texts,
                    nce_result_values(prediction, nce_key_cluster),
                    nce_result_values(prediction, nce_key_posterior),
@@ -170,28 +283,21 @@ static nce_status describe(nce_context *context, const nce_result *texts, nce_re
     if (!self.clusters || !self.posterior || nce_result_rows(texts, nce_key_texts) != self.rows)
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "texts need clusters, and there must be one for each row");
-    use *uses;
-    pick *keywords, *surest, *doubtful;
-    NCE_NEW(context, self.sizes, self.k);
-    NCE_NEW(context, keywords, self.k * KEYWORDS);
+    pick *surest, *doubtful, *all;
     NCE_NEW(context, surest, self.k * EXAMPLES);
     NCE_NEW(context, doubtful, self.k * EXAMPLES);
-    const size_t count = list_uses(&self, NULL);
-    NCE_NEW(context, uses, count);
-    list_uses(&self, uses);
-    qsort(uses, count, sizeof *uses, compare_uses);
-    pick_keywords(&self, uses, count, keywords);
+    NCE_NEW(context, all, self.rows);
+    NCE_TRY(add_keywords(context, &self));
     pick_examples(&self, surest, doubtful);
-    NCE_TRY(add_picks(context, prediction, nce_key_keywords, keywords, self.k * KEYWORDS));
-    NCE_TRY(add_picks(context, prediction, nce_key_examples, surest, self.k * EXAMPLES));
-    return add_picks(context, prediction, nce_key_doubtful, doubtful, self.k * EXAMPLES);
+    for (size_t i = 0; i < self.rows; i++)
+        all[i].text = nce_result_text(texts, nce_key_texts, i);
+    NCE_TRY(add_picks(context, nce_key_examples, surest, self.k * EXAMPLES));
+    NCE_TRY(add_picks(context, nce_key_doubtful, doubtful, self.k * EXAMPLES));
+    return texts == prediction ? NCE_OK : add_picks(context, nce_key_texts, all, self.rows);
 }
 
 nce_status nce_describe_texts(nce_context *context, const nce_result *texts, nce_result *prediction)
 {
-    nce_result *unused;
-    NCE_TRY(nce_call_begin(context));
-    const nce_status status = nce_call_end(context, describe(context, texts, prediction), &unused);
-    nce_result_free(unused);
-    return status;
+    NCE_TRY(nce_amend_begin(context, prediction));
+    return nce_amend_end(context, describe(context, texts));
 }

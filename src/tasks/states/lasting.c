@@ -212,7 +212,7 @@ static nce_status open_rule(nce_context *context, const nce_table *components, s
 {
     const size_t width = components->cols + 1;
     double *ridge;
-    NCE_TRY(nce_open_saved_rows(context, context->result, components, &self->all));
+    NCE_TRY(nce_open_saved_rows(context, context->result, (nce_table *)components, NULL, &self->all));
     self->sample = self->all;
     NCE_TRY(nce_source_sample(context, &self->sample, FITTED_ROWS, 3));
     self->sample.weight = 1;
@@ -361,7 +361,7 @@ nce_status nce_score_chain(nce_context *context, const nce_result *fit, const nc
     NCE_TRY(nce_load_clusters(context, fit, components->cols, &clusters));
     const size_t k = clusters.k;
     NCE_TRY(load(context, fit, signals, k, &self));
-    NCE_TRY(nce_open_saved_rows(context, fit, components, &rows));
+    NCE_TRY(nce_open_saved_rows(context, fit, (nce_table *)components, NULL, &rows));
     NCE_NEW(context, self.evidence, rows.rows * k);
     NCE_NEW(context, thinned, (rows.rows / step + 1) * k);
     NCE_NEW(context, square, 2 * k * k);

@@ -1,0 +1,161 @@
+/* Counts the vote. A row's posterior is the weighted share of the voters that put it in each
+ * cluster, so where good partitions disagree, it is in doubt. */
+#include "tasks/cluster/vote.h"
+
+#include "core/linalg.h"
+#include "stats/labels.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#define T(n,d) (getenv(n)?atof(getenv(n)):(d))
+
+/* Of the kernel, the part that comes from the voters. The rest is from the distances. */
+static const double FROM_VOTERS = 0.3;
+
+/* A voter weighs its modularity over its squared cut. Sizes that are very nearly equal are seldom
+ * chance, and divide the cut; how unequal others are hardly counts. */
+static nce_status weigh(nce_context *context, const nce_vote *self, const size_t *labels,
+                        double *weight)
+{
+    const size_t rows = self->views->rows;
+    double *shares, cut, modularity, imbalance = log((double)self->k);
+    NCE_NEW(context, shares, self->k);
+    NCE_TRY(nce_judge_labels(context, self->views, labels, self->k, &cut, &modularity));
+    for (size_t i = 0; i < rows; i++)
+        shares[labels[i]] += 1 / (double)rows;
+    for (size_t c = 0; c < self->k; c++)
+        imbalance += shares[c] > 0 ? shares[c] * log(shares[c]) : 0;
+    *weight = fmax(modularity, 1e-3) * pow(1 + T("B",0.15) / (imbalance + 0.01), T("P",2)) / pow(cut, T("C",2));
+    return NCE_OK;
+}
+
+/* The voter that agrees best with the others. */
+static nce_status find_central(nce_context *context, const nce_vote *self, const double *weights,
+                               const size_t **central)
+{
+    const size_t **ballots;
+    double *indices, *agreement;
+    NCE_NEW(context, ballots, self->voters);
+    NCE_NEW(context, indices, self->voters * self->voters);
+    NCE_NEW(context, agreement, self->voters);
+    for (size_t v = 0; v < self->voters; v++)
+        ballots[v] = self->ballots + v * self->views->rows;
+    NCE_TRY(nce_rand_indices(context, ballots, self->voters, self->views->rows, indices));
+    nce_multiply(agreement, indices, weights, self->voters, self->voters, 1);
+    *central = ballots[nce_argmax(agreement, self->voters)];
+    return NCE_OK;
+}
+
+/* Matches a voter's clusters one to one with the central ones, and adds its weight to them. */
+static nce_status count_ballot(nce_context *context, const nce_vote *self, const size_t *ballot,
+                               double weight, const size_t *central, const nce_source *shares)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    double *overlaps;
+    size_t *match;
+    NCE_NEW(context, overlaps, self->k * self->k);
+    NCE_NEW(context, match, self->k);
+    for (size_t i = 0; i < shares->rows; i++)
+        overlaps[ballot[i] * self->k + central[i]] += 1;
+    NCE_TRY(nce_match(context, overlaps, self->k, match));
+    for (size_t i = 0; i < shares->rows; i++)
+        nce_point(shares, i)[match[ballot[i]]] += (float)weight;
+    nce_memory_release(context, mark);
+    return nce_poll(context, 1);
+}
+
+static nce_status count_ballots(nce_context *context, nce_vote *self)
+{
+    const nce_views *views = self->views;
+    const size_t rows = views->rows, k = self->k, *central;
+    double *weights, total = 0;
+    nce_source shares, averaged;
+    NCE_NEW(context, weights, self->voters);
+    NCE_TRY(nce_points_new(context, rows, k, &shares));
+    NCE_TRY(nce_points_new(context, rows, k, &averaged));
+    for (size_t v = 0; v < self->voters; total += weights[v++])
+        NCE_TRY(weigh(context, self, self->ballots + v * rows, weights + v));
+    NCE_TRY(find_central(context, self, weights, &central));
+    for (size_t v = 0; v < self->voters; v++)
+        NCE_TRY(count_ballot(context, self, self->ballots + v * rows, weights[v] / total, central,
+                             &shares));
+    for (size_t v = 0; v < views->count; v++) {
+        NCE_TRY(nce_neighbours_average(context, &views->each[v].graph, &shares, 0.5F, &averaged));
+        for (size_t i = 0; i < rows; i++)
+            for (size_t c = 0; c < k; c++)
+                self->posterior[i * k + c] += nce_point(&averaged, i)[c] / (double)views->count;
+    }
+    return NCE_OK;
+}
+
+nce_status nce_hold_vote(nce_context *context, const nce_source *sample, const nce_views *views,
+                         size_t k, size_t restarts, nce_vote *self)
+{
+    *self = (nce_vote){views, k};
+    NCE_NEW(context, self->posterior, views->rows * k);
+    for (size_t i = 0; i < views->rows && k == 1; i++)
+        self->posterior[i] = 1;
+    if (k == 1)
+        return NCE_OK;
+    NCE_TRY(nce_gather_ballots(context, sample, restarts, self));
+    nce_allocation *mark = nce_memory_mark(context);
+    NCE_TRY(count_ballots(context, self));
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+nce_status nce_vote_labels(nce_context *context, const nce_vote *self, size_t **labels)
+{
+    NCE_NEW(context, *labels, self->views->rows);
+    for (size_t i = 0; i < self->views->rows; i++)
+        (*labels)[i] = nce_argmax(self->posterior + i * self->k, self->k);
+    return NCE_OK;
+}
+
+typedef struct comparing {
+    const nce_vote *vote;
+    const size_t *rows, *other_rows;
+    size_t others;
+    uint16_t *theirs; /* the others' ballots, as voters × others */
+    double *out;
+} comparing;
+
+static void kernel_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const comparing *self = arguments;
+    const nce_views *views = self->vote->views;
+    for (size_t i = block->first; i < block->first + block->rows; i++) {
+        double *out = memset(self->out + i * self->others, 0, self->others * sizeof *out);
+        for (size_t v = 0; v < self->vote->voters; v++) {
+            const size_t own = self->vote->ballots[v * views->rows + self->rows[i]];
+            const double share = FROM_VOTERS / (double)self->vote->voters;
+            for (size_t j = 0; j < self->others; j++)
+                out[j] += self->theirs[v * self->others + j] == own ? share : 0;
+        }
+        for (const nce_view *view = views->each; view < views->each + views->count; view++)
+            for (size_t j = 0; j < self->others; j++) {
+                const double square = block->kernels->squared_norm(
+                    nce_point(&view->points, self->rows[i]),
+                    nce_point(&view->points, self->other_rows[j]), 1, view->points.cols);
+                out[j] += (1 - FROM_VOTERS) / (double)views->count * exp(-square / 2);
+            }
+    }
+}
+
+nce_status nce_vote_kernel(nce_context *context, const nce_vote *self, const size_t *rows,
+                           size_t count, const size_t *other_rows, size_t others, double *out)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    comparing pass = {self, rows, other_rows, others, .out = out};
+    NCE_NEW(context, pass.theirs, self->voters * others);
+    for (size_t v = 0; v < self->voters; v++)
+        for (size_t j = 0; j < others; j++)
+            pass.theirs[v * others + j] =
+                (uint16_t)self->ballots[v * self->views->rows + other_rows[j]];
+    const nce_job job = {kernel_block, &pass, .has_side_effects = true, .grain = NCE_LANES};
+    NCE_TRY(nce_run(context, &job, &(nce_source){count}, 1, NULL));
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
