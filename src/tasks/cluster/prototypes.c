@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { NEAREST = 6 };
-static const double BANDWIDTH = 0.2;
+static const double BANDWIDTH = 0.1;
 
 /* By angle, the lines are of rows from their own origin, and the last is along the centre. */
 static nce_status make_lines(nce_context *context, const nce_projection *self,

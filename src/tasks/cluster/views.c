@@ -9,6 +9,8 @@
 enum { MEDIAN_ROWS = 500, LISTED = 30, LINKED = 10 };
 /* Of the mean variance between neighbours. It keeps whitening from raising mere noise. */
 static const double LEAST_VARIANCE = 0.05;
+/* Cuts that are smaller are as good as none. */
+static const double LEAST_CUT = 3e-4;
 
 nce_status nce_project_sample(nce_context *context, const nce_subsample *sample, size_t most,
                               bool by_angle, nce_projection *projection, double **coordinates)
@@ -171,7 +173,7 @@ nce_status nce_judge_labels(nce_context *context, const nce_views *self, const s
     for (const nce_view *view = self->each; view < self->each + self->count; view++) {
         double own_cut, own_modularity;
         NCE_TRY(nce_neighbours_cut(context, &view->graph, labels, k, &own_cut, &own_modularity));
-        *cut *= pow(own_cut + 0.001, 1 / (double)self->count);
+        *cut *= pow(own_cut + LEAST_CUT, 1 / (double)self->count);
         *modularity += own_modularity / (double)self->count;
     }
     return NCE_OK;

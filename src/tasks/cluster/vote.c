@@ -6,17 +6,20 @@
 #include "stats/labels.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#define T(n,d) (getenv(n)?atof(getenv(n)):(d))
 
 /* Of the kernel, the part that comes from the voters. The rest is from the distances. */
 static const double FROM_VOTERS = 0.3;
 
-/* A voter weighs its modularity over its squared cut. Sizes that are very nearly equal are seldom
- * chance, and divide the cut; how unequal others are hardly counts. */
-static nce_status weigh(nce_context *context, const nce_vote *self, const size_t *labels,
-                        double *weight)
+/* The voters share a graph, and so some of their mistakes. The shares are raised to this power. */
+static const float DISCOUNT = 0.8F;
+/* Of a row's posterior, the part that is its own. The rest is its neighbours'. */
+static const float OWN = 0.6F;
+
+/* A voter's merit is its modularity over its cut. Sizes that are very nearly equal are seldom
+ * chance, and add to it; how unequal others are hardly counts. */
+static nce_status judge(nce_context *context, const nce_vote *self, const size_t *labels,
+                        double *merit)
 {
     const size_t rows = self->views->rows;
     double *shares, cut, modularity, imbalance = log((double)self->k);
@@ -26,11 +29,11 @@ static nce_status weigh(nce_context *context, const nce_vote *self, const size_t
         shares[labels[i]] += 1 / (double)rows;
     for (size_t c = 0; c < self->k; c++)
         imbalance += shares[c] > 0 ? shares[c] * log(shares[c]) : 0;
-    *weight = fmax(modularity, 1e-3) * pow(1 + T("B",0.15) / (imbalance + 0.01), T("P",2)) / pow(cut, T("C",2));
+    *merit = fmax(modularity, 1e-3) * (1 + 0.15 / (imbalance + 0.01)) / cut;
     return NCE_OK;
 }
 
-/* The voter that agrees best with the others. */
+/* The voter that agrees best with the others, under those weights. */
 static nce_status find_central(nce_context *context, const nce_vote *self, const double *weights,
                                const size_t **central)
 {
@@ -65,23 +68,40 @@ static nce_status count_ballot(nce_context *context, const nce_vote *self, const
     return nce_poll(context, 1);
 }
 
+static void discount(const nce_source *shares, size_t k)
+{
+    for (size_t i = 0; i < shares->rows; i++) {
+        float *row = nce_point(shares, i), total = 0;
+        for (size_t c = 0; c < k; c++)
+            total += row[c] = row[c] > 0 ? powf(row[c], DISCOUNT) : 0;
+        for (size_t c = 0; c < k; c++)
+            row[c] /= total;
+    }
+}
+
+/* The best voters have more say in what the clusters are, by the cubes of their merits, than in
+ * which rows are doubtful, by the squares. */
 static nce_status count_ballots(nce_context *context, nce_vote *self)
 {
     const nce_views *views = self->views;
     const size_t rows = views->rows, k = self->k, *central;
-    double *weights, total = 0;
+    double *merits, *cubes;
     nce_source shares, averaged;
-    NCE_NEW(context, weights, self->voters);
+    NCE_NEW(context, merits, self->voters);
+    NCE_NEW(context, cubes, self->voters);
     NCE_TRY(nce_points_new(context, rows, k, &shares));
     NCE_TRY(nce_points_new(context, rows, k, &averaged));
-    for (size_t v = 0; v < self->voters; total += weights[v++])
-        NCE_TRY(weigh(context, self, self->ballots + v * rows, weights + v));
-    NCE_TRY(find_central(context, self, weights, &central));
+    for (size_t v = 0; v < self->voters; v++) {
+        NCE_TRY(judge(context, self, self->ballots + v * rows, merits + v));
+        cubes[v] = pow(merits[v], 3);
+    }
+    NCE_TRY(find_central(context, self, cubes, &central));
     for (size_t v = 0; v < self->voters; v++)
-        NCE_TRY(count_ballot(context, self, self->ballots + v * rows, weights[v] / total, central,
+        NCE_TRY(count_ballot(context, self, self->ballots + v * rows, pow(merits[v], 2), central,
                              &shares));
+    discount(&shares, k);
     for (size_t v = 0; v < views->count; v++) {
-        NCE_TRY(nce_neighbours_average(context, &views->each[v].graph, &shares, 0.5F, &averaged));
+        NCE_TRY(nce_neighbours_average(context, &views->each[v].graph, &shares, OWN, &averaged));
         for (size_t i = 0; i < rows; i++)
             for (size_t c = 0; c < k; c++)
                 self->posterior[i * k + c] += nce_point(&averaged, i)[c] / (double)views->count;

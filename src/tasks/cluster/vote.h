@@ -36,8 +36,7 @@ nce_status nce_make_views(nce_context *context, const nce_subsample *sample,
                           const nce_source *plain, bool by_angle, nce_views *self);
 /* Gives the graphs of the views as many neighbours as clusters of that size allow. */
 nce_status nce_link_views(nce_context *context, nce_views *self, size_t cluster_rows);
-/* Means over the views: geometric of the share of pairs that the labels part, with a thousandth
- * added, and plain of their modularity. */
+/* Means over the views: geometric of the share of pairs that the labels part, which is never 0, and plain of their modularity. */
 nce_status nce_judge_labels(nce_context *context, const nce_views *self, const size_t *labels,
                             size_t k, double *cut, double *modularity);
 
