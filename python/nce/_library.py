@@ -68,6 +68,12 @@ def warn(text: str) -> None:
     warnings.warn(text, FitWarning, stacklevel=level)
 
 
+def warned(entries: Entries) -> Entries:
+    for text in entries.get("warnings", []):
+        warn(text)
+    return entries
+
+
 def _digest(path: FilePath) -> str:
     """Stands for a file in what may be pickled, which should hold no path."""
     return sha256(bytes(Path(path).resolve())).hexdigest()
@@ -167,10 +173,7 @@ class Call(ExitStack):
         return out[0]
 
     def run(self, task: Callable[..., int], *arguments: object) -> Entries:
-        entries = entries_of(self.make("result", task, *arguments))
-        for text in entries.get("warnings", []):
-            warn(text)
-        return entries
+        return warned(entries_of(self.make("result", task, *arguments)))
 
     def result(self, entries: Entries) -> Pointer:
         result = self.make("result", lib.nce_result_new)
@@ -180,7 +183,7 @@ class Call(ExitStack):
                 self.do(lib.nce_result_set_text, result, name, value.encode())
             elif isinstance(value, list):
                 for text in value:
-                    self.do(lib.nce_result_add_text, result, name, text.encode())
+                    self.do(lib.nce_result_add_text, result, name, text.encode(errors="replace"))
             elif isinstance(value, np.ndarray):
                 setter = lib.nce_result_set_matrix if value.ndim > 1 else lib.nce_result_set_vector
                 values = ffi.from_buffer("double[]", np.ascontiguousarray(value, float))

@@ -30,7 +30,7 @@ class Plot:
             self.savefig(path)
 
     def savefig(self, path: FilePath) -> None:
-        """Writes a .png or an .svg file."""
+        """Writes a .png or an .svg file; or for a clustering, an .html page."""
         self._draw(Path(path).suffix.lower().lstrip("."), path)
 
     def _repr_png_(self) -> bytes:
