@@ -50,7 +50,8 @@ r-archive: all
 	cd "$(DIST)" && R CMD build "$(CURDIR)/r"
 
 developer:
-	@scripts/need $(PACKAGES) libcmocka-dev python3-venv g++ mpich libmpich-dev iproute2
+	@scripts/need $(PACKAGES) libcmocka-dev python3-venv g++ mpich libmpich-dev iproute2 \
+		chromium chromium-driver
 	@$(MAKE) --no-print-directory all $(VENV)/tests CMAKE_FLAGS="-DNCE_TESTS=ON -DNCE_WERROR=ON $(CMAKE_FLAGS)"
 	@rm -rf $(BUILD)/python
 	@cmake --install $(BUILD) --component python --prefix $(BUILD)/python >/dev/null

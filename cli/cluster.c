@@ -57,8 +57,9 @@ static nce_status fit(run *self, nce_cluster_options *settings)
     NCE_TRY(read_table(self, self->arguments[0], &self->data));
     NCE_TRY(read_table(self, self->options[OPTION_REFERENCE], &self->reference));
     NCE_TRY(read_labels(self, OPTION_REFERENCE_LABELS,
-                        self->reference ? nce_table_rows(self->reference) : 0, &self->reference_labels));
-    NCE_TRY(read_labels(self, OPTION_LABELS, nce_table_rows(self->data), &self->labels));
+                        self->reference ? nce_table_rows(self->reference) : 0,
+                        &self->reference_labels));
+    NCE_TRY(read_given_labels(self));
     NCE_TRY(read_truth(self, nce_table_rows(self->data), nce_table_name(self->data)));
     if (self->options[OPTION_HEAD])
         NCE_TRY(
@@ -89,14 +90,6 @@ static const char *class_name(const run *self, size_t index)
     for (size_t j = self->class_names ? nce_table_columns(self->class_names) : 0; !name && j-- > 0;)
         name = nce_table_text(self->class_names, strtoul(label, NULL, 10), j);
     return name ? name : label;
-}
-
-/* NULL if it has none. */
-static const char *cluster_name(const run *self, size_t cluster)
-{
-    const char *name = nce_result_text(self->prediction ? self->prediction : self->fit,
-                                       nce_key_cluster_names, cluster);
-    return name && *name ? name : NULL;
 }
 
 static json_t *cluster_report(const run *self, size_t cluster)
@@ -131,10 +124,19 @@ static json_t *report(const run *self)
         add_texts(self, c, json_array_get(clusters, c));
     }
     json_object_set_new(object, "clusters", clusters);
-    ADD_ENTRIES(object, result, nce_key_objective, nce_key_ranks, nce_key_novel_classes, nce_key_tree);
+    ADD_ENTRIES(object, result, nce_key_objective, nce_key_ranks, nce_key_novel_classes,
+                nce_key_tree);
     add_choices(self, object);
     add_sheet(self, object);
     return object;
+}
+
+/* The last column is not padded. */
+static int label_width(const run *self)
+{
+    return nce_result_rows(self->fit, nce_key_nearest_shares)
+               ? widest_text(self->fit, nce_key_cluster_names, 5)
+               : 0;
 }
 
 static void print_cluster(const run *self, size_t cluster)
@@ -145,9 +147,9 @@ static void print_cluster(const run *self, size_t cluster)
     if (!isnan(errors))
         printf(" %14.1f", errors);
     if (self->labels) {
-        const char *name = nce_result_text(self->fit, nce_key_cluster_names, cluster);
         fputs("  ", stdout);
-        print_padded(stdout, name, top ? widest_text(self->fit, nce_key_cluster_names, 5) : 0);
+        print_padded(stdout, nce_result_text(self->fit, nce_key_cluster_names, cluster),
+                     label_width(self));
     }
     for (size_t i = cluster * top; i < (cluster + 1) * top; i++) {
         const double share = nce_result_values(self->fit, nce_key_nearest_shares)[i];
@@ -160,6 +162,26 @@ static void print_cluster(const run *self, size_t cluster)
     putchar('\n');
 }
 
+/* Clusters that have joined go by the lowest of their numbers. */
+static void print_tree(const nce_result *fit)
+{
+    enum { MOST_JOINS = 10 };
+    const double *tree = nce_result_values(fit, nce_key_tree);
+    const size_t k = nce_result_rows(fit, nce_key_tree) + 1;
+    size_t lowest[MOST_JOINS];
+    if (k < 3)
+        return;
+    fputs("\nThe closest clusters, as nce predict -k joins them:", stdout);
+    for (size_t step = 0; step + 2 < k && step < MOST_JOINS; step++) {
+        size_t a = (size_t)tree[2 * step], b = (size_t)tree[2 * step + 1];
+        a = a < k ? a : lowest[a - k];
+        b = b < k ? b : lowest[b - k];
+        lowest[step] = a < b ? a : b;
+        printf("%s %zu+%zu", step ? "," : "", lowest[step], a + b - lowest[step]);
+    }
+    puts(k - 2 > MOST_JOINS ? ", ..." : "");
+}
+
 static void print(const run *self)
 {
     const nce_result *result = self->fit;
@@ -170,11 +192,13 @@ static void print(const run *self)
            nce_result_rows(result, nce_key_centre), k, k == 1 ? "" : "s",
            nce_result_text(result, nce_key_method, 0));
     print_choices(stdout, self->fit);
-    printf("\ncluster      rows%s%-*s%s\n", isnan(errors) ? "" : "  likely errors",
-           self->labels && nce_result_rows(result, nce_key_nearest_shares) ? 2 + widest_text(result, nce_key_cluster_names, 5) : 0, self->labels ? "  label" : "",
-           nce_result_rows(result, nce_key_nearest_shares) ? "  nearest classes" : "");
+    printf("\ncluster      rows%s", isnan(errors) ? "" : "  likely errors");
+    if (self->labels)
+        printf("  %-*s", label_width(self), "label");
+    puts(nce_result_rows(result, nce_key_nearest_shares) ? "  nearest classes" : "");
     for (size_t c = 0; c < k; c++)
         print_cluster(self, c);
+    print_tree(result);
     if (!isnan(errors))
         printf("\nEstimated errors: %.1f (%.1f%% of the rows)\n", errors, 100 * errors / rows);
     print_label_check(self);

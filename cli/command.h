@@ -74,7 +74,8 @@ typedef struct run {
     const char **arguments;
     size_t argument_count;
 
-    nce_table *data, *truth, *labels, *reference, *reference_labels, *weight, *bias, *class_names, *noise;
+    nce_table *data, *truth, *labels, *reference, *reference_labels, *weight, *bias, *class_names,
+        *noise;
     nce_result *fit, *prediction, *confusion;
     nce_result *pictures, *holdout, *checkpoint, *names, *texts;
     nce_recording **recordings;
@@ -121,9 +122,12 @@ nce_status fit_list(const run *self, nce_result **list);
 nce_status read_names(run *self, option table, bool clustered);
 /* Puts the names in the prediction. */
 nce_status name_rows(run *self);
-/* Draws a clustering's map and its contact sheet, where they were asked for. Pictures that cannot be
- * shown add a warning to `warned`. */
+/* Draws a clustering's map and its contact sheet, where they were asked for. Pictures that cannot
+ * be shown add a warning to `warned`. */
 nce_status write_pictures(run *self, nce_result *warned);
+
+/* label_files.c: reads --labels, if given, for the rows of the data. */
+nce_status read_given_labels(run *self);
 
 /* mutants.c */
 nce_status predict_mutants(run *self);

@@ -70,8 +70,8 @@ nce_status read_labels(const run *self, option id, size_t rows, nce_table **tabl
     const char *rule = self->options[OPTION_LETTER_CASE];
     return read_rows(self, self->options[id], rows,
                      id == OPTION_TRUTH || id == OPTION_LABELS ? self->data
-                     : id == OPTION_REFERENCE_LABELS ? self->reference
-                                                     : NULL,
+                     : id == OPTION_REFERENCE_LABELS           ? self->reference
+                                                               : NULL,
                      id == OPTION_CLASS_NAMES ? "keep"
                      : rule                   ? rule
                                               : task_option(self, "letter_case"),

@@ -51,4 +51,6 @@ void print_asked(const run *self)
         }
         putchar('\n');
     }
+    if (rows)
+        puts("--labels takes your answers as a table with the columns row and label.");
 }

@@ -124,8 +124,9 @@ static nce_status execute(run *self, const command *chosen, poptContext parser)
 
 static void release(run *self)
 {
-    nce_table *tables[] = {self->data,   self->truth, self->reference, self->labels, self->reference_labels,
-                           self->weight, self->bias,  self->class_names, self->noise};
+    nce_table *tables[] = {
+        self->data,   self->truth, self->reference,   self->labels, self->reference_labels,
+        self->weight, self->bias,  self->class_names, self->noise};
     for (size_t t = 0; t < sizeof tables / sizeof(nce_table *); t++)
         nce_table_free(tables[t]);
     nce_result *results[] = {self->fit,     self->prediction, self->confusion, self->pictures,

@@ -169,6 +169,7 @@ nce_status write_pictures(run *self, nce_result *warned)
     FILE *stream;
     album photos = {self->names};
     NCE_TRY(write_map(self, &photos));
+    const char *lacking = photos.unread ? "page" : "contact sheet";
     NCE_TRY(open_output(self, OPTION_SHEET, &stream));
     if (stream)
         NCE_TRY(nce_draw_sheet(self->context, self->prediction, self->truth, read_photo, &photos,
@@ -176,7 +177,7 @@ nce_status write_pictures(run *self, nce_result *warned)
     if (!photos.unread)
         return NCE_OK;
     char *warning;
-    if (asprintf(&warning, "the contact sheet lacks %s%s, which %s",
+    if (asprintf(&warning, "the %s lacks %s%s, which %s", lacking,
                  photos.others ? "several pictures, such as " : "", photos.unread,
                  photos.cause) < 0)
         return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");

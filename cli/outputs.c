@@ -13,7 +13,7 @@ static const option outputs[] = {OPTION_OUTPUT,      OPTION_ASSIGNMENTS, OPTION_
 static const option inputs[] = {OPTION_GIVEN_ROWS,       OPTION_TRUTH, OPTION_REFERENCE,
                                 OPTION_REFERENCE_LABELS, OPTION_HEAD,  OPTION_CLASS_NAMES,
                                 OPTION_NOISE_FILE,       OPTION_NAMES, OPTION_TEXTS,
-                                OPTION_MUTANTS, OPTION_LABELS};
+                                OPTION_MUTANTS,          OPTION_LABELS};
 
 /* `other` may end in :name. */
 static bool is_same_file(const struct stat *target, const char *other)
@@ -79,9 +79,11 @@ static nce_status check_output(run *self, option id)
 const char *plot_format(const char *path)
 {
     const char *dot = strrchr(path, '.');
-    return !dot                           ? NULL
-           : strcasecmp(dot, ".png") == 0 ? "png"
-           : strcasecmp(dot, ".svg") == 0 ? "svg" : strcasecmp(dot, ".html") == 0 ? "html" : NULL;
+    return !dot                            ? NULL
+           : strcasecmp(dot, ".png") == 0  ? "png"
+           : strcasecmp(dot, ".svg") == 0  ? "svg"
+           : strcasecmp(dot, ".html") == 0 ? "html"
+                                           : NULL;
 }
 
 static nce_status check_format(const run *self, option id, const char *name)

@@ -26,6 +26,51 @@ static size_t count_rows(const run *self)
     return self->data ? nce_table_rows(self->data) : nce_result_rows(self->pictures, nce_key_files);
 }
 
+/* They are listed if they are not just the model's numbered ones. */
+static size_t count_listed(const run *self)
+{
+    return self->options[OPTION_CLUSTERS] ||
+                   nce_result_rows(self->prediction, nce_key_cluster_names)
+               ? nce_result_columns(self->prediction, nce_key_posterior)
+               : 0;
+}
+
+static double cluster_size(const run *self, size_t cluster)
+{
+    const double *clusters = nce_result_values(self->prediction, nce_key_cluster);
+    double size = 0;
+    for (size_t i = 0, rows = nce_result_rows(self->prediction, nce_key_cluster); i < rows; i++)
+        size += clusters[i] == (double)cluster;
+    return size;
+}
+
+static void add_clusters(const run *self, json_t *report)
+{
+    if (!count_listed(self))
+        return;
+    json_t *clusters = json_array();
+    for (size_t c = 0; c < count_listed(self); c++) {
+        json_array_append_new(clusters,
+                              json_pack("{s:o, s:o}", "name", json_text(cluster_name(self, c)),
+                                        "size", json_whole(cluster_size(self, c))));
+        add_texts(self, c, json_array_get(clusters, c));
+    }
+    json_object_set_new(report, "clusters", clusters);
+}
+
+static void print_clusters(const run *self)
+{
+    if (count_listed(self))
+        printf("\ncluster      rows%s\n",
+               nce_result_rows(self->prediction, nce_key_cluster_names) ? "  name" : "");
+    for (size_t c = 0; c < count_listed(self); c++) {
+        const char *name = cluster_name(self, c);
+        printf("%7zu %9.0f%s", c, cluster_size(self, c), name ? "  " : "");
+        print_padded(stdout, name ? name : "", 0);
+        putchar('\n');
+    }
+}
+
 static json_t *report(const run *self)
 {
     json_t *object = json_object();
@@ -38,14 +83,7 @@ static json_t *report(const run *self)
     if (self->options[OPTION_IMPUTE])
         ADD_ENTRIES(object, self->prediction, nce_key_missing_cells);
     add_confusion(self, object);
-    json_t *clusters = self->texts ? json_array() : NULL;
-    for (size_t c = 0; clusters && c < nce_result_columns(self->prediction, nce_key_posterior);
-         c++) {
-        json_array_append_new(clusters, json_object());
-        add_texts(self, c, json_array_get(clusters, c));
-    }
-    if (clusters)
-        json_object_set_new(object, "clusters", clusters);
+    add_clusters(self, object);
     add_sheet(self, object);
     return object;
 }
@@ -65,6 +103,7 @@ static void print(const run *self)
         printf("Mean log density: %.6g\n", density);
     if (!isnan(errors))
         printf("Estimated errors: %.1f\n", errors);
+    print_clusters(self);
     print_texts(self);
     print_confusion(self);
     print_sheet(self);

@@ -32,10 +32,21 @@ void add_dynamics(const run *self, json_t *report);
 void print_dynamics(const run *self);
 
 /* names.c: where the contact sheet went. */
-void add_texts(const run *self, size_t cluster, json_t *report);
-void print_texts(const run *self);
 void add_sheet(const run *self, json_t *report);
 void print_sheet(const run *self);
+
+/* texts.c */
+/* A cluster's label, or else its first keywords; NULL if it has neither. */
+const char *cluster_name(const run *self, size_t cluster);
+void add_texts(const run *self, size_t cluster, json_t *report);
+void print_texts(const run *self);
+/* As much of a text as fits a line. */
+void print_start(const char *text);
+
+/* labels.c: each does nothing without its option. */
+void add_labels(const run *self, json_t *report);
+void print_label_check(const run *self);
+void print_asked(const run *self);
 
 /* On standard error. */
 void print_message(const char *kind, const char *text);
@@ -44,13 +55,5 @@ void print_message(const char *kind, const char *text);
  * warnings and the verdict on convergence are those of `result`. */
 nce_status finish(run *self, const nce_result *result, json_t *report,
                   void (*print)(const run *self));
-
-/* texts.c: as much of a text as fits a line. */
-void print_start(const char *text);
-
-/* labels.c: each does nothing without its option. */
-void add_labels(const run *self, json_t *report);
-void print_label_check(const run *self);
-void print_asked(const run *self);
 
 #endif

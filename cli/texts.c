@@ -28,6 +28,13 @@ nce_status describe_texts(run *self)
     return self->texts ? nce_describe_texts(self->context, self->texts, self->prediction) : NCE_OK;
 }
 
+const char *cluster_name(const run *self, size_t cluster)
+{
+    const char *name = nce_result_text(self->prediction ? self->prediction : self->fit,
+                                       nce_key_cluster_names, cluster);
+    return name && *name ? name : NULL;
+}
+
 /* NULL past a cluster's last. */
 static const char *picked(const run *self, const char *name, size_t cluster, size_t index)
 {
@@ -74,7 +81,12 @@ void print_texts(const run *self)
 {
     for (size_t c = 0; self->texts && c < nce_result_columns(self->prediction, nce_key_posterior);
          c++) {
-        printf("\nCluster %zu:", c);
+        const char *label = self->options[OPTION_CLUSTERS]
+                                ? NULL
+                                : nce_result_text(self->fit, nce_key_cluster_names, c);
+        printf("\nCluster %zu%s", c, label && *label ? ", " : "");
+        print_padded(stdout, label ? label : "", 0);
+        putchar(':');
         for (size_t i = 0; picked(self, "keywords", c, i); i++)
             printf("%s %s", i ? "," : "", picked(self, "keywords", c, i));
         putchar('\n');

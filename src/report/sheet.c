@@ -114,14 +114,20 @@ static void draw_heading(const sheet *self, size_t cluster, double top)
 {
     const char *label = cluster_label(&self->rows, cluster);
     const size_t size = self->picked[cluster].size;
+    const char *name = nce_result_text(self->rows.prediction, nce_key_cluster_names, cluster);
     char before[128];
     snprintf(before, sizeof before, "cluster %zu: %zu picture%s%s", cluster, size,
-             size == 1 ? "" : "s", label ? ", matched with the label " : "");
+             size == 1 ? "" : "s",
+             label           ? ", matched with the label "
+             : name && *name ? ", "
+                             : "");
     canvas_colour(&self->picture, cluster, 1);
     canvas_circle(&self->picture, MARGIN + 5, top + 17, 5);
     cairo_fill(self->picture.pen);
     draw_tail(&self->picture, MARGIN + 16, top + 17, 12, WIDTH - 3 * MARGIN, before,
-              label ? label : "");
+              label  ? label
+              : name ? name
+                     : "");
 }
 
 static void draw_title(const sheet *self)

@@ -4,9 +4,15 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_LINES = 300, FEW_CLUSTERS = 12, BAR = 40 };
+enum { MOST_LINES = 300, BAR = 40 };
 static const double LINE = 10.5, SIZE = 7.5;
-static const double KEYWORDS_AT = 105, SUREST_AT = 275, DOUBTFUL_AT = 495, RIGHT = 712;
+
+/* Where the keywords, the surest texts and the most doubtful ones begin, and where those end. */
+static double column_at(double width, size_t column)
+{
+    static const double shares[] = {0, 0.28, 0.64, 1};
+    return 105 + (width - 113) * shares[column];
+}
 
 static size_t texts_shown(size_t k)
 {
@@ -60,7 +66,7 @@ static const char *picked(const nce_result *prediction, const char *name, size_t
 }
 
 static void draw_topic(const canvas *picture, const nce_result *prediction, size_t k, size_t c,
-                       double y)
+                       double y, double width)
 {
     char words[3][200] = {""};
     const size_t lines = texts_shown(k);
@@ -71,23 +77,23 @@ static void draw_topic(const canvas *picture, const nce_result *prediction, size
     }
     for (size_t i = 0; i < lines; i++) {
         const double at = y + LINE * (double)i;
-        draw_within(picture, KEYWORDS_AT, SUREST_AT, at, words[i]);
-        draw_within(picture, SUREST_AT, DOUBTFUL_AT, at,
+        draw_within(picture, column_at(width, 0), column_at(width, 1), at, words[i]);
+        draw_within(picture, column_at(width, 1), column_at(width, 2), at,
                     picked(prediction, nce_key_examples, k, c, i));
-        draw_within(picture, DOUBTFUL_AT, RIGHT, at, picked(prediction, nce_key_doubtful, k, c, i));
+        draw_within(picture, column_at(width, 2), column_at(width, 3), at,
+                    picked(prediction, nce_key_doubtful, k, c, i));
     }
 }
 
-void draw_topics(const canvas *picture, const nce_result *prediction, const points *rows,
-                 double top)
+void draw_topics(const canvas *picture, const points *rows, double top, double width)
 {
     double largest = 1;
     for (size_t c = 0; c < rows->k; c++)
         largest = fmax(largest, rows->sizes[c]);
     canvas_text(picture, 14, top, AT_START, 9, "cluster, rows");
-    canvas_text(picture, KEYWORDS_AT, top, AT_START, 9, "keywords");
-    canvas_text(picture, SUREST_AT, top, AT_START, 9, "surest");
-    canvas_text(picture, DOUBTFUL_AT, top, AT_START, 9, "most doubtful%s",
+    canvas_text(picture, column_at(width, 0), top, AT_START, 9, "keywords");
+    canvas_text(picture, column_at(width, 1), top, AT_START, 9, "surest");
+    canvas_text(picture, column_at(width, 2), top, AT_START, 9, "most doubtful%s",
                 rows->k > MOST_LINES ? " (of the largest clusters)" : "");
     for (size_t c = 0; c < rows->k && c < MOST_LINES; c++) {
         const double y = top + 17 + pitch(rows->k) * (double)c,
@@ -95,11 +101,11 @@ void draw_topics(const canvas *picture, const nce_result *prediction, const poin
         canvas_grey(picture, c % 2 ? 1 : 0.95);
         canvas_box(picture, 10,
                    y - LINE / 2 - (pitch(rows->k) - LINE * (double)texts_shown(rows->k)) / 2,
-                   RIGHT - 10, pitch(rows->k));
-        canvas_colour(picture, c, 1);
+                   column_at(width, 3) - 10, pitch(rows->k));
+        canvas_colour(picture, (size_t)rows->colours[c], 1);
         canvas_box(picture, 32, y - 3, length, 6);
         canvas_text(picture, 28, y, AT_END, SIZE, "%zu", c);
         canvas_text(picture, 35 + length, y, AT_START, SIZE - 1, "%.0f", rows->sizes[c]);
-        draw_topic(picture, prediction, rows->k, c, y);
+        draw_topic(picture, rows->prediction, rows->k, c, y, width);
     }
 }

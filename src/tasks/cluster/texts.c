@@ -15,15 +15,21 @@ static const double FOR_PHRASES = 1.6;
 
 /* English words that say nothing of a topic, between spaces. */
 static const char FUNCTION_WORDS[] =
-    " about after again all also am an and any are aren't as at be been before being but by can"
-    " can't cannot could couldn't did didn't do does doesn't don't down for from had has hasn't have"
-    " haven't he her here him his how i'd i'll i'm i've if in into is isn't it it's its just let me"
-    " might more most much must my no not of off on only or other our out over own please shall she"
-    " should so some such than that that's the their them then there there's these they this those to"
-    " too up us very was wasn't we were what what's when where which while who whom whose why will with"
-    " won't would you you're your ";
+    " about above after again against all almost already also although always am among an and"
+    " another any anyone anything anywhere are aren't around as at be because been before being"
+    " below between both but by can can't cannot could couldn't did didn't do does doesn't doing"
+    " don't down during each either else even ever every everywhere few for from get gets getting"
+    " go goes going gone got had has hasn't have haven't having he her here hers him his how"
+    " however i'd i'll i'm i've if im in into is isn't it it's its itself just know let like many"
+    " may me might mine more most much must my myself need needs neither no nor not nothing of"
+    " off on one only onto or other our ours out over own per please quite rather really same"
+    " shall she should shouldn't since so some someone something still such tell than that that's"
+    " the their them then there there's these they they're this those though through to too under"
+    " until up upon us very via want wanted wants was wasn't we we're we've were weren't what"
+    " what's when where whether which while who whom whose why will with within without won't"
+    " would wouldn't yet you you're you've your yours ";
 /* Those of them that complete a verb, as in "top up". */
-static const char PARTICLES[] = " down off out up ";
+static const char PARTICLES[] = " down off out through up ";
 
 typedef struct use {
     char word[WORD_ROOM]; /* in lower case */
@@ -55,8 +61,9 @@ static const char *read_word(const char *at, char word[WORD_ROOM])
             break;
         digits &= kind == UTF8PROC_CATEGORY_ND;
         if (length + 4 < WORD_ROOM)
-            length += (size_t)utf8proc_encode_char(letter == 0x2019 ? '\'' : utf8proc_tolower(letter),
-                                                   (utf8proc_uint8_t *)word + length);
+            length +=
+                (size_t)utf8proc_encode_char(letter == 0x2019 ? '\'' : utf8proc_tolower(letter),
+                                             (utf8proc_uint8_t *)word + length);
         at += bytes;
     }
     word[letters > 1 && !digits ? length : 0] = '\0';
@@ -93,24 +100,26 @@ static size_t add_use(use *uses, size_t count, use one)
     return count + 1;
 }
 
-/* Adds a text's words, and its phrases: two words with one space between them. */
+/* Adds a text's words, and its phrases: two words with one space or hyphen between them. */
 static size_t list_words(const char *text, use next, use *uses, size_t count)
 {
     char last[WORD_ROOM] = "";
     for (const char *at = text, *end = text; *at && at < text + MOST_BYTES;) {
-        const bool follows = *last && at == end + 1 && *end == ' ';
+        const bool follows = *last && at == end + 1 && (*end == ' ' || *end == '-');
         at = read_word(at, next.word);
         if (!*next.word)
             continue;
         utf8proc_int32_t first;
         utf8proc_iterate((const utf8proc_uint8_t *)next.word, -1, &first);
-        const bool tells = !is_among(FUNCTION_WORDS, next.word), spaced = !is_unspaced(first);
+        const bool tells = !is_among(FUNCTION_WORDS, next.word), spaced = !is_unspaced(first),
+                   denies = strcmp(next.word, "not") == 0;
         use phrase = next;
-        if (follows && spaced && (tells || is_among(PARTICLES, next.word)) &&
+        if (follows && spaced &&
+            (tells || (is_among(PARTICLES, next.word) && strcmp(last, "not") != 0)) &&
             snprintf(phrase.word, WORD_ROOM, "%s %s", last, next.word) < WORD_ROOM)
             count = add_use(uses, count, phrase);
         count = tells ? add_use(uses, count, next) : count;
-        snprintf(last, sizeof last, "%s", tells && spaced ? next.word : "");
+        snprintf(last, sizeof last, "%s", (tells && spaced) || denies ? next.word : "");
         end = at;
     }
     return count;
@@ -167,7 +176,7 @@ static void pick_keywords(const corpus *self, const use *uses, size_t count, pic
     for (const use *first = uses, *end = uses; first < uses + count;) {
         while (end < uses + count && strcmp(end->word, first->word) == 0)
             end++;
-        const double length = pow(fmin(5, (double)strlen(first->word)) - 1, 2) *
+        const double length = (fmin(4, (double)strlen(first->word)) - 1) *
                               (strchr(first->word, ' ') ? FOR_PHRASES : 1);
         const double everywhere = (double)count_texts(first, end);
         for (const use *next = first; first < end; first = next) {
@@ -184,21 +193,53 @@ static void pick_keywords(const corpus *self, const use *uses, size_t count, pic
     }
 }
 
-/* Two words have one stem if they differ only in short endings, as "charge" and "charging" do. */
+/* The length of a word without its English ending, and a consonant that this has doubled. */
+static size_t stem_length(const char *word, size_t length)
+{
+    static const char *const endings[] = {"ing", "ies", "ied", "ers", "'s", "ed",
+                                          "er",  "es",  "ly",  "s",   "e",  "y"};
+    for (size_t e = 0; e < NCE_LENGTH(endings); e++) {
+        const size_t ending = strlen(endings[e]), rest = length - ending;
+        if (length > ending + 1 && strncmp(word + rest, endings[e], ending) == 0)
+            return rest - (word[rest - 1] == word[rest - 2]);
+    }
+    return length - (length > 2 && word[length - 1] == word[length - 2]);
+}
+
+static size_t count_letters(const char *word, size_t bytes)
+{
+    size_t letters = 0;
+    for (size_t i = 0; i < bytes; i++)
+        letters += (word[i] & 0xc0) != 0x80;
+    return letters;
+}
+
+/* In any language, so do words that begin with the same five letters, or four before short endings.
+ * A wrong yes only costs a keyword. */
+static bool have_one_stem(const char *a, const char *b)
+{
+    const size_t ends[] = {strcspn(a, " "), strcspn(b, " ")}, stem = stem_length(a, ends[0]);
+    size_t same = 0;
+    while (same < ends[0] && a[same] == b[same])
+        same++;
+    const size_t shared = count_letters(a, same) - ((a[same] & 0xc0) == 0x80),
+                 longer = nce_max(count_letters(a, ends[0]), count_letters(b, ends[1]));
+    return (stem == stem_length(b, ends[1]) && same >= stem) || shared >= 5 ||
+           (shared == 4 && longer <= 7);
+}
+
+static const char *next_word(const char *phrase)
+{
+    const char *space = strchr(phrase, ' ');
+    return space ? space + 1 : NULL;
+}
+
 static bool share_a_stem(const char *first, const char *second)
 {
-    for (const char *a = first; *a; a += strcspn(a, " "), a += *a == ' ')
-        for (const char *b = second; *b; b += strcspn(b, " "), b += *b == ' ') {
-            const size_t shorter = nce_min(strcspn(a, " "), strcspn(b, " ")),
-                         longer = nce_max(strcspn(a, " "), strcspn(b, " "));
-            size_t same = 0;
-            while (same < shorter && a[same] == b[same])
-                same++;
-            const bool is_ascii = (unsigned char)*a < 0x80;
-            if (same == longer || (is_ascii && same == shorter && same >= 3 && longer <= same + 5) ||
-                (same >= (is_ascii ? 4 : 8) && shorter <= same + 3 && longer <= same + 5))
+    for (const char *a = first; a; a = next_word(a))
+        for (const char *b = second; b; b = next_word(b))
+            if (have_one_stem(a, b))
                 return true;
-        }
     return false;
 }
 
@@ -207,7 +248,8 @@ static void keep_distinct(const pick *candidates, pick *keywords)
 {
     size_t kept = 0;
     for (const pick *one = candidates; one < candidates + CANDIDATES && one->text; one++) {
-        bool is_new = kept < KEYWORDS;
+        const char *second = next_word(one->text);
+        bool is_new = kept < KEYWORDS && !(second && have_one_stem(one->text, second));
         for (size_t i = 0; i < kept; i++)
             is_new &= !share_a_stem(one->text, keywords[i].text);
         if (is_new)
