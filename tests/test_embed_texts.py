@@ -144,6 +144,44 @@ def test_a_local_model_replaces_a_run_on_pictures_and_spares_the_input(model):
     assert "out/clusters.csv" not in printed_words(done)
 
 
+@pytest.mark.parametrize(
+    ("name", "prompts", "default", "prefix"),
+    [
+        (MODEL, {"query": "", "document": ""}, None, ""),
+        ("intfloat/multilingual-e5-large", {}, None, "query: "),
+        ("cache/models--intfloat--e5-base-v2/snapshots/1c64", {}, None, "query: "),
+        ("intfloat/multilingual-e5-large-instruct", {}, None, ""),
+        ("sample5-small", {}, None, ""),
+        ("nomic-ai/nomic-embed-text-v1.5", {}, None, "clustering: "),
+        ("mine", {"query": "find: ", "Clustering": "group: "}, "query", "group: "),
+        ("e5-small", {"mine": "own: "}, "mine", "own: "),
+        ("mine", {"query": "find: ", "document": ""}, None, ""),
+        ("mine", {"query": "query: ", "passage": "passage: "}, None, "query: "),
+    ],
+)
+def test_the_prefix_is_that_for_clustering(name, prompts, default, prefix):
+    from nce.embed._encoder import choose_prefix
+
+    assert choose_prefix(name, prompts, default) == prefix
+
+
+def test_e5_gets_the_prefix_on_its_card_unless_another_is_given():
+    from sentence_transformers import SentenceTransformer
+
+    e5 = SentenceTransformer(name := "intfloat/e5-small-v2", device="cpu")
+    texts = ["my card was declined", " ".join(["word"] * 510)]  # the second fills its 512 tokens
+    Path("t.txt").write_text("\n".join(texts))
+    for words, prefix in (([], "query: "), (["--prefix="], "")):
+        done = embed("t.txt", "--model", name, "-o", "out", *words)
+        expected = e5.encode([prefix + text for text in texts])
+        np.testing.assert_allclose(np.load("out/features.npy"), expected, atol=1e-5)
+        record = json.loads(Path("out/nce-embed.json").read_text())
+        assert (record["prefix"], record["cut"]) == (prefix, int(bool(prefix)))
+        assert ("Prefix: 'query: '" in done.stdout) == bool(prefix)
+        assert cells("out/texts.csv")[0] == texts[:1]
+    assert "--prefix is for" in embed(".", "--prefix=a", "-o", "out", status=2).stderr
+
+
 def test_refusals_leave_everything_as_it_was():
     def refusal(*words, status=1):
         return embed(*words, "-o", "out", status=status).stderr

@@ -76,11 +76,14 @@ def _parse() -> argparse.Namespace:
         help=f"for pictures, one of timm's ({_PICTURE_MODEL}); "
         f"for texts, a name or a folder for sentence-transformers ({_TEXT_MODEL})",
     )
+    add("--prefix", metavar="TEXT", help="what to put before each text (what the model asks for)")
     add("--threads", type=_count, metavar="N", help="the number of threads (all cores)")
     add("-q", "--quiet", action="store_true", help="print no report and no progress")
     options = parser.parse_args()
     if (options.column or options.encoding) and os.path.isdir(options.source):
         parser.error("--column and --encoding are for a file of texts, not for a folder")
+    if options.prefix is not None and os.path.isdir(options.source):
+        parser.error("--prefix is for a file of texts, not for a folder")
     return options
 
 
@@ -117,7 +120,7 @@ def _embed_texts(options: argparse.Namespace) -> None:
     with drafting(options.output, OF_TEXTS, options.source) as draft:
         with _importing(model, progress):
             from nce.embed._encoder import Encoder, TextEmbedding
-        embedding = TextEmbedding(Encoder(model, options.threads), texts, draft)
+        embedding = TextEmbedding(Encoder(model, options.threads, options.prefix), texts, draft)
         embedding.run(progress)
         embedding.save(options.source, options.column)
     clear_progress()

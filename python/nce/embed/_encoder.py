@@ -1,6 +1,8 @@
 """Runs a model of sentence-transformers over texts, and saves what `nce cluster` takes."""
 
 import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +17,28 @@ from nce.embed._messages import Failure, Progress, cause, printable, tell
 
 _CHUNK = 256  # the model sorts these by length, so that its batches need little padding
 _ROWS_NAMED = 5
+# By the model's name. These ask for a prefix on their cards, and not in their configuration.
+_PREFIXES = {
+    r"(?<![a-z0-9])e5-(small|base|large)(?!-instruct)": "query: ",
+    r"nomic-embed-text-v1": "clustering: ",
+}
+
+
+def choose_prefix(name: str, prompts: Mapping[str, str], default: str | None) -> str:
+    """What a model wants before a text that is to be clustered. `default` names a prompt."""
+    own = {task.casefold(): prompt for task, prompt in prompts.items()}
+    carded = (prefix for pattern, prefix in _PREFIXES.items() if re.search(pattern, name.lower()))
+    needs_one = own.get("document") or own.get("passage")  # else only searches have a prefix
+    return (
+        own.get("clustering")
+        or prompts.get(default or "")
+        or next(carded, "")
+        or (own.get("query", "") if needs_one else "")
+    )
 
 
 class Encoder:
-    def __init__(self, name: str, threads: int | None) -> None:
+    def __init__(self, name: str, threads: int | None, prefix: str | None) -> None:
         if threads:
             torch.set_num_threads(threads)
             os.environ["RAYON_NUM_THREADS"] = str(threads)  # the tokenizer's
@@ -28,21 +48,23 @@ class Encoder:
             self._model: Any = sentence_transformers.SentenceTransformer(name, device="cpu")
         except Exception as error:  # from the library, the hub, the network or the disk
             raise Failure(f"cannot load the model {name}: {cause(error)}") from error
+        wanted = choose_prefix(name, self._model.prompts, self._model.default_prompt_name)
+        self.prefix = wanted if prefix is None else prefix
         self._tokenizer = getattr(self._model, "tokenizer", None)
         cuts = isinstance(self._tokenizer, transformers.PreTrainedTokenizerBase)
         self.limit: int | None = self._model.max_seq_length if cuts else None
 
     def features(self, texts: list[str]) -> NDArray[np.float32]:
         try:
-            return np.asarray(self._model.encode(texts, show_progress_bar=False), "f4")
+            features = self._model.encode(texts, prompt=self.prefix, show_progress_bar=False)
+            return np.asarray(features, "f4")
         except (IndexError, KeyError, RuntimeError, TypeError, ValueError) as error:
             raise Failure(f"cannot take features from {self.name}: {cause(error)}") from error
 
     def count_cut(self, texts: list[str]) -> int:
         if not self.limit or not self._tokenizer:
             return 0
-        prompt = self._model.prompts.get(self._model.default_prompt_name) or ""
-        whole = self._tokenizer([prompt + text for text in texts], verbose=False)
+        whole = self._tokenizer([self.prefix + text for text in texts], verbose=False)
         return sum(len(tokens) > self.limit for tokens in whole["input_ids"])
 
 
@@ -87,6 +109,7 @@ class TextEmbedding:
         output.write_csv(self.draft / output.TEXTS, "text", rows)
         record = {
             "model": printable(self.encoder.name),
+            "prefix": self.encoder.prefix,
             "file": printable(source),
             "column": column and printable(column),
             "empty_rows": self.empty,

@@ -66,6 +66,8 @@ def report_pictures(done: "Embedding", out: Path, other_files: int) -> None:
 def report_texts(done: "TextEmbedding", out: Path, source: Path) -> None:
     counts = {"Empty texts": len(done.empty), f"Texts cut at {done.encoder.limit} tokens": done.cut}
     _print_counts(done.features.shape, out, done.encoder.name, counts)
+    if done.encoder.prefix:
+        print(f"Prefix: '{printable(done.encoder.prefix)}'")
     table = "assignments.csv" if output.holds(out / "clusters.csv", source) else "clusters.csv"
     files = {"--texts": output.TEXTS, "--assignments": table, "--plot": "clusters.png"}
     _print_command(out, None, files)
