@@ -126,7 +126,7 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerM
     cluster_centers_ : ndarray
         The mean of each cluster's rows.
     estimated_errors_ : float
-        How many of the labels are likely to be wrong. NaN if the rows show no clusters.
+        How many of the labels are likely to be wrong. NaN for k-means, or if there are no clusters.
     errors_interval_ : tuple of float, or None
         A 95% interval for that number, if `fit` got labels that look like a random draw.
     tree_ : ndarray or None
