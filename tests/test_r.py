@@ -56,6 +56,25 @@ def test_model_files_pass_both_ways(rng):
     assert "eta[kind=a]" in json.dumps(json.loads(Path("r.json").read_text()))
 
 
+def test_clusters_with_labels_and_texts_are_the_commands(rng):
+    truth = np.arange(300) % 3
+    x = 4 * np.eye(3)[truth] + rng.normal(size=(300, 3))
+    pd.DataFrame(x.round(4), columns=[*"abc"]).to_csv("x.csv", index=False)
+    words = np.array(["ant", "bee", "cod"])[truth]
+    labels = np.where(rng.random(300) < 0.2, words, "NA")
+    pd.DataFrame({"label": labels}).to_csv("y.csv", index=False)
+    pd.DataFrame({"text": words}).to_csv("t.csv", index=False)
+    options = "--labels=y.csv", "--texts=t.csv", "--ask=5", "--seed=7", "--plot=command.html"
+    told = report("cluster", "x.csv", *options)
+    found = numbers(
+        'found <- nce_cluster(read.csv("x.csv"), labels = read.csv("y.csv")$label, ask = 5,'
+        ' texts = read.csv("t.csv")$text, seed = 7); plot(found, file = "r.html");'
+        "c(found$ask, found$errors_interval)"
+    )
+    assert found == pytest.approx(told["ask"] + told["errors_interval"])
+    assert Path("r.html").read_text() == Path("command.html").read_text()
+
+
 def test_the_guide_runs():
     assert "Pr(>Chisq)" in rscript(blocks("docs/guides/r.md", "r"))
 

@@ -45,8 +45,8 @@ show_picture <- function(path) {
 draw <- function(object, file, ...) {
   path <- path.expand(check_word(file) %||% tempfile(fileext = ".png"))
   format <- tolower(sub(".*[.]", "", path))
-  if (!format %in% c("png", "svg")) {
-    fail("the file of a plot must end in .png or .svg")
+  if (!format %in% c("png", "svg", if (inherits(object, "nce_clusters")) "html")) {
+    fail("the file of a plot must end in .png or .svg, or for clusters in .html")
   }
   run_on(object, "write", format = format, path = path, ...)
   if (is.null(file)) {
@@ -61,6 +61,10 @@ plot.nce_fit <- function(x, newdata = NULL, file = NULL, ...) {
   draw(x, file, data = data, prediction = run_on(x, "predict", data = data, quiet = TRUE))
 }
 
-plot.nce_clusters <- function(x, newdata = NULL, file = NULL, ...) {
-  draw(x, file, prediction = own_rows(x, newdata)$prediction)
+plot.nce_clusters <- function(x, newdata = NULL, file = NULL, k = NULL, texts = NULL, ...) {
+  rows <- own_rows(x, newdata, k, texts, map = TRUE)
+  if (is.null(rows$map)) {
+    message("This is the principal plane. For the map, give the rows as newdata.")
+  }
+  draw(x, file, prediction = rows$prediction)
 }

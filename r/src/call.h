@@ -15,7 +15,7 @@ typedef struct call {
     nce_context *context;
     nce_table *tables[MOST_TABLES];
     size_t table_count;
-    nce_result *fit, *prediction, *result, **noise_fits; /* the last ends with NULL */
+    nce_result *fit, *prediction, *texts, *result, **noise_fits; /* the last ends with NULL */
     nce_fit_options *fit_options;
     nce_cluster_options *cluster_options;
     nce_output *output;

@@ -37,13 +37,15 @@ nce_status set_fit_options(call *self)
 nce_status set_cluster_options(call *self)
 {
     nce_cluster_options *options = self->cluster_options = nce_cluster_options_new();
-    nce_table *reference, *labels, *weight, *bias;
+    nce_table *labels, *reference, *classes, *weight, *bias;
     NCE_TRY(set_options(self, options));
     NCE_TRY(table_of(self, "reference", &reference));
     NCE_TRY(table_of(self, "labels", &labels));
+    NCE_TRY(table_of(self, "reference_labels", &classes));
     NCE_TRY(table_of(self, "weight", &weight));
     NCE_TRY(table_of(self, "bias", &bias));
-    nce_cluster_set_reference(options, reference, labels);
+    nce_cluster_set_labels(options, labels);
+    nce_cluster_set_reference(options, reference, classes);
     nce_cluster_set_head(options, weight, bias);
     return NCE_OK;
 }

@@ -30,6 +30,22 @@ static nce_status predict(call *self, const nce_table *data)
     return nce_predict(self->context, self->fit, data, &self->result);
 }
 
+/* Predicts a clustering's rows, or takes their prediction, and adds to it what is asked for. */
+static nce_status assign(call *self, const nce_table *data)
+{
+    NCE_TRY(data ? predict(self, data)
+                 : result_of(self, element(self->arguments, "prediction"), &self->result));
+    if (number_of(self, "keep_labels", false))
+        NCE_TRY(nce_keep_labels(self->context, self->fit, self->result));
+    if (data && number_of(self, "map", false))
+        NCE_TRY(nce_map(self->context, self->fit, data, self->result));
+    if (!Rf_isNull(element(self->arguments, "k")))
+        NCE_TRY(nce_join_clusters(self->context, self->fit, (size_t)number_of(self, "k", 0),
+                                  self->result));
+    NCE_TRY(result_of(self, element(self->arguments, "texts"), &self->texts));
+    return self->texts ? nce_describe_texts(self->context, self->texts, self->result) : NCE_OK;
+}
+
 static nce_status sample(call *self, const nce_table *data)
 {
     return data ? nce_sample_given(self->context, self->fit, data, &self->result)
@@ -139,7 +155,8 @@ static nce_status run_task(call *self)
                  {"predict", predict}, {"sample", sample},    {"impute", impute},
                  {"ask", ask},         {"examine", examine},  {"categories", categories},
                  {"read", read_model}, {"write", write_file}, {"picture", read_picture},
-                 {"kinds", kinds},     {"mutants", mutants},  {"read_mutants", read_mutants}};
+                 {"kinds", kinds},     {"mutants", mutants},  {"read_mutants", read_mutants},
+                 {"assign", assign}};
     nce_table *data;
     nce_context_set_seed(self->context, (uint64_t)number_of(self, "seed", 1));
     nce_context_set_threads(self->context, (size_t)number_of(self, "threads", 0));
@@ -182,6 +199,7 @@ static void free_call(void *user)
     nce_cluster_options_free(self->cluster_options);
     nce_result_free(self->fit);
     nce_result_free(self->prediction);
+    nce_result_free(self->texts);
     nce_result_free(self->result);
     for (nce_result **fit = self->noise_fits; fit && *fit; fit++)
         nce_result_free(*fit);
