@@ -3,6 +3,7 @@
 #include "command.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -44,27 +45,25 @@ static nce_status place_by_number(label_file *self)
     for (size_t i = 0; cell(self->numbers, i) && cell(self->cells, i); i++) {
         const char *number = cell(self->numbers, i), *label = cell(self->cells, i);
         char *end;
-        const unsigned long row = strtoul(number, &end, 10);
+        const double row = strtod(number, &end);
         if (!*label && !*number)
             continue;
-        if (row < 1 || row > self->rows || end[strspn(end, " ")])
+        if (row < 1 || row > (double)self->rows || row != floor(row) || end[strspn(end, " ")])
             return REFUSE(self, "%s: the column row has '%.40s', but rows count from 1 to %zu",
                           self->path, number, self->rows);
-        const char **word = self->words + row - 1;
+        const char **word = self->words + (size_t)row - 1;
         if (**word && *label && strcmp(*word, label) != 0)
-            return REFUSE(self, "%s gives row %lu two labels, '%.40s' and '%.40s'", self->path, row,
-                          *word, label);
+            return REFUSE(self, "%s gives row %.0f two labels, '%.40s' and '%.40s'", self->path,
+                          row, *word, label);
         *word = *label ? label : *word;
     }
     return NCE_OK;
 }
 
-/* Blank lines past the last row do no harm. */
+/* A blank line too many may be anywhere, and would move the labels below it. */
 static nce_status place_in_order(label_file *self, const nce_result *list, size_t first)
 {
-    size_t count = nce_result_rows(list, nce_key_texts) - first;
-    while (count > self->rows && !*cell(list, first + count - 1))
-        count--;
+    const size_t count = nce_result_rows(list, nce_key_texts) - first;
     if (count != self->rows)
         return REFUSE(
             self,
@@ -76,13 +75,7 @@ static nce_status place_in_order(label_file *self, const nce_result *list, size_
     return NCE_OK;
 }
 
-static bool has_header(const label_file *self)
-{
-    const char *first = cell(self->lines, 0);
-    return first && (!nce_compare_words(first, "label") || !nce_compare_words(first, "labels"));
-}
-
-/* A wrong guess at a header would move every label by a row. pandas writes one that says 0. */
+/* A first line that never recurs is a header, if there is a line too many. */
 static nce_status place_lines(label_file *self)
 {
     const char *first = cell(self->lines, 0);
@@ -90,13 +83,13 @@ static nce_status place_lines(label_file *self)
     bool recurs = !*first;
     for (size_t i = 1; i < count; i++)
         recurs |= strcmp(first, cell(self->lines, i)) == 0;
-    if (has_header(self) || count < self->rows ||
-        (recurs && (count == self->rows || strcmp(first, "0") != 0)))
-        return place_in_order(self, self->lines, has_header(self));
+    const bool has_header = !recurs && count == self->rows + 1 && !strpbrk(first, ",;\t");
+    if (recurs || has_header || count < self->rows)
+        return place_in_order(self, self->lines, has_header);
     return REFUSE(self,
-                  "%s: line 1, '%.40s', could be a header or a label. The first line should say "
-                  "label",
-                  self->path, first);
+                  "%s: line 1, '%.40s', could be a header or a label. Begin with a line that says "
+                  "label, and then give one for each of the %zu rows",
+                  self->path, first, self->rows);
 }
 
 /* Where there is a column `text`, the lines are only that. */
@@ -106,10 +99,10 @@ static bool is_list_with_gaps(const label_file *self)
     size_t filled = 0;
     for (size_t i = 0; i < count; i++)
         filled += *cell(self->lines, i) != '\0';
-    return !self->texts && filled < count && filled < self->rows + has_header(self);
+    return !self->texts && filled < count && filled <= self->rows;
 }
 
-/* Places no word, and leaves `found` false, if the file has none of the forms. */
+/* Leaves `found` false if the file has none of the forms. */
 static nce_status read_words(label_file *self, bool *found)
 {
     NCE_TRY(try_cells(self, NULL, &self->lines));
@@ -117,11 +110,15 @@ static nce_status read_words(label_file *self, bool *found)
         return NCE_OK;
     NCE_TRY(try_cells(self, "row", &self->numbers));
     NCE_TRY(try_cells(self, "text", &self->texts));
-    *found = self->numbers || self->column || is_list_with_gaps(self);
-    if (!self->numbers && !self->column)
-        return *found ? place_lines(self) : NCE_OK;
-    NCE_TRY(read_cells(self, self->column ? self->column : "label", &self->cells));
-    return self->numbers ? place_by_number(self) : place_in_order(self, self->cells, 0);
+    const bool is_table = self->numbers || self->column;
+    *found = is_table || is_list_with_gaps(self);
+    if (!*found)
+        return NCE_OK;
+    NCE_TRY((is_table ? read_cells : try_cells)(self, self->column ? self->column : "label",
+                                                &self->cells));
+    return self->numbers ? place_by_number(self)
+           : self->cells ? place_in_order(self, self->cells, 0)
+                         : place_lines(self);
 }
 
 static nce_status make_table(const label_file *self, nce_table **table)

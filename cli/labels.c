@@ -3,13 +3,12 @@
 
 void add_labels(const run *self, json_t *report)
 {
-    const double *rows = nce_result_values(self->fit, nce_key_ask);
+    const double *rows = nce_result_values(self->fit, nce_key_ask),
+                 *ends = nce_result_values(self->fit, nce_key_errors_interval);
     if (self->labels) {
         ADD_ENTRIES(report, self->fit, nce_key_labels_checked, nce_key_label_errors);
         json_object_set_new(report, nce_key_errors_interval,
-                            nce_result_rows(self->fit, nce_key_errors_interval)
-                                ? json_entry(self->fit, nce_key_errors_interval)
-                                : json_null());
+                            ends ? json_wholes(ends, 2) : json_null());
     }
     if (!task_option(self, "ask"))
         return;

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from support import report, run, save, warns
 from test_promises import RELEASED, write_inputs
@@ -72,3 +73,24 @@ def test_labels(network):
     words = [*network.command, "-k3", "--truth=truth.csv"]
     assert_plain(run(*words, "--plot=m.svg"), Path("m.svg"))
     assert report(*words)["confusion"]["labels"] == sorted(NAMES)
+
+
+def test_texts_and_given_labels(rng):
+    """Cairo refuses U+FFFF and its like. The labels name the first three of four clusters."""
+    truth = np.repeat([0, 1, 2, 3], [40, 30, 20, 10])
+    save("x.npy", rng.normal(size=(100, 4)) + 15 * np.eye(4)[truth])
+    texts = [*NAMES, '-1 "two\nlines"\u2028\uffff\ufdd0\U0001fffe']
+    names = [NAMES[0], NAMES[1] + "\uffff", NAMES[2], ""]
+    with open("t.csv", "w", newline="", encoding="utf-8") as file:
+        cells = [(texts[c], names[c] * (i % 5 == 0)) for i, c in enumerate(truth)]
+        csv.writer(file).writerows([("text", "label"), *cells])
+    words = ["cluster", "x.npy", "-k4", "--texts=t.csv", "--labels=t.csv:label", "--ask=80"]
+    assert_plain(run(*words, "--plot=m.svg", "--assignments=a.csv", "-o", "m.json"), "m.svg")
+    assert [one["name"] for one in report(*words)["clusters"]][:3] == names[:3]
+    assert [row[-2:] for row in rows_of("a.csv")[1::45]] == [
+        ["'" + names[0], "'" + texts[0]],
+        [names[1], texts[1]],
+        ["lines, two", "'" + texts[3]],
+    ]
+    assert_plain(run("predict", "m.json", "x.npy", "-k2", "--plot=m.svg"), "m.svg")
+    assert_plain(run("predict", "m.json", "x.npy"))

@@ -92,6 +92,20 @@ void canvas_grey(const canvas *self, double level)
     cairo_set_source_rgb(self->pen, level, level, level);
 }
 
+/* Cairo would spoil the pen over a stray byte, or one of Unicode's noncharacters. */
+void make_drawable(char *text)
+{
+    for (char *at = text; *(at += nce_utf8_length(at));)
+        *at = '?';
+    for (unsigned char *at = (unsigned char *)text; *at; at++) {
+        const size_t length = *at == 0xef ? 3 : *at >= 0xf0 && (at[1] & 15) == 15 ? 4 : 0;
+        if (length && ((at[length - 2] == 0xbf && at[length - 1] >= 0xbe) ||
+                       (length == 3 && at[1] == 0xb7 && at[2] >= 0x90 && at[2] < 0xb0)))
+            memset(at, '?', length);
+        *at = *at < ' ' ? ' ' : *at;
+    }
+}
+
 void canvas_text(const canvas *self, double x, double y, anchor where, double size,
                  const char *format, ...)
 {
@@ -100,8 +114,7 @@ void canvas_text(const canvas *self, double x, double y, anchor where, double si
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    for (char *at = text; *(at += nce_utf8_length(at));)
-        *at = '?';
+    make_drawable(text);
     cairo_text_extents_t extents;
     cairo_set_font_size(self->pen, size);
     cairo_text_extents(self->pen, text, &extents);

@@ -27,6 +27,8 @@ nce_status canvas_close(nce_context *context, canvas *self);
 /* The colour of a series, safe for colour-blind readers. */
 void canvas_colour(const canvas *self, size_t series, double opacity);
 void canvas_grey(const canvas *self, double level);
+/* Replaces what cannot be drawn on one line. canvas_text does so itself. */
+void make_drawable(char *text);
 void canvas_text(const canvas *self, double x, double y, anchor where, double size,
                  const char *format, ...) __attribute__((format(printf, 6, 7)));
 /* Fills a rectangle, with whatever else is in the path. */

@@ -113,7 +113,9 @@ static void draw_title(const canvas *picture, double left, const points *self,
     double rows = 0;
     for (size_t c = 0; c < self->k; c++)
         rows += self->sizes[c];
-    if (self->errors < 0.5 && self->k > 1)
+    if (isnan(self->errors) && self->k > 1)
+        snprintf(errors, sizeof errors, ": the errors are not estimated");
+    else if (self->errors < 0.5 && self->k > 1)
         snprintf(errors, sizeof errors, ": likely none is in the wrong one");
     else if (self->errors >= 0.5)
         snprintf(errors, sizeof errors, ": about %.0f %s in the wrong one", round(self->errors),
@@ -121,6 +123,14 @@ static void draw_title(const canvas *picture, double left, const points *self,
     canvas_text(picture, left, 20, AT_START, 13, "%.0f row%s in %zu cluster%s, by %s%s", rows,
                 rows == 1 ? "" : "s", self->k, self->k == 1 ? "" : "s",
                 nce_result_text(fit, nce_key_method, 0), errors);
+}
+
+/* Where the axes have no units, both get one scale. */
+static void make_square(panel *area)
+{
+    const double excess = (area->x_high - area->x_low) - (area->y_high - area->y_low);
+    *(excess > 0 ? &area->y_low : &area->x_low) -= fabs(excess) / 2;
+    *(excess > 0 ? &area->y_high : &area->x_high) += fabs(excess) / 2;
 }
 
 nce_status plot_clusters(const subject *self)
@@ -134,6 +144,8 @@ nce_status plot_clusters(const subject *self)
     canvas picture = canvas_open(self->format, self->stream, width, bottom + 38 + below);
     find_range(all.x, all.rows, &area.x_low, &area.x_high);
     find_range(all.y, all.rows, &area.y_low, &area.y_high);
+    if (!has_ticks)
+        make_square(&area);
     draw_title(&picture, area.left, &all, self->fit);
     draw_rows(&picture, &area, &all, false);
     draw_rows(&picture, &area, &all, true);

@@ -16,10 +16,10 @@ static bool overlap(const panel *a, const panel *b)
 static double make_name(const canvas *picture, const points *self, size_t cluster, double size,
                         char shown[256])
 {
-    const double room = size * (self->k > FEW_CLUSTERS ? 11 : 16);
+    const double room = size * (self->k > FEW_CLUSTERS ? 11.5 : 16);
     const char *name = cluster_name(self, cluster);
     char text[256];
-    snprintf(text, sizeof text, "%zu%s%s", cluster, *name ? " " : "", name);
+    snprintf(text, sizeof text, "%zu%s%s", cluster, *name ? ": " : "", name);
     for (char *comma; (comma = strrchr(text, ',')) != NULL; *comma = '\0')
         if (shorten(picture, text, size, INFINITY, shown) < room)
             break;
@@ -70,7 +70,7 @@ void draw_names(const canvas *picture, const panel *area, const points *self)
         if (!place_name(area, self, c, boxes, count, &box))
             continue;
         boxes[count++] = box;
-        cairo_set_source_rgba(picture->pen, 1, 1, 1, 0.7);
+        cairo_set_source_rgba(picture->pen, 1, 1, 1, 0.85);
         canvas_box(picture, box.left, box.top, box.width, box.height);
         canvas_colour(picture, (size_t)self->colours[c], 0.2);
         canvas_box(picture, box.left, box.top, box.width, box.height);

@@ -21,17 +21,12 @@ typedef struct sheet {
     canvas picture;
 } sheet;
 
-/* Text that Cairo refuses spoils the pen, so it is tried with a spare one. NaN if it is refused. */
 static double text_length(const canvas *picture, const char *text, double size)
 {
-    cairo_t *pen = cairo_create(picture->surface);
     cairo_text_extents_t extents;
-    cairo_set_font_face(pen, cairo_get_font_face(picture->pen));
-    cairo_set_font_size(pen, size);
-    cairo_text_extents(pen, text, &extents);
-    const double length = cairo_status(pen) ? NAN : extents.x_advance;
-    cairo_destroy(pen);
-    return length;
+    cairo_set_font_size(picture->pen, size);
+    cairo_text_extents(picture->pen, text, &extents);
+    return extents.x_advance;
 }
 
 static const char *whole_character(const char *text)
@@ -48,9 +43,7 @@ static void draw_tail(const canvas *picture, double x, double y, double size, do
     char copy[TEXT_ROOM], line[2 * TEXT_ROOM];
     const size_t length = strlen(text), cut = length < TEXT_ROOM ? 0 : length + 1 - TEXT_ROOM;
     snprintf(copy, sizeof copy, "%s", whole_character(text + cut));
-    const bool refused = isnan(text_length(picture, copy, size));
-    for (unsigned char *at = (unsigned char *)copy; *at; at++)
-        *at = *at < ' ' || (refused && *at > '~') ? '?' : *at;
+    make_drawable(copy);
     for (const char *tail = copy;; tail = whole_character(tail + 1)) {
         snprintf(line, sizeof line, "%s%s%s", before, cut || tail > copy ? "…" : "", tail);
         if (!*tail || text_length(picture, line, size) <= room)

@@ -36,10 +36,11 @@ double shorten(const canvas *picture, const char *text, double size, double widt
 {
     cairo_text_extents_t extents = {0};
     snprintf(shown, 250, "%s", text);
-    for (char *at = shown; *at; at++)
-        *at = (char)((unsigned char)*at < ' ' ? ' ' : *at);
+    if (strlen(text) > strlen(shown))
+        shown[nce_utf8_length(shown)] = '\0';
+    make_drawable(shown);
     cairo_set_font_size(picture->pen, size);
-    for (shown[nce_utf8_length(shown)] = '\0'; *shown; shown[nce_utf8_length(shown)] = '\0') {
+    for (; *shown; shown[nce_utf8_length(shown)] = '\0') {
         cairo_text_extents(picture->pen, shown, &extents);
         if (extents.x_advance < width)
             break;
