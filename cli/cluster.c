@@ -72,7 +72,8 @@ static nce_status fit(run *self, nce_cluster_options *settings)
     nce_cluster_set_head(settings, self->weight, self->bias);
     NCE_TRY(nce_cluster(self->context, settings, self->data, &self->fit));
     if (!self->class_names || nce_table_columns(self->class_names) > 1 ||
-        !nce_table_column_name(self->class_names, 0))
+        !nce_table_column_name(self->class_names, 0) ||
+        strcmp(nce_table_column_name(self->class_names, 0), "name") == 0)
         return NCE_OK;
     char warning[1024];
     snprintf(warning, sizeof warning,

@@ -36,8 +36,9 @@ void print_label_check(const run *self)
 void print_asked(const run *self)
 {
     const double *rows = nce_result_values(self->fit, nce_key_ask);
-    if (rows)
-        puts("\nRows to label, counted from 1, the most telling first:");
+    if (!rows)
+        return;
+    puts("\nRows to label, counted from 1, the most telling first:");
     for (size_t i = 0; i < nce_result_rows(self->fit, nce_key_ask); i++) {
         printf("%9.0f", rows[i] + 1);
         if (self->names) {
@@ -50,6 +51,5 @@ void print_asked(const run *self)
         }
         putchar('\n');
     }
-    if (rows)
-        puts("--labels takes your answers as a table with the columns row and label.");
+    puts("--labels takes your answers as a table with the columns row and label.");
 }

@@ -83,7 +83,7 @@ def test_an_empty_row_keeps_its_text(rows, tickets):
     [
         (["What is this exchange rate?", "The Exchange Rate"], ["exchange rate"]),
         (["a top-up", "top up"], ["top up"]),
-        (["it is not working"], ["not working"]),
+        (["it is not working", "money never came"], ["money", "never came", "not working"]),
         (["apples, pears"], ["apples", "pears"]),
         (["this is what I would have", "isn\u2019t it 2024?"], []),
         (["a cart", "a card", "a cat"], ["card", "cart", "cat"]),

@@ -60,8 +60,14 @@ def test_the_code_runs(page, rng):
     environment = os.environ | {
         "PATH": f"{BUILD}:{Path(sys.executable).parent}:{os.environ['PATH']}"
     }
-    printed = subprocess.check_output(["bash", "-ec", embed + shell], text=True, env=environment)
+    done = subprocess.run(
+        ["bash", "-ec", embed + shell], capture_output=True, text=True, env=environment
+    )
+    assert done.returncode == 0, done.stderr
+    printed = done.stdout
     if "photos" in page:
+        assert "classes.csv" not in done.stderr
+        assert Path("clusters.html").read_text().count('"iVBOR') == 200, "each photo, as PNG"
         alone, with_reference = map(int, re.findall(r"Actual errors: (\d+)", printed))
         assert max(alone, with_reference) <= 10
     subprocess.run([sys.executable, "-c", python], check=True)

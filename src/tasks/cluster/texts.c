@@ -21,15 +21,15 @@ static const char FUNCTION_WORDS[] =
     " don't down during each either else even ever every everywhere few for from get gets getting"
     " go goes going gone got had has hasn't have haven't having he her here hers him his how"
     " however i'd i'll i'm i've if im in into is isn't it it's its itself just know let like many"
-    " may me might mine more most much must my myself need needs neither no nor not nothing of"
-    " off on one only onto or other our ours out over own per please quite rather really same"
+    " may me might mine more most much must my myself need needs neither never no nor not nothing"
+    " of off on one only onto or other our ours out over own per please quite rather really same"
     " shall she should shouldn't since so some someone something still such tell than that that's"
     " the their them then there there's these they they're this those though through to too under"
     " until up upon us very via want wanted wants was wasn't we we're we've were weren't what"
     " what's when where whether which while who whom whose why will with within without won't"
     " would wouldn't yet you you're you've your yours ";
-/* Those of them that complete a verb, as in "top up". */
-static const char PARTICLES[] = " down off out through up ";
+/* Those of them that may end a phrase, as in "top up", and those that may begin one. */
+static const char PARTICLES[] = " down off out through up ", NEGATIONS[] = " never not ";
 
 typedef struct use {
     char word[WORD_ROOM]; /* in lower case */
@@ -112,10 +112,10 @@ static size_t list_words(const char *text, use next, use *uses, size_t count)
         utf8proc_int32_t first;
         utf8proc_iterate((const utf8proc_uint8_t *)next.word, -1, &first);
         const bool tells = !is_among(FUNCTION_WORDS, next.word), spaced = !is_unspaced(first),
-                   denies = strcmp(next.word, "not") == 0;
+                   denies = is_among(NEGATIONS, next.word);
         use phrase = next;
         if (follows && spaced &&
-            (tells || (is_among(PARTICLES, next.word) && strcmp(last, "not") != 0)) &&
+            (tells || (is_among(PARTICLES, next.word) && !is_among(NEGATIONS, last))) &&
             snprintf(phrase.word, WORD_ROOM, "%s %s", last, next.word) < WORD_ROOM)
             count = add_use(uses, count, phrase);
         count = tells ? add_use(uses, count, next) : count;
