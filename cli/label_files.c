@@ -171,20 +171,6 @@ static nce_status read_other_forms(const run *owner, nce_table **table)
     return status;
 }
 
-/* What people type for a row that they cannot label would become a class. */
-static nce_status refuse_marks(const run *self)
-{
-    for (size_t i = 0; i < nce_table_rows(self->labels); i++) {
-        const char *word = nce_table_text(self->labels, i, 0);
-        if (word && (strcmp(word, "?") == 0 || strcmp(word, "-1") == 0))
-            return NCE_FAIL(self->context, NCE_ERROR_INPUT,
-                            "%s gives row %zu the label '%s'. Where the class is not known, leave "
-                            "the cell empty",
-                            nce_table_name(self->labels), i + 1, word);
-    }
-    return NCE_OK;
-}
-
 nce_status read_given_labels(run *self)
 {
     const size_t rows = nce_table_rows(self->data);
@@ -193,7 +179,7 @@ nce_status read_given_labels(run *self)
         return status;
     if (self->labels && nce_table_rows(self->labels) == rows &&
         nce_table_columns(self->labels) == 1)
-        return refuse_marks(self);
+        return NCE_OK;
     char fault[2 * PATH_MAX];
     if (self->labels)
         snprintf(fault, sizeof fault,
@@ -206,7 +192,5 @@ nce_status read_given_labels(run *self)
     nce_table_free(self->labels);
     self->labels = NULL;
     NCE_TRY(read_other_forms(self, &self->labels));
-    if (!self->labels)
-        return NCE_FAIL(self->context, NCE_ERROR_INPUT, "%s", fault);
-    return refuse_marks(self);
+    return self->labels ? NCE_OK : NCE_FAIL(self->context, NCE_ERROR_INPUT, "%s", fault);
 }

@@ -68,7 +68,7 @@ NCE_API nce_status nce_draw_sheet(nce_context *context, const nce_result *predic
  *
  * @param prediction A prediction of a clustering. The page shows its `map`, `texts`, `files` and
  *     `cluster_names`, if it has them.
- * @param read Supplies the photos of the first 5,000 rows that are shown; or NULL for none.
+ * @param read Supplies the photos of up to 5,000 rows, evenly spread; or NULL for none.
  * @param user Is passed to `read`.
  * @param stream Where to write.
  * @return NCE_ERROR_USAGE for another prediction; NCE_ERROR_SYSTEM if drawing fails; or an error of

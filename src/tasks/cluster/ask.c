@@ -5,10 +5,10 @@
 
 #include <math.h>
 #include <string.h>
-#include <stdlib.h>
-#define T(n,d) (getenv(n)?atof(getenv(n)):(d))
 
 enum { CANDIDATES = 2000 };
+/* Of a row that the vote is sure of, since the vote may be wrong. */
+static const double LEAST_WEIGHT = 0.1;
 
 /* A random choice among the rows of the sample that have no label. */
 static nce_status list_candidates(nce_context *context, const nce_clustering *self, size_t **rows,
@@ -86,7 +86,7 @@ nce_status nce_ask_for_labels(nce_context *context, const nce_clustering *self,
         NCE_TRY(condition(context, self, rows, count, pass.covariance));
     for (size_t i = 0; i < count; i++) {
         const double *own = posterior + rows[i] * k;
-        pass.weights[i] = 1 + T("W",0.1) - own[nce_argmax(own, k)];
+        pass.weights[i] = 1 + LEAST_WEIGHT - own[nce_argmax(own, k)];
     }
     const nce_job job = {gain_block, &pass, .has_side_effects = true};
     for (size_t a = 0; a < wanted; a++) {

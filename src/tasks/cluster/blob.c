@@ -4,8 +4,6 @@
 #include "tasks/cluster/vote.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { NEIGHBOURS = 10, ROUNDS = 4, TESTED_ROWS = 1500, TESTED_NUMBERS = 10, BLOB_ROWS = 4500, MOST_BLOBS = 16 };
@@ -134,8 +132,7 @@ nce_status nce_test_for_clusters(nce_context *context, const nce_subsample *samp
     }
     for (size_t i = 0; i < count; i++) {
         gap += log(clarity(own[i]) / clarity(usual[i]));
-        if (getenv("DBG")) fprintf(stderr,"%.1f ", gap / sqrt((double)i + 1) * pow((double)rows, 0.25));
-        *found |= gap / sqrt((double)i + 1) * pow((double)rows, 0.25) > (getenv("DBG")?-99:EVIDENCE);
+        *found |= gap / sqrt((double)i + 1) * pow((double)rows, 0.25) > EVIDENCE;
     }
     if (*by_angle)
         NCE_TRY(try_angles(context, sample, count, own, by_angle));

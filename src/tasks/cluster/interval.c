@@ -5,19 +5,21 @@
 #include <string.h>
 
 enum { DRAWS = 399 };
-enum { SPREAD, SURENESS, STATISTICS };
+enum { SPREAD, SURENESS, CENTRALITY, STATISTICS };
 static const double Z = 1.959963984540054;
 
-/* How unevenly the rows fall in the clusters, as Pearson's χ² but for a constant, and how sure the
- * vote is of them. */
+/* How unevenly the rows fall in the clusters, as Pearson's χ² but for a constant; how sure the vote
+ * is of them; and how near they are to their neighbours, as typical rows and asked ones are. */
 static void describe(const nce_vote *vote, const size_t *labels, const double *sizes,
                      const size_t *rows, size_t count, double *counts, double out[STATISTICS])
 {
     memset(counts, 0, vote->k * sizeof *counts);
-    out[SPREAD] = out[SURENESS] = 0;
+    memset(out, 0, STATISTICS * sizeof *out);
     for (const size_t *row = rows; row < rows + count; row++) {
         counts[labels[*row]] += 1;
         out[SURENESS] += vote->posterior[*row * vote->k + labels[*row]];
+        for (size_t v = 0; v < vote->views->count; v++)
+            out[CENTRALITY] += vote->views->each[v].graph.degrees[*row];
     }
     for (size_t c = 0; c < vote->k; c++)
         out[SPREAD] += counts[c] * counts[c] / fmax(1, sizes[c]);

@@ -22,6 +22,26 @@ static void drop_minus_one(nce_given_labels *self)
         read->classes[i] = read->classes[i] ? read->classes[i] - 1 : read->count;
 }
 
+/* What people type for a row that they cannot label would become a class, and so would each of a
+ * column of identifiers. */
+static nce_status check_classes(nce_context *context, const nce_given_labels *self)
+{
+    const nce_table *table = &self->table;
+    for (size_t i = 0; i < table->rows; i++) {
+        const char *word = nce_table_text(table, i, 0);
+        if (word && (strcmp(word, "?") == 0 || strcmp(word, "-1") == 0))
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "%s gives row %zu the label '%s'. Where the class is not known, leave "
+                            "the cell empty",
+                            table->name, i + 1, word);
+    }
+    if (self->read.count == table->rows && table->rows > 2)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s gives every row a different label, as a column of identifiers would",
+                        table->name);
+    return NCE_OK;
+}
+
 nce_status nce_read_given_labels(nce_context *context, const nce_table *features, size_t rows,
                                  nce_clustering *self)
 {
@@ -31,6 +51,7 @@ nce_status nce_read_given_labels(nce_context *context, const nce_table *features
     NCE_TRY(nce_labels_read(context, &given->table, features->rows, features->name, false,
                             &given->read));
     drop_minus_one(given);
+    NCE_TRY(check_classes(context, given));
     for (size_t i = 0; i < rows; i++) {
         given->read.classes[i] = given->read.classes[nce_users_row(self, i)];
         given->rows += given->read.classes[i] < given->read.count;

@@ -144,7 +144,7 @@ nce_status nce_choose_by_stability(nce_context *context, const nce_views *views,
         }
     least = nce_max(2, least);
     *k = found && steps[found - 1].k > (double)most ? most : least;
-    if(getenv("DBG")){double b=0;for(size_t s=0;s<count;s++)b=fmax(b,steps[s].score);fprintf(stderr,"| %.2f %.2f\n",b,chance);}
+    if(getenv("DBG")){for(size_t s=0;s<count;s++)fprintf(stderr,"@ %g %g %g %g\n",steps[s].k,steps[s].agreement,steps[s].modularity,chance);}
     if (count == 0)
         return NCE_OK;
     qsort(steps, count, sizeof *steps, by_k);

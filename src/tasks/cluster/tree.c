@@ -114,7 +114,7 @@ static nce_status join_clusters(nce_context *context, const nce_result *fit, siz
         for (size_t c = 0; c < fine; c++) {
             double *share = joined + i * k + numbers[c];
             *share += posterior[i * fine + c];
-            *share = *share > 1 ? 1 : *share;
+            *share = *share > 1 || k == 1 ? 1 : *share;
         }
     NCE_TRY(join_names(context, fit, numbers, fine, k));
     return nce_set_clusters(context, fit, joined, rows, k);
