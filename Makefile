@@ -4,7 +4,8 @@ PREFIX ?= /usr/local
 DIST ?= dist
 VENV := build/venv
 TRIALS ?= $(if $(QUICK),20,500)
-EXPERIMENT = $(if $(IMAGES),images $(IMAGES),$(if $(RECORDINGS),states $(RECORDINGS),$(if $(FORMULAS),formulas,$(if $(CALIBRATION),calibration,$(if $(REGRESSIONS),regressions,$(if $(NETWORKS),networks,$(TRIALS) $(FEATURES)))))))
+STUDY = $(if $(FORMULAS),formulas)$(if $(CALIBRATION),calibration)$(if $(REGRESSIONS),regressions)$(if $(NETWORKS),networks)$(if $(LABELS),labels)
+EXPERIMENT = $(if $(IMAGES),images $(IMAGES),$(if $(RECORDINGS),states $(RECORDINGS),$(or $(STUDY),$(TRIALS) $(FEATURES))))
 PARSERS ?= text npy safetensors edf names picture formula model
 MINUTES ?= 20
 JOBS := $(shell nproc)
@@ -117,7 +118,7 @@ docs:
 	@NO_MKDOCS_2_WARNING=1 PATH="$(abspath $(VENV))/bin:$$PATH" mkdocs build --site-dir $(BUILD)/site
 
 bench: developer $(VENV)/bench
-	@scripts/need time python3-dev
+	@scripts/need time python3-dev dataset-fashion-mnist r-cran-mlbench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python -m bench $(BUILD) $(ONLY)
 
 reproduce: all

@@ -13,6 +13,7 @@ from bench import (
     gradients,
     graphs,
     images,
+    maps,
     package,
     proteins,
     ranks,
@@ -50,6 +51,9 @@ BENCHMARKS = {
     "poster": commands.poster,
     "no-head": clustering.speed,
     "accuracy": clustering.accuracy,
+    "labels": clustering.with_labels,
+    "set-aside": clustering.on_sets_aside,
+    "map": maps.against_umap,
     "python": package.against_command,
     "ranks": ranks.two_against_one,
     "reading": reading.against_pandas,
@@ -57,8 +61,9 @@ BENCHMARKS = {
     "gpu": gpu.everything,
 }
 NEED_DATA = (
-    "images tables senate ising-accuracy proteins poster no-head accuracy python ranks".split()
-)
+    "images tables senate ising-accuracy proteins poster no-head accuracy labels set-aside map "
+    "python ranks"
+).split()
 
 names = sys.argv[2:] or list(BENCHMARKS)
 if not set(names) <= set(BENCHMARKS):

@@ -1,8 +1,7 @@
 """Clustering with no head, beside scikit-learn's k-means: its speed, and its accuracy."""
 
-import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -10,21 +9,16 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
-from sklearn.metrics import roc_auc_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score, roc_auc_score, silhouette_score
 from sklearn.metrics.cluster import contingency_matrix
 
+from bench.cluster_sets import (
+    IMAGES, SHAPES, TEXTS, VARIED, Labelled, load, named, path_of, set_aside,
+)
 from bench.commands import fastest
 from bench.driver import Host
 
-Labelled = tuple[Any, Any]
-TEXTS = ["text/banking77", "text/clinc150", "text/agnews", "text/tweet"]
-IMAGES = ["pets/pets", "fashion/pullover_coat", "fashion/shoes", "fashion/unseen/coat_sneaker_bag"]
 DRAWS = 16
-
-
-def load(name: str) -> Labelled:
-    path = Path(os.environ["NCE_TEST_DATA"]) / name
-    return np.load(f"{path}.npy").astype("f4"), np.load(f"{path}_truth.npy")
 
 
 def draw(data: Labelled, classes: Any, rng: Any, thinned: int = 0) -> Labelled:
@@ -59,23 +53,71 @@ class Study:
         np.save(self.folder / name, values)
         return self.folder / f"{name}.npy"
 
-    def compare(self, data: Labelled, *words: object) -> tuple[float, float, float]:
-        """Our accuracy, that of k-means, and our estimated errors over the actual ones."""
-        rows, truth = data
-        k = len(np.unique(truth))
-        files = self.save("x", rows), "--truth", self.save("truth", truth)
-        report = self.host.run("cluster", *files, "-k", k, *words).report
-        ratio = report["estimated_errors"] / max(1, report["errors"])
-        return (
-            100 - 100 * report["errors"] / len(rows),
-            share_right(by_kmeans(rows, k), truth),
-            ratio,
-        )
+    def cluster(self, data: Labelled, *words: object) -> tuple[dict[str, Any], Any]:
+        """The report, and each row's cluster."""
+        files = self.save("x", data[0]), "--truth", self.save("truth", data[1])
+        out = self.folder / "out.csv"
+        report = self.host.run("cluster", *files, "--assignments", out, "--quiet", *words).report
+        return report, np.loadtxt(out, int, delimiter=",", skiprows=1, usecols=0)
 
-    def whole_sets(self) -> None:
-        for name in TEXTS + IMAGES:
-            ours, peer, ratio = self.compare(load(name))
-            print(f"  {name}: {ours:.1f}% against {peer:.1f}%; estimated / actual {ratio:.2f}")
+    def compare(self, data: Labelled, *words: object) -> tuple[float, float]:
+        """Our accuracy, and that of k-means."""
+        rows, truth = data
+        k = len(set(truth))
+        ours = self.cluster(data, "-k", k, *words)[1]
+        return share_right(ours, truth), share_right(by_kmeans(rows, k), truth)
+
+    def whole_sets(self, title: str, sets: Iterable[tuple[str, Labelled]]) -> None:
+        """A point is added to the estimated share of errors, and to the actual one."""
+        print(f"| {title} | K | nce | k-means | ARI | estimated / actual | auto: K | ARI |")
+        found = []
+        for name, (rows, truth) in sets:
+            k, point = len(set(truth)), len(rows) / 100
+            given, labels = self.cluster((rows, truth), "-k", k)
+            chosen, others = self.cluster((rows, truth), "-kauto")
+            estimate = np.float64(given["estimated_errors"])
+            right = share_right(labels, truth), share_right(by_kmeans(rows, k), truth)
+            indices = [adjusted_rand_score(truth, one) for one in (labels, others)]
+            found.append((*right, *indices))
+            print(
+                f"| {name} | {k} | {right[0]:.1f} | {right[1]:.1f} | {indices[0]:.2f} | "
+                f"{(estimate + point) / (given['errors'] + point):.2f} | {chosen['k']} | "
+                f"{indices[1]:.2f} |",
+                flush=True,
+            )
+        print("| mean | | {:.1f} | {:.1f} | {:.2f} | | | {:.2f} |\n".format(*np.mean(found, 0)))
+
+    def labelled(self, data: Labelled, rows: Any) -> tuple[float, dict[str, Any]]:
+        """The accuracy on the rows that have no label, and the report."""
+        truth = np.unique(data[1], return_inverse=True)[1]
+        labels = np.full(len(truth), -1)
+        labels[rows] = truth[rows]
+        words = "-k", truth.max() + 1, "--labels", self.save("labels", labels)
+        report = self.cluster(data, *words)[0]
+        return 100 - 100 * report["errors"] / (len(truth) - len(rows)), report
+
+    def few_labels(self, title: str, sets: Iterable[tuple[str, Labelled]], draws: int) -> None:
+        print(f"| {title} | no labels | 5 a class | as many at random | asked | covered |")
+        found = []
+        for name, data in sets:
+            truth, k = data[1], len(set(data[1]))
+            report = self.cluster(data, "-k", k, "--ask", min(5 * k, len(truth) // 2))[0]
+            asked = np.array(report["ask"]) - 1
+            orders = [self.rng.permutation(len(truth)) for _ in range(draws)]
+            by_class = [np.concatenate([o[truth[o] == c][:5] for c in set(truth)]) for o in orders]
+            checks = [self.labelled(data, o[: min(100, len(o) - 20)])[1] for o in orders]
+            ends = [(one["errors"], *(one["errors_interval"] or (-1, -1))) for one in checks]
+            found.append(
+                (
+                    100 - 100 * report["errors"] / len(truth),
+                    np.mean([self.labelled(data, rows)[0] for rows in by_class[:3]]),
+                    np.mean([self.labelled(data, o[: len(asked)])[0] for o in orders[:3]]),
+                    self.labelled(data, asked)[0],
+                    100 * np.mean([low <= errors <= high for errors, low, high in ends]),
+                )
+            )
+            print(f"| {name} |", *(f"{figure:.1f} |" for figure in found[-1]), flush=True)
+        print("| mean |", *(f"{figure:.1f} |" for figure in np.mean(found, 0)), "\n")
 
     def new_classes(self, k: int) -> None:
         found = []
@@ -120,7 +162,7 @@ class Study:
 
     def outliers(self) -> None:
         data, found = load(TEXTS[1]), []
-        strays = np.load(Path(os.environ["NCE_TEST_DATA"]) / "text/clinc_oos.npy").astype("f4")
+        strays = np.load(path_of("text/clinc_oos")).astype("f4")
         model, out = self.folder / "m.json", self.folder / "out.csv"
         for _ in range(DRAWS):
             rows = draw(data, self.rng.choice(150, 10, replace=False), self.rng)[0]
@@ -140,13 +182,27 @@ class Study:
 def accuracy(host: Host) -> None:
     with tempfile.TemporaryDirectory() as folder:
         study = Study(host, Path(folder))
-        study.whole_sets()
+        study.whole_sets("embeddings", named(TEXTS + IMAGES))
+        study.whole_sets("varied", named(VARIED))
+        study.whole_sets("shapes", named(SHAPES))
         for k in (4, 10, 38):
             study.new_classes(k)
         study.unequal()
         study.choice(4)
         study.choice(10)
         study.outliers()
+
+
+def with_labels(host: Host) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        Study(host, Path(folder)).few_labels("varied", named(VARIED), 20)
+
+
+def on_sets_aside(host: Host) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        study = Study(host, Path(folder))
+        study.whole_sets("set aside", set_aside())
+        study.few_labels("set aside", set_aside(), 20)
 
 
 def write_many(path: Path, count: int) -> None:
@@ -181,7 +237,7 @@ def against_kmeans(host: Host, path: Path, k: int, starts: int) -> float:
 
 
 def speed(host: Host) -> None:
-    against_kmeans(host, Path(os.environ["NCE_TEST_DATA"]) / f"{TEXTS[1]}.npy", 150, 10)
+    against_kmeans(host, path_of(TEXTS[1]), 150, 10)
     with tempfile.TemporaryDirectory() as folder:
         before = None
         for count in (10_000, 100_000, 1_000_000):

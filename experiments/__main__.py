@@ -5,6 +5,7 @@
        python -m experiments BUILD calibration
        python -m experiments BUILD regressions
        python -m experiments BUILD networks
+       python -m experiments BUILD labels
 
 TRIALS is the number of simulated sets in each study: 2 or more."""
 
@@ -19,6 +20,7 @@ from experiments import (
     coverage,
     families,
     figure,
+    labels,
     networks,
     pictures,
     poster,
@@ -69,6 +71,8 @@ match sys.argv[1:]:
         small_samples.run(Path(folder).resolve() / "nce", 400)
     case [folder, "networks"]:
         networks.run(Path(folder).resolve() / "nce")
+    case [folder, "labels"]:
+        labels.run(Path(folder).resolve(), 40)
     case [folder, trials, *words] if trials.isdecimal() and int(trials) > 1:
         simulate(Path(folder).resolve(), int(trials), words or poster.DEMO)
     case _:

@@ -3,6 +3,7 @@
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_CLUSTERS = 1000, MOST_FEATURES = 1000000, MOST_RESTARTS = 1000 };
 enum { MOST_AUTO_K = 300, FEWEST_DISTINCT = 100, DISTINCT_A_CLUSTER = 10 };
@@ -148,21 +149,37 @@ static nce_status hold_vote(nce_context *context, nce_clustering *self, bool *fo
                          &self->vote);
 }
 
-/* The head revises the clusters that it knows. If that is all of them, it makes `clusters`. */
+/* The head revises the clusters that it knows. If that is all of them, it makes `clusters`. The vote
+ * stands if the revision is no better, as with a small reference. */
 static nce_status consult_head(nce_context *context, nce_clustering *self, nce_clusters *clusters)
 {
-    const size_t k = self->vote.k;
-    size_t *labels, count;
-    bool *known;
+    const size_t k = self->vote.k, size = self->views.rows * k;
+    size_t *labels, *revised, count;
+    double *voted;
+    bool *known, is_better;
     NCE_NEW(context, known, k);
+    NCE_NEW(context, voted, size);
+    memcpy(voted, self->vote.posterior, size * sizeof *voted);
     NCE_TRY(nce_vote_labels(context, &self->vote, &labels));
     NCE_TRY(nce_find_known(context, self, labels, k, known, &count));
     NCE_TRY(nce_put_number(context, nce_key_novel_classes, (double)(k - count)));
-    if (count < k)
-        return count > 1 ? nce_refit_known(context, self, labels, known) : NCE_OK;
-    const nce_kmeans start = {k, self->options->restarts, self->views.rows, .labels = labels};
-    NCE_TRY(nce_fit_by_head(context, self, &start, clusters));
-    return nce_clusters_posterior(context, clusters, &self->sample.rows, self->vote.posterior, NULL);
+    if (count == k) {
+        const nce_kmeans start = {k, self->options->restarts, self->views.rows, .labels = labels};
+        NCE_TRY(nce_fit_by_head(context, self, &start, clusters));
+        NCE_TRY(nce_clusters_posterior(context, clusters, &self->sample.rows, self->vote.posterior,
+                                       NULL));
+    } else if (count > 1) {
+        NCE_TRY(nce_refit_known(context, self, labels, known));
+    } else {
+        return NCE_OK;
+    }
+    NCE_TRY(nce_vote_labels(context, &self->vote, &revised));
+    NCE_TRY(nce_judge_revision(context, self, labels, revised, &is_better));
+    if (is_better)
+        return NCE_OK;
+    *clusters = (nce_clusters){0};
+    self->vote.posterior = voted;
+    return nce_put_vector(context, nce_key_ranks, NULL, 0);
 }
 
 static nce_status cluster_by_vote(nce_context *context, nce_clustering *self,

@@ -126,6 +126,9 @@ nce_status nce_head_apply(nce_context *context, nce_clustering *self);
 /* known.c: marks the clusters of the sample that the head knows, and counts them. */
 nce_status nce_find_known(nce_context *context, const nce_clustering *self, const size_t *labels,
                           size_t k, bool *known, size_t *count);
+/* Whether the head's revision of the vote's labels agrees as well with the head's own classes. */
+nce_status nce_judge_revision(nce_context *context, const nce_clustering *self, const size_t *voted,
+                              const size_t *revised, bool *is_better);
 
 /* by_head.c: that mixture, from a partition of the sample; and from k-means, for the best k. */
 nce_status nce_fit_by_head(nce_context *context, const nce_clustering *self,

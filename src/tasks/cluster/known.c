@@ -101,3 +101,25 @@ nce_status nce_find_known(nce_context *context, const nce_clustering *self, cons
         *count += known[c];
     return NCE_OK;
 }
+
+nce_status nce_judge_revision(nce_context *context, const nce_clustering *self, const size_t *voted,
+                              const size_t *revised, bool *is_better)
+{
+    const nce_source *posterior = &self->classes;
+    size_t *classes, *numbers, seen = 0;
+    double *row, indices[3 * 3];
+    NCE_NEW(context, classes, posterior->rows);
+    NCE_NEW(context, numbers, posterior->cols);
+    NCE_NEW(context, row, posterior->cols);
+    for (size_t i = 0; i < posterior->rows; i++) {
+        for (size_t l = 0; l < posterior->cols; l++)
+            row[l] = nce_source_column(posterior, l)[i];
+        size_t *number = numbers + nce_argmax(row, posterior->cols);
+        *number = *number ? *number : ++seen;
+        classes[i] = *number - 1;
+    }
+    NCE_TRY(nce_rand_indices(context, (const size_t *[]){classes, voted, revised}, 3,
+                             posterior->rows, indices));
+    *is_better = indices[2] >= indices[1];
+    return NCE_OK;
+}

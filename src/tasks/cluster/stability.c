@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #define T(n,d) (getenv(n)?atof(getenv(n)):(d))
 
-enum { RUNS = 6, NEIGHBOURS = 12, MOST_STEPS = 60, FEWEST_ROWS_A_CLUSTER = 5 };
+enum { RUNS = 12, NEIGHBOURS = 12, MOST_STEPS = 60, FEWEST_ROWS_A_CLUSTER = 5 };
 static const double KEPT = 0.6, FINEST_STEP = 1.35, FIRST_RESOLUTION = 0.001;
 
 typedef struct step {
