@@ -6,11 +6,10 @@
 #include "core/random.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#define T(n,d) (float)(getenv(n)?atof(getenv(n)):(d))
 
 enum { EPOCHS = 500, EARLY_EPOCHS = 100, NOISE_ROWS = 256 };
+static const float NU = 50, EARLY_PULL = 4, MOMENTUM = 0.9F;
 
 typedef struct place {
     float x, y;
@@ -22,7 +21,7 @@ typedef struct layout {
     /* The places in a random order, and then the first again. A row meets a run of them. */
     float *noise_x, *noise_y;
     size_t *offsets, noise;
-    float c, nu, pull, rate, momentum;
+    float c, pull, rate;
 } layout;
 
 /* The sums are the chances that the edges are noise, and that the noise is edges. */
@@ -53,11 +52,11 @@ static void move_block(const void *arguments, const nce_block *block, double *su
             mistaken += force * far;
         }
         const float degree = (float)(graph->degrees[i] * (double)graph->rows),
-                    in = self->pull * degree, out = self->nu / (float)self->noise,
+                    in = self->pull * degree, out = NU / (float)self->noise,
                     rate = self->rate * (1 + c) / c / (self->pull * fmaxf(1, degree));
         place *velocity = self->velocity + i;
-        velocity->x = self->momentum * velocity->x + rate * (in * in_x + out * out_x);
-        velocity->y = self->momentum * velocity->y + rate * (in * in_y + out * out_y);
+        velocity->x = MOMENTUM * velocity->x + rate * (in * in_x + out * out_x);
+        velocity->y = MOMENTUM * velocity->y + rate * (in * in_y + out * out_y);
         self->next[i] = (place){own.x + velocity->x, own.y + velocity->y};
         sums[0] += degree * missed;
         sums[1] += out * mistaken;
@@ -82,7 +81,7 @@ static void draw_noise(const nce_context *context, layout *self, size_t epoch, s
 nce_status nce_lay_out(nce_context *context, const nce_neighbours *graph, double *places)
 {
     const size_t rows = graph->rows;
-    layout self = {graph, .noise = nce_min(NOISE_ROWS, rows - 1), .c = 1, .nu = T("NU",50)};
+    layout self = {graph, .noise = nce_min(NOISE_ROWS, rows - 1), .c = 1};
     size_t *order;
     NCE_NEW(context, self.now, rows);
     NCE_NEW(context, self.next, rows);
@@ -96,9 +95,8 @@ nce_status nce_lay_out(nce_context *context, const nce_neighbours *graph, double
     const nce_job job = {move_block, &self, .sums = 2, .has_side_effects = true};
     for (size_t epoch = 0; epoch < EPOCHS; epoch++) {
         double chances[2];
-        self.pull = epoch < EARLY_EPOCHS ? T("EX",4) : 1;
-        self.momentum = T("MO",0.9);
-        self.rate = T("R",1) * fminf(1, 2 * (float)(EPOCHS - epoch) / EPOCHS);
+        self.pull = epoch < EARLY_EPOCHS ? EARLY_PULL : 1;
+        self.rate = fminf(1, 2 * (float)(EPOCHS - epoch) / EPOCHS);
         draw_noise(context, &self, epoch, order);
         NCE_TRY(nce_context_progress(context, "drawing the map", (double)epoch / EPOCHS));
         NCE_TRY(nce_run(context, &job, &(nce_source){rows}, 1, chances));

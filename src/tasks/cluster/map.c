@@ -6,8 +6,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <stdlib.h>
-#define T(n,d) (getenv(n)?atof(getenv(n)):(d))
 
 enum { LAID_ROWS = 20000, AXIS_ROWS = 5000, AXES = 128, NEIGHBOURS = 15 };
 /* The other rows are placed among as many of those as this many distances allow. */
@@ -24,7 +22,7 @@ static nce_status lay_out(nce_context *context, const nce_subsample *sample, dou
     for (size_t i = 0; i < 2 * points.rows; i++)
         places[i] = nce_point(&points, i / 2)[i % 2];
     NCE_TRY(nce_nearest_new(context, &points, NEIGHBOURS, &nearest));
-    NCE_TRY(nce_neighbours_new(context, &nearest, NEIGHBOURS, T("OW",1), &graph));
+    NCE_TRY(nce_neighbours_new(context, &nearest, NEIGHBOURS, 1, &graph));
     return nce_lay_out(context, &graph, places);
 }
 

@@ -6,16 +6,14 @@
 #include "tasks/cluster/vote.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#define T(n,d) (getenv(n)?atof(getenv(n)):(d))
 
 enum { RUNS = 12, NEIGHBOURS = 12, MOST_STEPS = 60, FEWEST_ROWS_A_CLUSTER = 5 };
 static const double KEPT = 0.6, FINEST_STEP = 1.35, FIRST_RESOLUTION = 0.001;
 
 typedef struct step {
     double k; /* the median over the runs */
-    double agreement, modularity, score;
+    double agreement, modularity;
 } step;
 
 /* In each graph, only a random share of the points can be a neighbour. */
@@ -99,29 +97,27 @@ static nce_status agreement_by_chance(nce_context *context, const nce_views *vie
         *agreement += one->agreement * one->modularity;
         total += one->modularity;
     }
-    *agreement = fmin(0.9, *agreement / total);
+    *agreement = *agreement / total;
     return NCE_OK;
 }
 
-static int by_k(const void *first, const void *second)
+/* Agreement counts as far as it clearly exceeds chance, and far more where it is almost perfect. */
+static double weight_of(const step *self, double chance)
 {
-    const step *a = first, *b = second;
-    return a->k != b->k ? nce_compare_doubles(&a->k, &b->k)
-                        : nce_compare_doubles(&b->score, &a->score);
+    return pow(fmax(self->modularity, 1e-3), 3) * pow(fmax(self->agreement - chance - 0.1, 1e-3), 2) /
+           (1.02 - self->agreement);
 }
 
-/* The best of many scores that are nearly equal would vary by chance, so the choice is a median in
- * which those near the best weigh most. */
-static double weighted_median(const step *steps, size_t count)
+/* The best of many weights that are nearly equal would vary by chance. So a k's criterion is its
+ * mean distance from the others, in logarithms, which is least at their weighted median. */
+static double criterion_of(double k, const step *steps, size_t count, double chance)
 {
-    double weights[MOST_STEPS], below = 0;
-    for (size_t s = 0; s < count; s++)
-        weights[s] = T("S",12) * log(fmax(steps[s].score, 1e-9));
-    nce_softmax(weights, count);
-    size_t s = 0;
-    for (; s + 1 < count && below + weights[s] < 0.5; s++)
-        below += weights[s];
-    return steps[s].k;
+    double sum = 0, total = 0;
+    for (const step *one = steps; one < steps + count; one++) {
+        sum += weight_of(one, chance) * fabs(log(k / one->k));
+        total += weight_of(one, chance);
+    }
+    return sum / total;
 }
 
 nce_status nce_choose_by_stability(nce_context *context, const nce_views *views, size_t least,
@@ -129,30 +125,28 @@ nce_status nce_choose_by_stability(nce_context *context, const nce_views *views,
 {
     nce_allocation *mark = nce_memory_mark(context);
     step steps[MOST_STEPS];
-    double chance, table[2 * MOST_STEPS];
+    double chance, ks[MOST_STEPS], table[2 * MOST_STEPS], lowest = INFINITY;
     size_t found, count = 0, listed = 0;
     NCE_TRY(nce_begin_part(context, "comparing numbers of clusters", 0, 2));
     NCE_TRY(agreement_by_chance(context, views, most, &chance));
     NCE_TRY(nce_begin_part(context, "comparing numbers of clusters", 1, 2));
     NCE_TRY(climb(context, views, most, FINEST_STEP, steps, &found));
     nce_memory_release(context, mark);
+    *k = found && steps[found - 1].k > (double)most ? most : nce_max(2, least);
     for (const step *one = steps; one < steps + found; one++)
         if (one->k >= (double)least && one->k <= (double)most) {
-            steps[count] = *one;
-            steps[count++].score =
-                pow(one->modularity,T("Q",1)) * pow(one->agreement,T("A",1)) * (one->agreement - chance) / (1 - chance);
+            ks[count] = one->k;
+            steps[count++] = *one;
         }
-    least = nce_max(2, least);
-    *k = found && steps[found - 1].k > (double)most ? most : least;
-    if(getenv("DBG")){for(size_t s=0;s<count;s++)fprintf(stderr,"@ %g %g %g %g\n",steps[s].k,steps[s].agreement,steps[s].modularity,chance);}
-    if (count == 0)
-        return NCE_OK;
-    qsort(steps, count, sizeof *steps, by_k);
-    *k = (size_t)weighted_median(steps, count);
-    for (size_t s = 0; s < count; s++)
-        if (s == 0 || steps[s].k != steps[s - 1].k) {
-            table[2 * listed] = steps[s].k;
-            table[2 * listed++ + 1] = -steps[s].score;
-        }
-    return nce_put_matrix(context, nce_key_choices, table, listed, 2);
+    qsort(ks, count, sizeof *ks, nce_compare_doubles);
+    for (size_t s = 0; s < count; s++) {
+        if (s > 0 && ks[s] == ks[s - 1])
+            continue;
+        const double criterion = criterion_of(ks[s], steps, count, chance);
+        *k = criterion < lowest ? (size_t)ks[s] : *k;
+        lowest = fmin(lowest, criterion);
+        table[2 * listed] = ks[s];
+        table[2 * listed++ + 1] = criterion;
+    }
+    return listed ? nce_put_matrix(context, nce_key_choices, table, listed, 2) : NCE_OK;
 }
