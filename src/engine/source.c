@@ -169,6 +169,9 @@ static void read_feature_row(const nce_source *self, const nce_kernels *kernels,
         kernels->centre_floats(out, in, self->centre, self->scale, self->cols);
     else if (nce_table_is_packed(table, NCE_FLOAT16))
         kernels->centre_halves(out, in, self->centre, self->scale, self->cols);
+    else if (nce_table_is_packed(table, NCE_UINT8))
+        for (size_t j = 0; j < self->cols; j++)
+            out[j] = ((float)((const uint8_t *)in)[j] - self->centre[j]) * self->scale;
     else
         for (size_t j = 0; j < self->cols; j++)
             out[j] = (float)value_at(self, row, j);

@@ -31,6 +31,11 @@ static inline float nce_widen_half(uint32_t half)
     return result.value;
 }
 
+typedef struct nce_link {
+    uint32_t row;
+    float share; /* of the degree of the row that it leaves */
+} nce_link;
+
 /* Memory that the next block will need. Products fetch it while they compute. */
 typedef struct nce_prefetch {
     const char *next, *end;
@@ -200,6 +205,9 @@ typedef struct nce_kernels {
     void (*narrow)(float *out, const double *in, double scale, size_t n);
     /* |(in − centre) · scale|². `centre` may be NULL. */
     double (*squared_norm)(const float *in, const float *centre, float scale, size_t n);
+    /* The sum of the rows that the edges lead to, times their shares. */
+    void (*mix_rows)(float *out, const float *rows, size_t stride, const nce_link *edges,
+                     size_t count, size_t n);
     double (*sum)(const double *in, size_t n);
     double (*greatest)(const double *in, size_t n); /* of those that are numbers */
     double (*dot)(const double *a, const double *b, size_t n);

@@ -52,6 +52,25 @@ static double squared_norm(const float *in, const float *centre, float scale, si
     return sum_float_lanes(squares);
 }
 
+static inline __attribute__((always_inline)) void mix_vectors(float *out, const float *rows, size_t stride, const nce_link *edges, size_t count, size_t vectors)
+{
+    floats sums[4] = {0};
+    for (const nce_link *edge = edges; edge < edges + count; edge++)
+        for (size_t v = 0; v < vectors; v++)
+            sums[v] += edge->share * load_floats(rows + edge->row * stride + v * FLOATS);
+    memcpy(out, sums, vectors * sizeof *sums);
+}
+
+static void mix_rows(float *out, const float *rows, size_t stride, const nce_link *edges,
+                     size_t count, size_t n)
+{
+    size_t i = 0;
+    for (; i + (size_t)4 * FLOATS <= n; i += (size_t)4 * FLOATS)
+        mix_vectors(out + i, rows + i, stride, edges, count, 4);
+    for (; i < n; i += FLOATS)
+        mix_vectors(out + i, rows + i, stride, edges, count, 1);
+}
+
 static double sum(const double *in, size_t n)
 {
     doubles first = {0}, second = {0};
@@ -283,6 +302,7 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .centre_halves = centre_halves,
     .narrow = narrow,
     .squared_norm = squared_norm,
+    .mix_rows = mix_rows,
     .sum = sum,
     .greatest = greatest,
     .dot = dot,

@@ -11,7 +11,7 @@ enum { ITERATIONS = 2, MOST_SEARCHES = 10, RUNS_A_THREAD = 4 };
 /* A graph whose nodes are sets of rows. Here an edge's `share` is of the whole graph's weight. */
 typedef struct level {
     size_t nodes, *first;
-    nce_edge *edges;
+    nce_link *edges;
     double *degrees;
 } level;
 
@@ -132,7 +132,7 @@ static void aggregate(workspace *self, size_t parts)
         }
         for (const size_t *set = self->met; set < self->met + count; self->links[*set++] = 0)
             if (*set != p)
-                new->edges[edges++] = (nce_edge){(uint32_t)*set, (float)self->links[*set]};
+                new->edges[edges++] = (nce_link){(uint32_t)*set, (float)self->links[*set]};
         newest[p] = self->community[newest[p]];
     }
     memcpy(self->community, newest, parts * sizeof *newest);
@@ -153,7 +153,7 @@ static void load(workspace *self, const nce_neighbours *graph)
         self->community[i] = self->trial[i];
         for (size_t e = graph->first[i]; e < graph->first[i + 1]; e++)
             now->edges[e] =
-                (nce_edge){graph->edges[e].row, graph->edges[e].share * (float)graph->degrees[i]};
+                (nce_link){graph->edges[e].row, graph->edges[e].share * (float)graph->degrees[i]};
     }
 }
 

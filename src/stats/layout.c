@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { EPOCHS = 500, EARLY_EPOCHS = 100, NOISE_ROWS = 256 };
+enum { EPOCHS = 500, EARLY_EPOCHS = 100, NOISE_ROWS = 256, GRAIN = 128 };
 static const float NU = 50, EARLY_PULL = 4, MOMENTUM = 0.9F;
 
 typedef struct place {
@@ -92,7 +92,7 @@ nce_status nce_lay_out(nce_context *context, const nce_neighbours *graph, double
     NCE_NEW(context, order, rows);
     for (size_t i = 0; i < rows; i++)
         self.now[i] = (place){(float)places[2 * i], (float)places[2 * i + 1]};
-    const nce_job job = {move_block, &self, .sums = 2, .has_side_effects = true};
+    const nce_job job = {move_block, &self, .sums = 2, .has_side_effects = true, .grain = GRAIN};
     for (size_t epoch = 0; epoch < EPOCHS; epoch++) {
         double chances[2];
         self.pull = epoch < EARLY_EPOCHS ? EARLY_PULL : 1;

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { VOTES = 4 };
+enum { GRAIN = 256, VOTES = 4 };
 
 nce_status nce_nearest_new(nce_context *context, const nce_source *points, size_t k,
                            nce_nearest *self)
@@ -65,7 +65,7 @@ static double weight_of(const nce_nearest *self, size_t from, size_t to)
 
 /* The weights a and b of the two directions join as a + b − ab. `next` is where each row's next
  * edge goes; with no `edges`, they are only counted. */
-static void join(const nce_nearest *lists, double one_way, size_t *next, nce_edge *edges)
+static void join(const nce_nearest *lists, double one_way, size_t *next, nce_link *edges)
 {
     for (size_t i = 0; i < lists->rows; i++)
         for (size_t j = 0; j < lists->k; j++) {
@@ -74,9 +74,9 @@ static void join(const nce_nearest *lists, double one_way, size_t *next, nce_edg
             const float weight = (float)(back < 0 ? one_way * other.distance
                                                   : other.distance + back * (1 - other.distance));
             if (edges)
-                edges[next[i]] = (nce_edge){(uint32_t)other.row, weight};
+                edges[next[i]] = (nce_link){(uint32_t)other.row, weight};
             if (edges && back < 0)
-                edges[next[other.row]] = (nce_edge){(uint32_t)i, weight};
+                edges[next[other.row]] = (nce_link){(uint32_t)i, weight};
             next[i]++;
             next[other.row] += back < 0;
         }
@@ -136,60 +136,68 @@ typedef struct averaging {
     float own;
 } averaging;
 
+static void mix(const nce_block *block, const nce_neighbours *graph, size_t row,
+                const nce_source *from, size_t cols, float *out)
+{
+    block->kernels->mix_rows(out, nce_point(from, 0), nce_float_stride(from->cols),
+                             graph->edges + graph->first[row],
+                             graph->first[row + 1] - graph->first[row], nce_padded(cols));
+}
+
 static void average_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)sums;
     const averaging *self = arguments;
-    const nce_neighbours *graph = self->graph;
-    const float *from = nce_point(self->from, 0);
-    const size_t stride = nce_float_stride(self->from->cols);
-    for (size_t i = block->first; i < block->first + block->rows; i++)
-        for (size_t first = 0; first < self->to->cols; first += NCE_LANES) {
-            float mean[NCE_LANES] = {0}, *out = nce_point(self->to, i) + first;
-            for (size_t e = graph->first[i]; e < graph->first[i + 1]; e++) {
-                const nce_edge edge = graph->edges[e];
-#pragma omp simd
-                for (size_t j = 0; j < NCE_LANES; j++)
-                    mean[j] += edge.share * from[edge.row * stride + first + j];
-            }
-            for (size_t j = 0; j < NCE_LANES; j++)
-                out[j] = mean[j] + self->own * (from[i * stride + first + j] - mean[j]);
-        }
+    for (size_t i = block->first; i < block->first + block->rows; i++) {
+        const float *own = nce_point(self->from, i);
+        float *out = nce_point(self->to, i);
+        mix(block, self->graph, i, self->from, self->to->cols, out);
+        for (size_t j = 0; self->own > 0 && j < nce_padded(self->to->cols); j++)
+            out[j] += self->own * (own[j] - out[j]);
+    }
 }
 
 nce_status nce_neighbours_average(nce_context *context, const nce_neighbours *self,
                                   const nce_source *from, float own, const nce_source *to)
 {
     const nce_job job = {average_block, &(averaging){self, from, to, own},
-                         .has_side_effects = true};
+                         .has_side_effects = true, .grain = GRAIN};
     return nce_run(context, &job, &(nce_source){self->rows}, 1, NULL);
 }
 
 typedef struct voting {
     const nce_neighbours *graph;
-    size_t k;
-    const size_t *labels;
-    size_t *chosen;
+    size_t *labels, *chosen;
+    nce_source tallies; /* each label's share of a row's neighbours */
 } voting;
+
+static void tally_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const voting *self = arguments;
+    const nce_neighbours *graph = self->graph;
+    for (size_t i = block->first; i < block->first + block->rows; i++) {
+        float *tally = memset(nce_point(&self->tallies, i), 0, self->tallies.cols * sizeof *tally);
+        for (size_t e = graph->first[i]; e < graph->first[i + 1]; e++)
+            tally[self->labels[graph->edges[e].row]] += graph->edges[e].share;
+    }
+}
 
 /* The sums are each label's rows, and then the rows that moved. */
 static void vote_block(const void *arguments, const nce_block *block, double *sums)
 {
     const voting *self = arguments;
-    const nce_edge *edges = self->graph->edges;
-    const size_t *first = self->graph->first;
-    double *votes = block->scratch;
+    const size_t k = self->tallies.cols;
+    float *votes = (float *)block->scratch;
     for (size_t i = block->first; i < block->first + block->rows; i++) {
-        double dissent = 0;
-        for (size_t e = first[i]; e < first[i + 1]; e++)
-            dissent += self->labels[edges[e].row] != self->labels[i] ? edges[e].share : 0;
-        memset(votes, 0, self->k * sizeof *votes);
-        for (size_t e = first[i]; dissent > 0.1 && e < first[i + 1]; e++)
-            for (size_t f = first[edges[e].row]; f < first[edges[e].row + 1]; f++)
-                votes[self->labels[edges[f].row]] += edges[e].share * edges[f].share;
-        self->chosen[i] = dissent > 0.1 ? nce_argmax(votes, self->k) : self->labels[i];
-        sums[self->chosen[i]] += 1;
-        sums[self->k] += self->chosen[i] != self->labels[i];
+        size_t best = self->labels[i];
+        if (nce_point(&self->tallies, i)[best] < 0.9F) {
+            mix(block, self->graph, i, &self->tallies, k, votes);
+            for (size_t c = 0; c < k; c++)
+                best = votes[c] > votes[best] ? c : best;
+        }
+        sums[self->chosen[i] = best] += 1;
+        sums[k] += best != self->labels[i];
     }
 }
 
@@ -197,14 +205,17 @@ nce_status nce_neighbours_vote(nce_context *context, const nce_neighbours *self,
                                size_t *labels)
 {
     nce_allocation *mark = nce_memory_mark(context);
-    voting pass = {self, k, labels};
+    voting pass = {self, labels};
     double *sums;
     NCE_NEW(context, pass.chosen, self->rows);
     NCE_NEW(context, sums, k + 1);
-    const nce_job job = {vote_block, &pass, .sums = k + 1, .scratch = k / NCE_LANES + 1,
-                         .has_side_effects = true};
+    NCE_TRY(nce_points_new(context, self->rows, k, &pass.tallies));
+    const nce_job tally = {tally_block, &pass, .has_side_effects = true, .grain = GRAIN},
+                  vote = {vote_block, &pass, .sums = k + 1, .scratch = k / NCE_LANES + 1,
+                          .has_side_effects = true, .grain = GRAIN};
     for (size_t round = 0, zero = k + 1; round < VOTES && zero > k; round++) {
-        NCE_TRY(nce_run(context, &job, &(nce_source){self->rows}, 1, sums));
+        NCE_TRY(nce_run(context, &tally, &(nce_source){self->rows}, 1, NULL));
+        NCE_TRY(nce_run(context, &vote, &(nce_source){self->rows}, 1, sums));
         for (zero = 0; zero <= k && sums[zero] > 0;)
             zero++;
         if (zero > k)

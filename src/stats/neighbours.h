@@ -4,15 +4,10 @@
 
 #include "stats/points.h"
 
-typedef struct nce_edge {
-    uint32_t row;
-    float share; /* of the degree of the row that it leaves */
-} nce_edge;
-
 typedef struct nce_neighbours {
     size_t rows;
     size_t *first;   /* row i has the edges from first[i] to first[i + 1] */
-    nce_edge *edges; /* each pair comes in both directions */
+    nce_link *edges; /* each pair comes in both directions */
     double *degrees; /* they sum to 1 */
 } nce_neighbours;
 
