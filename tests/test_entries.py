@@ -26,6 +26,7 @@ MORE = [
     "fit t.csv --model=gaussian --method=cd",
     "fit t.csv --model=gaussian --method=mcmle",
     "cluster x.npy -k2 --texts=names.txt",
+    "cluster x.npy --labels=truth.npy --ask=3",
     "predict gmm.json x.npy --texts=names.txt",
     "predict states.json x.npy --rate=64 --truth=truth.npy",
 ]

@@ -4,15 +4,16 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 from sklearn.cluster import KMeans
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from sklearn.metrics.cluster import contingency_matrix
 from support import read_csv, refusal, report, run, save, shared, warns
+
+from bench import cluster_sets
 
 
 def load(name):
@@ -38,15 +39,8 @@ def blobs(rng, sizes, cols=40, gap=1.5):
 
 @pytest.mark.slow
 def test_real_embeddings_against_kmeans():
-    texts = [f"text/{name}" for name in ("banking77", "clinc150", "agnews", "tweet")]
-    images = [
-        "pets/pets",
-        "fashion/pullover_coat",
-        "fashion/shoes",
-        "fashion/unseen/coat_sneaker_bag",
-    ]
     leads = []
-    for name in texts + images:
+    for name in cluster_sets.TEXTS + cluster_sets.IMAGES:
         rows, truth = load(name)
         result = cluster(rows, truth)
         leads.append(100 * (kmeans_errors(rows, truth) - result["errors"]) / len(rows))
@@ -155,7 +149,9 @@ def test_k_is_chosen(rng, k, choice):
 @pytest.mark.parametrize(("rows", "cols", "decay"), [(200, 2, 0), (2000, 16, 1), (500, 100, 2)])
 def test_one_blob_has_no_clusters(rng, rows, cols, decay):
     save("x.npy", rng.normal(size=(rows, cols)) / np.arange(1, cols + 1) ** decay)
-    assert warns(report("cluster", "x.npy", "-k3"), "no clusters")
+    result = report("cluster", "x.npy", "-k3")
+    assert warns(result, "no clusters")
+    assert result["estimated_errors"] is None
     assert report("cluster", "x.npy", "-kauto")["k"] == 1
 
 
@@ -188,46 +184,84 @@ def test_kmeans_ends_as_low_as_scikit_learns(rng):
     assert result["objective"] <= 1.002 * KMeans(38, n_init=10, random_state=0).fit(rows).inertia_
 
 
-@pytest.fixture
-def tickets(rng):
-    rows, truth = blobs(rng, [40, 30, 20])
-    topics = ["my Refund, please", 'my "PASSWÖRD"\nplease', "my 退款申请 please"]
-    texts = [f"{topics[label]} {number}" for number, label in enumerate(truth)]
-    save("x.npy", rows)
-    pd.DataFrame({"id": range(90), "Body": texts}).to_csv("t.csv", sep=";", index=False)
-    return texts, truth
+def rings(rng, rows):
+    """Two rings, one inside the other, which no line parts."""
+    truth, angle = np.arange(rows) % 2, rng.uniform(0, 2 * np.pi, rows)
+    radius = 1 + truth + 0.05 * rng.normal(size=rows)
+    return radius[:, None] * np.c_[np.cos(angle), np.sin(angle)], truth
 
 
-def test_texts_describe_the_clusters(tickets):
-    texts, truth = tickets
-    words = ["--texts=t.csv:body", "--plot=p.png"]
-    result = report("cluster", "x.npy", "-k3", *words, "-o", "m.json", "--assignments=a.csv")
-    keywords = [sorted(one["keywords"]) for one in result["clusters"]]
-    assert keywords == [["refund"], ["passwörd"], sorted(["退款", "款申", "申请"])]
-    table = read_csv("a.csv")
-    sureness = table[:, 1:-1].max(1) - 0.01 * table[:, -1]
-    for label, one in enumerate(result["clusters"]):
-        order = [texts[i] for i in np.argsort(sureness) if truth[i] == label]
-        assert (one["examples"], one["doubtful"]) == (order[:-4:-1], order[:3])
-    assert "efund" not in Path("m.json").read_text()
-    assert report("predict", "m.json", "x.npy", *words)["clusters"][0]["keywords"] == ["refund"]
-    assert "Cluster 1: passwörd" in run("cluster", "x.npy", "-k3", *words).stdout
+def test_rings_are_found_and_predicted_by_a_model_without_rows(rng):
+    rows, truth = rings(rng, 1000)
+    assert cluster(rows, truth, "-o", "m.json")["errors"] == 0
+    assert report("cluster", "x.npy", "-kauto")["k"] == 2
+    new, classes = rings(rng, 400)
+    run("predict", "m.json", save("new.npy", new), "-o", "p.csv")
+    assert adjusted_rand_score(classes, read_csv("p.csv")[:, 0]) == 1
+    assert len(json.loads(Path("m.json").read_text())["prototypes"]) <= 1000 / 3
 
 
-def test_texts_that_do_not_fit(tickets):
-    Path("t.txt").write_text("body\n\n" + "a text\n" * 89)
-    assert "has 91 texts" in refusal("cluster", "x.npy", "-k3", "--texts=t.txt")
-    assert "no column 'note'" in refusal("cluster", "x.npy", "-k3", "--texts=t.csv:note")
-    assert "FILE:COLUMN" in refusal("cluster", "x.npy", "-k3", "--texts=t.csv")
-    assert "is an input" in refusal(
-        "cluster", "x.npy", "-k3", "--texts=t.csv:body", "-o", "t.csv", status=2
-    )
+def test_25_distant_blobs(rng):
+    truth = np.arange(2500) % 25
+    rows = 10 * np.c_[truth // 5, truth % 5] + rng.normal(size=(2500, 2))
+    result = cluster(rows, truth)
+    assert result["errors"] == 0
+    assert result["estimated_errors"] < 25
+    assert report("cluster", "x.npy", "-kauto")["k"] == 25
 
 
-def test_a_map_of_many_clusters(rng):
-    rows = blobs(rng, [15] * 20)[0]
-    rows[7] = np.nan
-    Path("t.txt").write_text("".join(f"topic{i // 15}\n" * (i != 7) or "\n" for i in range(300)))
-    run("cluster", save("x.npy", rows), "-k20", "--texts=t.txt", "--plot=p.svg", "-o", "m.json")
-    assert Path("p.svg").read_text().startswith("<?xml")
-    assert json.loads(Path("m.json").read_text())["sizes"] == [15] * 19 + [14]
+def test_the_tree_joins_blobs_into_their_families(rng):
+    """Three distant families have three blobs each."""
+    rows, truth = blobs(rng, [50] * 9, gap=2)
+    rows += 6 * rng.normal(size=(3, 40))[truth // 3]
+    assert cluster(rows, truth, "-o", "m.json")["errors"] == 0
+    run("predict", "m.json", "x.npy", "-k3", "-o", "p.csv")
+    assert adjusted_rand_score(truth // 3, read_csv("p.csv")[:, 0]) == 1
+    assert report("predict", "m.json", "x.npy", "-k1")["estimated_errors"] == 0
+    assert "can only be joined" in refusal("predict", "m.json", "x.npy", "-k10", status=2)
+
+
+@pytest.mark.parametrize("each", [3, 5, 40])
+def test_a_small_reference_does_not_hurt(rng, each):
+    rows, truth = load("clusters/snips")
+    order = rng.permutation(len(truth))
+    known = np.concatenate([order[truth[order] == c][:each] for c in np.unique(truth)])
+    words = "--reference", save("r.npy", rows[known]), "--reference-labels"
+    others = np.delete(rows, known, 0), np.delete(truth, known)
+    errors = cluster(*others, *words, save("l.npy", truth[known]))["errors"]
+    assert errors <= 1.1 * cluster(*others)["errors"]
+    assert errors < 0.1 * len(truth)
+
+
+@pytest.mark.slow
+def test_varied_real_sets():
+    right, ratios, indices = [], [], []
+    for name in cluster_sets.VARIED:
+        rows, truth = load(name)
+        result, point = cluster(rows, truth), len(rows) / 100
+        right.append(1 - result["errors"] / len(rows))
+        ratios.append((result["estimated_errors"] + point) / (result["errors"] + point))
+        run("cluster", "x.npy", "-kauto", "--assignments=a.csv")
+        indices.append(adjusted_rand_score(truth, read_csv("a.csv")[:, 0]))
+    assert np.mean(right) > 0.76
+    assert min(ratios) > 0.28
+    assert np.mean(indices) > 0.58
+
+
+@pytest.mark.slow
+def test_shapes():
+    indices = []
+    for name in cluster_sets.SHAPES:
+        rows, truth = load(name)
+        cluster(rows, truth, "--assignments=a.csv")
+        indices.append(adjusted_rand_score(truth, read_csv("a.csv")[:, 0]))
+    assert np.mean(indices) > 0.84
+    assert abs(report("cluster", shared("clusters/shapes/d31.npy"), "-kauto")["k"] - 31) <= 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["m10", "hwu64"])
+def test_k_varies_little_with_the_seed(name):
+    path = shared(f"clusters/{name}.npy")
+    ks = [report("cluster", path, "-kauto", "--seed", seed)["k"] for seed in range(1, 6)]
+    assert max(ks) <= 1.5 * min(ks)

@@ -175,6 +175,7 @@ static nce_status consult_head(nce_context *context, nce_clustering *self, nce_c
     }
     NCE_TRY(nce_vote_labels(context, &self->vote, &revised));
     NCE_TRY(nce_judge_revision(context, self, labels, revised, &is_better));
+    self->vote.is_by_head = is_better;
     if (is_better)
         return NCE_OK;
     *clusters = (nce_clusters){0};
@@ -199,12 +200,12 @@ static nce_status cluster_by_vote(nce_context *context, nce_clustering *self,
         NCE_TRY(consult_head(context, self, clusters));
     if (self->given.rows)
         NCE_TRY(nce_use_labels(context, self));
-    else if (clusters->k)
-        return NCE_OK;
     self->has_estimate = found || self->given.read.count > 1;
     if (!self->has_estimate && options->k.most > 1)
         NCE_TRY(nce_warn(context, "one Gaussian blob has clusters as clear as these rows', so there "
                                   "may be no clusters, and the errors are not estimated"));
+    if (clusters->k && !self->given.rows)
+        return NCE_OK;
     return nce_fit_prototypes(context, &self->sample, &self->vote, clusters);
 }
 

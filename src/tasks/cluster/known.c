@@ -15,6 +15,8 @@ static const double FAMILIAR = 0.82;
 static const double SCRAP = 0.05;
 /* With no reference, the head's k likeliest classes must hold this share of the rows. */
 static const double COVERED = 0.75;
+/* A near tie goes to the head, whose posterior is the more exact. */
+static const double AS_GOOD = 0.97;
 
 static nce_status unit_rows(nce_context *context, nce_source source, nce_source *unit)
 {
@@ -120,6 +122,6 @@ nce_status nce_judge_revision(nce_context *context, const nce_clustering *self, 
     }
     NCE_TRY(nce_rand_indices(context, (const size_t *[]){classes, voted, revised}, 3,
                              posterior->rows, indices));
-    *is_better = indices[2] >= indices[1];
+    *is_better = indices[2] >= AS_GOOD * indices[1];
     return NCE_OK;
 }

@@ -11,6 +11,10 @@ enum { MOST_RAISES = 100 };
 /* Smaller shares are dropped, so that most of a model's are 0. */
 static const double LEAST_SHARE = 1e-4;
 
+/* Where the prototypes lie. A head parts its clusters along a few directions, which among all the
+ * others would hardly count. */
+typedef enum space { PLAIN, BY_ANGLE, DISCRIMINANT, SPACES } space;
+
 /* Gives each row its prototype, or SIZE_MAX. A group that is too small has none, unless all in its
  * cluster are so; then they share one. */
 static nce_status number_prototypes(nce_context *context, const nce_groups *groups,
@@ -48,11 +52,35 @@ static nce_status average(nce_context *context, const double *values, size_t wid
     return NCE_OK;
 }
 
-/* In the plain view, or in the next if that is by angle. */
+/* Replaces the axes by the least-squares regression of each cluster's posterior on them. */
+static nce_status discriminate(nce_context *context, const nce_subsample *sample,
+                               const nce_vote *vote, nce_projection *self, double **coordinates)
+{
+    const size_t rows = sample->rows.rows, count = self->count, k = vote->k;
+    double *inverse, *products, *slopes, *axes;
+    NCE_NEW(context, inverse, count * count);
+    NCE_NEW(context, products, k * count);
+    NCE_NEW(context, slopes, k * count);
+    NCE_NEW(context, axes, k * (sample->rows.cols + 1));
+    nce_centre_rows(*coordinates, rows, count);
+    nce_multiply_at(inverse, *coordinates, *coordinates, count, rows, count);
+    for (size_t j = 0; j < count; j++)
+        inverse[j * (count + 1)] += 1;
+    nce_cholesky(inverse, count, 0);
+    nce_cholesky_invert(inverse, count);
+    nce_multiply_at(products, vote->posterior, *coordinates, k, rows, count);
+    nce_multiply(slopes, products, inverse, k, count, count);
+    nce_multiply(axes, slopes, self->axes, k, count, sample->rows.cols + 1);
+    *self = (nce_projection){k, .axes = axes};
+    NCE_NEW(context, *coordinates, rows * k);
+    return nce_project_rows(context, self, &sample->rows, *coordinates);
+}
+
 static nce_status place_prototypes(nce_context *context, const nce_subsample *sample,
-                                   const nce_vote *vote, const size_t *labels, bool by_angle,
+                                   const nce_vote *vote, const size_t *labels, space kind,
                                    nce_prototypes *self)
 {
+    const bool by_angle = kind == BY_ANGLE;
     const nce_view *view = &vote->views->each[by_angle];
     const size_t rows = vote->views->rows, k = self->width = vote->k;
     const size_t most = k == 1 ? 1 : nce_max(MOST_PROTOTYPES, PROTOTYPES_A_CLUSTER * k);
@@ -66,6 +94,8 @@ static nce_status place_prototypes(nce_context *context, const nce_subsample *sa
     NCE_TRY(number_prototypes(context, &groups, labels, k, of_row, &self->count));
     NCE_TRY(nce_project_sample(context, sample, NCE_VIEW_AXES, by_angle, &self->projection,
                                &coordinates));
+    if (kind == DISCRIMINANT)
+        NCE_TRY(discriminate(context, sample, vote, &self->projection, &coordinates));
     NCE_TRY(average(context, coordinates, self->projection.count, of_row, rows, self->count,
                     &self->places));
     NCE_TRY(average(context, vote->posterior, k, of_row, rows, self->count, &self->values));
@@ -74,7 +104,7 @@ static nce_status place_prototypes(nce_context *context, const nce_subsample *sa
     return NCE_OK;
 }
 
-/* Of the two views, that one is kept in which the rule comes nearer to the vote. */
+/* That space is kept in which the rule comes nearer to the vote. */
 nce_status nce_fit_prototypes(nce_context *context, const nce_subsample *sample,
                               const nce_vote *vote, nce_clusters *clusters)
 {
@@ -84,13 +114,16 @@ nce_status nce_fit_prototypes(nce_context *context, const nce_subsample *sample,
     NCE_TRY(nce_context_progress(context, "placing prototypes", 0));
     NCE_TRY(nce_vote_labels(context, vote, &labels));
     NCE_NEW(context, misses, size);
-    for (size_t by_angle = 0; by_angle <= vote->views->by_angle; by_angle++) {
+    const bool is_tried[SPACES] = {true, vote->views->by_angle, vote->is_by_head && vote->k <= sample->rows.cols};
+    for (space kind = PLAIN; kind < SPACES; kind++) {
+        if (!is_tried[kind])
+            continue;
         nce_clusters trial = {NCE_PROTOTYPES, vote->k, 1, .converged = true};
-        NCE_TRY(place_prototypes(context, sample, vote, labels, by_angle, &trial.prototypes));
+        NCE_TRY(place_prototypes(context, sample, vote, labels, kind, &trial.prototypes));
         NCE_TRY(nce_clusters_posterior(context, &trial, &sample->rows, misses, NULL));
         nce_add_scaled(misses, -1, vote->posterior, size);
         trial.objective = nce_dot(misses, misses, size);
-        *clusters = !by_angle || trial.objective < clusters->objective ? trial : *clusters;
+        *clusters = kind == PLAIN || trial.objective < clusters->objective ? trial : *clusters;
     }
     return NCE_OK;
 }

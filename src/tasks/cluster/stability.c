@@ -139,7 +139,9 @@ nce_status nce_choose_by_stability(nce_context *context, const nce_views *views,
             steps[count++] = *one;
         }
     qsort(ks, count, sizeof *ks, nce_compare_doubles);
-    for (size_t s = 0; s < count; s++) {
+    const bool lists_all = count && most - least < MOST_STEPS;
+    for (size_t s = 0; s < (lists_all ? most - least + 1 : count); s++) {
+        ks[s] = lists_all ? (double)(least + s) : ks[s];
         if (s > 0 && ks[s] == ks[s - 1])
             continue;
         const double criterion = criterion_of(ks[s], steps, count, chance);

@@ -79,6 +79,28 @@ static void discount(const nce_source *shares, size_t k)
     }
 }
 
+/* A cluster that wins no row gets back, by a bare majority, those that the central voter gave it.
+ */
+static nce_status restore_outvoted(nce_context *context, const nce_vote *self, const size_t *central)
+{
+    const size_t rows = self->views->rows, k = self->k;
+    bool *wins;
+    NCE_NEW(context, wins, k);
+    for (bool changed = true; changed;) {
+        changed = false;
+        memset(wins, 0, k * sizeof *wins);
+        for (size_t i = 0; i < rows; i++)
+            wins[nce_argmax(self->posterior + i * k, k)] = true;
+        for (size_t i = 0; i < rows; i++)
+            if (!wins[central[i]]) {
+                nce_scale(self->posterior + i * k, 0.49, k);
+                self->posterior[i * k + central[i]] += 0.51;
+                changed = true;
+            }
+    }
+    return NCE_OK;
+}
+
 /* The best voters have more say in what the clusters are, by the cubes of their merits, than in
  * which rows are doubtful, by the squares. */
 static nce_status count_ballots(nce_context *context, nce_vote *self)
@@ -106,7 +128,7 @@ static nce_status count_ballots(nce_context *context, nce_vote *self)
             for (size_t c = 0; c < k; c++)
                 self->posterior[i * k + c] += nce_point(&averaged, i)[c] / (double)views->count;
     }
-    return NCE_OK;
+    return restore_outvoted(context, self, central);
 }
 
 nce_status nce_hold_vote(nce_context *context, const nce_source *sample, const nce_views *views,

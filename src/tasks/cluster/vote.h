@@ -74,6 +74,7 @@ typedef struct nce_vote {
     size_t k, voters;
     size_t *ballots;   /* voters × rows */
     double *posterior; /* rows × k */
+    bool is_by_head;   /* a head has revised it */
 } nce_vote;
 
 /* voters.c: fills in the ballots. */

@@ -116,7 +116,8 @@ static nce_status by_communities(nce_context *context, const polling *self)
     return NCE_OK;
 }
 
-/* Gaussians with one covariance, from an earlier voter's clusters. */
+/* Gaussians with one covariance, from an earlier voter's clusters. If they lose one, they have no
+ * vote. */
 static nce_status by_gaussians(nce_context *context, const polling *self, size_t voter)
 {
     size_t *labels = next_ballot(self);
@@ -124,7 +125,12 @@ static nce_status by_gaussians(nce_context *context, const polling *self, size_t
            self->graph.rows * sizeof *labels);
     NCE_TRY(nce_fit_tied_gaussians(context, &self->view->points, NCE_VIEW_AXES, self->vote->k,
                                    GAUSSIAN_ROUNDS, labels));
-    return cast(context, self);
+    bool *seen;
+    size_t count = 0;
+    NCE_NEW(context, seen, self->vote->k);
+    for (size_t i = 0; i < self->graph.rows; seen[labels[i++]] = true)
+        count += !seen[labels[i]];
+    return count == self->vote->k ? cast(context, self) : NCE_OK;
 }
 
 nce_status nce_gather_ballots(nce_context *context, const nce_source *sample, size_t restarts,
