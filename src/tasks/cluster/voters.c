@@ -34,10 +34,18 @@ static size_t *next_ballot(const polling *self)
     return self->vote->ballots + self->vote->voters * self->graph.rows;
 }
 
+/* A partition that has lost a cluster has no vote. */
 static nce_status cast(nce_context *context, const polling *self)
 {
+    const size_t *labels = next_ballot(self);
+    size_t count = 0;
+    bool *seen;
+    NCE_NEW(context, seen, self->vote->k);
+    for (size_t i = 0; i < self->graph.rows; seen[labels[i++]] = true)
+        count += !seen[labels[i]];
+    self->vote->voters += count == self->vote->k;
     const double most = VOTERS_A_VIEW * (double)self->vote->views->count;
-    return nce_context_progress(context, "voting", (double)++self->vote->voters / most);
+    return nce_context_progress(context, "voting", (double)self->vote->voters / most);
 }
 
 /* For methods that know nothing of the neighbours, those first mend single labels. */
@@ -116,21 +124,16 @@ static nce_status by_communities(nce_context *context, const polling *self)
     return NCE_OK;
 }
 
-/* Gaussians with one covariance, from an earlier voter's clusters. If they lose one, they have no
- * vote. */
-static nce_status by_gaussians(nce_context *context, const polling *self, size_t voter)
+/* Gaussians with one covariance, from the clusters of the voter so many `back`. */
+static nce_status by_gaussians(nce_context *context, const polling *self, size_t back)
 {
+    const size_t voter = nce_max(self->vote->voters, back) - back;
     size_t *labels = next_ballot(self);
-    memcpy(labels, self->vote->ballots + voter * self->graph.rows,
+    memmove(labels, self->vote->ballots + voter * self->graph.rows,
            self->graph.rows * sizeof *labels);
     NCE_TRY(nce_fit_tied_gaussians(context, &self->view->points, NCE_VIEW_AXES, self->vote->k,
                                    GAUSSIAN_ROUNDS, labels));
-    bool *seen;
-    size_t count = 0;
-    NCE_NEW(context, seen, self->vote->k);
-    for (size_t i = 0; i < self->graph.rows; seen[labels[i++]] = true)
-        count += !seen[labels[i]];
-    return count == self->vote->k ? cast(context, self) : NCE_OK;
+    return cast(context, self);
 }
 
 nce_status nce_gather_ballots(nce_context *context, const nce_source *sample, size_t restarts,
@@ -149,10 +152,10 @@ nce_status nce_gather_ballots(nce_context *context, const nce_source *sample, si
         NCE_TRY(by_kmeans(context, &poll, &view->points, &crowded));
         if (crowded && view == views->each)
             return nce_refuse_crowded(context, sample, self->k);
-        NCE_TRY(by_gaussians(context, &poll, self->voters - 1));
+        NCE_TRY(by_gaussians(context, &poll, 1));
         NCE_TRY(by_smoothing(context, &poll));
         NCE_TRY(by_communities(context, &poll));
-        NCE_TRY(by_gaussians(context, &poll, self->voters - 2));
+        NCE_TRY(by_gaussians(context, &poll, 2));
         nce_memory_release(context, mark);
     }
     return NCE_OK;
