@@ -52,7 +52,9 @@ def from_mlbench(name: str, column: str) -> Labelled:
 def fashion_pixels() -> Labelled:
     folder = Path("/usr/share/datasets/fashion-mnist")
     pixels, labels = (
-        np.frombuffer(gzip.decompress((folder / f"t10k-{name}-ubyte.gz").read_bytes()), "u1")[start:]
+        np.frombuffer(gzip.decompress((folder / f"t10k-{name}-ubyte.gz").read_bytes()), "u1")[
+            start:
+        ]
         for name, start in (("images-idx3", 16), ("labels-idx1", 8))
     )
     return pixels.reshape(-1, 784)[:MOST_ROWS].astype("f4"), labels[:MOST_ROWS].astype(int)

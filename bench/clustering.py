@@ -13,7 +13,15 @@ from sklearn.metrics import adjusted_rand_score, roc_auc_score, silhouette_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from bench.cluster_sets import (
-    IMAGES, SHAPES, TEXTS, VARIED, Labelled, load, named, path_of, set_aside,
+    IMAGES,
+    SHAPES,
+    TEXTS,
+    VARIED,
+    Labelled,
+    load,
+    named,
+    path_of,
+    set_aside,
 )
 from bench.commands import fastest
 from bench.driver import Host

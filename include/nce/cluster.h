@@ -167,9 +167,10 @@ NCE_API nce_status nce_map(nce_context *context, const nce_result *fit, const nc
                            nce_result *prediction);
 
 /**
- * Adds to a prediction the `texts`, each cluster's `keywords`, its surest texts (`examples`) and its
- * most `doubtful` ones. Each of these lists has equally many texts for every cluster, one cluster
- * after another, and is padded with empty ones. Keywords fill the `cluster_names` that no label has.
+ * Adds to a prediction the `texts`, each cluster's `keywords`, its surest texts (`examples`) and
+ * its most `doubtful` ones. Each of these lists has equally many texts for every cluster, one
+ * cluster after another, and is padded with empty ones. Keywords fill the `cluster_names` that no
+ * label has.
  *
  * @param texts A result whose entry `texts` has one text for each row, as nce_read_texts gives.
  * @param prediction A result of nce_predict that has clusters. It is changed, and stays the

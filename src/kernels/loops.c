@@ -52,7 +52,9 @@ static double squared_norm(const float *in, const float *centre, float scale, si
     return sum_float_lanes(squares);
 }
 
-static inline __attribute__((always_inline)) void mix_vectors(float *out, const float *rows, size_t stride, const nce_link *edges, size_t count, size_t vectors)
+static inline __attribute__((always_inline)) void mix_vectors(float *out, const float *rows,
+                                                              size_t stride, const nce_link *edges,
+                                                              size_t count, size_t vectors)
 {
     floats sums[4] = {0};
     for (const nce_link *edge = edges; edge < edges + count; edge++)

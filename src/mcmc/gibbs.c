@@ -171,8 +171,7 @@ static void add_base(nce_chains *all, const chains *self, size_t a, double *out)
     const nce_site *site = graph->sites + a;
     const size_t n = self->block->padded;
     const double *base = self->model->base + site->first, *gaps = nce_gaps_of(all, a),
-                 unit =
-                     site->levels ? 1 : all->sampler->coordinates.inverse[a * (graph->cols + 1)],
+                 unit = site->levels ? 1 : all->sampler->coordinates.inverse[a * (graph->cols + 1)],
                  log_z = nce_site_log_z(site, self->block->kernels, base, self->pulls) + log(unit);
     double *term = memset(all->before, 0, n * sizeof *term);
     site->kind->expand(site, self->block, self->x + a * n, self->fields);

@@ -36,13 +36,13 @@ typedef struct nce_jump {
 enum { NCE_STRETCH, NCE_LEAPFROG, NCE_FIRST_JUMP, NCE_OTHER_MOVES = 2 + NCE_MOST_JUMPS };
 
 typedef struct nce_sampler {
-    nce_space space;           /* in the chains' units */
-    const nce_domain *domains; /* in the user's */
+    nce_space space;             /* in the chains' units */
+    const nce_domain *domains;   /* in the user's */
     nce_coordinates coordinates; /* a copy, since a sampler may outlive its density */
-    bool is_scaled;      /* those units are the model's coordinates */
-    bool transforms;     /* or they are the user's, and the model has others */
-    bool is_conditional; /* each chain has a Z of its own */
-    bool is_mapped;      /* z is not x */
+    bool is_scaled;              /* those units are the model's coordinates */
+    bool transforms;             /* or they are the user's, and the model has others */
+    bool is_conditional;         /* each chain has a Z of its own */
+    bool is_mapped;              /* z is not x */
     double log_volume, radial_spread;
     nce_model *model;
     double *theta;

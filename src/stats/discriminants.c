@@ -36,7 +36,8 @@ static bool maximize(mixture *self, size_t rows)
     const size_t d = self->cols;
     double trace = 0;
     memcpy(self->within, self->scatter, d * d * sizeof *self->within);
-    for (const double *total = self->totals; total < self->totals + self->k * (d + 1); total += d + 1)
+    for (const double *total = self->totals; total < self->totals + self->k * (d + 1);
+         total += d + 1)
         for (size_t j = 0; j < d; j++)
             nce_add_scaled(self->within + j * d, -total[j] / (total[d] + 1e-9), total, d);
     nce_scale(self->within, 1 / (double)rows, d * d);

@@ -1,5 +1,5 @@
-/* A graph laid out in the plane, by noise-contrastive estimation: its edges are the data, and random
- * pairs the noise (Damrich, Böhm, Hamprecht and Kobak 2023). */
+/* A graph laid out in the plane, by noise-contrastive estimation: its edges are the data, and
+ * random pairs the noise (Damrich, Böhm, Hamprecht and Kobak 2023). */
 #ifndef NCE_STATS_LAYOUT_H
 #define NCE_STATS_LAYOUT_H
 

@@ -160,8 +160,8 @@ static void average_block(const void *arguments, const nce_block *block, double 
 nce_status nce_neighbours_average(nce_context *context, const nce_neighbours *self,
                                   const nce_source *from, float own, const nce_source *to)
 {
-    const nce_job job = {average_block, &(averaging){self, from, to, own},
-                         .has_side_effects = true, .grain = GRAIN};
+    const nce_job job = {average_block, &(averaging){self, from, to, own}, .has_side_effects = true,
+                         .grain = GRAIN};
     return nce_run(context, &job, &(nce_source){self->rows}, 1, NULL);
 }
 
@@ -211,8 +211,12 @@ nce_status nce_neighbours_vote(nce_context *context, const nce_neighbours *self,
     NCE_NEW(context, sums, k + 1);
     NCE_TRY(nce_points_new(context, self->rows, k, &pass.tallies));
     const nce_job tally = {tally_block, &pass, .has_side_effects = true, .grain = GRAIN},
-                  vote = {vote_block, &pass, .sums = k + 1, .scratch = k / NCE_LANES + 1,
-                          .has_side_effects = true, .grain = GRAIN};
+                  vote = {vote_block,
+                          &pass,
+                          .sums = k + 1,
+                          .scratch = k / NCE_LANES + 1,
+                          .has_side_effects = true,
+                          .grain = GRAIN};
     for (size_t round = 0, zero = k + 1; round < VOTES && zero > k; round++) {
         NCE_TRY(nce_run(context, &tally, &(nce_source){self->rows}, 1, NULL));
         NCE_TRY(nce_run(context, &vote, &(nce_source){self->rows}, 1, sums));

@@ -19,7 +19,8 @@ typedef struct nce_nearest {
 
 nce_status nce_nearest_new(nce_context *context, const nce_source *points, size_t k,
                            nce_nearest *self);
-/* Keeps k of each list, and takes a row that is not `preferred` only if there are too few others. */
+/* Keeps k of each list, and takes a row that is not `preferred` only if there are too few others.
+ */
 nce_status nce_nearest_among(nce_context *context, const nce_nearest *all, const bool *preferred,
                              size_t k, nce_nearest *self);
 

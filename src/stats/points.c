@@ -139,7 +139,8 @@ static nce_status search_on_device(nce_context *context, const nce_source *queri
                                      .most_bytes = context->device_bytes,
                                      .read = nce_feed_read,
                                      .reader = &feed};
-    const nce_device_search wanted = {nce_point(targets, 0), targets->rows, nce_float_stride(targets->cols), self->among.k,
+    const nce_device_search wanted = {nce_point(targets, 0), targets->rows,
+                                      nce_float_stride(targets->cols), self->among.k,
                                       self->nearest};
     return context->backend->search(context->device, &rows, &wanted, context->message);
 }

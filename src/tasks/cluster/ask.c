@@ -95,7 +95,8 @@ nce_status nce_ask_for_labels(nce_context *context, const nce_clustering *self,
         pass.gains[best] = -1;
         memcpy(pass.newest, pass.covariance + best * count, count * sizeof *pass.newest);
         nce_scale(pass.newest, 1 / sqrt(pass.newest[best] + NCE_LABEL_NOISE), count);
-        asked[a] = (double)nce_users_row(self, nce_source_table_row(&self->sample.rows, rows[best]));
+        asked[a] =
+            (double)nce_users_row(self, nce_source_table_row(&self->sample.rows, rows[best]));
     }
     return nce_put_vector(context, nce_key_ask, asked, wanted);
 }

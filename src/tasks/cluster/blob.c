@@ -1,12 +1,19 @@
-/* Whether there are any clusters. The points are set against one Gaussian blob of their shape, which
- * is cut up in the same way. */
+/* Whether there are any clusters. The points are set against one Gaussian blob of their shape,
+ * which is cut up in the same way. */
 #include "core/linalg.h"
 #include "tasks/cluster/vote.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { NEIGHBOURS = 10, ROUNDS = 4, TESTED_ROWS = 1500, TESTED_NUMBERS = 10, BLOB_ROWS = 4500, MOST_BLOBS = 16 };
+enum {
+    NEIGHBOURS = 10,
+    ROUNDS = 4,
+    TESTED_ROWS = 1500,
+    TESTED_NUMBERS = 10,
+    BLOB_ROWS = 4500,
+    MOST_BLOBS = 16
+};
 enum { FEWEST_TESTED = 40, EMBEDDING_AXES = 32 };
 static const double EVIDENCE = 4.5, MOST_LOSS = 5;
 
@@ -18,8 +25,8 @@ typedef struct measures {
 } measures;
 
 /* Cuts one tree of the points into 2, 3 and so on clusters, and adds a share of their measures. */
-static nce_status profile(nce_context *context, const nce_source *points, size_t count, double share,
-                          measures *sums)
+static nce_status profile(nce_context *context, const nce_source *points, size_t count,
+                          double share, measures *sums)
 {
     nce_allocation *mark = nce_memory_mark(context);
     const size_t rows = points->rows;
@@ -112,7 +119,8 @@ static nce_status try_angles(nce_context *context, const nce_subsample *sample, 
 nce_status nce_test_for_clusters(nce_context *context, const nce_subsample *sample,
                                  const nce_source *points, bool *found, bool *by_angle)
 {
-    const size_t rows = nce_min(points->rows, TESTED_ROWS), blobs = nce_min(MOST_BLOBS, BLOB_ROWS / rows);
+    const size_t rows = nce_min(points->rows, TESTED_ROWS),
+                 blobs = nce_min(MOST_BLOBS, BLOB_ROWS / rows);
     const size_t count = nce_min(TESTED_NUMBERS, rows / 10);
     *found = rows < FEWEST_TESTED;
     *by_angle = sample->rows.cols >= EMBEDDING_AXES &&

@@ -25,8 +25,9 @@ nce_status nce_cluster_check(nce_context *context, const nce_cluster_options *op
     if (options->ask > NCE_MOST_ASKED)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "--ask takes at most %d rows", NCE_MOST_ASKED);
     const bool by_labels = options->labels && options->k.most == NCE_K_LABELS;
-    if (!automatic && !by_labels && (options->k.least < 1 || options->k.least > options->k.most ||
-                       options->k.most > MOST_CLUSTERS))
+    if (!automatic && !by_labels &&
+        (options->k.least < 1 || options->k.least > options->k.most ||
+         options->k.most > MOST_CLUSTERS))
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "the number of clusters must be from 1 to %d, and a range must rise",
                         MOST_CLUSTERS);
@@ -124,7 +125,8 @@ static nce_status cluster_by_head(nce_context *context, nce_clustering *self,
     NCE_TRY(nce_head_prepare(context, self));
     NCE_TRY(list_choices(context, self->options->k, &numbers));
     NCE_NEW(context, starts, numbers.count);
-    NCE_TRY(nce_compare_by_head(context, self, numbers.ks, numbers.count, starts, numbers.criteria));
+    NCE_TRY(
+        nce_compare_by_head(context, self, numbers.ks, numbers.count, starts, numbers.criteria));
     NCE_TRY(choose(context, &numbers));
     return nce_fit_by_head(context, self, &starts[numbers.best], clusters);
 }
@@ -149,8 +151,8 @@ static nce_status hold_vote(nce_context *context, nce_clustering *self, bool *fo
                          &self->vote);
 }
 
-/* The head revises the clusters that it knows. If that is all of them, it makes `clusters`. The vote
- * stands if the revision is no better, as with a small reference. */
+/* The head revises the clusters that it knows. If that is all of them, it makes `clusters`. The
+ * vote stands if the revision is no better, as with a small reference. */
 static nce_status consult_head(nce_context *context, nce_clustering *self, nce_clusters *clusters)
 {
     const size_t k = self->vote.k, size = self->views.rows * k;
@@ -202,8 +204,9 @@ static nce_status cluster_by_vote(nce_context *context, nce_clustering *self,
         NCE_TRY(nce_use_labels(context, self));
     self->has_estimate = found || self->given.read.count > 1;
     if (!self->has_estimate && options->k.most > 1)
-        NCE_TRY(nce_warn(context, "one Gaussian blob has clusters as clear as these rows', so there "
-                                  "may be no clusters, and the errors are not estimated"));
+        NCE_TRY(nce_warn(context,
+                         "one Gaussian blob has clusters as clear as these rows', so there "
+                         "may be no clusters, and the errors are not estimated"));
     if (clusters->k && !self->given.rows)
         return NCE_OK;
     return nce_fit_prototypes(context, &self->sample, &self->vote, clusters);
@@ -226,8 +229,8 @@ static nce_status narrow_range(nce_context *context, const nce_given_labels *giv
     k->least = nce_max(k->least, classes);
     if (classes > nce_min(k->most, MOST_CLUSTERS))
         return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "%s has %zu classes, which need more than %zu clusters%s", given->table.name,
-                        classes, nce_min(k->most, MOST_CLUSTERS),
+                        "%s has %zu classes, which need more than %zu clusters%s",
+                        given->table.name, classes, nce_min(k->most, MOST_CLUSTERS),
                         classes > MOST_CLUSTERS ? ", the limit" : ": try --k=labels");
     return NCE_OK;
 }
@@ -250,7 +253,8 @@ nce_status nce_cluster_rows(nce_context *context, const nce_cluster_options *opt
     used.rank = form == NCE_SOFTMAXES ? used.rank : NCE_RANK_FULL;
     nce_table data = *features, reference = used.reference ? *used.reference : data, labels;
     if (used.reference_labels)
-        NCE_TRY(nce_labels_by_row(context, used.reference_labels, used.reference, used.letter_case, &labels));
+        NCE_TRY(nce_labels_by_row(context, used.reference_labels, used.reference, used.letter_case,
+                                  &labels));
     used.reference_labels = used.reference_labels ? &labels : NULL;
     size_t *kept = NULL;
     NCE_TRY(nce_features_prepare(context, &used, &data, used.reference ? &reference : NULL, &kept));

@@ -22,7 +22,8 @@ struct nce_cluster_options {
 /* Whether the user has asked for the head's mixture to fit every cluster, with no neighbours. */
 static inline bool nce_is_all_by_head(const nce_cluster_options *self)
 {
-    return self->rank != NCE_RANK_AUTO || (!self->novel_classes && (self->weight || self->reference_labels));
+    return self->rank != NCE_RANK_AUTO ||
+           (!self->novel_classes && (self->weight || self->reference_labels));
 }
 
 /* cluster.c: the checks that need no rows; and nce_cluster as a step of another task. */

@@ -158,7 +158,8 @@ static nce_status standardize(nce_context *context, nce_source *samples, size_t 
     return NCE_OK;
 }
 
-nce_status nce_clustering_open(nce_context *context, const nce_table *features, nce_clustering *self)
+nce_status nce_clustering_open(nce_context *context, const nce_table *features,
+                               nce_clustering *self)
 {
     const nce_cluster_options *options = self->options;
     self->cols = features->cols;

@@ -53,7 +53,8 @@ static nce_status check_labels(nce_context *context, const nce_cluster_options *
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "%s: row %zu has the label %.10g, but with a head the labels are its "
                             "row numbers, 0 to %zu",
-                            options->reference_labels->name, i + 1, label, options->weight->rows - 1);
+                            options->reference_labels->name, i + 1, label,
+                            options->weight->rows - 1);
     }
     return NCE_OK;
 }

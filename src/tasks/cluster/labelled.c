@@ -56,9 +56,9 @@ nce_status nce_read_given_labels(nce_context *context, const nce_table *features
         given->read.classes[i] = given->read.classes[nce_users_row(self, i)];
         given->rows += given->read.classes[i] < given->read.count;
     }
-    return given->rows ? NCE_OK
-                       : NCE_FAIL(context, NCE_ERROR_INPUT, "%s gives no row a label",
-                                  given->table.name);
+    return given->rows
+               ? NCE_OK
+               : NCE_FAIL(context, NCE_ERROR_INPUT, "%s gives no row a label", given->table.name);
 }
 
 static size_t class_of(const nce_clustering *self, size_t row)

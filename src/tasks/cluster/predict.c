@@ -15,15 +15,15 @@ static nce_status load_prototypes(nce_context *context, const nce_result *fit, s
     NCE_TRY(nce_saved_count(context, fit, nce_key_k,
                             nce_result_columns(fit, nce_key_prototype_shares), &clusters->k));
     nce_prototypes *self = &clusters->prototypes;
-    *self = (nce_prototypes){
-        {axes, nce_result_number(fit, nce_key_by_angle) == 1}, count, clusters->k};
+    *self =
+        (nce_prototypes){{axes, nce_result_number(fit, nce_key_by_angle) == 1}, count, clusters->k};
     if (!count || !axes)
         return nce_saved_damaged(context, nce_key_prototypes);
     NCE_TRY(nce_saved_values(context, fit, nce_key_prototype_axes, axes, cols + 1,
                              &self->projection.axes));
     NCE_TRY(nce_saved_values(context, fit, nce_key_prototypes, count, axes, &self->places));
-    NCE_TRY(
-        nce_saved_values(context, fit, nce_key_prototype_shares, count, self->width, &self->values));
+    NCE_TRY(nce_saved_values(context, fit, nce_key_prototype_shares, count, self->width,
+                             &self->values));
     for (size_t i = 0; i < count * self->width; i++)
         if (self->values[i] < 0)
             return nce_saved_damaged(context, nce_key_prototype_shares);
@@ -73,7 +73,8 @@ static nce_status arrange(nce_context *context, const nce_result *fit, size_t co
                : nce_table_gather(context, features, NULL, features->rows, columns, cols, features);
 }
 
-nce_status nce_open_saved_rows(nce_context *context, const nce_result *fit, nce_table *features, size_t **kept, nce_source *source)
+nce_status nce_open_saved_rows(nce_context *context, const nce_result *fit, nce_table *features,
+                               size_t **kept, nce_source *source)
 {
     float *centre;
     double *saved, *scale;
@@ -141,7 +142,8 @@ nce_status nce_predict_clusters(nce_context *context, const nce_result *fit, con
         NCE_TRY(nce_set_log_density(context, log_density, rows));
     }
     NCE_TRY(nce_set_clusters(context, fit, posterior, rows, clusters.k));
-    for (size_t c = 0; nce_result_text(fit, nce_key_cluster_names, clusters.k - 1) && c < clusters.k; c++)
+    for (size_t c = 0;
+         nce_result_text(fit, nce_key_cluster_names, clusters.k - 1) && c < clusters.k; c++)
         NCE_TRY(nce_append_text(context, nce_key_cluster_names,
                                 nce_result_text(fit, nce_key_cluster_names, c)));
     if (nce_result_kind(fit, nce_key_centres) != NCE_ABSENT) {

@@ -114,7 +114,8 @@ nce_status nce_fit_prototypes(nce_context *context, const nce_subsample *sample,
     NCE_TRY(nce_context_progress(context, "placing prototypes", 0));
     NCE_TRY(nce_vote_labels(context, vote, &labels));
     NCE_NEW(context, misses, size);
-    const bool is_tried[SPACES] = {true, vote->views->by_angle, vote->is_by_head && vote->k <= sample->rows.cols};
+    const bool is_tried[SPACES] = {true, vote->views->by_angle,
+                                   vote->is_by_head && vote->k <= sample->rows.cols};
     for (space kind = PLAIN; kind < SPACES; kind++) {
         if (!is_tried[kind])
             continue;
@@ -149,7 +150,8 @@ static void raise_cluster(nce_clusters *self, size_t cols, size_t c, double rise
         self->lines[(m * self->k + c + 1) * (cols + 1) - 1] += rise;
     for (size_t p = 0; p < self->prototypes.count; p++) {
         double *share = self->prototypes.values + p * self->k + c;
-        *share = fmin(1 / LEAST_SHARE, fmax(*share, LEAST_SHARE * LEAST_SHARE) * exp(fmin(rise, 10)));
+        *share =
+            fmin(1 / LEAST_SHARE, fmax(*share, LEAST_SHARE * LEAST_SHARE) * exp(fmin(rise, 10)));
     }
 }
 

@@ -104,8 +104,8 @@ static nce_status agreement_by_chance(nce_context *context, const nce_views *vie
 /* Agreement counts as far as it clearly exceeds chance, and far more where it is almost perfect. */
 static double weight_of(const step *self, double chance)
 {
-    return pow(fmax(self->modularity, 1e-3), 3) * pow(fmax(self->agreement - chance - 0.1, 1e-3), 2) /
-           (1.02 - self->agreement);
+    return pow(fmax(self->modularity, 1e-3), 3) *
+           pow(fmax(self->agreement - chance - 0.1, 1e-3), 2) / (1.02 - self->agreement);
 }
 
 /* The best of many weights that are nearly equal would vary by chance. So a k's criterion is its

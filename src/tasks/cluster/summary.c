@@ -90,7 +90,8 @@ static nce_status count_clusters(nce_context *context, const nce_clustering *sel
         NCE_TRY(nce_warn(context,
                          "the clusters overlap so much that %.0f%% of the rows are likely wrong: "
                          "try %s%s",
-                         100 * errors / (double)rows, self->given.rows ? "more labels" : "fewer clusters",
+                         100 * errors / (double)rows,
+                         self->given.rows ? "more labels" : "fewer clusters",
                          self->options->fitted_rows || !self->options->weight
                              ? ""
                              : ", and check that the head is that of the features"));
@@ -136,7 +137,8 @@ static nce_status save_prototypes(nce_context *context, const nce_prototypes *se
     NCE_TRY(nce_put_number(context, nce_key_by_angle, along->by_angle));
     NCE_TRY(nce_put_matrix(context, nce_key_prototype_axes, along->axes, along->count, cols + 1));
     NCE_TRY(nce_put_matrix(context, nce_key_prototypes, self->places, self->count, along->count));
-    return nce_put_matrix(context, nce_key_prototype_shares, self->values, self->count, self->width);
+    return nce_put_matrix(context, nce_key_prototype_shares, self->values, self->count,
+                          self->width);
 }
 
 static nce_status save_plane(nce_context *context, const nce_clustering *self)
@@ -145,7 +147,8 @@ static nce_status save_plane(nce_context *context, const nce_clustering *self)
     double *lines;
     NCE_NEW(context, lines, 2 * (cols + 1));
     for (size_t r = 0; r < nce_min(2, self->sample.axes.count); r++)
-        memcpy(lines + r * (cols + 1), self->sample.axes.directions + r * cols, cols * sizeof *lines);
+        memcpy(lines + r * (cols + 1), self->sample.axes.directions + r * cols,
+               cols * sizeof *lines);
     return nce_put_matrix(context, nce_key_view, lines, 2, cols + 1);
 }
 

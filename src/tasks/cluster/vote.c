@@ -16,8 +16,9 @@ static const float DISCOUNT = 0.8F;
 /* Of a row's posterior, the part that is its own. The rest is its neighbours'. */
 static const float OWN = 0.6F;
 
-/* A voter's merit is its modularity over its cut. Sizes that are very nearly equal are seldom
- * chance, and add to it; how unequal others are hardly counts. */
+/* A voter's merit is the inverse of its cut. Its modularity keeps it from splitting off a few
+ * rows, but would also halve a large cluster, and so enters by a root. Sizes that are very nearly
+ * equal are seldom chance, and add to it; how unequal others are hardly counts. */
 static nce_status judge(nce_context *context, const nce_vote *self, const size_t *labels,
                         double *merit)
 {
@@ -29,7 +30,7 @@ static nce_status judge(nce_context *context, const nce_vote *self, const size_t
         shares[labels[i]] += 1 / (double)rows;
     for (size_t c = 0; c < self->k; c++)
         imbalance += shares[c] > 0 ? shares[c] * log(shares[c]) : 0;
-    *merit = fmax(modularity, 1e-3) * (1 + 0.15 / (imbalance + 0.01)) / cut;
+    *merit = cbrt(fmax(modularity, 1e-3)) * (1 + 0.12 / (imbalance + 0.007)) / cut;
     return NCE_OK;
 }
 
@@ -81,7 +82,8 @@ static void discount(const nce_source *shares, size_t k)
 
 /* A cluster that wins no row gets back, by a bare majority, those that the central voter gave it.
  */
-static nce_status restore_outvoted(nce_context *context, const nce_vote *self, const size_t *central)
+static nce_status restore_outvoted(nce_context *context, const nce_vote *self,
+                                   const size_t *central)
 {
     const size_t rows = self->views->rows, k = self->k;
     bool *wins;

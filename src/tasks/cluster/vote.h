@@ -36,7 +36,8 @@ nce_status nce_make_views(nce_context *context, const nce_subsample *sample,
                           const nce_source *plain, bool by_angle, nce_views *self);
 /* Gives the graphs of the views as many neighbours as clusters of that size allow. */
 nce_status nce_link_views(nce_context *context, nce_views *self, size_t cluster_rows);
-/* Means over the views: geometric of the share of pairs that the labels part, which is never 0, and plain of their modularity. */
+/* Means over the views: geometric of the share of pairs that the labels part, which is never 0, and
+ * plain of their modularity. */
 nce_status nce_judge_labels(nce_context *context, const nce_views *self, const size_t *labels,
                             size_t k, double *cut, double *modularity);
 
@@ -64,8 +65,8 @@ nce_status nce_test_for_clusters(nce_context *context, const nce_subsample *samp
 nce_status nce_draw_blob(nce_context *context, const nce_source *points, size_t stream,
                          nce_source *blob);
 
-/* stability.c: the number of clusters, from `least` to `most`, on which independent runs agree best.
- * It saves the table of choices. */
+/* stability.c: the number of clusters, from `least` to `most`, on which independent runs agree
+ * best. It saves the table of choices. */
 nce_status nce_choose_by_stability(nce_context *context, const nce_views *views, size_t least,
                                    size_t most, size_t *k);
 

@@ -11,7 +11,10 @@ enum { VOTERS_A_VIEW = 16, SMOOTHING_NEIGHBOURS = 20, RESTARTS_A_START = 8, GAUS
 static const struct {
     size_t rounds;
     bool kmeans, ward, average;
-} STAGES[] = {{1, .kmeans = true}, {4, true, true}, {12, false, true, true}, {32, false, true, true},
+} STAGES[] = {{1, .kmeans = true},
+              {4, true, true},
+              {12, false, true, true},
+              {32, false, true, true},
               {100, .ward = true}};
 
 /* Communities are looked for among so many neighbours, and so many for each cluster are joined. */
@@ -80,7 +83,8 @@ static nce_status by_tree(nce_context *context, const polling *self, const nce_g
 static nce_status by_smoothing(nce_context *context, const polling *self)
 {
     nce_smoothing smoothed;
-    NCE_TRY(nce_smoothing_new(context, &self->view->points, &self->graph, self->vote->k, &smoothed));
+    NCE_TRY(
+        nce_smoothing_new(context, &self->view->points, &self->graph, self->vote->k, &smoothed));
     for (size_t s = 0; s < NCE_LENGTH(STAGES); s++) {
         nce_allocation *mark = nce_memory_mark(context);
         nce_groups groups;
@@ -116,7 +120,8 @@ static nce_status by_communities(nce_context *context, const polling *self)
         nce_merge *merges;
         if (run->count < k)
             continue;
-        NCE_TRY(nce_group_by_labels(context, &self->view->points, run->labels, run->count, &groups));
+        NCE_TRY(
+            nce_group_by_labels(context, &self->view->points, run->labels, run->count, &groups));
         NCE_TRY(nce_agglomerate_links(context, &groups, run->graph, &merges));
         NCE_TRY(nce_cut_tree(context, &groups, merges, k, next_ballot(self)));
         NCE_TRY(cast(context, self));
@@ -130,7 +135,7 @@ static nce_status by_gaussians(nce_context *context, const polling *self, size_t
     const size_t voter = nce_max(self->vote->voters, back) - back;
     size_t *labels = next_ballot(self);
     memmove(labels, self->vote->ballots + voter * self->graph.rows,
-           self->graph.rows * sizeof *labels);
+            self->graph.rows * sizeof *labels);
     NCE_TRY(nce_fit_tied_gaussians(context, &self->view->points, NCE_VIEW_AXES, self->vote->k,
                                    GAUSSIAN_ROUNDS, labels));
     return cast(context, self);
@@ -145,10 +150,10 @@ nce_status nce_gather_ballots(nce_context *context, const nce_source *sample, si
         nce_allocation *mark = nce_memory_mark(context);
         polling poll = {self, view, nce_max(1, restarts / RESTARTS_A_START)};
         bool crowded;
-        NCE_TRY(nce_neighbours_new(
-            context, &view->nearest,
-            nce_min(SMOOTHING_NEIGHBOURS, nce_max(2, views->rows / self->k) - 1), NCE_ONE_WAY,
-            &poll.graph));
+        NCE_TRY(
+            nce_neighbours_new(context, &view->nearest,
+                               nce_min(SMOOTHING_NEIGHBOURS, nce_max(2, views->rows / self->k) - 1),
+                               NCE_ONE_WAY, &poll.graph));
         NCE_TRY(by_kmeans(context, &poll, &view->points, &crowded));
         if (crowded && view == views->each)
             return nce_refuse_crowded(context, sample, self->k);

@@ -212,7 +212,8 @@ static nce_status open_rule(nce_context *context, const nce_table *components, s
 {
     const size_t width = components->cols + 1;
     double *ridge;
-    NCE_TRY(nce_open_saved_rows(context, context->result, (nce_table *)components, NULL, &self->all));
+    NCE_TRY(
+        nce_open_saved_rows(context, context->result, (nce_table *)components, NULL, &self->all));
     self->sample = self->all;
     NCE_TRY(nce_source_sample(context, &self->sample, FITTED_ROWS, 3));
     self->sample.weight = 1;
