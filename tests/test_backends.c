@@ -301,7 +301,7 @@ static void neighbours(void **state)
 {
     (void)state;
     const size_t cols = 21, k = 5;
-    const nce_source queries = features(DATA, cols);
+    const nce_source queries = features(DATA, nce_padded(cols));
     nce_source targets;
     nce_neighbour *expected, *found;
     assert_ok(nce_points_new(context, 301, cols, &targets));

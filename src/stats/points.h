@@ -16,7 +16,8 @@ static inline float *nce_point(const nce_source *self, size_t row)
 /* Sets `unit` to the rows of any source, each divided by its length. */
 nce_status nce_unit_points(nce_context *context, const nce_source *source, const nce_source *unit);
 
-/* Lists the k nearest of the points `targets` for each query, nearest first. */
+/* Lists the k nearest of the points `targets` for each query, nearest first. Both must have as many
+ * columns, and those of points are padded. */
 nce_status nce_find_nearest(nce_context *context, const nce_source *queries,
                             const nce_source *targets, size_t k, nce_neighbour **nearest);
 
