@@ -1,5 +1,7 @@
 """Clustering with labels on a few rows, and the choice of rows to label."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.stats import binom
@@ -48,6 +50,31 @@ def test_what_cannot_be_labels(rng):
     assert "a different label" in refusal(*words, save("l.npy", np.arange(50)))
     assert "no row a label" in refusal(*words, save("l.npy", np.full(50, -1)))
     assert "5 classes" in refusal(*words, save("l.npy", np.arange(50) % 5), "-k3")
+
+
+@pytest.mark.parametrize("word", ["-", "Unknown", "-1"])
+def test_a_placeholder_is_no_class(rng, word):
+    save("x.npy", rng.normal(size=(50, 3)))
+    Path("l.txt").write_text("\n".join(["1", "2", "", "1", *[word] * 45, "2"]))
+    assert "leave the cell empty" in refusal("cluster", "x.npy", "--labels=l.txt")
+
+
+def test_labels_in_one_cluster_cast_no_doubt_on_the_others(rng):
+    truth = np.arange(1000) // 200
+    save("x.npy", 20 * np.eye(5)[truth] + rng.normal(size=(1000, 5)))
+    result = with_labels(truth, np.arange(50))
+    assert result["errors"] == 0
+    assert result["estimated_errors"] < 5
+
+
+def test_copies_share_a_label_and_leave_a_draw_random(rng):
+    values, truth = study.blobs(rng, 800, 30, np.ones(4))
+    order = rng.permutation(np.repeat(np.arange(800), rng.zipf(1.8, 800).clip(max=100)))[:2000]
+    save("x.npy", values[order])
+    result = with_labels(truth[order], np.arange(100), "--assignments=a.csv")
+    assert result["errors_interval"] is not None
+    clusters = read_csv("a.csv")[:, 0]
+    assert len(set(zip(order, clusters, strict=True))) == len(set(order))
 
 
 def test_the_interval_is_near_that_of_a_binomial_share(rng):

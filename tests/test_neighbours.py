@@ -57,7 +57,7 @@ def test_new_classes_beside_a_labelled_reference(rng):
     save("reference.npy", rows[truth < 75])
     save("labels.npy", truth[truth < 75])
     lead = 0
-    for _ in range(8):
+    for _ in range(32):
         new = np.isin(truth, 75 + rng.choice(75, 10, replace=False))
         result = cluster(
             rows[new], truth[new], "--reference=reference.npy", "--reference-labels=labels.npy"
@@ -265,3 +265,15 @@ def test_k_varies_little_with_the_seed(name):
     path = shared(f"clusters/{name}.npy")
     ks = [report("cluster", path, "-kauto", "--seed", seed)["k"] for seed in range(1, 6)]
     assert max(ks) <= 1.5 * min(ks)
+
+
+@pytest.mark.parametrize("k", ["3", "auto"])
+def test_a_pile_of_copies_is_a_cluster(rng, k):
+    rows, truth = blobs(rng, [200, 200, 1])
+    order = np.r_[:401, [np.argmax(truth == 2)] * 299]
+    words = save("x.npy", rows[order]), "--truth", save("t.npy", truth[order]), "-k", k
+    assert report("cluster", *words)["errors"] == 0
+
+
+def test_auto_leaves_five_rows_for_a_cluster(rng):
+    assert report("cluster", save("x.npy", rng.normal(size=(12, 16))), "-kauto")["k"] == 2

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { MOST_CLUSTERS = 1000, MOST_FEATURES = 1000000, MOST_RESTARTS = 1000 };
-enum { MOST_AUTO_K = 300, FEWEST_DISTINCT = 100, DISTINCT_A_CLUSTER = 10 };
+enum { MOST_AUTO_K = 300 };
 static const double NEAR_TIE = 10; /* nats */
 
 nce_status nce_cluster_check(nce_context *context, const nce_cluster_options *options)
@@ -135,7 +135,8 @@ static nce_status cluster_by_head(nce_context *context, nce_clustering *self,
 static nce_status hold_vote(nce_context *context, nce_clustering *self, bool *found)
 {
     const nce_range range = self->options->k;
-    const size_t most = range.most == NCE_K_AUTO ? nce_max(MOST_AUTO_K, range.least) : range.most;
+    const size_t room = nce_min(MOST_AUTO_K, nce_most_clusters(self->sample.rows.rows));
+    const size_t most = range.most == NCE_K_AUTO ? nce_max(room, range.least) : range.most;
     size_t k = range.least;
     nce_source points;
     bool by_angle;
@@ -189,12 +190,9 @@ static nce_status cluster_by_vote(nce_context *context, nce_clustering *self,
                                   nce_clusters *clusters)
 {
     const nce_cluster_options *options = self->options;
-    const size_t least = options->k.least;
     bool found;
     NCE_TRY(nce_sample_labelled_rows(context, self));
-    NCE_TRY(nce_drop_copies(
-        context, nce_max(least < options->k.most ? 0 : FEWEST_DISTINCT, DISTINCT_A_CLUSTER * least),
-        self));
+    NCE_TRY(nce_drop_copies(context, self));
     if (options->weight || options->reference_labels)
         NCE_TRY(nce_head_prepare(context, self));
     NCE_TRY(hold_vote(context, self, &found));
@@ -218,7 +216,9 @@ static nce_status cluster_by_nce(nce_context *context, nce_clustering *self, nce
     NCE_TRY(nce_put_number(context, nce_key_novel_classes, 0));
     NCE_TRY(nce_is_all_by_head(self->options) ? cluster_by_head(context, self, clusters)
                                               : cluster_by_vote(context, self, clusters));
-    return nce_fill_empty_clusters(context, &self->sample, clusters);
+    /* Labels may show that the clusters beyond their classes are not needed. */
+    return nce_fill_empty_clusters(
+        context, &self->sample, self->given.rows ? self->given.read.count : clusters->k, clusters);
 }
 
 /* Each class of the labels needs a cluster. */

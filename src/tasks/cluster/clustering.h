@@ -59,7 +59,9 @@ typedef struct nce_clustering {
     nce_source all; /* of the data */
     nce_subsample sample;
     nce_source typical; /* the sample, before it gained the labelled rows or lost copies */
-    nce_views views;    /* of the sample; none for a baseline, or if the head decides all */
+    /* NULL, or the row of the sample that stands for each that it had before it lost copies. */
+    size_t *stand_ins, drawn_rows;
+    nce_views views; /* of the sample; none for a baseline, or if the head decides all */
     nce_vote vote;
     bool has_estimate; /* of errors */
     nce_head head;
@@ -75,9 +77,13 @@ nce_status nce_features_prepare(nce_context *context, const nce_cluster_options 
 /* Fills in what follows the labels, up to the sample. */
 nce_status nce_clustering_open(nce_context *context, const nce_table *features,
                                nce_clustering *self);
-/* Copies of a row would be each other's neighbours, so the sample keeps one, and those with labels.
- * It stays as it is if fewer than `least` rows would remain. */
-nce_status nce_drop_copies(nce_context *context, size_t least, nce_clustering *self);
+
+/* copies.c. Copies would be each other's neighbours, so the sample keeps one, and those with
+ * labels. A pile that would fill half a cluster keeps a cluster's worth. It stays as it is if few
+ * rows would remain. */
+nce_status nce_drop_copies(nce_context *context, nce_clustering *self);
+/* Gives a labelled row's class to its copies. */
+nce_status nce_label_copies(nce_context *context, nce_clustering *self);
 
 static inline size_t nce_users_row(const nce_clustering *self, size_t row)
 {

@@ -74,8 +74,9 @@ nce_status nce_set_clusters(nce_context *context, const nce_result *fit, const d
 nce_status nce_amend_begin(nce_context *context, nce_result *prediction);
 nce_status nce_amend_end(nce_context *context, nce_status status);
 
-/* rule.c: raises clusters that no row of the sample falls in, until one does. */
-nce_status nce_fill_empty_clusters(nce_context *context, const nce_subsample *self,
+/* rule.c: raises those of the first `count` clusters that no row of the sample falls in, until one
+ * does. */
+nce_status nce_fill_empty_clusters(nce_context *context, const nce_subsample *self, size_t count,
                                    nce_clusters *clusters);
 
 /* outliers.c: saves k centres, and how far the sample's rows are from them. */

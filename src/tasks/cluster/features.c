@@ -3,7 +3,6 @@
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -196,42 +195,4 @@ nce_status nce_clustering_open(nce_context *context, const nce_table *features,
     NCE_TRY(nce_context_progress(context, "finding principal axes", 0));
     const size_t wanted = options->rank == NCE_RANK_AUTO ? MOST_AXES : low_rank ? options->rank : 0;
     return nce_principal_axes(context, samples, distinct, nce_max(wanted, 8), &self->sample.axes);
-}
-
-typedef struct signature {
-    double value; /* first, for nce_compare_doubles */
-    size_t row;
-} signature;
-
-/* Rows are taken as copies if they agree along one random direction. */
-nce_status nce_drop_copies(nce_context *context, size_t least, nce_clustering *self)
-{
-    const size_t rows = self->sample.rows.rows;
-    nce_random random = nce_random_stream(context->seed, NCE_RANDOM_AXES, 1);
-    double *direction, *values;
-    signature *sorted;
-    bool *wanted;
-    size_t count = 0;
-    NCE_NEW(context, direction, self->cols);
-    NCE_NEW(context, values, self->cols);
-    NCE_NEW(context, sorted, rows);
-    NCE_NEW(context, wanted, rows);
-    for (size_t j = 0; j < self->cols; j++)
-        direction[j] = nce_random_normal(&random);
-    for (size_t i = 0; i < rows; i++) {
-        nce_source_row(&self->sample.rows, i, values);
-        sorted[i] = (signature){nce_dot(direction, values, self->cols), i};
-    }
-    qsort(sorted, rows, sizeof *sorted, nce_compare_doubles);
-    for (size_t begin = 0, end = 0; begin < rows; begin = end, count++) {
-        size_t first = rows;
-        bool labelled = false;
-        for (; end < rows && sorted[end].value == sorted[begin].value; end++) {
-            labelled |= wanted[sorted[end].row] = nce_is_labelled(self, sorted[end].row);
-            first = nce_min(first, sorted[end].row);
-        }
-        wanted[first] |= !labelled;
-    }
-    return count < least || count == rows ? NCE_OK
-                                          : nce_source_select(context, &self->sample.rows, wanted);
 }

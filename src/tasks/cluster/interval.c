@@ -26,22 +26,25 @@ static void describe(const nce_vote *vote, const size_t *labels, const double *s
 }
 
 /* They do not if a statistic of theirs lies beyond those of all of many random draws. */
-static nce_status look_random(nce_context *context, const nce_vote *vote, const size_t *rows,
+static nce_status look_random(nce_context *context, const nce_clustering *self, const size_t *rows,
                               size_t count, bool *random_like)
 {
+    const nce_vote *vote = &self->vote;
     size_t *labels, *drawn, below[STATISTICS] = {0}, above[STATISTICS] = {0};
     double *sizes, *counts, own[STATISTICS], other[STATISTICS];
     NCE_TRY(nce_vote_labels(context, vote, &labels));
     NCE_NEW(context, drawn, count);
     NCE_NEW(context, sizes, vote->k);
     NCE_NEW(context, counts, vote->k);
-    for (size_t i = 0; i < vote->views->rows; i++)
-        sizes[labels[i]] += 1;
+    for (size_t i = 0; i < self->drawn_rows; i++)
+        sizes[labels[self->stand_ins ? self->stand_ins[i] : i]] += 1;
     describe(vote, labels, sizes, rows, count, counts, own);
     nce_random random = nce_random_stream(context->seed, NCE_RANDOM_CHECK, 0);
     *random_like = true;
     for (size_t draw = 0; draw < DRAWS; draw++) {
-        nce_random_subset(&random, vote->views->rows, count, drawn);
+        nce_random_subset(&random, self->drawn_rows, count, drawn);
+        for (size_t i = 0; self->stand_ins && i < count; i++)
+            drawn[i] = self->stand_ins[drawn[i]];
         describe(vote, labels, sizes, drawn, count, counts, other);
         for (size_t s = 0; s < STATISTICS; s++)
             *random_like &= (below[s] += other[s] < own[s] * (1 - 1e-6)) < DRAWS &&
@@ -66,10 +69,11 @@ nce_status nce_save_label_check(nce_context *context, const nce_clustering *self
     const double trials = count * fmax(1, others) / (count + others);
     const double ends[] = {
         floor(others * wilson((double)check.wrong / count, trials, -1) + 1e-9),
-        ceil(others * wilson((double)(check.wrong + check.unsure) / count, trials, 1) - 1e-9)};
+        ceil(others * wilson((double)(check.wrong + check.unsure) / count, trials, 1) *
+             (1 - 1e-12))};
     bool random_like;
     NCE_TRY(nce_put_number(context, nce_key_labels_checked, count));
     NCE_TRY(nce_put_number(context, nce_key_label_errors, (double)check.wrong));
-    NCE_TRY(look_random(context, &self->vote, rows, check.count, &random_like));
+    NCE_TRY(look_random(context, self, rows, check.count, &random_like));
     return random_like ? nce_put_vector(context, nce_key_errors_interval, ends, 2) : NCE_OK;
 }

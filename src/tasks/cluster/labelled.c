@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 enum { MOST_USED = 2000, ROWS_AT_ONCE = 512 };
 /* The share of a score that the vote predicts before any label is seen. */
@@ -17,19 +18,34 @@ static void drop_minus_one(nce_given_labels *self)
     if (read->sizes[read->count] > 0 || nce_table_is_text(&self->table, 0) || *read->values != -1)
         return;
     read->values++;
+    read->sizes++;
     read->count--;
     for (size_t i = 0; i < self->table.rows; i++)
         read->classes[i] = read->classes[i] ? read->classes[i] - 1 : read->count;
 }
 
-/* What people type for a row that they cannot label would become a class, and so would each of a
- * column of identifiers. */
+/* What people type for a row that they cannot label. Most of these can name a class too, but then
+ * not that of most rows. */
+static bool is_placeholder(const char *word, bool is_usual)
+{
+    static const char *const WORDS[] = {"?",    "-1",      "-",         "none",
+                                        "<na>", "unknown", "unlabeled", "unlabelled"};
+    for (size_t w = 0; w < (is_usual ? NCE_LENGTH(WORDS) : 2); w++)
+        if (strcasecmp(word, WORDS[w]) == 0)
+            return true;
+    return false;
+}
+
+/* A placeholder would become a class, and so would each of a column of identifiers. */
 static nce_status check_classes(nce_context *context, const nce_given_labels *self)
 {
     const nce_table *table = &self->table;
     for (size_t i = 0; i < table->rows; i++) {
+        const size_t label = self->read.classes[i];
+        const bool is_usual = label < self->read.count && 2 * self->read.sizes[label] > table->rows;
         const char *word = nce_table_text(table, i, 0);
-        if (word && (strcmp(word, "?") == 0 || strcmp(word, "-1") == 0))
+        word = !word && is_usual && self->read.values[label] == -1 ? "-1" : word;
+        if (word && is_placeholder(word, is_usual))
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "%s gives row %zu the label '%s'. Where the class is not known, leave "
                             "the cell empty",
@@ -234,17 +250,31 @@ static double fit_factor(const regression *self, const double *scores, double *s
     return best;
 }
 
+/* Where the labels bear the vote out, it keeps the say of one label beside those in its cluster.
+ * Else a row far from any label would be less sure than with none. */
+static void lean_on_vote(const regression *self, const double *vote, const double *counts,
+                         double *own)
+{
+    const size_t cluster = self->match[nce_argmax(own, self->k)];
+    const double share = cluster == nce_argmax(vote, self->k) ? 1 / (1 + counts[cluster]) : 0;
+    for (size_t c = 0; c < self->k; c++)
+        own[c] += share * (vote[self->match[c]] - own[c]);
+}
+
 static nce_status revise(nce_context *context, const regression *self, double factor)
 {
     const nce_vote *vote = &self->clustering->vote;
     const size_t k = self->k;
     size_t rows[ROWS_AT_ONCE];
-    double *kernel, *scores, *weights = self->of_labels;
+    double *kernel, *scores, *counts, *weights = self->of_labels;
     NCE_NEW(context, kernel, ROWS_AT_ONCE * self->count);
     NCE_NEW(context, scores, ROWS_AT_ONCE * k);
-    for (size_t i = 0; i < self->count; i++)
+    NCE_NEW(context, counts, k);
+    for (size_t i = 0; i < self->count; i++) {
+        counts[nce_argmax(vote_of(self, self->rows[i]), k)] += 1;
         for (size_t c = 0; c < k; c++)
             weights[i * k + c] -= TRUST * self->of_votes[i * k + self->match[c]];
+    }
     for (size_t first = 0; first < vote->views->rows; first += ROWS_AT_ONCE) {
         const size_t count = nce_min(ROWS_AT_ONCE, vote->views->rows - first);
         for (size_t i = 0; i < count; i++)
@@ -256,6 +286,7 @@ static nce_status revise(nce_context *context, const regression *self, double fa
             for (size_t c = 0; c < k; c++)
                 own[c] = factor * (own[c] + TRUST * posterior[self->match[c]]);
             nce_softmax(own, k);
+            lean_on_vote(self, posterior, counts, own);
             const bool is_known = nce_is_labelled(self->clustering, rows[i]);
             for (size_t c = 0; c < k; c++)
                 posterior[c] = is_known ? c == class_of(self->clustering, rows[i]) : own[c];
@@ -278,7 +309,7 @@ nce_status nce_use_labels(nce_context *context, nce_clustering *self)
     NCE_TRY(nce_save_label_check(context, self, fit.rows, check));
     NCE_TRY(revise(context, &fit, fit_factor(&fit, scores, spare)));
     nce_memory_release(context, mark);
-    return NCE_OK;
+    return nce_label_copies(context, self);
 }
 
 static nce_status keep_labels(nce_context *context, const nce_result *fit)

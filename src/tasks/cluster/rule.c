@@ -155,7 +155,7 @@ static void raise_cluster(nce_clusters *self, size_t cols, size_t c, double rise
     }
 }
 
-nce_status nce_fill_empty_clusters(nce_context *context, const nce_subsample *self,
+nce_status nce_fill_empty_clusters(nce_context *context, const nce_subsample *self, size_t count,
                                    nce_clusters *clusters)
 {
     const size_t k = clusters->k, rows = self->rows.rows;
@@ -170,7 +170,7 @@ nce_status nce_fill_empty_clusters(nce_context *context, const nce_subsample *se
         memset(sizes, 0, k * sizeof *sizes);
         for (size_t i = 0; i < rows; i++)
             sizes[labels[i] = nce_argmax(posterior + i * k, k)] += 1;
-        for (size_t c = empty = 0; c < k; c++) {
+        for (size_t c = empty = 0; c < count; c++) {
             const double rise = sizes[c] == 0 ? shortfall(posterior, rows, k, c, labels, sizes) : 0;
             if (rise > 0)
                 raise_cluster(clusters, self->rows.cols, c, rise);

@@ -60,13 +60,18 @@ static nce_status measure(nce_context *context, const nce_views *views,
     return NCE_OK;
 }
 
+size_t nce_most_clusters(size_t rows)
+{
+    return nce_max(2, rows / FEWEST_ROWS_A_CLUSTER);
+}
+
 /* Raises the resolution by that factor, until the communities are too many or too small. */
 static nce_status climb(nce_context *context, const nce_views *views, size_t most, double factor,
                         step *steps, size_t *count)
 {
     nce_neighbours graphs[RUNS];
     double resolution = FIRST_RESOLUTION;
-    most = nce_min(most, nce_max(2, views->rows / FEWEST_ROWS_A_CLUSTER));
+    most = nce_min(most, nce_most_clusters(views->rows));
     NCE_TRY(make_graphs(context, views, graphs));
     for (*count = 0; *count < MOST_STEPS && resolution < (double)views->rows;) {
         step *next = steps + *count;

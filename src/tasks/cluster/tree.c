@@ -82,11 +82,15 @@ static nce_status join_names(nce_context *context, const nce_result *fit, const 
         NCE_TRY(nce_put_text(context, nce_key_cluster_names, "")); /* which the list replaces */
     for (size_t c = 0; c < k && nce_result_text(fit, nce_key_cluster_names, fine - 1); c++) {
         const char *all = "";
+        size_t unnamed = 0;
         for (size_t f = 0; f < fine; f++) {
             const char *name = nce_result_text(fit, nce_key_cluster_names, f);
             if (numbers[f] == c && *name)
                 NCE_FORMAT(context, &all, "%s%s%s", all, *all ? " + " : "", name);
+            unnamed += numbers[f] == c && !*name;
         }
+        if (*all && unnamed)
+            NCE_FORMAT(context, &all, "%s + %zu more", all, unnamed);
         NCE_TRY(nce_append_text(context, nce_key_cluster_names, all));
     }
     return NCE_OK;

@@ -67,6 +67,7 @@ nce_status nce_draw_blob(nce_context *context, const nce_source *points, size_t 
 
 /* stability.c: the number of clusters, from `least` to `most`, on which independent runs agree
  * best. It saves the table of choices. */
+size_t nce_most_clusters(size_t rows);
 nce_status nce_choose_by_stability(nce_context *context, const nce_views *views, size_t least,
                                    size_t most, size_t *k);
 
