@@ -7,6 +7,9 @@
 #include <string.h>
 
 enum { ITERATIONS = 2, MOST_SEARCHES = 10, RUNS_A_THREAD = 4 };
+/* Of a node's degree. An edge's two directions are rounded apart, so moves that gained less could
+ * go round for ever. */
+static const double LEAST_GAIN = 1e-5;
 
 /* A graph whose nodes are sets of rows. Here an edge's `share` is of the whole graph's weight. */
 typedef struct level {
@@ -48,7 +51,7 @@ static bool move(workspace *self, size_t node, size_t *sets, bool within)
     const double degree = self->now.degrees[node], price = self->resolution * degree;
     const size_t count = meet(self, node, sets, within, 0), own = sets[node];
     self->totals[own] -= degree;
-    double most = self->links[own] - price * self->totals[own] + 1e-15;
+    double most = self->links[own] - price * self->totals[own] + LEAST_GAIN * degree + 1e-15;
     for (size_t i = 0; i < count; i++) {
         const size_t set = self->met[i];
         const double gain = self->links[set] - price * self->totals[set];
