@@ -277,3 +277,17 @@ def test_a_pile_of_copies_is_a_cluster(rng, k):
 
 def test_auto_leaves_five_rows_for_a_cluster(rng):
     assert report("cluster", save("x.npy", rng.normal(size=(12, 16))), "-kauto")["k"] == 2
+
+
+def test_families_of_near_copies_are_not_the_clusters(rng):
+    truth = np.arange(2000) % 2
+    rows = rng.normal(size=(2000, 100)) + 4 * np.outer(truth, np.eye(100)[0])
+    rows[:40:2] = rows[0] + 0.1 * rng.normal(size=(20, 100))
+    assert cluster(rows, truth)["errors"] < 120
+
+
+@pytest.mark.parametrize("cols", [2, 100])
+def test_a_few_remote_rows_are_a_cluster(rng, cols):
+    truth = (np.arange(2000) < 10).astype(int)
+    rows = rng.normal(size=(2000, cols)) + (8 + cols**0.5) * np.outer(truth, np.eye(cols)[0])
+    assert cluster(rows, truth)["errors"] == 0

@@ -16,6 +16,24 @@ static const float DISCOUNT = 0.8F;
 /* Of a row's posterior, the part that is its own. The rest is its neighbours'. */
 static const float OWN = 0.6F;
 
+/* Under this modularity a voter has only split off a few rows, such as a family of near copies.
+ * That counts little unless they are remote, or the modularity is so many times the cut. */
+static const double FEW_ROWS = 0.1, CLEAN = 50;
+
+/* By what share the other rows' squared distance from the centre exceeds that in the cluster. */
+static double remoteness(const nce_context *context, const nce_vote *self, const size_t *labels,
+                         size_t cluster)
+{
+    const nce_source *points = &self->views->each->points;
+    double squares[2] = {0, 1e-30}, counts[2] = {1e-30, 0};
+    for (size_t i = 0; i < points->rows; i++) {
+        squares[labels[i] == cluster] +=
+            context->kernels->squared_norm(nce_point(points, i), NULL, 1, points->cols);
+        counts[labels[i] == cluster] += 1;
+    }
+    return squares[0] / counts[0] / (squares[1] / counts[1]) - 1;
+}
+
 /* A voter's merit is the inverse of its cut. Its modularity keeps it from splitting off a few
  * rows, but would also halve a large cluster, and so enters by a root. Sizes that are very nearly
  * equal are seldom chance, and add to it; how unequal others are hardly counts. */
@@ -31,6 +49,9 @@ static nce_status judge(nce_context *context, const nce_vote *self, const size_t
     for (size_t c = 0; c < self->k; c++)
         imbalance += shares[c] > 0 ? shares[c] * log(shares[c]) : 0;
     *merit = cbrt(fmax(modularity, 1e-3)) * (1 + 0.12 / (imbalance + 0.007)) / cut;
+    const double standing = fmax(fmax(modularity, 1e-3) / fmin(FEW_ROWS, CLEAN * cut),
+                                 remoteness(context, self, labels, nce_argmax(shares, self->k)));
+    *merit *= pow(fmin(1, standing), 3);
     return NCE_OK;
 }
 
