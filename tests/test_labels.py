@@ -86,6 +86,12 @@ def test_the_interval_is_near_that_of_a_binomial_share(rng):
     assert 0.005 < binom.cdf(0, 100, high / 3900) < 0.025
 
 
+def test_the_interval_is_that_of_the_saved_rule():
+    """The classes cut across the clusters, along one direction among eight."""
+    errors, (low, high) = study.trial(BUILD, study.across, (6000, 8, 400), 6)
+    assert low <= errors <= high
+
+
 def test_labels_that_are_no_random_draw_give_no_interval(rng):
     values, truth = study.blobs(rng, 2000, 30, np.ones(4))
     asked = report("cluster", save("x.npy", values), "-k4", "--ask=60")["ask"]

@@ -178,7 +178,7 @@ static nce_status consult_head(nce_context *context, nce_clustering *self, nce_c
     }
     NCE_TRY(nce_vote_labels(context, &self->vote, &revised));
     NCE_TRY(nce_judge_revision(context, self, labels, revised, &is_better));
-    self->vote.is_by_head = is_better;
+    self->vote.is_revised = is_better;
     if (is_better)
         return NCE_OK;
     *clusters = (nce_clusters){0};
@@ -207,7 +207,8 @@ static nce_status cluster_by_vote(nce_context *context, nce_clustering *self,
                          "may be no clusters, and the errors are not estimated"));
     if (clusters->k && !self->given.rows)
         return NCE_OK;
-    return nce_fit_prototypes(context, &self->sample, &self->vote, clusters);
+    NCE_TRY(nce_fit_prototypes(context, &self->sample, &self->vote, clusters));
+    return nce_allow_for_rule(context, self, clusters);
 }
 
 static nce_status cluster_by_nce(nce_context *context, nce_clustering *self, nce_clusters *clusters)

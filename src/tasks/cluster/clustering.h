@@ -115,6 +115,11 @@ typedef struct nce_label_check {
  * look like a random draw, given the vote. */
 nce_status nce_save_label_check(nce_context *context, const nce_clustering *self,
                                 const size_t *rows, nce_label_check check);
+/* The check is of the labels' own posterior, which the rule follows only roughly, for worse or for
+ * better. This widens the interval, if there is one, by the errors that the posterior expects from
+ * that. */
+nce_status nce_allow_for_rule(nce_context *context, const nce_clustering *self,
+                              const nce_clusters *rule);
 
 enum { NCE_MOST_ASKED = 1000 };
 

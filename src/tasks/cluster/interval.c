@@ -1,4 +1,5 @@
 /* An interval for the errors, from labelled rows that were held out one at a time. */
+#include "core/linalg.h"
 #include "tasks/cluster/clustering.h"
 
 #include <math.h>
@@ -76,4 +77,26 @@ nce_status nce_save_label_check(nce_context *context, const nce_clustering *self
     NCE_TRY(nce_put_number(context, nce_key_label_errors, (double)check.wrong));
     NCE_TRY(look_random(context, self, rows, check.count, &random_like));
     return random_like ? nce_put_vector(context, nce_key_errors_interval, ends, 2) : NCE_OK;
+}
+
+nce_status nce_allow_for_rule(nce_context *context, const nce_clustering *self,
+                              const nce_clusters *rule)
+{
+    const double *before = nce_result_values(context->result, nce_key_errors_interval);
+    const size_t k = rule->k, rows = self->views.rows;
+    double *posterior, lost = 0, count = 1e-9;
+    if (!before)
+        return NCE_OK;
+    NCE_NEW(context, posterior, rows * k);
+    NCE_TRY(nce_clusters_posterior(context, rule, &self->sample.rows, posterior, NULL));
+    for (size_t i = 0; i < rows; i++)
+        if (!nce_is_labelled(self, i)) {
+            const double *own = self->vote.posterior + i * k;
+            lost += own[nce_argmax(own, k)] - own[nce_argmax(posterior + i * k, k)];
+            count += 1;
+        }
+    const double others = (double)(self->all.rows - self->given.rows),
+                 margin = round(others * lost / count);
+    const double ends[] = {fmax(0, before[0] - margin), fmin(others, before[1] + margin)};
+    return nce_put_vector(context, nce_key_errors_interval, ends, 2);
 }

@@ -309,6 +309,7 @@ nce_status nce_use_labels(nce_context *context, nce_clustering *self)
     NCE_TRY(nce_save_label_check(context, self, fit.rows, check));
     NCE_TRY(revise(context, &fit, fit_factor(&fit, scores, spare)));
     nce_memory_release(context, mark);
+    self->vote.is_revised = true;
     return nce_label_copies(context, self);
 }
 

@@ -11,8 +11,8 @@ enum { MOST_RAISES = 100 };
 /* Smaller shares are dropped, so that most of a model's are 0. */
 static const double LEAST_SHARE = 1e-4;
 
-/* Where the prototypes lie. A head parts its clusters along a few directions, which among all the
- * others would hardly count. */
+/* Where the prototypes lie. A head, or labels, may part the clusters along a few directions, which
+ * among all the others would hardly count. */
 typedef enum space { PLAIN, BY_ANGLE, DISCRIMINANT, SPACES } space;
 
 /* Gives each row its prototype, or SIZE_MAX. A group that is too small has none, unless all in its
@@ -115,7 +115,7 @@ nce_status nce_fit_prototypes(nce_context *context, const nce_subsample *sample,
     NCE_TRY(nce_vote_labels(context, vote, &labels));
     NCE_NEW(context, misses, size);
     const bool is_tried[SPACES] = {true, vote->views->by_angle,
-                                   vote->is_by_head && vote->k <= sample->rows.cols};
+                                   vote->is_revised && vote->k <= sample->rows.cols};
     for (space kind = PLAIN; kind < SPACES; kind++) {
         if (!is_tried[kind])
             continue;

@@ -76,7 +76,7 @@ typedef struct nce_vote {
     size_t k, voters;
     size_t *ballots;   /* voters × rows */
     double *posterior; /* rows × k */
-    bool is_by_head;   /* a head has revised it */
+    bool is_revised;   /* by a head, or by labels */
 } nce_vote;
 
 /* voters.c: fills in the ballots. */
