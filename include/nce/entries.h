@@ -218,6 +218,13 @@
     X(segment_accuracy, NUMBER, true, "how often it names the segment of a held-out point") \
     X(chance_accuracy, NUMBER, true, "the longest segment's share") \
     X(smooth_seconds, NUMBER, true, "the length of the components' moving mean") \
+    X(spiky_sources, COUNT, true, "the sources of rare, brief spikes that were taken out") \
+    X(scaled, FLAG, true, "whether each recording is brought to one overall size") \
+    X(delays, COUNT, true, "the time points on each side that are seen with a point") \
+    X(delay_axes, NUMBERS, true, "a row for each dimension that they add") \
+    X(state_filters, NUMBERS, true, "a row for each filter: its state, the weight of its square, and its direction") \
+    X(state_levels, NUMBERS, true, "what each state adds to its filters' sum") \
+    X(carry_over, NUMBER, true, "by how many standard deviations the states beat surrogates, on stretches that the fit did not see") \
     X(chain, NUMBERS, true, "the states' shares, and then for each its chances of the next point's state") \
     X(alike_points, NUMBER, true, "how many neighbouring points count as one") \
     X(softening, NUMBER, true, "the power to which the chain's posterior is raised") \
@@ -230,6 +237,8 @@
     X(left_out, COUNTS, false, "its samples with no state") \
     X(shares, NUMBERS, false, "of the states, for each recording and then for all") \
     X(dwell_seconds, NUMBERS, false, "their mean length, likewise") \
+    X(switching_rates, NUMBERS, false, "their visits in a second, likewise") \
+    X(only_in, NUMBERS, false, "for each state, the one recording of several in which it lives, or NaN") \
     X(transitions, COUNTS, false, "k rows of changes from one state to another, likewise") \
     X(entropy, NUMBERS, false, "of the shares in bits, likewise") \
     X(lag1_correlation, NUMBERS, false, "of the posterior with itself one step earlier, likewise") \

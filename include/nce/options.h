@@ -63,6 +63,8 @@
     X(channels, NAMES, "", "", "NAMES", "use only these, such as O1,O2,P*; by default those of the brain") \
     X(drop, NAMES, "", "", "NAMES", "leave these channels out") \
     X(band, INTERVAL, "auto", "auto=nan..nan none=0..inf", "LOW..HIGH", "the filter's band in hertz, or none; auto is 4..30") \
+    X(scale, TEXT, "recording", "", "RULE", "recording brings each to one overall size, and none leaves them") \
+    X(delays, COUNT, "3", "none=0", "N", "the time points on each side that are seen with a point, or none") \
     X(segment, POSITIVE, "", "", "SECONDS", "the length of a segment, 2 by default") \
     X(dimensions, COUNT, "64", "", "N", "the most that whitening keeps") \
     X(layers, COUNT, "2", "", "N", "the network's maxout layers") \

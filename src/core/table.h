@@ -85,6 +85,11 @@ nce_status nce_table_gather(nce_context *context, const nce_table *self, const s
 nce_status nce_table_of_floats(nce_context *context, const char *name, size_t rows, size_t cols,
                                nce_table *self);
 
+static inline float *nce_row_of_floats(const nce_table *self, size_t row)
+{
+    return (float *)nce_table_cell(self, row, 0);
+}
+
 /* Whether each row is an aligned array of `type` that a kernel can read in place. */
 bool nce_table_is_packed(const nce_table *self, nce_type type);
 

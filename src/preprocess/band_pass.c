@@ -51,6 +51,11 @@ static double upper_edge(const nce_signals *self)
     return fmin(self->high, self->rate / 2);
 }
 
+double nce_rows_a_sample(const nce_signals *self)
+{
+    return self->rate / (2 * (upper_edge(self) - self->low));
+}
+
 double nce_filter_reach(const nce_signals *self)
 {
     const double narrowest =
@@ -122,14 +127,14 @@ static void filter_span(const filter *self, const nce_block *block, const nce_sp
     const size_t cols = signals->cols, room = self->room;
     const double rate = span->track->rate, pace = rate / signals->rate,
                  reach = nce_filter_reach(signals) * rate;
-    const double from = floor((double)first * pace - reach),
+    const double from = floor((double)first * pace - reach), size = exp(span->track->log_size),
                  *factors = self->factors + (size_t)(span->track - signals->tracks) * cols;
     const size_t length = (size_t)((double)(count - 1) * pace + 2 * reach) + 3 + NCE_LANES;
     double *raw = (double *)spare, *products = raw + room;
     float *weights = (float *)(products + TOGETHER * nce_padded(cols)),
           *samples = weights + TOGETHER * room;
     for (size_t j = 0; j < cols; j++) {
-        const double factor = factors[j], centre = signals->centre[j], gain = signals->gains[j];
+        const double factor = factors[j], centre = signals->centre[j], gain = signals->gains[j] / size;
         read_mirrored(span, j, (ptrdiff_t)from, length, raw);
         for (size_t i = 0; i < length; i++)
             samples[j * room + i] = (float)((raw[i] * factor - centre) * gain);

@@ -100,18 +100,32 @@ static nce_status measure_track(nce_context *context, const nce_signals *self,
     return NCE_OK;
 }
 
+/* A first guess, from the steps between samples, so that no recording rules the whitening. */
+static void guess_size(const nce_signals *self, nce_track *track, const double *sums, const bool *dead)
+{
+    double total = 0, count = 0;
+    for (size_t j = 0; j < self->cols; j++, sums += TALLIES)
+        if (!dead[j]) {
+            total += log(sums[STEPS] / sums[LIVE] * nce_unit_factor(self, track, j) * self->gains[j]);
+            count += 1;
+        }
+    track->log_size = self->is_scaled && isfinite(total / count) ? total / count : 0;
+}
+
 nce_status nce_measure_channels(nce_context *context, nce_signals *self)
 {
     NCE_TRY(nce_context_progress(context, "checking the channels", 0));
-    for (const nce_track *track = self->tracks; track < self->tracks + self->count; track++) {
+    for (nce_track *track = self->tracks; track < self->tracks + self->count; track++) {
         double *sums;
         bool *dead;
         const char *reason;
         NCE_TRY(measure_track(context, self, track, UNFIT_SHARE, &sums, &dead));
-        for (size_t j = 0; track == self->tracks && j < self->cols; j++, sums += TALLIES) {
-            self->centre[j] = sums[LEVEL] / sums[LIVE];
-            self->gains[j] = sums[LIVE] / sums[STEPS];
+        for (size_t j = 0; track == self->tracks && j < self->cols; j++) {
+            const double *own = sums + j * TALLIES;
+            self->centre[j] = own[LEVEL] / own[LIVE];
+            self->gains[j] = own[LIVE] / own[STEPS];
         }
+        guess_size(self, track, sums, dead);
         NCE_FORMAT(context, &reason, "flat, slow or missing in %s", track->recording->name);
         NCE_TRY(nce_drop_channels(context, self, dead, reason));
     }
@@ -213,7 +227,7 @@ static void add_spans(nce_signals *self, nce_track *track)
     track->rows = self->rows - track->row;
 }
 
-static nce_status refuse_dead(nce_context *context, const nce_signals *self, const nce_track *track)
+static nce_status refuse_dead(nce_context *context, const nce_signals *self, nce_track *track)
 {
     double *sums;
     bool *dead;
@@ -224,6 +238,7 @@ static nce_status refuse_dead(nce_context *context, const nce_signals *self, con
                             "%s: the channel '%s' is flat or missing, and the model needs it: fit "
                             "again with --drop",
                             track->recording->name, self->names[j]);
+    guess_size(self, track, sums, dead);
     return NCE_OK;
 }
 

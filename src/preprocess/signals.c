@@ -4,6 +4,8 @@
 #include <math.h>
 
 static const double STRANGE = 5; /* a factor between the sizes of two recordings */
+static const double MEAN_LOG_OF_A_NORMAL = -0.6351814227307391;
+enum { MEASURED_VALUES = 1000000 };
 
 nce_status nce_learn_signal_axes(nce_context *context, nce_signals *self, size_t most)
 {
@@ -21,17 +23,34 @@ nce_status nce_learn_signal_axes(nce_context *context, nce_signals *self, size_t
     return nce_put_number(context, nce_key_signal_rank, (double)rank);
 }
 
-/* The geometric mean of a row's length, which is about 1 on the rows that were fitted. */
-static double typical_size(const nce_context *context, const nce_table *rows,
-                           const nce_track *track)
+/* The log of the values' geometric mean size, which is 0 for white Gaussian rows. Neither an artefact
+ * nor a strong rhythm in a few dimensions moves it much. */
+static double log_size_of(const nce_table *rows, const nce_track *track)
 {
-    double total = 0;
-    for (size_t i = track->row; i < track->row + track->rows; i++) {
-        const float *row = (const float *)nce_table_cell(rows, i, 0);
-        total += log(1e-30 + context->kernels->squared_norm(row, NULL, 1, nce_padded(rows->cols)) /
-                                 (double)rows->cols);
+    double total = 0, count = 0;
+    for (size_t i = 0; i < track->rows; i += track->rows * rows->cols / MEASURED_VALUES + 1)
+        for (size_t j = 0; j < rows->cols; j++, count++)
+            total += logf(1e-15F + fabsf(nce_row_of_floats(rows, track->row + i)[j]));
+    return total / count - MEAN_LOG_OF_A_NORMAL;
+}
+
+static nce_status settle_size(nce_context *context, const nce_signals *self, nce_track *track,
+                              const nce_table *rows)
+{
+    const double log_size = log_size_of(rows, track), size = exp(log_size);
+    if (self->is_scaled) {
+        float *values = nce_row_of_floats(rows, track->row);
+        for (size_t i = 0; i < track->rows * nce_padded(rows->cols); i++)
+            values[i] *= (float)(1 / size);
+        track->log_size += log_size;
     }
-    return exp(total / (double)track->rows / 2);
+    if (self->is_scaled || (size < STRANGE && size > 1 / STRANGE))
+        return NCE_OK;
+    return nce_warn_of_input(
+        context,
+        "%s is typically %.2g times the size of the fitted signal, so its states may "
+        "mean little: check its unit and its reference, and look for large artefacts",
+        track->recording->name, size);
 }
 
 nce_status nce_whiten_signals(nce_context *context, const nce_signals *self, nce_table *rows)
@@ -43,15 +62,8 @@ nce_status nce_whiten_signals(nce_context *context, const nce_signals *self, nce
     NCE_TRY(nce_filtered_source(context, self, &filtered));
     const nce_source target = nce_source_of_table(rows, NCE_FEATURES, NULL, 1);
     NCE_TRY(nce_transform(context, &filtered, self->whitening.matrix, &target));
-    for (const nce_track *track = self->tracks; track < self->tracks + self->count; track++) {
-        const double size = typical_size(context, rows, track);
-        if (!(size < STRANGE && size > 1 / STRANGE))
-            NCE_TRY(nce_warn_of_input(
-                context,
-                "%s is typically %.2g times the size of the fitted signal, so its states may "
-                "mean little: check its unit and its reference, and look for large artefacts",
-                track->recording->name, size));
-    }
+    for (size_t t = 0; t < self->count; t++)
+        NCE_TRY(settle_size(context, self, self->tracks + t, rows));
     return NCE_OK;
 }
 
@@ -69,6 +81,8 @@ nce_status nce_save_signals(nce_context *context, const nce_signals *self)
     NCE_TRY(nce_put_number(context, nce_key_rate, self->rate));
     NCE_TRY(nce_put_number(context, nce_key_smooth_seconds, self->smoothing));
     NCE_TRY(nce_put_number(context, nce_key_dimensions, (double)self->whitening.outputs));
+    NCE_TRY(nce_put_number(context, nce_key_scaled, self->is_scaled));
+    NCE_TRY(nce_save_delays(context, self));
     return nce_whitening_save(context, &self->whitening);
 }
 
@@ -97,5 +111,7 @@ nce_status nce_load_signals(nce_context *context, const nce_result *fit, nce_sig
     NCE_TRY(nce_saved_values(context, fit, nce_key_channel_centres, cols, 1, &self->centre));
     NCE_TRY(nce_saved_values(context, fit, nce_key_channel_gains, cols, 1, &self->gains));
     NCE_TRY(nce_saved_count(context, fit, nce_key_dimensions, cols, &self->whitening.outputs));
+    self->is_scaled = nce_result_number(fit, nce_key_scaled) == 1;
+    NCE_TRY(nce_load_delays(context, fit, self));
     return nce_whitening_load(context, fit, &self->whitening);
 }

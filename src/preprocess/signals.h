@@ -5,7 +5,7 @@
 #include "core/recording.h"
 #include "preprocess/whitening.h"
 
-enum { NCE_MOST_CHANNELS = 4096 };
+enum { NCE_MOST_CHANNELS = 4096, NCE_MOST_DELAYS = 16 };
 
 /* Why a sample is left out. */
 typedef enum nce_fault {
@@ -22,6 +22,7 @@ typedef struct nce_track {
     const nce_recording *recording;
     size_t *channels; /* its number for each kept channel */
     double rate;
+    double log_size; /* by which it is divided, to be like the others */
     size_t samples;
     unsigned char *faults; /* an nce_fault for each sample */
     size_t row, rows;
@@ -45,7 +46,10 @@ typedef struct nce_signals {
     double *centre, *gains; /* these bring each channel to a size that suits floats */
     double low, high, rate; /* hertz */
     double smoothing;       /* seconds */
+    bool is_scaled;         /* each recording to one overall size */
     nce_whitening whitening;
+    size_t delays, added; /* the time points on each side, and the dimensions that they add */
+    double *delay_axes;
 } nce_signals;
 
 /* channels.c. The first makes the tracks, and one of the next two gives them their channels. */
@@ -77,11 +81,20 @@ double nce_filter_reach(const nce_signals *self);
 nce_status nce_filtered_source(nce_context *context, const nce_signals *signals,
                                nce_source *source);
 
+/* How many neighbouring rows count as one, if the band is filled evenly. */
+double nce_rows_a_sample(const nce_signals *self);
+
 /* signals.c */
 nce_status nce_learn_signal_axes(nce_context *context, nce_signals *self, size_t most);
 nce_status nce_whiten_signals(nce_context *context, const nce_signals *self, nce_table *rows);
 nce_status nce_save_signals(nce_context *context, const nce_signals *self);
 nce_status nce_load_signals(nce_context *context, const nce_result *fit, nce_signals *self);
+
+/* delays.c. The second replaces whitened rows by wider ones, which begin with them. */
+nce_status nce_learn_delays(nce_context *context, nce_signals *self, const nce_table *rows);
+nce_status nce_add_delays(nce_context *context, const nce_signals *self, nce_table *rows);
+nce_status nce_save_delays(nce_context *context, const nce_signals *self);
+nce_status nce_load_delays(nce_context *context, const nce_result *fit, nce_signals *self);
 
 /* smoothing.c: replaces a table of floats, with one row for each of the signals'. */
 enum { NCE_MOST_COMPONENTS = 256 };

@@ -3,11 +3,6 @@
 
 #include <math.h>
 
-static float *row_of(const nce_table *table, size_t row)
-{
-    return (float *)nce_table_cell(table, row, 0);
-}
-
 static void smooth_span(const nce_span *span, size_t reach, const nce_table *in,
                         const nce_table *out)
 {
@@ -15,12 +10,12 @@ static void smooth_span(const nce_span *span, size_t reach, const nce_table *in,
     for (size_t i = 0, first = 0, end = 0; i < span->rows; i++) {
         for (; end < nce_min(span->rows, i + reach + 1); end++)
             for (size_t j = 0; j < in->cols; j++)
-                sums[j] += row_of(in, span->row + end)[j];
+                sums[j] += nce_row_of_floats(in, span->row + end)[j];
         for (; first + reach < i; first++)
             for (size_t j = 0; j < in->cols; j++)
-                sums[j] -= row_of(in, span->row + first)[j];
+                sums[j] -= nce_row_of_floats(in, span->row + first)[j];
         for (size_t j = 0; j < in->cols; j++)
-            row_of(out, span->row + i)[j] = (float)(sums[j] / (double)(end - first));
+            nce_row_of_floats(out, span->row + i)[j] = (float)(sums[j] / (double)(end - first));
     }
 }
 

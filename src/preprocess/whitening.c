@@ -4,6 +4,7 @@
 #include "engine/dense.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A direction with less than this share of the largest variance is empty but for the rounding of
  * floats, as after a common reference or a Maxwell filter. Correlations are rounded more. */
@@ -15,6 +16,14 @@ static void moments_block(const void *arguments, const nce_block *block, double 
     const nce_dense rows = nce_dense_rows(block);
     nce_dense_add_totals(block, sums, rows);
     nce_dense_accumulate(block, sums + rows.cols, rows, rows);
+}
+
+nce_status nce_measure_products(nce_context *context, const nce_source *rows, double *means)
+{
+    const size_t size = rows->cols * (rows->cols + 1);
+    NCE_TRY(nce_run(context, &(nce_job){moments_block, .sums = size}, rows, 1, means));
+    nce_scale(means, 1 / (double)rows->rows, size);
+    return NCE_OK;
 }
 
 /* Turns the second moments into correlations. Returns the first constant column, or `cols`. */
@@ -37,14 +46,13 @@ nce_status nce_whitening_fit(nce_context *context, const nce_source *rows, nce_w
 {
     const size_t cols = self->inputs, width = cols + self->standardizes;
     NCE_NEW(context, self->matrix, nce_min(self->outputs, cols) * width);
+    NCE_NEW(context, self->variances, cols);
     nce_allocation *mark = nce_memory_mark(context);
-    double *means, *deviations, *variances, kept = 0, total = 0;
+    double *means, *deviations, *variances = self->variances, kept = 0, total = 0;
     NCE_NEW(context, means, cols * (cols + 1));
     NCE_NEW(context, deviations, cols);
-    NCE_NEW(context, variances, cols);
     double *axes = means + cols;
-    NCE_TRY(nce_run(context, &(nce_job){moments_block, .sums = cols * (cols + 1)}, rows, 1, means));
-    nce_scale(means, 1 / (double)rows->rows, cols * (cols + 1));
+    NCE_TRY(nce_measure_products(context, rows, means));
     *constant = self->standardizes ? correlate(means, cols, axes, deviations) : cols;
     if (*constant < cols)
         return NCE_OK;
@@ -62,6 +70,27 @@ nce_status nce_whitening_fit(nce_context *context, const nce_source *rows, nce_w
     }
     nce_memory_release(context, mark);
     return nce_put_number(context, nce_key_variance_kept, kept / total);
+}
+
+nce_status nce_whitening_remove(nce_context *context, nce_whitening *self, const double *directions,
+                                size_t count)
+{
+    const size_t n = self->outputs, width = self->inputs + self->standardizes;
+    double *kept, *axes, *matrix;
+    NCE_NEW(context, kept, n * n);
+    NCE_NEW(context, axes, n * n);
+    NCE_NEW(context, matrix, n * width);
+    nce_multiply_at(kept, directions, directions, n, count, n);
+    for (size_t j = 0; j < n; j++) {
+        kept[j * (n + 1)] -= 1;
+        nce_scale(kept + j * n, sqrt(self->variances[j]), n);
+    }
+    nce_multiply_at(axes, kept, kept, n, n, n);
+    NCE_TRY(nce_eigen(context, axes, n, self->variances));
+    self->outputs -= count;
+    memcpy(matrix, self->matrix, n * width * sizeof *matrix);
+    nce_multiply(self->matrix, axes, matrix, self->outputs, n, width);
+    return NCE_OK;
 }
 
 /* With no biases, a model file holds the matrix as one vector. */

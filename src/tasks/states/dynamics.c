@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+/* Of the sum of its shares, what a state has in a recording if it lives only there. */
+static const double AT_HOME = 0.95;
+
 /* Sums over the pairs of neighbouring rows, for one state's posterior. */
 enum { EARLIER, LATER, EARLIER_SQUARES, LATER_SQUARES, PRODUCTS, MOMENTS };
 
@@ -51,13 +54,14 @@ static double lag_correlation(const tally *self)
 
 /* Each has a row for each recording, and a last one for all together. */
 typedef struct summary {
-    double *shares, *dwell, *transitions, *entropy, *correlation;
+    double *shares, *dwell, *switching, *transitions, *entropy, *correlation;
 } summary;
 
 static nce_status summarize(nce_context *context, const nce_signals *signals,
                             const double *posterior, size_t k, size_t place, const summary *out)
 {
     const nce_track *track = place < signals->count ? &signals->tracks[place] : NULL;
+    const double rows = (double)(track ? track->rows : signals->rows);
     tally self = {k, .transitions = out->transitions + place * k * k};
     NCE_NEW(context, self.rows, k);
     NCE_NEW(context, self.visits, k);
@@ -71,8 +75,8 @@ static nce_status summarize(nce_context *context, const nce_signals *signals,
     for (size_t c = 0; c < k; c++) {
         out->dwell[place * k + c] =
             self.rows[c] > 0 ? self.rows[c] / self.visits[c] / signals->rate : NAN;
-        const double share = out->shares[place * k + c] =
-            self.rows[c] / (double)(track ? track->rows : signals->rows);
+        const double share = out->shares[place * k + c] = self.rows[c] / rows;
+        out->switching[place * k + c] = self.visits[c] * signals->rate / rows;
         out->entropy[place] -= share > 0 ? share * log2(share) : 0;
     }
     out->correlation[place] = lag_correlation(&self);
@@ -101,6 +105,23 @@ static nce_status describe_tracks(nce_context *context, const nce_signals *signa
     return nce_put_vector(context, nce_key_left_out, left_out, count);
 }
 
+/* Such a state may be no more than the difference between two subjects or two amplifiers. */
+static nce_status find_homes(nce_context *context, const nce_signals *signals, const double *shares,
+                             size_t k)
+{
+    double *homes, *own;
+    NCE_NEW(context, homes, k);
+    NCE_NEW(context, own, signals->count);
+    for (size_t c = 0; c < k; c++) {
+        double total = 0;
+        for (size_t t = 0; t < signals->count; t++)
+            total += own[t] = shares[t * k + c];
+        const size_t home = nce_argmax(own, signals->count);
+        homes[c] = signals->count > 1 && own[home] > AT_HOME * total ? (double)home : NAN;
+    }
+    return nce_put_vector(context, nce_key_only_in, homes, k);
+}
+
 nce_status nce_describe_dynamics(nce_context *context, const nce_signals *signals,
                                  const double *posterior, size_t k)
 {
@@ -108,6 +129,7 @@ nce_status nce_describe_dynamics(nce_context *context, const nce_signals *signal
     summary all;
     NCE_NEW(context, all.shares, places * k);
     NCE_NEW(context, all.dwell, places * k);
+    NCE_NEW(context, all.switching, places * k);
     NCE_NEW(context, all.transitions, places * k * k);
     NCE_NEW(context, all.entropy, places);
     NCE_NEW(context, all.correlation, places);
@@ -118,5 +140,7 @@ nce_status nce_describe_dynamics(nce_context *context, const nce_signals *signal
     NCE_TRY(nce_put_matrix(context, nce_key_transitions, all.transitions, places * k, k));
     NCE_TRY(nce_put_vector(context, nce_key_entropy, all.entropy, places));
     NCE_TRY(nce_put_vector(context, nce_key_lag1_correlation, all.correlation, places));
+    NCE_TRY(nce_put_matrix(context, nce_key_switching_rates, all.switching, places, k));
+    NCE_TRY(find_homes(context, signals, all.shares, k));
     return describe_tracks(context, signals);
 }

@@ -22,11 +22,12 @@ typedef struct nce_segments {
     /* The rows that train, and then those that are held out. */
     size_t *rows, training, held;
     size_t longest;
+    bool *unseen; /* of each row: whether it is kept to judge the states */
 } nce_segments;
 
 /* segments.c */
 nce_status nce_cut_segments(nce_context *context, const nce_signals *signals, double seconds,
-                            nce_segments *self);
+                            bool keeps_some, nce_segments *self);
 
 /* network.c. The first leaves the network loaded with what it learned; 0 epochs is the default. */
 nce_status nce_learn_segments(nce_context *context, const nce_table *rows,
@@ -39,32 +40,21 @@ nce_status nce_test_network(nce_context *context, const nce_table *rows,
 nce_status nce_find_components(nce_context *context, const nce_table *rows,
                                const nce_model *network, nce_table *components);
 
-/* What a chain is learned from. */
+/* What states are learned from. */
 typedef struct nce_learned {
     const nce_signals *signals;
     const nce_segments *segments;
-    const nce_table *components;
+    const nce_model *network; /* with no head */
+    nce_table rows, components;
 } nce_learned;
 
-typedef struct nce_chain_doubts {
-    double alike;   /* the points that count as one, over a whole visit */
-    double genuine; /* the share of the states' separation that rows have if they did not train */
-} nce_chain_doubts;
-
-/* lasting.c. The first replaces the rule of the clustering in the call's result, and adds a chain;
- * a dwell of NaN is learned. The second replaces the result's posterior by that of the fit's chain.
- */
-nce_status nce_learn_chain(nce_context *context, nce_learned rows, double dwell_seconds,
-                           nce_chain_doubts *doubts);
-nce_status nce_apply_chain(nce_context *context, const nce_result *fit, const nce_signals *signals);
-/* The log-likelihood that a fit's chain gains for each row, over no states, when it sees only rows
- * that are `step` apart. */
-nce_status nce_score_chain(nce_context *context, const nce_result *fit, const nce_signals *signals,
-                           const nce_table *components, size_t step, double *gain);
+/* spikes.c: for up to k states, it may take dimensions out of the whitening, and replace its rows. */
+nce_status nce_remove_spikes(nce_context *context, const nce_segments *segments, size_t k,
+                             nce_signals *signals, nce_table *rows);
 
 /* clustering.c: puts the states into the call's result. `head` is the network's last layer. */
 nce_status nce_find_states(nce_context *context, const nce_states_options *options, bool lasting,
-                           nce_learned rows, nce_table head);
+                           const nce_learned *learned, nce_table head);
 
 /* spectra.c */
 nce_status nce_describe_spectra(nce_context *context, const nce_signals *signals,

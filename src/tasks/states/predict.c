@@ -1,6 +1,6 @@
 /* Labels recordings by a fit. Each sample takes the nearest row of its span. */
 #include "tasks/predict.h"
-#include "tasks/states/learning.h"
+#include "tasks/states/lasting.h"
 
 #include <math.h>
 #include <string.h>
@@ -75,6 +75,23 @@ static nce_status load_network(nce_context *context, const nce_result *fit, size
     return NCE_OK;
 }
 
+static nce_status assign_rows(nce_context *context, const nce_result *fit, const nce_excerpt *data)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_table features = data->components;
+    nce_filters filters;
+    double *spare, *scale;
+    NCE_TRY(nce_load_filters(context, fit, data->rows.cols, &filters));
+    if (filters.count) {
+        NCE_TRY(nce_saved_values(context, fit, nce_key_scale, 1, 1, &scale));
+        NCE_NEW(context, spare, data->rows.rows * filters.k);
+        NCE_TRY(nce_make_features(context, &filters, *scale, data, spare, &features));
+    }
+    NCE_TRY(nce_predict_clusters(context, fit, &features, true));
+    nce_memory_release(context, mark);
+    return nce_result_kind(fit, nce_key_chain) == NCE_ABSENT ? NCE_OK : nce_apply_chain(context, fit, &data->signals);
+}
+
 static nce_status predict(nce_context *context, const nce_result *fit,
                           const nce_recording *const *recordings, size_t count, bool with_features)
 {
@@ -86,18 +103,17 @@ static nce_status predict(nce_context *context, const nce_result *fit,
     if (strcmp(task, "states") != 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT, "recordings need a model from nce states");
     NCE_TRY(nce_load_signals(context, fit, &signals));
-    NCE_TRY(load_network(context, fit, signals.whitening.outputs, &network));
+    NCE_TRY(load_network(context, fit, signals.whitening.outputs + signals.added, &network));
     NCE_TRY(nce_open_tracks(context, recordings, count, &signals));
     NCE_TRY(nce_find_channels(context, &signals));
     NCE_TRY(nce_check_band(context, &signals));
     NCE_TRY(nce_refuse_dead_channels(context, &signals));
     NCE_TRY(nce_find_spans(context, &signals));
     NCE_TRY(nce_whiten_signals(context, &signals, &rows));
+    NCE_TRY(nce_add_delays(context, &signals, &rows));
     NCE_TRY(nce_find_components(context, &rows, &network, &components));
     NCE_TRY(nce_smooth_components(context, &signals, &components));
-    NCE_TRY(nce_predict_clusters(context, fit, &components, true));
-    if (nce_result_kind(fit, nce_key_chain) != NCE_ABSENT)
-        NCE_TRY(nce_apply_chain(context, fit, &signals));
+    NCE_TRY(assign_rows(context, fit, &(nce_excerpt){signals, rows, components}));
 
     const double *posterior = nce_result_values(context->result, nce_key_posterior);
     const size_t k = nce_result_columns(context->result, nce_key_posterior);

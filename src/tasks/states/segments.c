@@ -1,6 +1,6 @@
 /* Cuts each recording into equal segments. One block in the middle of each is held out: scattered
  * points would be named by their neighbours. Of too many segments, an evenly spread sample is
- * taken. */
+ * taken. A fifth of the time may be kept from the whole fit, to judge its states. */
 #include "tasks/states/learning.h"
 
 #include <math.h>
@@ -8,7 +8,7 @@
 
 enum { ENOUGH_ROWS = 4000 };
 enum { FEWEST_SEGMENTS = 4, MOST_SEGMENTS = 500, FEWEST_ROWS = 2, HELD_PART = 8 };
-static const double USUAL_SECONDS = 2;
+static const double USUAL_SECONDS = 2, UNSEEN_SHARE = 0.2;
 
 static size_t segments_in(const nce_track *track, double length)
 {
@@ -53,24 +53,36 @@ static void add_segment(nce_segments *self, size_t rows, size_t track, size_t fi
     self->tracks[self->count++] = track;
 }
 
-nce_status nce_cut_segments(nce_context *context, const nce_signals *signals, double seconds,
-                            nce_segments *self)
+/* Steps of the golden ratio spread them evenly, and in no period that an experiment could share. */
+static bool is_unseen(size_t stretch)
 {
-    size_t all = 0;
+    return fmod(((double)stretch + 0.5) * (sqrt(5) - 1) / 2, 1) < UNSEEN_SHARE;
+}
+
+nce_status nce_cut_segments(nce_context *context, const nce_signals *signals, double seconds,
+                            bool keeps_some, nce_segments *self)
+{
+    size_t all = 0, seen = 0;
     if (seconds == 0)
         seconds = fmax(USUAL_SECONDS, HELD_PART / signals->rate);
     *self = (nce_segments){.length = seconds * signals->rate};
     NCE_TRY(count_segments(context, signals, seconds, &all));
-    const size_t wanted = nce_min(all, MOST_SEGMENTS);
+    const size_t together = nce_min((size_t)ceil(USUAL_SECONDS / seconds), all / FEWEST_SEGMENTS);
+    for (size_t number = 0; number < all; number++)
+        seen += !(keeps_some && is_unseen(number / together));
+    const size_t wanted = nce_min(seen, MOST_SEGMENTS);
     NCE_NEW(context, self->labels, signals->rows);
     NCE_NEW(context, self->rows, signals->rows);
+    NCE_NEW(context, self->unseen, signals->rows);
     NCE_NEW(context, self->tracks, wanted);
     memset(self->labels, 0xff, signals->rows * sizeof *self->labels);
-    for (size_t t = 0, number = 0; t < signals->count; t++) {
+    for (size_t t = 0, number = 0, met = 0; t < signals->count; t++) {
         const nce_track *track = signals->tracks + t;
         for (size_t s = 0, count = segments_in(track, self->length); s < count; s++, number++) {
             const size_t first = track->rows * s / count, end = track->rows * (s + 1) / count;
-            if ((number + 1) * wanted / all > self->count)
+            if (keeps_some && is_unseen(number / together))
+                memset(self->unseen + track->row + first, true, end - first);
+            else if (++met * wanted / seen > self->count)
                 add_segment(self, signals->rows, t, track->row + first, end - first);
         }
     }

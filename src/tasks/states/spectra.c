@@ -101,9 +101,12 @@ nce_status nce_describe_spectra(nce_context *context, const nce_signals *signals
     NCE_TRY(nce_context_progress(context, "describing the states", 0));
     NCE_TRY(nce_filtered_source(context, signals, &filtered));
     NCE_TRY(nce_run(context, &job, &filtered, 1, self.sums));
+    double log_size = 0; /* all recordings count at their mean size */
+    for (size_t t = 0; t < signals->count; t++)
+        log_size += signals->tracks[t].log_size / (double)signals->count;
     for (size_t t = 0; t < k * cols; t++) {
         const double variance = fmax(0, covariance_of(&self, 0, t / cols, t % cols));
-        power[t] = variance / pow(signals->gains[t % cols], 2);
+        power[t] = variance * pow(exp(log_size) / signals->gains[t % cols], 2);
         variances[t % cols] += variance * weight_of(&self, 0, t / cols) / (double)signals->rows;
     }
     for (size_t f = 0; f < FREQUENCIES; f++)

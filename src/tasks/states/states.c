@@ -2,6 +2,7 @@
 #include "tasks/states/learning.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { DIMENSIONS = 64, LAYERS = 2, COMPONENTS = 20, MOST_EPOCHS = 100000 };
 static const double LOW = 4, HIGH = 30, TOP_SHARE = 0.45; /* hertz; of a rate too low for that */
@@ -17,6 +18,11 @@ static nce_status check_options(nce_context *context, const nce_states_options *
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "the limits are %d layers, %d components and %d epochs",
                         NCE_MOST_MAXOUT_LAYERS, NCE_MOST_COMPONENTS, MOST_EPOCHS);
+    if (options->delays > NCE_MOST_DELAYS)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "the limit is %d delays", NCE_MOST_DELAYS);
+    if (strcmp(options->scale, "recording") != 0 && strcmp(options->scale, "none") != 0)
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "--scale takes recording or none, not '%s'",
+                        options->scale);
     if (!(options->smooth >= 0 && isfinite(options->smooth)))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "the smoothing must be finite, and 0 or more");
     if (options->dwell < 0 || options->dwell > 1e9)
@@ -30,6 +36,7 @@ static nce_status check_options(nce_context *context, const nce_states_options *
     if (options->dwell > 0 && !*lasting)
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "a baseline judges each time point alone, so it takes no dwell");
+    *lasting &= options->clustering.k.most > 1;
     return NCE_OK;
 }
 
@@ -41,7 +48,7 @@ static void shrink_band(nce_signals *signals)
     signals->low = signals->high / 4 < 0.05 ? 0 : fmin(LOW, signals->high / 4);
 }
 
-static nce_status prepare(nce_context *context, const nce_states_options *options,
+static nce_status prepare(nce_context *context, const nce_states_options *options, bool lasting,
                           nce_signals *signals, nce_segments *segments, nce_table *rows)
 {
     NCE_TRY(nce_choose_channels(context, signals, options->channels, options->drop));
@@ -51,10 +58,14 @@ static nce_status prepare(nce_context *context, const nce_states_options *option
     signals->rate = nce_working_rate(signals);
     NCE_TRY(nce_measure_channels(context, signals));
     NCE_TRY(nce_find_spans(context, signals));
-    NCE_TRY(nce_cut_segments(context, signals, options->segment, segments));
+    NCE_TRY(nce_cut_segments(context, signals, options->segment, lasting, segments));
     NCE_TRY(nce_learn_signal_axes(context, signals,
                                   options->dimensions ? options->dimensions : DIMENSIONS));
-    return nce_whiten_signals(context, signals, rows);
+    NCE_TRY(nce_whiten_signals(context, signals, rows));
+    if (lasting)
+        NCE_TRY(nce_remove_spikes(context, segments, options->clustering.k.most, signals, rows));
+    NCE_TRY(nce_learn_delays(context, signals, rows));
+    return nce_add_delays(context, signals, rows);
 }
 
 /* Chance is the share of the longest segment. Neighbouring points are alike, so the margin counts
@@ -89,15 +100,15 @@ static nce_status learn(nce_context *context, const nce_states_options *options,
 {
     nce_signals signals = {.low = options->band.low,
                            .high = isnan(options->band.high) ? HIGH : options->band.high,
-                           .smoothing = options->smooth};
+                           .smoothing = options->smooth, .is_scaled = strcmp(options->scale, "none") != 0, .delays = options->delays};
     nce_segments segments;
     nce_table rows, components;
     bool lasting;
     NCE_TRY(check_options(context, options, &lasting));
     NCE_TRY(nce_open_tracks(context, recordings, count, &signals));
-    NCE_TRY(prepare(context, options, &signals, &segments, &rows));
+    NCE_TRY(prepare(context, options, lasting, &signals, &segments, &rows));
 
-    nce_definition definition = {&nce_maxout, signals.whitening.outputs,
+    nce_definition definition = {&nce_maxout, rows.cols,
                                  options->components ? options->components : COMPONENTS,
                                  options->layers ? options->layers : LAYERS};
     nce_model body, network;
@@ -115,7 +126,7 @@ static nce_status learn(nce_context *context, const nce_states_options *options,
     const nce_table head = nce_table_view("the head", network.theta + body.size, NCE_FLOAT64,
                                           segments.count, body.outputs, body.outputs + 1);
     NCE_TRY(nce_find_states(context, options, lasting,
-                            (nce_learned){&signals, &segments, &components}, head));
+                            &(nce_learned){&signals, &segments, &body, rows, components}, head));
     NCE_TRY(nce_put_text(context, nce_key_task, "states"));
     NCE_TRY(nce_save_signals(context, &signals));
     NCE_TRY(nce_put_number(context, nce_key_layers, (double)definition.layers));

@@ -1,0 +1,103 @@
+/* Learns states from several starts, and judges them on stretches that nothing has learned from. A
+ * network remembers when its points were, and even noise swells and fades. So states are real only if
+ * their chain explains those stretches better than it does surrogates. */
+#include "core/linalg.h"
+#include "tasks/states/lasting.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { SEEN_ROWS = 30000, UNSEEN_ROWS = 10000, STARTS = 6, ROUNDS = 12, SURROGATES = 24 };
+static const double LEAST_CARRY_OVER = 4;
+
+nce_status nce_search_open(nce_context *context, const nce_learned *whole, double dwell,
+                           nce_search *self)
+{
+    *self = (nce_search){whole, dwell};
+    NCE_TRY(nce_cut_excerpt(context, whole, false, SEEN_ROWS, &self->seen));
+    NCE_TRY(nce_cut_excerpt(context, whole, true, UNSEEN_ROWS, &self->unseen));
+    return nce_find_bursts(context, &self->seen, &self->bursts);
+}
+
+static nce_status start_by_mixture(nce_context *context, const nce_excerpt *data, double dwell,
+                                   const nce_passage *passage)
+{
+    nce_table components = data->components;
+    nce_clusters mixture = {0};
+    nce_source rows;
+    NCE_TRY(nce_load_clusters(context, context->result, components.cols, &mixture));
+    NCE_TRY(nce_open_saved_rows(context, context->result, &components, NULL, &rows));
+    NCE_TRY(nce_clusters_posterior(context, &mixture, &rows, passage->evidence, NULL));
+    return nce_advance_chain(context, passage, dwell, &(double){0});
+}
+
+/* The chain's log-likelihood for each row. */
+static nce_status score(nce_context *context, nce_lasting *states, const nce_excerpt *data,
+                        double power, double *gain)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_passage passage;
+    NCE_TRY(nce_passage_new(context, &data->signals, &states->chain, &passage));
+    NCE_TRY(nce_weigh_evidence(context, states, data, &passage));
+    *gain = nce_pass(&passage, power) / (double)data->rows.rows;
+    double fit;
+    NCE_TRY(nce_apply_filters(context, &states->filters, &data->rows, passage.evidence, &fit));
+    *gain += power * fit;
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
+static nce_status judge(nce_context *context, const nce_search *self, nce_found *found)
+{
+    const double power = found->states.chain.power;
+    double own, gains[SURROGATES];
+    NCE_TRY(score(context, &found->states, &self->unseen, power, &own));
+    for (size_t s = 0; s < SURROGATES; s++) {
+        nce_allocation *mark = nce_memory_mark(context);
+        nce_excerpt surrogate;
+        NCE_TRY(nce_draw_surrogate(context, self->whole, &self->unseen, s, &surrogate));
+        NCE_TRY(score(context, &found->states, &surrogate, power, gains + s));
+        own -= gains[s] / SURROGATES;
+        nce_memory_release(context, mark);
+    }
+    nce_centre_rows(gains, SURROGATES, 1);
+    found->carry_over = own / sqrt(nce_dot(gains, gains, SURROGATES) / (SURROGATES - 1) + 1e-18);
+    found->is_real = found->carry_over > LEAST_CARRY_OVER;
+    if (getenv("DBG")) fprintf(stderr," z %.1f excess %.3f\n",found->carry_over,own);
+    return NCE_OK;
+}
+
+nce_status nce_search_states(nce_context *context, const nce_search *self, nce_found *found)
+{
+    const size_t k = (size_t)nce_result_number(context->result, nce_key_k);
+    nce_found trials[STARTS];
+    double gains[STARTS];
+    size_t *sets, count, order[STARTS];
+    NCE_NEW(context, sets, STARTS * k);
+    NCE_TRY(nce_find_turns(context, &self->bursts, k, STARTS - 1, sets, &count));
+    for (size_t s = 0; s <= count; s++) {
+        nce_lasting *states = &trials[s].states;
+        nce_passage passage;
+        NCE_TRY(nce_context_progress(context, "learning states that last", (double)s / STARTS));
+        NCE_TRY(nce_lasting_new(context, &self->seen, k, states));
+        nce_allocation *mark = nce_memory_mark(context);
+        NCE_TRY(nce_passage_new(context, &self->seen.signals, &states->chain, &passage));
+        if (s < count)
+            nce_assign_by_turns(&self->bursts, sets + s * k, k, self->seen.rows.rows, passage.posterior);
+        else
+            NCE_TRY(start_by_mixture(context, &self->seen, self->dwell, &passage));
+        NCE_TRY(nce_learn_lasting(context, &self->seen, self->dwell, ROUNDS, &passage, states));
+        NCE_TRY(score(context, states, &self->unseen, 1, gains + s));
+        if (getenv("DBG")) { double in; NCE_TRY(score(context, states, &self->seen, 1, &in)); fprintf(stderr,"start %zu dwell %.0f power %.2f seen %.3f unseen %.3f\n",s,nce_markov_dwell(&states->chain.markov),states->chain.power,in,gains[s]); }
+        nce_memory_release(context, mark);
+    }
+    nce_order_descending(gains, count + 1, order);
+    *found = (nce_found){.carry_over = -INFINITY};
+    for (size_t s = 0; s <= count && !found->is_real; s++) {
+        nce_found *trial = trials + order[s];
+        NCE_TRY(judge(context, self, trial));
+        *found = s == 0 || trial->carry_over > found->carry_over ? *trial : *found;
+    }
+    return NCE_OK;
+}
