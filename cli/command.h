@@ -46,6 +46,7 @@ typedef enum option {
     OPTION_RATE,
     OPTION_FEATURES,
     OPTION_ANNOTATIONS,
+    OPTION_OCCUPANCY,
     OPTION_MUTANTS,
     OPTION_IMPUTE,
     OPTION_OF_TASK, /* and on: the rows of its table in nce/options.h */

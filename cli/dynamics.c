@@ -18,9 +18,10 @@ static void add_place(const run *self, json_t *object, size_t place)
     for (size_t c = 0; c < k; c++) {
         json_array_append_new(
             states,
-            json_pack("{s:o, s:o}", "share", json_number(values_at(self, nce_key_shares, place)[c]),
-                      "dwell_seconds",
-                      json_number(values_at(self, nce_key_dwell_seconds, place)[c])));
+            json_pack(
+                "{s:o, s:o, s:o}", "share", json_number(values_at(self, nce_key_shares, place)[c]),
+                "dwell_seconds", json_number(values_at(self, nce_key_dwell_seconds, place)[c]),
+                "switching_rate", json_number(values_at(self, nce_key_switching_rates, place)[c])));
         json_array_append_new(transitions,
                               json_wholes(values_at(self, nce_key_transitions, place) + c * k, k));
     }
@@ -31,6 +32,13 @@ static void add_place(const run *self, json_t *object, size_t place)
                         json_number(*values_at(self, nce_key_lag1_correlation, place)));
 }
 
+/* The name of the one recording in which a state lives, or NULL. */
+static const char *home_of(const nce_result *result, size_t state)
+{
+    const double home = nce_result_values(result, nce_key_only_in)[state];
+    return isnan(home) ? NULL : nce_result_text(result, nce_key_recordings, (size_t)home);
+}
+
 static void add_descriptions(const nce_result *result, json_t *states)
 {
     json_auto_t *power = json_entry(result, nce_key_power);
@@ -38,6 +46,8 @@ static void add_descriptions(const nce_result *result, json_t *states)
     for (size_t c = 0; c < json_array_size(states); c++) {
         json_object_set(json_array_get(states, c), "power", json_array_get(power, c));
         json_object_set(json_array_get(states, c), "spectrum", json_array_get(spectra, c));
+        json_object_set_new(json_array_get(states, c), "only_in",
+                            home_of(result, c) ? json_text(home_of(result, c)) : json_null());
     }
 }
 
@@ -136,6 +146,12 @@ void print_dynamics(const run *self)
     if (self->recording_count > 1)
         print_place(self, self->recording_count);
     print_descriptions(self);
+    for (size_t c = 0; c < nce_result_rows(self->prediction, nce_key_only_in); c++)
+        if (home_of(self->prediction, c)) {
+            printf("\nState %zu lives in only one recording: ", c);
+            print_padded(stdout, home_of(self->prediction, c), 0);
+            putchar('\n');
+        }
     if (!isnan(errors))
         printf("\nEstimated errors: %.0f of %.0f samples (%.1f%%)\n", errors, used,
                100 * errors / used);

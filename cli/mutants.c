@@ -22,9 +22,9 @@ static nce_status score_list(run *self, const char *path)
 
 nce_status predict_mutants(run *self)
 {
-    static const option others[] = {OPTION_TRUTH,    OPTION_PLOT,        OPTION_NAMES,
-                                    OPTION_TEXTS,    OPTION_SHEET,       OPTION_RATE,
-                                    OPTION_FEATURES, OPTION_ANNOTATIONS, OPTION_CLUSTERS};
+    static const option others[] = {
+        OPTION_TRUTH, OPTION_PLOT,     OPTION_NAMES,       OPTION_TEXTS,     OPTION_SHEET,
+        OPTION_RATE,  OPTION_FEATURES, OPTION_ANNOTATIONS, OPTION_OCCUPANCY, OPTION_CLUSTERS};
     const char *path = self->options[OPTION_MUTANTS];
     bool alone = self->argument_count == 1;
     for (size_t o = 0; o < sizeof others / sizeof *others; o++)

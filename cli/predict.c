@@ -170,10 +170,10 @@ static nce_status predict(run *self)
         return blame_model(self, self->arguments[0], predict_states(self));
     }
     if (self->argument_count > 2 || given[OPTION_RATE] || given[OPTION_FEATURES] ||
-        given[OPTION_ANNOTATIONS])
-        return NCE_FAIL(
-            self->context, NCE_ERROR_USAGE,
-            "several files, --rate, --features and --annotations need a model from nce states");
+        given[OPTION_ANNOTATIONS] || given[OPTION_OCCUPANCY])
+        return NCE_FAIL(self->context, NCE_ERROR_USAGE,
+                        "several files, --rate, --features, --annotations and --occupancy need a "
+                        "model from nce states");
     return images ? predict_pictures(self) : predict_table(self);
 }
 
@@ -192,7 +192,7 @@ static nce_status execute(run *self)
     NCE_TRY(open_output(self, OPTION_OUTPUT, &stream));
     if (!stream && !given[OPTION_JSON] && !given[OPTION_TRUTH] && !given[OPTION_PLOT] &&
         !given[OPTION_TEXTS] && !given[OPTION_SHEET] && !given[OPTION_FEATURES] &&
-        !given[OPTION_ANNOTATIONS]) {
+        !given[OPTION_ANNOTATIONS] && !given[OPTION_OCCUPANCY]) {
         stream = stdout;
         self->takes_stdout = true;
     }

@@ -10,6 +10,8 @@ const struct poptOption recording_options[] = {
     VALUE_OPTION("rate", 0, OPTION_RATE, "HZ", "the sampling rate of arrays and tables"),
     VALUE_OPTION("features", 0, OPTION_FEATURES, "FILE", "save the learned components as .npy"),
     VALUE_OPTION("annotations", 0, OPTION_ANNOTATIONS, "FILE", "save the states as .txt, for MNE"),
+    VALUE_OPTION("occupancy", 0, OPTION_OCCUPANCY, "FILE",
+                 "save each recording's occupancies, lifetimes and switching rates as CSV"),
     POPT_TABLEEND,
 };
 
@@ -64,6 +66,9 @@ nce_status predict_states(run *self)
     NCE_TRY(open_output(self, OPTION_ANNOTATIONS, &stream));
     if (stream)
         NCE_TRY(nce_write_annotations(self->context, self->prediction, stream));
+    NCE_TRY(open_output(self, OPTION_OCCUPANCY, &stream));
+    if (stream)
+        NCE_TRY(nce_write_occupancy(self->context, self->prediction, stream));
     return write_plot(self);
 }
 
@@ -75,7 +80,8 @@ static json_t *report(const run *self)
                 nce_key_rate, nce_key_band_low, nce_key_band_high, nce_key_variance_kept,
                 nce_key_segment_seconds, nce_key_smooth_seconds, nce_key_epochs,
                 nce_key_segment_accuracy, nce_key_chance_accuracy, nce_key_objective,
-                nce_key_channels, nce_key_dropped_channels, nce_key_alike_points);
+                nce_key_channels, nce_key_dropped_channels, nce_key_alike_points, nce_key_scaled,
+                nce_key_delays, nce_key_spiky_sources, nce_key_carry_over);
     add_choices(self, object);
     add_dynamics(self, object);
     return object;
@@ -88,6 +94,9 @@ static void print(const run *self)
            nce_result_rows(fit, nce_key_channels), nce_result_number(fit, nce_key_dimensions),
            100 * nce_result_number(fit, nce_key_variance_kept),
            nce_result_number(fit, nce_key_rate));
+    if (nce_result_number(fit, nce_key_spiky_sources) > 0)
+        printf("%.0f more held rare, brief spikes, as of heartbeats or blinks, and are left out\n",
+               nce_result_number(fit, nce_key_spiky_sources));
     printf("%.0f segments of about %.3g s: held-out accuracy %.1f%%, chance %.1f%%\n",
            nce_result_number(fit, nce_key_segments),
            nce_result_number(fit, nce_key_segment_seconds),
@@ -96,6 +105,11 @@ static void print(const run *self)
     printf("%.0f components, clustered by %s\n", nce_result_number(fit, nce_key_components),
            nce_result_text(fit, nce_key_method, 0));
     print_choices(stdout, self->fit);
+    if (!isnan(nce_result_number(fit, nce_key_carry_over)))
+        printf("On unseen stretches the states beat surrogates by %.1f standard deviations%s\n",
+               nce_result_number(fit, nce_key_carry_over),
+               nce_result_number(fit, nce_key_k) > 1 ? ""
+                                                     : ", which is too few: there are no states");
     print_dynamics(self);
 }
 

@@ -6,6 +6,7 @@
        python -m experiments BUILD regressions
        python -m experiments BUILD networks
        python -m experiments BUILD labels
+       python -m experiments BUILD lasting
 
 TRIALS is the number of simulated sets in each study: 2 or more."""
 
@@ -25,6 +26,7 @@ from experiments import (
     pictures,
     poster,
     small_samples,
+    states,
     speed,
     theorems,
 )
@@ -73,6 +75,8 @@ match sys.argv[1:]:
         networks.run(Path(folder).resolve() / "nce")
     case [folder, "labels"]:
         labels.run(Path(folder).resolve(), 40)
+    case [folder, "lasting"]:
+        states.run(Path(folder).resolve(), 8)
     case [folder, trials, *words] if trials.isdecimal() and int(trials) > 1:
         simulate(Path(folder).resolve(), int(trials), words or poster.DEMO)
     case _:

@@ -65,13 +65,24 @@ def sensors(
     return inner.astype(np.float32) @ fields.astype(np.float32), states
 
 
+def markov_states(rng: np.random.Generator, samples: int, dwell: float, k: int) -> Labels:
+    """A visit lasts `dwell` samples on average."""
+    return np.cumsum(np.where(rng.random(samples) < 1 / dwell, rng.integers(1, k, samples), 0)) % k
+
+
+def with_random_phases(rng: np.random.Generator, values: Array) -> Array:
+    """All channels get the same turns, so the spectra and cross-spectra stay, and no state does."""
+    waves = np.fft.rfft(values, axis=0)
+    waves[1:] *= np.exp(2j * np.pi * rng.random((len(waves) - 1, 1)))
+    return np.fft.irfft(waves, len(values), axis=0)
+
+
 def lasting_states(
     rng: np.random.Generator, seconds: float, dwell: float, k: int = 3, size: float = 3
 ) -> tuple[NDArray[np.float32], Labels]:
     """8 channels at 128 Hz, and Markov states that each make some sources `size` times as large."""
     samples = int(128 * seconds)
-    steps = np.where(rng.random(samples) < 1 / (128 * dwell), rng.integers(1, k, samples), 0)
-    states = np.cumsum(steps) % k
+    states = markov_states(rng, samples, 128 * dwell, k)
     sizes = np.where(np.arange(8) % max(k, 3) == np.arange(k)[:, None], size, 1)
     mixed = rhythms(rng, samples, 8, 128) * sizes[states] @ rng.normal(size=(8, 8))
     return mixed.astype(np.float32), states

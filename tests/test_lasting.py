@@ -1,13 +1,17 @@
-"""States that last: simulated Markov chains, and eyes open against closed."""
+"""States that last, beside hmmlearn: simulations, dipoles in real MEG, and eyes open or closed."""
 
 import mne
 import numpy as np
 import pytest
 from hmmlearn.hmm import GaussianHMM
+from scipy import signal
+from scipy.optimize import linear_sum_assignment
 from sklearn.decomposition import PCA
-from support import report, save, shared
+from sklearn.metrics.cluster import contingency_matrix
+from support import BUILD, report, save, shared
 
-from experiments import signals
+from experiments import signals, states
+from experiments.states import is_honest
 
 pytestmark = pytest.mark.slow
 
@@ -18,8 +22,21 @@ def judge(*words):
     return result, result["errors"] / used, result["estimated_errors"] / used
 
 
-def is_honest(wrong, estimated, factor=3):
-    return 1 / factor < estimated / wrong < factor or abs(estimated - wrong) < 0.01
+def five_seeds(*words):
+    """The shares of actual and of estimated errors."""
+    return np.array([judge(*words, "--seed", seed)[1:] for seed in range(1, 6)]).T
+
+
+def by_hmm(rows, truth, delays, components):
+    """The median share that a Gaussian HMM gets wrong, with so many delays on each side."""
+    rows = np.hstack([np.roll(rows, shift, 0) for shift in range(-delays, delays + 1)])
+    rows = PCA(min(components, rows.shape[1]), whiten=True, random_state=0).fit_transform(rows)
+    found = []
+    for seed in range(3):
+        model = GaussianHMM(truth.max() + 1, "full", n_iter=40, tol=1, random_state=seed)
+        counts = contingency_matrix(truth, model.fit(rows).predict(rows))
+        found.append(1 - counts[linear_sum_assignment(-counts)].sum() / len(truth))
+    return np.median(found)
 
 
 @pytest.mark.parametrize(("dwell", "seconds"), [(0.1, 300), (3, 600), (60, 3600)])
@@ -46,31 +63,124 @@ def test_a_range_allows_for_points_that_are_alike(rng):
 def test_white_noise_has_no_states(rng):
     words = save("x.npy", rng.normal(size=(128 * 120, 32))), "--rate=128"
     assert report("states", *words, "-k1..3")["k"] == 1
-    assert any("unclear" in warning for warning in report("states", *words, "-k2")["warnings"])
 
 
-def gaussian_hmm(values, truth, seed):
-    band = mne.filter.filter_data(values.T, 160, 4, 30, verbose="error").T
-    rows = PCA(30, whiten=True).fit_transform(band)
-    states = GaussianHMM(2, "full", n_iter=20, random_state=seed).fit(rows).predict(rows)
-    return min(np.mean(states != truth), np.mean(states == truth))
+@pytest.mark.parametrize("seconds", [20, 300])
+@pytest.mark.parametrize("family", ["white noise", "noise with a drift"])
+def test_noise_has_no_states_in_19_of_20_runs(family, seconds):
+    found = states.study(BUILD, states.FAMILIES[family], [(seconds, 16, 4)], 20)
+    assert list(found).count("right") >= 19
 
 
-@pytest.mark.parametrize(("subject", "limit", "factor"), [("S001", 0.025, 3), ("S003", 0.12, 6)])
-def test_eyes_open_against_closed(subject, limit, factor):
-    """The two runs alternate in pieces of 10 s, which change between the edges of segments.
+@pytest.mark.parametrize(
+    ("name", "files", "limit"),
+    [
+        ("gain", ["gain_a", "gain_b"], 0.03),
+        ("rhythms", ["rhythms"], 0.02),
+        ("brief", ["brief"], 0.12),
+    ],
+)
+def test_hard_cases_beside_hmmlearn(name, files, limit):
+    paths = [shared(f"../cases/signals/{file}.npy") for file in files]
+    truth = np.load(shared(f"../cases/signals/{name}_truth.npy"))
+    save("truth.npy", truth)
+    wrong, estimated = five_seeds(*paths, "--rate=100", "-k", truth.max() + 1)
+    rows = np.vstack([one / one.std() for one in (np.load(path).astype(float) for path in paths)])
+    peers = by_hmm(rows, truth, 0, 64), by_hmm(rows, truth, 3, 16)
+    print(f"{name}: {np.median(wrong):.4f} ({np.median(estimated):.4f}), hmmlearn {peers}")
+    assert np.median(wrong) < min(limit, min(peers) + 0.01)
+    assert wrong.max() < 2 * limit
+    assert is_honest(np.median(wrong), np.median(estimated))
 
-    One piece of S003 has closed eyes and no alpha, which no estimate of the errors can know."""
+
+def plant_dipoles(rng, raw, background):
+    """Three states of 200 ms. Each has a dipole, with the gradiometers' power in its band."""
+    rate, is_grad = raw.info["sfreq"], np.array(raw.get_channel_types()) == "grad"
+    truth = signals.markov_states(rng, len(background), 0.2 * rate, 3)
+    places = np.array([[0, -0.055, 0.03], [0.04, 0, 0.045], [-0.05, 0.02, 0.03]])
+    moments = np.cross(places, rng.normal(size=(3, 3)))
+    moments /= np.linalg.norm(moments, axis=1, keepdims=True)
+    centre = np.array([0, 0, 0.04])
+    dipoles = mne.Dipole(np.arange(3.0), places + centre, np.ones(3), moments, np.ones(3))
+    sphere = mne.make_sphere_model(centre, None)
+    fields = mne.make_forward_dipole(dipoles, sphere, raw.info)[0]["sol"]["data"].T
+    values = background.copy()
+    for state, (low, field) in enumerate(zip((8, 18, 12), fields, strict=True)):
+        band = signal.butter(3, [low, low + 4], "band", fs=rate, output="sos")
+        source = signal.sosfiltfilt(band, rng.normal(size=len(truth)))
+        power = signal.sosfiltfilt(band, background[: raw.n_times, is_grad], 0).var(0).sum()
+        source *= np.sqrt(power / np.sum(field[is_grad] ** 2)) / source.std()
+        values += np.outer(source * (truth == state), field)
+    return mne.io.RawArray(values.T, raw.info).apply_proj().get_data().T, truth
+
+
+@pytest.mark.parametrize("copies", [0, 8])
+def test_dipoles_in_real_meg(rng, copies):
+    mne.set_log_level("error")
+    raw = mne.io.read_raw_fif(shared("formats/fif/neuromag_raw.fif")).pick("meg")
+    own, rate = raw.get_data().T, raw.info["sfreq"]
+    own -= own.mean(0)
+    parts = [signals.with_random_phases(rng, own) for _ in range(copies)] or [own]
+    values, truth = plant_dipoles(rng, raw, np.vstack(parts))
+    save("truth.npy", truth)
+    wrong, estimated = five_seeds(save("x.npy", values), "--rate", rate, "-k3")
+    band = mne.filter.filter_data(values.T, rate, 4, 30).T[::5]
+    leading = PCA(64, random_state=0).fit_transform(band / band.std(0))
+    peer = min(by_hmm(leading, truth[::5], 3, components) for components in (16, 32))
+    print(f"{copies} copies: {wrong.round(3)} ({np.median(estimated):.3f}), hmmlearn {peer:.3f}")
+    assert np.median(wrong) <= peer
+    assert wrong.max() <= 2 * peer
+    assert is_honest(np.median(wrong), np.median(estimated))
+
+
+def eyes(subject):
     paths = [shared(f"brain/{subject}R0{number}.edf") for number in (1, 2)]
-    runs = np.array([mne.io.read_raw_edf(path, verbose=False).get_data().T for path in paths])
-    values = np.roll(runs[:, :9600].reshape(2, 6, 1600, 64).swapaxes(0, 1).reshape(-1, 64), 400, 0)
+    return np.array(
+        [mne.io.read_raw_edf(path, verbose=False).get_data().T[:9600] for path in paths]
+    )
+
+
+def alternate(subject):
+    """The two runs in pieces of 10 s, which change between the edges of segments."""
+    values = np.roll(eyes(subject).reshape(2, 6, 1600, 64).swapaxes(0, 1).reshape(-1, 64), 400, 0)
     truth = np.roll(np.arange(19200) // 1600 % 2, 400)
     save("truth.npy", truth)
-    words = save("x.npy", values), "--rate=160", "-k2"
-    wrong, estimated = np.median([judge(*words, "--seed", seed)[1:] for seed in range(1, 6)], 0)
-    peer = np.median([gaussian_hmm(values, truth, seed) for seed in range(5)])
+    return values, truth, (save("x.npy", values), "--rate=160", "-k2")
+
+
+@pytest.mark.parametrize(("subject", "limit"), [("S001", 0.007), ("S003", 0.112)])
+def test_eyes_open_against_closed(subject, limit):
+    values, truth, words = alternate(subject)
+    wrong, estimated = np.median(five_seeds(*words), 1)
+    peer = by_hmm(mne.filter.filter_data(values.T, 160, 4, 30, verbose="error").T, truth, 0, 30)
     alone = judge(*words, "--dwell=none")[1]
     print(f"{subject}: {wrong:.3f} ({estimated:.3f}), alone {alone:.3f}, hmmlearn {peer:.3f}")
     assert wrong <= limit
     assert wrong < min(peer, alone)
-    assert is_honest(wrong, estimated, factor)
+
+
+NO_ALPHA = pytest.mark.xfail(
+    reason="10.6% are wrong for 1.5%: one piece has closed eyes and no alpha"
+)
+
+
+@pytest.mark.parametrize("subject", ["S001", pytest.param("S003", marks=NO_ALPHA)])
+def test_the_estimate_for_eyes(subject):
+    assert is_honest(*np.median(five_seeds(*alternate(subject)[2]), 1))
+
+
+@pytest.mark.parametrize("subject", ["S001", "S003"])
+def test_a_model_holds_for_the_other_halves_of_its_two_runs(subject):
+    halves = eyes(subject).reshape(2, 2, 4800, 64)
+    first, second = (
+        [save(f"{run}{half}.npy", halves[run, half]) for run in (0, 1)] for half in (0, 1)
+    )
+    save("truth.npy", np.arange(9600) // 4800)
+    found = []
+    for seed in range(1, 6):
+        own = judge(*first, "--rate=160", "-k2", "--seed", seed, "-o", "m.json")[1]
+        new = report("predict", "m.json", *second, "--rate=160", "--truth=truth.npy")["errors"]
+        found.append((own, new / 9600))
+    own, new = np.median(found, 0)
+    print(f"{subject}: {own:.3f} in the fit, {new:.3f} on new halves")
+    assert new < own + 0.05

@@ -1,19 +1,21 @@
 """nce states: on simulated recordings, whose truth is known, and on real EEG."""
 
 import json
+import re
 from itertools import groupby
 from pathlib import Path
 
 import edfio
 import mne
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from scipy import signal
 from sklearn.decomposition import FastICA
 from support import BUILD, refusal, report, run, save, save_csv, shared, warns
 
-from experiments import brain, signals
+from experiments import brain, signals, states
 
 RATE, SECONDS = 128, 80
 NAMES = ["Fz", "Cz", "Pz", "Oz", "C3", "C4"]
@@ -78,7 +80,7 @@ def values(rng):
 
 def test_the_report_agrees_with_the_assignments(values):
     halves = [save("a.npy", values[:6400]), save("b.npy", values[6400:])]
-    result, rows = labelled(*halves, *ARRAY, "--truth=truth.npy")
+    result, rows = labelled(*halves, *ARRAY, "--truth=truth.npy", "--occupancy=table.csv")
     assert Path("rows.csv").read_text().startswith("file,time,cluster,p0,p1\n")
     assert list(rows["file_"]) == ["a.npy"] * 6400 + ["b.npy"] * 3840
     assert np.allclose(rows["time"], np.r_[:6400, :3840] / RATE)
@@ -86,7 +88,8 @@ def test_the_report_agrees_with_the_assignments(values):
     assert result["errors"] < 0.03 * len(rows)
     assert result["estimated_errors"] == pytest.approx(np.minimum(rows["p0"], rows["p1"]).sum())
     assert result["states"][0]["share"] >= result["states"][1]["share"]
-    assert result["chance_accuracy"] == 1 / 40
+    assert result["chance_accuracy"] == 1 / 32, "a fifth of the 40 segments is unseen"
+    table = pd.read_csv("table.csv").set_index(["file", "state"])
     assert result["warnings"] == []
     for part, own in zip(result["files"], (rows[:6400], rows[6400:]), strict=True):
         visits = np.array([(state, len(list(run))) for state, run in groupby(own["cluster"])])
@@ -95,6 +98,11 @@ def test_the_report_agrees_with_the_assignments(values):
             assert found["share"] == pytest.approx(shares[state])
             dwell = visits[visits[:, 0] == state, 1].mean() / RATE
             assert found["dwell_seconds"] == pytest.approx(dwell)
+            rate = sum(visits[:, 0] == state) / (len(own) / RATE)
+            assert found["switching_rate"] == pytest.approx(rate)
+            assert list(table.loc[part["file"], state]) == pytest.approx(
+                [shares[state], dwell, rate]
+            )
             assert part["transitions"][state][1 - state] == sum(visits[:-1, 0] == state)
         assert part["entropy"] == pytest.approx(-shares @ np.log2(shares))
         lagged = np.corrcoef(own["p0"][1:], own["p0"][:-1])[0, 1]
@@ -121,12 +129,66 @@ def test_predict_takes_another_rate_order_and_unit(values, rng):
     assert result["errors"] < 0.05 * len(truth)
     assert result["warnings"] == []
     unnamed = report("predict", "model.json", save("v.npy", values / 1e6), "--rate", RATE)
-    assert warns(unnamed, "unit")
+    assert unnamed["states"][0]["share"] == pytest.approx(0.5, abs=0.02)
     assert warns(unnamed, "model's order")
     write_edf("less.edf", values[:, 1:], NAMES[1:])
     assert "less.edf has no channel 'Fz'" in refusal("predict", "model.json", "less.edf")
     write_edf("dead.edf", values * [1, 0, 1, 1, 1, 1])
     assert "'Cz' is flat" in refusal("predict", "model.json", "dead.edf")
+
+
+def test_a_gain_changes_no_state(values):
+    first = save("a.npy", values[:5120])
+    plain = labelled(first, save("b.npy", values[5120:]), *ARRAY)[1]
+    words = first, save("b.npy", 8 * values[5120:]), *ARRAY
+    result, rows = labelled(*words)
+    assert wrong(rows["cluster"], plain["cluster"]) < 0.001
+    assert [state["only_in"] for state in result["states"]] == [None, None]
+
+
+def test_recordings_that_are_not_scaled(values):
+    words = save("a.npy", values[:5120]), save("b.npy", 8 * values[5120:]), *ARRAY, "--scale=none"
+    result = report("states", *words, "-o", "model.json")
+    assert {state["only_in"] for state in result["states"]} == {"a.npy", "b.npy"}
+    assert "lives in only one recording: b.npy" in run("states", *words).stdout
+    assert warns(
+        report("predict", "model.json", save("v.npy", values / 1e6), "--rate", RATE), "unit"
+    )
+
+
+def test_delays_tell_rhythms_apart(rng):
+    values, truth = states.tones(rng, 6000, 8, 2)
+    words = save("x.npy", values), *QUICK, "--rate=100", "--truth", save("truth.npy", truth)
+    assert report("states", *words)["errors"] < 0.08 * len(truth)
+    assert report("states", *words, "--delays=none")["errors"] > 0.3 * len(truth)
+
+
+def test_a_heartbeat_is_no_state(rng):
+    values, truth = states.networks(1)(rng, 6000, 16, 2)
+    beats = np.convolve(np.arange(6000) % 83 == 0, [-1, 2, 5, 2, -1], "same")
+    values += 60 * np.outer(beats, rng.normal(size=16))
+    words = save("x.npy", values), *QUICK, "--rate=100", "--truth", save("truth.npy", truth)
+    result = report("states", *words)
+    assert result["spiky_sources"] == 1
+    assert result["errors"] < 0.05 * len(truth)
+
+
+@pytest.mark.parametrize("k", ["-k4", "-k2..3", "-k1..3"])
+def test_noise_has_no_states(rng, k):
+    words = save("x.npy", rng.normal(size=(20 * RATE, 12))), "--rate", RATE, k
+    result = report("states", *words, "--plot=p.png", "-o", "model.json")
+    assert (result["k"], result["estimated_errors"]) == (1, None)
+    assert warns(result, "there are no states")
+    assert Image.open("p.png").height < 200
+    assert len(report("predict", "model.json", *words[:3])["states"]) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", states.FAMILIES)
+def test_no_fit_is_silently_wrong(family):
+    found = list(states.study(BUILD, states.FAMILIES[family], states.SIZES[1:4], 2))
+    assert found.count("wrong") == 0
+    assert found.count("refused") <= 2
 
 
 def test_smoothing_is_a_moving_mean(values):
@@ -272,7 +334,8 @@ def test_mne_reads_the_states(values):
 
 def test_a_doubtful_network_says_so(rng):
     noise = rng.normal(size=(SECONDS * RATE, 6))
-    assert warns(report("states", save("x.npy", noise), "-k2", "--rate", RATE), "of chance")
+    words = save("x.npy", noise), "-k2", "--rate", RATE, "--dwell=none"
+    assert warns(report("states", *words), "of chance")
     drift = 30 * np.repeat(rng.normal(size=(40, 6)), 2 * RATE, 0)
     assert warns(
         report("states", save("x.npy", noise + drift), *ARRAY, "--band=none"), "suspiciously"
@@ -291,6 +354,8 @@ def test_a_doubtful_network_says_so(rng):
         ("x.npy -k2 --rate=128 --segment=60", 1, "too short for segments of 60 s"),
         ("x.npy -k2 --rate=128 --segment=0.01", 2, "2 time points"),
         ("x.npy -k2 --rate=128 --channels=x1", 1, "two or more"),
+        ("x.npy -k2 --rate=128 --delays=17", 2, "16 delays"),
+        ("x.npy -k2 --rate=128 --scale=each", 2, "recording or none"),
         ("x.npy -k2 --rate=128 --layers=9", 2, "8 layers"),
         ("x.npy -k2 --rate=128 --annotations=a.csv", 2, "milliseconds"),
         ("x.npy -k2 --rate=128 --features=x.npy", 2, "is an input"),
@@ -304,14 +369,16 @@ def test_refusals(values, words, status, message):
 def test_a_damaged_model_is_refused(values):
     run("states", "x.npy", *ARRAY, "-o", "model.json")
     model = json.loads(Path("model.json").read_text())
-    for key in "channel_gains whitening network rate band_low layers lines centre chain".split():
+    keys = "channel_gains whitening network rate band_low layers lines centre chain"
+    for key in f"{keys} delays delay_axes state_filters state_levels".split():
         Path("bad.json").write_text(json.dumps(model | {key: [1.0, 2.0]}))
         assert "bad.json" in refusal("predict", "bad.json", "x.npy", "--rate", RATE)
 
 
 def test_the_experiment_draws_its_plots(values, capsys):
-    brain.run(BUILD, ["x.npy", *ARRAY[1:]], Path())
-    assert "gmm-iso" in capsys.readouterr().out
+    brain.run(BUILD, [write_edf("x.edf", values), *QUICK[1:]], Path())
+    own, surrogate = re.search(r"nce +(\S+) +(\S+)", capsys.readouterr().out).groups()
+    assert float(own) > float(surrogate)
     picture = Image.open("states-2-nce.png")
     strip = [picture.getpixel((120 + 1340 * (2 * piece + 1) // 16, 148)) for piece in range(8)]
     assert strip == strip[:2] * 4

@@ -271,6 +271,17 @@ NCE_API nce_status nce_write_annotations(nce_context *context, const nce_result 
                                          FILE *stream);
 
 /**
+ * Writes CSV with a row for each recording and state: its share of the time, its mean lifetime in
+ * seconds, and its visits in a second.
+ *
+ * @param prediction A result of nce_predict_states.
+ * @param stream Where to write.
+ * @return NCE_ERROR_USAGE for any other result.
+ */
+NCE_API nce_status nce_write_occupancy(nce_context *context, const nce_result *prediction,
+                                       FILE *stream);
+
+/**
  * Writes each sample's components, as .npy of float32.
  *
  * @param prediction A result of nce_predict_states, made with `with_features`.

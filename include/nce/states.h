@@ -96,7 +96,7 @@ NCE_API nce_cluster_options *nce_states_clustering(nce_states_options *self);
 
 /**
  * Learns features from recordings, and clusters their time points. The result's `warnings` name the
- * channels and spans that were left out.
+ * channels and spans that were left out. If no states carry over to unseen stretches, its `k` is 1.
  *
  * @param options The settings.
  * @param recordings The recordings, whose channels are matched by name.

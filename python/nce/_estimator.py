@@ -1,5 +1,6 @@
 """What the scikit-learn estimators share."""
 
+import inspect
 from typing import Any, Self
 
 import joblib
@@ -20,6 +21,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
     device: str
     model_: Model
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A parameter that is newer than the pickle gets its default."""
+        parameters = inspect.signature(type(self)).parameters
+        super().__setstate__({name: one.default for name, one in parameters.items()} | state)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):

@@ -1,110 +1,31 @@
 """Time-contrastive learning, and the states of a recording."""
 
-from importlib import import_module
-from pathlib import Path
+import warnings
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from nce._errors import UsageError
+from nce._errors import FitWarning, UsageError
 from nce._estimator import Estimator, labels_of
 from nce._library import Call, Entries, FilePath, Pointer, ffi, io, lib
 from nce._model import Plot
 from nce._options import set_options, takes_options
-from nce._tables import is_path, new_view
+from nce._recordings import (
+    draw_heads,
+    is_own_format,
+    is_raw,
+    is_several,
+    of_array,
+    of_raw,
+    read_by_mne,
+)
+from nce._tables import is_path
 
 SEGMENT_SAMPLES, FEWEST_SEGMENTS = 512, 5
-OF_THE_BRAIN = dict.fromkeys(["csd", "mag", "grad", "seeg", "ecog", "dbs"], lib.NCE_YES)
-OF_THE_BRAIN["eeg"] = lib.NCE_UNKNOWN  # MNE calls every channel of an EDF file so
-UNITS = {107: "V", 112: "T", 201: "T/m"}  # by their numbers in FIF
-OWN_ENDINGS = {
-    ".edf",
-    ".bdf",
-    ".rec",
-    ".npy",
-    ".npz",
-    ".safetensors",
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".dat",
-    "",
-}
-
-
-def _is_raw(X: Any) -> bool:
-    return hasattr(X, "get_data") and hasattr(X, "ch_names")
-
-
-def _is_several(X: Any) -> bool:
-    return (
-        isinstance(X, list | tuple)
-        and len(X) > 0
-        and (is_path(X[0]) or _is_raw(X[0]) or np.ndim(X[0]) == 2)
-    )
-
-
-def _of_array(call: Call, name: str, values: Any, names: Any, rate: float) -> Pointer:
-    """The names keep a short array from being taken for channels x time."""
-    texts = call.texts([f"x{j}" for j in range(values.shape[1])] if names is None else names)
-
-    def build(context: Pointer, out: Pointer) -> Any:
-        table = new_view(call, name, values)
-        lib.nce_table_set_column_names(context, table, texts)
-        return lib.nce_recording_of_table(context, table, rate, out)
-
-    return call.make("recording", build)
-
-
-def _unit_of(raw: Any, channel: dict[str, Any]) -> str:
-    """MNE calls every unit of an EDF file volts, though it scales only some spellings."""
-    name, header = channel["ch_name"], raw._raw_extras[0] or {}
-    gains = dict(zip(header.get("ch_names", []), header.get("units", []), strict=False))
-    stated = raw._orig_units.get(name) if gains.get(name) == 1 else None
-    return str(stated or UNITS.get(channel["unit"], ""))
-
-
-def _read_by_mne(path: str) -> Any:
-    try:
-        mne = import_module("mne")
-    except ImportError:
-        raise UsageError(f"{path} needs MNE to be read: pip install mne") from None
-    return mne.io.read_raw(path, verbose="error")
-
-
-def _is_own_format(path: FilePath) -> bool:
-    """The library reads EDF, arrays and text."""
-    ending = Path(str(path).lower().removesuffix(".gz")).suffix.partition(":")[0]
-    return ending in OWN_ENDINGS
-
-
-def _of_raw(call: Call, name: str, raw: Any) -> Pointer:
-    """Bad channels and triggers are left out."""
-    if not hasattr(raw, "first_time"):
-        raise UsageError(f"{name} must be a continuous recording, not {type(raw).__name__}")
-    kinds = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
-    names = [one for one, kind in kinds.items() if kind != "stim" and one not in raw.info["bads"]]
-    recording = _of_array(call, name, raw.get_data(names).T, names, raw.info["sfreq"])
-    channels = {channel["ch_name"]: channel for channel in raw.info["chs"]}
-    for j in range(len(names)):
-        found = lib.nce_recording_channel(recording, j, ffi.NULL, ffi.NULL, ffi.NULL)
-        if found:
-            one = ffi.string(found).decode()
-            unit = call.text(_unit_of(raw, channels[one]))
-            call.do(
-                lib.nce_recording_describe_channel,
-                recording,
-                j,
-                unit,
-                OF_THE_BRAIN.get(kinds[one], lib.NCE_NO),
-            )
-    for note in raw.annotations:
-        onset, text = note["onset"] - raw.first_time, call.text(note["description"])
-        call.do(lib.nce_recording_add_annotation, recording, onset, note["duration"], text)
-    return recording
 
 
 class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
@@ -138,7 +59,7 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
     device
         "cpu" or "cuda".
     **options
-        The other options of `nce states`, such as `channels`, `epochs` and `method`.
+        The other options of `nce states`, such as `channels`, `scale`, `delays` and `method`.
 
     Attributes
     ----------
@@ -149,7 +70,8 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
     channels_ : list of str
         The channels that were used.
     n_states_ : int
-        The number of states that was given or chosen.
+        The number of states that was given or chosen. It is 1 if none carry over to stretches that
+        the fit did not see.
     converged_ : bool
         Whether the fit converged.
     model_ : Model
@@ -190,11 +112,17 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
     def _open(self, call: Call, X: Any, reset: bool) -> tuple[list[Pointer], int]:
         """The recordings, and how many of their samples have no rate."""
         recordings, unrated = [], 0
-        for i, one in enumerate(X if _is_several(X) else [X]):
-            name = f"X[{i}]" if _is_several(X) else "X"
-            if is_path(one) and not _is_own_format(one):
+        for i, one in enumerate(X if is_several(X) else [X]):
+            name = f"X[{i}]" if is_several(X) else "X"
+            raw = one
+            if is_path(one) and not is_own_format(one):
                 call.input(one)
-                recordings.append(_of_raw(call, str(one), _read_by_mne(str(one))))
+                name, raw = str(one), read_by_mne(str(one))
+            if is_raw(raw):
+                recordings.append(of_raw(call, name, raw))
+                if reset and raw.info["bads"]:
+                    text = f"left out of {name}, as marked bad: {', '.join(raw.info['bads'])}"
+                    warnings.warn(text, FitWarning, stacklevel=3)
             elif is_path(one):
                 recordings.append(
                     call.make(
@@ -205,8 +133,6 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
                         self.rate or 0,
                     )
                 )
-            elif _is_raw(one):
-                recordings.append(_of_raw(call, name, one))
             else:
                 first = reset and i == 0
                 rows = self._rows(
@@ -221,7 +147,7 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
                     if hasattr(self, "feature_names_in_") or not hasattr(self, "n_features_in_")
                     else None
                 )
-                recordings.append(_of_array(call, name, rows, names, self.rate or 1))
+                recordings.append(of_array(call, name, rows, names, self.rate or 1))
                 unrated += 0 if self.rate else len(rows)
         return recordings, unrated
 
@@ -256,15 +182,33 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
     def describe(self, X: Any, *, features: bool = False) -> Entries:
         """Gives a dictionary with each sample's `time`, `cluster` and `posterior`.
 
-        It also has `shares`, `dwell_seconds`, `transitions`, `entropy` and `lag1_correlation`,
-        for each recording and then for all together. Each state has a row of `power`, by channel,
-        and one of `spectra`, at the `frequencies`. `features=True` adds the components.
+        It also has `shares`, `dwell_seconds`, `switching_rates`, `transitions`, `entropy` and
+        `lag1_correlation`, for each recording and then for all together. `only_in` has the number
+        of the one recording in which a state lives, or NaN. Each state has a row of `power`, by
+        channel, and one of `spectra`, at the `frequencies`.
+        `features=True` adds the components.
         """
         check_is_fitted(self)
         with self._predicting() as call:
             recordings, _ = self._open(call, X, reset=False)
             fit = call.result(self.model_.entries)
             return call.run(lib.nce_predict_states, fit, recordings, len(recordings), features)
+
+    def occupancy(self, X: Any) -> pd.DataFrame:
+        """Gives a row for each recording and state, for group statistics.
+
+        Its `occupancy` is the share of the time, its `lifetime` the mean visit in seconds, and its
+        `switching_rate` the number of visits in a second.
+        """
+        found = self.describe(X)
+        table = {
+            "file": np.repeat(found["recordings"], self.n_states_),
+            "state": np.tile(np.arange(self.n_states_), len(found["recordings"])),
+            "occupancy": found["shares"][:-1].ravel(),
+            "lifetime": found["dwell_seconds"][:-1].ravel(),
+            "switching_rate": found["switching_rates"][:-1].ravel(),
+        }
+        return pd.DataFrame(table)
 
     def transform(self, X: Any) -> Any:
         """Gives an array of samples x components, with NaN for a sample that was left out."""
@@ -286,3 +230,20 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         """Draws the states of X along time, with their power by channel and their spectra."""
         rows = self.describe(X)
         return self.model_._plot(lambda call, fit: (ffi.NULL, call.result(rows)), path)
+
+    def plot_heads(self, path: FilePath | None = None, *, X: Any) -> Any:
+        """Draws each state's power as a head map, by MNE, and gives Matplotlib's figure.
+
+        The sensors' places are those of X's first recording: a `Raw`, or a file that MNE reads.
+        """
+        found, first = self.describe(X), X[0] if is_several(X) else X
+        if not (is_raw(first) or is_path(first)):
+            raise UsageError("an array does not have the sensors' places: give a Raw")
+        if self.n_states_ == 1:
+            raise UsageError("there are no states to draw")
+        info = (first if is_raw(first) else read_by_mne(str(first))).info
+        mean = found["shares"][-1] @ found["power"]
+        figure = draw_heads(info, self.channels_, found["power"] / mean)
+        if path is not None:
+            figure.savefig(path)
+        return figure

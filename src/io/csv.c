@@ -264,6 +264,22 @@ static nce_status write_visits(nce_context *context, const nce_result *predictio
     return NCE_OK;
 }
 
+static nce_status write_occupancy(nce_context *context, const nce_result *prediction,
+                                  const double *shares, FILE *stream)
+{
+    (void)context;
+    const size_t k = nce_result_columns(prediction, nce_key_shares);
+    fputs("file,state,occupancy,lifetime,switching_rate\n", stream);
+    for (size_t t = 0; t < k * nce_result_rows(prediction, nce_key_recordings); t++) {
+        write_name(stream, nce_result_text(prediction, nce_key_recordings, t / k), ',');
+        fprintf(stream, "%zu,", t % k);
+        write_value(stream, shares[t], ',');
+        write_value(stream, nce_result_values(prediction, nce_key_dwell_seconds)[t], ',');
+        write_value(stream, nce_result_values(prediction, nce_key_switching_rates)[t], '\n');
+    }
+    return NCE_OK;
+}
+
 typedef nce_status writer(nce_context *context, const nce_result *result, const double *values,
                           FILE *stream);
 
@@ -319,4 +335,12 @@ nce_status nce_write_annotations(nce_context *context, const nce_result *predict
         return NCE_FAIL(context, NCE_ERROR_USAGE, "annotations need the states of a recording");
     return in_plain_locale(context, write_visits, prediction,
                            nce_result_values(prediction, nce_key_cluster), stream);
+}
+
+nce_status nce_write_occupancy(nce_context *context, const nce_result *prediction, FILE *stream)
+{
+    if (!nce_result_values(prediction, nce_key_switching_rates))
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "occupancies need the states of a recording");
+    return in_plain_locale(context, write_occupancy, prediction,
+                           nce_result_values(prediction, nce_key_shares), stream);
 }

@@ -134,7 +134,8 @@ static void filter_span(const filter *self, const nce_block *block, const nce_sp
     float *weights = (float *)(products + TOGETHER * nce_padded(cols)),
           *samples = weights + TOGETHER * room;
     for (size_t j = 0; j < cols; j++) {
-        const double factor = factors[j], centre = signals->centre[j], gain = signals->gains[j] / size;
+        const double factor = factors[j], centre = signals->centre[j],
+                     gain = signals->gains[j] / size;
         read_mirrored(span, j, (ptrdiff_t)from, length, raw);
         for (size_t i = 0; i < length; i++)
             samples[j * room + i] = (float)((raw[i] * factor - centre) * gain);

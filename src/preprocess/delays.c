@@ -39,10 +39,12 @@ static void embed_rows(const nce_maker *maker, const nce_block *block, float *ro
     const nce_signals *signals = self->signals;
     const size_t cols = self->rows->cols, some = nce_min(cols, DELAYED_COLS);
     const ptrdiff_t delays = (ptrdiff_t)signals->delays,
-                    step = (ptrdiff_t)fmax(1, round(signals->rate / signals->high / DELAYS_A_CYCLE));
+                    step =
+                        (ptrdiff_t)fmax(1, round(signals->rate / signals->high / DELAYS_A_CYCLE));
     const nce_span *span = signals->spans;
     memset(rows, 0, block->padded * block->stride * sizeof *rows);
-    for (size_t row = block->first; row < block->first + block->rows; row++, rows += block->stride) {
+    for (size_t row = block->first; row < block->first + block->rows;
+         row++, rows += block->stride) {
         while (span->row + span->rows <= row)
             span++;
         memcpy(rows, nce_row_of_floats(self->rows, row), cols * sizeof *rows);

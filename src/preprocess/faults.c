@@ -101,12 +101,14 @@ static nce_status measure_track(nce_context *context, const nce_signals *self,
 }
 
 /* A first guess, from the steps between samples, so that no recording rules the whitening. */
-static void guess_size(const nce_signals *self, nce_track *track, const double *sums, const bool *dead)
+static void guess_size(const nce_signals *self, nce_track *track, const double *sums,
+                       const bool *dead)
 {
     double total = 0, count = 0;
     for (size_t j = 0; j < self->cols; j++, sums += TALLIES)
         if (!dead[j]) {
-            total += log(sums[STEPS] / sums[LIVE] * nce_unit_factor(self, track, j) * self->gains[j]);
+            total +=
+                log(sums[STEPS] / sums[LIVE] * nce_unit_factor(self, track, j) * self->gains[j]);
             count += 1;
         }
     track->log_size = self->is_scaled && isfinite(total / count) ? total / count : 0;

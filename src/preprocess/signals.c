@@ -23,8 +23,8 @@ nce_status nce_learn_signal_axes(nce_context *context, nce_signals *self, size_t
     return nce_put_number(context, nce_key_signal_rank, (double)rank);
 }
 
-/* The log of the values' geometric mean size, which is 0 for white Gaussian rows. Neither an artefact
- * nor a strong rhythm in a few dimensions moves it much. */
+/* The log of the values' geometric mean size, which is 0 for white Gaussian rows. Neither an
+ * artefact nor a strong rhythm in a few dimensions moves it much. */
 static double log_size_of(const nce_table *rows, const nce_track *track)
 {
     double total = 0, count = 0;

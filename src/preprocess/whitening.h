@@ -9,7 +9,7 @@ typedef struct nce_whitening {
     /* Whether it first centres and scales each input, so that their units do not count. Each row of
      * the matrix then ends in a bias. */
     bool standardizes;
-    double *matrix; /* outputs × inputs */
+    double *matrix;    /* outputs × inputs */
     double *variances; /* along the axes; only a fit has them */
 } nce_whitening;
 
@@ -20,7 +20,8 @@ nce_status nce_measure_products(nce_context *context, const nce_source *rows, do
  * input does not vary, it only sets `constant` to that one; otherwise to `inputs`. */
 nce_status nce_whitening_fit(nce_context *context, const nce_source *rows, nce_whitening *self,
                              size_t *rank, size_t *constant);
-/* Takes `count` orthonormal directions of its outputs out of a fit. The rest are principal axes again. */
+/* Takes `count` orthonormal directions of its outputs out of a fit. The rest are principal axes
+ * again. */
 nce_status nce_whitening_remove(nce_context *context, nce_whitening *self, const double *directions,
                                 size_t count);
 nce_status nce_whitening_save(nce_context *context, const nce_whitening *self);

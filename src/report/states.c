@@ -133,8 +133,20 @@ static void draw_histogram(const canvas *picture, panel area, const nce_result *
     panel_axes(picture, &area, "state", "% of the time", true);
 }
 
+static nce_status plot_none(const subject *self)
+{
+    canvas picture = canvas_open(self->format, self->stream, WIDTH, 70);
+    canvas_text(&picture, 60, 22, AT_START, 13, "No states");
+    canvas_text(&picture, 60, 46, AT_START, 9.5,
+                "Those that were found do not carry over to stretches that the fit did not see.");
+    return canvas_close(self->context, &picture);
+}
+
 nce_status plot_states(const subject *self)
 {
+    if (nce_result_number(self->fit, nce_key_k) == 1 &&
+        !isnan(nce_result_number(self->fit, nce_key_carry_over)))
+        return plot_none(self);
     const nce_result *prediction = self->prediction;
     const size_t all = nce_result_rows(prediction, nce_key_recordings),
                  count = all < MOST_STRIPS ? all : MOST_STRIPS;

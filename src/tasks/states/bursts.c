@@ -22,7 +22,8 @@ typedef struct unmixing {
 static void unmix_block(const void *arguments, const nce_block *block, double *sums)
 {
     const unmixing *self = arguments;
-    const size_t count = self->bursts->count, window = self->bursts->window, cols = self->rows->cols;
+    const size_t count = self->bursts->count, window = self->bursts->window,
+                 cols = self->rows->cols;
     const nce_dense rows = {nce_row_of_floats(self->rows, block->first), cols, nce_padded(cols)};
     float *outputs = (float *)block->scratch;
     nce_dense_apply(block, outputs, rows, self->matrix, SOURCES);
@@ -76,8 +77,12 @@ nce_status nce_find_bursts(nce_context *context, const nce_excerpt *data, nce_bu
     NCE_NEW(context, self->kurtoses, count);
     nce_allocation *mark = nce_memory_mark(context);
     unmixing pass = {&data->rows, self};
-    const nce_job job = {unmix_block,  &pass, count * (cols + 3), SOURCES / 2,
-                         .has_side_effects = true, .grain = WINDOWS_A_BLOCK * window};
+    const nce_job job = {unmix_block,
+                         &pass,
+                         count * (cols + 3),
+                         SOURCES / 2,
+                         .has_side_effects = true,
+                         .grain = WINDOWS_A_BLOCK * window};
     nce_random random = nce_random_stream(context->seed, NCE_RANDOM_START, 1);
     double *sums;
     NCE_NEW(context, sums, job.sums);
@@ -98,8 +103,8 @@ nce_status nce_find_bursts(nce_context *context, const nce_excerpt *data, nce_bu
     return NCE_OK;
 }
 
-/* Grows a set from its first source, each time by the one that is quietest when the others are loud.
- * Returns by how much their sizes vary against each other. */
+/* Grows a set from its first source, each time by the one that is quietest when the others are
+ * loud. Returns by how much their sizes vary against each other. */
 static double grow(const double *covariance, size_t count, size_t k, size_t *set, uint64_t *members)
 {
     double against[SOURCES] = {0}, total = 0;

@@ -1,6 +1,6 @@
-/* The Markov chain of the states. A point's posterior over its state's share is that state's density,
- * up to a factor that all share, so it serves as the emission. Neighbouring points repeat each other,
- * and so it is raised to a power: 1 over the number that are alike. */
+/* The Markov chain of the states. A point's posterior over its state's share is that state's
+ * density, up to a factor that all share, so it serves as the emission. Neighbouring points repeat
+ * each other, and so it is raised to a power: 1 over the number that are alike. */
 #include "core/linalg.h"
 #include "tasks/states/lasting.h"
 
@@ -134,7 +134,7 @@ static void find_residual(const nce_passage *self, size_t row, const double *mea
  * visit: slower changes cannot be told from the states themselves. Where visits are not far longer
  * than `brief`, the sums are far shorter. */
 nce_status nce_measure_power(nce_context *context, const nce_passage *self, double brief,
-                                double *power)
+                             double *power)
 {
     const size_t k = self->chain->markov.k, rows = self->signals->rows;
     const double dwell = nce_markov_dwell(&self->chain->markov);
@@ -210,7 +210,8 @@ nce_status nce_save_chain(nce_context *context, const nce_chain *self, const siz
 
 static nce_status load(nce_context *context, const nce_result *fit, size_t k, nce_chain *self)
 {
-    *self = (nce_chain){{k}, 1 / nce_result_number(fit, nce_key_alike_points),
+    *self = (nce_chain){{k},
+                        1 / nce_result_number(fit, nce_key_alike_points),
                         nce_result_number(fit, nce_key_softening)};
     NCE_TRY(nce_saved_values(context, fit, nce_key_chain, k + 1, k, &self->markov.shares));
     self->markov.transitions = self->markov.shares + k;

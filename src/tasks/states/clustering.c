@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { CLUSTERED_ROWS = 40000, LAST_ROUNDS = 12 };
+enum { CLUSTERED_ROWS = 40000, LAST_ROUNDS = 60 };
 static const double RIDGE = 1;
 static const double APART = 3; /* times the points that are alike */
 
@@ -52,7 +52,8 @@ static nce_status judge_each(nce_context *context, const nce_search *search, siz
     for (size_t i = first; i < count; i++)
         alike[i] = found[i].states.alike;
     qsort(alike, count, sizeof *alike, nce_compare_doubles);
-    const double usual = alike[(first + count) / 2], points = (double)search->whole->rows.rows / usual;
+    const double usual = alike[(first + count) / 2],
+                 points = (double)search->whole->rows.rows / usual;
     for (size_t i = 0; i < count; i++) {
         const double k = table[2 * i] = (double)(least + i);
         nce_lasting *states = &found[i].states;
@@ -64,7 +65,8 @@ static nce_status judge_each(nce_context *context, const nce_search *search, siz
             NCE_TRY(nce_score_apart(context, &passage, (size_t)ceil(APART * usual), &gain));
         }
         table[2 * i + 1] =
-            (k - 1) * ((double)search->whole->components.cols + 1 + k) * log(points) / 2 - points * gain;
+            (k - 1) * ((double)search->whole->components.cols + 1 + k) * log(points) / 2 -
+            points * gain;
     }
     return NCE_OK;
 }
@@ -82,10 +84,12 @@ static nce_status choose_k(nce_context *context, const nce_cluster_options *opti
     NCE_TRY(try_each(context, options, search, count, found));
     NCE_TRY(judge_each(context, search, least, count, found, table));
     for (size_t i = 1; i < count; i++)
-        if (found[i].is_real && (table[2 * i + 1] < table[2 * best + 1] || !(found[best].is_real || least == 1)))
+        if (found[i].is_real &&
+            (table[2 * i + 1] < table[2 * best + 1] || !(found[best].is_real || least == 1)))
             best = i;
-    *chosen = found[best];
-    if (best + 1 == count)
+    *chosen = found[least + best == 1 ? 1 : best];
+    chosen->is_real &= least + best > 1;
+    if (best + 1 == count && chosen->is_real)
         NCE_TRY(nce_warn(context, "the best number of states, %zu, is the largest that was tried",
                          least + best));
     NCE_TRY(nce_put_matrix(context, nce_key_choices, table, count, 2));
@@ -95,7 +99,8 @@ static nce_status choose_k(nce_context *context, const nce_cluster_options *opti
 /* The states that were judged learn from all of the time. */
 static nce_status finish(nce_context *context, const nce_search *search, nce_lasting *states)
 {
-    const nce_excerpt all = {*search->whole->signals, search->whole->rows, search->whole->components};
+    const nce_excerpt all = {*search->whole->signals, search->whole->rows,
+                             search->whole->components};
     nce_passage passage;
     NCE_TRY(nce_context_progress(context, "refining the states", 0));
     NCE_TRY(nce_passage_new(context, &all.signals, &states->chain, &passage));
@@ -111,18 +116,18 @@ static nce_status find_lasting(nce_context *context, const nce_cluster_options *
     nce_search search;
     nce_found found;
     NCE_TRY(nce_search_open(context, learned, dwell, &search));
-    NCE_TRY(options->k.least < options->k.most ? choose_k(context, options, &search, &found)
-                                               : try_k(context, options, &search, options->k.most, &found));
-    if (found.states.rule.k)
-        NCE_TRY(nce_put_number(context, nce_key_carry_over, found.carry_over));
+    NCE_TRY(options->k.least < options->k.most
+                ? choose_k(context, options, &search, &found)
+                : try_k(context, options, &search, options->k.most, &found));
+    NCE_TRY(nce_put_number(context, nce_key_carry_over, found.carry_over));
     if (found.is_real)
         return finish(context, &search, &found.states);
-    if (options->k.least > 1)
-        NCE_TRY(nce_warn(context,
-                         "there are no states: those that were found do not carry over to stretches "
-                         "that the fit did not see, any better than in noise with the same spectra. "
-                         "All of the time is given as state 0"));
-    return fit_mixture(context, *options, 1);
+    NCE_TRY(nce_warn(
+        context,
+        "there are no states: on stretches that the fit did not see, those that were found are "
+        "no clearer than in noise with the same spectra. All of the time is given as state 0"));
+    NCE_TRY(fit_mixture(context, *options, 1));
+    return nce_put_number(context, nce_key_estimated_errors, NAN);
 }
 
 nce_status nce_find_states(nce_context *context, const nce_states_options *options, bool lasting,

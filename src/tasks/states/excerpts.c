@@ -24,8 +24,8 @@ static size_t list_pieces(const nce_learned *whole, bool unseen, nce_span *piece
     return count;
 }
 
-static nce_status copy_pieces(nce_context *context, const nce_signals *pieces, const nce_table *from,
-                              nce_table *to)
+static nce_status copy_pieces(nce_context *context, const nce_signals *pieces,
+                              const nce_table *from, nce_table *to)
 {
     NCE_TRY(nce_table_of_floats(context, from->name, pieces->rows, from->cols, to));
     for (size_t s = 0, row = 0; s < pieces->span_count; row += pieces->spans[s++].rows)

@@ -16,13 +16,16 @@ static const double WITH_DELAYS = 0.25;
  * alone, and with delays. */
 static const double UNEVEN[] = {2, 4};
 static const double LEAST_POSTERIOR = 0.01;
-static const double MOST_FIT = 5; /* nats that one row can gain or lose, so that no artefact decides */
+static const double MOST_FIT =
+    5; /* nats that one row can gain or lose, so that no artefact decides */
 
-nce_status nce_filters_new(nce_context *context, const nce_excerpt *like, size_t k, nce_filters *self)
+nce_status nce_filters_new(nce_context *context, const nce_excerpt *like, size_t k,
+                           nce_filters *self)
 {
     const size_t cols = like->rows.cols;
     *self = (nce_filters){k};
-    NCE_NEW(context, self->lines, k * (like->signals.whitening.outputs + cols) * (DIRECTION + cols));
+    NCE_NEW(context, self->lines,
+            k * (like->signals.whitening.outputs + cols) * (DIRECTION + cols));
     NCE_NEW(context, self->levels, k);
     return NCE_OK;
 }
@@ -39,7 +42,8 @@ static void products_block(const void *arguments, const nce_block *block, double
     const summing *self = arguments;
     const size_t cols = self->rows->cols, stride = nce_padded(cols);
     const nce_dense weighted = {(float *)block->scratch, cols, stride};
-    for (size_t c = 0; c < self->k && block->number % self->every == 0; c++, sums += cols * cols + 1) {
+    for (size_t c = 0; c < self->k && block->number % self->every == 0;
+         c++, sums += cols * cols + 1) {
         nce_block own = *block;
         own.rows = 0;
         for (size_t i = block->first; i < block->first + block->rows; i++) {
@@ -66,7 +70,8 @@ typedef struct state {
 } state;
 
 /* Adds the filters in the first `size` columns. Chance spreads the logs of the variances as far as
- * the edge of Marchenko and Pastur's law. The loudest is always kept, so that a poor start can grow.
+ * the edge of Marchenko and Pastur's law. The loudest is always kept, so that a poor start can
+ * grow.
  */
 static nce_status add_filters(nce_context *context, const state *own, size_t size, double share,
                               nce_filters *self)
@@ -116,8 +121,9 @@ nce_status nce_fit_filters(nce_context *context, const nce_excerpt *data, const 
     self->count = 0;
     for (size_t c = 0; c < k; c++, sums += size + 1) {
         const double weight = sums[size] + 1; /* with one row like the whole */
-        const state own = {c, present, cols, whitener, sums,
-                           nce_rows_a_sample(&data->signals) * fmax(0, 1 / weight - 1 / total)};
+        const state own = {
+            c,        present, cols,
+            whitener, sums,    nce_rows_a_sample(&data->signals) * fmax(0, 1 / weight - 1 / total)};
         nce_multiply(half, whitener, sums, cols, cols, cols);
         nce_multiply_bt(sums, half, whitener, cols, cols, cols);
         for (size_t j = 0; j < cols; j++)
@@ -143,11 +149,13 @@ typedef struct scoring {
 static void score_block(const void *arguments, const nce_block *block, double *sums)
 {
     const scoring *self = arguments;
-    const size_t k = self->filters->k, cols = self->rows->cols, width = nce_padded(self->filters->count);
+    const size_t k = self->filters->k, cols = self->rows->cols,
+                 width = nce_padded(self->filters->count);
     float *outputs = (float *)block->scratch;
-    nce_dense_apply(block, outputs,
-                    (nce_dense){nce_row_of_floats(self->rows, block->first), cols, nce_padded(cols)},
-                    self->matrix, width);
+    nce_dense_apply(
+        block, outputs,
+        (nce_dense){nce_row_of_floats(self->rows, block->first), cols, nce_padded(cols)},
+        self->matrix, width);
     for (size_t i = block->first; i < block->first + block->rows; i++, outputs += width) {
         for (size_t c = 0, first = 0; c < k; first = self->ends[c++]) {
             float total = 0;
@@ -187,7 +195,8 @@ nce_status nce_apply_filters(nce_context *context, const nce_filters *self, cons
 nce_status nce_save_filters(nce_context *context, const nce_filters *self, size_t cols)
 {
     NCE_TRY(nce_put_vector(context, nce_key_state_levels, self->levels, self->k));
-    return nce_put_matrix(context, nce_key_state_filters, self->lines, self->count, DIRECTION + cols);
+    return nce_put_matrix(context, nce_key_state_filters, self->lines, self->count,
+                          DIRECTION + cols);
 }
 
 nce_status nce_load_filters(nce_context *context, const nce_result *fit, size_t cols,

@@ -1,9 +1,9 @@
 /* Expectation-maximization for states that last. The chain's visits are better segments than equal
  * ones, so each round learns the states' filters from them. Last, a softmax of the
- * network's components and of what the filters say learns the posterior. It does so once: in a loop it
- * would steepen until each swell of a rhythm was a visit. */
-#include "core/linalg.h"
+ * network's components and of what the filters say learns the posterior. It does so once: in a loop
+ * it would steepen until each swell of a rhythm was a visit. */
 #include "tasks/states/lasting.h"
+#include "core/linalg.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,10 +13,11 @@ static const double FIRST_POWER = 0.3, RIDGE = 0.5, DOUBTFUL = 0.2;
 /* In rows. Residuals hold the brief visits that were missed, and a power that allowed for those
  * would miss more. The posterior is softened afterwards instead. */
 static const double BRIEF = 500;
-static const double SETTLED = 0.02;  /* nats that a better rule gains */
-static const double STEADY = 1e-3; /* the change in a round of the log-likelihood, for each row */
+static const double SETTLED = 0.02; /* nats that a better rule gains */
+static const double STEADY = 1e-3;  /* the change in a round of the log-likelihood, for each row */
 
-nce_status nce_lasting_new(nce_context *context, const nce_excerpt *like, size_t k, nce_lasting *self)
+nce_status nce_lasting_new(nce_context *context, const nce_excerpt *like, size_t k,
+                           nce_lasting *self)
 {
     const size_t own = like->components.cols, width = own + VERDICTS * k + 1;
     const double *centre = nce_result_values(context->result, nce_key_centre);
@@ -39,7 +40,8 @@ nce_status nce_make_features(nce_context *context, const nce_filters *filters, d
 {
     const size_t own = data->components.cols, k = filters->k;
     NCE_TRY(nce_apply_filters(context, filters, &data->rows, spare, &(double){0}));
-    NCE_TRY(nce_table_of_floats(context, data->rows.name, data->rows.rows, own + VERDICTS * k, features));
+    NCE_TRY(nce_table_of_floats(context, data->rows.name, data->rows.rows, own + VERDICTS * k,
+                                features));
     for (size_t i = 0; i < features->rows; i++, spare += k) {
         float *row = nce_row_of_floats(features, i);
         memcpy(row, nce_row_of_floats(&data->components, i), own * sizeof *row);
@@ -51,12 +53,13 @@ nce_status nce_make_features(nce_context *context, const nce_filters *filters, d
     return NCE_OK;
 }
 
-nce_status nce_weigh_evidence(nce_context *context, const nce_lasting *self, const nce_excerpt *data,
-                              const nce_passage *passage)
+nce_status nce_weigh_evidence(nce_context *context, const nce_lasting *self,
+                              const nce_excerpt *data, const nce_passage *passage)
 {
     nce_allocation *mark = nce_memory_mark(context);
     nce_table features;
-    NCE_TRY(nce_make_features(context, &self->filters, self->scale, data, passage->evidence, &features));
+    NCE_TRY(nce_make_features(context, &self->filters, self->scale, data, passage->evidence,
+                              &features));
     const nce_source rows = nce_source_of_table(&features, NCE_FEATURES, self->centre, self->scale);
     NCE_TRY(nce_clusters_posterior(context, &self->rule, &rows, passage->evidence, NULL));
     nce_take_evidence(passage);
@@ -89,12 +92,12 @@ static nce_status fit_rule(nce_context *context, nce_source sample, const double
         scales[j] = 1;
     }
     const nce_objective loss = {&logits, &nce_multinomial, &sample, 1, ridge, scales};
-    return nce_objective_minimize(context, &loss, rule->lines, 1, (nce_stopping){SETTLED, SETTLED, 100},
-                                  &minimum);
+    return nce_objective_minimize(context, &loss, rule->lines, 1,
+                                  (nce_stopping){SETTLED, SETTLED, 100}, &minimum);
 }
 
 nce_status nce_advance_chain(nce_context *context, const nce_passage *passage, double dwell,
-                          double *log_likelihood)
+                             double *log_likelihood)
 {
     nce_chain *chain = passage->chain;
     double power;
@@ -108,7 +111,8 @@ nce_status nce_advance_chain(nce_context *context, const nce_passage *passage, d
         NCE_TRY(nce_measure_power(context, passage, BRIEF, &power));
         chain->power = sqrt(chain->power * power);
     }
-    *log_likelihood = nce_pass(passage, chain->power) / (double)passage->signals->rows / chain->power;
+    *log_likelihood =
+        nce_pass(passage, chain->power) / (double)passage->signals->rows / chain->power;
     return NCE_OK;
 }
 
@@ -121,10 +125,12 @@ nce_status nce_learn_lasting(nce_context *context, const nce_excerpt *data, doub
     for (size_t round = 0; round < rounds && fabs(now - before) > STEADY; round++) {
         before = now;
         NCE_TRY(nce_fit_filters(context, data, passage->posterior, &self->filters));
-        NCE_TRY(nce_apply_filters(context, &self->filters, &data->rows, passage->evidence, &(double){0}));
+        NCE_TRY(nce_apply_filters(context, &self->filters, &data->rows, passage->evidence,
+                                  &(double){0}));
         NCE_TRY(nce_advance_chain(context, passage, dwell, &now));
     }
-    NCE_TRY(nce_make_features(context, &self->filters, self->scale, data, passage->evidence, &features));
+    NCE_TRY(nce_make_features(context, &self->filters, self->scale, data, passage->evidence,
+                              &features));
     const nce_source rows = nce_source_of_table(&features, NCE_FEATURES, self->centre, self->scale);
     NCE_TRY(fit_rule(context, rows, passage->posterior, &self->rule));
     NCE_TRY(nce_clusters_posterior(context, &self->rule, &rows, passage->evidence, NULL));
@@ -137,10 +143,11 @@ nce_status nce_learn_lasting(nce_context *context, const nce_excerpt *data, doub
 }
 
 /* The largest state goes first. */
-nce_status nce_save_lasting(nce_context *context, const nce_excerpt *data, const nce_passage *passage,
-                            nce_lasting *self)
+nce_status nce_save_lasting(nce_context *context, const nce_excerpt *data,
+                            const nce_passage *passage, nce_lasting *self)
 {
-    const size_t k = self->rule.k, rows = data->rows.rows, cols = data->components.cols + VERDICTS * k;
+    const size_t k = self->rule.k, rows = data->rows.rows,
+                 cols = data->components.cols + VERDICTS * k;
     double *sizes, *centre, errors = 0;
     size_t *order;
     NCE_NEW(context, sizes, k);

@@ -25,8 +25,10 @@ typedef struct nce_filters {
     double *levels;
 } nce_filters;
 
-/* filters.c. A posterior has k numbers for each row; the third gives the softmax of the scores, and as `fit` the mean log ratio of their mixture to one Gaussian. */
-nce_status nce_filters_new(nce_context *context, const nce_excerpt *like, size_t k, nce_filters *self);
+/* filters.c. A posterior has k numbers for each row; the third gives the softmax of the scores, and
+ * as `fit` the mean log ratio of their mixture to one Gaussian. */
+nce_status nce_filters_new(nce_context *context, const nce_excerpt *like, size_t k,
+                           nce_filters *self);
 nce_status nce_fit_filters(nce_context *context, const nce_excerpt *data, const double *posterior,
                            nce_filters *self);
 nce_status nce_apply_filters(nce_context *context, const nce_filters *self, const nce_table *rows,
@@ -84,13 +86,15 @@ nce_status nce_measure_power(nce_context *context, const nce_passage *self, doub
 void nce_soften(const nce_passage *self);
 /* The log-likelihood that the chain gains for each row, over no states, when it sees only rows that
  * are `step` apart. */
-nce_status nce_score_apart(nce_context *context, const nce_passage *self, size_t step, double *gain);
+nce_status nce_score_apart(nce_context *context, const nce_passage *self, size_t step,
+                           double *gain);
 /* State order[c] becomes state c. */
 nce_status nce_save_chain(nce_context *context, const nce_chain *self, const size_t *order);
 /* Replaces the posterior in the call's result by that of the fit's chain. */
 nce_status nce_apply_chain(nce_context *context, const nce_result *fit, const nce_signals *signals);
 
-/* The rule is a softmax of the features: the network's components, and then the filters' verdict. */
+/* The rule is a softmax of the features: the network's components, and then the filters' verdict.
+ */
 typedef struct nce_lasting {
     nce_filters filters;
     float *centre, scale; /* of the features */
@@ -100,21 +104,23 @@ typedef struct nce_lasting {
 } nce_lasting;
 
 /* lasting.c. The first takes its centre and scale from the mixture in the call's result. */
-nce_status nce_lasting_new(nce_context *context, const nce_excerpt *like, size_t k, nce_lasting *self);
+nce_status nce_lasting_new(nce_context *context, const nce_excerpt *like, size_t k,
+                           nce_lasting *self);
 nce_status nce_make_features(nce_context *context, const nce_filters *filters, double scale,
                              const nce_excerpt *data, double *spare, nce_table *features);
 /* Sets a passage's evidence. */
-nce_status nce_weigh_evidence(nce_context *context, const nce_lasting *self, const nce_excerpt *data,
-                              const nce_passage *passage);
-/* From the points' own posterior, in the place of the evidence, to a better chain and its posterior. */
+nce_status nce_weigh_evidence(nce_context *context, const nce_lasting *self,
+                              const nce_excerpt *data, const nce_passage *passage);
+/* From the points' own posterior, in the place of the evidence, to a better chain and its
+ * posterior. */
 nce_status nce_advance_chain(nce_context *context, const nce_passage *passage, double dwell,
                              double *log_likelihood);
 /* Starts from the passage's posterior, and leaves its own there. */
 nce_status nce_learn_lasting(nce_context *context, const nce_excerpt *data, double dwell,
                              size_t rounds, const nce_passage *passage, nce_lasting *self);
 /* Replaces the mixture's rule in the call's result. */
-nce_status nce_save_lasting(nce_context *context, const nce_excerpt *data, const nce_passage *passage,
-                            nce_lasting *self);
+nce_status nce_save_lasting(nce_context *context, const nce_excerpt *data,
+                            const nce_passage *passage, nce_lasting *self);
 
 /* search.c */
 typedef struct nce_search {

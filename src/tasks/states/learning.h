@@ -48,7 +48,8 @@ typedef struct nce_learned {
     nce_table rows, components;
 } nce_learned;
 
-/* spikes.c: for up to k states, it may take dimensions out of the whitening, and replace its rows. */
+/* spikes.c: for up to k states, it may take dimensions out of the whitening, and replace its rows.
+ */
 nce_status nce_remove_spikes(nce_context *context, const nce_segments *segments, size_t k,
                              nce_signals *signals, nce_table *rows);
 

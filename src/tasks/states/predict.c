@@ -89,7 +89,9 @@ static nce_status assign_rows(nce_context *context, const nce_result *fit, const
     }
     NCE_TRY(nce_predict_clusters(context, fit, &features, true));
     nce_memory_release(context, mark);
-    return nce_result_kind(fit, nce_key_chain) == NCE_ABSENT ? NCE_OK : nce_apply_chain(context, fit, &data->signals);
+    return nce_result_kind(fit, nce_key_chain) == NCE_ABSENT
+               ? NCE_OK
+               : nce_apply_chain(context, fit, &data->signals);
 }
 
 static nce_status predict(nce_context *context, const nce_result *fit,

@@ -1,14 +1,12 @@
 /* Learns states from several starts, and judges them on stretches that nothing has learned from. A
- * network remembers when its points were, and even noise swells and fades. So states are real only if
- * their chain explains those stretches better than it does surrogates. */
+ * network remembers when its points were, and even noise swells and fades. So states are real only
+ * if their chain explains those stretches better than it does surrogates. */
 #include "core/linalg.h"
 #include "tasks/states/lasting.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-enum { SEEN_ROWS = 30000, UNSEEN_ROWS = 10000, STARTS = 6, ROUNDS = 12, SURROGATES = 24 };
+enum { SEEN_ROWS = 30000, UNSEEN_ROWS = 10000, STARTS = 5, ROUNDS = 12, SURROGATES = 24 };
 static const double LEAST_CARRY_OVER = 4;
 
 nce_status nce_search_open(nce_context *context, const nce_learned *whole, double dwell,
@@ -32,16 +30,16 @@ static nce_status start_by_mixture(nce_context *context, const nce_excerpt *data
     return nce_advance_chain(context, passage, dwell, &(double){0});
 }
 
-/* The chain's log-likelihood for each row. */
+/* For each row, the log ratio of the likelihood with these states to that with none. */
 static nce_status score(nce_context *context, nce_lasting *states, const nce_excerpt *data,
                         double power, double *gain)
 {
     nce_allocation *mark = nce_memory_mark(context);
     nce_passage passage;
+    double fit;
     NCE_TRY(nce_passage_new(context, &data->signals, &states->chain, &passage));
     NCE_TRY(nce_weigh_evidence(context, states, data, &passage));
     *gain = nce_pass(&passage, power) / (double)data->rows.rows;
-    double fit;
     NCE_TRY(nce_apply_filters(context, &states->filters, &data->rows, passage.evidence, &fit));
     *gain += power * fit;
     nce_memory_release(context, mark);
@@ -64,7 +62,6 @@ static nce_status judge(nce_context *context, const nce_search *self, nce_found 
     nce_centre_rows(gains, SURROGATES, 1);
     found->carry_over = own / sqrt(nce_dot(gains, gains, SURROGATES) / (SURROGATES - 1) + 1e-18);
     found->is_real = found->carry_over > LEAST_CARRY_OVER;
-    if (getenv("DBG")) fprintf(stderr," z %.1f excess %.3f\n",found->carry_over,own);
     return NCE_OK;
 }
 
@@ -84,12 +81,12 @@ nce_status nce_search_states(nce_context *context, const nce_search *self, nce_f
         nce_allocation *mark = nce_memory_mark(context);
         NCE_TRY(nce_passage_new(context, &self->seen.signals, &states->chain, &passage));
         if (s < count)
-            nce_assign_by_turns(&self->bursts, sets + s * k, k, self->seen.rows.rows, passage.posterior);
+            nce_assign_by_turns(&self->bursts, sets + s * k, k, self->seen.rows.rows,
+                                passage.posterior);
         else
             NCE_TRY(start_by_mixture(context, &self->seen, self->dwell, &passage));
         NCE_TRY(nce_learn_lasting(context, &self->seen, self->dwell, ROUNDS, &passage, states));
         NCE_TRY(score(context, states, &self->unseen, 1, gains + s));
-        if (getenv("DBG")) { double in; NCE_TRY(score(context, states, &self->seen, 1, &in)); fprintf(stderr,"start %zu dwell %.0f power %.2f seen %.3f unseen %.3f\n",s,nce_markov_dwell(&states->chain.markov),states->chain.power,in,gains[s]); }
         nce_memory_release(context, mark);
     }
     nce_order_descending(gains, count + 1, order);

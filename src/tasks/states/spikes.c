@@ -24,7 +24,8 @@ static double correlation(const nce_bursts *bursts, size_t one, size_t other, si
         products += pair[0] * pair[1];
     }
     return (products - means[0] * means[1] / count) /
-           sqrt((squares[0] - means[0] * means[0] / count) * (squares[1] - means[1] * means[1] / count));
+           sqrt((squares[0] - means[0] * means[0] / count) *
+                (squares[1] - means[1] * means[1] / count));
 }
 
 /* An artefact has several dimensions, of which the weaker ones show by coming with it. */

@@ -70,14 +70,16 @@ static nce_status prepare(nce_context *context, const nce_states_options *option
 
 /* Chance is the share of the longest segment. Neighbouring points are alike, so the margin counts
  * two for each cycle of the band's width. A few states among many segments hardly raise the
- * accuracy, but they lower the loss. */
+ * accuracy, but they lower the loss. States that are judged on unseen stretches need no such check.
+ */
 static nce_status check_accuracy(nce_context *context, const nce_signals *signals,
-                                 const nce_segments *segments, double accuracy, double loss)
+                                 const nce_segments *segments, bool is_judged, double accuracy,
+                                 double loss)
 {
     const double chance = (double)segments->longest / (double)(segments->training + segments->held);
     const double points =
         (double)segments->held * fmin(1, 2 * (signals->high - signals->low) / signals->rate);
-    if (!(accuracy > chance + 3 * sqrt(chance * (1 - chance) / points)) &&
+    if (!is_judged && !(accuracy > chance + 3 * sqrt(chance * (1 - chance) / points)) &&
         !(loss < -log(chance) - LEAST_GAIN))
         NCE_TRY(nce_warn(context,
                          "held-out segment accuracy is %.1f%%, near the %.1f%% of chance: the "
@@ -100,7 +102,9 @@ static nce_status learn(nce_context *context, const nce_states_options *options,
 {
     nce_signals signals = {.low = options->band.low,
                            .high = isnan(options->band.high) ? HIGH : options->band.high,
-                           .smoothing = options->smooth, .is_scaled = strcmp(options->scale, "none") != 0, .delays = options->delays};
+                           .smoothing = options->smooth,
+                           .is_scaled = strcmp(options->scale, "none") != 0,
+                           .delays = options->delays};
     nce_segments segments;
     nce_table rows, components;
     bool lasting;
@@ -118,7 +122,7 @@ static nce_status learn(nce_context *context, const nce_states_options *options,
     NCE_TRY(nce_model_new(context, &definition, 1, &network));
     NCE_TRY(nce_learn_segments(context, &rows, &segments, options->epochs, &network));
     NCE_TRY(nce_test_network(context, &rows, &segments, &network, &accuracy, &loss));
-    NCE_TRY(check_accuracy(context, &signals, &segments, accuracy, loss));
+    NCE_TRY(check_accuracy(context, &signals, &segments, lasting, accuracy, loss));
 
     nce_model_load(&body, network.theta, 1, body.size);
     NCE_TRY(nce_find_components(context, &rows, &body, &components));
