@@ -26,8 +26,8 @@ from experiments import (
     pictures,
     poster,
     small_samples,
-    states,
     speed,
+    states,
     theorems,
 )
 from experiments.library import Library

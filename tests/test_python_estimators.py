@@ -30,7 +30,12 @@ def exceptions(estimator):
 
 @pytest.mark.filterwarnings("ignore::nce.FitWarning")
 @parametrize_with_checks(
-    [nce.DeepClustering(), nce.Mixture(), nce.TimeContrastive(), nce.TimeContrastive(dwell="none")],
+    [
+        nce.DeepClustering(),
+        nce.Mixture(),
+        nce.TimeContrastive(),
+        nce.TimeContrastive(dwell="none", delays=0, scale="none"),
+    ],
     expected_failed_checks=exceptions,
 )
 def test_the_contract(estimator, check):

@@ -55,13 +55,11 @@ static nce_status decorrelate(nce_context *context, double *lines, size_t count,
     NCE_NEW(context, axes, count * count);
     NCE_NEW(context, values, count);
     NCE_NEW(context, turned, count * cols);
-    for (double *line = lines; line < lines + count * cols; line += cols)
-        nce_scale(line, 1 / sqrt(nce_dot(line, line, cols) + 1e-300), cols);
     nce_multiply_bt(axes, lines, lines, count, cols, count);
     NCE_TRY(nce_eigen(context, axes, count, values));
     nce_multiply(turned, axes, lines, count, count, cols);
     for (size_t j = 0; j < count; j++)
-        nce_scale(turned + j * cols, 1 / sqrt(fmax(values[j], 1e-12)), cols);
+        nce_scale(turned + j * cols, 1 / sqrt(fmax(values[j], 1e-14 * *values + 1e-300)), cols);
     nce_multiply_at(lines, axes, turned, count, count, cols);
     return NCE_OK;
 }
