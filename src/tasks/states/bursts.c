@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { SOURCES = 32, ROUNDS = 30, WINDOWS_A_BLOCK = 16, SAMPLES_A_WINDOW = 5, LONGEST_WINDOW = 64 };
+enum { SOURCES = 64, ROUNDS = 30, WINDOWS_A_BLOCK = 16, SAMPLES_A_WINDOW = 7, LONGEST_WINDOW = 64 };
 static const double FLOOR = 0.1; /* of a window's variance */
 
 typedef struct unmixing {
