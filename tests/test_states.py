@@ -408,7 +408,15 @@ def test_a_short_recording_is_doubted():
 def test_components_beat_linear_ica(rng):
     sources = signals.modulate(rng, signals.rhythms(rng, 1200 * RATE, 8, RATE), 5 * RATE)
     mixed = signals.nonlinear_mixture(rng, sources, 2)
-    run("states", save("x.npy", mixed), "-k1", "--rate", RATE, "--features=found.npy")
+    run(
+        "states",
+        save("x.npy", mixed),
+        "-k1",
+        "--rate",
+        RATE,
+        "--delays=none",
+        "--features=found.npy",
+    )
     ours = signals.mean_correlation(np.load("found.npy"), abs(sources))
     linear = signals.mean_correlation(
         abs(FastICA(random_state=0).fit_transform(mixed)), abs(sources)

@@ -1,4 +1,4 @@
-/* Starts for states that are far shorter than the network's segments. With linear features and a
+/* Sources for states that are far shorter than the network's segments. With linear features and a
  * variance for each brief window, time-contrastive learning has a fixed point like FastICA's: it
  * lowers the mean log of the windows' variances. */
 #include "core/linalg.h"
@@ -8,7 +8,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { SOURCES = 64, ROUNDS = 30, WINDOWS_A_BLOCK = 16, SAMPLES_A_WINDOW = 7, LONGEST_WINDOW = 64 };
+enum {
+    SOURCES = NCE_MOST_BURSTS,
+    ROUNDS = 30,
+    WINDOWS_A_BLOCK = 16,
+    SAMPLES_A_WINDOW = 7,
+    LONGEST_WINDOW = 64
+};
 static const double FLOOR = 0.1; /* of a window's variance */
 
 typedef struct unmixing {
@@ -99,57 +105,4 @@ nce_status nce_find_bursts(nce_context *context, const nce_excerpt *data, nce_bu
     nce_centre_rows(self->sizes, self->windows, count);
     nce_memory_release(context, mark);
     return NCE_OK;
-}
-
-/* Grows a set from its first source, each time by the one that is quietest when the others are
- * loud. Returns by how much their sizes vary against each other. */
-static double grow(const double *covariance, size_t count, size_t k, size_t *set, uint64_t *members)
-{
-    double against[SOURCES] = {0}, total = 0;
-    for (size_t c = 0; c < k; c++) {
-        set[c] = c ? nce_argmax(against, count) : *set;
-        total += against[set[c]];
-        nce_add_scaled(against, -1, covariance + set[c] * count, count);
-        against[set[c]] = -INFINITY;
-        *members |= (uint64_t)1 << set[c];
-    }
-    return total;
-}
-
-nce_status nce_find_turns(nce_context *context, const nce_bursts *self, size_t k, size_t most,
-                          size_t *sets, size_t *count)
-{
-    const size_t sources = k <= self->count ? self->count : 0;
-    double *covariance, merits[SOURCES];
-    size_t *all, order[SOURCES];
-    uint64_t members[SOURCES] = {0};
-    NCE_NEW(context, covariance, self->count * self->count);
-    NCE_NEW(context, all, sources * k);
-    nce_multiply_at(covariance, self->sizes, self->sizes, self->count, self->windows, self->count);
-    for (size_t j = 0; j < sources; j++) {
-        all[j * k] = j;
-        merits[j] = grow(covariance, sources, k, all + j * k, members + j);
-    }
-    nce_order_descending(merits, sources, order);
-    for (size_t j = *count = 0; j < sources && *count < most; j++) {
-        bool is_new = true;
-        for (size_t before = 0; before < j; before++)
-            is_new &= members[order[before]] != members[order[j]];
-        if (is_new)
-            memcpy(sets + (*count)++ * k, all + order[j] * k, k * sizeof *sets);
-    }
-    return NCE_OK;
-}
-
-void nce_assign_by_turns(const nce_bursts *self, const size_t *set, size_t k, size_t rows,
-                         double *posterior)
-{
-    memset(posterior, 0, rows * k * sizeof *posterior);
-    for (size_t i = 0; i < rows; i++) {
-        const double *sizes = self->sizes + i / self->window * self->count;
-        size_t loudest = 0;
-        for (size_t c = 1; c < k; c++)
-            loudest = sizes[set[c]] > sizes[set[loudest]] ? c : loudest;
-        posterior[i * k + loudest] = 1;
-    }
 }

@@ -38,6 +38,8 @@ nce_status nce_save_filters(nce_context *context, const nce_filters *self, size_
 nce_status nce_load_filters(nce_context *context, const nce_result *fit, size_t cols,
                             nce_filters *self);
 
+enum { NCE_MOST_BURSTS = 64 };
+
 /* Sources whose sizes change most from one brief window to the next. */
 typedef struct nce_bursts {
     size_t count, window, windows;
@@ -45,13 +47,18 @@ typedef struct nce_bursts {
     double *sizes; /* windows × count: the logs of their variances, less each one's mean */
 } nce_bursts;
 
-/* bursts.c. The second lists up to `most` sets of k sources that take turns, the clearest first.
- * The third gives each row to the loudest of a set. */
+/* bursts.c */
 nce_status nce_find_bursts(nce_context *context, const nce_excerpt *data, nce_bursts *self);
+
+/* starts.c. The first lists up to `most` sets of k sources that take turns, the clearest first.
+ * The second gives each row to the loudest of a set. The third leads a posterior out of the usual
+ * local optimum, in which one state is halved and two others are joined. */
 nce_status nce_find_turns(nce_context *context, const nce_bursts *self, size_t k, size_t most,
                           size_t *sets, size_t *count);
 void nce_assign_by_turns(const nce_bursts *self, const size_t *set, size_t k, size_t rows,
                          double *posterior);
+nce_status nce_join_and_split(nce_context *context, const nce_bursts *self, size_t k, size_t rows,
+                              double *posterior);
 
 typedef struct nce_chain {
     nce_markov markov;

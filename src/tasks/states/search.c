@@ -6,7 +6,14 @@
 
 #include <math.h>
 
-enum { SEEN_ROWS = 30000, UNSEEN_ROWS = 10000, STARTS = 5, ROUNDS = 12, SURROGATES = 24 };
+enum {
+    SEEN_ROWS = 30000,
+    UNSEEN_ROWS = 10000,
+    STARTS = 4,
+    REPAIRS = 3,
+    ROUNDS = 12,
+    SURROGATES = 24
+};
 static const double LEAST_CARRY_OVER = 4;
 
 nce_status nce_search_open(nce_context *context, const nce_learned *whole, double dwell,
@@ -65,33 +72,59 @@ static nce_status judge(nce_context *context, const nce_search *self, nce_found 
     return NCE_OK;
 }
 
+static nce_status start_by_repair(nce_context *context, const nce_search *self, nce_lasting *best,
+                                  const nce_passage *room)
+{
+    nce_passage passage = *room;
+    passage.chain = &best->chain;
+    NCE_TRY(nce_weigh_evidence(context, best, &self->seen, &passage));
+    nce_pass(&passage, best->chain.power);
+    return nce_join_and_split(context, &self->bursts, best->rule.k, self->seen.rows.rows,
+                              passage.posterior);
+}
+
+/* Starts from a `set` of bursts; or else from a repair of the `best` so far; or else from the
+ * mixture. */
+static nce_status try_start(nce_context *context, const nce_search *self, const size_t *set,
+                            nce_lasting *best, nce_lasting *states, double *gain)
+{
+    const size_t k = (size_t)nce_result_number(context->result, nce_key_k);
+    nce_passage passage;
+    NCE_TRY(nce_lasting_new(context, &self->seen, k, states));
+    nce_allocation *mark = nce_memory_mark(context);
+    NCE_TRY(nce_passage_new(context, &self->seen.signals, &states->chain, &passage));
+    if (set)
+        nce_assign_by_turns(&self->bursts, set, k, self->seen.rows.rows, passage.posterior);
+    else
+        NCE_TRY(best ? start_by_repair(context, self, best, &passage)
+                     : start_by_mixture(context, &self->seen, self->dwell, &passage));
+    NCE_TRY(nce_learn_lasting(context, &self->seen, self->dwell, ROUNDS, &passage, states));
+    NCE_TRY(score(context, states, &self->unseen, 1, gain));
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
 nce_status nce_search_states(nce_context *context, const nce_search *self, nce_found *found)
 {
     const size_t k = (size_t)nce_result_number(context->result, nce_key_k);
-    nce_found trials[STARTS];
-    double gains[STARTS];
-    size_t *sets, count, order[STARTS];
+    nce_found trials[STARTS + REPAIRS];
+    double gains[STARTS + REPAIRS];
+    size_t *sets, turns, count, order[STARTS + REPAIRS];
     NCE_NEW(context, sets, STARTS * k);
-    NCE_TRY(nce_find_turns(context, &self->bursts, k, STARTS - 1, sets, &count));
-    for (size_t s = 0; s <= count; s++) {
-        nce_lasting *states = &trials[s].states;
-        nce_passage passage;
-        NCE_TRY(nce_context_progress(context, "learning states that last", (double)s / STARTS));
-        NCE_TRY(nce_lasting_new(context, &self->seen, k, states));
-        nce_allocation *mark = nce_memory_mark(context);
-        NCE_TRY(nce_passage_new(context, &self->seen.signals, &states->chain, &passage));
-        if (s < count)
-            nce_assign_by_turns(&self->bursts, sets + s * k, k, self->seen.rows.rows,
-                                passage.posterior);
-        else
-            NCE_TRY(start_by_mixture(context, &self->seen, self->dwell, &passage));
-        NCE_TRY(nce_learn_lasting(context, &self->seen, self->dwell, ROUNDS, &passage, states));
-        NCE_TRY(score(context, states, &self->unseen, 1, gains + s));
-        nce_memory_release(context, mark);
+    NCE_TRY(nce_find_turns(context, &self->bursts, k, STARTS - 1, sets, &turns));
+    for (count = 0; count <= turns; count++) {
+        NCE_TRY(nce_context_progress(context, "learning states that last", (double)count / STARTS));
+        NCE_TRY(try_start(context, self, count < turns ? sets + count * k : NULL, NULL,
+                          &trials[count].states, gains + count));
     }
-    nce_order_descending(gains, count + 1, order);
-    *found = (nce_found){.carry_over = -INFINITY};
-    for (size_t s = 0; s <= count && !found->is_real; s++) {
+    for (bool is_better = k > 2; is_better && count <= turns + REPAIRS; count++) {
+        const size_t best = nce_argmax(gains, count);
+        NCE_TRY(try_start(context, self, NULL, &trials[best].states, &trials[count].states,
+                          gains + count));
+        is_better = gains[count] > gains[best];
+    }
+    nce_order_descending(gains, count, order);
+    for (size_t s = 0; s == 0 || (s < count && !found->is_real); s++) {
         nce_found *trial = trials + order[s];
         NCE_TRY(judge(context, self, trial));
         *found = s == 0 || trial->carry_over > found->carry_over ? *trial : *found;
