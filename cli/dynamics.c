@@ -127,6 +127,8 @@ static void print_descriptions(const run *self)
     for (size_t c = 0; c < nce_result_rows(self->prediction, nce_key_spectra); c++) {
         const double *spectrum = nce_result_values(self->prediction, nce_key_spectra) + c * count;
         size_t peak = 0;
+        if (values_at(self, nce_key_shares, self->recording_count)[c] == 0)
+            continue;
         for (size_t f = 0; f < count; f++)
             peak = spectrum[f] > spectrum[peak] ? f : peak;
         printf("%5zu %10.3g  ", c, nce_result_values(self->prediction, nce_key_frequencies)[peak]);
@@ -135,8 +137,23 @@ static void print_descriptions(const run *self)
     }
 }
 
+/* Whether each of several recordings is nearly all in one state. */
+static bool are_all_steady(const run *self)
+{
+    const size_t k = nce_result_columns(self->prediction, nce_key_shares);
+    size_t steady = 0;
+    for (size_t t = 0; t < k * self->recording_count; t++)
+        steady += values_at(self, nce_key_shares, 0)[t] > 0.95;
+    return k > 1 && steady > 1 && steady == self->recording_count;
+}
+
 void print_dynamics(const run *self)
 {
+    if (nce_result_number(self->fit, nce_key_k) == 1 &&
+        !isnan(nce_result_number(self->fit, nce_key_carry_over))) {
+        puts("\nThe model has no states.");
+        return;
+    }
     const double errors = nce_result_number(self->prediction, nce_key_estimated_errors);
     double used = (double)nce_result_rows(self->prediction, nce_key_cluster);
     for (size_t r = 0; r < self->recording_count; r++) {
@@ -152,6 +169,8 @@ void print_dynamics(const run *self)
             print_padded(stdout, home_of(self->prediction, c), 0);
             putchar('\n');
         }
+    if (are_all_steady(self))
+        puts("\nNo recording changes its state, so the states may only tell the recordings apart.");
     if (!isnan(errors))
         printf("\nEstimated errors: %.0f of %.0f samples (%.1f%%)\n", errors, used,
                100 * errors / used);

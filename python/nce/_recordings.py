@@ -74,12 +74,16 @@ def is_own_format(path: FilePath) -> bool:
     return ending in OWN_ENDINGS
 
 
-def of_raw(call: Call, name: str, raw: Any) -> Pointer:
-    """Bad channels and triggers are left out, and pending projectors are applied to a copy."""
+def of_raw(call: Call, name: str, raw: Any, bads: set[str]) -> Pointer:
+    """Bad channels and triggers are left out, and pending projectors are applied to a copy.
+
+    Those skip the `bads` of all the recordings, or each would get a projection of its own."""
     if not hasattr(raw, "first_time"):
         raise UsageError(f"{name} must be a continuous recording, not {type(raw).__name__}")
     if not all(projector["active"] for projector in raw.info["projs"]):
-        raw = raw.copy().load_data(verbose="error").apply_proj(verbose="error")
+        raw = raw.copy().load_data(verbose="error")
+        raw.info["bads"] = [one for one in raw.ch_names if one in {*bads, *raw.info["bads"]}]
+        raw.apply_proj(verbose="error")
     kinds = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
     names = [one for one, kind in kinds.items() if kind != "stim" and one not in raw.info["bads"]]
     recording = of_array(call, name, raw.get_data(names).T, names, raw.info["sfreq"])
@@ -102,7 +106,7 @@ def of_raw(call: Call, name: str, raw: Any) -> Pointer:
     return recording
 
 
-def draw_heads(info: Any, channels: list[str], ratios: Any) -> Any:
+def draw_heads(info: Any, channels: list[str], states: Any, ratios: Any) -> Any:
     """A column for each row of `ratios`, and a row for each kind of sensor that has places."""
     mne, figures = import_module("mne"), import_module("matplotlib.figure")
     kinds: dict[str, dict[int, int]] = {}
@@ -119,9 +123,9 @@ def draw_heads(info: Any, channels: list[str], ratios: Any) -> Any:
     for row, (kind, found) in zip(rows, kinds.items(), strict=True):
         own, values = mne.pick_info(info, list(found)), ratios[:, list(found.values())]
         reach = max(np.nanmax(np.abs(values - 1)), 1e-3)
-        for state, axes in enumerate(row):
+        for state, axes, one in zip(states, row, values, strict=True):
             scale = {"cmap": "RdBu_r", "vlim": (1 - reach, 1 + reach), "contours": 0}
-            image = mne.viz.plot_topomap(values[state], own, axes=axes, show=False, **scale)[0]
+            image = mne.viz.plot_topomap(one, own, axes=axes, show=False, **scale)[0]
             axes.set_title(f"state {state}")
         figure.colorbar(image, ax=list(row), shrink=0.8, label=f"{kind}: power / its mean")
     return figure

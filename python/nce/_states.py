@@ -9,7 +9,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from nce._errors import FitWarning, UsageError
+from nce._errors import FitWarning, InputError, UsageError
 from nce._estimator import Estimator, labels_of
 from nce._library import Call, Entries, FilePath, Pointer, ffi, io, lib
 from nce._model import Plot
@@ -112,17 +112,21 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
     def _open(self, call: Call, X: Any, reset: bool) -> tuple[list[Pointer], int]:
         """The recordings, and how many of their samples have no rate."""
         recordings, unrated = [], 0
-        for i, one in enumerate(X if is_several(X) else [X]):
+        given = list(X) if is_several(X) else [X]
+        raws = [
+            read_by_mne(str(one)) if is_path(one) and not is_own_format(one) else one
+            for one in given
+        ]
+        if reset:
+            self._bads = {bad for raw in raws if is_raw(raw) for bad in raw.info["bads"]}
+        for i, (one, raw) in enumerate(zip(given, raws, strict=True)):
             name = f"X[{i}]" if is_several(X) else "X"
-            raw = one
-            if is_path(one) and not is_own_format(one):
+            if raw is not one:
                 call.input(one)
-                name, raw = str(one), read_by_mne(str(one))
+                name = str(one)
             if is_raw(raw):
-                recordings.append(of_raw(call, name, raw))
-                if reset and raw.info["bads"]:
-                    text = f"left out of {name}, as marked bad: {', '.join(raw.info['bads'])}"
-                    warnings.warn(text, FitWarning, stacklevel=3)
+                recordings.append(of_raw(call, name, raw, getattr(self, "_bads", set())))
+                self._name_bads(name, raw.info["bads"], reset)
             elif is_path(one):
                 recordings.append(
                     call.make(
@@ -150,6 +154,12 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
                 recordings.append(of_array(call, name, rows, names, self.rate or 1))
                 unrated += 0 if self.rate else len(rows)
         return recordings, unrated
+
+    def _name_bads(self, name: str, bads: list[str], fitting: bool) -> None:
+        if fitting and bads:
+            warnings.warn(f"left out of {name}, as marked bad: {', '.join(bads)}", FitWarning, 4)
+        if not fitting and (needed := [bad for bad in bads if bad in self.channels_]):
+            raise InputError(f"{name} marks '{needed[0]}' as bad, and the model needs it")
 
     def _times(self, unrated: int) -> dict[str, Any]:
         is_usual = isinstance(self.band, str) and self.band == "auto"
@@ -239,11 +249,11 @@ class TimeContrastive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         found, first = self.describe(X), X[0] if is_several(X) else X
         if not (is_raw(first) or is_path(first)):
             raise UsageError("an array does not have the sensors' places: give a Raw")
-        if self.n_states_ == 1:
-            raise UsageError("there are no states to draw")
+        if len(states := np.flatnonzero(found["shares"][-1])) < 2:
+            raise UsageError("X has fewer than two states, so there is nothing to compare")
         info = (first if is_raw(first) else read_by_mne(str(first))).info
         mean = found["shares"][-1] @ found["power"]
-        figure = draw_heads(info, self.channels_, found["power"] / mean)
+        figure = draw_heads(info, self.channels_, states, found["power"][states] / mean)
         if path is not None:
             figure.savefig(path)
         return figure

@@ -8,7 +8,7 @@
 
 enum { DELAYED_COLS = 32, MOST_ADDED = 32, BLOCK_ROWS = 128 };
 static const double DELAYS_A_CYCLE = 3; /* of the band's upper edge */
-static const double EMPTY = 1e-4;       /* of the largest variance */
+static const double EMPTY = 1e-2;       /* of the largest variance */
 
 /* Makes rows that hold a point, and then the first columns of each of those around it. */
 typedef struct embedding {
@@ -17,6 +17,11 @@ typedef struct embedding {
     nce_maker maker;
     nce_source source;
 } embedding;
+
+size_t nce_delay_step(const nce_signals *self)
+{
+    return (size_t)fmax(1, round(self->rate / self->high / DELAYS_A_CYCLE));
+}
 
 static size_t width_of(const nce_signals *self)
 {
@@ -38,9 +43,7 @@ static void embed_rows(const nce_maker *maker, const nce_block *block, float *ro
     const embedding *self = maker->arguments;
     const nce_signals *signals = self->signals;
     const size_t cols = self->rows->cols, some = nce_min(cols, DELAYED_COLS);
-    const ptrdiff_t delays = (ptrdiff_t)signals->delays,
-                    step =
-                        (ptrdiff_t)fmax(1, round(signals->rate / signals->high / DELAYS_A_CYCLE));
+    const ptrdiff_t delays = (ptrdiff_t)signals->delays, step = (ptrdiff_t)nce_delay_step(signals);
     const nce_span *span = signals->spans;
     memset(rows, 0, block->padded * block->stride * sizeof *rows);
     for (size_t row = block->first; row < block->first + block->rows;

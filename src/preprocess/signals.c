@@ -1,11 +1,15 @@
 /* The last stage, whitening; and all that a fit keeps of the stages. */
 #include "preprocess/signals.h"
 
+#include "core/linalg.h"
+
 #include <math.h>
+#include <stdlib.h>
 
 static const double STRANGE = 5; /* a factor between the sizes of two recordings */
 static const double MEAN_LOG_OF_A_NORMAL = -0.6351814227307391;
-enum { MEASURED_VALUES = 1000000 };
+static const double QUIET = 0.05; /* the share of the windows */
+enum { WINDOW_ROWS = 32, WINDOW_VALUES = 500, MOST_WINDOWS = 2000 };
 
 nce_status nce_learn_signal_axes(nce_context *context, nce_signals *self, size_t most)
 {
@@ -23,21 +27,39 @@ nce_status nce_learn_signal_axes(nce_context *context, nce_signals *self, size_t
     return nce_put_number(context, nce_key_signal_rank, (double)rank);
 }
 
-/* The log of the values' geometric mean size, which is 0 for white Gaussian rows. Neither an
- * artefact nor a strong rhythm in a few dimensions moves it much. */
-static double log_size_of(const nce_table *rows, const nce_track *track)
+/* The mean log of the sizes of values, which is 0 for white Gaussian ones. Neither an artefact nor
+ * a strong rhythm in a few dimensions moves it much. */
+static double log_size_of(const nce_table *rows, size_t first, size_t count)
 {
-    double total = 0, count = 0;
-    for (size_t i = 0; i < track->rows; i += track->rows * rows->cols / MEASURED_VALUES + 1)
-        for (size_t j = 0; j < rows->cols; j++, count++)
-            total += logf(1e-15F + fabsf(nce_row_of_floats(rows, track->row + i)[j]));
-    return total / count - MEAN_LOG_OF_A_NORMAL;
+    double total = 0;
+    for (size_t i = first; i < first + count; i++)
+        for (size_t j = 0; j < rows->cols; j++)
+            total += logf(1e-15F + fabsf(nce_row_of_floats(rows, i)[j]));
+    return total / (double)(count * rows->cols) - MEAN_LOG_OF_A_NORMAL;
+}
+
+/* That of a recording's quiet windows, so that it does not depend on how often a loud state comes.
+ */
+static nce_status measure_size(nce_context *context, const nce_table *rows, const nce_track *track,
+                               double *log_size)
+{
+    const size_t window = nce_min(track->rows, nce_max(WINDOW_ROWS, WINDOW_VALUES / rows->cols)),
+                 count = nce_min(track->rows / window, MOST_WINDOWS);
+    double *sizes;
+    NCE_NEW(context, sizes, count);
+    for (size_t w = 0; w < count; w++)
+        sizes[w] = log_size_of(rows, track->row + w * track->rows / count, window);
+    qsort(sizes, count, sizeof *sizes, nce_compare_doubles);
+    *log_size = sizes[(size_t)(QUIET * (double)count)];
+    return NCE_OK;
 }
 
 static nce_status settle_size(nce_context *context, const nce_signals *self, nce_track *track,
                               const nce_table *rows)
 {
-    const double log_size = log_size_of(rows, track), size = exp(log_size);
+    double log_size;
+    NCE_TRY(measure_size(context, rows, track, &log_size));
+    const double size = exp(log_size);
     if (self->is_scaled) {
         float *values = nce_row_of_floats(rows, track->row);
         for (size_t i = 0; i < track->rows * nce_padded(rows->cols); i++)

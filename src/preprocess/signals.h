@@ -93,6 +93,8 @@ nce_status nce_load_signals(nce_context *context, const nce_result *fit, nce_sig
 /* delays.c. The second replaces whitened rows by wider ones, which begin with them. */
 nce_status nce_learn_delays(nce_context *context, nce_signals *self, const nce_table *rows);
 nce_status nce_add_delays(nce_context *context, const nce_signals *self, nce_table *rows);
+/* The rows between two delays. */
+size_t nce_delay_step(const nce_signals *self);
 nce_status nce_save_delays(nce_context *context, const nce_signals *self);
 nce_status nce_load_delays(nce_context *context, const nce_result *fit, nce_signals *self);
 

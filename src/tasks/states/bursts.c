@@ -70,12 +70,14 @@ static nce_status decorrelate(nce_context *context, double *lines, size_t count,
     return NCE_OK;
 }
 
-nce_status nce_find_bursts(nce_context *context, const nce_excerpt *data, nce_bursts *self)
+nce_status nce_find_bursts(nce_context *context, const nce_excerpt *data, size_t leading,
+                           nce_bursts *self)
 {
-    const size_t cols = data->rows.cols, count = nce_min(cols, SOURCES);
+    const size_t cols = data->rows.cols, present = data->signals.whitening.outputs,
+                 count = nce_min(nce_count_used(present, leading, cols), SOURCES);
     const size_t window =
         (size_t)fmin(LONGEST_WINDOW, ceil(SAMPLES_A_WINDOW * nce_rows_a_sample(&data->signals)));
-    *self = (nce_bursts){count, window, (data->rows.rows + window - 1) / window};
+    *self = (nce_bursts){count, window, (data->rows.rows + window - 1) / window, leading};
     NCE_NEW(context, self->sizes, self->windows * count);
     NCE_NEW(context, self->directions, count * cols);
     NCE_NEW(context, self->kurtoses, count);
@@ -96,6 +98,8 @@ nce_status nce_find_bursts(nce_context *context, const nce_excerpt *data, nce_bu
         for (size_t j = 0; j < count; j++)
             pass.usual[j] = round ? sums[j] / (double)self->windows : 1;
         memcpy(self->directions, sums + 3 * count, count * cols * sizeof *sums);
+        for (size_t j = 0; j < count * cols; j++)
+            self->directions[j] *= !nce_is_skipped(present, leading, j % cols);
         NCE_TRY(decorrelate(context, self->directions, count, cols));
         nce_dense_pack_transposed(pass.matrix, SOURCES, self->directions, count, cols);
         NCE_TRY(nce_run(context, &job, &(nce_source){data->rows.rows}, 1, sums));

@@ -4,7 +4,6 @@
 #include "tasks/states/lasting.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { CLUSTERED_ROWS = 40000, LAST_ROUNDS = 60 };
 static const double RIDGE = 1;
@@ -25,75 +24,66 @@ static nce_status try_k(nce_context *context, const nce_cluster_options *options
     return nce_search_states(context, search, found);
 }
 
-/* The mixtures' results and warnings are thrown away. */
-static nce_status try_each(nce_context *context, const nce_cluster_options *options,
-                           const nce_search *search, size_t count, nce_found *found)
+/* The mixture's result and its warnings are thrown away. */
+static nce_status try_apart(nce_context *context, const nce_cluster_options *options,
+                            const nce_search *search, size_t k, nce_found *found)
 {
     nce_result *outer = context->result, *inner;
-    for (size_t i = options->k.least == 1; i < count; i++) {
-        NCE_TRY(nce_result_new(context, &inner));
-        context->result = inner;
-        const nce_status status = try_k(context, options, search, options->k.least + i, found + i);
-        context->result = outer;
-        nce_result_free(inner);
-        NCE_TRY(status);
-    }
-    return NCE_OK;
+    NCE_TRY(nce_result_new(context, &inner));
+    context->result = inner;
+    const nce_status status = try_k(context, options, search, k, found);
+    context->result = outer;
+    nce_result_free(inner);
+    return status;
 }
 
-/* Half a BIC, in which points that are alike count as one. Each chain sees only unseen points that
- * lie apart, or it would gain by a state for every swell of a rhythm. */
-static nce_status judge_each(nce_context *context, const nce_search *search, size_t least,
-                             size_t count, nce_found *found, double *table)
+/* Half a BIC, in which `alike` points count as one. The chain sees only unseen points that lie
+ * apart, or it would gain by a state for every swell of a rhythm. */
+static nce_status find_criterion(nce_context *context, const nce_search *search, double alike,
+                                 nce_lasting *states, double *criterion)
 {
-    const size_t first = least == 1;
-    double *alike;
-    NCE_NEW(context, alike, count);
-    for (size_t i = first; i < count; i++)
-        alike[i] = found[i].states.alike;
-    qsort(alike, count, sizeof *alike, nce_compare_doubles);
-    const double usual = alike[(first + count) / 2],
-                 points = (double)search->whole->rows.rows / usual;
-    for (size_t i = 0; i < count; i++) {
-        const double k = table[2 * i] = (double)(least + i);
-        nce_lasting *states = &found[i].states;
-        nce_passage passage;
-        double gain = 0;
-        if (found[i].is_real) {
-            NCE_TRY(nce_passage_new(context, &search->unseen.signals, &states->chain, &passage));
-            NCE_TRY(nce_weigh_evidence(context, states, &search->unseen, &passage));
-            NCE_TRY(nce_score_apart(context, &passage, (size_t)ceil(APART * usual), &gain));
-        }
-        table[2 * i + 1] =
-            (k - 1) * ((double)search->whole->components.cols + 1 + k) * log(points) / 2 -
-            points * gain;
-    }
+    const double k = (double)states->rule.k, points = (double)search->whole->rows.rows / alike;
+    nce_passage passage;
+    double gain;
+    NCE_TRY(nce_passage_new(context, &search->unseen.signals, &states->chain, &passage));
+    NCE_TRY(nce_weigh_evidence(context, states, &search->unseen, &passage));
+    NCE_TRY(nce_score_apart(context, &passage, (size_t)ceil(APART * alike), &gain));
+    *criterion = (k - 1) * ((double)search->whole->components.cols + 1 + k) * log(points) / 2 -
+                 points * gain;
     return NCE_OK;
 }
 
-/* States that are not real lose to any that are. */
+/* The choice is among the states that are real. All count points as the fewest of those do. */
 static nce_status choose_k(nce_context *context, const nce_cluster_options *options,
                            const nce_search *search, nce_found *chosen)
 {
-    const size_t least = options->k.least, count = options->k.most - least + 1;
+    const size_t least = nce_max(2, options->k.least), count = options->k.most - least + 1;
     nce_found *found;
-    double *table;
-    size_t best = 0;
+    double *table, alike = 0, lowest = INFINITY;
+    size_t listed = 0;
     NCE_NEW(context, found, count);
     NCE_NEW(context, table, 2 * count);
-    NCE_TRY(try_each(context, options, search, count, found));
-    NCE_TRY(judge_each(context, search, least, count, found, table));
-    for (size_t i = 1; i < count; i++)
-        if (found[i].is_real &&
-            (table[2 * i + 1] < table[2 * best + 1] || !(found[best].is_real || least == 1)))
-            best = i;
-    *chosen = found[least + best == 1 ? 1 : best];
-    chosen->is_real &= least + best > 1;
-    if (best + 1 == count && chosen->is_real)
-        NCE_TRY(nce_warn(context, "the best number of states, %zu, is the largest that was tried",
-                         least + best));
-    NCE_TRY(nce_put_matrix(context, nce_key_choices, table, count, 2));
-    return chosen->is_real ? fit_mixture(context, *options, least + best) : NCE_OK;
+    for (size_t i = 0; i < count; i++)
+        NCE_TRY(try_apart(context, options, search, least + i, found + i));
+    *chosen = *found;
+    for (nce_found *one = found; one < found + count; one++) {
+        if (!one->is_real)
+            continue;
+        double *line = table + 2 * listed++;
+        alike = alike > 0 ? alike : one->states.alike;
+        line[0] = (double)one->states.rule.k;
+        NCE_TRY(find_criterion(context, search, alike, &one->states, line + 1));
+        *chosen = line[1] < lowest ? *one : *chosen;
+        lowest = fmin(lowest, line[1]);
+    }
+    if (!listed)
+        return NCE_OK;
+    const size_t k = chosen->states.rule.k;
+    if (k == options->k.most)
+        NCE_TRY(
+            nce_warn(context, "the best number of states, %zu, is the largest that was tried", k));
+    NCE_TRY(nce_put_matrix(context, nce_key_choices, table, listed, 2));
+    return fit_mixture(context, *options, k);
 }
 
 /* The states that were judged learn from all of the time. */

@@ -6,21 +6,27 @@
 
 enum { LONGEST_PIECE = 2000, COPIES = 16 };
 
-/* Lists the pieces of that kind, with their rows in the whole; or with no list, counts them. */
+/* Lists the pieces of that kind, with their rows in the whole; or with no list, counts them. The
+ * ends of a span are left out, since mirroring lets hum into the band there. */
 static size_t list_pieces(const nce_learned *whole, bool unseen, nce_span *pieces)
 {
     const nce_signals *signals = whole->signals;
     const bool *kinds = whole->segments->unseen;
+    const size_t reach = (size_t)fmin(LONGEST_PIECE, nce_filter_reach(signals) * signals->rate / 2);
     size_t count = 0;
-    for (const nce_span *span = signals->spans; span < signals->spans + signals->span_count; span++)
-        for (size_t first = span->row, end; first < span->row + span->rows; first = end) {
-            const size_t limit = nce_min(span->row + span->rows, first + LONGEST_PIECE);
-            for (end = first; end < limit && kinds[end] == kinds[first];)
+    for (const nce_span *span = signals->spans; span < signals->spans + signals->span_count;
+         span++) {
+        const size_t margin = nce_min(reach, span->rows / 16),
+                     last = span->row + span->rows - margin;
+        for (size_t first = span->row + margin, end; first < last; first = end) {
+            for (end = first;
+                 end < nce_min(last, first + LONGEST_PIECE) && kinds[end] == kinds[first];)
                 end++;
             if (kinds[first] == unseen && pieces)
                 pieces[count] = (nce_span){span->track, .row = first, .rows = end - first};
             count += kinds[first] == unseen;
         }
+    }
     return count;
 }
 

@@ -33,8 +33,18 @@ nce_status nce_filters_new(nce_context *context, const nce_excerpt *like, size_t
 typedef struct summing {
     const nce_table *rows;
     const double *posterior;
-    size_t k, every; /* one block in so many counts */
+    size_t k, reach, every; /* one block in so many counts */
 } summing;
+
+/* A point counts as far as all its delays lie in the state. Else the changes, which have spectra of
+ * their own, would become a state. */
+static double weight_within(const summing *self, size_t row, size_t state)
+{
+    const double *own = self->posterior + state;
+    const size_t first = row - nce_min(row, self->reach),
+                 last = nce_min(row + self->reach, self->rows->rows - 1);
+    return fmin(own[row * self->k], fmin(own[first * self->k], own[last * self->k]));
+}
 
 /* Each state has its products, and then their weight. */
 static void products_block(const void *arguments, const nce_block *block, double *sums)
@@ -47,7 +57,7 @@ static void products_block(const void *arguments, const nce_block *block, double
         nce_block own = *block;
         own.rows = 0;
         for (size_t i = block->first; i < block->first + block->rows; i++) {
-            const double weight = self->posterior[i * self->k + c];
+            const double weight = weight_within(self, i, c);
             if (weight < LEAST_POSTERIOR)
                 continue;
             const float *row = nce_row_of_floats(self->rows, i), root = (float)sqrt(weight);
@@ -76,7 +86,8 @@ typedef struct state {
 static nce_status add_filters(nce_context *context, const state *own, size_t size, double share,
                               nce_filters *self)
 {
-    const double edge = 2 * sqrt((double)size * own->noise * UNEVEN[size > own->present]);
+    const double edge = 2 * sqrt((double)nce_count_used(own->present, self->leading, size) *
+                                 own->noise * UNEVEN[size > own->present]);
     double *axes, *variances;
     NCE_NEW(context, axes, size * size);
     NCE_NEW(context, variances, size);
@@ -101,7 +112,9 @@ nce_status nce_fit_filters(nce_context *context, const nce_excerpt *data, const 
 {
     const size_t cols = data->rows.cols, present = data->signals.whitening.outputs, k = self->k,
                  size = cols * cols;
-    const summing pass = {&data->rows, posterior, k, data->rows.rows / FITTED_ROWS / 2 * 2 + 1};
+    const summing pass = {&data->rows, posterior, k,
+                          data->signals.delays * nce_delay_step(&data->signals),
+                          data->rows.rows / FITTED_ROWS / 2 * 2 + 1};
     nce_allocation *mark = nce_memory_mark(context);
     double *sums, *whitener, *half;
     NCE_NEW(context, sums, k * (size + 1));
@@ -129,6 +142,11 @@ nce_status nce_fit_filters(nce_context *context, const nce_excerpt *data, const 
         for (size_t j = 0; j < cols; j++)
             sums[j * (cols + 1)] += 1;
         nce_scale(sums, 1 / weight, size);
+        for (size_t j = 0; j < cols; j++)
+            if (nce_is_skipped(present, self->leading, j)) {
+                nce_clear_cross(sums, cols, j);
+                sums[j * (cols + 1)] = 1;
+            }
         self->levels[c] = log(weight / total);
         NCE_TRY(add_filters(context, &own, present, present < cols ? 1 - WITH_DELAYS : 1, self));
         if (present < cols)

@@ -13,6 +13,7 @@ static const double FIRST_POWER = 0.3, RIDGE = 0.5, DOUBTFUL = 0.2;
 /* In rows. Residuals hold the brief visits that were missed, and a power that allowed for those
  * would miss more. The posterior is softened afterwards instead. */
 static const double BRIEF = 500;
+static const double POINTS_A_VISIT = 50;
 static const double SETTLED = 0.02; /* nats that a better rule gains */
 static const double STEADY = 1e-3;  /* the change in a round of the log-likelihood, for each row */
 
@@ -96,6 +97,11 @@ static nce_status fit_rule(nce_context *context, nce_source sample, const double
                                   (nce_stopping){SETTLED, SETTLED, 100}, &minimum);
 }
 
+double nce_most_power(double dwell)
+{
+    return fmin(1, POINTS_A_VISIT / dwell);
+}
+
 nce_status nce_advance_chain(nce_context *context, const nce_passage *passage, double dwell,
                              double *log_likelihood)
 {
@@ -104,12 +110,12 @@ nce_status nce_advance_chain(nce_context *context, const nce_passage *passage, d
     nce_set_shares(passage);
     nce_take_evidence(passage);
     if (chain->power == 0) {
-        chain->power = FIRST_POWER;
+        chain->power = fmin(FIRST_POWER, nce_most_power(dwell));
         nce_start_transitions(passage, dwell);
     } else {
         nce_set_transitions(passage, dwell);
         NCE_TRY(nce_measure_power(context, passage, BRIEF, &power));
-        chain->power = sqrt(chain->power * power);
+        chain->power = fmin(sqrt(chain->power * power), nce_most_power(dwell));
     }
     *log_likelihood =
         nce_pass(passage, chain->power) / (double)passage->signals->rows / chain->power;

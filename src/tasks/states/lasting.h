@@ -18,10 +18,23 @@ nce_status nce_cut_excerpt(nce_context *context, const nce_learned *whole, bool 
 nce_status nce_draw_surrogate(nce_context *context, const nce_learned *whole,
                               const nce_excerpt *like, size_t number, nce_excerpt *self);
 
+/* If `leading` is not 0, a fit uses only so many of a point's own dimensions, and of those that its
+ * delays add. */
+static inline bool nce_is_skipped(size_t present, size_t leading, size_t column)
+{
+    return leading && (column < present ? column : column - present) >= leading;
+}
+
+static inline size_t nce_count_used(size_t present, size_t leading, size_t cols)
+{
+    return leading ? nce_min(present, leading) + nce_min(cols - present, leading) : cols;
+}
+
 /* Each state's score is its level, plus a weighted sum of squared filters of a row. */
 typedef struct nce_filters {
     size_t k, count;
-    double *lines; /* a filter's state, its weight, and its direction; sorted by state */
+    size_t leading; /* as for nce_is_skipped */
+    double *lines;  /* a filter's state, its weight, and its direction; sorted by state */
     double *levels;
 } nce_filters;
 
@@ -43,12 +56,14 @@ enum { NCE_MOST_BURSTS = 64 };
 /* Sources whose sizes change most from one brief window to the next. */
 typedef struct nce_bursts {
     size_t count, window, windows;
+    size_t leading; /* as for nce_is_skipped */
     double *directions, *kurtoses;
     double *sizes; /* windows × count: the logs of their variances, less each one's mean */
 } nce_bursts;
 
 /* bursts.c */
-nce_status nce_find_bursts(nce_context *context, const nce_excerpt *data, nce_bursts *self);
+nce_status nce_find_bursts(nce_context *context, const nce_excerpt *data, size_t leading,
+                           nce_bursts *self);
 
 /* starts.c. The first lists up to `most` sets of k sources that take turns, the clearest first.
  * The second gives each row to the loudest of a set. The third leads a posterior out of the usual
@@ -118,6 +133,8 @@ nce_status nce_make_features(nce_context *context, const nce_filters *filters, d
 /* Sets a passage's evidence. */
 nce_status nce_weigh_evidence(nce_context *context, const nce_lasting *self,
                               const nce_excerpt *data, const nce_passage *passage);
+/* A visit of a given dwell counts as only so many points, or far briefer states would prevail. */
+double nce_most_power(double dwell);
 /* From the points' own posterior, in the place of the evidence, to a better chain and its
  * posterior. */
 nce_status nce_advance_chain(nce_context *context, const nce_passage *passage, double dwell,

@@ -14,6 +14,8 @@ enum {
     ROUNDS = 12,
     SURROGATES = 24
 };
+enum { MOST_TRIALS = 2 * (STARTS + REPAIRS) };
+static const double AMPLE_SAMPLES = 24; /* of a state, for each dimension */
 static const double LEAST_CARRY_OVER = 4;
 
 nce_status nce_search_open(nce_context *context, const nce_learned *whole, double dwell,
@@ -22,7 +24,7 @@ nce_status nce_search_open(nce_context *context, const nce_learned *whole, doubl
     *self = (nce_search){whole, dwell};
     NCE_TRY(nce_cut_excerpt(context, whole, false, SEEN_ROWS, &self->seen));
     NCE_TRY(nce_cut_excerpt(context, whole, true, UNSEEN_ROWS, &self->unseen));
-    return nce_find_bursts(context, &self->seen, &self->bursts);
+    return nce_find_bursts(context, &self->seen, 0, &self->bursts);
 }
 
 static nce_status start_by_mixture(nce_context *context, const nce_excerpt *data, double dwell,
@@ -91,6 +93,7 @@ static nce_status try_start(nce_context *context, const nce_search *self, const 
     const size_t k = (size_t)nce_result_number(context->result, nce_key_k);
     nce_passage passage;
     NCE_TRY(nce_lasting_new(context, &self->seen, k, states));
+    states->filters.leading = self->bursts.leading;
     nce_allocation *mark = nce_memory_mark(context);
     NCE_TRY(nce_passage_new(context, &self->seen.signals, &states->chain, &passage));
     if (set)
@@ -99,17 +102,16 @@ static nce_status try_start(nce_context *context, const nce_search *self, const 
         NCE_TRY(best ? start_by_repair(context, self, best, &passage)
                      : start_by_mixture(context, &self->seen, self->dwell, &passage));
     NCE_TRY(nce_learn_lasting(context, &self->seen, self->dwell, ROUNDS, &passage, states));
-    NCE_TRY(score(context, states, &self->unseen, 1, gain));
+    NCE_TRY(score(context, states, &self->unseen, nce_most_power(self->dwell), gain));
     nce_memory_release(context, mark);
     return NCE_OK;
 }
 
-nce_status nce_search_states(nce_context *context, const nce_search *self, nce_found *found)
+/* Adds up to STARTS + REPAIRS trials, and raises `total` by their number. */
+static nce_status try_all(nce_context *context, const nce_search *self, size_t k, nce_found *trials,
+                          double *gains, size_t *total)
 {
-    const size_t k = (size_t)nce_result_number(context->result, nce_key_k);
-    nce_found trials[STARTS + REPAIRS];
-    double gains[STARTS + REPAIRS];
-    size_t *sets, turns, count, order[STARTS + REPAIRS];
+    size_t *sets, turns, count;
     NCE_NEW(context, sets, STARTS * k);
     NCE_TRY(nce_find_turns(context, &self->bursts, k, STARTS - 1, sets, &turns));
     for (count = 0; count <= turns; count++) {
@@ -122,6 +124,27 @@ nce_status nce_search_states(nce_context *context, const nce_search *self, nce_f
         NCE_TRY(try_start(context, self, NULL, &trials[best].states, &trials[count].states,
                           gains + count));
         is_better = gains[count] > gains[best];
+    }
+    *total += count;
+    return NCE_OK;
+}
+
+/* With little time for each state, the leading dimensions alone compete with all of them. */
+nce_status nce_search_states(nce_context *context, const nce_search *self, nce_found *found)
+{
+    const size_t k = (size_t)nce_result_number(context->result, nce_key_k),
+                 present = self->seen.signals.whitening.outputs;
+    const double samples =
+        (double)self->seen.rows.rows / nce_rows_a_sample(&self->seen.signals) / (double)k;
+    const size_t leading = (size_t)ceil(samples / AMPLE_SAMPLES);
+    nce_found trials[MOST_TRIALS];
+    double gains[MOST_TRIALS];
+    size_t count = 0, order[MOST_TRIALS];
+    NCE_TRY(try_all(context, self, k, trials, gains, &count));
+    if (2 * leading <= present) {
+        nce_search narrow = *self;
+        NCE_TRY(nce_find_bursts(context, &self->seen, leading, &narrow.bursts));
+        NCE_TRY(try_all(context, &narrow, k, trials + count, gains + count, &count));
     }
     nce_order_descending(gains, count, order);
     for (size_t s = 0; s == 0 || (s < count && !found->is_real); s++) {

@@ -50,7 +50,7 @@ nce_status nce_remove_spikes(nce_context *context, const nce_segments *segments,
     double *spikes;
     NCE_TRY(nce_cut_excerpt(context, &(nce_learned){signals, segments, .rows = *rows}, false,
                             MEASURED_ROWS, &some));
-    NCE_TRY(nce_find_bursts(context, &some, &bursts));
+    NCE_TRY(nce_find_bursts(context, &some, 0, &bursts));
     NCE_NEW(context, order, bursts.count);
     NCE_NEW(context, spikes, bursts.count * cols);
     nce_order_descending(bursts.kurtoses, bursts.count, order);
