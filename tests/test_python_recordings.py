@@ -69,6 +69,15 @@ def test_pending_projectors_are_applied_to_a_copy(rng):
     assert not raw.info["projs"][0]["active"]
 
 
+def test_a_channel_that_is_bad_in_one_session_makes_no_state(rng):
+    values, truth = two_states(rng)
+    raws = [raw_of(half) for half in np.split(values, 2)]
+    raws[0].info["bads"] = ["Oz"]
+    for raw in raws:
+        raw.set_eeg_reference(projection=True, verbose="error")
+    assert abs(np.mean(quick().fit_predict(raws) == truth) - 0.5) > 0.47
+
+
 def test_bad_channels_are_named(rng):
     raw = raw_of(two_states(rng)[0])
     raw.info["bads"] = ["Oz"]

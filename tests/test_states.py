@@ -156,6 +156,38 @@ def test_recordings_that_are_not_scaled(values):
     )
 
 
+def test_a_loud_state_does_not_sway_a_recordings_size(rng):
+    truths = [np.arange(30 * RATE) % (10 * RATE) < seconds * RATE for seconds in (1, 5, 9)]
+    parts = [rng.normal(size=(len(one), 8)) * (1 + 2 * one[:, None]) for one in truths]
+    files = (save(f"{i}.npy", part) for i, part in enumerate(parts))
+    result = report("states", *files, *ARRAY, "--truth", save("t.npy", np.concatenate(truths)))
+    assert result["errors"] < 0.03 * result["rows"]
+
+
+def test_an_average_reference_is_part_of_the_model(values, rng):
+    run("states", save("a.npy", values - values.mean(1, keepdims=True)), *ARRAY, "-o", "m.json")
+    new = save("new.npy", values + 100 * rng.normal(size=(len(values), 1)))
+    result = report("predict", "m.json", new, "--rate", RATE, "--truth=truth.npy")
+    assert result["errors"] < 0.03 * len(values)
+
+
+def test_a_given_dwell_picks_the_time_scale(rng):
+    time = np.arange(240 * RATE)
+    slow, fast = time // (30 * RATE) % 2, time // RATE % 2
+    values = rng.normal(size=(len(time), 4)) * (1 + np.c_[slow, 1 - slow, 2 * fast, 2 - 2 * fast])
+    words = save("x.npy", values), "-k2", "--rate", RATE, "--truth", save("t.npy", slow)
+    assert report("states", *words, "--dwell=30")["errors"] < 0.03 * len(time)
+
+
+def test_hum_at_the_edges_of_gaps_is_no_state(rng):
+    time = np.arange(120 * 200)
+    values = rng.normal(size=(len(time), 8)) + np.outer(
+        10 * np.sin(time * np.pi / 2 + 1), rng.normal(size=8)
+    )
+    values[time % 603 < 100] = np.nan
+    assert report("states", save("x.npy", values), "-k2", "--rate=200")["k"] == 1
+
+
 def test_delays_tell_rhythms_apart(rng):
     values, truth = states.tones(rng, 6000, 8, 2)
     words = save("x.npy", values), *QUICK, "--rate=100", "--truth", save("truth.npy", truth)

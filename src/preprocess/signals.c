@@ -11,6 +11,42 @@ static const double MEAN_LOG_OF_A_NORMAL = -0.6351814227307391;
 static const double QUIET = 0.05; /* the share of the windows */
 enum { WINDOW_ROWS = 32, WINDOW_VALUES = 500, MOST_WINDOWS = 2000 };
 
+/* Whether the channels' steps sum to nothing, at the start of every span. */
+static bool has_average_reference(const nce_signals *self)
+{
+    double totals = 0, sizes = 0;
+    for (const nce_span *span = self->spans; span < self->spans + self->span_count; span++) {
+        double values[WINDOW_ROWS], sums[WINDOW_ROWS] = {0};
+        const size_t count = nce_min(WINDOW_ROWS, span->samples);
+        for (size_t j = 0; j < self->cols; j++) {
+            nce_recording_read(span->track->recording, span->track->channels[j], span->first, count,
+                               values);
+            for (size_t i = 1; i < count; i++) {
+                const double step =
+                    (values[i] - values[i - 1]) * nce_unit_factor(self, span->track, j);
+                sums[i] += step;
+                sizes += fabs(step);
+            }
+        }
+        for (size_t i = 1; i < count; i++)
+            totals += fabs(sums[i]);
+    }
+    return totals < 1e-3 * sizes;
+}
+
+/* The whitening then subtracts the average itself, so that new recordings may have any reference.
+ */
+static void subtract_average(const nce_signals *self)
+{
+    const size_t cols = self->cols;
+    for (size_t d = 0; d < self->whitening.outputs; d++) {
+        double *line = self->whitening.matrix + d * (cols + 1);
+        const double common = nce_dot(line, self->gains, cols) / (double)cols;
+        for (size_t j = 0; j < cols; j++)
+            line[j] -= common / self->gains[j];
+    }
+}
+
 nce_status nce_learn_signal_axes(nce_context *context, nce_signals *self, size_t most)
 {
     nce_source filtered;
@@ -24,6 +60,8 @@ nce_status nce_learn_signal_axes(nce_context *context, nce_signals *self, size_t
             context, NCE_ERROR_INPUT,
             "%s: the channel '%s' has no usable signal in the band: leave it out with --drop",
             self->tracks->recording->name, self->names[constant]);
+    if (rank < self->cols && has_average_reference(self))
+        subtract_average(self);
     return nce_put_number(context, nce_key_signal_rank, (double)rank);
 }
 

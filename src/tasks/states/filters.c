@@ -30,37 +30,43 @@ nce_status nce_filters_new(nce_context *context, const nce_excerpt *like, size_t
     return NCE_OK;
 }
 
-typedef struct summing {
-    const nce_table *rows;
+/* The first `cols` of the rows: a point alone, or with its delays. */
+typedef struct view {
+    const nce_excerpt *data;
     const double *posterior;
-    size_t k, reach, every; /* one block in so many counts */
-} summing;
+    size_t k, cols;
+    size_t reach; /* of the delays, in rows */
+    double share, unevenness;
+    double *sums;     /* for each state, its products and then their weight */
+    double *whitener; /* of all states together */
+    double weight;
+} view;
 
 /* A point counts as far as all its delays lie in the state. Else the changes, which have spectra of
  * their own, would become a state. */
-static double weight_within(const summing *self, size_t row, size_t state)
+static double weight_within(const view *self, size_t row, size_t state)
 {
     const double *own = self->posterior + state;
     const size_t first = row - nce_min(row, self->reach),
-                 last = nce_min(row + self->reach, self->rows->rows - 1);
+                 last = nce_min(row + self->reach, self->data->rows.rows - 1);
     return fmin(own[row * self->k], fmin(own[first * self->k], own[last * self->k]));
 }
 
-/* Each state has its products, and then their weight. */
 static void products_block(const void *arguments, const nce_block *block, double *sums)
 {
-    const summing *self = arguments;
-    const size_t cols = self->rows->cols, stride = nce_padded(cols);
+    const view *self = arguments;
+    const size_t cols = self->cols, stride = nce_padded(cols);
     const nce_dense weighted = {(float *)block->scratch, cols, stride};
-    for (size_t c = 0; c < self->k && block->number % self->every == 0;
-         c++, sums += cols * cols + 1) {
+    if (block->number % (self->data->rows.rows / FITTED_ROWS / 2 * 2 + 1))
+        return;
+    for (size_t c = 0; c < self->k; c++, sums += cols * cols + 1) {
         nce_block own = *block;
         own.rows = 0;
         for (size_t i = block->first; i < block->first + block->rows; i++) {
-            const double weight = weight_within(self, i, c);
-            if (weight < LEAST_POSTERIOR)
+            if (self->posterior[i * self->k + c] < LEAST_POSTERIOR)
                 continue;
-            const float *row = nce_row_of_floats(self->rows, i), root = (float)sqrt(weight);
+            const double weight = weight_within(self, i, c);
+            const float *row = nce_row_of_floats(&self->data->rows, i), root = (float)sqrt(weight);
             float *out = (float *)block->scratch + own.rows++ * stride;
 #pragma omp simd
             for (size_t j = 0; j < stride; j++)
@@ -72,37 +78,60 @@ static void products_block(const void *arguments, const nce_block *block, double
     }
 }
 
-typedef struct state {
-    size_t number, present, cols;
-    const double *whitener; /* lower triangular, so its corner serves for the first columns */
-    double *covariance;     /* after that */
-    double noise;           /* the variance of one of its entries */
-} state;
+static nce_status measure_view(nce_context *context, view *self)
+{
+    const size_t cols = self->cols, size = cols * cols;
+    const nce_job job = {products_block, self, self->k * (size + 1), nce_padded(cols) / 2};
+    NCE_NEW(context, self->sums, job.sums);
+    NCE_NEW(context, self->whitener, size + 1);
+    NCE_TRY(nce_run(context, &job, &(nce_source){self->data->rows.rows}, 1, self->sums));
+    double *whitener = self->whitener;
+    for (size_t c = 0; c < self->k; c++)
+        nce_add_scaled(whitener, 1, self->sums + c * (size + 1), size + 1);
+    self->weight = whitener[size] + 1;
+    for (size_t j = 0; j < cols; j++)
+        whitener[j * (cols + 1)] += 1e-5 * (whitener[j * (cols + 1)] + self->weight);
+    nce_scale(whitener, 1 / self->weight, size);
+    if (nce_cholesky(whitener, cols, 0) < cols)
+        return NCE_FAIL(context, NCE_ERROR_NUMERIC, "the signals' covariance is singular");
+    nce_invert_lower(whitener, cols);
+    return NCE_OK;
+}
 
-/* Adds the filters in the first `size` columns. Chance spreads the logs of the variances as far as
- * the edge of Marchenko and Pastur's law. The loudest is always kept, so that a poor start can
- * grow.
- */
-static nce_status add_filters(nce_context *context, const state *own, size_t size, double share,
+/* Chance spreads the logs of a state's variances as far as the edge of Marchenko and Pastur's law.
+ * The loudest filter is always kept, so that a poor start can grow. */
+static nce_status add_filters(nce_context *context, const view *own, size_t state,
                               nce_filters *self)
 {
-    const double edge = 2 * sqrt((double)nce_count_used(own->present, self->leading, size) *
-                                 own->noise * UNEVEN[size > own->present]);
-    double *axes, *variances;
-    NCE_NEW(context, axes, size * size);
-    NCE_NEW(context, variances, size);
-    for (size_t j = 0; j < size; j++)
-        memcpy(axes + j * size, own->covariance + j * own->cols, size * sizeof *axes);
-    NCE_TRY(nce_eigen(context, axes, size, variances));
-    for (size_t j = 0; j < size; j++) {
+    const nce_signals *signals = &own->data->signals;
+    const size_t cols = own->cols, present = signals->whitening.outputs;
+    double *axes = own->sums + state * (cols * cols + 1), *half, *variances;
+    const double weight = axes[cols * cols] + 1; /* with one row like the whole */
+    const double noise = own->unevenness * nce_rows_a_sample(signals) *
+                         fmax(0, 1 / weight - 1 / own->weight),
+                 edge = 2 * sqrt((double)nce_count_used(present, self->leading, cols) * noise);
+    NCE_NEW(context, half, cols * cols);
+    NCE_NEW(context, variances, cols);
+    nce_multiply(half, own->whitener, axes, cols, cols, cols);
+    nce_multiply_bt(axes, half, own->whitener, cols, cols, cols);
+    nce_scale(axes, 1 / weight, cols * cols);
+    for (size_t j = 0; j < cols; j++) {
+        const bool is_skipped = nce_is_skipped(present, self->leading, j);
+        if (is_skipped)
+            nce_clear_cross(axes, cols, j);
+        axes[j * (cols + 1)] += is_skipped ? 1 : 1 / weight;
+    }
+    NCE_TRY(nce_eigen(context, axes, cols, variances));
+    for (size_t j = 0; j < cols; j++) {
         const double variance = fmax(variances[j], 1e-6);
         if (j > 0 && fabs(log(variance)) < edge)
             continue;
-        double *line = self->lines + self->count++ * (DIRECTION + own->cols);
-        line[STATE] = (double)own->number;
-        line[WEIGHT] = share * (1 - 1 / variance) / 2;
-        nce_multiply(line + DIRECTION, axes + j * size, own->whitener, 1, size, own->cols);
-        self->levels[own->number] -= share * log(variance) / 2;
+        const size_t width = DIRECTION + own->data->rows.cols;
+        double *line = memset(self->lines + self->count++ * width, 0, width * sizeof *line);
+        line[STATE] = (double)state;
+        line[WEIGHT] = own->share * (1 - 1 / variance) / 2;
+        nce_multiply(line + DIRECTION, axes + j * cols, own->whitener, 1, cols, cols);
+        self->levels[state] -= own->share * log(variance) / 2;
     }
     return NCE_OK;
 }
@@ -110,47 +139,21 @@ static nce_status add_filters(nce_context *context, const state *own, size_t siz
 nce_status nce_fit_filters(nce_context *context, const nce_excerpt *data, const double *posterior,
                            nce_filters *self)
 {
-    const size_t cols = data->rows.cols, present = data->signals.whitening.outputs, k = self->k,
-                 size = cols * cols;
-    const summing pass = {&data->rows, posterior, k,
-                          data->signals.delays * nce_delay_step(&data->signals),
-                          data->rows.rows / FITTED_ROWS / 2 * 2 + 1};
+    const nce_signals *signals = &data->signals;
+    const size_t k = self->k, present = signals->whitening.outputs, count = signals->added ? 2 : 1;
+    view views[] = {
+        {data, posterior, k, present, 0, signals->added ? 1 - WITH_DELAYS : 1, UNEVEN[0]},
+        {data, posterior, k, data->rows.cols, signals->delays * nce_delay_step(signals),
+         WITH_DELAYS, UNEVEN[1]}};
     nce_allocation *mark = nce_memory_mark(context);
-    double *sums, *whitener, *half;
-    NCE_NEW(context, sums, k * (size + 1));
-    NCE_NEW(context, whitener, size + 1);
-    NCE_NEW(context, half, size);
-    const nce_job job = {products_block, &pass, k * (size + 1), nce_padded(cols) / 2};
-    NCE_TRY(nce_run(context, &job, &(nce_source){data->rows.rows}, 1, sums));
-    for (size_t c = 0; c < k; c++)
-        nce_add_scaled(whitener, 1, sums + c * (size + 1), size + 1);
-    const double total = whitener[size] + 1;
-    for (size_t j = 0; j < cols; j++)
-        whitener[j * (cols + 1)] += 1e-5 * (whitener[j * (cols + 1)] + total);
-    nce_scale(whitener, 1 / total, size);
-    if (nce_cholesky(whitener, cols, 0) < cols)
-        return NCE_FAIL(context, NCE_ERROR_NUMERIC, "the signals' covariance is singular");
-    nce_invert_lower(whitener, cols);
+    for (size_t v = 0; v < count; v++)
+        NCE_TRY(measure_view(context, views + v));
     self->count = 0;
-    for (size_t c = 0; c < k; c++, sums += size + 1) {
-        const double weight = sums[size] + 1; /* with one row like the whole */
-        const state own = {
-            c,        present, cols,
-            whitener, sums,    nce_rows_a_sample(&data->signals) * fmax(0, 1 / weight - 1 / total)};
-        nce_multiply(half, whitener, sums, cols, cols, cols);
-        nce_multiply_bt(sums, half, whitener, cols, cols, cols);
-        for (size_t j = 0; j < cols; j++)
-            sums[j * (cols + 1)] += 1;
-        nce_scale(sums, 1 / weight, size);
-        for (size_t j = 0; j < cols; j++)
-            if (nce_is_skipped(present, self->leading, j)) {
-                nce_clear_cross(sums, cols, j);
-                sums[j * (cols + 1)] = 1;
-            }
-        self->levels[c] = log(weight / total);
-        NCE_TRY(add_filters(context, &own, present, present < cols ? 1 - WITH_DELAYS : 1, self));
-        if (present < cols)
-            NCE_TRY(add_filters(context, &own, cols, WITH_DELAYS, self));
+    for (size_t c = 0; c < k; c++) {
+        self->levels[c] =
+            log((views->sums[(c + 1) * (present * present + 1) - 1] + 1) / views->weight);
+        for (size_t v = 0; v < count; v++)
+            NCE_TRY(add_filters(context, views + v, c, self));
     }
     nce_memory_release(context, mark);
     return NCE_OK;

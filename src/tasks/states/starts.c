@@ -122,7 +122,7 @@ nce_status nce_join_and_split(nce_context *context, const nce_bursts *self, size
         row[twins[1]] = 0;
     }
     for (size_t c = 0; c < k; c++)
-        NCE_TRY(c == twins[0] ? NCE_OK : find_turn(context, self, posterior, k, c, &best));
+        NCE_TRY(find_turn(context, self, posterior, k, c, &best));
     for (size_t i = 0; i < rows; i++, posterior += k) {
         const double *sizes = self->sizes + i / self->window * self->count;
         if (sizes[best.sources[0]] - sizes[best.sources[1]] > best.gap) {
