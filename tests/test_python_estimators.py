@@ -34,7 +34,7 @@ def exceptions(estimator):
         nce.DeepClustering(),
         nce.Mixture(),
         nce.TimeContrastive(),
-        nce.TimeContrastive(dwell="none", delays=0, scale="none"),
+        nce.TimeContrastive(dwell="none", delays="none", scale="none"),
     ],
     expected_failed_checks=exceptions,
 )

@@ -17,6 +17,7 @@ enum {
 enum { MOST_TRIALS = 2 * (STARTS + REPAIRS) };
 static const double AMPLE_SAMPLES = 24; /* of a state, for each dimension */
 static const double LEAST_CARRY_OVER = 4;
+static const double NEARLY_ALL = 0.9, FAR_BRIEFER = 3, LAST_RESORT = 100;
 
 nce_status nce_search_open(nce_context *context, const nce_learned *whole, double dwell,
                            nce_search *self)
@@ -85,6 +86,24 @@ static nce_status start_by_repair(nce_context *context, const nce_search *self, 
                               passage.posterior);
 }
 
+/* Whether nearly every change passes through one state, which is far briefer than the others. That
+ * is the click of a sudden change, however likely it makes the signals. */
+static bool has_threshold(const nce_markov *chain)
+{
+    const size_t k = chain->k;
+    for (size_t c = 0; c < k && k > 2; c++) {
+        bool is_one = true;
+        for (size_t other = 0; other < k; other++) {
+            const double leaving = 1 - chain->transitions[other * (k + 1)];
+            is_one &= other == c || (chain->transitions[other * k + c] > NEARLY_ALL * leaving &&
+                                     1 - chain->transitions[c * (k + 1)] > FAR_BRIEFER * leaving);
+        }
+        if (is_one)
+            return true;
+    }
+    return false;
+}
+
 /* Starts from a `set` of bursts; or else from a repair of the `best` so far; or else from the
  * mixture. */
 static nce_status try_start(nce_context *context, const nce_search *self, const size_t *set,
@@ -103,6 +122,7 @@ static nce_status try_start(nce_context *context, const nce_search *self, const 
                      : start_by_mixture(context, &self->seen, self->dwell, &passage));
     NCE_TRY(nce_learn_lasting(context, &self->seen, self->dwell, ROUNDS, &passage, states));
     NCE_TRY(score(context, states, &self->unseen, nce_most_power(self->dwell), gain));
+    *gain -= has_threshold(&states->chain.markov) ? LAST_RESORT : 0;
     nce_memory_release(context, mark);
     return NCE_OK;
 }
