@@ -48,7 +48,16 @@ def epoch(host: Host) -> None:
         rows = rng.standard_normal((seconds * RATE, DIMENSIONS), np.float32)
         with tempfile.TemporaryDirectory() as name:
             np.save(path := Path(name) / "rows.npy", rows)
-            words = ["states", path, "--rate", RATE, "-k1", "--method=kmeans", "--epochs"]
+            words = [
+                "states",
+                path,
+                "--rate",
+                RATE,
+                "-k1",
+                "--method=kmeans",
+                "--delays=none",
+                "--epochs",
+            ]
             short, long = (fastest(host, *words, epochs) for epochs in (1, 101))
         ours, training = (long.seconds - short.seconds) / 100, rows[: len(rows) * 7 // 8]
         eager, compiled = (

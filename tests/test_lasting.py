@@ -87,7 +87,8 @@ def test_hard_cases_beside_hmmlearn(name, files, limit):
     save("truth.npy", truth)
     wrong, estimated = five_seeds(*paths, "--rate=100", "-k", truth.max() + 1)
     rows = np.vstack([one / one.std() for one in (np.load(path).astype(float) for path in paths)])
-    rows = mne.filter.filter_data(rows.T, 100, 4, 30, verbose="error").T
+    band = signal.firwin(101, [4, 30], window="hann", pass_zero=False, fs=100)
+    rows = signal.fftconvolve(rows, band[:, None], "same", 0)
     peers = by_hmm(rows, truth, 0, 64), by_hmm(rows, truth, 3, 16)
     print(f"{name}: {np.median(wrong):.4f} ({np.median(estimated):.4f}), hmmlearn {peers}")
     assert np.median(wrong) < min(limit, min(peers) + 0.01)

@@ -10,8 +10,9 @@
 enum { STATE, WEIGHT, DIRECTION };
 enum { FITTED_ROWS = 40000 };
 /* A point is seen alone, and with its delays. The second view counts each sample several times and
- * blurs the changes, so it has only this share of the score. */
-static const double WITH_DELAYS = 0.25;
+ * blurs the changes, so it has only this share of the score, and less if a visit is under so many
+ * times as long as the delays. */
+static const double WITH_DELAYS = 0.25, AMPLE_SPANS = 4;
 /* Real signals fill their band unevenly, and so have this many times fewer independent samples:
  * alone, and with delays. */
 static const double UNEVEN[] = {2, 4};
@@ -137,14 +138,15 @@ static nce_status add_filters(nce_context *context, const view *own, size_t stat
 }
 
 nce_status nce_fit_filters(nce_context *context, const nce_excerpt *data, const double *posterior,
-                           nce_filters *self)
+                           double dwell, nce_filters *self)
 {
     const nce_signals *signals = &data->signals;
-    const size_t k = self->k, present = signals->whitening.outputs, count = signals->added ? 2 : 1;
-    view views[] = {
-        {data, posterior, k, present, 0, signals->added ? 1 - WITH_DELAYS : 1, UNEVEN[0]},
-        {data, posterior, k, data->rows.cols, signals->delays * nce_delay_step(signals),
-         WITH_DELAYS, UNEVEN[1]}};
+    const size_t k = self->k, present = signals->whitening.outputs, count = signals->added ? 2 : 1,
+                 reach = signals->delays * nce_delay_step(signals);
+    const double spans = dwell / (double)(2 * reach + 1),
+                 share = signals->added ? WITH_DELAYS * pow(fmin(1, spans / AMPLE_SPANS), 2) : 0;
+    view views[] = {{data, posterior, k, present, 0, 1 - share, UNEVEN[0]},
+                    {data, posterior, k, data->rows.cols, reach, share, UNEVEN[1]}};
     nce_allocation *mark = nce_memory_mark(context);
     for (size_t v = 0; v < count; v++)
         NCE_TRY(measure_view(context, views + v));

@@ -130,7 +130,9 @@ nce_status nce_learn_lasting(nce_context *context, const nce_excerpt *data, doub
     nce_table features;
     for (size_t round = 0; round < rounds && fabs(now - before) > STEADY; round++) {
         before = now;
-        NCE_TRY(nce_fit_filters(context, data, passage->posterior, &self->filters));
+        const double visit =
+            self->chain.power > 0 ? nce_markov_dwell(&self->chain.markov) : INFINITY;
+        NCE_TRY(nce_fit_filters(context, data, passage->posterior, visit, &self->filters));
         NCE_TRY(nce_apply_filters(context, &self->filters, &data->rows, passage->evidence,
                                   &(double){0}));
         NCE_TRY(nce_advance_chain(context, passage, dwell, &now));

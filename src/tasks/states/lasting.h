@@ -43,7 +43,7 @@ typedef struct nce_filters {
 nce_status nce_filters_new(nce_context *context, const nce_excerpt *like, size_t k,
                            nce_filters *self);
 nce_status nce_fit_filters(nce_context *context, const nce_excerpt *data, const double *posterior,
-                           nce_filters *self);
+                           double dwell, nce_filters *self);
 nce_status nce_apply_filters(nce_context *context, const nce_filters *self, const nce_table *rows,
                              double *posterior, double *fit);
 nce_status nce_save_filters(nce_context *context, const nce_filters *self, size_t cols);
