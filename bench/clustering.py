@@ -125,7 +125,7 @@ class Study:
                 )
             )
             print(f"| {name} |", *(f"{figure:.1f} |" for figure in found[-1]), flush=True)
-        print("| mean |", *(f"{figure:.1f} |" for figure in np.mean(found, 0)), "\n")
+        print("| mean |", *(f"{figure:.1f} |" for figure in np.array(found).mean(0)), "\n")
 
     def new_classes(self, k: int) -> None:
         found = []

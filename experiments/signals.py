@@ -67,7 +67,8 @@ def sensors(
 
 def markov_states(rng: np.random.Generator, samples: int, dwell: float, k: int) -> Labels:
     """A visit lasts `dwell` samples on average."""
-    return np.cumsum(np.where(rng.random(samples) < 1 / dwell, rng.integers(1, k, samples), 0)) % k
+    moves = np.where(rng.random(samples) < 1 / dwell, rng.integers(1, k, samples), 0)
+    return np.asarray(np.cumsum(moves) % k)
 
 
 def with_random_phases(rng: np.random.Generator, values: Array) -> Array:

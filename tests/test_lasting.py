@@ -163,7 +163,7 @@ def test_eyes_open_against_closed(subject, limit):
 
 
 NO_ALPHA = pytest.mark.xfail(
-    reason="10.6% are wrong for 1.5%: one piece has closed eyes and no alpha"
+    reason="10.8% are wrong for 1.6%: one piece has closed eyes and no alpha"
 )
 
 

@@ -60,6 +60,20 @@ static void move_to(place *self, const nce_result *prediction, size_t sample)
     }
 }
 
+/* A row's class by its name, and then its text if it has one. */
+static void write_words(FILE *stream, const nce_result *prediction, size_t row, bool texts)
+{
+    const double *clusters = nce_result_values(prediction, nce_key_cluster);
+    const double k = (double)nce_result_rows(prediction, nce_key_cluster_names);
+    write_name(stream,
+               clusters && clusters[row] >= 0 && clusters[row] < k
+                   ? nce_result_text(prediction, nce_key_cluster_names, (size_t)clusters[row])
+                   : "",
+               texts ? ',' : '\n');
+    if (texts)
+        write_name(stream, nce_result_text(prediction, nce_key_texts, row), '\n');
+}
+
 static nce_status write_prediction(nce_context *context, const nce_result *prediction,
                                    const double *density, FILE *stream)
 {
@@ -75,7 +89,6 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
     const size_t count = density ? nce_result_columns(prediction, nce_key_sources) : 0;
     const bool names = k && nce_result_rows(prediction, nce_key_cluster_names) == k,
                texts = names && nce_result_rows(prediction, nce_key_texts) == rows;
-    const char end = names ? ',' : '\n';
     place at = {0};
     fprintf(stream, "%s%s%s%s",
             times   ? "file,time,"
@@ -102,20 +115,13 @@ static nce_status write_prediction(nce_context *context, const nce_result *predi
             write_value(stream, density[i], k || count ? ',' : '\n');
         if (clusters)
             write_value(stream, clusters[i], ',');
-        for (size_t c = 0; c < k; c++)
-            write_value(stream, posterior[i * k + c], c + 1 < k + count || outliers ? ',' : end);
-        for (size_t s = 0; s < count; s++)
-            write_value(stream, sources[i * count + s], s + 1 < count ? ',' : end);
+        for (size_t c = 0; c < k + count; c++)
+            write_value(stream, c < k ? posterior[i * k + c] : sources[i * count + c - k],
+                        c + 1 < k + count || outliers || names ? ',' : '\n');
         if (outliers)
-            write_value(stream, outliers[i], end);
+            write_value(stream, outliers[i], names ? ',' : '\n');
         if (names)
-            write_name(stream,
-                       clusters && clusters[i] >= 0 && clusters[i] < (double)k
-                           ? nce_result_text(prediction, nce_key_cluster_names, (size_t)clusters[i])
-                           : "",
-                       texts ? ',' : '\n');
-        if (texts)
-            write_name(stream, nce_result_text(prediction, nce_key_texts, i), '\n');
+            write_words(stream, prediction, i, texts);
         NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));
     }
     return NCE_OK;

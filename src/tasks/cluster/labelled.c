@@ -42,7 +42,8 @@ static nce_status check_classes(nce_context *context, const nce_given_labels *se
     const nce_table *table = &self->table;
     for (size_t i = 0; i < table->rows; i++) {
         const size_t label = self->read.classes[i];
-        const bool is_usual = label < self->read.count && 2 * self->read.sizes[label] > table->rows;
+        const bool is_usual =
+            label < self->read.count && 2 * self->read.sizes[label] > (double)table->rows;
         const char *word = nce_table_text(table, i, 0);
         word = !word && is_usual && self->read.values[label] == -1 ? "-1" : word;
         if (word && is_placeholder(word, is_usual))

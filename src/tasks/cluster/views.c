@@ -67,8 +67,9 @@ static nce_status standardize(nce_context *context, double *values, size_t count
     nce_multiply_bt(turned, values, rotation, rows, count, count);
     for (size_t j = 0; j < count; j++)
         total += variances[j] / (double)rows;
-    for (size_t i = 0; i < rows * count && total > 0; i++)
-        nce_point(points, i / count)[i % count] = (float)(turned[i] / sqrt(total));
+    for (size_t i = 0; i < rows && total > 0; i++)
+        for (size_t j = 0; j < count; j++)
+            nce_point(points, i)[j] = (float)(turned[i * count + j] / sqrt(total));
     return NCE_OK;
 }
 

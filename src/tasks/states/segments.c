@@ -67,7 +67,8 @@ nce_status nce_cut_segments(nce_context *context, const nce_signals *signals, do
         seconds = fmax(USUAL_SECONDS, HELD_PART / signals->rate);
     *self = (nce_segments){.length = seconds * signals->rate};
     NCE_TRY(count_segments(context, signals, seconds, &all));
-    const size_t together = nce_min((size_t)ceil(USUAL_SECONDS / seconds), all / FEWEST_SEGMENTS);
+    const size_t together =
+        nce_max(1, nce_min((size_t)ceil(USUAL_SECONDS / seconds), all / FEWEST_SEGMENTS));
     for (size_t number = 0; number < all; number++)
         seen += !(keeps_some && is_unseen(number / together));
     const size_t wanted = nce_min(seen, MOST_SEGMENTS);
@@ -82,7 +83,7 @@ nce_status nce_cut_segments(nce_context *context, const nce_signals *signals, do
             const size_t first = track->rows * s / count, end = track->rows * (s + 1) / count;
             if (keeps_some && is_unseen(number / together))
                 memset(self->unseen + track->row + first, true, end - first);
-            else if (++met * wanted / seen > self->count)
+            else if (++met * wanted >= (self->count + 1) * seen)
                 add_segment(self, signals->rows, t, track->row + first, end - first);
         }
     }

@@ -62,18 +62,20 @@ void nce_assign_by_turns(const nce_bursts *self, const size_t *set, size_t k, si
 static nce_status find_twins(nce_context *context, const double *posterior, size_t rows, size_t k,
                              size_t twins[2])
 {
-    double *overlaps, *ratios;
+    double *overlaps, most = -1;
     NCE_NEW(context, overlaps, k * k);
-    NCE_NEW(context, ratios, k * k);
     nce_multiply_at(overlaps, posterior, posterior, k, rows, k);
+    twins[0] = twins[1] = 0;
     for (size_t a = 0; a < k; a++)
-        for (size_t b = 0; b < k; b++)
-            ratios[a * k + b] =
-                a < b ? (overlaps[a * k + b] + 1) /
-                            sqrt((overlaps[a * (k + 1)] + 1) * (overlaps[b * (k + 1)] + 1))
-                      : -1;
-    twins[0] = nce_argmax(ratios, k * k) / k;
-    twins[1] = nce_argmax(ratios, k * k) % k;
+        for (size_t b = a + 1; b < k; b++) {
+            const double ratio = (overlaps[a * k + b] + 1) /
+                                 sqrt((overlaps[a * (k + 1)] + 1) * (overlaps[b * (k + 1)] + 1));
+            if (ratio > most) {
+                most = ratio;
+                twins[0] = a;
+                twins[1] = b;
+            }
+        }
     return NCE_OK;
 }
 
