@@ -44,7 +44,7 @@ endif()
 
 # The tests link these objects directly, to reach what the library hides.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(io/|report/|kernels/(alike|indicators|layers|loops|operations|products|random))[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(io/|report/|kernels/(alike|indicators|layers|loops|operations|products|random|sums))[^/]*$")
 add_library(nce_internals STATIC ${library_sources} ${kernel_objects})
 target_include_directories(nce_internals PUBLIC include src)
 target_compile_definitions(nce_internals PRIVATE NCE_VERSION="${PROJECT_VERSION}")

@@ -60,11 +60,18 @@ static nce_status define(nce_context *context, const work *self, nce_definition 
         (nce_definition){&nce_formula, self->cols, self->units, .filter_side = self->filter_side};
     if (!*self->parameters)
         return nce_family_named(context, self->model, self->units > 0, &definition->family);
-    NCE_TRY(nce_expression_new(context, &definition->expression));
-    NCE_TRY(nce_parse_parameters(context, self->parameters, &definition->parameters));
-    const nce_scope scope = {definition->expression, &definition->parameters,
-                             (const char *[]){"x", "y"}, self->cols};
-    return nce_parse_formula(context, &scope, "the formula", self->model, &definition->root);
+    const char **names;
+    nce_parameters declared;
+    NCE_NEW(context, names, self->cols);
+    for (size_t j = 0; j < self->cols; j++)
+        NCE_FORMAT(context, names + j, "x%zu", j);
+    nce_scope scope = {NULL, &declared, names, self->cols};
+    NCE_TRY(nce_expression_of_size(context, NCE_MOST_NODES, &scope.expression));
+    NCE_TRY(nce_parse_vectors(context, "x", names, self->cols, self->cols, &scope.axes));
+    NCE_TRY(nce_parse_parameters(context, self->parameters, &scope.axes, &declared));
+    NCE_TRY(nce_parse_formula(context, &scope, "the formula", self->model, &definition->root));
+    definition->expression = scope.expression;
+    return nce_keep_used(context, &scope, definition->root, &definition->parameters);
 }
 
 /* `sums` gets each row's distance to its last neighbour. */

@@ -86,8 +86,8 @@ def formulas(host: Host) -> None:
 
     rng = np.random.default_rng(0)
     for formula, parameters, cols, logs, log_density in [
-        ("(a-1)*log(x) - b*x", "a=0,b=0", 1, 1, gamma),
-        ("a*cos(x - b*y) - log1p((y/s)^2)", "a=0,b=0,s=0", 2, 3, coupled),
+        ("(a-1)*log(x0) - b*x0", "a=0,b=0", 1, 1, gamma),
+        ("a*cos(x0 - b*x1) - log1p((x1/s)^2)", "a=0,b=0,s=0", 2, 3, coupled),
     ]:
         rows, theta = rng.gamma(2, 1, (2_000_000, cols)), rng.uniform(1, 2, (1, 1, cols + 2))
         problem = Problem(formula, rows, 1_000_000, rng.normal(size=len(rows)), theta, parameters)

@@ -3,7 +3,7 @@
 function(add_kernels variant bytes sleef)
   add_library(loops_${variant} OBJECT src/kernels/loops.c src/kernels/operations.c
               src/kernels/alike.c src/kernels/indicators.c src/kernels/layers.c
-              src/kernels/random.c)
+              src/kernels/random.c src/kernels/sums.c)
   if(sleef)
     math(EXPR lanes "${bytes} / 8")
     target_compile_definitions(loops_${variant} PRIVATE NCE_SLEEF_WIDTH=d${lanes} NCE_SLEEF_SET=${sleef})

@@ -15,9 +15,12 @@ from typing import Any
 
 import numpy as np
 
+from experiments import array_families
+from experiments.array_families import ArrayFamily
 from experiments.exact_families import SET_ASIDE, TUNED_ON, Array, Family
 
 COLUMNS, ROWS, LIMIT = (3, 10, 30, 100), (200, 5000), 0.4
+ARRAY_ROWS = (1000, 5000)
 
 
 def slopes(function: Any, theta: Array, steps: Array) -> Array:
@@ -50,17 +53,60 @@ def exact_fit(family: Family, rows: Array) -> tuple[Array, Array]:
     raise ArithmeticError("the exact likelihood has no maximum near the truth")
 
 
-def fit(command: Path, family: Family, rows: Array, *words: str) -> dict[str, Any] | str:
+def exact_fit_of_arrays(family: ArrayFamily, rows: Array, start: Array) -> tuple[Array, Array]:
+    """The same for many parameters, by the method of Berndt, Hall, Hall and Hausman (1974). It
+    works along axes on which the scores have a total variance of 1."""
+
+    def scores(at: Array, axes: Array) -> Array:
+        def likelihoods(moves: Array) -> Array:
+            point = at + moves @ axes
+            return family.likelihoods(point, rows) - family.log_z(point)
+
+        return slopes(likelihoods, np.zeros(len(at)), np.full(len(at), 1e-3))
+
+    theta, axes = start, np.diag(1e-3 * (1e-3 + np.abs(start)))
+    for _ in range(100):
+        own = scores(theta, axes)
+        turn = np.linalg.inv(np.linalg.cholesky(own.T @ own))
+        step, axes = turn @ own.sum(0), turn @ axes
+        if np.abs(step).max() < 0.01:
+            break
+        before = family.likelihoods(theta, rows).sum() - len(rows) * family.log_z(theta)
+        with np.errstate(all="ignore"):
+            while not (
+                family.likelihoods(theta + step @ axes, rows).sum()
+                - len(rows) * family.log_z(theta + step @ axes)
+                > before
+            ):
+                step /= 2
+        theta = theta + step @ axes
+    else:
+        raise ArithmeticError("the exact likelihood has no maximum near the start")
+    if family.curvature:
+        hessian = axes @ family.curvature(theta, rows) @ axes.T
+    else:
+        totals = [scores(theta + 0.02 * move, axes).sum(0) for move in np.r_[axes, -axes]]
+        hessian = np.subtract(*np.split(np.array(totals), 2)) / -0.04
+    return theta, np.linalg.norm(np.linalg.solve(hessian, axes), axis=0)
+
+
+def report_of(command: Path, rows: Array, *words: str) -> dict[str, Any] | str:
     """The report; or if the command does not exit with 0, its message."""
-    options = [f"--logp={family.formula(rows.shape[1])}", f"--params={family.start}"]
-    options += [f"--domain={family.domain}", "--given=none", "--no-check", "--json", *words]
-    if family.inside:
-        options.append(f"--inside={family.inside(rows.shape[1])}")
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder) / "rows.npy", rows)
-        options.append("--columns=" + ",".join(f"x{j}" for j in range(rows.shape[1])))
-        done = subprocess.run([command, "fit", path, *options], capture_output=True, text=True)
+        options = ["--columns=" + ",".join(f"x{j}" for j in range(rows.shape[1])), *words]
+        done = subprocess.run(
+            [command, "fit", path, "--no-check", "--json", *options], capture_output=True, text=True
+        )
     return json.loads(done.stdout) if done.returncode == 0 else done.stderr or "exit 3"
+
+
+def fit(command: Path, family: Family, rows: Array, *words: str) -> dict[str, Any] | str:
+    options = [f"--logp={family.formula(rows.shape[1])}", f"--params={family.start}"]
+    options += [f"--domain={family.domain}", "--given=none", *words]
+    if family.inside:
+        options.append(f"--inside={family.inside(rows.shape[1])}")
+    return report_of(command, rows, *options)
 
 
 @dataclass
@@ -94,11 +140,33 @@ def trial(command: Path, family: Family, columns: int, count: int, seed: int) ->
     seconds = perf_counter() - began
     if isinstance(report, str):
         return Trial(seconds, report)
-    exact, errors = exact_fit(family, rows)
+    return judge(report, seconds, count, exact_fit(family, rows), lambda t: family.log_z(columns, *t))
+
+
+def judge(report: Any, seconds: float, count: int, exact: tuple[Array, Array], at: Any) -> Trial:
+    """`exact` is the estimates and their errors, and `at` gives the exact log Z."""
     found, own = np.array([[p["estimate"], p["se"]] for p in report["parameters"]], float).T
     log_z, error = np.array([report["log_z"], report["log_likelihood_se"] or 0], float)
-    gaps = np.abs((found - exact) / errors).max(), np.abs(own / errors - 1).max()
-    return Trial(seconds, "", *gaps, abs(log_z - family.log_z(columns, *found)), error / count)
+    gaps = np.abs((found - exact[0]) / exact[1]).max(), np.abs(own / exact[1] - 1).max()
+    return Trial(seconds, "", *gaps, abs(log_z - at(found)), error / count)
+
+
+def array_trial(command: Path, family: ArrayFamily, count: int, seed: int) -> Trial:
+    """Where units may be permuted, the exact fit starts from ours, and must be as likely as that
+    from the truth."""
+    rows = family.draw(np.random.default_rng([seed, count]), count)
+    began = perf_counter()
+    report = report_of(command, rows, *family.words(), f"--seed={seed}")
+    seconds = perf_counter() - began
+    if isinstance(report, str):
+        return Trial(seconds, report)
+    exact = exact_fit_of_arrays(family, rows, family.truth)
+    if not family.is_unique:
+        ours = np.array([p["estimate"] for p in report["parameters"]], float)
+        fits = exact_fit_of_arrays(family, rows, ours), exact
+        heights = [family.likelihoods(t, rows).sum() - count * family.log_z(t) for t, _ in fits]
+        exact = fits[int(heights[1] > heights[0] + 0.01)]
+    return judge(report, seconds, count, exact, family.log_z)
 
 
 def describe(name: str, trials: list[Trial]) -> str:
@@ -122,6 +190,15 @@ def run(command: Path, sets: int) -> None:
             print(describe(name, trials), flush=True)
             every += trials
         print(describe(f"all {title}", every), end="\n\n")
+    run_arrays(command, sets)
+
+
+def run_arrays(command: Path, sets: int) -> None:
+    print(f"Formulas with indices: {sets} sets at each of two widths and {ARRAY_ROWS} rows.")
+    for name, (make, widths) in array_families.FAMILIES.items():
+        sizes = [(make(d), n, seed + 1) for d in widths for n in ARRAY_ROWS for seed in range(sets)]
+        name += " (aside)" * (name in array_families.SET_ASIDE)
+        print(describe(name, [array_trial(command, *size) for size in sizes]), flush=True)
 
 
 def coverage(command: Path, sets: int, *words: str) -> tuple[float, float]:

@@ -159,6 +159,7 @@ static double by_libm(nce_operation operation, double a, double b)
                              sqrt(a),
                              fabs(a),
                              copysign(1, a),
+                             floor(a),
                              sin(a),
                              cos(a),
                              tan(a),

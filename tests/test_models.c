@@ -204,7 +204,7 @@ static void formulas_with_every_operation(void **state)
     for (size_t f = 0; f < NCE_LENGTH(formulas); f++) {
         nce_definition definition = {&nce_formula, COLS};
         assert_ok(nce_expression_new(context, &definition.expression));
-        assert_ok(nce_parse_parameters(context, "a=0,b=0", &definition.parameters));
+        assert_ok(nce_parse_parameters(context, "a=0,b=0", NULL, &definition.parameters));
         const nce_scope scope = {definition.expression, &definition.parameters,
                                  (const char *[]){"x", "y", "z"}, COLS};
         assert_ok(nce_parse_formula(context, &scope, "it", formulas[f], &definition.root));
@@ -227,7 +227,7 @@ static void a_function(void **state)
 {
     (void)state;
     nce_definition definition = {&nce_function, COLS, .function = wave};
-    assert_ok(nce_parse_parameters(context, "a=0,b=0", &definition.parameters));
+    assert_ok(nce_parse_parameters(context, "a=0,b=0", NULL, &definition.parameters));
     check_alone_and_mixed(definition);
 }
 
@@ -238,7 +238,7 @@ static void check_matching(nce_definition definition)
     example self;
     set_up(&self, definition, 1);
     nce_density density = {self.component};
-    assert_ok(nce_space_parse(context, "x=-9..9,y=-7..inf", NULL, names, COLS, &density.space));
+    assert_ok(nce_space_parse(context, "x=-9..9,y=-7..inf", NULL, NULL, names, COLS, &density.space));
     assert_ok(nce_coordinates_fit(context, self.sources, NCE_WHITENED, &density.coordinates));
     assert_ok(nce_score_matching_new(context, &density, self.sources, SETS, &self.component));
     self.model = nce_mixture_of(&self.component, 1);

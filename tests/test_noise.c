@@ -10,7 +10,7 @@ static nce_noise fit_noise(const char *name, const char *domain, const nce_sourc
     nce_space *space = nce_allocate(context, 1, sizeof *space);
     nce_noise noise;
     assert_ok(
-        nce_space_parse(context, domain, NULL, (const char *[]){"x", "y", "z"}, data->cols, space));
+        nce_space_parse(context, domain, NULL, NULL, (const char *[]){"x", "y", "z"}, data->cols, space));
     assert_ok(nce_noise_named(context, name, space, &noise));
     assert_ok(nce_noise_fit(context, data, &noise));
     return noise;
@@ -22,7 +22,7 @@ static nce_source new_rows_of(const char *domain, size_t cols)
     const nce_source data = new_normal_rows(400, cols);
     nce_space space;
     assert_ok(
-        nce_space_parse(context, domain, NULL, (const char *[]){"x", "y", "z"}, cols, &space));
+        nce_space_parse(context, domain, NULL, NULL, (const char *[]){"x", "y", "z"}, cols, &space));
     for (size_t i = 0; i < data.stride; i++) {
         double square = 0;
         for (size_t j = cols; j-- > 0;) {
@@ -101,7 +101,7 @@ static void every_exact_model_draws_from_its_density(void **state)
         nce_density density = {.k = 2, .weights = (double[]){0.7, 0.3}};
         assert_ok(nce_model_new(context, &(nce_definition){*family, 2}, 1, &density.component));
         const nce_model part = density.component;
-        assert_ok(nce_space_parse(context, domain, NULL, NULL, 2, &density.space));
+        assert_ok(nce_space_parse(context, domain, NULL, NULL, NULL, 2, &density.space));
         assert_ok(nce_coordinates_fit(context, &data, (*family)->scaling, &density.coordinates));
         density.theta = new_doubles(2 * (part.size + 1));
         for (size_t j = 0; j < 2 * (part.size + 1); j++)

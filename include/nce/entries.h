@@ -90,6 +90,7 @@
     X(acceptance, NUMBER, true, "the share of their moves that were accepted") \
     X(logp, TEXT, true, "the formula") \
     X(params, TEXT, true, "its parameters, as they were given") \
+    X(vector, TEXT, true, "its vectors, with their columns") \
     X(bounds, TEXT, true, "their bounds, as they were given") \
     X(domain, TEXT, true, "the domain that was given, with columns of two words declared binary") \
     X(inside, TEXT, true, "the region") \
@@ -157,6 +158,7 @@
     X(mutants, TEXTS, false, "the mutants that were scored") \
     X(log_density_change, NUMBERS, false, "from an alignment's first sequence to each of them") \
     X(mean, NUMBERS, false, "rows × responses: their means under a regression") \
+    X(probabilities, NUMBERS, false, "rows × categories, in the place of the mean of a categorical response") \
     X(variance, NUMBERS, false, "rows × responses: their variances, unless they are angles") \
     X(sources, NUMBERS, false, "rows × ICA's sources") \
     X(residuals, NUMBERS, false, "rows × responses: quantile residuals") \

@@ -10,10 +10,11 @@
 #define NCE_FIT_OPTIONS(X) \
     X(model, TEXT, "", "", "NAME", "gaussian, ica, ising, potts, mixed, rbm, vmf, fisher-bingham, torus or linear") \
     X(logp, TEXT, "", "", "FORMULA", "in the model's place, a log density without its Z") \
-    X(params, LIST, "", "", "a=1,b=0", "its parameters, with start values") \
+    X(params, LIST, "", "", "a=1,b=0", "its parameters, with start values; also arrays, such as h[x]=0,J[x,x]=0,P[x,x]=spd") \
+    X(vector, LINES, "", "", "x=q1..q20", "a name for some columns, or if it is bare for all that are modelled, as in sum(i, x[i])") \
     X(bounds, LIST, "", "", "a>0", "bounds on parameters") \
     X(fix, LIST, "", "", "a=1", "parameters to hold at values") \
-    X(domain, LIST, "", "", "D", "real, positive, LOW..HIGH, circle, degrees, radians, binary, count, count:LOW..HIGH, real:LOW..HIGH or sphere; for mixed, ordinal or category too; also x=D,y=D") \
+    X(domain, LIST, "", "", "D", "real, positive, LOW..HIGH, circle, degrees, radians, binary, count, count:LOW..HIGH, real:LOW..HIGH, sphere or simplex; for mixed, ordinal or category too; also x=D,y=D") \
     X(inside, LIST, "", "", "CONDITION", "the region where the density lives") \
     X(given, NAMES, "", "", "X,Z", "the covariates of a regression, or none for a joint density") \
     X(linear, LINES, "", "", "'eta ~ x + z'", "linear predictors for the formula, whose columns are given") \

@@ -36,6 +36,10 @@ def _starts(params: Any) -> tuple[str | None, Shapes]:
         return None, {}
     if isinstance(params, str):
         return params, {entry.partition("=")[0].strip(): () for entry in params.split(",")}
+    if any("[" in name for name in dict(params)):
+        if any(np.ndim(value) for value in dict(params).values()):
+            raise UsageError('a formula\'s array starts at one number, as in {"h[x]": 0}')
+        return listed(dict(params)), {}
     arrays = {name: np.asarray(value, float) for name, value in dict(params).items()}
     shapes = {name: array.shape for name, array in arrays.items()}
     values = [
@@ -91,7 +95,8 @@ def fit(
         The log density without its Z: a formula such as `"(a-1)*log(x) - b*x"`, or a function of
         a block of rows. See `Function`.
     params
-        Each parameter of `logp` with its start value, such as `{"a": 1, "b": 1}`.
+        Each parameter of `logp` with its start value, such as `{"a": 1, "b": 1}`. A formula
+        may have arrays, such as `{"h[x]": 0, "P[x,x]": "spd"}` with `vector="x"`.
     weights
         Each row's frequency, or the name of the column that holds it.
     sampling_weights
@@ -152,7 +157,8 @@ def fit(
     formula = None if function or logp is None else str(logp)
     spoken = f"{formula} {[options[name] for name in ('columns', 'domain', 'inside')]}"
     indexed = isinstance(data, pd.Series | pd.DataFrame)
-    data = named(data, set(re.findall(r"\w+", spoken)) - set(shapes))
+    if not options["vector"]:
+        data = named(data, set(re.findall(r"\w+", spoken)) - set(shapes))
     options |= {"model": model, "logp": formula, "params": starts}
     by_row = {"weights": weights, "sampling_weights": sampling_weights, "groups": groups, "by": by}
     for name, values in by_row.items():

@@ -327,6 +327,10 @@ class Fit(Model):
     def _responses(self, data: Any, layout: dict[str, Any], *keys: str) -> list[Any]:
         data, layout = self._or_own(data, layout)
         found = self._predict(data, **layout)
+        if "probabilities" in found and keys != ("mean",):
+            raise UsageError("a categorical response has only probabilities: see predict")
+        if "probabilities" in found:
+            return [pd.DataFrame(found["probabilities"], _index(data), found["categories"])]
         if "mean" not in found:
             raise UsageError("a joint density has no response to predict: see log_density")
         if not set(keys) <= set(found):
@@ -338,7 +342,8 @@ class Fit(Model):
     def predict(self, data: Any = None, **layout: Any) -> Any:
         """Gives a regression's mean for each row: a Series, or for several responses a frame.
 
-        `data` needs only the given columns, and is by default that of the fit.
+        For a categorical response it is a frame of each category's probability. `data` needs only
+        the given columns, and is by default that of the fit.
         """
         return self._responses(data, layout, "mean")[0]
 

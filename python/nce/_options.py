@@ -60,12 +60,19 @@ def takes_options(task: str, *others: str) -> Callable[[Callable[P, T]], Callabl
     return decorate
 
 
+def _names(value: Any) -> Any:
+    """Backquotes keep their commas and spaces."""
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return value
+    return listed(one if "`" in one else f"`{one}`" for one in map(str, value))
+
+
 def listed(value: Any, mark: str = ",") -> str | None:
     """A mapping or a list, as the command's text."""
     if value is None or isinstance(value, str):
         return value
     if hasattr(value, "items"):
-        return mark.join(f"{name}={text}" for name, text in value.items()) or None
+        return mark.join(f"{name}={_names(text)}" for name, text in value.items()) or None
     return mark.join(map(str, value)) or None
 
 
@@ -78,8 +85,8 @@ def _text(name: str, kind: int, value: Any) -> str | None:
         raise UsageError(f"{name} must be a name, not a {type(value).__name__}")
     if kind < lib.NCE_OPTION_FLAG and not isinstance(value, Iterable):
         raise UsageError(f"{name} must be a text or a list, not {value!r}")
-    if kind == lib.NCE_OPTION_NAMES:  # backquotes keep their commas and spaces
-        return listed(one if "`" in one else f"`{one}`" for one in map(str, value))
+    if kind == lib.NCE_OPTION_NAMES:
+        return _names(value) or None
     if kind in (lib.NCE_OPTION_LIST, lib.NCE_OPTION_LINES):
         return listed(value, "," if kind == lib.NCE_OPTION_LIST else ";")
     ends = np.ravel(value).tolist()

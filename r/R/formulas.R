@@ -45,6 +45,18 @@ operation_text <- function(e, parts) {
   if (length(parts) == 1) paste0(name, parts) else paste(parts[1], name, parts[2])
 }
 
+# The indices of a sum and the names of parts, for which no number of the environment stands in.
+own_names <- function(e, name) {
+  parts <- as.list(e)[-1]
+  heading <- function(part) if (is.call(part) && deparse1(part[[1]]) %in% c("=", "<-")) part[[2]]
+  switch(name,
+    sum = intersect(unlist(lapply(parts[-length(parts)], all.vars)), all.vars(e[[length(e)]])),
+    "{" = unlist(lapply(parts, function(part) all.vars(heading(part))[1])),
+    "=" = ,
+    "<-" = all.vars(e[[2]])
+  )
+}
+
 # A name that is not `known` stands for its value in `env`, if that is one number.
 expression_text <- function(e, known, env) {
   if (is.name(e)) {
@@ -58,8 +70,16 @@ expression_text <- function(e, known, env) {
     }
     return(if (is.character(e)) deparse(e) else number_text(as.numeric(e)))
   }
-  name <- deparse(e[[1]])
+  name <- deparse(e[[1]], backtick = FALSE)
+  known <- c(known, own_names(e, name))
   parts <- vapply(as.list(e)[-1], expression_text, "", known, env)
+  if (name %in% c("[", "{", "=", "<-")) {
+    return(switch(name,
+      "[" = sprintf("%s[%s]", deparse(e[[2]]), paste(parts[-1], collapse = ", ")),
+      "{" = paste(parts, collapse = "; "),
+      paste(parts, collapse = " = ")
+    ))
+  }
   if (any(nzchar(names(parts)))) {
     fail("a formula's functions take no named arguments, as in ", deparse1(e), "; write a function")
   }

@@ -78,7 +78,8 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
   if (inherits(model, "formula") && length(model) == 2 + !is.null(survival)) {
     model <- frozen(model[[length(model)]], environment(model))
   }
-  if (length(params) && (is.null(names(params)) || !is.numeric(unlist(params)))) {
+  has_arrays <- !is.function(model) && any(grepl("[", c(names(params), params), fixed = TRUE))
+  if (length(params) && !has_arrays && (is.null(names(params)) || !is.numeric(unlist(params)))) {
     fail("params must name each parameter with its start value, as in c(a = 1, b = 1)")
   }
   linear <- c(linear)
@@ -87,6 +88,7 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
   censors <- c(censoring_columns(conditions), unlist(lapply(sides, all.vars)))
   predictors <- lapply(linear, predictor_of, data, c(spoken, censors))
   known <- c(names(data), names(unlist(params)), names(fix), sapply(predictors, `[[`, "name"))
+  known <- c(known, if (is.character(params)) unlist(strsplit(params, "[^[:alnum:]._]+")))
   noises <- if (inherits(noise, "nce_fit")) list(noise) else as.list(noise)
   is_fit <- vapply(noises, inherits, NA, "nce_fit")
   values <- c(mget(setdiff(names(formals()), not_plain)), list(...))

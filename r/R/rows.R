@@ -82,6 +82,9 @@ predict.nce_fit <- function(object, newdata = NULL, type = NULL, interval = "non
     return(with_errors(object, rows, type, interval, se.fit))
   }
   found <- run_on(object, "predict", data = as_table(rows))
+  if (type == "response" && interval == "none" && "probabilities" %in% names(found)) {
+    return(by_row(entry(found, "probabilities"), rows, entry(found, "categories")))
+  }
   values <- entry(found, entries[[type]])
   if (is.null(values)) {
     kinds <- names(entries)[entries %in% names(found)]

@@ -25,7 +25,10 @@ nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
     \code{NA} in a column that is used are left out, with a warning. For \code{"potts"}, it may
     be the path of an alignment.}
   \item{params}{Each parameter with its start value, as in \code{c(a = 1, b = 1)}. For a function,
-    a list may hold vectors.}
+    a list may hold vectors. A formula may have arrays, as in
+    \code{list("h[x]" = 0, "P[x,x]" = "spd")}, where \code{vector = "x"} names all the columns, or
+    \code{vector = c(x = "q1..q20")} some. It then takes sums and named parts, as in
+    \code{~ {q = sum(i, h[i] * x[i]); -q^2}}.}
   \item{domain}{Where the density lives: \code{"real"}, \code{"positive"}, \code{"count"},
     \code{"binary"}, \code{"circle"}, \code{"degrees"}, \code{"sphere"} or a range such as
     \code{"0..1"}. A named vector gives one for each column.}

@@ -5,7 +5,7 @@
 bool nce_has_marginals(const nce_density *density)
 {
     const nce_space *space = &density->space;
-    bool has = !nce_is_regression(density) && space->domains->kind != NCE_SPHERE && space->cols > 1;
+    bool has = !nce_is_regression(density) && !nce_is_surface(space->domains) && space->cols > 1;
     for (size_t j = 0; j < space->cols; j++)
         has &= !space->domains[j].atom_count;
     return has;

@@ -18,7 +18,7 @@ static void move(const nce_domain *domain, const double *range, double direction
 {
     const double speed = direction * (range[1] - range[0]);
     const double end = speed > 0 ? domain->high : domain->low, from = x[0];
-    const bool outwards = isinf(end), inwards = !outwards && alone && nce_is_linear(domain);
+    const bool outwards = isinf(end), inwards = !outwards && alone && (nce_is_linear(domain) || (domain->kind == NCE_SIMPLEX && speed < 0));
     const double gap = fabs(end - range[speed > 0]); /* the ray must get past the data */
     const double near =
         direction * fmax(1e-6 * fabs(end), gap > 0 ? fmin(gap, fabs(speed)) : fabs(speed));
@@ -44,6 +44,8 @@ static void aim(const nce_context *context, const nce_space *space, const double
              nce_source_column(rows, j) + 2 * index, self);
         self->column = self->masses[0] != before ? j : self->column;
     }
+    for (size_t l = 0; space->domains->kind == NCE_SIMPLEX && l < 2; l++)
+        nce_project_row(space, rows, 2 * index + l);
 }
 
 nce_status nce_find_heavy_tail(nce_context *context, const nce_density *density,

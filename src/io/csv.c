@@ -180,6 +180,34 @@ static void write_category(FILE *stream, const char *word, char end)
         write_name(stream, word, end);
 }
 
+/* The likeliest category, and then the probability of each. */
+static nce_status write_probabilities(nce_context *context, const nce_result *prediction,
+                                      const double *density, FILE *stream)
+{
+    const size_t rows = nce_result_rows(prediction, nce_key_probabilities),
+                 count = nce_result_columns(prediction, nce_key_probabilities);
+    const double *row = nce_result_values(prediction, nce_key_probabilities);
+    fprintf(stream, "%scategory,", density ? "log_density," : "");
+    for (size_t c = 0; c < count; c++) {
+        char *name;
+        if (asprintf(&name, "p[%s]", nce_result_text(prediction, nce_key_categories, c)) < 0)
+            return nce_out_of_memory(context, "the output");
+        write_name(stream, name, c + 1 < count ? ',' : '\n');
+        free(name);
+    }
+    for (size_t i = 0, best = 0; i < rows; i++, row += count, best = 0) {
+        for (size_t c = 1; c < count; c++)
+            best = row[c] > row[best] ? c : best;
+        if (density)
+            write_value(stream, density[i], ',');
+        write_category(stream, isnan(*row) ? "" : nce_result_text(prediction, nce_key_categories, best), ',');
+        for (size_t c = 0; c < count; c++)
+            write_value(stream, row[c], c + 1 < count ? ',' : '\n');
+        NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));
+    }
+    return NCE_OK;
+}
+
 static nce_status write_sequences(nce_context *context, const nce_result *sample,
                                   const double *values, FILE *stream)
 {
@@ -312,6 +340,8 @@ nce_status nce_write_prediction(nce_context *context, const nce_result *predicti
         return in_plain_locale(context, write_mutants, prediction, changes, stream);
     if (nce_result_values(prediction, nce_key_mean))
         return in_plain_locale(context, write_responses, prediction, density, stream);
+    if (nce_result_values(prediction, nce_key_probabilities))
+        return in_plain_locale(context, write_probabilities, prediction, density, stream);
     if (!density && !nce_result_values(prediction, nce_key_cluster))
         return NCE_FAIL(context, NCE_ERROR_USAGE, "this model has no clusters to assign rows to");
     return in_plain_locale(context, write_prediction, prediction, density, stream);

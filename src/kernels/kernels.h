@@ -99,6 +99,7 @@ typedef enum nce_operation {
     NCE_SQRT,
     NCE_ABS,
     NCE_SIGN,
+    NCE_FLOOR,
     NCE_SIN,
     NCE_COS,
     NCE_TAN,
@@ -134,6 +135,41 @@ static inline nce_operand nce_repeated(double value, double room[NCE_LANES])
         room[i] = value;
     return (nce_operand){room, 0};
 }
+
+/* Vectors that lie `stride` apart. With a step of 0, each is a few copies of one number: in a sum,
+ * NCE_WIDEST_STRIP of them. */
+typedef struct nce_area {
+    const double *values;
+    size_t stride, step;
+} nce_area;
+
+enum { NCE_WIDEST_STRIP = 64 };
+
+typedef struct nce_place {
+    uint32_t area, slot;
+} nce_place;
+
+static inline bool nce_is_same_place(nce_place a, nce_place b)
+{
+    return a.area == b.area && a.slot == b.slot;
+}
+
+/* scale · scalars[factor] · a · b */
+typedef struct nce_summand {
+    double scale;
+    uint32_t factor;
+    nce_place a, b;
+} nce_summand;
+
+/* Neighbouring terms with one first vector are quickest. */
+typedef struct nce_sum {
+    const nce_summand *terms;
+    size_t count;
+    const nce_area *areas;
+    const double *scalars;
+    /* NCE_ADD; NCE_GUARD, for products of that kind; or NCE_FINITE, which then takes the total. */
+    nce_operation kind;
+} nce_sum;
 
 /* The layers of the networks, good to about 1e-6. n is padded. */
 typedef struct nce_float_loops {
@@ -211,7 +247,9 @@ typedef struct nce_kernels {
     double (*sum)(const double *in, size_t n);
     double (*greatest)(const double *in, size_t n); /* of those that are numbers */
     double (*dot)(const double *a, const double *b, size_t n);
-    double (*finite_dot)(nce_operand a, const double *b, size_t n); /* of NCE_FINITE of a */
+    void (*sum_terms)(double *out, const nce_sum *sum, size_t n);
+    /* Gives each term's weighted sum over the rows at which it is finite. */
+    void (*dot_terms)(double *out, const nce_sum *sum, const double *weights, size_t n);
     void (*apply)(nce_operation operation, double *out, nce_operand left, nce_operand right,
                   size_t n);
     /* Replaces values under 700 by their exponentials; and those under −300, by 0. */
@@ -223,8 +261,6 @@ typedef struct nce_kernels {
     void (*multiply_add)(double *out, const double *a, const double *b, size_t n);
     /* Copies `in` where the mask is not 0. */
     void (*copy_where)(double *out, const double *mask, const double *in, size_t n);
-    /* out = base + (a − b) */
-    void (*add_gap)(double *out, const double *base, const double *a, const double *b, size_t n);
     /* out = from + sign(v) · (least + width · |v|), for v in (−1, 1) from a uniform's bits after
      * the 20th. Those before are left for `accept`. */
     void (*step_aside)(double *out, const double *from, const double *uniforms, double least,
@@ -255,6 +291,14 @@ typedef struct nce_kernels {
     const nce_float_loops *float_loops;
     const nce_indicator_loops *indicator_loops;
 } nce_kernels;
+
+static inline double nce_apply_once(const nce_kernels *kernels, nce_operation operation, double a,
+                                    double b)
+{
+    double left[NCE_LANES], right[NCE_LANES];
+    kernels->apply(operation, left, nce_repeated(a, left), nce_repeated(b, right), NCE_LANES);
+    return *left;
+}
 
 /* The variants that this processor can run, fastest first; NULL past the last. */
 const nce_kernels *nce_kernels_available(size_t index);

@@ -93,17 +93,6 @@ static double dot(const double *a, const double *b, size_t n)
     return sum_lanes(first + second);
 }
 
-static double finite_dot(nce_operand a, const double *b, size_t n)
-{
-    doubles totals[2] = {{0}};
-    for (size_t i = 0; i < n; i += (size_t)2 * DOUBLES)
-        for (size_t half = 0; half < 2; half++) {
-            const size_t at = i + half * DOUBLES;
-            totals[half] += finite_part(load(a.values + at * a.step)) * load(b + at);
-        }
-    return sum_lanes(totals[0] + totals[1]);
-}
-
 static void shift(double *values, double amount, size_t n)
 {
     for (size_t i = 0; i < n; i += DOUBLES)
@@ -132,12 +121,6 @@ static void copy_where(double *out, const double *mask, const double *in, size_t
 {
     for (size_t i = 0; i < n; i += DOUBLES)
         store(out + i, choose((bits)(load(mask + i) != 0.0), load(in + i), load(out + i)));
-}
-
-static void add_gap(double *out, const double *base, const double *a, const double *b, size_t n)
-{
-    for (size_t i = 0; i < n; i += DOUBLES)
-        store(out + i, load(base + i) + (load(a + i) - load(b + i)));
 }
 
 static void step_aside(double *out, const double *from, const double *uniforms, double least,
@@ -308,7 +291,8 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .sum = sum,
     .greatest = greatest,
     .dot = dot,
-    .finite_dot = finite_dot,
+    .sum_terms = NCE_IN_VARIANT(nce_sum_terms_),
+    .dot_terms = NCE_IN_VARIANT(nce_dot_terms_),
     .apply = NCE_IN_VARIANT(nce_apply_),
     .exponentiate = exponentiate,
     .shift = shift,
@@ -316,7 +300,6 @@ const nce_kernels NCE_IN_VARIANT(nce_kernels_) = {
     .add_scaled = add_scaled,
     .multiply_add = multiply_add,
     .copy_where = copy_where,
-    .add_gap = add_gap,
     .step_aside = step_aside,
     .accept = accept,
     .sum_magnitudes = sum_magnitudes,

@@ -38,6 +38,13 @@ NCE_INLINE doubles root(doubles a)
     return a;
 }
 
+NCE_INLINE doubles rounded_down(doubles a)
+{
+    for (int i = 0; i < DOUBLES; i++)
+        a[i] = floor(a[i]);
+    return a;
+}
+
 NCE_INLINE doubles only(bits mask, doubles a)
 {
     return (doubles)(mask & (bits)a);
@@ -148,6 +155,7 @@ void NCE_IN_VARIANT(nce_apply_)(nce_operation operation, double *out, nce_operan
         CASE(NCE_SQRT, root(a));
         CASE(NCE_ABS, magnitude(a));
         CASE(NCE_SIGN, only((bits)(a > 0.0), splat(1)) - only((bits)(a < 0.0), splat(1)));
+        CASE(NCE_FLOOR, rounded_down(a));
         CASE(NCE_SIN, sine(a));
         CASE(NCE_COS, cosine(a));
         CASE(NCE_TANH, hyperbolic_tangent(a));

@@ -38,6 +38,9 @@ void NCE_IN_VARIANT(nce_uniforms_)(double *out, uint64_t seed, uint64_t first, u
                                    size_t n);
 void NCE_IN_VARIANT(nce_normals_)(float *out, uint64_t seed, uint64_t first, uint64_t stream,
                                   size_t n);
+/* sums.c */
+void NCE_IN_VARIANT(nce_sum_terms_)(double *out, const nce_sum *sum, size_t n);
+void NCE_IN_VARIANT(nce_dot_terms_)(double *out, const nce_sum *sum, const double *weights, size_t n);
 /* operations.c */
 void NCE_IN_VARIANT(nce_apply_)(nce_operation operation, double *out, nce_operand left,
                                 nce_operand right, size_t n);

@@ -83,7 +83,7 @@ static void add_gains(const nce_chains *self)
 
 static bool takes_changes(const nce_sampler *self)
 {
-    return self->model->change_work && !self->transforms && self->space.domains->kind != NCE_SPHERE;
+    return self->model->change_work && !self->transforms && !nce_is_surface(self->space.domains);
 }
 
 static nce_change change_of(const nce_chains *self, size_t column)
@@ -170,7 +170,7 @@ void nce_end_change(nce_chains *self, size_t column, const double *accepted)
     settle(self->block, self->z + column * n, self->before, accepted);
     if (self->sampler->is_mapped)
         settle(self->block, self->x + column * n, self->before + n, accepted);
-    self->is_current &= self->sampler->space.domains->kind != NCE_SPHERE; /* all of x has moved */
+    self->is_current &= !nce_is_surface(self->sampler->space.domains); /* all of x has moved */
 }
 
 void nce_begin_move(nce_chains *self)

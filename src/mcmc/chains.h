@@ -97,7 +97,7 @@ nce_status nce_store_free_rows(nce_context *context, const nce_sampler *sampler,
 
 static inline bool nce_is_real(const nce_domain *domain)
 {
-    return nce_is_linear(domain) || domain->kind == NCE_SPHERE;
+    return nce_is_linear(domain) || nce_is_surface(domain);
 }
 
 /* The distance between neighbouring values of a discrete column. */

@@ -1,20 +1,21 @@
 /* The map from the chains' free coordinates z to the rows x. On a sphere x = z / |z|, and the
- * length is one more variable, whose logarithm is normal. */
+ * length is one more variable, whose logarithm is normal. On a simplex, exp z and its total are
+ * the like. */
 #include "mcmc/chains.h"
 
 #include <string.h>
 
 static const double NEAREST = 1e-290; /* to an end */
 
-static bool is_sphere(const nce_chains *self)
+static bool is_surface(const nce_chains *self)
 {
-    return self->sampler->space.domains->kind == NCE_SPHERE;
+    return nce_is_surface(self->sampler->space.domains);
 }
 
 void nce_free_rows(nce_chains *self)
 {
     const size_t n = self->block->padded;
-    if (is_sphere(self)) {
+    if (is_surface(self)) {
         nce_draw_normals(&self->draws, self->block, 1, self->saved);
         nce_block_map_with(self->block, NCE_MULTIPLY, self->saved, self->saved,
                            self->sampler->radial_spread);
@@ -24,8 +25,10 @@ void nce_free_rows(nce_chains *self)
         const nce_domain *domain = &self->sampler->space.domains[j];
         const double *x = self->x + j * n;
         double *z = memcpy(self->z + j * n, x, n * sizeof *x);
-        if (is_sphere(self))
+        if (is_surface(self))
             self->block->kernels->multiply(z, z, self->saved, n);
+        if (domain->kind == NCE_SIMPLEX)
+            nce_block_map(self->block, NCE_LOG, z, z);
         if (!nce_has_ends(domain))
             continue;
         for (size_t i = 0; i < n; i++)
@@ -74,25 +77,33 @@ static void add_slope(const nce_chains *self, size_t column, const double *z, co
     nce_add_where_free(self, column, out, sign, self->spare);
 }
 
-static void project_on_sphere(const nce_chains *self, double *log_jacobian)
+static void project(const nce_chains *self, double *log_jacobian)
 {
     const size_t n = self->block->padded, d = self->responses;
     const double spread = self->sampler->radial_spread, constant = log(spread * sqrt(2 * M_PI)),
                  bend = 0.5 / (spread * spread);
     double *length = self->spare;
-    nce_block_normalize(self->block, memcpy(self->x, self->z, d * n * sizeof *self->x), d, length);
-    nce_block_map(self->block, NCE_LOG, length, length);
+    const bool is_simplex = self->sampler->space.domains->kind == NCE_SIMPLEX;
+    memcpy(self->x, self->z, d * n * sizeof *self->x);
+    if (is_simplex) {
+        self->block->kernels->softmax(self->x, length, d, n);
+    } else {
+        nce_block_normalize(self->block, self->x, d, length);
+        nce_block_map(self->block, NCE_LOG, length, length);
+    }
     for (size_t i = 0; i < n; i++)
         log_jacobian[i] = -length[i] * (bend * length[i] + (double)d) - constant;
+    for (size_t j = 0; is_simplex && j < d; j++)
+        nce_block_add(self->block, log_jacobian, 1, self->z + j * n);
 }
 
 void nce_map_rows(const nce_chains *self, double *log_jacobian)
 {
     const size_t n = self->block->padded;
     memset(log_jacobian, 0, n * sizeof *log_jacobian);
-    if (is_sphere(self))
-        project_on_sphere(self, log_jacobian);
-    for (size_t j = 0; self->sampler->is_mapped && !is_sphere(self) && j < self->responses; j++) {
+    if (is_surface(self))
+        project(self, log_jacobian);
+    for (size_t j = 0; self->sampler->is_mapped && !is_surface(self) && j < self->responses; j++) {
         map_column(self, j);
         add_slope(self, j, self->z + j * n, self->x + j * n, 1, log_jacobian);
     }
@@ -101,8 +112,8 @@ void nce_map_rows(const nce_chains *self, double *log_jacobian)
 void nce_map_change(const nce_chains *self, size_t column, double *log_jacobian)
 {
     const size_t n = self->block->padded;
-    if (is_sphere(self)) {
-        project_on_sphere(self, log_jacobian);
+    if (is_surface(self)) {
+        project(self, log_jacobian);
     } else if (self->sampler->is_mapped) {
         map_column(self, column);
         add_slope(self, column, self->before, self->before + n, -1, log_jacobian);

@@ -57,6 +57,8 @@ static double mirror(const nce_domain *domain, double x, bool turns)
 {
     if (domain->kind == NCE_CIRCLE)
         return nce_wrap_angle(domain, turns ? x + M_PI : -x);
+    if (domain->kind == NCE_SIMPLEX)
+        return x;
     if (nce_is_binary(domain))
         return x == domain->low ? domain->high : domain->low;
     if (isfinite(domain->high - domain->low))

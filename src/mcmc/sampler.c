@@ -39,7 +39,7 @@ static nce_status begin_general(nce_context *context, const nce_density *density
     NCE_TRY(begin(context, density, scaled, self));
     for (size_t j = 0; j < nce_responses(&self->space); j++)
         self->is_mapped |=
-            nce_has_ends(&self->space.domains[j]) || self->space.domains->kind == NCE_SPHERE;
+            nce_has_ends(&self->space.domains[j]) || nce_is_surface(self->space.domains);
     NCE_TRY(nce_density_model(context, density, 1, &self->model));
     NCE_TRY(self->model->family->allow_changes(context, self->model));
     NCE_NEW(context, self->theta, self->model->size);
@@ -102,7 +102,7 @@ double nce_sampler_cost(const nce_sampler *self)
         OPERATION * (double)nce_space_work(&self->space) + self->transforms * d * d +
         (part->definition.function ? k * FUNCTION_COLUMN * d
          : nce_is_built_in(part)   ? 2 * (double)model->size + OPERATION * (double)model->work
-                                   : OPERATION * (double)model->work / 2);
+                                   : OPERATION * k * (part->value_cost ? part->value_cost + 3 : (double)part->work / 2));
     const double sweep = COLUMN_STEP * d + (model->change_work && !self->transforms
                                                 ? 2 * OPERATION * model->change_cost
                                                 : d * evaluation);

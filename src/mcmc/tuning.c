@@ -45,17 +45,21 @@ nce_status nce_start_chains(nce_context *context, const nce_sampler *self, const
     return NCE_OK;
 }
 
-/* On a sphere, the length varies about as much as each of the unit vector's values. */
-static double find_radial_spread(const nce_source *rows)
+/* On a sphere, the length varies about as much as each of the unit vector's values. On a simplex,
+ * the total varies as that of the gammas that make a like Dirichlet. */
+static double find_radial_spread(const nce_space *space, const nce_source *rows)
 {
-    double square = 1;
+    double of_means = 0, squares = 0;
     for (size_t j = 0; j < rows->cols; j++) {
+        const double *x = nce_source_column(rows, j);
         double mean = 0;
         for (size_t i = 0; i < rows->rows; i++)
-            mean += nce_source_column(rows, j)[i] / (double)rows->rows;
-        square -= mean * mean;
+            mean += x[i] / (double)rows->rows;
+        of_means += mean * mean;
+        squares += nce_dot(x, x, rows->rows) / (double)rows->rows;
     }
-    return sqrt(fmax(square, 1e-14) / (double)(2 * rows->cols));
+    return sqrt(fmax(squares - of_means, 1e-14) /
+                (space->domains->kind == NCE_SPHERE ? 2 * (double)rows->cols : 1 - of_means + 1e-14));
 }
 
 static nce_status allocate(nce_context *context, nce_sampler *self)
@@ -87,8 +91,8 @@ nce_status nce_sampler_measure(nce_context *context, nce_sampler *self, const nc
     NCE_TRY(nce_start_chains(context, self, rows,
                              nce_min(rows->rows, nce_max(MEASURED_ROWS, ROWS_A_COLUMN * d)),
                              &some));
-    if (self->space.domains->kind == NCE_SPHERE)
-        self->radial_spread = find_radial_spread(&some);
+    if (nce_is_surface(self->space.domains))
+        self->radial_spread = find_radial_spread(&self->space, &some);
     NCE_TRY(nce_store_free_rows(context, self, &some, &z));
     NCE_TRY(nce_reference_fit(context, &self->space, &z, &self->reference));
     nce_memory_release(context, mark);

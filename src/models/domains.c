@@ -16,6 +16,7 @@ static const struct {
     {"binary", {NCE_BINARY, 0, 1}},
     {"count", {NCE_COUNT, 0, INFINITY}},
     {"sphere", {NCE_SPHERE, -1, 1}},
+    {"simplex", {NCE_SIMPLEX, 0, 1}},
     {"radians", {NCE_CIRCLE, 0, 2 * M_PI, NCE_RADIANS}},
     {"degrees", {NCE_CIRCLE, 0, 2 * M_PI, NCE_DEGREES}},
     {"category", {NCE_COUNT, 0, INFINITY, .is_category = true}},
@@ -30,7 +31,7 @@ const char *nce_domain_text(nce_context *context, const nce_domain *self)
         return nce_format(context, "%.15g..%.15g", self->low, self->high);
     if (self->kind == NCE_COUNT && (self->low != 0 || isfinite(self->high)))
         return nce_format(context, "count:%.15g..%.15g", self->low, self->high);
-    return named[self->unit ? NCE_SPHERE + (size_t)self->unit : self->kind].name;
+    return named[self->unit ? NCE_SIMPLEX + (size_t)self->unit : self->kind].name;
 }
 
 static nce_status parse_end(nce_context *context, nce_expression *expression, const char *text,
@@ -59,8 +60,8 @@ static nce_status parse_domain(nce_context *context, nce_expression *expression,
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
             "there is no domain '%s'; the domains are real, positive, LOW..HIGH, circle, "
-            "radians, degrees, binary, ordinal, category, count, count:LOW..HIGH, real:LOW..HIGH "
-            "and sphere",
+            "radians, degrees, binary, ordinal, category, count, count:LOW..HIGH, real:LOW..HIGH, "
+            "sphere and simplex",
             text);
     const bool counts = strncmp(text, "count:", 6) == 0, real = strncmp(text, "real:", 5) == 0;
     const char *range = counts || real ? strchr(text, ':') + 1 : text;
@@ -75,16 +76,16 @@ static nce_status parse_domain(nce_context *context, nce_expression *expression,
     return NCE_OK;
 }
 
-/* "NAME=DOMAIN" is for one column, and a bare domain for those that no entry names. */
-static nce_status apply_entry(nce_context *context, nce_expression *expression, const char *entry,
-                              const char *const *columns, bool *set, nce_space *self)
+/* "NAME=DOMAIN" is for one column or a vector, and a bare domain for those that no entry names. */
+static nce_status apply_entry(nce_context *context, const nce_scope *scope, const char *entry, bool *set, nce_space *self)
 {
+    const char *const *columns = scope->columns;
     const char *equals = strrchr(entry, '='), *name = entry + (*entry == '`');
     size_t length = equals ? (size_t)(equals - name) : 0, matches = 0;
     while (length && strchr("` ", name[length - 1]))
         length--;
     nce_domain domain;
-    NCE_TRY(parse_domain(context, expression, equals ? equals + 1 + strspn(equals + 1, " ") : entry,
+    NCE_TRY(parse_domain(context, scope->expression, equals ? equals + 1 + strspn(equals + 1, " ") : entry,
                          &domain));
     for (int loosely = 0; loosely < 2 && !matches; loosely++)
         for (size_t j = 0; j < self->cols; j++)
@@ -95,6 +96,11 @@ static nce_status apply_entry(nce_context *context, nce_expression *expression, 
                 set[j] = equals != NULL;
                 matches++;
             }
+    for (const nce_axis *vector = scope->axes.each; equals && !matches && vector < scope->axes.each + scope->axes.count; vector++)
+        for (; !strncmp(vector->name, name, length) && !vector->name[length] && matches < vector->size; matches++) {
+            self->domains[vector->columns[matches]] = domain;
+            set[vector->columns[matches]] = true;
+        }
     if (equals && !matches)
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "the domain names '%.*s', which is not a column of the model", (int)length,
@@ -116,28 +122,31 @@ static nce_status compile_region(nce_context *context, const nce_scope *scope, c
     return NCE_OK;
 }
 
-nce_status nce_space_parse(nce_context *context, const char *domains, const char *inside,
-                           const char *const *columns, size_t cols, nce_space *self)
+nce_status nce_space_parse(nce_context *context, const char *domains, const char *inside, const char *vectors,
+ const char *const *columns, size_t cols, nce_space *self)
 {
     *self = (nce_space){.cols = cols};
     nce_scope scope = {.columns = columns, .cols = cols};
     const char **entries;
     bool *set;
-    size_t count = 0, spherical = 0;
+    size_t count = 0;
     NCE_NEW(context, self->domains, cols);
     NCE_NEW(context, set, cols);
     if (inside || (domains && strstr(domains, "..")))
         NCE_TRY(nce_expression_new(context, &scope.expression));
+    if (vectors)
+        NCE_TRY(nce_parse_vectors(context, vectors, columns, cols, cols, &scope.axes));
     if (domains)
         NCE_TRY(nce_split(context, domains, &entries, &count));
     for (size_t j = 0; j < cols; j++)
         self->domains[j] = (nce_domain){NCE_INTERVAL, -INFINITY, INFINITY};
     for (size_t e = 0; e < count; e++)
-        NCE_TRY(apply_entry(context, scope.expression, entries[e], columns, set, self));
+        NCE_TRY(apply_entry(context, &scope, entries[e], set, self));
     for (size_t j = 0; j < cols; j++)
-        spherical += self->domains[j].kind == NCE_SPHERE;
-    if (spherical && (spherical < cols || cols < 2))
-        return NCE_FAIL(context, NCE_ERROR_USAGE,
-                        "a sphere takes all the model's columns, and needs two or more");
+        if (nce_is_surface(&self->domains[j]) &&
+            (cols < 2 || self->domains[(j + 1) % cols].kind != self->domains[j].kind))
+            return NCE_FAIL(context, NCE_ERROR_USAGE,
+                            "a %s takes all the model's columns, and needs two or more",
+                            named[self->domains[j].kind].name);
     return inside ? compile_region(context, &scope, inside, self) : NCE_OK;
 }

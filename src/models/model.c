@@ -52,15 +52,22 @@ void nce_model_load(nce_model *self, const double *theta, size_t sets, size_t st
         self->family->prepare(self);
 }
 
-/* Later attempts scale each value, which keeps its sign, and move a zero to either side. */
+/* Later attempts scale each value, which keeps its sign, and move a zero to either side: in an
+ * array, by less. A matrix that is positive definite is scaled as a whole. */
 nce_status nce_start_near_given(nce_context *context, const nce_model *self, size_t attempt,
                                 nce_random *random, double *theta)
 {
     (void)context;
     const nce_parameters *given = &self->definition.parameters;
+    double z = 0;
     for (size_t j = 0; j < given->count; j++) {
-        const double z = attempt ? nce_random_normal(random) : 0;
-        const double value = given->start[j] == 0 ? z : given->start[j] * exp(z / 2);
+        const nce_array *array = given->arrays[j];
+        const bool is_spd = array && array->is_spd;
+        if (attempt && !(is_spd && j && given->arrays[j - 1] == array))
+            z = nce_random_normal(random);
+        const double value = given->start[j] != 0 || is_spd
+                                 ? given->start[j] * exp(z / 2)
+                                 : z / (array ? sqrt((double)self->cols) : 1);
         theta[j] = value >= given->lower[j] && value <= given->upper[j] ? value : given->start[j];
     }
     return NCE_OK;

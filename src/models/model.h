@@ -16,6 +16,10 @@
 
 typedef struct nce_model nce_model;
 
+/* With more parameters than the first there is no Newton's method; and but for a graph, no standard
+ * error. The second is the most that have `second_scores`, and so a quadrature. */
+enum { NCE_MOST_FOR_HESSIAN = 2000, NCE_MOST_INTEGRATED = 100 };
+
 typedef struct nce_change {
     size_t column;
     const double *before;
@@ -142,6 +146,7 @@ struct nce_model {
     size_t outputs, work;  /* vectors for each set */
     size_t change_work;    /* likewise; 0 unless it allows changes */
     double change_cost;    /* vector operations to change every column once */
+    double value_cost;     /* those of a formula's `forward` */
     size_t capacity;       /* the most sets that may be loaded */
     bool convex, kinked;   /* as the family's, unless `create` knows better */
     bool has_one_start;    /* which `adapt` has found */

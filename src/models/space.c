@@ -1,9 +1,11 @@
 #include "models/space.h"
 
 #include <math.h>
+#include <string.h>
 
-/* Coordinates that were rounded to two decimals are this near to a unit vector. */
-static const double NEARLY_UNIT = 0.01;
+/* Coordinates that were rounded to two decimals are this near to a unit vector, or to a total
+ * of 1. */
+static const double NEARLY_UNIT = 0.01, NEARLY_WHOLE = 0.0301;
 
 bool nce_is_real_line(const nce_domain *self)
 {
@@ -21,6 +23,7 @@ bool nce_space_is_all(const nce_space *self, bool (*test)(const nce_domain *doma
 bool nce_domain_holds(const nce_domain *self, double value)
 {
     switch (self->kind) {
+    case NCE_SIMPLEX:
     case NCE_POSITIVE: return value > 0 && value < INFINITY;
     case NCE_BINARY: return value == self->low || value == self->high;
     case NCE_COUNT:
@@ -42,20 +45,29 @@ nce_domain nce_domain_beyond(nce_domain self, double value, nce_censoring censor
     return self;
 }
 
-static void normalize(const nce_source *source, size_t row)
+double nce_size_of_row(const nce_space *self, const nce_source *source, size_t row)
 {
-    double square = 0;
+    const bool is_sphere = self->domains->kind == NCE_SPHERE;
+    double total = 0;
     for (size_t j = 0; j < source->cols; j++)
-        square += pow(nce_source_column(source, j)[row], 2);
-    for (size_t j = 0; fabs(sqrt(square) - 1) < NEARLY_UNIT && j < source->cols; j++)
-        nce_source_column(source, j)[row] /= sqrt(square);
+        total += pow(nce_source_column(source, j)[row], 1 + is_sphere);
+    return is_sphere ? sqrt(total) : total;
+}
+
+void nce_project_row(const nce_space *self, const nce_source *source, size_t row)
+{
+    const double size = nce_size_of_row(self, source, row);
+    for (size_t j = 0; size > 0 && j < source->cols; j++)
+        nce_source_column(source, j)[row] /= size;
 }
 
 void nce_space_tidy(const nce_space *self, const nce_source *source)
 {
     const size_t rows = nce_padded(source->rows);
-    for (size_t i = 0; self->domains->kind == NCE_SPHERE && i < rows; i++)
-        normalize(source, i);
+    for (size_t i = 0; nce_is_surface(self->domains) && i < rows; i++)
+        if (fabs(nce_size_of_row(self, source, i) - 1) <
+            (self->domains->kind == NCE_SPHERE ? NEARLY_UNIT : NEARLY_WHOLE))
+            nce_project_row(self, source, i);
     for (size_t j = 0; j < self->cols; j++) {
         const nce_domain *domain = &self->domains[j];
         double *x = nce_source_column(source, j);
@@ -76,20 +88,24 @@ void nce_space_cut(const nce_space *self, const nce_block *block, double *work, 
 {
     if (!self->inside)
         return;
-    nce_program_run(self->inside, 0, block, work, 0);
+    const nce_frame frame = nce_frame_of(self->inside, block, work, 0);
+    nce_program_run(self->inside, 0, &frame);
     block->kernels->apply(NCE_WHERE, values, nce_vector(values),
-                          nce_program_result(self->inside, self->root, block, work, 0),
+                          nce_program_result(self->inside, self->root, &frame),
                           block->padded);
 }
 
 void nce_space_test(const nce_space *self, const nce_block *block, double *work, double *within)
 {
     const size_t n = block->padded;
-    const bool sphere = self->domains->kind == NCE_SPHERE;
-    if (sphere)
+    const bool is_surface = nce_is_surface(self->domains);
+    memset(within, 0, n * sizeof *within);
+    if (self->domains->kind == NCE_SPHERE)
         nce_block_squared_norms(block, within);
+    for (size_t j = 0; self->domains->kind == NCE_SIMPLEX && j < self->cols; j++)
+        nce_block_add(block, within, 1, nce_block_column(block, j));
     for (size_t i = 0; i < n; i++)
-        within[i] = !sphere || fabs(within[i] - 1) < 1e-9;
+        within[i] = !is_surface || fabs(within[i] - 1) < 1e-9;
     for (size_t j = 0; j < self->cols; j++) {
         const double *x = nce_block_column(block, j);
         if (nce_is_real_line(&self->domains[j]) && isfinite(block->kernels->sum(x, n)))

@@ -7,14 +7,15 @@
 
 #include <math.h>
 
-/* The real line is an interval. A sphere takes all the columns. */
+/* The real line is an interval. A sphere or a simplex takes all the columns. */
 typedef enum nce_domain_kind {
     NCE_INTERVAL,
     NCE_POSITIVE,
     NCE_CIRCLE,
     NCE_BINARY,
     NCE_COUNT,
-    NCE_SPHERE
+    NCE_SPHERE,
+    NCE_SIMPLEX
 } nce_domain_kind;
 
 /* Stored angles are radians, whatever the table holds. */
@@ -56,6 +57,12 @@ static inline size_t nce_responses(const nce_space *self)
     return self->cols - self->given;
 }
 
+/* Whether a row's values are bound to each other, so that no column can change alone. */
+static inline bool nce_is_surface(const nce_domain *self)
+{
+    return self->kind >= NCE_SPHERE;
+}
+
 static inline bool nce_is_linear(const nce_domain *self)
 {
     return self->kind == NCE_INTERVAL || self->kind == NCE_POSITIVE;
@@ -89,10 +96,10 @@ static inline bool nce_has_ends(const nce_domain *self)
 bool nce_is_real_line(const nce_domain *self);
 bool nce_space_is_all(const nce_space *self, bool (*test)(const nce_domain *domain));
 
-/* domains.c. `domains` and `inside` are as the user writes them, or NULL. The two values of a
+/* domains.c. `domains`, `inside` and `vectors` are as the user writes them, or NULL. The two values of a
  * binary column and the start of a circle are left for the data to settle. */
-nce_status nce_space_parse(nce_context *context, const char *domains, const char *inside,
-                           const char *const *columns, size_t cols, nce_space *self);
+nce_status nce_space_parse(nce_context *context, const char *domains, const char *inside, const char *vectors,
+ const char *const *columns, size_t cols, nce_space *self);
 /* NULL sets the message. */
 const char *nce_domain_text(nce_context *context, const nce_domain *self);
 
@@ -100,9 +107,12 @@ const char *nce_domain_text(nce_context *context, const nce_domain *self);
 bool nce_domain_holds(const nce_domain *self, double value);
 /* The part in which a response lies, if it was censored so at that value. It may be empty. */
 nce_domain nce_domain_beyond(nce_domain self, double value, nce_censoring censoring);
-/* Brings a stored row's angles into radians and their range, and a nearly unit vector onto the
- * sphere. */
+/* Brings a stored row's angles into radians and their range, and a row that is nearly on its
+ * surface onto it. */
 void nce_space_tidy(const nce_space *self, const nce_source *source);
+/* A stored row's length, or on a simplex its total; and the row divided by that. */
+double nce_size_of_row(const nce_space *self, const nce_source *source, size_t row);
+void nce_project_row(const nce_space *self, const nce_source *source, size_t row);
 /* Sets the vector `within` to 1 or 0. `work` holds nce_space_work vectors. */
 void nce_space_test(const nce_space *self, const nce_block *block, double *work, double *within);
 /* Sets a vector of log densities to −∞ outside the region. */

@@ -135,7 +135,7 @@ static nce_status fit_gmm(nce_context *context, const nce_source *data, nce_nois
 {
     nce_space *real;
     NCE_NEW(context, real, 1);
-    NCE_TRY(nce_space_parse(context, NULL, NULL, NULL, self->cols, real));
+    NCE_TRY(nce_space_parse(context, NULL, NULL, NULL, NULL, self->cols, real));
     self->space = real;
     return learn(context, data, plain, self);
 }

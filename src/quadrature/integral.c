@@ -10,7 +10,7 @@ static const double MOST_NODES = 1e5, FAILED = 0.01;
 bool nce_is_integrable(const nce_density *density)
 {
     const nce_definition *inner = nce_inner_of(&density->component.definition);
-    return !nce_is_built_in(&density->component) && density->space.domains->kind != NCE_SPHERE &&
+    return !nce_is_built_in(&density->component) && !nce_is_surface(density->space.domains) &&
            inner->parameters.count <= NCE_MOST_INTEGRATED;
 }
 

@@ -7,7 +7,6 @@
 #include "models/predictors.h"
 #include "quadrature/quadrature.h"
 
-enum { NCE_MOST_INTEGRATED = 100 }; /* parameters of the inner model */
 
 /* The inner model's rows: by column, `stride` apart, and readable up to their padding. */
 typedef struct nce_rows {

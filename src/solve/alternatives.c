@@ -27,8 +27,21 @@ static double draw_step(drawing *self, size_t column)
     return gap * 1.5 * pow(0.02, pow(nce_random_uniform(&self->random), 2));
 }
 
-/* A unit vector turns in the plane of this column and another. */
-static void change_column(drawing *self, size_t column, size_t row)
+/* One share is multiplied, and all are divided by the new total. Returns the log Jacobian. */
+static double scale_share(drawing *self, size_t column, size_t row)
+{
+    const double *all = nce_source_column(self->data, column), rows = (double)self->data->rows,
+                 one = all[(size_t)(nce_random_uniform(&self->random) * rows)],
+                 other = all[(size_t)(nce_random_uniform(&self->random) * rows)],
+                 step = log(one / other) * 1.5 * pow(0.02, pow(nce_random_uniform(&self->random), 2));
+    nce_source_column(self->pairs, column)[row] *= exp(step);
+    const double total = nce_size_of_row(self->space, self->pairs, row);
+    nce_project_row(self->space, self->pairs, row);
+    return step - (double)self->space->cols * log(total);
+}
+
+/* A unit vector turns in the plane of this column and another. Returns the log Jacobian. */
+static double change_column(drawing *self, size_t column, size_t row)
 {
     const nce_domain *domain = &self->space->domains[column];
     const size_t d = self->space->cols;
@@ -44,11 +57,14 @@ static void change_column(drawing *self, size_t column, size_t row)
         double *y = nce_source_column(self->pairs, other) + row;
         *x = before * cos(angle) - *y * sin(angle);
         *y = before * sin(angle) + *y * cos(angle);
+    } else if (domain->kind == NCE_SIMPLEX) {
+        return scale_share(self, column, row);
     } else {
         const double step = draw_step(self, column);
         *x += domain->kind == NCE_COUNT ? copysign(ceil(fabs(step)), step) : step;
         *x = domain->kind == NCE_CIRCLE ? nce_wrap_angle(domain, *x) : *x;
     }
+    return 0;
 }
 
 /* Single columns say little of a tail that all share, so some rows are stretched as a whole.
@@ -131,10 +147,7 @@ nce_status nce_draw_alternatives(nce_context *context, const nce_density *densit
     NCE_TRY(nce_source_gather(context, &picked, rows, 2 * count, pairs));
     NCE_NEW(context, pairs->offset, pairs->stride);
     for (size_t i = 1; i < 2 * count; i += 2)
-        if (has_linear && i / 2 % STRETCHED == 0)
-            pairs->offset[i] = -stretch_row(&state, i);
-        else
-            change_column(&state, rows[i] % d, i);
+        pairs->offset[i] = has_linear && i / 2 % STRETCHED == 0 ? -stretch_row(&state, i) : -change_column(&state, rows[i] % d, i);
     NCE_TRY(undo_outside(context, space, pairs));
     pairs->is_data = false;
     pairs->weight = nce_total_weight(data, 1) * (double)d / (double)count;

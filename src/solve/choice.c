@@ -9,7 +9,7 @@
 /* One noise serves up to WIDE columns. */
 enum { WIDE = 10, MOST_STEPS = 1000 };
 /* For site-wise methods, they are those of 1,000 spins, and of an alignment of 500 columns. */
-enum { MOST_PARAMETERS = 50000, MOST_SITEWISE = 500501, MOST_CATEGORIES = 10500, MOST_SITES = 500 };
+enum { MOST_SITEWISE = 500501, MOST_CATEGORIES = 10500, MOST_SITES = 500 };
 
 const char *nce_method_name(const nce_method *method)
 {
@@ -34,6 +34,7 @@ bool nce_takes_short_tables(const nce_method *method, size_t k)
 bool nce_suits_one_noise(const nce_density *density)
 {
     return density->space.cols <= WIDE && !nce_is_regression(density) &&
+           density->space.domains->kind != NCE_SIMPLEX &&
            !nce_takes_categories(density->component.family);
 }
 
@@ -45,7 +46,7 @@ static bool is_cheap_on_grid(const nce_density *density)
     for (size_t j = 0; j < density->space.cols; j++)
         smooth &= density->space.domains[j].kind != NCE_COUNT;
     return nce_count_states(&density->space) <= NCE_FEW_STATES ||
-           (smooth && nce_is_built_in(&density->component));
+           (smooth && nce_is_built_in(&density->component) && density->space.domains->kind != NCE_SIMPLEX);
 }
 
 static size_t exact_method(const nce_density *density, size_t k)
@@ -144,6 +145,9 @@ static const char *what_is_wrong(const nce_method *method, const nce_settings *s
     for (size_t j = 0; j < density->space.cols && method->takes_noise; j++)
         if (density->space.domains[j].kind == NCE_COUNT && density->space.domains[j].low < 0)
             return "needs counts that begin at 0 or above";
+    if (density->space.domains->kind == NCE_SIMPLEX &&
+        (method != &nce_methods[NCE_BY_OWN_SAMPLES] || settings->most_k > 1))
+        return "cannot fit this on a simplex, which needs mcmle and one component";
     if (!method->takes_noise && settings->sets_noise)
         return "takes no noise or noise ratio; nce and is do";
     if (!method->is_sitewise &&
@@ -180,7 +184,7 @@ static nce_status check_size(nce_context *context, const nce_method *method, con
                                                                    part->family->sites &&
                                                                    !part->family->sites->has_square
                                                                ? MOST_SITEWISE
-                                                               : MOST_PARAMETERS;
+                                                               : NCE_MOST_PARAMETERS + 1;
     const bool is_potts = part->family == &nce_potts;
     size_t categories = 0;
     if (!is_potts && parameters > most)
@@ -230,7 +234,7 @@ nce_status nce_place_density(nce_context *context, const nce_method *method, con
     const nce_space *space = &density->space;
     nce_coordinates *units = &density->coordinates;
     const nce_scaling scaling =
-        space->domains->kind == NCE_SPHERE ? NCE_RAW : density->component.family->scaling;
+        nce_is_surface(space->domains) ? NCE_RAW : density->component.family->scaling;
     NCE_TRY(nce_coordinates_fit(
         context, data, scaling >= NCE_WHITENED && method->is_sitewise ? NCE_STANDARDIZED : scaling,
         units));

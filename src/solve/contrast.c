@@ -60,7 +60,7 @@ static nce_status fit_ica(nce_context *context, const nce_density *density, cons
 {
     nce_density ica = {.columns = density->columns};
     NCE_TRY(nce_model_new(context, &(nce_definition){&nce_ica, data->cols}, 1, &ica.component));
-    NCE_TRY(nce_space_parse(context, NULL, NULL, ica.columns, data->cols, &ica.space));
+    NCE_TRY(nce_space_parse(context, NULL, NULL, NULL, ica.columns, data->cols, &ica.space));
     NCE_TRY(nce_coordinates_fit(context, data, nce_ica.scaling, &ica.coordinates));
     if (!nce_space_is_all(&density->space, nce_is_linear) || ica.coordinates.dependent < data->cols)
         return NCE_FAIL(

@@ -57,6 +57,8 @@ nce_status nce_tidy(nce_context *context, const nce_problem *problem,
     NCE_NEW(context, state.trial, objective->model->size);
     double *trial = memcpy(state.trial, theta, objective->model->size * sizeof *trial);
     for (size_t i = 0; i < given->count; i++) {
+        if (given->arrays[i] && given->count > NCE_MOST_INTEGRATED)
+            continue;
         NCE_TRY(mirror(context, &state, given, i, circle != NULL));
         for (size_t j = 0; j < nce_min(i, MOST_TIDIED); j++)
             if ((trial[i] - trial[j]) * (given->start[i] - given->start[j]) < 0) {
@@ -65,7 +67,7 @@ nce_status nce_tidy(nce_context *context, const nce_problem *problem,
                 NCE_TRY(try_trial(context, &state));
             }
     }
-    for (size_t j = 0; circle && j < given->count; j++) {
+    for (size_t j = 0; circle && j < nce_min(given->count, NCE_MOST_NAMED); j++) {
         const double near = remainder(trial[j], 2 * M_PI);
         trial[j] = fabs(near) < 0.5 ? near : nce_value_of_point(circle, trial[j]);
         if (trial[j] != theta[j])

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* With more parameters, a built-in model sums the scores of a block of chains, as one gradient. */
+/* With more parameters, a joint density sums the scores of a block of chains, as one gradient. */
 enum { MOST_BY_CHAIN = 200, BLOCKS = 256 };
 enum { DRAWS_FOR_EACH = 1000, SETTLING = 8, MOST_SETTLING = 64 };
 static const double CURVATURE_WORK = 5e10; /* multiplications */
@@ -67,7 +67,7 @@ nce_status nce_own_samples_new(nce_context *context, const nce_problem *problem,
     const nce_model *part = nce_mixture_component(objective->model);
     const size_t m = objective->model->size, count = count_chains(problem, chains);
     const bool is_regression = nce_is_regression(problem->density),
-               by_block = nce_is_built_in(&problem->density->component) && m > MOST_BY_CHAIN;
+               by_block = !is_regression && m > MOST_BY_CHAIN;
     const size_t group = by_block ? nce_sampler_grain(context, &run->sampler, count) : 1;
     *self = (nce_own_samples){run, problem->contrast->sources, objective->model,
                               .groups = count / group, (m + group - 1) / group * group};

@@ -1,6 +1,6 @@
 /* Start values such as m=0 and s=1 may be far from data in their own units. This tries many
  * guesses, in which a parameter keeps its start or takes a location, a scale or a shape that suits
- * the data.
+ * the data. An array takes one kind of guess, and each element that of its own column.
  *
  * The best guess often lies towards a limit of the family, from which there is no way back. So most
  * streams charge for each parameter that leaves its start, and more if it changes its sign. */
@@ -13,6 +13,7 @@
 
 enum { LOCATIONS = 12, SCALES = 16, BY_COLUMN = LOCATIONS + SCALES };
 enum { HALVINGS = 50, SORTED_ROWS = 1000, MOST_COLUMNS = 20, TRIES_FOR_EACH = 12 };
+enum { MANY = 500 }; /* parameters, with which guesses are dear */
 static const double SHAPES[] = {0, 0.1, -0.1, 0.3, -0.3, 0.7, 1, -1, 1.5, 2.5, -2.5, 5, -5, 20};
 static const double FACTORS[] = {1e-3, 0.03, 0.3, 0.7, 1.4, 3, 30, 1e3, -1};
 static const double CHARGES[] = {4, 1, 0, 15, 0.3}; /* in nats, for each stream in turn */
@@ -20,7 +21,7 @@ static const double CHARGES[] = {4, 1, 0, 15, 0.3}; /* in nats, for each stream 
 typedef struct screen {
     const nce_screening *task;
     const nce_parameters *given;
-    size_t width, cols, evaluations;
+    size_t width, cols, effort, evaluations;
     double *menu; /* for each column, its locations and then its scales */
     double *trial, *best;
     double lowest, charge, sign_charge;
@@ -83,8 +84,9 @@ static nce_status try_guess(nce_context *context, screen *self)
             nce_is_fixed(given, j) ? given->start[j] : self->trial[j];
         if (!(isfinite(value) && value >= given->lower[j] && value <= given->upper[j]))
             return NCE_OK;
-        charges += (value != given->start[j]) * self->charge +
-                   (value * given->start[j] < 0) * self->sign_charge;
+        if (!given->arrays[j] || !j || given->arrays[j] != given->arrays[j - 1])
+            charges += (value != given->start[j]) * self->charge +
+                       (value * given->start[j] < 0) * self->sign_charge;
     }
     NCE_TRY(self->task->loss(context, self->task->arguments, self->trial, &loss));
     self->evaluations += isfinite(loss) != 0;
@@ -95,45 +97,80 @@ static nce_status try_guess(nce_context *context, screen *self)
     return NCE_OK;
 }
 
-static double pick(nce_random *random, const double *values, size_t count)
+/* The column that an element belongs to; or else `other`. */
+static size_t column_of(const nce_parameters *given, size_t j, size_t other)
 {
-    return values[(size_t)(nce_random_uniform(random) * (double)count)];
+    const nce_array *array = given->arrays[j];
+    for (size_t r = 0; array && r < array->rank; r++)
+        if (array->axes[r].columns && !array->axes[r].is_categorical)
+            other = array->axes[r].columns[nce_place_along(array, given->places[j], r)];
+    return other;
+}
+
+/* Gives a parameter, or the array that it begins, a multiple of an item of the menu; or past the
+ * menu, that multiple itself. A square matrix gets it on its diagonal. Another gets it at random,
+ * since equal rows would stay equal. */
+static void set_trial(const screen *self, size_t first, size_t column, size_t item, double times)
+{
+    const nce_parameters *given = self->given;
+    const nce_array *array = given->arrays[first];
+    nce_random random = nce_random_stream(first, NCE_RANDOM_START, self->evaluations);
+    const bool is_matrix = array && array->rank > 1,
+               is_square = is_matrix && strcmp(array->axes->name, array->axes[1].name) == 0;
+    for (size_t j = first, end = nce_end_of_array(given, first); j < end; j++) {
+        self->trial[j] =
+            times * (item < BY_COLUMN ? self->menu[column_of(given, j, column) * BY_COLUMN + item] : 1);
+        if (is_matrix)
+            self->trial[j] *= is_square ? nce_is_on_diagonal(array, given->places[j])
+                                        : nce_random_normal(&random) / sqrt((double)self->cols);
+    }
+}
+
+static size_t pick(nce_random *random, size_t count)
+{
+    return (size_t)(nce_random_uniform(random) * (double)count);
 }
 
 static void guess(const screen *self, nce_random *random)
 {
     const double keeps = 0.15 + 0.6 * nce_random_uniform(random);
-    const size_t responses =
-        nce_min(self->cols, nce_responses(&self->task->problem->density->space));
-    for (size_t j = 0; j < self->given->count; j++) {
+    const size_t some = nce_min(self->cols, MOST_COLUMNS),
+                 responses = nce_min(some, nce_responses(&self->task->problem->density->space));
+    for (size_t j = 0; j < self->given->count; j = nce_end_of_array(self->given, j)) {
         if (self->given->is_slope[j] || nce_random_uniform(random) < keeps)
             continue;
-        const size_t cols = nce_random_uniform(random) < 0.6 ? responses : self->cols;
-        const double *menu =
-            self->menu + BY_COLUMN * (size_t)(nce_random_uniform(random) * (double)cols);
+        const size_t column = pick(random, nce_random_uniform(random) < 0.6 ? responses : some);
         const double kind = nce_random_uniform(random),
                      sign = self->given->start[j] < 0 || nce_random_uniform(random) < 0.1 ? -1 : 1;
-        self->trial[j] = kind < 0.35   ? pick(random, menu, LOCATIONS)
-                         : kind < 0.75 ? sign * pick(random, menu + LOCATIONS, SCALES)
-                                       : pick(random, SHAPES, NCE_LENGTH(SHAPES));
+        if (kind < 0.35)
+            set_trial(self, j, column, pick(random, LOCATIONS), 1);
+        else if (kind < 0.75)
+            set_trial(self, j, column, LOCATIONS + pick(random, SCALES), sign);
+        else
+            set_trial(self, j, column, BY_COLUMN, SHAPES[pick(random, NCE_LENGTH(SHAPES))]);
     }
 }
 
 /* Gives each parameter in turn the best of the menu, while there is effort left. */
 static nce_status sweep(nce_context *context, screen *self)
 {
+    const nce_parameters *given = self->given;
     const size_t listed = BY_COLUMN * nce_min(self->cols, 2), plain = listed + NCE_LENGTH(SHAPES);
-    for (size_t j = 0; j < self->given->count && self->evaluations < self->task->effort; j++)
-        for (size_t v = 0; !self->given->is_slope[j] && !nce_is_fixed(self->given, j) &&
-                           v <= plain + NCE_LENGTH(FACTORS);
+    for (size_t j = 0, end; j < given->count && self->evaluations < self->effort; j = end) {
+        end = nce_end_of_array(given, j);
+        for (size_t v = column_of(given, j, SIZE_MAX) == SIZE_MAX ? 0 : listed - BY_COLUMN;
+             !given->is_slope[j] && (given->arrays[j] || !nce_is_fixed(given, j)) &&
+             v <= plain + NCE_LENGTH(FACTORS);
              v++) {
             memcpy(self->trial, self->best, self->width * sizeof *self->trial);
-            self->trial[j] = v < listed   ? self->menu[v]
-                             : v < plain  ? SHAPES[v - listed]
-                             : v == plain ? self->given->start[j]
-                                          : self->best[j] * FACTORS[v - plain - 1];
+            if (v < plain)
+                set_trial(self, j, v / BY_COLUMN, v < listed ? v % BY_COLUMN : BY_COLUMN,
+                          v < listed ? 1 : SHAPES[v - listed]);
+            for (size_t e = j; v >= plain && e < end; e++)
+                self->trial[e] = v == plain ? given->start[e] : self->best[e] * FACTORS[v - plain - 1];
             NCE_TRY(try_guess(context, self));
         }
+    }
     return NCE_OK;
 }
 
@@ -141,7 +178,7 @@ static nce_status sweep(nce_context *context, screen *self)
 static nce_status make_guesses(nce_context *context, screen *self, const double *from)
 {
     const size_t halvings = self->task->problem->density->component.convex ? HALVINGS : 1,
-                 effort = self->task->effort;
+                 effort = self->effort;
     for (size_t g = 0;
          g < halvings || (self->evaluations < effort / 2 && g < TRIES_FOR_EACH * effort); g++) {
         nce_random random =
@@ -158,8 +195,11 @@ static nce_status make_guesses(nce_context *context, screen *self, const double 
 nce_status nce_screen(nce_context *context, const nce_screening *task, double *theta)
 {
     const nce_model *part = &task->problem->density->component;
+    bool has_arrays = false;
+    for (size_t j = 0; j < part->definition.parameters.count; j++)
+        has_arrays |= part->definition.parameters.arrays[j] != NULL;
     screen self = {task,           &part->definition.parameters,
-                   part->size + 1, nce_min(part->cols, MOST_COLUMNS),
+                   part->size + 1, has_arrays ? part->cols : nce_min(part->cols, MOST_COLUMNS), task->effort / (1 + part->size / MANY),
                    .best = theta,  INFINITY};
     nce_allocation *mark = nce_memory_mark(context);
     double *from;
@@ -172,7 +212,7 @@ nce_status nce_screen(nce_context *context, const nce_screening *task, double *t
     for (size_t j = 0; j < self.cols; j++)
         NCE_TRY(fill_menu(context, task->problem->data, j, self.menu + j * BY_COLUMN));
     NCE_TRY(make_guesses(context, &self, from));
-    for (double before = INFINITY; self.lowest < before - 1 && self.evaluations < task->effort;) {
+    for (double before = INFINITY; self.lowest < before - 1 && self.evaluations < self.effort;) {
         before = self.lowest;
         NCE_TRY(sweep(context, &self));
     }

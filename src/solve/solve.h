@@ -13,10 +13,6 @@
 #include "mcmc/annealing.h"
 #include "solve/contrast.h"
 
-/* With more parameters than this there is no Newton's method; and but for a graph, no standard
- * error. */
-enum { NCE_MOST_FOR_HESSIAN = 2000 };
-
 /* What a user has said of the method. Zeros are the defaults. */
 typedef struct nce_settings {
     const char *method;

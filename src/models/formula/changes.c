@@ -1,213 +1,210 @@
 #include "models/formula/changes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-enum { LONG_SUM = 6 }; /* terms */
-
-/* A node's value as the work has it, its new one in a spare vector, or the column's old one. */
-typedef struct place {
-    enum { STORED, SPARE, BEFORE } kind;
-    uint32_t node, slot;
-} place;
-
-typedef struct instruction {
-    nce_operation operation;
-    place out, a, b, base;
-    bool is_trade; /* out = base + (a − b), of three vectors */
-    bool is_kept;  /* it is the last for its node, whose stored value some column reads */
-} instruction;
-
 typedef struct nce_column_code {
-    instruction *steps;
+    nce_instruction *steps; /* the node of one that only serves a trade is NCE_ZERO */
     size_t count;
-    place result;
+    nce_place result;
 } column_code;
 
-/* What is known of each node. A part of a long sum has the whole one as its `sum`, and the sign
- * with which it counts there. The work holds no current value of such a part, but of the whole. */
 typedef struct facts {
-    uint32_t uses, terms, sum;
-    bool is_negated;
-    uint32_t seen, slot; /* 1 + the last column found to change it, and its spare vector then */
-    bool is_read;        /* some column's code reads its stored value */
+    size_t seen, differenced; /* 1 + the last column that changed it, and that took its difference */
+    nce_place spare, difference;
+    bool is_read; /* some column's code reads its stored value */
 } facts;
 
 typedef struct compiler {
     nce_changes *changes;
+    const nce_program *program;
     facts *all;
-    size_t root;
+    size_t only_traded; /* if not NCE_ZERO, the one sum that may trade its terms */
+    size_t column, slots;
+    nce_summand *terms; /* room for those of a trade */
 } compiler;
 
-static bool is_sum(const nce_node *node)
+static const nce_node *node_of(const compiler *self, size_t node)
 {
-    return node->kind == NCE_OPERATION && node->on_columns && node->operation <= NCE_SUBTRACT;
+    return &self->program->expression->nodes[node];
 }
 
-/* Where a formula branches, a sum on the other branch may be no number, and could not be updated.
- */
-static void find_sums(const compiler *self)
+static bool has_changed(const compiler *self, size_t node)
 {
-    const nce_program *program = self->changes->program;
-    const nce_node *nodes = program->expression->nodes;
-    const size_t *steps = program->steps[0], count = program->lengths[0];
-    const size_t top = nodes[self->root].operation == NCE_WHERE ? nodes[self->root].a : self->root;
-    facts *all = self->all;
-    bool branches = false;
-    for (size_t s = 0; s < count; s++) {
-        const nce_node *node = &nodes[steps[s]];
-        all[node->a].uses++;
-        all[node->b].uses++;
-        all[steps[s]].terms =
-            is_sum(node)
-                ? (uint32_t)(nce_max(1, all[node->a].terms) + nce_max(1, all[node->b].terms))
-                : 0;
-        branches |= node->operation >= NCE_LESS && node->operation <= NCE_EQUAL;
-    }
-    for (size_t s = count; s-- > 0;) {
-        const nce_node *node = &nodes[steps[s]];
-        facts *own = &all[steps[s]];
-        if (!own->sum && own->terms >= LONG_SUM && (!branches || steps[s] == top))
-            own->sum = (uint32_t)steps[s];
-        for (size_t side = 0; own->sum && side < 2; side++) {
-            const size_t part = side ? node->b : node->a;
-            if (is_sum(&nodes[part]) && all[part].uses == 1) {
-                all[part].sum = own->sum;
-                all[part].is_negated = own->is_negated ^ (side && node->operation == NCE_SUBTRACT);
-            }
-        }
-    }
+    const nce_node *about = node_of(self, node);
+    return about->kind == NCE_COLUMN ? about->a == self->column
+                                     : self->all[node].seen == self->column + 1;
 }
 
-static place stored(const compiler *self, size_t node, size_t column)
+static nce_place stored(const compiler *self, size_t node)
 {
-    const nce_node *about = &self->changes->program->expression->nodes[node];
     self->all[node].is_read = true;
-    return (place){about->kind == NCE_COLUMN && about->a == column ? BEFORE : STORED,
-                   (uint32_t)node};
+    if (node_of(self, node)->kind == NCE_COLUMN && has_changed(self, node))
+        return (nce_place){NCE_BEFORE};
+    return nce_place_of(self->program, node);
 }
 
-static bool has_changed(const compiler *self, size_t node, size_t column)
+static nce_place latest(const compiler *self, size_t node)
 {
-    const nce_node *about = &self->changes->program->expression->nodes[node];
-    return about->kind == NCE_COLUMN ? about->a == column : self->all[node].seen == column + 1;
+    if (node_of(self, node)->kind == NCE_COLUMN)
+        return nce_place_of(self->program, node);
+    return has_changed(self, node) ? self->all[node].spare : stored(self, node);
 }
 
-static place latest(const compiler *self, size_t node, size_t column)
+static nce_place emit(compiler *self, bool on_parameters, nce_instruction step)
 {
-    if (self->all[node].seen == column + 1)
-        return (place){SPARE, (uint32_t)node, self->all[node].slot};
-    return (place){STORED, stored(self, node, column).node};
+    column_code *code = &self->changes->columns[self->column];
+    step.out = (nce_place){on_parameters ? NCE_OWN_SPARE : NCE_SHARED_SPARE, (uint32_t)self->slots++};
+    code->steps[code->count++] = step;
+    self->changes->total += 1 + (double)step.count / 4;
+    return step.out;
 }
 
-static instruction *emit(const compiler *self, size_t column, nce_operation operation, size_t node,
-                         place a, place b, size_t *slots)
+static nce_place difference(compiler *self, size_t node)
 {
-    column_code *code = &self->changes->columns[column];
     facts *own = &self->all[node];
-    own->slot = own->seen == column + 1 ? own->slot : (uint32_t)(*slots)++;
-    own->seen = (uint32_t)column + 1;
-    code->steps[code->count] = (instruction){operation, latest(self, node, column), a, b};
-    return code->steps + code->count++;
+    if (own->differenced != self->column + 1)
+        own->difference = emit(self, node_of(self, node)->on_parameters,
+                               (nce_instruction){NCE_ZERO, NCE_SUBTRACT, .a = latest(self, node),
+                                                 stored(self, node)});
+    own->differenced = self->column + 1;
+    return own->difference;
 }
 
-static void compile_column(const compiler *self, size_t column)
+static nce_summand place_term(const compiler *self, nce_sum_term term,
+                              nce_place (*where)(const compiler *, size_t))
 {
-    const nce_program *program = self->changes->program;
-    size_t slots = 0;
-    for (const size_t *at = program->steps[0]; at < program->steps[0] + program->lengths[0]; at++) {
-        const nce_node *node = &program->expression->nodes[*at];
-        const size_t sum = self->all[*at].sum;
-        if (!sum && (has_changed(self, node->a, column) || has_changed(self, node->b, column)))
-            emit(self, column, node->operation, *at, latest(self, node->a, column),
-                 latest(self, node->b, column), &slots);
-        for (size_t side = 0; sum && side < 2; side++) {
-            const size_t term = side ? node->b : node->a;
-            if (self->all[term].sum == sum || !has_changed(self, term, column))
-                continue;
-            const bool minus =
-                self->all[*at].is_negated ^ (side && node->operation == NCE_SUBTRACT);
-            const place base = latest(self, sum, column),
-                        values[] = {latest(self, term, column), stored(self, term, column)};
-            instruction *trade =
-                emit(self, column, NCE_ADD, sum, values[minus], values[!minus], &slots);
-            trade->base = base;
-            trade->is_trade = true;
-        }
+    nce_summand placed = nce_summand_of(self->program, term);
+    placed.a = term.a == NCE_ONE ? placed.a : where(self, term.a);
+    placed.b = term.b == NCE_ONE ? placed.b : where(self, term.b);
+    return placed;
+}
+
+/* Gives the one or two terms by which a term changes. */
+static size_t trade(compiler *self, nce_sum_term term, nce_summand *out)
+{
+    const bool first = has_changed(self, term.a), second = has_changed(self, term.b);
+    if (!first && !second)
+        return 0;
+    *out = place_term(self, term, latest);
+    if (term.a != NCE_ONE && first != second) {
+        out->b = first ? out->b : out->a;
+        out->a = difference(self, first ? term.a : term.b);
+        return 1;
     }
-    self->changes->columns[column].result = latest(self, self->root, column);
-    self->changes->work = nce_max(self->changes->work, slots);
-    self->changes->total += self->changes->columns[column].count;
+    term.scale *= -1;
+    out[1] = place_term(self, term, stored);
+    return 2;
+}
+
+static nce_status update_sum(nce_context *context, compiler *self, size_t touched,
+                             nce_instruction *step)
+{
+    const nce_node *sum = node_of(self, step->node);
+    const nce_sum_term *terms = self->program->expression->terms + sum->a;
+    const bool trades = 2 * touched + 1 < sum->b && sum->operation == NCE_ADD &&
+                        (self->only_traded == NCE_ZERO || self->only_traded == step->node);
+    step->count = 0;
+    if (trades)
+        self->terms[step->count++] =
+            place_term(self, (nce_sum_term){1, NCE_ONE, NCE_ONE, step->node}, stored);
+    for (const nce_sum_term *term = terms; term < terms + sum->b; term++)
+        if (trades)
+            step->count += trade(self, *term, self->terms + step->count);
+        else
+            self->terms[step->count++] = place_term(self, *term, latest);
+    nce_summand *kept;
+    NCE_NEW(context, kept, step->count);
+    step->terms = memcpy(kept, self->terms, step->count * sizeof *kept);
+    return NCE_OK;
+}
+
+static nce_status compile_column(nce_context *context, compiler *self)
+{
+    const nce_program *program = self->program;
+    const nce_expression *expression = program->expression;
+    for (size_t s = 0; s < program->lengths[0]; s++) {
+        nce_instruction step = program->steps[0][s];
+        const nce_node *node = node_of(self, step.node);
+        size_t touched = !step.terms && (has_changed(self, node->a) || has_changed(self, node->b));
+        for (size_t t = 0; t < step.count; t++)
+            touched += has_changed(self, expression->terms[node->a + t].a) ||
+                       has_changed(self, expression->terms[node->a + t].b);
+        if (!touched)
+            continue;
+        if (step.terms) {
+            NCE_TRY(update_sum(context, self, touched, &step));
+        } else {
+            step.a = latest(self, node->a);
+            step.b = latest(self, node->b);
+        }
+        self->all[step.node].spare = emit(self, node->on_parameters, step);
+        self->all[step.node].seen = self->column + 1;
+    }
+    return NCE_OK;
 }
 
 nce_status nce_changes_new(nce_context *context, const nce_program *program, size_t root,
                            size_t cols, nce_changes *self)
 {
-    compiler state = {self, .root = root};
-    instruction *room;
+    const nce_expression *expression = program->expression;
+    compiler state = {self, program};
+    nce_instruction *room;
     *self = (nce_changes){program, .work = 1};
     NCE_NEW(context, self->columns, cols);
-    NCE_NEW(context, state.all, program->expression->count);
-    NCE_NEW(context, room, 4 * program->lengths[0]);
-    find_sums(&state);
-    for (column_code *code = self->columns; code < self->columns + cols; code++) {
+    NCE_NEW(context, state.all, expression->count);
+    NCE_NEW(context, state.terms, expression->term_count);
+    NCE_NEW(context, room, 2 * program->lengths[0] + 1);
+    /* Where a formula branches, a sum on the other branch may be no number, and could not be
+     * updated. */
+    for (const nce_instruction *step = *program->steps; step < *program->steps + *program->lengths;
+         step++)
+        if (step->operation >= NCE_LESS && step->operation <= NCE_EQUAL)
+            state.only_traded =
+                nce_is_made_by(expression, root, NCE_WHERE) ? expression->nodes[root].a : root;
+    for (column_code *code = self->columns; code < self->columns + cols; code++, state.column++) {
         code->steps = room;
-        compile_column(&state, (size_t)(code - self->columns));
+        state.slots = 0;
+        NCE_TRY(compile_column(context, &state));
+        code->result = latest(&state, root);
+        self->work = nce_max(self->work, state.slots);
         NCE_NEW(context, code->steps, code->count);
         memcpy(code->steps, room, code->count * sizeof *room);
     }
-    for (size_t j = 0; j < cols; j++)
-        for (instruction *step = self->columns[j].steps + self->columns[j].count;
-             step-- > self->columns[j].steps;) {
-            facts *own = &state.all[step->out.node];
-            step->is_kept = own->is_read && own->seen != cols + 1 + j;
-            own->seen = (uint32_t)(cols + 1 + j);
-        }
+    for (const column_code *code = self->columns; code < self->columns + cols; code++)
+        for (nce_instruction *step = code->steps; step < code->steps + code->count; step++)
+            step->node = state.all[step->node].is_read ? step->node : NCE_ZERO;
     return NCE_OK;
 }
 
-static nce_operand find(const nce_changes *self, const nce_block *block, nce_change change,
-                        const double *work, size_t set, place at)
+static nce_frame frame_of(const nce_changes *self, const nce_block *block, nce_change change,
+                          const double *work, size_t set)
 {
-    if (at.kind == STORED)
-        return nce_program_result(self->program, at.node, block, work, set);
-    set = self->program->expression->nodes[at.node].on_parameters ? set : 0;
-    return nce_vector(at.kind == BEFORE
-                          ? change.before
-                          : change.spare + (set * self->work + at.slot) * block->padded);
-}
-
-static bool is_needed(const nce_changes *self, const instruction *step, size_t set)
-{
-    return set == 0 || self->program->expression->nodes[step->out.node].on_parameters;
+    const size_t n = block->padded;
+    nce_frame frame = nce_frame_of(self->program, block, work, set);
+    frame.areas[NCE_BEFORE] = (nce_area){change.before, 0, 1};
+    frame.areas[NCE_SHARED_SPARE] = (nce_area){change.spare, n, 1};
+    frame.areas[NCE_OWN_SPARE] = (nce_area){change.spare + set * self->work * n, n, 1};
+    return frame;
 }
 
 nce_operand nce_changes_run(const nce_changes *self, const nce_block *block, nce_change change,
                             const double *work, size_t set)
 {
     const column_code *code = &self->columns[change.column];
-    for (const instruction *step = code->steps; step < code->steps + code->count; step++) {
-        if (!is_needed(self, step, set))
-            continue;
-        double *out = (double *)find(self, block, change, work, set, step->out).values;
-        const nce_operand a = find(self, block, change, work, set, step->a),
-                          b = find(self, block, change, work, set, step->b);
-        if (step->is_trade)
-            block->kernels->add_gap(out, find(self, block, change, work, set, step->base).values,
-                                    a.values, b.values, block->padded);
-        else
-            block->kernels->apply(step->operation, out, a, b, block->padded);
-    }
-    return find(self, block, change, work, set, code->result);
+    const nce_frame frame = frame_of(self, block, change, work, set);
+    nce_run_steps(&frame, code->steps, code->count);
+    return nce_operand_at(&frame, code->result);
 }
 
 void nce_changes_keep(const nce_changes *self, const nce_block *block, nce_change change,
                       double *work, size_t set, const double *accepted)
 {
     const column_code *code = &self->columns[change.column];
-    for (const instruction *step = code->steps; step < code->steps + code->count; step++)
-        if (step->is_kept && is_needed(self, step, set))
+    const nce_frame frame = frame_of(self, block, change, work, set);
+    for (const nce_instruction *step = code->steps; step < code->steps + code->count; step++)
+        if (step->node != NCE_ZERO && (set == 0 || step->out.area == NCE_OWN_SPARE))
             block->kernels->copy_where(
-                (double *)nce_program_result(self->program, step->out.node, block, work, set)
-                    .values,
-                accepted, find(self, block, change, work, set, step->out).values, block->padded);
+                (double *)nce_program_result(self->program, step->node, &frame).values, accepted,
+                nce_operand_at(&frame, step->out).values, block->padded);
 }

@@ -1,5 +1,5 @@
 /* A program's value when one column has changed. Only what depends on that column is computed
- * again, and a long sum trades those terms for their new values. So a column of a chain costs two
+ * again, and a sum trades those terms for their new values. So a column of a chain costs two
  * terms, and not the whole formula. */
 #ifndef NCE_FORMULA_CHANGES_H
 #define NCE_FORMULA_CHANGES_H
@@ -11,7 +11,7 @@ typedef struct nce_changes {
     const nce_program *program;
     struct nce_column_code *columns;
     size_t work;  /* spare vectors for each set */
-    size_t total; /* of the operations of all columns */
+    double total; /* of the operations of all columns */
 } nce_changes;
 
 /* The root is that of the program's first stage. */

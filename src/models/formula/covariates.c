@@ -54,6 +54,9 @@ nce_status nce_find_covariates(nce_context *context, const nce_expression *self,
                                size_t cols, bool *marks)
 {
     use *uses;
+    for (size_t at = 0; at <= root; at++)
+        if (self->nodes[at].kind == NCE_SUM) /* whose columns all play one part */
+            return NCE_OK;
     NCE_NEW(context, uses, root + 1);
     for (size_t j = 0; j < cols; j++) {
         for (size_t at = 0; at <= root; at++)

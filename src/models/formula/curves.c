@@ -19,8 +19,9 @@ static void evaluate_block(const void *arguments, const nce_block *block, double
     (void)sums;
     const argument *self = arguments;
     double *work = block->scratch + block->padded;
-    nce_program_run(&self->program, 0, block, work, 0);
-    const nce_operand result = nce_program_result(&self->program, self->node, block, work, 0);
+    const nce_frame frame = nce_frame_of(&self->program, block, work, 0);
+    nce_program_run(&self->program, 0, &frame);
+    const nce_operand result = nce_program_result(&self->program, self->node, &frame);
     block->kernels->apply(NCE_MIN, block->scratch, result, result, block->padded);
 }
 

@@ -1,29 +1,25 @@
 /* Recursive descent:
+ *     formula = {name [[index, ...]] = value ;} value
  *     value   = sum {(< | <= | > | >= | == | !=) sum}
  *     sum     = product {(+ | -) product}
  *     product = signed {(* | /) signed}
  *     signed  = (+ | -) signed | atom [^ signed]
- *     atom    = number | name | name(value, ...) | (value) */
-#include "models/formula/parse.h"
+ *     atom    = number | name | name[value, ...] | name(value, ...) | (value) */
+#include "models/formula/parser.h"
 
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_BYTES = 100000, MOST_DEPTH = 200, SHOWN = 36 };
+enum { MOST_BYTES = 100000, MOST_DEPTH = 200, MOST_STEPS = 40000000, SHOWN = 36 };
 
-typedef struct parser {
-    nce_context *context;
-    const nce_scope *scope;
-    const char *what, *text, *at;
-    size_t depth;
-} parser;
-
-/* With the number of values that each takes, where 0 stands for two or more. */
+/* With the number of values that each takes, where 0 stands for two or more. Some are made of
+ * others. */
 static const struct {
     const char *name;
     nce_operation operation;
     size_t values;
+    size_t (*make)(nce_expression *expression, size_t a, size_t b);
 } functions[] = {
     {"exp", NCE_EXP, 1},       {"expm1", NCE_EXPM1, 1}, {"log", NCE_LOG, 1},
     {"log1p", NCE_LOG1P, 1},   {"sqrt", NCE_SQRT, 1},   {"abs", NCE_ABS, 1},
@@ -32,6 +28,8 @@ static const struct {
     {"cosh", NCE_COSH, 1},     {"tanh", NCE_TANH, 1},   {"softplus", NCE_SOFTPLUS, 1},
     {"lgamma", NCE_LGAMMA, 1}, {"erf", NCE_ERF, 1},     {"pnorm", NCE_PNORM, 1},
     {"min", NCE_MIN, 0},       {"max", NCE_MAX, 0},     {"if", NCE_GUARD, 3},
+    {"floor", NCE_FLOOR, 1},   {"lbeta", .values = 2, nce_expression_log_beta},
+    {"besseli", .values = 2, nce_expression_bessel},
 };
 
 static bool continues_character(char byte)
@@ -39,8 +37,7 @@ static bool continues_character(char byte)
     return (byte & 0xc0) == 0x80;
 }
 
-/* Adds to the context's message the text around `place`, with a mark under it. */
-static nce_status point_at(const parser *self, const char *place)
+nce_status nce_point_at(const nce_parser *self, const char *place)
 {
     const char *from = place, *to = place;
     int indent = 0;
@@ -51,20 +48,6 @@ static nce_status point_at(const parser *self, const char *place)
     return NCE_FAIL(self->context, NCE_ERROR_USAGE, "%s: %s\n  %.*s\n  %*s^", self->what,
                     nce_context_message(self->context), (int)(to - from), from, indent, "");
 }
-
-#define FAIL_AT(self, place, ...)                                                                  \
-    (nce_context_set_message((self)->context, __VA_ARGS__), point_at(self, place), NCE_ERROR_USAGE)
-
-/* Skips blanks, and then the token if it is there. */
-static bool take(parser *self, const char *token)
-{
-    self->at += strspn(self->at, " \t\r\n");
-    const bool found = strncmp(self->at, token, strlen(token)) == 0;
-    self->at += found ? strlen(token) : 0;
-    return found;
-}
-
-static nce_status parse_value(parser *self, size_t *node);
 
 static size_t negation(nce_expression *expression, size_t truth)
 {
@@ -81,33 +64,41 @@ static size_t branch(nce_expression *expression, size_t condition, size_t yes, s
         nce_expression_binary(expression, NCE_GUARD, fails, no));
 }
 
-static nce_status parse_call(parser *self, const char *name, const char *place, size_t *node)
+static nce_status parse_call(nce_parser *self, nce_word word, size_t *node)
 {
-    const char *nearest = NULL;
+    const char *nearest = "sum";
     size_t f = 0, next = 0;
-    for (; f < NCE_LENGTH(functions) && strcmp(functions[f].name, name) != 0; f++)
-        nce_keep_nearest(name, functions[f].name, &nearest);
-    if (f == NCE_LENGTH(functions))
-        return FAIL_AT(self, place, "there is no function '%.60s'; the nearest is '%s'", name,
+    if (nce_is_word(word, "sum"))
+        return nce_parse_loop(self, node);
+    while (f < NCE_LENGTH(functions) && !nce_is_word(word, functions[f].name))
+        f++;
+    const char *name = f < NCE_LENGTH(functions) ? functions[f].name : NULL;
+    if (!name) {
+        NCE_FORMAT(self->context, &name, "%.*s", (int)word.length, word.at);
+        for (f = 0; f < NCE_LENGTH(functions); f++)
+            nce_keep_nearest(name, functions[f].name, &nearest);
+        return NCE_FAIL_AT(self, word.at, "there is no function '%.60s'; the nearest is '%s'", name,
                        nearest);
+    }
     const nce_operation operation = functions[f].operation;
     const size_t wanted = functions[f].values;
     nce_expression *expression = self->scope->expression;
     size_t count = 1, yes = 0;
-    NCE_TRY(parse_value(self, node));
+    NCE_TRY(nce_parse_value(self, node));
     if (wanted == 1)
         *node = nce_expression_unary(expression, operation, *node);
-    for (; count != wanted && take(self, ","); count++) {
-        NCE_TRY(parse_value(self, wanted == 3 && count == 1 ? &yes : &next));
+    for (; count != wanted && nce_take(self, ","); count++) {
+        NCE_TRY(nce_parse_value(self, wanted == 3 && count == 1 ? &yes : &next));
         if (wanted != 3)
-            *node = nce_expression_binary(expression, operation, *node, next);
+            *node = functions[f].make ? functions[f].make(expression, *node, next)
+                                      : nce_expression_binary(expression, operation, *node, next);
         else if (count == 2)
             *node = branch(expression, *node, yes, next);
     }
     static const char *const counts[] = {"two values or more", "one value", "two values",
                                          "three values"};
-    if (count < (wanted ? wanted : 2) || !take(self, ")"))
-        return FAIL_AT(self, self->at, "%s takes %s, and then ')'", name,
+    if (count < (wanted ? wanted : 2) || !nce_take(self, ")"))
+        return NCE_FAIL_AT(self, self->at, "%s takes %s, and then ')'", name,
                        counts[wanted % NCE_LENGTH(counts)]);
     return NCE_OK;
 }
@@ -125,25 +116,33 @@ static size_t find(const char *name, const char *const *names, size_t count,
     return matches;
 }
 
-static nce_status refuse_name(const parser *self, const char *name, const char *place)
+static nce_status refuse_name(const nce_parser *self, const char *name, const char *place)
 {
     const nce_scope *scope = self->scope;
     const char *nearest = NULL;
+    const int length = (int)nce_name_length(name);
+    for (const nce_axis *axis = scope->axes.each; axis < scope->axes.each + scope->axes.count; axis++)
+        if (!axis->is_categorical && strcmp(axis->name, name) == 0)
+            return NCE_FAIL_AT(self, place, "'%s' is a vector, and takes a subscript, as in sum(i, %s[i])", name, name);
+    if (name[length] == '[' && self->bound)
+        return NCE_FAIL_AT(self, place, "'%.*s' is neither a --vector nor a parameter with a shape, such as '%.*s[x]=0'", length, name, length, name);
+    if (place > self->text && strchr("[,", place[-1]) && scope->axes.count && !self->bound && length == 1)
+        return NCE_FAIL_AT(self, place, "'%s' is no column or parameter; as an index, it needs a sum(%s, ...) around it", name, name);
     for (size_t j = 0; j < scope->cols; j++)
         nce_keep_nearest(name, scope->columns[j], &nearest);
     for (size_t j = 0; scope->parameters && j < scope->parameters->count; j++)
         nce_keep_nearest(name, scope->parameters->names[j], &nearest);
     if (!nearest)
-        return FAIL_AT(self, place, "expected a number, not '%.60s'", name);
+        return NCE_FAIL_AT(self, place, "expected a number, not '%.60s'", name);
     const char *quote = strchr("[", nearest[nce_name_length(nearest)]) ? "'" : "`";
     const char *kinds = !scope->parameters ? "a column"
                         : scope->cols      ? "a column or a parameter"
                                            : "a parameter";
-    return FAIL_AT(self, place, "'%.60s' is not %s; the nearest name is %s%.60s%s", name, kinds,
+    return NCE_FAIL_AT(self, place, "'%.60s' is not %s; the nearest name is %s%.60s%s", name, kinds,
                    quote, nearest, quote);
 }
 
-static nce_status resolve(const parser *self, const char *name, const char *place, size_t *node)
+static nce_status resolve(const nce_parser *self, const char *name, const char *place, size_t *node)
 {
     const nce_scope *scope = self->scope;
     size_t parameter = 0, column = 0;
@@ -160,8 +159,11 @@ static nce_status resolve(const parser *self, const char *name, const char *plac
     if (parameters + columns == 0)
         return refuse_name(self, name, place);
     if (parameters + columns > 1)
-        return FAIL_AT(self, place, "'%.60s' names %s", name,
+        return NCE_FAIL_AT(self, place, "'%.60s' names %s", name,
                        parameters ? "both a column and a parameter" : "several columns");
+    for (const nce_axis *axis = scope->axes.each; columns && axis < scope->axes.each + scope->axes.count; axis++)
+        if (axis->is_categorical && axis->labels && !axis->values && *axis->columns == column)
+            return NCE_FAIL_AT(self, place, "'%.60s' holds categories, so it can only be a subscript, as in a[%.60s]", name, name);
     *node = parameters ? nce_expression_variable(scope->expression, NCE_PARAMETER, parameter)
                        : nce_expression_variable(scope->expression, NCE_COLUMN, column);
     if (parameters && parameter < scope->predictors)
@@ -171,52 +173,65 @@ static nce_status resolve(const parser *self, const char *name, const char *plac
     return NCE_OK;
 }
 
-static nce_status parse_name(parser *self, size_t *node)
+static nce_status parse_name(nce_parser *self, size_t *node)
 {
     const char *place = self->at, *name;
-    const bool quoted = take(self, "`");
-    size_t length = quoted ? strcspn(self->at, "`") : nce_name_length(self->at);
-    if (!quoted && self->at[length] == '[') {
-        length += 1 + nce_length_up_to(self->at + length + 1, "]");
-        length += self->at[length] == ']';
+    const bool quoted = nce_take(self, "`");
+    nce_word word = {self->at, quoted ? strcspn(self->at, "`") : nce_name_length(self->at)};
+    self->at += word.length;
+    if (quoted && !nce_take(self, "`"))
+        return NCE_FAIL_AT(self, place, "this backquote is never closed");
+    *node = SIZE_MAX;
+    const char *end = self->at;
+    if (!quoted && nce_take(self, "("))
+        return parse_call(self, word, node);
+    self->at = end;
+    NCE_TRY(quoted ? NCE_OK : nce_parse_indexed(self, word, node));
+    if (*node != SIZE_MAX)
+        return NCE_OK;
+    if (!quoted && *self->at == '[') {
+        self->at += 1 + nce_length_up_to(self->at + 1, "]");
+        self->at += *self->at == ']';
+        word.length = (size_t)(self->at - place);
     }
-    NCE_FORMAT(self->context, &name, "%.*s", (int)length, self->at);
-    self->at += length;
-    if (quoted && !take(self, "`"))
-        return FAIL_AT(self, place, "this backquote is never closed");
-    return !quoted && take(self, "(") ? parse_call(self, name, place, node)
-                                      : resolve(self, name, place, node);
+    nce_allocation *mark = nce_memory_mark(self->context);
+    NCE_FORMAT(self->context, &name, "%.*s", (int)word.length, word.at);
+    NCE_TRY(resolve(self, name, place, node));
+    nce_memory_release(self->context, mark);
+    return NCE_OK;
 }
 
-static nce_status parse_atom(parser *self, size_t *node)
+static nce_status parse_atom(nce_parser *self, size_t *node)
 {
-    if (take(self, "(")) {
-        NCE_TRY(parse_value(self, node));
-        return take(self, ")") ? NCE_OK : FAIL_AT(self, self->at, "expected an operator or ')'");
+    if (nce_take(self, "(")) {
+        NCE_TRY(nce_parse_value(self, node));
+        return nce_take(self, ")") ? NCE_OK : NCE_FAIL_AT(self, self->at, "expected an operator or ')'");
     }
     if (*self->at == '`' || nce_name_length(self->at))
         return parse_name(self, node);
     const char *place = self->at;
     const double value = nce_read_number(place, &self->at);
     if (self->at == place || !isfinite(value))
-        return FAIL_AT(self, place, "expected a number, a name or '('");
+        return NCE_FAIL_AT(self, place, "expected a number, a name or '('");
     *node = nce_expression_constant(self->scope->expression, value);
     return NCE_OK;
 }
 
-static nce_status parse_signed(parser *self, size_t *node)
+static nce_status parse_signed(nce_parser *self, size_t *node)
 {
     if (++self->depth > MOST_DEPTH)
-        return FAIL_AT(self, self->at, "it is nested over %d deep", MOST_DEPTH);
-    const bool negative = take(self, "-");
+        return NCE_FAIL_AT(self, self->at, "it is nested over %d deep", MOST_DEPTH);
+    if (++self->steps > MOST_STEPS)
+        return NCE_FAIL_AT(self, self->at, "its sums have too many terms");
+    const bool negative = nce_take(self, "-");
     size_t operand;
-    if (negative || take(self, "+")) {
+    if (negative || nce_take(self, "+")) {
         NCE_TRY(parse_signed(self, &operand));
         *node = nce_expression_binary(self->scope->expression, negative ? NCE_SUBTRACT : NCE_ADD,
                                       NCE_ZERO, operand);
     } else {
         NCE_TRY(parse_atom(self, node));
-        if (take(self, "^") || take(self, "**")) {
+        if (nce_take(self, "^") || nce_take(self, "**")) {
             NCE_TRY(parse_signed(self, &operand));
             *node = nce_expression_binary(self->scope->expression, NCE_POWER, *node, operand);
         }
@@ -225,10 +240,10 @@ static nce_status parse_signed(parser *self, size_t *node)
     return NCE_OK;
 }
 
-static nce_status parse_product(parser *self, size_t *node)
+nce_status nce_parse_product(nce_parser *self, size_t *node)
 {
     NCE_TRY(parse_signed(self, node));
-    for (bool times; (times = take(self, "*")) || take(self, "/");) {
+    for (bool times; (times = nce_take(self, "*")) || nce_take(self, "/");) {
         size_t next;
         NCE_TRY(parse_signed(self, &next));
         *node = nce_expression_binary(self->scope->expression, times ? NCE_MULTIPLY : NCE_DIVIDE,
@@ -237,12 +252,12 @@ static nce_status parse_product(parser *self, size_t *node)
     return NCE_OK;
 }
 
-static nce_status parse_sum(parser *self, size_t *node)
+static nce_status parse_sum(nce_parser *self, size_t *node)
 {
-    NCE_TRY(parse_product(self, node));
-    for (bool plus; (plus = take(self, "+")) || take(self, "-");) {
+    NCE_TRY(nce_parse_product(self, node));
+    for (bool plus; (plus = nce_take(self, "+")) || nce_take(self, "-");) {
         size_t next;
-        NCE_TRY(parse_product(self, &next));
+        NCE_TRY(nce_parse_product(self, &next));
         *node = nce_expression_binary(self->scope->expression, plus ? NCE_ADD : NCE_SUBTRACT, *node,
                                       next);
     }
@@ -250,14 +265,14 @@ static nce_status parse_sum(parser *self, size_t *node)
 }
 
 /* If a comparison follows, this sets `found` to it and `left` to its right side. */
-static nce_status parse_comparison(parser *self, size_t *left, nce_comparison *found, bool *any)
+static nce_status parse_comparison(nce_parser *self, size_t *left, nce_comparison *found, bool *any)
 {
-    const bool equal = take(self, "=="), unequal = !equal && take(self, "!=");
-    const bool rising = equal || unequal || take(self, "<");
-    if (!(*any = rising || take(self, ">")))
+    const bool equal = nce_take(self, "=="), unequal = !equal && nce_take(self, "!=");
+    const bool rising = equal || unequal || nce_take(self, "<");
+    if (!(*any = rising || nce_take(self, ">")))
         return NCE_OK;
     const nce_operation operation = equal || unequal  ? NCE_EQUAL
-                                    : take(self, "=") ? NCE_AT_MOST
+                                    : nce_take(self, "=") ? NCE_AT_MOST
                                                       : NCE_LESS;
     size_t right;
     NCE_TRY(parse_sum(self, &right));
@@ -280,7 +295,7 @@ size_t nce_conjunction(nce_expression *expression, const nce_comparison *conditi
     return all;
 }
 
-static nce_status parse_value(parser *self, size_t *node)
+nce_status nce_parse_value(nce_parser *self, size_t *node)
 {
     NCE_TRY(parse_sum(self, node));
     nce_comparison found;
@@ -294,33 +309,34 @@ static nce_status parse_value(parser *self, size_t *node)
     }
 }
 
-static nce_status parse_chain(parser *self, nce_comparison *comparisons, size_t *count)
+static nce_status parse_chain(nce_parser *self, nce_comparison *comparisons, size_t *count)
 {
     const size_t before = *count;
     size_t left;
     NCE_TRY(parse_sum(self, &left));
     for (bool any = true; any; *count += any)
         NCE_TRY(parse_comparison(self, &left, comparisons + *count, &any));
-    return *count > before ? NCE_OK : FAIL_AT(self, self->at, "expected <, <=, > or >=");
+    return *count > before ? NCE_OK : NCE_FAIL_AT(self, self->at, "expected <, <=, > or >=");
 }
 
-static nce_status check_length(const parser *self)
+static nce_status check_length(const nce_parser *self)
 {
     if (strlen(self->text) > MOST_BYTES || self->scope->expression->full)
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
-                        "%s is too long: the limits are %d bytes and %d operations", self->what,
-                        MOST_BYTES, NCE_MOST_NODES);
+                        "%s is too long: the limits are %d bytes and %zu operations", self->what,
+                        MOST_BYTES, self->scope->expression->capacity);
     return NCE_OK;
 }
 
 nce_status nce_parse_formula(nce_context *context, const nce_scope *scope, const char *what,
                              const char *text, size_t *root)
 {
-    parser self = {context, scope, what, text, text};
+    nce_parser self = {context, scope, what, text, text};
     NCE_TRY(check_length(&self));
-    NCE_TRY(parse_value(&self, root));
+    NCE_TRY(scope->cols ? nce_parse_parts(&self) : NCE_OK);
+    NCE_TRY(nce_parse_value(&self, root));
     if (*self.at)
-        return FAIL_AT(&self, self.at,
+        return NCE_FAIL_AT(&self, self.at,
                        *self.at == ')' ? "this closes nothing"
                                        : "expected an operator, such as * or +");
     return check_length(&self);
@@ -329,14 +345,14 @@ nce_status nce_parse_formula(nce_context *context, const nce_scope *scope, const
 nce_status nce_parse_conditions(nce_context *context, const nce_scope *scope, const char *what,
                                 const char *text, nce_comparison **comparisons, size_t *count)
 {
-    parser self = {context, scope, what, text, text};
+    nce_parser self = {context, scope, what, text, text};
     NCE_TRY(check_length(&self));
     NCE_NEW(context, *comparisons, strlen(text));
     *count = 0;
     do
         NCE_TRY(parse_chain(&self, *comparisons, count));
-    while (take(&self, ","));
+    while (nce_take(&self, ","));
     if (*self.at)
-        return FAIL_AT(&self, self.at, "expected an operator, or a comma between conditions");
+        return NCE_FAIL_AT(&self, self.at, "expected an operator, or a comma between conditions");
     return check_length(&self);
 }

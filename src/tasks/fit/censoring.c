@@ -64,7 +64,7 @@ static nce_status find_rows(nce_context *context, const nce_table *table, const 
             NCE_TRY(
                 store_column(context, table, j, kept, *count, nce_source_column(&values, next)));
         }
-    NCE_TRY(nce_space_parse(context, NULL, text, names, cols, &space));
+    NCE_TRY(nce_space_parse(context, NULL, text, NULL, names, cols, &space));
     return nce_space_find(context, &space, &values, rows, count);
 }
 

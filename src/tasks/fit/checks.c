@@ -28,6 +28,8 @@ static const char *model_problem(const nce_fit_options *self)
         return "--ridge=auto is for a built-in model of one component; give a number";
     if (self->model && self->params)
         return "parameters are for formulas; a built-in model has its own";
+    if (self->vector && !self->logp)
+        return "vectors are for formulas; choose the columns of another model with --columns";
     if (self->model && self->given && strcmp(self->given, "none") != 0)
         return "a built-in model takes no given columns; write the regression as a formula";
     if ((self->right_censored || self->left_censored) &&

@@ -93,7 +93,7 @@ static nce_status add_measurements(nce_context *context, choosing *self)
 }
 
 /* To a formula or a function, a column of two words is binary, and a given column is real, unless
- * its domain is named. */
+ * its domain is named. A response that gives an array its shape has categories. */
 static nce_status declare_domains(nce_context *context, choosing *self)
 {
     for (size_t j = 0; j < self->columns.count && !self->options->model; j++) {
@@ -101,6 +101,11 @@ static nce_status declare_domains(nce_context *context, choosing *self)
         const bool pair = nce_table_is_pair(self->table, self->places[j]) &&
                           self->columns.categories[j].count <= 2;
         const char *own = self->options->domain;
+        if (self->columns.categories[j].count && !self->mentions.is_given[self->places[j]]) {
+            NCE_FORMAT(context, &self->columns.domain, "`%s`=category%s%s", name, rest ? "," : "",
+                       rest ? rest : "");
+            continue;
+        }
         if (pair && j == 0 && self->columns.count - self->columns.given == 1 && own &&
             !self->options->like && !strchr(own, '=') && !strstr(own, "binary"))
             return NCE_FAIL(
@@ -202,7 +207,7 @@ static nce_status find_categories(nce_context *context, choosing *self)
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "%s: every row has a missing value, as in column '%s'",
                             self->table->name, self->columns.names[j]);
-        if (all && own->count > MOST_CATEGORIES)
+        if (!self->mentions.is_given[self->places[j]] && own->count > MOST_CATEGORIES)
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "%s: column '%s' has %zu values, and categories are at most %d; group "
                             "them, or leave it out with --columns",
@@ -227,7 +232,7 @@ static nce_status add_responses(nce_context *context, choosing *self)
     } else if (options->like) {
         for (size_t j = 0; nce_result_text(options->like, nce_key_columns, j); j++)
             NCE_TRY(add_named(context, self, nce_result_text(options->like, nce_key_columns, j)));
-    } else if (options->logp) {
+    } else if (options->logp && !self->mentions.has_bare_vector) {
         for (size_t j = 0; j < self->table->cols; j++)
             if (self->mentions.is_named[j] && !self->mentions.is_given[j])
                 NCE_TRY(add_column(context, self, j));
@@ -254,6 +259,11 @@ static nce_status choose(nce_context *context, choosing *self)
                         self->options->logp ? "that the formula names" : "of numbers to model",
                         self->mentions.given_count ? ", but those that are given" : "");
     NCE_TRY(add_given_columns(context, self));
+    nce_columns *columns = &self->columns;
+    nce_axis_list vectors;
+    NCE_TRY(nce_parse_vectors(context, self->mentions.vectors, columns->names, columns->count,
+                              columns->count - columns->given, &vectors));
+    NCE_TRY(nce_write_vectors(context, vectors, &columns->vectors));
     NCE_TRY(find_categories(context, self));
     return declare_domains(context, self);
 }

@@ -3,15 +3,13 @@
 
 #include <string.h>
 
-enum { MOST_BLOCKS = 10 }; /* with names of their own, in a built-in model */
-
 nce_status nce_inner_parameters(nce_context *context, const nce_fit_options *options,
-                                const nce_terms *terms, size_t predictors, nce_parameters *self)
+                                const nce_terms *terms, size_t predictors, nce_axis_list axes, nce_parameters *self)
 {
     const char *text = options->params ? options->params : "";
     for (size_t l = predictors; l-- > 0;)
         NCE_FORMAT(context, &text, "%s=0%s%s", terms[l].name, *text ? "," : "", text);
-    return nce_parse_parameters(context, text, self);
+    return nce_parse_parameters(context, text, &axes, self);
 }
 
 /* A region that moves with the parameters becomes a part of the formula, and `inside` NULL. */
@@ -29,22 +27,38 @@ static nce_status add_moving_region(nce_context *context, const nce_scope *scope
     return NCE_OK;
 }
 
-static nce_status parse_inner(nce_context *context, const char *formula, nce_columns columns,
-                              const char **inside, nce_definition *self)
+/* The vectors, and then each column that has categories. */
+static nce_status find_axes(nce_context *context, const nce_columns *columns, nce_axis_list *axes)
 {
-    NCE_TRY(nce_expression_new(context, &self->expression));
-    const nce_scope scope = {self->expression, &self->parameters, columns.names, columns.count,
-                             self->cols - columns.count};
-    NCE_TRY(nce_parse_formula(context, &scope, "the formula", formula, &self->root));
+    const size_t responses = columns->count - columns->given;
+    size_t *places;
+    NCE_NEW(context, places, columns->count);
+    NCE_TRY(nce_parse_vectors(context, columns->vectors, columns->names, columns->count, responses,
+                              axes));
+    for (size_t j = 0; j < columns->count; j++) {
+        const nce_categories *own = &columns->categories[j];
+        places[j] = j;
+        if (own->count)
+            axes->each[axes->count++] = (nce_axis){columns->names[j], own->count, places + j,
+                                                   own->words, true, j < responses ? NULL : own->values};
+    }
+    return NCE_OK;
+}
+
+static nce_status parse_inner(nce_context *context, const nce_fit_options *options,
+                              const nce_terms *terms, nce_columns columns, const char **inside,
+                              nce_definition *self)
+{
+    nce_parameters declared;
+    nce_scope scope = {NULL, &declared, columns.names, columns.count, self->cols - columns.count};
+    NCE_TRY(find_axes(context, &columns, &scope.axes));
+    NCE_TRY(nce_inner_parameters(context, options, terms, scope.predictors, scope.axes, &declared));
+    NCE_TRY(nce_expression_of_size(context, nce_nodes_for(options), &self->expression));
+    scope.expression = self->expression;
+    NCE_TRY(nce_parse_formula(context, &scope, "the formula", options->logp, &self->root));
     if (*inside)
         NCE_TRY(add_moving_region(context, &scope, inside, &self->root));
-    const size_t parsed = self->expression->count;
-    for (size_t j = 0; j < self->parameters.count; j++)
-        if (nce_expression_variable(self->expression, NCE_PARAMETER, j) >= parsed)
-            return NCE_FAIL(context, NCE_ERROR_USAGE, "the %s '%s' is not in the formula",
-                            j < scope.predictors ? "linear predictor" : "parameter",
-                            self->parameters.names[j]);
-    return NCE_OK;
+    return nce_keep_used(context, &scope, self->root, &self->parameters);
 }
 
 /* The coefficients come first. */
@@ -60,6 +74,8 @@ static nce_status join_parts(nce_context *context, nce_definition *parts, size_t
     for (size_t l = 0; l <= predictors; l++)
         for (size_t j = l < predictors ? 0 : l; j < parts[l].parameters.count; j++) {
             self->parameters.is_slope[self->parameters.count] = parts[l].parameters.is_slope[j];
+            self->parameters.arrays[self->parameters.count] = parts[l].parameters.arrays[j];
+            self->parameters.places[self->parameters.count] = parts[l].parameters.places[j];
             nce_parameters_add(&self->parameters, parts[l].parameters.names[j],
                                parts[l].parameters.start[j]);
         }
@@ -89,8 +105,7 @@ static nce_status define_formula(nce_context *context, const nce_fit_options *op
                                  &parts[l].root));
     }
     parts[count] = (nce_definition){&nce_formula, columns.count + count};
-    NCE_TRY(nce_inner_parameters(context, options, terms, count, &parts[count].parameters));
-    NCE_TRY(parse_inner(context, options->logp, columns, inside, &parts[count]));
+    NCE_TRY(parse_inner(context, options, terms, columns, inside, &parts[count]));
     if (count)
         return join_parts(context, parts, count, self);
     *self = *parts;
@@ -104,9 +119,9 @@ static nce_status define_space(nce_context *context, const nce_family *family, n
     nce_space fixed;
     if (implied && columns.domain)
         NCE_FORMAT(context, &domain, "%s,%s", implied, columns.domain);
-    NCE_TRY(nce_space_parse(context, domain, inside, columns.names, columns.count, space));
+    NCE_TRY(nce_space_parse(context, domain, inside, columns.vectors, columns.names, columns.count, space));
     if (implied)
-        NCE_TRY(nce_space_parse(context, implied, NULL, columns.names, columns.count, &fixed));
+        NCE_TRY(nce_space_parse(context, implied, NULL, NULL, columns.names, columns.count, &fixed));
     for (size_t j = 0; implied && j < columns.count; j++)
         if (space->domains[j].kind != fixed.domains[j].kind ||
             space->domains[j].is_category < fixed.domains[j].is_category)
@@ -117,10 +132,10 @@ static nce_status define_space(nce_context *context, const nce_family *family, n
         if (family == &nce_mixed)
             NCE_TRY(nce_suit_to_mixed(context, columns.names[j], columns.categories[j].count, own));
         else if (own->is_ordered ||
-                 (own->is_category && (family != &nce_potts || !columns.categories[j].count)))
+                 own->is_category != (columns.categories[j].count && j < columns.count - columns.given))
             return NCE_FAIL(
                 context, NCE_ERROR_USAGE,
-                "the domain 'category' is for --model=potts and mixed, and 'ordinal' for mixed");
+                "the domain 'ordinal' is for --model=mixed. 'category' is for that and potts; and in a formula, for just those responses that give an array its shape, as y does in 'a[y]=0'");
         if (own->is_category)
             own->high = (double)columns.categories[j].count - 1;
     }
@@ -152,40 +167,23 @@ static nce_status choose_sources(nce_context *context, const nce_fit_options *op
     return NCE_OK;
 }
 
-/* The name of a block, such as J, stands for all its parameters. */
 static nce_status define_limits(nce_context *context, const nce_fit_options *options,
                                 nce_density *density)
 {
     const nce_model *model = &density->component;
     const size_t count = model->reported;
     nce_parameters *self = &density->limits;
-    if (count + MOST_BLOCKS > NCE_MOST_NAMED)
+    if (count > NCE_MOST_NAMED)
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
             "this model has %zu parameters, and fixed values and bounds take at most %d", count,
-            NCE_MOST_NAMED - MOST_BLOCKS);
-    NCE_TRY(nce_parameters_new(context, count + MOST_BLOCKS, self));
+            NCE_MOST_NAMED);
+    NCE_TRY(nce_parameters_new(context, count, self));
     NCE_TRY(
         nce_list_parameters(context, model, density->columns, self->names, count, &(size_t){0}));
     for (size_t q = 0; q < count; q++)
         nce_parameters_add(self, self->names[q], NAN);
-    for (const nce_parameter_block *block = model->family->blocks; block->shape; block++)
-        for (size_t n = 0;
-             block->shape != NCE_SCALAR && n < 4 && block->names[n] && *block->names[n]; n++)
-            nce_parameters_add(self, block->names[n], NAN);
-    NCE_TRY(nce_constrain_parameters(context, options->bounds, options->fix, self));
-    for (; self->count > count; self->count--)
-        for (size_t q = 0, b = self->count - 1, length = strlen(self->names[b]); q < count; q++)
-            if (strncmp(self->names[q], self->names[b], length) == 0 &&
-                self->names[q][length] == '[' && !nce_is_fixed(self, q)) {
-                self->lower[q] = fmax(self->lower[q], self->lower[b]);
-                self->upper[q] = fmin(self->upper[q], self->upper[b]);
-            }
-    for (size_t q = 0; q < count; q++)
-        if (self->lower[q] > self->upper[q])
-            return NCE_FAIL(context, NCE_ERROR_USAGE, "the limits on '%s' leave it no value",
-                            self->names[q]);
-    return NCE_OK;
+    return nce_constrain_parameters(context, options->bounds, options->fix, self);
 }
 
 nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_columns *given,
@@ -205,7 +203,7 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
         NCE_TRY(nce_family_named(context, options->model, false, &self.family));
     else
         NCE_TRY(options->logp ? define_formula(context, options, given, &inside, &self)
-                              : nce_parse_parameters(context, options->params, &self.parameters));
+                              : nce_parse_parameters(context, options->params, NULL, &self.parameters));
     if (!options->model)
         NCE_TRY(nce_constrain_parameters(context, options->bounds, options->fix, &self.parameters));
     NCE_TRY(choose_sources(context, options, &self.family));

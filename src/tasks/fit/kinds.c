@@ -75,7 +75,7 @@ nce_status nce_settle_kinds(nce_context *context, const nce_table *table, const 
 {
     nce_space space;
     NCE_TRY(
-        nce_space_parse(context, columns->domain, NULL, columns->names, columns->count, &space));
+        nce_space_parse(context, columns->domain, NULL, NULL, columns->names, columns->count, &space));
     NCE_NEW(context, *has_categories, columns->count);
     columns->domain = "";
     for (size_t j = 0; j < columns->count; j++) {
@@ -99,7 +99,7 @@ nce_status nce_suit_to_mixed(nce_context *context, const char *name, size_t cate
                         name, categories);
     if (nce_is_binary(domain) || (domain->is_category && categories == 2))
         *domain = (nce_domain){NCE_COUNT, 0, 1, .is_category = true, .is_ordered = true};
-    if (domain->kind == NCE_SPHERE || domain->is_category != (categories > 1) ||
+    if (nce_is_surface(domain) || domain->is_category != (categories > 1) ||
         categories > NCE_MOST_LEVELS)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "column '%s' is constant, or has a domain that a mixed model does not take",

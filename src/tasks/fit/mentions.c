@@ -27,6 +27,30 @@ static nce_status add_listed(nce_context *context, const nce_fit_options *option
     return NCE_OK;
 }
 
+/* Until the model has its columns, a bare vector has all of the table's, and any column may be one
+ * of two categories. */
+static nce_status add_axes(nce_context *context, const nce_fit_options *options, nce_scope *scope,
+                           nce_mentions *self)
+{
+    nce_axis_list *axes = &scope->axes;
+    size_t *places;
+    NCE_NEW(context, places, scope->cols);
+    NCE_TRY(nce_parse_vectors(context, options->vector, scope->columns, scope->cols, 0, axes));
+    NCE_TRY(nce_write_vectors(context, *axes, &self->vectors));
+    for (nce_axis *vector = axes->each; vector < axes->each + axes->count; vector++) {
+        self->has_bare_vector |= !vector->size;
+        for (size_t i = 0; i < vector->size; i++)
+            self->is_named[vector->columns[i]] = true;
+        if (!vector->size)
+            *vector = (nce_axis){vector->name, scope->cols, places, scope->columns};
+    }
+    for (size_t j = 0; j < scope->cols; j++) {
+        places[j] = j;
+        axes->each[axes->count++] = (nce_axis){scope->columns[j], 2, places + j, NULL, true};
+    }
+    return NCE_OK;
+}
+
 static nce_status add_predictors(nce_context *context, const nce_fit_options *options,
                                  nce_scope *scope, nce_parameters *parameters, nce_mentions *self)
 {
@@ -58,7 +82,13 @@ static nce_status add_predictors(nce_context *context, const nce_fit_options *op
             add_given(self, j);
     scope->parameters = parameters;
     scope->predictors = count;
-    return nce_inner_parameters(context, options, all, count, parameters);
+    NCE_TRY(add_axes(context, options, scope, self));
+    NCE_TRY(nce_inner_parameters(context, options, all, count, scope->axes, parameters));
+    for (size_t j = 0; j < parameters->count; j++)
+        for (size_t r = 0; parameters->arrays[j] && r < parameters->arrays[j]->rank; r++)
+            if (parameters->arrays[j]->axes[r].is_categorical)
+                self->is_factor[*parameters->arrays[j]->axes[r].columns] = true;
+    return NCE_OK;
 }
 
 /* A given column of words is a factor, on which no arithmetic can be done. */
@@ -81,6 +111,7 @@ static nce_status add_words(nce_context *context, const nce_table *table, const 
             const nce_node *operand = &scope->expression->nodes[side ? node->b : node->a];
             const size_t j = operand->a;
             if (operand->kind == NCE_COLUMN && j < table->cols && self->is_factor[j] &&
+                !(node->operation == NCE_EQUAL && scope->parameters->elements) &&
                 nce_table_is_text(table, j) && !nce_table_is_pair(table, j))
                 return NCE_FAIL(context, NCE_ERROR_INPUT,
                                 "%s: column '%s' holds words, so it can only be a term of a linear "
@@ -113,14 +144,18 @@ nce_status nce_find_mentions(nce_context *context, const nce_fit_options *option
     NCE_NEW(context, self->censors, table->cols);
     NCE_TRY(nce_mark_censoring_columns(context, options, table, self->censors));
     NCE_TRY(add_listed(context, options, table, self));
-    if (!options->logp || (options->columns && !options->linear && !self->given_count))
+    const bool has_indices = nce_nodes_for(options) == NCE_MOST_NODES;
+    if (!options->logp || (options->columns && !options->linear && !self->given_count && !has_indices))
         return NCE_OK;
     nce_parameters parameters;
     nce_scope scope;
     nce_comparison *conditions;
     size_t unused;
     NCE_TRY(nce_scope_of_table(context, table, &scope));
+    NCE_TRY(has_indices ? nce_expression_of_size(context, NCE_MOST_NODES, &scope.expression) : NCE_OK);
     NCE_TRY(add_predictors(context, options, &scope, &parameters, self));
+    if (self->has_bare_vector) /* so the formula does not choose the columns */
+        return add_words(context, table, &scope, self);
     NCE_TRY(nce_parse_formula(context, &scope, "the formula", options->logp, &unused));
     if (options->inside)
         NCE_TRY(nce_parse_conditions(context, &scope, "the region", options->inside, &conditions,

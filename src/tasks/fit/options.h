@@ -6,6 +6,8 @@
 #include "solve/solve.h"
 #include "tasks/options.h"
 
+#include <string.h>
+
 struct nce_fit_options {
     const nce_option *table;
     NCE_FIT_OPTIONS(NCE_OPTION_FIELD)
@@ -24,6 +26,11 @@ static inline const char *nce_weights_column(const nce_fit_options *self)
     return self->weights ? self->weights : self->sampling_weights;
 }
 
+static inline size_t nce_nodes_for(const nce_fit_options *self)
+{
+    return self->vector || (self->params && strchr(self->params, '[')) ? NCE_MOST_NODES : NCE_USUAL_NODES;
+}
+
 bool nce_drops_gaps(const nce_fit_options *self);
 bool nce_sets_noise(const nce_fit_options *self);
 bool nce_wants_theorem_3(const nce_fit_options *self);
@@ -37,6 +44,7 @@ typedef struct nce_columns {
     nce_categories *categories; /* of each */
     const char *alphabet;       /* of an alignment, whose every column has those categories */
     const char *letter_case;
+    const char *vectors; /* with every column named */
     nce_knots knots;
 } nce_columns;
 
@@ -57,7 +65,9 @@ nce_status nce_suit_to_mixed(nce_context *context, const char *name, size_t cate
 typedef struct nce_mentions {
     bool *is_named;                       /* in a formula, a linear predictor or the region */
     bool *is_given, *is_factor, *is_term; /* a term has it as it is, with no factor() */
+    bool has_bare_vector;
     bool *censors;                        /* it is in a condition of censoring */
+    const char *vectors;                  /* with every column named, unless a name was bare */
     size_t *given, given_count;           /* in their order */
 } nce_mentions;
 
@@ -85,7 +95,7 @@ nce_status nce_load_categories(nce_context *context, const nce_result *fit, nce_
 
 /* define.c: a formula's own parameters, after one for each linear predictor. */
 nce_status nce_inner_parameters(nce_context *context, const nce_fit_options *options,
-                                const nce_terms *terms, size_t predictors, nce_parameters *self);
+                                const nce_terms *terms, size_t predictors, nce_axis_list axes, nce_parameters *self);
 /* The model and its space. The data settle the rest. It counts the knots that the model uses. */
 nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_columns *given,
                       nce_density *density);

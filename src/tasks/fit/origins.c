@@ -96,15 +96,11 @@ nce_status nce_draw_origins(nce_context *context, const nce_result *fit, const n
     for (int pass = 0; pass < 4; pass++) {
         for (size_t i = 0; i < nce_padded(rows); i++) {
             const double *own = clusters + nce_random_index(&random, shares, k) * width + 1;
-            double square = 0;
             for (size_t j = 0; !isfinite(values[i]) && j < space->cols; j++)
-                square += pow(nce_source_column(drawn, j)[i] =
-                                  nce_draw_near(&space->domains[j], own[2 * j],
-                                                own[2 * j + 1] * pow(0.1, pass), &random),
-                              2);
-            for (size_t j = 0; square > 0 && space->domains->kind == NCE_SPHERE && j < space->cols;
-                 j++)
-                nce_source_column(drawn, j)[i] /= sqrt(square);
+                nce_source_column(drawn, j)[i] = nce_draw_near(
+                    &space->domains[j], own[2 * j], own[2 * j + 1] * pow(0.1, pass), &random);
+            if (nce_is_surface(space->domains) && !isfinite(values[i]))
+                nce_project_row(space, drawn, i);
         }
         NCE_TRY(nce_density_apply(context, density, drawn, values, NULL));
     }

@@ -2,6 +2,7 @@
 #include "core/linalg.h"
 #include "models/predictors.h"
 #include "stats/distributions.h"
+#include "models/formula/derive.h"
 #include "tasks/fit/fit.h"
 
 #include <math.h>
@@ -31,11 +32,11 @@ static nce_status evaluate(nce_context *context, const subject *self, nce_expres
     size_t *roots;
     NCE_NEW(context, roots, m + 1);
     *roots = node;
-    NCE_TRY(nce_expression_gradient(context, expression, node, NCE_PARAMETER, m, roots + 1));
+    NCE_TRY(nce_expression_gradient(context, expression, node, m, roots + 1));
     NCE_TRY(nce_program_new(context, expression, &(nce_stage){roots, m + 1}, 1, 1, &program));
     nce_program_load(&program, self->values, 0);
     for (size_t r = 0; r <= m; r++)
-        out[r] = *nce_program_result(&program, roots[r], NULL, NULL, 0).values;
+        out[r] = nce_program_scalar(&program, roots[r], 0);
     return NCE_OK;
 }
 

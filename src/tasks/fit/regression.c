@@ -59,7 +59,7 @@ static nce_status read_categories(nce_context *context, const regression *self, 
     for (size_t i = 0; i < table->rows; i++) {
         const double own = nce_table_value(table, i, place);
         if (x[i] != (double)known->count)
-            x[i] = isnan(x[i]) ? NAN : known->values[(size_t)x[i]];
+            x[i] = isnan(x[i]) || j < self->responses ? x[i] : known->values[(size_t)x[i]];
         else if (level && *level && !nce_table_is_text(table, place) && (own == 0 || own == 1) &&
                  !strchr("+-.0123456789", *level))
             x[i] = own;
@@ -170,18 +170,25 @@ static nce_status warn_of_empty_rows(nce_context *context, const regression *sel
                  : NCE_OK;
 }
 
-static nce_status set_log_density(nce_context *context, const regression *self)
+/* Gives room for the table's rows, with the values of those that are kept first. */
+static nce_status find_log_density(nce_context *context, const regression *self, double **values)
 {
     nce_model model;
     nce_source stored;
-    size_t outside = 0;
     NCE_TRY(nce_normalized_new(context, &self->density, NULL, 1, &model));
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, self->table->rows, 1, &stored));
     stored.rows = self->rows.rows;
     model.order = 0;
     nce_model_load(&model, self->density.theta, 1, model.size);
-    NCE_TRY(nce_store_outputs(context, &model, &self->rows, &stored));
-    double *values = stored.values;
+    *values = stored.values;
+    return nce_store_outputs(context, &model, &self->rows, &stored);
+}
+
+static nce_status set_log_density(nce_context *context, const regression *self)
+{
+    size_t outside = 0;
+    double *values;
+    NCE_TRY(find_log_density(context, self, &values));
     for (size_t i = 0; i < self->rows.rows; outside += isinf(values[i++]) != 0)
         for (size_t j = 0; j < self->responses; j++) {
             const double y = nce_source_column(&self->rows, j)[i];
@@ -195,6 +202,37 @@ static nce_status set_log_density(nce_context *context, const regression *self)
                          self->table->name, outside));
     nce_spread_rows(values, 1, self->kept, self->rows.rows, self->table->rows);
     return nce_set_log_density(context, values, self->table->rows);
+}
+
+static nce_status save_response_categories(nce_context *context, const regression *self)
+{
+    nce_columns responses = self->columns;
+    responses.count = self->responses;
+    responses.given = 0;
+    return nce_save_categories(context, responses);
+}
+
+/* Categories have no mean, but a probability for each. */
+static nce_status predict_categories(nce_context *context, const regression *self)
+{
+    const size_t count = self->columns.categories->count, rows = self->rows.rows;
+    double *all, *own;
+    if (self->responses > 1 || !nce_is_jointly_integrable(&self->density))
+        return NCE_FAIL(context, NCE_ERROR_USAGE,
+                        "categories are predicted for one response alone; draw several with nce sample");
+    NCE_NEW(context, all, self->table->rows * count);
+    NCE_TRY(self->has_responses ? set_log_density(context, self) : NCE_OK);
+    for (size_t c = 0; c < count && rows; c++) {
+        for (size_t i = 0; i < nce_padded(rows); i++)
+            nce_source_column(&self->rows, 0)[i] = (double)c;
+        NCE_TRY(find_log_density(context, self, &own));
+        for (size_t i = 0; i < rows; i++)
+            all[i * count + c] = exp(own[i]);
+    }
+    nce_spread_rows(all, count, self->kept, rows, self->table->rows);
+    NCE_TRY(nce_append_text(context, nce_key_columns, *self->columns.names));
+    NCE_TRY(save_response_categories(context, self));
+    return nce_put_matrix(context, nce_key_probabilities, all, self->table->rows, count);
 }
 
 /* The standard normal's value with that share below it. */
@@ -213,6 +251,9 @@ nce_status nce_predict_responses(nce_context *context, const nce_result *fit, co
     nce_response_summary *found = NULL;
     double *level, *values, *reaches;
     NCE_TRY(read_rows(context, fit, data, &self));
+    for (size_t j = 0; j < self.responses; j++)
+        if (self.columns.categories[j].count)
+            return predict_categories(context, &self);
     NCE_TRY(nce_saved_values(context, fit, nce_key_level, 1, 1, &level));
     if (self.rows.rows && self.has_responses)
         NCE_TRY(nce_censor_as_fitted(context, fit, &self.density, data, self.kept, &self.rows));
@@ -292,6 +333,7 @@ static nce_status sample(nce_context *context, const nce_result *fit, const nce_
     nce_spread_rows(values, self.responses, self.kept, self.rows.rows, given->rows);
     NCE_TRY(nce_put_text(context, nce_key_sampler,
                          nce_is_jointly_integrable(&self.density) ? "exact" : "chains"));
+    NCE_TRY(save_response_categories(context, &self));
     return nce_put_sample(context, &self.density, values, given->rows);
 }
 

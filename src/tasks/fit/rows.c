@@ -227,11 +227,10 @@ static nce_status refuse_row(nce_context *context, const nce_fit_input *self, si
     const nce_space *space = &self->density.space;
     const char *file = self->table->name;
     const size_t number = self->kept[row] + 1;
-    double square = 0;
+    const double size = nce_size_of_row(space, &self->data, row);
     for (size_t j = 0; j < space->cols; j++) {
         const nce_domain *domain = &space->domains[j];
         const double value = nce_source_column(&self->data, j)[row];
-        square += value * value;
         if (nce_domain_holds(domain, value) || nce_is_gap(self->gaps, row, j))
             continue;
         if (domain->kind == NCE_BINARY)
@@ -244,14 +243,19 @@ static nce_status refuse_row(nce_context *context, const nce_fit_input *self, si
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s: row %zu, column '%s', is %.15g, outside its domain, %s%s", file,
                         number, self->density.columns[j], value, text ? text : "",
-                        value == 0 && domain->kind == NCE_POSITIVE ? " (0..inf allows zero)" : "");
+                        value == 0 && domain->kind == NCE_POSITIVE ? " (0..inf allows zero)" : domain->kind == NCE_SIMPLEX ? ", whose shares are all above 0" : "");
     }
-    if (space->domains->kind == NCE_SPHERE && fabs(square - 1) > 1e-9)
+    if (space->domains->kind == NCE_SPHERE && fabs(size - 1) > 5e-10)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s: row %zu has length %g in the model's %zu columns, outside the domain: "
                         "a sphere needs unit vectors. "
                         "Name its columns with --columns, or divide each row by its length",
-                        file, number, sqrt(square), space->cols);
+                        file, number, size, space->cols);
+    if (space->domains->kind == NCE_SIMPLEX && fabs(size - 1) > 1e-9)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "%s: row %zu adds to %g in the model's %zu columns, and shares on a simplex "
+                        "add to 1. Name its columns with --columns, or divide each row by its total",
+                        file, number, size, space->cols);
     return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: row %zu is outside the region '%s'", file,
                     number, self->options->inside);
 }

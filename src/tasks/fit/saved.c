@@ -14,6 +14,7 @@ static const struct {
 } texts[] = {
     {nce_key_logp, offsetof(nce_fit_options, logp)},
     {nce_key_params, offsetof(nce_fit_options, params)},
+    {nce_key_vector, offsetof(nce_fit_options, vector)},
     {nce_key_bounds, offsetof(nce_fit_options, bounds)},
     {nce_key_domain, offsetof(nce_fit_options, domain)},
     {nce_key_inside, offsetof(nce_fit_options, inside)},
@@ -178,6 +179,8 @@ nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
             NCE_TRY(nce_put_text(context, texts[t].name, *text_of(self->options, t)));
     if (self->columns.domain)
         NCE_TRY(nce_put_text(context, nce_key_domain, self->columns.domain));
+    if (self->columns.vectors)
+        NCE_TRY(nce_put_text(context, nce_key_vector, self->columns.vectors));
     NCE_TRY(nce_put_number(context, nce_key_units, (double)self->options->units));
     NCE_TRY(nce_put_number(context, nce_key_k, (double)density->k));
     NCE_TRY(nce_put_number(context, nce_key_table_columns, (double)self->table->cols));
@@ -289,7 +292,7 @@ nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_densi
     NCE_TRY(nce_fit_set_like(context, &options, fit));
     NCE_TRY(nce_warn_if_unfinished(context, fit));
     nce_columns columns = {NULL, nce_result_rows(fit, nce_key_columns),
-                           nce_result_rows(fit, nce_key_given), options.domain};
+                           nce_result_rows(fit, nce_key_given), options.domain, .vectors = options.vector};
     NCE_NEW(context, columns.names, columns.count);
     for (size_t j = 0; j == 0 || j < columns.count; j++) {
         const char *name;
