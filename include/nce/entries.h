@@ -9,7 +9,7 @@
     /* Any result */ \
     X(warnings, TEXTS, true, "what the user should know") \
     X(unsaved, TEXTS, false, "the warnings and entries that tell of the input, which a model file leaves out") \
-    X(task, TEXT, true, "what made it: fit, cluster, images, states or checkpoint") \
+    X(task, TEXT, true, "what made it: fit, network, cluster, images, states or checkpoint") \
     X(model, TEXT, true, "the model's name") \
     X(method, TEXT, true, "the method's name") \
     X(converged, FLAG, true, "whether the fit reached its minimum") \
@@ -85,7 +85,7 @@
     X(noise_rows, COUNT, true, "the rows of noise within the domain") \
     X(monte_carlo_error, NUMBER, true, "that the chains leave in the estimates, in standard errors") \
     X(effective_sample_size, NUMBER, true, "of the importance weights, for is") \
-    X(updates, COUNT, true, "the steps that cd took") \
+    X(updates, COUNT, true, "the steps that cd or a network took") \
     X(step_size, NUMBER, true, "of its chains") \
     X(acceptance, NUMBER, true, "the share of their moves that were accepted") \
     X(logp, TEXT, true, "the formula") \
@@ -121,6 +121,16 @@
     X(relaxation, COUNT, true, "the steps that the fit's chains took for each independent draw") \
     X(proposal, NUMBERS, true, "in older files, a noise in their place") \
     X(base_fields, NUMBERS, true, "or the independent columns from which it anneals them") \
+    /* nce_fit, of a network */ \
+    X(base_normals, NUMBERS, true, "the mixture that the network multiplies: each normal's natural parameters, and its weight") \
+    X(network_share, NUMBER, true, "the factor on the network's output") \
+    X(network_cap, NUMBER, true, "the most that the output counts as") \
+    X(held_out_rows, COUNT, true, "the rows that chose when to stop") \
+    X(held_out_log_density, NUMBER, true, "their mean log density") \
+    X(network_gain, NUMBER, true, "what the network adds to that") \
+    X(bulk_normal, NUMBERS, true, "one wide normal, which measures the distance from the bulk of the rows") \
+    X(density_levels, NUMBERS, true, "log densities of standardized rows, each with the share of held-out rows that is as low") \
+    X(bulk_levels, NUMBERS, true, "the same under that normal") \
     /* nce_compare */ \
     X(criterion, TEXT, false, "the entry by which the models rank") \
     /* nce_sample */ \
@@ -167,6 +177,7 @@
     X(deviance, NUMBERS, false, "twice what each row would gain with a first linear predictor of its own") \
     X(cluster, COUNTS, false, "each row's likeliest cluster") \
     X(posterior, NUMBERS, false, "rows × k") \
+    X(anomaly, NUMBERS, false, "under a network, minus the log of the share of held-out rows that are as unusual") \
     X(outlier, NUMBERS, false, "the share of the fitted rows that are more typical than each row") \
     X(view_x, NUMBERS, false, "each row's place across the principal plane") \
     X(view_y, NUMBERS, false, "and up it") \

@@ -27,10 +27,22 @@ typedef struct nce_fit_options nce_fit_options;
  * @param rows The number of rows, of which the last few may only pad the block.
  * @param log_density Set `log_density[i]` to log p̃ of row i.
  * @param scores Set `scores[j * rows + i]` to the derivative of that in `theta[j]`. It is NULL
- *     after nce_fit_set_differences.
+ *     after nce_fit_set_differences, for a network, and wherever an nce_gradient_fn serves instead.
  */
 typedef void (*nce_density_fn)(void *user, const double *theta, const double *columns,
                                size_t stride, size_t rows, double *log_density, double *scores);
+
+/**
+ * The gradient of a weighted sum of log p̃ over a block: a vector-Jacobian product, as reverse-mode
+ * differentiation gives it. It is called just after the nce_density_fn, on the same thread, and
+ * unless there are several starts or components, with the same arguments.
+ *
+ * @param weights One for each row.
+ * @param gradient Add to `gradient[j]` the sum over i of `weights[i]` times the derivative of row
+ *     i's log p̃ in `theta[j]`.
+ */
+typedef void (*nce_gradient_fn)(void *user, const double *theta, const double *columns,
+                                size_t stride, size_t rows, const double *weights, double *gradient);
 
 /**
  * Is shown the estimates after each step of a fit.
@@ -88,6 +100,24 @@ NCE_API void nce_fit_set_function(nce_fit_options *self, nce_density_fn function
  *     The default is false.
  */
 NCE_API void nce_fit_set_differences(nce_fit_options *self, bool enabled);
+
+/**
+ * Gives a function of your own a gradient, which spares most calls for its scores.
+ *
+ * @param gradient It gets the function's `user`. NULL, the default, for none.
+ */
+NCE_API void nce_fit_set_gradient(nce_fit_options *self, nce_gradient_fn gradient);
+
+/**
+ * Makes a function of your own a network, which has a gradient and no named parameters. It is
+ * trained by minibatches on standardized columns, and multiplies a mixture of normals that is
+ * learned first. The fit has no standard errors, and takes no option but the columns. nce_predict
+ * and nce_sample serve it.
+ *
+ * @param start The weights to start from; or NULL for no network.
+ * @param count Their number.
+ */
+NCE_API void nce_fit_set_network(nce_fit_options *self, const double *start, size_t count);
 
 /**
  * Supplies the function of a fit that was made with nce_fit_set_function, since a result cannot

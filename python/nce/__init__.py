@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from nce._load import info, load
     from nce._mixture import Mixture
     from nce._model import Model, Plot
+    from nce._network import NeuralFit
     from nce._states import TimeContrastive
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "InputError",
     "Mixture",
     "Model",
+    "NeuralFit",
     "NumericError",
     "Plot",
     "TimeContrastive",
@@ -50,6 +52,7 @@ _HOMES = {
     "_load": ["info", "load"],
     "_mixture": ["Mixture"],
     "_model": ["Model", "Plot"],
+    "_network": ["NeuralFit"],
     "_states": ["TimeContrastive"],
 }
 

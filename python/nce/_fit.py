@@ -9,8 +9,9 @@ import pandas as pd
 
 from nce._errors import UsageError
 from nce._fitted import Fit, data_table, named
-from nce._function import Function, Shapes, callback_of, flat_names
+from nce._function import Function, Shapes, callbacks_of, flat_names
 from nce._library import Call, Pointer, entries_of, ffi, lib
+from nce._network import FEW_WEIGHTS, Module, NeuralFit, as_network, bind
 from nce._options import listed, set_options, takes_options
 from nce._tables import as_column, is_path, plain, table_of
 
@@ -64,7 +65,7 @@ def fit(
     model: str | None = None,
     *,
     logp: LogDensity | None = None,
-    params: str | Mapping[str, Any] | None = None,
+    params: Any = None,
     weights: Any = None,
     sampling_weights: Any = None,
     groups: Any = None,
@@ -79,7 +80,7 @@ def fit(
     threads: int | None = None,
     device: str = "cpu",
     **options: Any,
-) -> Fit:
+) -> Any:
     """Fits a density whose normalizing constant Z is unknown, as the command `nce fit` does.
 
     Give either `model` or `logp`.
@@ -93,7 +94,8 @@ def fit(
         "fisher-bingham", "torus" or "linear".
     logp
         The log density without its Z: a formula such as `"(a-1)*log(x) - b*x"`, or a function of
-        a block of rows. See `Function`.
+        a block of rows (see `Function`). It may also be a network: a PyTorch module, or a JAX
+        function `logp(params, x)` with a tree of `params`.
     params
         Each parameter of `logp` with its start value, such as `{"a": 1, "b": 1}`. A formula
         may have arrays, such as `{"h[x]": 0, "P[x,x]": "spd"}` with `vector="x"`.
@@ -133,6 +135,9 @@ def fit(
     -------
     Fit
         The estimates with their standard errors, and the normalized density.
+    NeuralFit
+        For a tree, or a module of over 100 weights: the normalized density alone. `method` may
+        choose this for a smaller module, as "minibatch"; or the other for a larger, as "mcmle".
 
     Raises
     ------
@@ -150,10 +155,15 @@ def fit(
     FitWarning
         If the fit is doubtful, did not converge, or left part of the data out.
     """
+    network = given = as_network(logp, params)
+    if options["method"] == "minibatch" and network:
+        options["method"] = "auto"
+    elif isinstance(given, Module) and (len(given.start) <= FEW_WEIGHTS or options["method"] != "auto"):
+        network, (logp, params) = None, given.as_function()
     function = Function(logp) if callable(logp) else logp if isinstance(logp, Function) else None
     if model is not None and not (isinstance(model, str) and re.fullmatch(r"[\w-]*", model)):
         raise UsageError("model is the name of a built-in one: give a formula or function as logp")
-    starts, shapes = _starts(params)
+    starts, shapes = _starts(None if network else params)
     formula = None if function or logp is None else str(logp)
     spoken = f"{formula} {[options[name] for name in ('columns', 'domain', 'inside')]}"
     indexed = isinstance(data, pd.Series | pd.DataFrame)
@@ -178,14 +188,27 @@ def fit(
         set_noise(call, settings, noise)
         if function:
             names = entries_of(call.make("result", lib.nce_fit_columns, settings, table))
-            callback = callback_of(call, function, shapes, names, scored=True)
-            lib.nce_fit_set_function(settings, callback, ffi.NULL, call.text(starts))
+            density, gradient = (
+                bind(call, network, len(names["columns"]))
+                if network
+                else callbacks_of(call, function, shapes, names, scored=True)
+            )
+            lib.nce_fit_set_function(settings, density, ffi.NULL, call.text(starts))
+            lib.nce_fit_set_gradient(settings, gradient)
             lib.nce_fit_set_differences(settings, not function.has_scores)
+        if network:
+            start = ffi.from_buffer("double[]", network.start)
+            lib.nce_context_set_threads(call.context, 1)
+            lib.nce_fit_set_network(settings, start, len(start))
         entries = call.run(lib.nce_fit, settings, table)
+    if network:
+        return NeuralFit(entries, network)
     if function:
         entries["parameter_shapes"] = [
             " ".join([name, *map(str, shape)]) for name, shape in shapes.items()
         ]
     result = Fit(entries, function, data)
     result._inputs, result._layout = call.inputs, layout
+    if given and result.k == 1:
+        result.module = given.trained(entries["estimates"].ravel())
     return result

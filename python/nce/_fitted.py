@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nce._errors import UsageError
-from nce._function import Function, callback_of
+from nce._function import Function, callbacks_of
 from nce._library import Call, Entries, FilePath, Pointer, entries_of, ffi, io, lib, report, whole
 from nce._model import Model, Plot, written
 from nce._options import listed
@@ -39,7 +39,8 @@ class _Text(str):
 class Fit(Model):
     """The result of `nce.fit`: the estimates, and a density that scores and draws rows.
 
-    In a mixture, a parameter's name starts with its component, as "0:a" does.
+    In a mixture, a parameter's name starts with its component, as "0:a" does. After the fit of a
+    small PyTorch module, `module` is a copy of it with the estimates.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class Fit(Model):
         super().__init__(entries)
         self._function, self._data = function, data
         self._layout: dict[str, Any] = {}
+        self.module: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_data": None}
@@ -249,7 +251,7 @@ class Fit(Model):
         assert self._function
         lines = map(str.split, self.entries.get("parameter_shapes") or self.entries["parameters"])
         shapes = {name: tuple(map(int, sizes)) for name, *sizes in lines}
-        return callback_of(call, self._function, shapes, self.entries, scored)
+        return callbacks_of(call, self._function, shapes, self.entries, scored)[0]
 
     def _bind(self, call: Call) -> None:
         if self._function:

@@ -28,10 +28,22 @@ class Function:
 
     `scores(x, **params)` gives the derivative in each parameter, in their order or by name, each
     with the shape (rows, *the parameter's shape). Without it they are found by differences.
+
+    `gradient(x, weights, **params)` gives in the same way the derivatives of `weights @ logp`, each
+    with its parameter's shape. It spares most of the scores.
     """
 
     logp: Callable[..., Any]
     scores: Callable[..., Any] | None = None
+    gradient: Callable[..., Any] | None = None
+
+    @property
+    def has_gradient(self) -> bool:
+        return self.gradient is not None
+
+    def pull_back(self, x: Rows, weights: Any, params: dict[str, Any]) -> Any:
+        assert self.gradient
+        return self.gradient(*x, weights, **params)
 
     @property
     def has_scores(self) -> bool:
@@ -46,7 +58,17 @@ class Function:
 
 
 class _Torch(Function):
-    has_scores = True
+    has_scores = has_gradient = True
+
+    def pull_back(self, x: Rows, weights: Any, params: dict[str, Any]) -> Any:
+        import torch
+
+        tensors = {k: torch.tensor(v, requires_grad=True) for k, v in params.items()}
+        value = self.logp(*map(torch.tensor, x), **tensors)
+        found = torch.autograd.grad(
+            value, [*tensors.values()], torch.tensor(weights), materialize_grads=True
+        )
+        return [part.numpy() for part in found]
 
     def value(self, x: Rows, params: dict[str, Any]) -> Any:
         import torch
@@ -69,31 +91,35 @@ class _Torch(Function):
 
 
 class _Jax(Function):
-    has_scores = True
+    has_scores = has_gradient = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Jax, (self.logp,)
 
     @cached_property
-    def _compiled(self) -> tuple[Any, Any]:
+    def _compiled(self) -> tuple[Any, Any, Any]:
         import jax
 
         def once(params: dict[str, Any], x: Rows) -> Any:
             return self.logp(*x, **params)
 
-        return jax.jit(once), jax.jit(lambda *a: (once(*a), jax.jacfwd(once)(*a)))
+        both = jax.jit(lambda *a: (once(*a), jax.jacfwd(once)(*a)))
+        return jax.jit(once), both, jax.jit(jax.grad(lambda p, x, w: once(p, x) @ w))
 
-    def _run(self, which: int, x: Rows, params: dict[str, Any]) -> Any:
+    def _run(self, which: int, x: Rows, params: dict[str, Any], *weights: Any) -> Any:
         """Blocks are filled to one of two lengths, since each new one would be compiled."""
         import jax
 
         count = len(x[0])
-        filled = np.minimum(
-            np.arange(SHORT_BLOCK if count <= SHORT_BLOCK else BLOCK_ROWS), count - 1
-        )
+        places = np.arange(SHORT_BLOCK if count <= SHORT_BLOCK else BLOCK_ROWS)
+        filled = np.minimum(places, count - 1)
+        pulls = [own[filled] * (places < count) for own in weights]
         with jax.enable_x64():
-            out = self._compiled[which](params, tuple(part[filled] for part in x))
-        return jax.tree.map(lambda values: np.atleast_1d(values)[:count], out)
+            out = self._compiled[which](params, tuple(part[filled] for part in x), *pulls)
+        return out if weights else jax.tree.map(lambda values: np.atleast_1d(values)[:count], out)
+
+    def pull_back(self, x: Rows, weights: Any, params: dict[str, Any]) -> Any:
+        return self._run(2, x, params, weights)
 
     def value(self, x: Rows, params: dict[str, Any]) -> Any:
         return self._run(0, x, params)
@@ -104,7 +130,7 @@ class _Jax(Function):
 
 
 def from_torch(logp: Callable[..., Any]) -> Function:
-    """Adapts `logp(x, **params)` on float64 tensors. PyTorch's forward mode gives the scores."""
+    """Adapts `logp(x, **params)` on float64 tensors. Reverse mode gives its gradient."""
     return _Torch(logp)
 
 
@@ -128,73 +154,84 @@ def _fitted(what: str, values: Any, shape: tuple[int, ...]) -> Any:
         raise UsageError(
             f"{what} has the shape {values.shape}; for these rows it should be {shape}"
         )
-    return np.broadcast_to(values, shape)
+    return values if values.shape == shape else np.broadcast_to(values, shape)
 
 
-def callback_of(
-    call: Call, function: Function, shapes: Shapes, names: Entries, scored: bool
-) -> Pointer:
-    """The function as an nce_density_fn. An exception in it cancels the call."""
-    columns = len(names["columns"])
-    responses = columns - len(names.get("given", []))
-    ends = np.cumsum([0, *(np.prod(shape, dtype=int) for shape in shapes.values())])
-    parts = {name: slice(*ends[i : i + 2]) for i, name in enumerate(shapes)}
+def rows_of(values: Pointer, stride: int, rows: int, columns: int) -> Any:
+    """A copy of a block, since a traceback or the function itself may keep it."""
+    room = ffi.buffer(values, 8 * ((columns - 1) * stride + rows))
+    x = np.ndarray((rows, columns), float, room, strides=(8, 8 * stride)).copy("F")
+    x.flags.writeable = False
+    return x
 
-    def evaluate(theta: Any, x: Rows, out: Any, scores: Pointer) -> None:
-        params = {name: theta[parts[name]].reshape(shape)[()] for name, shape in shapes.items()}
-        if not (scored and scores):
-            value = np.asarray(function.value(x, params))
-            if scored and not function.has_scores and value.dtype in (np.float16, np.float32):
-                raise UsageError(f"logp gives {value.dtype}, but its differences need float64")
-            out[:] = _fitted("logp", value, out.shape)
-            return
-        value, found = function.value_and_scores(x, params)
-        out[:] = _fitted("logp", value, out.shape)
-        if not isinstance(found, Mapping):
-            found = found if isinstance(found, tuple | list) else [found]
-            if len(found) != len(shapes):
-                raise UsageError(
-                    f"scores must give a tuple, with a value for each of {list(shapes)}"
-                )
-            found = dict(zip(shapes, found, strict=True))
-        for name, shape in shapes.items():
-            own = _fitted(f"the score of {name}", found[name], (len(out), *shape))
-            every = doubles(scores, len(theta) * len(out)).reshape(-1, len(out))
-            every[parts[name]] = own.reshape(len(out), -1).T
 
-    def on_block(
-        _: Pointer,
-        theta: Pointer,
-        values: Pointer,
-        stride: int,
-        rows: int,
-        out: Pointer,
-        scores: Pointer,
-    ) -> None:
-        doubles(out, rows)[:] = 0
-        if scores:
-            doubles(scores, ends[-1] * rows)[:] = 0
+def as_callback(call: Call, kind: str, on_block: Callable[..., None]) -> Pointer:
+    """An exception in it cancels the call."""
+
+    def guarded(_: Pointer, *arguments: Any) -> None:
         if call.failure:
             return
         try:
-            x = np.ndarray(
-                (rows, columns),
-                float,
-                ffi.buffer(values, 8 * ((columns - 1) * stride + rows)),
-                strides=(8, 8 * stride),
-            ).copy("F")  # a traceback or the function itself may keep it
-            x.flags.writeable = False
-            sides = [side for side in (x[:, :responses], x[:, responses:]) if side.size]
             with np.errstate(all="ignore"):  # a search tries values at which there is no density
-                evaluate(
-                    doubles(theta, ends[-1]).copy(),
-                    tuple(side[:, 0] if side.shape[1] == 1 else side for side in sides),
-                    doubles(out, rows),
-                    scores,
-                )
+                on_block(*arguments)
         except BaseException as failure:
             call.cancel(failure)
 
     lib.nce_context_set_block_rows(call.context, BLOCK_ROWS)
-    call.kept.append(ffi.callback("nce_density_fn", on_block))
+    call.kept.append(ffi.callback(kind, guarded))
     return call.kept[-1]
+
+
+def _by_name(what: str, found: Any, shapes: Shapes) -> Mapping[str, Any]:
+    if isinstance(found, Mapping):
+        return found
+    found = found if isinstance(found, tuple | list) else [found]
+    if len(found) != len(shapes):
+        raise UsageError(f"{what} must give a tuple, with a value for each of {list(shapes)}")
+    return dict(zip(shapes, found, strict=True))
+
+
+def callbacks_of(
+    call: Call, function: Function, shapes: Shapes, names: Entries, scored: bool
+) -> tuple[Pointer, Pointer]:
+    """The function as an nce_density_fn, and its nce_gradient_fn or NULL."""
+    columns = len(names["columns"])
+    responses = columns - len(names.get("given", []))
+    ends = np.cumsum([0, *(np.prod(shape, dtype=int) for shape in shapes.values())]).tolist()
+    parts = {name: slice(*ends[i : i + 2]) for i, name in enumerate(shapes)}
+
+    def read(theta: Pointer, values: Pointer, stride: int, rows: int) -> tuple[Rows, dict[str, Any]]:
+        x, flat = rows_of(values, stride, rows, columns), doubles(theta, ends[-1]).copy()
+        sides = [side for side in (x[:, :responses], x[:, responses:]) if side.size]
+        params = {name: flat[parts[name]].reshape(shape)[()] for name, shape in shapes.items()}
+        return tuple(side[:, 0] if side.shape[1] == 1 else side for side in sides), params
+
+    def density(
+        theta: Pointer, values: Pointer, stride: int, rows: int, out: Pointer, scores: Pointer
+    ) -> None:
+        x, params = read(theta, values, stride, rows)
+        if not (scored and scores):
+            value = np.asarray(function.value(x, params))
+            if scored and not function.has_scores and value.dtype in (np.float16, np.float32):
+                raise UsageError(f"logp gives {value.dtype}, but its differences need float64")
+            doubles(out, rows)[:] = _fitted("logp", value, (rows,))
+            return
+        value, found = function.value_and_scores(x, params)
+        doubles(out, rows)[:] = _fitted("logp", value, (rows,))
+        found, every = _by_name("scores", found, shapes), doubles(scores, ends[-1] * rows)
+        for name, shape in shapes.items():
+            own = _fitted(f"the score of {name}", found[name], (rows, *shape))
+            every.reshape(-1, rows)[parts[name]] = own.reshape(rows, -1).T
+
+    def gradient(
+        theta: Pointer, values: Pointer, stride: int, rows: int, weights: Pointer, out: Pointer
+    ) -> None:
+        x, params = read(theta, values, stride, rows)
+        pulled = function.pull_back(x, doubles(weights, rows).copy(), params)
+        found = _by_name("gradient", pulled, shapes)
+        for name, shape in shapes.items():
+            own = _fitted(f"the gradient of {name}", found[name], shape)
+            doubles(out, ends[-1])[parts[name]] += own.ravel()
+
+    pulls = as_callback(call, "nce_gradient_fn", gradient) if function.has_gradient else ffi.NULL
+    return as_callback(call, "nce_density_fn", density), pulls

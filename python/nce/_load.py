@@ -10,11 +10,17 @@ from nce._errors import InputError, UsageError
 from nce._function import Function
 from nce._library import Call, Entries, FilePath, entries_of, io, lib
 from nce._model import ImageModel
+from nce._network import Module, as_network, is_module
 
 
-def _restore(entries: Entries, logp: Any, rate: float | None) -> Any:
+def _restore(entries: Entries, logp: Any, params: Any, rate: float | None) -> Any:
     match entries["task"]:
+        case "network":
+            if not (network := as_network(logp, params)):
+                raise UsageError("this is a network's fit: give one of its shape to nce.load, as logp")
+            return nce.NeuralFit(entries, network)
         case "fit":
+            logp = Module(logp).as_function()[0] if is_module(logp) else logp
             return nce.Fit(entries, Function(logp) if callable(logp) else logp)
         case "cluster":
             clustering = nce.DeepClustering(int(entries["k"]), method=entries["method"])
@@ -29,7 +35,7 @@ def _restore(entries: Entries, logp: Any, rate: float | None) -> Any:
     raise KeyError("task")
 
 
-def load(path: FilePath, *, logp: Any = None, rate: float | None = None) -> Any:
+def load(path: FilePath, *, logp: Any = None, params: Any = None, rate: float | None = None) -> Any:
     """Opens a model file.
 
     Parameters
@@ -37,13 +43,16 @@ def load(path: FilePath, *, logp: Any = None, rate: float | None = None) -> Any:
     path
         A file that `save` or the command's `-o` wrote.
     logp
-        The function of a fit that had one, since no file can hold it.
+        The function of a fit that had one, since no file can hold it. A network's weights are in
+        the file, so an untrained module serves.
+    params
+        For a JAX network, a tree of the shape that was fitted.
     rate
         The sampling rate of the arrays that a model of states will get.
 
     Returns
     -------
-    Fit, DeepClustering, TimeContrastive or Model
+    Fit, NeuralFit, DeepClustering, TimeContrastive or Model
         Whichever made the file. A `Mixture` opens as its `Fit`, and a model of images as a `Model`.
 
     Raises
@@ -58,7 +67,9 @@ def load(path: FilePath, *, logp: Any = None, rate: float | None = None) -> Any:
     with Call() as call:
         entries = entries_of(call.make("result", io.nce_read_model, fsencode(path)))
     try:
-        return _restore(entries, logp, rate)
+        return _restore(entries, logp, params, rate)
+    except UsageError:
+        raise
     except (KeyError, TypeError, ValueError) as cause:
         raise InputError(f"{path} is damaged, or not a finished model: {cause!r}") from cause
 

@@ -1,6 +1,8 @@
 /* A user's C function as a model. Its second derivatives are differences of its scores, and those
- * may be differences too. */
+ * may be differences too. With a gradient of its own, they are found only when they are needed. */
 #include "models/function.h"
+
+#include "core/linalg.h"
 
 #include <math.h>
 #include <string.h>
@@ -26,8 +28,13 @@ static nce_status create(nce_context *context, nce_model *self)
 {
     (void)context;
     self->size = self->definition.parameters.count;
-    self->work = 5 * self->size + 4;
+    self->work = self->definition.has_no_scores ? 0 : 5 * self->size + 4;
     return NCE_OK;
+}
+
+static bool is_lazy(const nce_model *self)
+{
+    return self->definition.gradient || self->definition.has_no_scores;
 }
 
 static void evaluate(const nce_model *self, const nce_block *block, const double *theta,
@@ -64,7 +71,8 @@ static void straddle(const nce_model *self, const nce_block *block, const double
         at[1] = fmin(theta[j] + width, given->upper[j]);
         for (size_t end = 0; end < 2; end++) {
             room->moved[j] = at[end];
-            evaluate(self, block, room->moved, room->ends + end * block->padded, room->unused);
+            evaluate(self, block, room->moved, room->ends + end * block->padded,
+                     is_lazy(self) ? NULL : room->unused);
         }
         const double bend =
             mean_bend(block, centre, room->ends, (theta[j] - at[0]) / (at[1] - at[0]));
@@ -109,9 +117,23 @@ static void call(const nce_model *self, const nce_block *block, const double *th
 
 static void forward(const nce_model *self, const nce_block *block, double *work, double *out)
 {
-    for (size_t s = 0; s < self->sets; s++)
-        call(self, block, self->theta + s * self->stride, work, out + s * block->padded,
-             work + s * self->size * block->padded);
+    for (size_t s = 0; s < self->sets; s++, out += block->padded)
+        if (is_lazy(self))
+            evaluate(self, block, self->theta + s * self->stride, out, NULL);
+        else
+            call(self, block, self->theta + s * self->stride, work, out,
+                 work + s * self->size * block->padded);
+}
+
+/* Leaves a set's scores where `forward` would. */
+static const double *find_scores(const nce_model *self, const nce_block *block, double *work,
+                                 size_t set)
+{
+    double *scores = work + set * self->size * block->padded;
+    if (is_lazy(self))
+        call(self, block, self->theta + set * self->stride, work,
+             spare_of(self, block, work).centre, scores);
+    return scores;
 }
 
 static void add_weighted(const nce_model *self, const nce_block *block, const double *scores,
@@ -121,19 +143,37 @@ static void add_weighted(const nce_model *self, const nce_block *block, const do
         sums[j] += block->kernels->dot(scores + j * block->padded, weights, block->padded);
 }
 
+/* A row with no density can spoil the user's gradient, but not the scores of the others. */
+static bool add_own_gradient(const nce_model *self, const nce_block *block, double *work, size_t set,
+                             const double *weights, double *gradient)
+{
+    const nce_definition *own = &self->definition;
+    double *sums = own->has_no_scores ? gradient
+                                      : memset(spare_of(self, block, work).moved, 0,
+                                               self->size * sizeof *sums);
+    own->gradient(own->user, self->theta + set * self->stride, block->values, block->stride,
+                  block->padded, weights, sums);
+    if (!own->has_no_scores && !isfinite(nce_dot(sums, sums, self->size)))
+        return false;
+    if (sums != gradient)
+        nce_add_scaled(gradient, 1, sums, self->size);
+    return true;
+}
+
 static void gradient(const nce_model *self, const nce_block *block, double *work,
                      const double *weights, double *gradient)
 {
-    for (size_t s = 0; s < self->sets; s++)
-        add_weighted(self, block, work + s * self->size * block->padded,
-                     weights + s * block->padded, gradient + s * self->stride);
+    for (size_t s = 0; s < self->sets; s++, weights += block->padded, gradient += self->stride)
+        if (!is_lazy(self) || !add_own_gradient(self, block, work, s, weights, gradient))
+            add_weighted(self, block, find_scores(self, block, work, s), weights, gradient);
 }
 
 static void scores(const nce_model *self, const nce_block *block, double *work, double *scores)
 {
     const size_t length = self->size * block->padded;
     for (size_t s = 0; s < self->sets; s++)
-        memcpy(scores + s * self->stride * block->padded, work + s * length, length * sizeof *work);
+        memcpy(scores + s * self->stride * block->padded, find_scores(self, block, work, s),
+               length * sizeof *work);
 }
 
 /* Leaves in the room's scores their derivative in parameter j. Its centre must hold log p̃. */
@@ -171,7 +211,7 @@ static void curvature(const nce_model *self, const nce_block *block, double *wor
 
 static void value(const nce_model *self, const nce_block *block, double *work, double *out)
 {
-    evaluate(self, block, self->theta, out, work);
+    evaluate(self, block, self->theta, out, is_lazy(self) ? NULL : work);
 }
 
 static void second_scores(const nce_model *self, const nce_block *block, double *work, double *out)
@@ -184,7 +224,8 @@ static void second_scores(const nce_model *self, const nce_block *block, double 
     }
 }
 
-/* For each parameter: the rows at which its score is far from the difference. */
+/* For each parameter: the rows at which its score is far from the difference; or all, if its
+ * gradient is. */
 static void count_wrong(const void *arguments, const nce_block *block, double *sums)
 {
     const nce_model *self = arguments;
@@ -197,6 +238,19 @@ static void count_wrong(const void *arguments, const nce_block *block, double *s
         const double usual = sqrt(block->kernels->dot(given, given, n) / (double)n);
         for (size_t i = 0; i < block->rows; i++)
             sums[j] += fabs(given[i] - found[i]) > 0.02 * (fabs(found[i]) + usual) + 1e-8;
+    }
+    if (!self->definition.gradient)
+        return;
+    double *weights = room.out, *pulled = memset(room.theta, 0, self->size * sizeof *pulled);
+    evaluate(self, block, self->theta, room.centre, NULL);
+    for (size_t i = 0; i < n; i++)
+        weights[i] = i < block->rows ? 1 + (double)(i % 3) : 0;
+    const bool is_finite = add_own_gradient(self, block, block->scratch, 0, weights, pulled);
+    for (size_t j = 0; is_finite && j < self->size; j++) {
+        const double *found = room.scores + j * n,
+                     size = sqrt((double)n * block->kernels->dot(found, found, n));
+        if (fabs(pulled[j] - block->kernels->dot(found, weights, n)) > 0.02 * size + 1e-8)
+            sums[j] += (double)block->rows;
     }
 }
 

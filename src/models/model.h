@@ -125,8 +125,10 @@ typedef struct nce_definition {
     nce_expression *expression;
     size_t root;
     nce_density_fn function;
+    nce_gradient_fn gradient; /* may be NULL */
     void *user;
-    bool differences; /* the function gives no scores */
+    bool differences;   /* the function gives no scores */
+    bool has_no_scores; /* and none are asked for */
 
     /* A formula with linear predictors is made of parts: a formula for each, and last its own. */
     struct nce_definition *parts;

@@ -9,6 +9,7 @@
 enum { MOST_FINALISTS = 3, MOST_TRIED = 8, HESSIANS = 4, MOST_ROUNDS = 15 };
 /* In nats: the same minimum, about the same, and too close to call on a little noise. */
 static const double SAME = 0.02, ALIKE = 0.5, CLOSE = 2;
+static const double FAR = 10; /* times a start value */
 static const nce_stopping ROUGH = {0.1, 0.1, 300}, FINE = {1e-3, 1e-3, 3000};
 
 /* What the small components of a mixture cost in the choice among its minima: a few rows that
@@ -153,6 +154,36 @@ static nce_status score_starts(nce_context *context, const nce_problem *problem,
     return NCE_OK;
 }
 
+/* From far off, a parameter may run towards a limit of the family, as Student's ν does towards the
+ * normal, where it no longer matters. Once the others have arrived, it starts again. */
+static nce_status return_from_limits(nce_context *context, const nce_problem *problem,
+                                     nce_solution *solution)
+{
+    const nce_parameters *given = &problem->density->component.definition.parameters;
+    const nce_objective *objective = &solution->objective;
+    const size_t m = objective->model->size;
+    double *theta = solution->minimum.theta, *trial, here, beyond;
+    NCE_NEW(context, trial, m);
+    for (size_t j = 0; j < given->count; j++) {
+        if (given->arrays[j] || !(fabs(theta[j]) > FAR * fmax(1, fabs(given->start[j]))))
+            continue;
+        nce_minimum again;
+        memcpy(trial, theta, m * sizeof *trial);
+        trial[j] *= 2;
+        NCE_TRY(nce_objective_value(context, objective, theta, &here));
+        NCE_TRY(nce_objective_value(context, objective, trial, &beyond));
+        trial[j] = given->start[j];
+        const nce_status status = beyond < here + CLOSE
+                                      ? nce_objective_minimize(context, objective, trial, 1, ROUGH, &again)
+                                      : NCE_ERROR_NUMERIC;
+        if (status != NCE_ERROR_NUMERIC)
+            NCE_TRY(status);
+        if (status == NCE_OK && *again.values < here - ALIKE)
+            memcpy(theta, trial, m * sizeof *theta);
+    }
+    return NCE_OK;
+}
+
 static nce_status refine_best(nce_context *context, const nce_problem *problem, double *theta,
                               const double *scores, const size_t *order, nce_solution *best)
 {
@@ -172,8 +203,10 @@ static nce_status refine_best(nce_context *context, const nce_problem *problem, 
         nce_solution trial = *best;
         trial.minimum.theta = theta + order[i] * best->objective.model->size;
         trial.curvature = spare;
-        if (problem->k == 1 && !part->convex && !nce_is_built_in(part))
+        if (problem->k == 1 && !part->convex && !nce_is_built_in(part)) {
+            NCE_TRY(return_from_limits(context, problem, &trial));
             NCE_TRY(nce_tidy(context, problem, &trial.objective, trial.minimum.theta));
+        }
         NCE_TRY(nce_refine(context, problem, &trial));
         spare = trial.curvature;
         const double value = trial.minimum.loss +

@@ -90,6 +90,23 @@ void *nce_begin_options(void *options, const char *task)
     return options;
 }
 
+const char *nce_first_option_set(const nce_fit_options *options, const char *except)
+{
+    static const size_t sizes[] = {[NCE_OPTION_FLAG] = sizeof(bool), sizeof(size_t), sizeof(double),
+                                   sizeof(double), sizeof(nce_range), sizeof(nce_interval)};
+    nce_fit_options usual = {0};
+    nce_begin_options(&usual, "fit");
+    for (const nce_option *row = usual.table; row->name; row++) {
+        const char *own = (const char *)options + row->offset,
+                   *text = row->kind < NCE_OPTION_FLAG ? *(const char *const *)own : NULL;
+        if (strcmp(row->name, except) != 0 &&
+            (text ? strcmp(text, row->initial) != 0
+                  : memcmp(own, (const char *)&usual + row->offset, sizes[row->kind]) != 0))
+            return row->name;
+    }
+    return NULL;
+}
+
 /* What the option takes, if the text is not that. */
 static const char *what_is_wanted(nce_option_kind kind, const char *text)
 {

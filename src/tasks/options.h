@@ -15,9 +15,13 @@ typedef struct nce_interval {
     double low, high;
 } nce_interval, nce_INTERVAL_value;
 
+struct nce_fit_options;
+
 #define NCE_OPTION_FIELD(name, kind, ...) nce_##kind##_value name;
 
 /* Gives zeroed options their table and its defaults, and returns them. They may be NULL. */
 void *nce_begin_options(void *options, const char *task);
+/* The name of the first of a fit's options that is not at its default, but for one; or NULL. */
+const char *nce_first_option_set(const struct nce_fit_options *options, const char *except);
 
 #endif

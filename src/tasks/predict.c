@@ -1,5 +1,6 @@
 #include "tasks/predict.h"
 
+#include "tasks/network/network.h"
 #include "core/linalg.h"
 
 #include <math.h>
@@ -168,6 +169,8 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
         return nce_predict_clusters(context, fit, data, false);
     if (strcmp(task, "fit") == 0)
         return nce_predict_density(context, fit, data);
+    if (nce_is_network(fit))
+        return nce_predict_network(context, fit, data);
     if (strcmp(task, "images") == 0)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "a model from nce images takes pictures, not a table");

@@ -196,7 +196,8 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
                            options->units,
                            .categories = columns.categories,
                            .function = options->function,
-                           .user = options->user,
+                           .gradient = options->gradient,
+.user = options->user,
                            .differences = options->differences};
     const char *inside = options->inside;
     if (options->model)

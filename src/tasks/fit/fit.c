@@ -1,6 +1,7 @@
 /* A fit from start to end. */
 #include "tasks/fit/aligned.h"
 #include "tasks/fit/edges.h"
+#include "tasks/network/network.h"
 
 static nce_status require_distinct_rows(nce_context *context, const nce_fit_input *input)
 {
@@ -106,6 +107,8 @@ nce_status nce_fit(nce_context *context, const nce_fit_options *options, const n
 {
     nce_fit_input input;
     NCE_TRY(nce_call_begin(context));
+    if (options->start)
+        return nce_call_end(context, nce_fit_network(context, options, data), fit);
     nce_status status =
         nce_read_fit_input(context, options, nce_table_to_fit(options, data), NULL, &input);
     if (status == NCE_OK)

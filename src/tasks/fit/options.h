@@ -12,6 +12,9 @@ struct nce_fit_options {
     const nce_option *table;
     NCE_FIT_OPTIONS(NCE_OPTION_FIELD)
     nce_density_fn function;
+    nce_gradient_fn gradient;
+    const double *start; /* a network's weights */
+    size_t start_count;
     bool differences;
     void *user, *monitor_user;
     nce_monitor_fn monitor;
