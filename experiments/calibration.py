@@ -117,15 +117,16 @@ class Trial:
     error_gap: float = np.nan  # the largest, as a share
     log_z_gap: float = np.nan
     log_z_error: float = np.nan
+    lacks_errors: bool = False
 
     def is_within(self, factor: float, sigmas: float) -> bool:
-        """A log Z that is left out is not wrong, but it is not right either."""
+        """A log Z or an error that is left out is not wrong, but it is not right either."""
         log_z = not self.log_z_gap > min(0.1 * factor, sigmas * self.log_z_error + 1e-4)
-        return self.gap < LIMIT * factor and self.error_gap < 0.15 * factor and log_z
+        return self.gap < LIMIT * factor and not self.error_gap > 0.15 * factor and log_z
 
     @property
     def is_right(self) -> bool:
-        return self.is_within(1, 3) and not np.isnan(self.log_z_gap)
+        return self.is_within(1, 3) and not (np.isnan(self.log_z_gap) or self.lacks_errors)
 
     @property
     def is_wrong(self) -> bool:
@@ -147,8 +148,8 @@ def judge(report: Any, seconds: float, count: int, exact: tuple[Array, Array], a
     """`exact` is the estimates and their errors, and `at` gives the exact log Z."""
     found, own = np.array([[p["estimate"], p["se"]] for p in report["parameters"]], float).T
     log_z, error = np.array([report["log_z"], report["log_likelihood_se"] or 0], float)
-    gaps = np.abs((found - exact[0]) / exact[1]).max(), np.abs(own / exact[1] - 1).max()
-    return Trial(seconds, "", *gaps, abs(log_z - at(found)), error / count)
+    gaps = np.abs((found - exact[0]) / exact[1]).max(), np.fmax.reduce(np.abs(own / exact[1] - 1))
+    return Trial(seconds, "", *gaps, abs(log_z - at(found)), error / count, np.isnan(own).any())
 
 
 def array_trial(command: Path, family: ArrayFamily, count: int, seed: int) -> Trial:

@@ -106,7 +106,8 @@ double nce_sampler_cost(const nce_sampler *self)
     const double sweep = COLUMN_STEP * d + (model->change_work && !self->transforms
                                                 ? 2 * OPERATION * model->change_cost
                                                 : d * evaluation);
-    return (sweep + 2 * evaluation) * (double)(1 + self->leapfrogs);
+    const double scores = part->definition.differences ? (double)part->size * evaluation : 0;
+    return scores + (sweep + 2 * evaluation) * (double)(1 + self->leapfrogs);
 }
 
 nce_status nce_sampler_enter(nce_context *context, const nce_sampler *self, const nce_source *rows)

@@ -32,6 +32,9 @@ static inline const nce_parameters *nce_limits_of(const nce_density *self)
 nce_status nce_find_point_masses(nce_context *context, const nce_definition *formula,
                                  const nce_space *space, const char *const *names);
 
+/* typed_ising.c: makes a wide formula that is the Ising model that family's. */
+nce_status nce_recognize_ising(nce_context *context, const nce_space *space, nce_definition *self);
+
 /* Whether the space is the whole of that on which the family's closed forms hold. */
 bool nce_density_is_whole(const nce_density *self);
 /* Whether they give its log Z and a sampler. */

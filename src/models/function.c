@@ -1,5 +1,5 @@
 /* A user's C function as a model. Its second derivatives are differences of its scores, and those
- * may be differences too. With a gradient of its own, they are found only when they are needed. */
+ * may be differences too. Unless they come with every value, they are found only when they are needed. */
 #include "models/function.h"
 
 #include "core/linalg.h"
@@ -34,7 +34,7 @@ static nce_status create(nce_context *context, nce_model *self)
 
 static bool is_lazy(const nce_model *self)
 {
-    return self->definition.gradient || self->definition.has_no_scores;
+    return self->definition.gradient || self->definition.differences || self->definition.has_no_scores;
 }
 
 static void evaluate(const nce_model *self, const nce_block *block, const double *theta,
@@ -164,7 +164,7 @@ static void gradient(const nce_model *self, const nce_block *block, double *work
                      const double *weights, double *gradient)
 {
     for (size_t s = 0; s < self->sets; s++, weights += block->padded, gradient += self->stride)
-        if (!is_lazy(self) || !add_own_gradient(self, block, work, s, weights, gradient))
+        if (!self->definition.gradient || !add_own_gradient(self, block, work, s, weights, gradient))
             add_weighted(self, block, find_scores(self, block, work, s), weights, gradient);
 }
 

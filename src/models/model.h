@@ -138,6 +138,10 @@ typedef struct nce_definition {
     /* If not NULL, a row for each of θ. That of a coefficient which is held, as its column of the
      * design repeats others, has the sum of columns that is 0; and else zeros. */
     const double *aliases;
+
+    /* Of a formula that is a built-in model: each reported parameter's name, and its factor. */
+    const char *const *typed_names;
+    const double *typed_scales;
 } nce_definition;
 
 struct nce_model {

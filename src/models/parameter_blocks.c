@@ -118,6 +118,8 @@ nce_status nce_list_parameters(nce_context *context, const nce_model *model,
             NCE_TRY(list_by_category(&self, block, definition->categories, model->cols));
         else
             NCE_TRY(list_by_column(&self, block, model->cols));
+    for (size_t q = 0; definition->typed_names && q < nce_min(named, self.count); q++)
+        names[q] = definition->typed_names[q];
     *count = self.count;
     return NCE_OK;
 }

@@ -4,7 +4,7 @@
 #include "stats/moments.h"
 
 /* The error that the pairs leave in a row's log density grows with columns times parameters. */
-enum { FEWEST_PAIRS = 6000, PAIRS_FOR_EACH = 10, DATA_ROWS = 500, STRETCHED = 8 };
+enum { FEWEST_PAIRS = 6000, PAIRS_FOR_EACH = 10, FOR_A_PARAMETER = 50, DATA_ROWS = 500, STRETCHED = 8 };
 static const double MOST_VALUES = 3e7, MOST_WORK = 2e8;
 
 typedef struct drawing {
@@ -93,7 +93,7 @@ static size_t count_pairs(const nce_density *density, const nce_source *data)
 {
     const double d = (double)data->cols, m = (double)density->component.size + 1,
                  count = fmax(FEWEST_PAIRS, fmin(PAIRS_FOR_EACH * d * m,
-                                                 fmin(MOST_VALUES / (2 * d), MOST_WORK / m)));
+                                                 fmin(MOST_VALUES / (2 * d), fmax(MOST_WORK / m, FOR_A_PARAMETER * m))));
     return (size_t)(nce_space_is_all(&density->space, nce_is_binary) && !data->counts
                         ? fmin(count, d * (double)data->rows)
                         : count);

@@ -92,3 +92,39 @@ nce_status nce_explain_no_likelihood(nce_context *context, const nce_problem *pr
                     "may be sound: "
                     "give start values nearer the answer, or centre and scale its columns");
 }
+
+/* A fit on the edge still has a slope, and a small part of an error takes it over. */
+nce_status nce_check_matrices(nce_context *context, const nce_solution *solution, nce_status status)
+{
+    const nce_definition *definition = &solution->density.component.definition;
+    const nce_parameters *given = &definition->parameters;
+    const size_t width = given->count + 1, m = solution->problem.k * width,
+                 needed = nce_room_for_matrices(given);
+    double *room, *theta, *inverse = NULL;
+    if (!needed || (status != NCE_OK && status != NCE_ERROR_INPUT) || !solution->minimum.theta ||
+        solution->problem.settings.rough)
+        return status;
+    NCE_NEW(context, room, needed);
+    NCE_NEW(context, theta, m);
+    if (status == NCE_OK && solution->curvature.size == m) {
+        if (solution->minimum.decrement < NCE_CONVERGED)
+            return NCE_OK;
+        NCE_NEW(context, inverse, m * m);
+        NCE_TRY(nce_curvature_inverse(context, &solution->curvature, inverse));
+    }
+    for (size_t t = 0; t < m; t++) {
+        const size_t j = t % width;
+        const bool lowers = inverse && j < given->count && given->arrays[j] &&
+                            nce_is_on_diagonal(given->arrays[j], given->places[j]);
+        theta[t] = solution->minimum.theta[t] - (lowers ? 0.05 * sqrt(inverse[t * (m + 1)]) : 0);
+    }
+    for (const double *own = theta; own < theta + m; own += width) {
+        const nce_array *flat = nce_find_indefinite(given, own, 1e-7, room);
+        if (flat)
+            return NCE_FAIL(context, NCE_ERROR_INPUT,
+                            "the likelihood rises until '%s' is no longer positive definite. If the "
+                            "domain gives the density a Z even so, start that at 0 and sum over i<=j",
+                            flat->name);
+    }
+    return status;
+}

@@ -8,7 +8,8 @@
 
 enum { GUESSES = 1500, GUESS_ROWS = 500, MOST_PILOTED = 150 };
 
-/* The sums are the data's totals of the offset, of log p, and of each score and its square. */
+/* The sums are the data's totals of the offset, of log p, and of each score and its square.
+ * A model of order 0 leaves out the scores. */
 static void level_block(const void *arguments, const nce_block *block, double *sums)
 {
     const nce_model *model = arguments;
@@ -17,11 +18,12 @@ static void level_block(const void *arguments, const nce_block *block, double *s
            *work = scores + model->size * n;
     nce_block_weights(block, weights);
     model->family->forward(model, block, work, out);
-    model->family->scores(model, block, work, scores);
+    if (model->order)
+        model->family->scores(model, block, work, scores);
     if (block->source->offset)
         sums[0] += block->kernels->dot(weights, block->source->offset + block->first, n);
     sums[1] += block->kernels->dot(weights, out, n);
-    for (size_t j = 0; j < model->size; j++) {
+    for (size_t j = 0; model->order && j < model->size; j++) {
         block->kernels->multiply(out, weights, scores + j * n, n);
         sums[2 + 2 * j] += block->kernels->sum(out, n);
         sums[3 + 2 * j] += block->kernels->dot(out, scores + j * n, n);
@@ -52,8 +54,11 @@ static nce_status set_level(nce_context *context, const nce_problem *problem,
     double *sums;
     NCE_NEW(context, sums, job.sums);
     theta[part->size] = 0;
+    model->order = scales != NULL;
     nce_model_load(model, theta, 1, model->size);
-    NCE_TRY(nce_run(context, &job, single->sources, 1, sums));
+    const nce_status status = nce_run(context, &job, single->sources, 1, sums);
+    model->order = 1;
+    NCE_TRY(status);
     nce_scale(sums, 1 / nce_total_weight(single->sources, 1), job.sums);
     if (single->normalizer.kind != NCE_NO_Z)
         theta[part->size] = single->normalizer.kind == NCE_EXACT_Z
@@ -83,7 +88,7 @@ static nce_status loss_at_level(nce_context *context, const void *arguments, dou
 
 /* The best of many guesses, on a few rows and a little of the noise. */
 static nce_status screen(nce_context *context, const nce_problem *problem, nce_objective single,
-                         double *theta)
+ bool only_arrays, double *theta)
 {
     nce_source few[2];
     NCE_TRY(nce_source_thin(context, problem->contrast->sources, GUESS_ROWS, few));
@@ -93,7 +98,7 @@ static nce_status screen(nce_context *context, const nce_problem *problem, nce_o
     single.sources = few;
     single.count = 2;
     const nce_screening task = {problem, loss_at_level, &(rough_loss){problem, single},
-                                problem->density->component.convex ? 0 : GUESSES};
+                                problem->density->component.convex ? 0 : only_arrays ? GUESSES / 2 : GUESSES, .only_arrays = only_arrays};
     return nce_screen(context, &task, theta);
 }
 
@@ -129,6 +134,8 @@ nce_status nce_guess_starts(nce_context *context, const nce_problem *problem,
 {
     const size_t width = problem->density->component.size + 1;
     nce_model component = problem->density->component;
+    /* A guess at a scalar, made before the arrays fit, may lead towards a limit of the family. */
+    const bool twice = starts > 1 && nce_has_arrays(&component.definition.parameters);
     for (size_t s = 0; s < starts; s++) {
         nce_random random = nce_random_stream(context->seed, NCE_RANDOM_START, s);
         double *start = theta + s * width;
@@ -137,9 +144,11 @@ nce_status nce_guess_starts(nce_context *context, const nce_problem *problem,
         if (s == 0 && !nce_is_built_in(&component)) {
             NCE_TRY(nce_starts_from_likelihood(problem)
                         ? start_from_likelihood(context, problem, start)
-                        : screen(context, problem, *single, start));
+                        : screen(context, problem, *single, twice, start));
             NCE_TRY(nce_check_on_data(context, problem, start));
         }
+        if (s == 1 && twice)
+            NCE_TRY(screen(context, problem, *single, false, memcpy(start, theta, width * sizeof *start)));
         /* Odd starts lie near the user's, and even ones near the best guess. */
         component.definition.parameters.start =
             s % 2 ? theta : problem->density->component.definition.parameters.start;

@@ -264,25 +264,27 @@ nce_status nce_draw_own_samples(nce_context *context, nce_own_samples *self, con
 }
 
 nce_status nce_draw_for_curvature(nce_context *context, const nce_problem *problem,
-                                  nce_own_samples *self, const double *theta,
-                                  nce_objective *objective)
+                                  nce_own_samples *self, const double *theta, double times,
+ nce_objective *objective)
 {
     nce_simulation *run = self->run;
     const double m = (double)self->model->size;
-    const size_t wanted = (size_t)fmin(DRAWS_FOR_EACH * m, CURVATURE_WORK / (m * m)),
+    const size_t wanted = (size_t)fmin(self->gaps ? DRAWS_FOR_EACH * m : times * (double)run->chains.rows, CURVATURE_WORK / (m * m)),
                  count = nce_max(wanted, run->chains.rows),
                  steps = nce_min(MOST_SETTLING, SETTLING + 2 * run->relaxation);
     nce_source *samples = self->sources + 1;
     load(self, theta);
-    NCE_TRY(nce_gap_chains_new(context, problem, &run->sampler, theta, count / 2, self->gaps));
-    NCE_TRY(nce_run_gap_chains(context, self->gaps, theta, 2 * steps, 0, NULL));
+    if (self->gaps) {
+        NCE_TRY(nce_gap_chains_new(context, problem, &run->sampler, theta, count / 2, self->gaps));
+        NCE_TRY(nce_run_gap_chains(context, self->gaps, theta, 2 * steps, 0, NULL));
+        *self->sources = self->gaps->rows;
+    }
     NCE_TRY(nce_source_resample(context, &run->chains, count, samples));
     NCE_TRY(nce_advance(context, &run->sampler, steps, samples));
     if (run->sampler.transforms)
         NCE_TRY(nce_coordinates_apply(context, &run->sampler.coordinates, samples));
     samples->is_grid = true;
     samples->weight = 1;
-    *self->sources = self->gaps->rows;
     for (size_t s = 0; s < 2; s++)
         NCE_NEW(context, self->sources[s].offset, self->sources[s].stride);
     return set_offsets(context, self, objective, &(double){0});

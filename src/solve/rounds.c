@@ -13,6 +13,7 @@ enum { FIRST_STEPS = 16, GROWTH = 8, MOST_UNMIXED_STEPS = 1 << 13, MOST_HALVINGS
 enum { MOST_ROUNDS = 60, MOST_LARGE_STEPS = 128, MOST_BLOCKED = 6, MOST_RELAPSES = 4 };
 /* A chain must give this many independent draws, and so have forgotten its row of the data. */
 static const double DRAWS_A_CHAIN = 6, TETHER = 8;
+static const double RUNAWAY = 2; /* a squared step for each row, which no samples could cover */
 /* Shares of the samples that count after a step: for it to be trusted, and for it to be small. */
 static const double COVERED = 0.3, NEAR = 0.75;
 /* In standard errors: those that are aimed for, by the work that they take; and the most at all. */
@@ -108,6 +109,15 @@ static nce_status minimize(nce_context *context, const rounds *self, double *len
         NCE_TRY(nce_newton(context, objective, HESSIANS, &solution->minimum, &solution->curvature,
                            &settled));
     *length = 2 * (before - solution->minimum.loss - nce_objective_penalty(objective, theta));
+    if (!objective->tilt || !objective->in_users_units || self->is_large ||
+        *length < RUNAWAY * nce_total_weight(self->problem->data, 1))
+        return NCE_OK;
+    /* Along a parameter that flattens out, a line search can follow the tilt without end. */
+    memcpy(theta, self->samples.origin, objective->model->size * sizeof *theta);
+    solution->objective.in_users_units = false;
+    const nce_status status = minimize(context, self, length);
+    solution->objective.in_users_units = true;
+    return status;
     return NCE_OK;
 }
 
@@ -331,8 +341,7 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
     solution->objective.estimator = &nce_likelihood;
     solution->converged = *found == SETTLED;
     return problem->gaps && self->is_near
-               ? nce_draw_for_curvature(context, problem, &self->samples, solution->minimum.theta,
-                                        &solution->objective)
+               ? nce_draw_for_curvature(context, problem, &self->samples, solution->minimum.theta, 1, &solution->objective)
                : NCE_OK;
 }
 
@@ -393,5 +402,9 @@ nce_status nce_follow_own_samples(nce_context *context, const nce_problem *probl
     NCE_TRY(nce_sort_components(context, solution, &(bool){0}));
     NCE_TRY(nce_add_up(context, problem, solution));
     /* Second derivatives of log p̃ can be so large that a mass of 1.001 would spoil H. */
-    return self.is_large ? NCE_OK : nce_measure_curvature(context, solution);
+    NCE_TRY(self.is_large ? NCE_OK : nce_measure_curvature(context, solution));
+    return objective->in_users_units && !self.is_large && problem->k == 1 && !problem->gaps &&
+                   !nce_is_regression(problem->density)
+               ? nce_settle_curvature(context, &self.samples, solution)
+               : NCE_OK;
 }

@@ -14,6 +14,10 @@
 enum { LOCATIONS = 12, SCALES = 16, BY_COLUMN = LOCATIONS + SCALES };
 enum { HALVINGS = 50, SORTED_ROWS = 1000, MOST_COLUMNS = 20, TRIES_FOR_EACH = 12 };
 enum { MANY = 500 }; /* parameters, with which guesses are dear */
+/* The items of the menu that arrays mostly want: the median, and powers of the spread. */
+enum { MEDIAN, SPREAD = LOCATIONS, SQUARED = SPREAD + 7, INVERSE = SQUARED + 2, PRECISION = INVERSE + 2 };
+static const size_t OF_VECTORS[] = {MEDIAN, MEDIAN, SPREAD, INVERSE, PRECISION},
+                    OF_MATRICES[] = {PRECISION, PRECISION, INVERSE, SQUARED};
 static const double SHAPES[] = {0, 0.1, -0.1, 0.3, -0.3, 0.7, 1, -1, 1.5, 2.5, -2.5, 5, -5, 20};
 static const double FACTORS[] = {1e-3, 0.03, 0.3, 0.7, 1.4, 3, 30, 1e3, -1};
 static const double CHARGES[] = {4, 1, 0, 15, 0.3}; /* in nats, for each stream in turn */
@@ -126,6 +130,11 @@ static void set_trial(const screen *self, size_t first, size_t column, size_t it
     }
 }
 
+static bool is_held(const screen *self, size_t j)
+{
+    return self->given->is_slope[j] || (self->task->only_arrays && !self->given->arrays[j]);
+}
+
 static size_t pick(nce_random *random, size_t count)
 {
     return (size_t)(nce_random_uniform(random) * (double)count);
@@ -137,12 +146,16 @@ static void guess(const screen *self, nce_random *random)
     const size_t some = nce_min(self->cols, MOST_COLUMNS),
                  responses = nce_min(some, nce_responses(&self->task->problem->density->space));
     for (size_t j = 0; j < self->given->count; j = nce_end_of_array(self->given, j)) {
-        if (self->given->is_slope[j] || nce_random_uniform(random) < keeps)
+        if (is_held(self, j) || nce_random_uniform(random) < keeps)
             continue;
         const size_t column = pick(random, nce_random_uniform(random) < 0.6 ? responses : some);
         const double kind = nce_random_uniform(random),
                      sign = self->given->start[j] < 0 || nce_random_uniform(random) < 0.1 ? -1 : 1;
-        if (kind < 0.35)
+        const nce_array *array = self->given->arrays[j];
+        if (array && column_of(self->given, j, SIZE_MAX) != SIZE_MAX && nce_random_uniform(random) < 0.7)
+            set_trial(self, j, column, array->rank == 1 ? OF_VECTORS[pick(random, NCE_LENGTH(OF_VECTORS))]
+                                                        : OF_MATRICES[pick(random, NCE_LENGTH(OF_MATRICES))], 1);
+        else if (kind < 0.35)
             set_trial(self, j, column, pick(random, LOCATIONS), 1);
         else if (kind < 0.75)
             set_trial(self, j, column, LOCATIONS + pick(random, SCALES), sign);
@@ -159,7 +172,7 @@ static nce_status sweep(nce_context *context, screen *self)
     for (size_t j = 0, end; j < given->count && self->evaluations < self->effort; j = end) {
         end = nce_end_of_array(given, j);
         for (size_t v = column_of(given, j, SIZE_MAX) == SIZE_MAX ? 0 : listed - BY_COLUMN;
-             !given->is_slope[j] && (given->arrays[j] || !nce_is_fixed(given, j)) &&
+             !is_held(self, j) && (given->arrays[j] || !nce_is_fixed(given, j)) &&
              v <= plain + NCE_LENGTH(FACTORS);
              v++) {
             memcpy(self->trial, self->best, self->width * sizeof *self->trial);
@@ -195,9 +208,7 @@ static nce_status make_guesses(nce_context *context, screen *self, const double 
 nce_status nce_screen(nce_context *context, const nce_screening *task, double *theta)
 {
     const nce_model *part = &task->problem->density->component;
-    bool has_arrays = false;
-    for (size_t j = 0; j < part->definition.parameters.count; j++)
-        has_arrays |= part->definition.parameters.arrays[j] != NULL;
+    const bool has_arrays = nce_has_arrays(&part->definition.parameters);
     screen self = {task,           &part->definition.parameters,
                    part->size + 1, has_arrays ? part->cols : nce_min(part->cols, MOST_COLUMNS), task->effort / (1 + part->size / MANY),
                    .best = theta,  INFINITY};

@@ -140,7 +140,7 @@ nce_status nce_solve(nce_context *context, const nce_problem *given, nce_solutio
     const nce_problem *problem = &solution->problem;
     if (k > 1)
         NCE_TRY(nce_mark_distinct(context, problem->data, &solution->copies));
-    NCE_TRY(find_minimum(context, problem, solution));
+    NCE_TRY(nce_check_matrices(context, solution, find_minimum(context, problem, solution)));
     density->theta = solution->minimum.theta;
     if (!density->theta)
         return NCE_OK;

@@ -70,6 +70,7 @@ typedef struct nce_solution {
     bool converged;
     size_t certain_rows; /* of a regression: those that it predicts with a probability near 1 */
     bool *irregular;     /* for each of θ: it has no normal distribution. May be NULL */
+    bool is_unsteady;    /* its samples do not settle the curvature */
     double ridge, lasso; /* as they were given, or chosen */
     double tails;        /* if not 0, the ridge is Student's, as in nce_objective */
 

@@ -121,6 +121,14 @@ nce_status nce_keep_used(nce_context *context, const nce_scope *scope, size_t ro
     return NCE_OK;
 }
 
+bool nce_has_arrays(const nce_parameters *self)
+{
+    bool has = false;
+    for (size_t j = 0; j < self->count; j++)
+        has |= self->arrays[j] != NULL;
+    return has;
+}
+
 size_t nce_end_of_array(const nce_parameters *self, size_t first)
 {
     size_t end = first + 1;

@@ -76,6 +76,7 @@ nce_status nce_parse_shape(nce_context *context, nce_axis_list axes, const char 
  * be parsed into that expression. */
 nce_status nce_keep_used(nce_context *context, const nce_scope *scope, size_t root,
                          nce_parameters *self);
+bool nce_has_arrays(const nce_parameters *self);
 /* The parameter after the last element of this one's array, or else the next. */
 size_t nce_end_of_array(const nce_parameters *self, size_t first);
 /* The first of the spd matrices that is not so, by nce_cholesky; or NULL. It needs that room. */

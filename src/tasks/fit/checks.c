@@ -24,7 +24,7 @@ static const char *model_problem(const nce_fit_options *self)
 {
     if (!!self->model + !!self->logp + !!self->function != 1)
         return "give either a model, such as --model=gaussian, or a formula with --logp";
-    if (isinf(self->ridge) && (!self->model || self->k.most > 1))
+    if (isinf(self->ridge) && ((!self->model && !(self->like && self->vector)) || self->k.most > 1))
         return "--ridge=auto is for a built-in model of one component; give a number";
     if (self->model && self->params)
         return "parameters are for formulas; a built-in model has its own";

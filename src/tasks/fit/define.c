@@ -213,6 +213,7 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
     *density = (nce_density){.columns = columns.names};
     NCE_TRY(define_space(context, self.family, columns, inside, &density->space));
     density->space.given = columns.given;
+    NCE_TRY(options->vector ? nce_recognize_ising(context, &density->space, &self) : NCE_OK);
     self.domains = density->space.domains;
     NCE_TRY(nce_model_new(context, &self, 1, &density->component));
     if (options->logp)
