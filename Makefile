@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 DIST ?= dist
 VENV := build/venv
 TRIALS ?= $(if $(QUICK),20,500)
-STUDY = $(if $(FORMULAS),formulas)$(if $(CALIBRATION),calibration)$(if $(REGRESSIONS),regressions)$(if $(NETWORKS),networks)$(if $(LABELS),labels)$(if $(STATES),lasting)
+STUDY = $(if $(FORMULAS),formulas)$(if $(CALIBRATION),calibration)$(if $(ARRAYS),arrays)$(if $(GALLERY),gallery)$(if $(NEURAL),neural $(NEURAL))$(if $(REGRESSIONS),regressions)$(if $(NETWORKS),networks)$(if $(LABELS),labels)$(if $(STATES),lasting)
 EXPERIMENT = $(if $(IMAGES),images $(IMAGES),$(if $(RECORDINGS),states $(RECORDINGS),$(or $(STUDY),$(TRIALS) $(FEATURES))))
 PARSERS ?= text npy safetensors edf names picture formula model
 MINUTES ?= 20
@@ -121,9 +121,10 @@ bench: developer $(VENV)/bench
 	@scripts/need time python3-dev dataset-fashion-mnist r-cran-mlbench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python -m bench $(BUILD) $(ONLY)
 
-reproduce: all
+reproduce: all $(if $(NEURAL),developer)
 	@scripts/need python3-venv
 	@$(MAKE) --no-print-directory $(VENV)/experiments
+	@$(if $(NEURAL),$(MAKE) --no-print-directory $(VENV)/bench,true)
 	@$(VENV)/bin/python -m experiments $(BUILD) $(EXPERIMENT)
 
 $(VENV)/%: %/requirements.txt

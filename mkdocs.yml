@@ -52,6 +52,7 @@ nav:
       - tutorials/counts.md
       - tutorials/symptoms.md
       - tutorials/contacts.md
+      - tutorials/anomalies.md
       - tutorials/embeddings.md
       - tutorials/texts.md
       - tutorials/photos.md
@@ -62,6 +63,7 @@ nav:
       - Fit a density: guides/fit.md
       - Fit a regression: guides/regression.md
       - Choose a model: guides/choose.md
+      - A gallery of models: guides/gallery.md
       - Fit your own function: guides/own-model.md
       - Change the noise: guides/noise.md
       - Cluster embeddings: guides/cluster.md
@@ -117,6 +119,7 @@ nav:
       - methods/estimators.md
       - methods/graphs.md
       - methods/missing.md
+      - methods/networks.md
       - methods/clustering.md
       - methods/images.md
       - methods/states.md

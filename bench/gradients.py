@@ -93,3 +93,36 @@ def formulas(host: Host) -> None:
         problem = Problem(formula, rows, 1_000_000, rng.normal(size=len(rows)), theta, parameters)
         cost = Cost(0, len(rows), logs * len(rows))
         compare(host, f"{formula}, 2,000,000 rows", problem, log_density, cost, torch=False)
+
+
+def arrays(host: Host) -> None:
+    def chain(m: Any, t: Any, x: Any) -> Any:
+        t = t[0, 0]
+        own = t[0] * x**2 - t[1] * x**4 + t[2:102, None] * x
+        return own.sum(0) + t[102:201] @ (x[:-1] * x[1:]) + t[201]
+
+    def student(m: Any, t: Any, x: Any) -> Any:
+        t, upper = t[0, 0], np.triu_indices(10)
+        z, matrix = x - t[1:11, None], m.zeros((10, 10)).at[upper].set(t[11:66])
+        return -(t[0] + 10) / 2 * m.log1p((z * (matrix @ z)).sum(0) / t[0]) + t[66]
+
+    def machine(m: Any, t: Any, x: Any) -> Any:
+        t = t[0, 0]
+        lines = t[32:48, None] + t[48:560].reshape(16, 32) @ x
+        return t[:32] @ x + jax.nn.softplus(lines).sum(0) + t[560]
+
+    rng = np.random.default_rng(0)
+    wells = "sum(i, a*x[i]^2 - b*x[i]^4 + h[i]*x[i] + J[i]*x[i]*x[i+1])"
+    tails = "z[i] = x[i]-m[i]; -(nu+10)/2*log1p(sum(i<=j, P[i,j]*z[i]*z[j])/nu)"
+    units = "sum(i, b[i]*x[i]) + sum(k, softplus(c[k] + sum(i, W[k,i]*x[i])))"
+    for formula, parameters, cols, size, logs, log_density in [
+        (wells, "a=0,b=0,h[x]=0,J[x]=0", 100, 201, 0, chain),
+        (tails, "nu=1,m[x]=0,P[x,x]=0", 10, 66, 1, student),
+        (units, "b[x]=0,c[16]=0,W[16,x]=0", 32, 560, 16, machine),
+    ]:
+        rows, theta = rng.random((200_000, cols)), rng.uniform(0.01, 0.05, (1, 1, size + 1))
+        problem = Problem(formula, rows, 100_000, rng.normal(size=len(rows)), theta, parameters)
+        cost = Cost(4 * size * len(rows), (1 + logs) * len(rows), logs * len(rows))
+        compare(
+            host, f"{log_density.__name__}, 200,000 x {cols}", problem, log_density, cost, False
+        )

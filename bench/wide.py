@@ -1,7 +1,9 @@
-"""A chain of double wells, against the same steps in jitted JAX; and its time by its columns."""
+"""Whole fits of wide formulas and of a function. The chain's peer is the same steps in JAX."""
 
+import sys
 import tempfile
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -144,3 +146,33 @@ def chain(host: Host) -> None:
     print(f"  {theirs / seconds:.1f} x as fast, at {ROWS} rows of 100 columns")
     times = [ours(host, FAMILY.draw(rng, ROWS, d, *truth))[0] for d in (25, 50, 100, 200, 400)]
     print(f"  25 to 400 columns, each twice the last: {', '.join(f'{t:.1f}' for t in times)} s")
+
+
+def typed_ising(host: Host) -> None:
+    rng = np.random.default_rng(0)
+    spins = np.where(rng.normal(size=(15_000, 1)) + 4 * rng.normal(size=(15_000, 100)) > 0, 1, -1)
+    words = ["--vector=x", "--domain=binary", "--params=h[x]=0,J[x,x]=0"]
+    words.append("--logp=sum(i, h[i]*x[i]) + sum(i<j, J[i,j]*x[i]*x[j])")
+    with tempfile.TemporaryDirectory() as name:
+        np.save(path := Path(name) / "spins.npy", spins)
+        runs = host.run("fit", path, "--model=ising"), host.run("fit", path, *words)
+    own, typed = (np.array([p["estimate"] for p in run.report["parameters"]]) for run in runs)
+    print(
+        f"  15,000 x 100: {runs[1].seconds:.1f} s, {runs[1].seconds / runs[0].seconds:.2f} x the "
+        f"built-in model's, and at most {np.abs(typed - own).max():.1g} from its estimates"
+    )
+
+
+def function(host: Host) -> None:
+    """Student's t of 200 x 4 in NumPy, with no derivatives."""
+    sys.path.insert(0, str(host.build / "python"))
+    fit, rng = import_module("nce").fit, np.random.default_rng(0)
+    rows = 1 + 2 * rng.normal(size=(200, 4)) / np.sqrt(rng.chisquare(5, (200, 1)) / 5)
+
+    def student(x: Array, nu: float, m: Any, s: Any) -> Any:
+        return -(nu + 4) / 2 * np.log1p((((x - m) / s) ** 2).sum(1) / nu)
+
+    for m, s in (0, 1), (np.zeros(4), 1), (np.zeros(4), np.ones(4)):
+        began = perf_counter()
+        count = len(fit(rows, logp=student, params={"nu": 10, "m": m, "s": s}).params)
+        print(f"  {count} parameters: {perf_counter() - began:.1f} s", flush=True)

@@ -3,6 +3,9 @@
        python -m experiments BUILD states RECORDING... [other words of nce states]
        python -m experiments BUILD formulas
        python -m experiments BUILD calibration
+       python -m experiments BUILD arrays
+       python -m experiments BUILD gallery
+       python -m experiments BUILD neural FOLDER
        python -m experiments BUILD regressions
        python -m experiments BUILD networks
        python -m experiments BUILD labels
@@ -12,6 +15,7 @@ TRIALS is the number of simulated sets in each study: 2 or more."""
 
 import signal
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from experiments import (
@@ -21,6 +25,7 @@ from experiments import (
     coverage,
     families,
     figure,
+    gallery,
     labels,
     networks,
     pictures,
@@ -69,6 +74,13 @@ match sys.argv[1:]:
             print(
                 f"In 600 sets of wells, {method} covers {ours:.1%}, and the exact fit {exact:.1%}"
             )
+    case [folder, "arrays"]:
+        calibration.run_arrays(Path(folder).resolve() / "nce", 1)
+    case [folder, "gallery"]:
+        gallery.run(Path(folder).resolve(), Path(folder) / "reproduce")
+    case [folder, "neural", tables]:
+        sys.path.insert(0, f"{folder}/python")
+        import_module("experiments.neural").run(Path(tables))
     case [folder, "regressions"]:
         small_samples.run(Path(folder).resolve() / "nce", 400)
     case [folder, "networks"]:

@@ -225,9 +225,9 @@ def truncated_gaussian(d: int) -> ArrayFamily:
     )
 
 
-def experts(d: int) -> ArrayFamily:
+def experts(d: int, least: float = 2.75) -> ArrayFamily:
     """As many Student experts as columns, which gives Z a closed form."""
-    filters, powers = banded(d, 0.4) + 0.5 * np.eye(d, k=1), np.linspace(1.5, 2.5, d)
+    filters, powers = banded(d, 0.4) + 0.5 * np.eye(d, k=1), np.linspace(least, least + 1, d)
 
     def draw(rng: np.random.Generator, rows: int) -> Array:
         sources = rng.standard_t(2 * powers - 1, (rows, d)) / np.sqrt(2 * powers - 1)
@@ -238,10 +238,17 @@ def experts(d: int) -> ArrayFamily:
         f"a[{d}]=2,W[{d},x]=0",
         np.r_[powers, filters.ravel()],
         lambda t, x: -np.log1p((x @ t[d:].reshape(d, d).T) ** 2) @ t[:d],
-        lambda t: special.betaln(0.5, t[:d] - 0.5).sum() - np.linalg.slogdet(t[d:].reshape(d, d))[1],
+        lambda t: (
+            special.betaln(0.5, t[:d] - 0.5).sum() - np.linalg.slogdet(t[d:].reshape(d, d))[1]
+        ),
         draw,
         is_unique=False,
     )
+
+
+def heavy_experts(d: int) -> ArrayFamily:
+    """One source has no variance, so the information is infinite."""
+    return experts(d, 1.5)
 
 
 def machine(d: int, units: int = 2) -> ArrayFamily:
@@ -275,8 +282,8 @@ def machine(d: int, units: int = 2) -> ArrayFamily:
     )
 
 
-# Each with a small number of columns and a large one. The last three were set aside.
-FAMILIES: dict[str, tuple[Callable[[int], ArrayFamily], tuple[int, int]]] = {
+# Each with a small number of columns and a large one. Those in SET_ASIDE were not tuned on.
+FAMILIES: dict[str, tuple[Callable[[int], ArrayFamily], tuple[int, ...]]] = {
     "a chain with fields": (chain, (5, 100)),
     "Student's t, full": (student, (3, 10)),
     "Dirichlet": (dirichlet, (3, 20)),
@@ -285,5 +292,6 @@ FAMILIES: dict[str, tuple[Callable[[int], ArrayFamily], tuple[int, int]]] = {
     "skew normal": (skew_normal, (3, 6)),
     "Bingham": (bingham, (3, 6)),
     "Boltzmann machine": (machine, (10, 24)),
+    "heavy experts": (heavy_experts, (3,)),
 }
-SET_ASIDE = list(FAMILIES)[-3:]
+SET_ASIDE = ("Dirichlet", "Bingham", "Boltzmann machine")

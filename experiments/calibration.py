@@ -141,7 +141,9 @@ def trial(command: Path, family: Family, columns: int, count: int, seed: int) ->
     seconds = perf_counter() - began
     if isinstance(report, str):
         return Trial(seconds, report)
-    return judge(report, seconds, count, exact_fit(family, rows), lambda t: family.log_z(columns, *t))
+    return judge(
+        report, seconds, count, exact_fit(family, rows), lambda t: family.log_z(columns, *t)
+    )
 
 
 def judge(report: Any, seconds: float, count: int, exact: tuple[Array, Array], at: Any) -> Trial:
@@ -191,11 +193,11 @@ def run(command: Path, sets: int) -> None:
             print(describe(name, trials), flush=True)
             every += trials
         print(describe(f"all {title}", every), end="\n\n")
-    run_arrays(command, sets)
 
 
 def run_arrays(command: Path, sets: int) -> None:
     print(f"Formulas with indices: {sets} sets at each of two widths and {ARRAY_ROWS} rows.")
+    print(f"{'':24}  fits  right  refused  wrong  95% gap     gap  errors   log Z  seconds")
     for name, (make, widths) in array_families.FAMILIES.items():
         sizes = [(make(d), n, seed + 1) for d in widths for n in ARRAY_ROWS for seed in range(sets)]
         name += " (aside)" * (name in array_families.SET_ASIDE)

@@ -32,7 +32,7 @@ static const char *next_line(char **text)
     return line && *line ? line : NULL;
 }
 
-/* The lines are --logp, --params, --bounds, --domain, --inside and --columns. */
+/* The lines are --logp, --params, --bounds, --domain, --inside, --columns and --vector. */
 void fuzz_formula(const fuzz_input *input)
 {
     char *text = input->bytes;
@@ -45,6 +45,9 @@ void fuzz_formula(const fuzz_input *input)
     const char *domain = next_line(&text), *inside = next_line(&text);
     nce_fit_set_domain(options, domain, inside);
     nce_fit_set_columns(options, next_line(&text));
+    const char *vectors = next_line(&text);
+    if (vectors)
+        succeeded(input, nce_set_option(input->context, options, "vector", vectors));
     nce_fit_set_noise(options, "gaussian");
     nce_fit_set_noise_ratio(options, 1);
     nce_fit_set_restarts(options, 1);

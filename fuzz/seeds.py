@@ -37,6 +37,7 @@ FORMULAS = [
     "a*cos(x - b*y) - log1p((y/s)^2)\na=1, b=0, s=1e0\n\nx=circle,y=0..1\nx+y<3",
     "-max(a*`wait time`, min(x, pi))^2 + softplus(-x)/cosh(a)\na=.5\n\nreal\n\n`wait time`, x",
     "exp(-abs(x)) + sqrt(lgamma(a + 3)) * tanh(sin(a*x))\na=2\n\ncount",
+    "z[i]=v[i]-m[i]; -sum(i<=j, P[i,j]*z[i]*z[j+1])\nm[v]=0,P[v,v]=spd\nm<9\nreal\n\n\nv=x..y",
 ]
 
 

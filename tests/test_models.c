@@ -212,6 +212,37 @@ static void formulas_with_every_operation(void **state)
     }
 }
 
+/* The last two have so many parameters that their second derivatives are products. */
+static void formulas_with_indices(void **state)
+{
+    (void)state;
+    static const char *const formulas[][2] = {
+        {"h[x]=0,J[x,x]=0",
+         "sum(i, h[i]*x[i] - x[i]^4 + x[i]*x[i+1]) + sum(i<=j, J[i,j]*x[i]*x[j])"},
+        {"a=0,m[x]=0,P[x,x]=0",
+         "u[i] = x[i]-m[i]; -(4+a)*log1p(sum(i, j, exp(P[i,j])*u[i]*u[j])^2/(9+a))"},
+        {"c[4]=0,W[4,x]=0", "log(sum(k, exp(c[k] - sum(i, (W[k,i]-x[i])^2))))"},
+        {"a[x]=0", "sum(i, if(x[i] > 0, sum(j, a[j]*log(x[i])*x[j]), a[i]^2))"},
+        {"a=0,b=0", "log(besseli(2+a, 1+(b*x0)^2)) + lbeta(2+a+x1^2, 3+b) + floor(x2)*a"},
+        {"c[26]=0,W[26,x]=0", "sum(k, softplus(c[k] + sum(i, W[k,i]*x[i])))/9"},
+        {"a=0,m[x]=0,c[18]=0,W[18,18]=0",
+         "u[k] = sin(k*x0 + c[k]) - m[1]*x1; log1p(sum(k<l, W[k,l]*exp(a)*u[k]*u[l])^2)/9"},
+    };
+    const char *const names[] = {"x0", "x1", "x2"};
+    for (size_t f = 0; f < NCE_LENGTH(formulas); f++) {
+        nce_definition definition = {&nce_formula, COLS};
+        nce_parameters declared;
+        nce_scope scope = {NULL, &declared, names, COLS};
+        assert_ok(nce_expression_new(context, &scope.expression));
+        assert_ok(nce_parse_vectors(context, "x", names, COLS, COLS, &scope.axes));
+        assert_ok(nce_parse_parameters(context, formulas[f][0], &scope.axes, &declared));
+        assert_ok(nce_parse_formula(context, &scope, "it", formulas[f][1], &definition.root));
+        assert_ok(nce_keep_used(context, &scope, definition.root, &definition.parameters));
+        definition.expression = scope.expression;
+        check_alone_and_mixed(definition);
+    }
+}
+
 static void wave(void *user, const double *theta, const double *columns, size_t stride, size_t rows,
                  double *log_density, double *scores)
 {
@@ -238,7 +269,8 @@ static void check_matching(nce_definition definition)
     example self;
     set_up(&self, definition, 1);
     nce_density density = {self.component};
-    assert_ok(nce_space_parse(context, "x=-9..9,y=-7..inf", NULL, NULL, names, COLS, &density.space));
+    assert_ok(
+        nce_space_parse(context, "x=-9..9,y=-7..inf", NULL, NULL, names, COLS, &density.space));
     assert_ok(nce_coordinates_fit(context, self.sources, NCE_WHITENED, &density.coordinates));
     assert_ok(nce_score_matching_new(context, &density, self.sources, SETS, &self.component));
     self.model = nce_mixture_of(&self.component, 1);
@@ -305,12 +337,10 @@ static void the_multinomial_loss(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TEST(the_catalogue),
-                                       TEST(formulas_with_every_operation),
-                                       TEST(a_function),
-                                       TEST(score_matching),
-                                       TEST(masses_in_closed_form),
-                                       TEST(the_multinomial_loss),
-                                       TEST(newton_leaves_nothing_on_the_stack)};
+    const struct CMUnitTest tests[] = {
+        TEST(the_catalogue),         TEST(formulas_with_every_operation),
+        TEST(formulas_with_indices), TEST(a_function),
+        TEST(score_matching),        TEST(masses_in_closed_form),
+        TEST(the_multinomial_loss),  TEST(newton_leaves_nothing_on_the_stack)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,8 +9,8 @@ static nce_noise fit_noise(const char *name, const char *domain, const nce_sourc
 {
     nce_space *space = nce_allocate(context, 1, sizeof *space);
     nce_noise noise;
-    assert_ok(
-        nce_space_parse(context, domain, NULL, NULL, (const char *[]){"x", "y", "z"}, data->cols, space));
+    assert_ok(nce_space_parse(context, domain, NULL, NULL, (const char *[]){"x", "y", "z"},
+                              data->cols, space));
     assert_ok(nce_noise_named(context, name, space, &noise));
     assert_ok(nce_noise_fit(context, data, &noise));
     return noise;
@@ -21,8 +21,8 @@ static nce_source new_rows_of(const char *domain, size_t cols)
 {
     const nce_source data = new_normal_rows(400, cols);
     nce_space space;
-    assert_ok(
-        nce_space_parse(context, domain, NULL, NULL, (const char *[]){"x", "y", "z"}, cols, &space));
+    assert_ok(nce_space_parse(context, domain, NULL, NULL, (const char *[]){"x", "y", "z"}, cols,
+                              &space));
     for (size_t i = 0; i < data.stride; i++) {
         double square = 0;
         for (size_t j = cols; j-- > 0;) {

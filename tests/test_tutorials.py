@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 from support import BUILD, ROOT, save_csv, shared
 
+from experiments import gallery
+
 # What each page asks its reader to have.
 FILES = {
     "docs/tutorials/photos.md": {
@@ -23,7 +25,7 @@ FILES = {
     },
 }
 TUTORIALS = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/tutorials/*.md"))
-GUIDES = ["fit", "regression", "choose", "own-model", "noise", "cluster", "saved-models"]
+GUIDES = ["fit", "regression", "choose", "own-model", "noise", "cluster", "saved-models", "gallery"]
 PAGES = ["README.md", *TUTORIALS, *(f"docs/guides/{name}.md" for name in GUIDES)]
 
 
@@ -50,6 +52,8 @@ def blocks(page, language):
 @pytest.mark.parametrize("page", PAGES)
 def test_the_code_runs(page, rng):
     write_tables(rng)
+    if "gallery" in page:
+        gallery.write_tables(Path(), rng)
     Path("examples").symlink_to(ROOT / "examples")
     for name, source in FILES.get(page, {}).items():
         Path(name).symlink_to(shared(source))

@@ -42,7 +42,8 @@ typedef void (*nce_density_fn)(void *user, const double *theta, const double *co
  *     i's log p̃ in `theta[j]`.
  */
 typedef void (*nce_gradient_fn)(void *user, const double *theta, const double *columns,
-                                size_t stride, size_t rows, const double *weights, double *gradient);
+                                size_t stride, size_t rows, const double *weights,
+                                double *gradient);
 
 /**
  * Is shown the estimates after each step of a fit.

@@ -158,7 +158,9 @@ def fit(
     network = given = as_network(logp, params)
     if options["method"] == "minibatch" and network:
         options["method"] = "auto"
-    elif isinstance(given, Module) and (len(given.start) <= FEW_WEIGHTS or options["method"] != "auto"):
+    elif isinstance(given, Module) and (
+        len(given.start) <= FEW_WEIGHTS or options["method"] != "auto"
+    ):
         network, (logp, params) = None, given.as_function()
     function = Function(logp) if callable(logp) else logp if isinstance(logp, Function) else None
     if model is not None and not (isinstance(model, str) and re.fullmatch(r"[\w-]*", model)):

@@ -200,7 +200,9 @@ def callbacks_of(
     ends = np.cumsum([0, *(np.prod(shape, dtype=int) for shape in shapes.values())]).tolist()
     parts = {name: slice(*ends[i : i + 2]) for i, name in enumerate(shapes)}
 
-    def read(theta: Pointer, values: Pointer, stride: int, rows: int) -> tuple[Rows, dict[str, Any]]:
+    def read(
+        theta: Pointer, values: Pointer, stride: int, rows: int
+    ) -> tuple[Rows, dict[str, Any]]:
         x, flat = rows_of(values, stride, rows, columns), doubles(theta, ends[-1]).copy()
         sides = [side for side in (x[:, :responses], x[:, responses:]) if side.size]
         params = {name: flat[parts[name]].reshape(shape)[()] for name, shape in shapes.items()}

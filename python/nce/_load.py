@@ -17,7 +17,9 @@ def _restore(entries: Entries, logp: Any, params: Any, rate: float | None) -> An
     match entries["task"]:
         case "network":
             if not (network := as_network(logp, params)):
-                raise UsageError("this is a network's fit: give one of its shape to nce.load, as logp")
+                raise UsageError(
+                    "this is a network's fit: give one of its shape to nce.load, as logp"
+                )
             return nce.NeuralFit(entries, network)
         case "fit":
             logp = Module(logp).as_function()[0] if is_module(logp) else logp

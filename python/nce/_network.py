@@ -38,8 +38,10 @@ def is_tree(params: Any) -> bool:
         return False
     jax = sys.modules["jax"]
     leaves = jax.tree.leaves(params)
-    is_flat = isinstance(params, Mapping) and len(leaves) == len(params) and not any(
-        isinstance(one, Mapping) for one in params.values()
+    is_flat = (
+        isinstance(params, Mapping)
+        and len(leaves) == len(params)
+        and not any(isinstance(one, Mapping) for one in params.values())
     )
     return not is_flat and any(isinstance(leaf, jax.Array) for leaf in leaves)
 
@@ -162,10 +164,14 @@ def bind(call: Call, network: Weighted, columns: int) -> tuple[Pointer, Pointer]
     """Its nce_density_fn and its nce_gradient_fn."""
     count = len(network.start)
 
-    def value(theta: Pointer, values: Pointer, stride: int, rows: int, out: Pointer, _: Any) -> None:
+    def value(
+        theta: Pointer, values: Pointer, stride: int, rows: int, out: Pointer, _: Any
+    ) -> None:
         found = network.value(doubles(theta, count), rows_of(values, stride, rows, columns))
         if found.shape not in ((rows,), (rows, 1)):
-            raise UsageError(f"the network gives the shape {found.shape} for {rows} rows, not one value each")
+            raise UsageError(
+                f"the network gives the shape {found.shape} for {rows} rows, not one value each"
+            )
         doubles(out, rows)[:] = found.ravel()
 
     def gradient(
@@ -174,7 +180,9 @@ def bind(call: Call, network: Weighted, columns: int) -> tuple[Pointer, Pointer]
         x = rows_of(values, stride, rows, columns)
         doubles(out, count)[:] += network.gradient(doubles(theta, count), x, doubles(weights, rows))
 
-    return as_callback(call, "nce_density_fn", value), as_callback(call, "nce_gradient_fn", gradient)
+    return as_callback(call, "nce_density_fn", value), as_callback(
+        call, "nce_gradient_fn", gradient
+    )
 
 
 class NeuralFit(Model):

@@ -88,6 +88,9 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
   censors <- c(censoring_columns(conditions), unlist(lapply(sides, all.vars)))
   predictors <- lapply(linear, predictor_of, data, c(spoken, censors))
   known <- c(names(data), names(unlist(params)), names(fix), sapply(predictors, `[[`, "name"))
+  if (has_arrays && !is.null(names(params))) {
+    params <- paste0(names(params), "=", vapply(params, listed, ""), collapse = ",")
+  }
   known <- c(known, if (is.character(params)) unlist(strsplit(params, "[^[:alnum:]._]+")))
   noises <- if (inherits(noise, "nce_fit")) list(noise) else as.list(noise)
   is_fit <- vapply(noises, inherits, NA, "nce_fit")

@@ -18,7 +18,9 @@ static void move(const nce_domain *domain, const double *range, double direction
 {
     const double speed = direction * (range[1] - range[0]);
     const double end = speed > 0 ? domain->high : domain->low, from = x[0];
-    const bool outwards = isinf(end), inwards = !outwards && alone && (nce_is_linear(domain) || (domain->kind == NCE_SIMPLEX && speed < 0));
+    const bool outwards = isinf(end),
+               inwards = !outwards && alone &&
+                         (nce_is_linear(domain) || (domain->kind == NCE_SIMPLEX && speed < 0));
     const double gap = fabs(end - range[speed > 0]); /* the ray must get past the data */
     const double near =
         direction * fmax(1e-6 * fabs(end), gap > 0 ? fmin(gap, fabs(speed)) : fabs(speed));

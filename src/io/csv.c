@@ -200,7 +200,8 @@ static nce_status write_probabilities(nce_context *context, const nce_result *pr
             best = row[c] > row[best] ? c : best;
         if (density)
             write_value(stream, density[i], ',');
-        write_category(stream, isnan(*row) ? "" : nce_result_text(prediction, nce_key_categories, best), ',');
+        write_category(
+            stream, isnan(*row) ? "" : nce_result_text(prediction, nce_key_categories, best), ',');
         for (size_t c = 0; c < count; c++)
             write_value(stream, row[c], c + 1 < count ? ',' : '\n');
         NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));

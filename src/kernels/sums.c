@@ -2,7 +2,7 @@
 #include "kernels/functions.h"
 
 enum { STRIP = 8, SHORT_STRIP = NCE_LANES / DOUBLES }; /* vectors that stay in registers */
-_Static_assert(STRIP * DOUBLES <= NCE_WIDEST_STRIP, "a strip is wider than the area of ones");
+_Static_assert(STRIP *DOUBLES <= NCE_WIDEST_STRIP, "a strip is wider than the area of ones");
 
 NCE_INLINE const double *find(const nce_sum *sum, nce_place place, size_t row)
 {
@@ -46,7 +46,8 @@ NCE_INLINE void sum_strip(double *out, const nce_sum *sum, size_t row, size_t ve
         const bits failed = (bits)(totals[v] != totals[v]);
         if (sum->kind != NCE_ADD && __builtin_expect(is_any((words)failed), 0))
             totals[v] = choose(failed, sum_with_guards(sum, row + v * DOUBLES), totals[v]);
-        store(out + row + v * DOUBLES, sum->kind == NCE_FINITE ? finite_part(totals[v]) : totals[v]);
+        store(out + row + v * DOUBLES,
+              sum->kind == NCE_FINITE ? finite_part(totals[v]) : totals[v]);
     }
 }
 
@@ -106,7 +107,8 @@ static double total_of(const double *weights, size_t n)
     return sum_lanes(totals[0] + totals[1]);
 }
 
-void NCE_IN_VARIANT(nce_dot_terms_)(double *out, const nce_sum *sum, const double *weights, size_t n)
+void NCE_IN_VARIANT(nce_dot_terms_)(double *out, const nce_sum *sum, const double *weights,
+                                    size_t n)
 {
     for (size_t t = 0, run; t < sum->count; t += run) {
         const nce_summand *terms = sum->terms + t;

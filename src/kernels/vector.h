@@ -40,7 +40,8 @@ void NCE_IN_VARIANT(nce_normals_)(float *out, uint64_t seed, uint64_t first, uin
                                   size_t n);
 /* sums.c */
 void NCE_IN_VARIANT(nce_sum_terms_)(double *out, const nce_sum *sum, size_t n);
-void NCE_IN_VARIANT(nce_dot_terms_)(double *out, const nce_sum *sum, const double *weights, size_t n);
+void NCE_IN_VARIANT(nce_dot_terms_)(double *out, const nce_sum *sum, const double *weights,
+                                    size_t n);
 /* operations.c */
 void NCE_IN_VARIANT(nce_apply_)(nce_operation operation, double *out, nce_operand left,
                                 nce_operand right, size_t n);

@@ -101,8 +101,9 @@ double nce_sampler_cost(const nce_sampler *self)
     const double evaluation =
         OPERATION * (double)nce_space_work(&self->space) + self->transforms * d * d +
         (part->definition.function ? k * FUNCTION_COLUMN * d
-         : nce_is_built_in(part)   ? 2 * (double)model->size + OPERATION * (double)model->work
-                                   : OPERATION * k * (part->value_cost ? part->value_cost + 3 : (double)part->work / 2));
+         : nce_is_built_in(part)
+             ? 2 * (double)model->size + OPERATION * (double)model->work
+             : OPERATION * k * (part->value_cost ? part->value_cost + 3 : (double)part->work / 2));
     const double sweep = COLUMN_STEP * d + (model->change_work && !self->transforms
                                                 ? 2 * OPERATION * model->change_cost
                                                 : d * evaluation);

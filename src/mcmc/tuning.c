@@ -58,8 +58,9 @@ static double find_radial_spread(const nce_space *space, const nce_source *rows)
         of_means += mean * mean;
         squares += nce_dot(x, x, rows->rows) / (double)rows->rows;
     }
-    return sqrt(fmax(squares - of_means, 1e-14) /
-                (space->domains->kind == NCE_SPHERE ? 2 * (double)rows->cols : 1 - of_means + 1e-14));
+    return sqrt(fmax(squares - of_means, 1e-14) / (space->domains->kind == NCE_SPHERE
+                                                       ? 2 * (double)rows->cols
+                                                       : 1 - of_means + 1e-14));
 }
 
 static nce_status allocate(nce_context *context, nce_sampler *self)

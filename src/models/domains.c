@@ -77,7 +77,8 @@ static nce_status parse_domain(nce_context *context, nce_expression *expression,
 }
 
 /* "NAME=DOMAIN" is for one column or a vector, and a bare domain for those that no entry names. */
-static nce_status apply_entry(nce_context *context, const nce_scope *scope, const char *entry, bool *set, nce_space *self)
+static nce_status apply_entry(nce_context *context, const nce_scope *scope, const char *entry,
+                              bool *set, nce_space *self)
 {
     const char *const *columns = scope->columns;
     const char *equals = strrchr(entry, '='), *name = entry + (*entry == '`');
@@ -85,8 +86,8 @@ static nce_status apply_entry(nce_context *context, const nce_scope *scope, cons
     while (length && strchr("` ", name[length - 1]))
         length--;
     nce_domain domain;
-    NCE_TRY(parse_domain(context, scope->expression, equals ? equals + 1 + strspn(equals + 1, " ") : entry,
-                         &domain));
+    NCE_TRY(parse_domain(context, scope->expression,
+                         equals ? equals + 1 + strspn(equals + 1, " ") : entry, &domain));
     for (int loosely = 0; loosely < 2 && !matches; loosely++)
         for (size_t j = 0; j < self->cols; j++)
             if (equals ? !(loosely ? strncasecmp : strncmp)(columns[j], name, length) &&
@@ -96,8 +97,11 @@ static nce_status apply_entry(nce_context *context, const nce_scope *scope, cons
                 set[j] = equals != NULL;
                 matches++;
             }
-    for (const nce_axis *vector = scope->axes.each; equals && !matches && vector < scope->axes.each + scope->axes.count; vector++)
-        for (; !strncmp(vector->name, name, length) && !vector->name[length] && matches < vector->size; matches++) {
+    for (const nce_axis *vector = scope->axes.each;
+         equals && !matches && vector < scope->axes.each + scope->axes.count; vector++)
+        for (; !strncmp(vector->name, name, length) && !vector->name[length] &&
+               matches < vector->size;
+             matches++) {
             self->domains[vector->columns[matches]] = domain;
             set[vector->columns[matches]] = true;
         }
@@ -122,8 +126,9 @@ static nce_status compile_region(nce_context *context, const nce_scope *scope, c
     return NCE_OK;
 }
 
-nce_status nce_space_parse(nce_context *context, const char *domains, const char *inside, const char *vectors,
- const char *const *columns, size_t cols, nce_space *self)
+nce_status nce_space_parse(nce_context *context, const char *domains, const char *inside,
+                           const char *vectors, const char *const *columns, size_t cols,
+                           nce_space *self)
 {
     *self = (nce_space){.cols = cols};
     nce_scope scope = {.columns = columns, .cols = cols};

@@ -39,7 +39,8 @@ static nce_status find_kinks(nce_context *context, nce_model *self, const compil
     const nce_node *nodes = expression->nodes;
     bool *is_within;
     NCE_NEW(context, is_within, expression->count);
-    is_within[nce_is_made_by(expression, code->root, NCE_WHERE) ? nodes[code->root].a : code->root] = true;
+    is_within[nce_is_made_by(expression, code->root, NCE_WHERE) ? nodes[code->root].a
+                                                                : code->root] = true;
     nce_expression_mark_operands(expression, is_within);
     for (size_t s = 0; s < code->program.lengths[VALUE]; s++) {
         const nce_instruction *step = &code->program.steps[VALUE][s];
@@ -47,9 +48,9 @@ static nce_status find_kinks(nce_context *context, nce_model *self, const compil
         const bool kinks = is_within[step->node] && is_kink(expression, node);
         self->kinked_in_rows |= kinks;
         self->kinked |= kinks && node->on_parameters;
-        self->jumps |= node->on_parameters &&
-                       ((step->operation >= NCE_LESS && step->operation <= NCE_EQUAL) ||
-                        step->operation == NCE_FLOOR);
+        self->jumps |=
+            node->on_parameters && ((step->operation >= NCE_LESS && step->operation <= NCE_EQUAL) ||
+                                    step->operation == NCE_FLOOR);
         self->value_cost += 1 + (double)step->count / 4;
     }
     return NCE_OK;
@@ -70,7 +71,8 @@ static nce_status find_second(nce_context *context, const nce_model *self, const
     }
     NCE_NEW(context, second, m * (m + 1) / 2 + m);
     for (size_t j = 0; j < m && !self->convex; j++)
-        NCE_TRY(nce_expression_gradient(context, expression, first[j], m, second + j * (j + 1) / 2));
+        NCE_TRY(
+            nce_expression_gradient(context, expression, first[j], m, second + j * (j + 1) / 2));
     *stage = (nce_stage){second, m * (m + 1) / 2, true};
     return NCE_OK;
 }

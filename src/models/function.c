@@ -1,5 +1,6 @@
 /* A user's C function as a model. Its second derivatives are differences of its scores, and those
- * may be differences too. Unless they come with every value, they are found only when they are needed. */
+ * may be differences too. Unless they come with every value, they are found only when they are
+ * needed. */
 #include "models/function.h"
 
 #include "core/linalg.h"
@@ -34,7 +35,8 @@ static nce_status create(nce_context *context, nce_model *self)
 
 static bool is_lazy(const nce_model *self)
 {
-    return self->definition.gradient || self->definition.differences || self->definition.has_no_scores;
+    return self->definition.gradient || self->definition.differences ||
+           self->definition.has_no_scores;
 }
 
 static void evaluate(const nce_model *self, const nce_block *block, const double *theta,
@@ -144,13 +146,13 @@ static void add_weighted(const nce_model *self, const nce_block *block, const do
 }
 
 /* A row with no density can spoil the user's gradient, but not the scores of the others. */
-static bool add_own_gradient(const nce_model *self, const nce_block *block, double *work, size_t set,
-                             const double *weights, double *gradient)
+static bool add_own_gradient(const nce_model *self, const nce_block *block, double *work,
+                             size_t set, const double *weights, double *gradient)
 {
     const nce_definition *own = &self->definition;
-    double *sums = own->has_no_scores ? gradient
-                                      : memset(spare_of(self, block, work).moved, 0,
-                                               self->size * sizeof *sums);
+    double *sums = own->has_no_scores
+                       ? gradient
+                       : memset(spare_of(self, block, work).moved, 0, self->size * sizeof *sums);
     own->gradient(own->user, self->theta + set * self->stride, block->values, block->stride,
                   block->padded, weights, sums);
     if (!own->has_no_scores && !isfinite(nce_dot(sums, sums, self->size)))
@@ -164,7 +166,8 @@ static void gradient(const nce_model *self, const nce_block *block, double *work
                      const double *weights, double *gradient)
 {
     for (size_t s = 0; s < self->sets; s++, weights += block->padded, gradient += self->stride)
-        if (!self->definition.gradient || !add_own_gradient(self, block, work, s, weights, gradient))
+        if (!self->definition.gradient ||
+            !add_own_gradient(self, block, work, s, weights, gradient))
             add_weighted(self, block, find_scores(self, block, work, s), weights, gradient);
 }
 

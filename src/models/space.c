@@ -91,8 +91,7 @@ void nce_space_cut(const nce_space *self, const nce_block *block, double *work, 
     const nce_frame frame = nce_frame_of(self->inside, block, work, 0);
     nce_program_run(self->inside, 0, &frame);
     block->kernels->apply(NCE_WHERE, values, nce_vector(values),
-                          nce_program_result(self->inside, self->root, &frame),
-                          block->padded);
+                          nce_program_result(self->inside, self->root, &frame), block->padded);
 }
 
 void nce_space_test(const nce_space *self, const nce_block *block, double *work, double *within)

@@ -96,10 +96,11 @@ static inline bool nce_has_ends(const nce_domain *self)
 bool nce_is_real_line(const nce_domain *self);
 bool nce_space_is_all(const nce_space *self, bool (*test)(const nce_domain *domain));
 
-/* domains.c. `domains`, `inside` and `vectors` are as the user writes them, or NULL. The two values of a
- * binary column and the start of a circle are left for the data to settle. */
-nce_status nce_space_parse(nce_context *context, const char *domains, const char *inside, const char *vectors,
- const char *const *columns, size_t cols, nce_space *self);
+/* domains.c. `domains`, `inside` and `vectors` are as the user writes them, or NULL. The two values
+ * of a binary column and the start of a circle are left for the data to settle. */
+nce_status nce_space_parse(nce_context *context, const char *domains, const char *inside,
+                           const char *vectors, const char *const *columns, size_t cols,
+                           nce_space *self);
 /* NULL sets the message. */
 const char *nce_domain_text(nce_context *context, const nce_domain *self);
 

@@ -97,6 +97,7 @@ nce_status nce_recognize_ising(nce_context *context, const nce_space *space, nce
     *family = nce_ising;
     family->name = nce_formula.name;
     family->to_user = to_user;
-    *self = (nce_definition){family, d, .categories = self->categories, .typed_names = names, scales};
+    *self =
+        (nce_definition){family, d, .categories = self->categories, .typed_names = names, scales};
     return NCE_OK;
 }

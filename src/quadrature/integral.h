@@ -7,7 +7,6 @@
 #include "models/predictors.h"
 #include "quadrature/quadrature.h"
 
-
 /* The inner model's rows: by column, `stride` apart, and readable up to their padding. */
 typedef struct nce_rows {
     const double *values;

@@ -172,8 +172,9 @@ static nce_status draw(view *self)
     if (!self->points || !self->values)
         return NCE_FAIL(about->context, NCE_ERROR_MEMORY, "out of memory");
     if (!all)
-        return NCE_FAIL(about->context, NCE_ERROR_USAGE,
-                        "a categorical response has no mean to plot; nce predict gives its probabilities");
+        return NCE_FAIL(
+            about->context, NCE_ERROR_USAGE,
+            "a categorical response has no mean to plot; nce predict gives its probabilities");
     if (!nce_result_values(self->found, nce_key_residuals))
         return NCE_FAIL(about->context, NCE_ERROR_INPUT,
                         "%s: the plot of a regression needs its responses",

@@ -133,7 +133,8 @@ static nce_status draw(scene *self)
     const bool sphere = scene_is(self, 0, "sphere");
     bool smooth = !sphere && !scene_is(self, 0, "simplex");
     for (size_t j = 0; j < self->cols; j++)
-        smooth &= !scene_is(self, j, "binary") && !scene_is(self, j, "count") && !scene_is(self, j, "category");
+        smooth &= !scene_is(self, j, "binary") && !scene_is(self, j, "count") &&
+                  !scene_is(self, j, "category");
     const bool graph = !smooth || nce_result_rows(self->fit, nce_key_base_fields);
     if (nce_result_columns(self->fit, nce_key_edges) == 5 && graph && self->cols > 1)
         return nce_result_rows(self->fit, nce_key_alphabet) ? draw_contact_map(self)

@@ -4,7 +4,13 @@
 #include "stats/moments.h"
 
 /* The error that the pairs leave in a row's log density grows with columns times parameters. */
-enum { FEWEST_PAIRS = 6000, PAIRS_FOR_EACH = 10, FOR_A_PARAMETER = 50, DATA_ROWS = 500, STRETCHED = 8 };
+enum {
+    FEWEST_PAIRS = 6000,
+    PAIRS_FOR_EACH = 10,
+    FOR_A_PARAMETER = 50,
+    DATA_ROWS = 500,
+    STRETCHED = 8
+};
 static const double MOST_VALUES = 3e7, MOST_WORK = 2e8;
 
 typedef struct drawing {
@@ -33,7 +39,8 @@ static double scale_share(drawing *self, size_t column, size_t row)
     const double *all = nce_source_column(self->data, column), rows = (double)self->data->rows,
                  one = all[(size_t)(nce_random_uniform(&self->random) * rows)],
                  other = all[(size_t)(nce_random_uniform(&self->random) * rows)],
-                 step = log(one / other) * 1.5 * pow(0.02, pow(nce_random_uniform(&self->random), 2));
+                 step =
+                     log(one / other) * 1.5 * pow(0.02, pow(nce_random_uniform(&self->random), 2));
     nce_source_column(self->pairs, column)[row] *= exp(step);
     const double total = nce_size_of_row(self->space, self->pairs, row);
     nce_project_row(self->space, self->pairs, row);
@@ -93,7 +100,8 @@ static size_t count_pairs(const nce_density *density, const nce_source *data)
 {
     const double d = (double)data->cols, m = (double)density->component.size + 1,
                  count = fmax(FEWEST_PAIRS, fmin(PAIRS_FOR_EACH * d * m,
-                                                 fmin(MOST_VALUES / (2 * d), fmax(MOST_WORK / m, FOR_A_PARAMETER * m))));
+                                                 fmin(MOST_VALUES / (2 * d),
+                                                      fmax(MOST_WORK / m, FOR_A_PARAMETER * m))));
     return (size_t)(nce_space_is_all(&density->space, nce_is_binary) && !data->counts
                         ? fmin(count, d * (double)data->rows)
                         : count);
@@ -147,7 +155,9 @@ nce_status nce_draw_alternatives(nce_context *context, const nce_density *densit
     NCE_TRY(nce_source_gather(context, &picked, rows, 2 * count, pairs));
     NCE_NEW(context, pairs->offset, pairs->stride);
     for (size_t i = 1; i < 2 * count; i += 2)
-        pairs->offset[i] = has_linear && i / 2 % STRETCHED == 0 ? -stretch_row(&state, i) : -change_column(&state, rows[i] % d, i);
+        pairs->offset[i] = has_linear && i / 2 % STRETCHED == 0
+                               ? -stretch_row(&state, i)
+                               : -change_column(&state, rows[i] % d, i);
     NCE_TRY(undo_outside(context, space, pairs));
     pairs->is_data = false;
     pairs->weight = nce_total_weight(data, 1) * (double)d / (double)count;

@@ -46,7 +46,8 @@ static bool is_cheap_on_grid(const nce_density *density)
     for (size_t j = 0; j < density->space.cols; j++)
         smooth &= density->space.domains[j].kind != NCE_COUNT;
     return nce_count_states(&density->space) <= NCE_FEW_STATES ||
-           (smooth && nce_is_built_in(&density->component) && density->space.domains->kind != NCE_SIMPLEX);
+           (smooth && nce_is_built_in(&density->component) &&
+            density->space.domains->kind != NCE_SIMPLEX);
 }
 
 static size_t exact_method(const nce_density *density, size_t k)

@@ -121,10 +121,11 @@ nce_status nce_check_matrices(nce_context *context, const nce_solution *solution
     for (const double *own = theta; own < theta + m; own += width) {
         const nce_array *flat = nce_find_indefinite(given, own, 1e-7, room);
         if (flat)
-            return NCE_FAIL(context, NCE_ERROR_INPUT,
-                            "the likelihood rises until '%s' is no longer positive definite. If the "
-                            "domain gives the density a Z even so, start that at 0 and sum over i<=j",
-                            flat->name);
+            return NCE_FAIL(
+                context, NCE_ERROR_INPUT,
+                "the likelihood rises until '%s' is no longer positive definite. If the "
+                "domain gives the density a Z even so, start that at 0 and sum over i<=j",
+                flat->name);
     }
     return status;
 }

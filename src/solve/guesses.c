@@ -88,7 +88,7 @@ static nce_status loss_at_level(nce_context *context, const void *arguments, dou
 
 /* The best of many guesses, on a few rows and a little of the noise. */
 static nce_status screen(nce_context *context, const nce_problem *problem, nce_objective single,
- bool only_arrays, double *theta)
+                         bool only_arrays, double *theta)
 {
     nce_source few[2];
     NCE_TRY(nce_source_thin(context, problem->contrast->sources, GUESS_ROWS, few));
@@ -98,7 +98,10 @@ static nce_status screen(nce_context *context, const nce_problem *problem, nce_o
     single.sources = few;
     single.count = 2;
     const nce_screening task = {problem, loss_at_level, &(rough_loss){problem, single},
-                                problem->density->component.convex ? 0 : only_arrays ? GUESSES / 2 : GUESSES, .only_arrays = only_arrays};
+                                problem->density->component.convex ? 0
+                                : only_arrays                      ? GUESSES / 2
+                                                                   : GUESSES,
+                                .only_arrays = only_arrays};
     return nce_screen(context, &task, theta);
 }
 
@@ -148,7 +151,8 @@ nce_status nce_guess_starts(nce_context *context, const nce_problem *problem,
             NCE_TRY(nce_check_on_data(context, problem, start));
         }
         if (s == 1 && twice)
-            NCE_TRY(screen(context, problem, *single, false, memcpy(start, theta, width * sizeof *start)));
+            NCE_TRY(screen(context, problem, *single, false,
+                           memcpy(start, theta, width * sizeof *start)));
         /* Odd starts lie near the user's, and even ones near the best guess. */
         component.definition.parameters.start =
             s % 2 ? theta : problem->density->component.definition.parameters.start;

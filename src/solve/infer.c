@@ -76,8 +76,9 @@ static nce_status find_any_errors(nce_context *context, const nce_solution *solu
         return NCE_OK;
     }
     if (solution->is_unsteady)
-        return nce_warn(context, "there are no standard errors: the model's samples do not settle its "
-                                 "curvature. Its tails may be too heavy, or a parameter hardly matter");
+        return nce_warn(context,
+                        "there are no standard errors: the model's samples do not settle its "
+                        "curvature. Its tails may be too heavy, or a parameter hardly matter");
     self->is_crowded = solution->graph && nce_crowding(solution->graph) > MOST_CROWDING;
     self->has_too_many_gaps = nce_lacks_errors_for_gaps(solution);
     if (!is_shrunk)

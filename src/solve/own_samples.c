@@ -265,11 +265,13 @@ nce_status nce_draw_own_samples(nce_context *context, nce_own_samples *self, con
 
 nce_status nce_draw_for_curvature(nce_context *context, const nce_problem *problem,
                                   nce_own_samples *self, const double *theta, double times,
- nce_objective *objective)
+                                  nce_objective *objective)
 {
     nce_simulation *run = self->run;
     const double m = (double)self->model->size;
-    const size_t wanted = (size_t)fmin(self->gaps ? DRAWS_FOR_EACH * m : times * (double)run->chains.rows, CURVATURE_WORK / (m * m)),
+    const size_t wanted = (size_t)fmin(self->gaps ? DRAWS_FOR_EACH * m
+                                                  : times * (double)run->chains.rows,
+                                       CURVATURE_WORK / (m * m)),
                  count = nce_max(wanted, run->chains.rows),
                  steps = nce_min(MOST_SETTLING, SETTLING + 2 * run->relaxation);
     nce_source *samples = self->sources + 1;

@@ -45,9 +45,11 @@ nce_status nce_measure_error(nce_context *context, const nce_own_samples *self,
 /* Gaps leave H as a difference of two Monte Carlo estimates. This gives both more draws, at θ.
  * Without gaps, it draws so many `times` the chains. */
 nce_status nce_draw_for_curvature(nce_context *context, const nce_problem *problem,
-                                  nce_own_samples *self, const double *theta, double times, nce_objective *objective);
+                                  nce_own_samples *self, const double *theta, double times,
+                                  nce_objective *objective);
 /* steadiness.c: finds the curvature with enough draws, or marks what even those leave unsettled. */
-nce_status nce_settle_curvature(nce_context *context, nce_own_samples *self, nce_solution *solution);
+nce_status nce_settle_curvature(nce_context *context, nce_own_samples *self,
+                                nce_solution *solution);
 
 /* step_lengths.c. The first takes θ as a step from `independent`, unless that is NULL: a model
  * under which every score has the mean 0. The second follows a minimization. The third follows a

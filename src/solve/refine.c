@@ -173,9 +173,10 @@ static nce_status return_from_limits(nce_context *context, const nce_problem *pr
         NCE_TRY(nce_objective_value(context, objective, theta, &here));
         NCE_TRY(nce_objective_value(context, objective, trial, &beyond));
         trial[j] = given->start[j];
-        const nce_status status = beyond < here + CLOSE
-                                      ? nce_objective_minimize(context, objective, trial, 1, ROUGH, &again)
-                                      : NCE_ERROR_NUMERIC;
+        const nce_status status =
+            beyond < here + CLOSE
+                ? nce_objective_minimize(context, objective, trial, 1, ROUGH, &again)
+                : NCE_ERROR_NUMERIC;
         if (status != NCE_ERROR_NUMERIC)
             NCE_TRY(status);
         if (status == NCE_OK && *again.values < here - ALIKE)

@@ -341,7 +341,8 @@ static nce_status follow(nce_context *context, rounds *self, verdict *found)
     solution->objective.estimator = &nce_likelihood;
     solution->converged = *found == SETTLED;
     return problem->gaps && self->is_near
-               ? nce_draw_for_curvature(context, problem, &self->samples, solution->minimum.theta, 1, &solution->objective)
+               ? nce_draw_for_curvature(context, problem, &self->samples, solution->minimum.theta,
+                                        1, &solution->objective)
                : NCE_OK;
 }
 

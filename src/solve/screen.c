@@ -15,7 +15,13 @@ enum { LOCATIONS = 12, SCALES = 16, BY_COLUMN = LOCATIONS + SCALES };
 enum { HALVINGS = 50, SORTED_ROWS = 1000, MOST_COLUMNS = 20, TRIES_FOR_EACH = 12 };
 enum { MANY = 500 }; /* parameters, with which guesses are dear */
 /* The items of the menu that arrays mostly want: the median, and powers of the spread. */
-enum { MEDIAN, SPREAD = LOCATIONS, SQUARED = SPREAD + 7, INVERSE = SQUARED + 2, PRECISION = INVERSE + 2 };
+enum {
+    MEDIAN,
+    SPREAD = LOCATIONS,
+    SQUARED = SPREAD + 7,
+    INVERSE = SQUARED + 2,
+    PRECISION = INVERSE + 2
+};
 static const size_t OF_VECTORS[] = {MEDIAN, MEDIAN, SPREAD, INVERSE, PRECISION},
                     OF_MATRICES[] = {PRECISION, PRECISION, INVERSE, SQUARED};
 static const double SHAPES[] = {0, 0.1, -0.1, 0.3, -0.3, 0.7, 1, -1, 1.5, 2.5, -2.5, 5, -5, 20};
@@ -123,7 +129,8 @@ static void set_trial(const screen *self, size_t first, size_t column, size_t it
                is_square = is_matrix && strcmp(array->axes->name, array->axes[1].name) == 0;
     for (size_t j = first, end = nce_end_of_array(given, first); j < end; j++) {
         self->trial[j] =
-            times * (item < BY_COLUMN ? self->menu[column_of(given, j, column) * BY_COLUMN + item] : 1);
+            times *
+            (item < BY_COLUMN ? self->menu[column_of(given, j, column) * BY_COLUMN + item] : 1);
         if (is_matrix)
             self->trial[j] *= is_square ? nce_is_on_diagonal(array, given->places[j])
                                         : nce_random_normal(&random) / sqrt((double)self->cols);
@@ -152,9 +159,12 @@ static void guess(const screen *self, nce_random *random)
         const double kind = nce_random_uniform(random),
                      sign = self->given->start[j] < 0 || nce_random_uniform(random) < 0.1 ? -1 : 1;
         const nce_array *array = self->given->arrays[j];
-        if (array && column_of(self->given, j, SIZE_MAX) != SIZE_MAX && nce_random_uniform(random) < 0.7)
-            set_trial(self, j, column, array->rank == 1 ? OF_VECTORS[pick(random, NCE_LENGTH(OF_VECTORS))]
-                                                        : OF_MATRICES[pick(random, NCE_LENGTH(OF_MATRICES))], 1);
+        if (array && column_of(self->given, j, SIZE_MAX) != SIZE_MAX &&
+            nce_random_uniform(random) < 0.7)
+            set_trial(self, j, column,
+                      array->rank == 1 ? OF_VECTORS[pick(random, NCE_LENGTH(OF_VECTORS))]
+                                       : OF_MATRICES[pick(random, NCE_LENGTH(OF_MATRICES))],
+                      1);
         else if (kind < 0.35)
             set_trial(self, j, column, pick(random, LOCATIONS), 1);
         else if (kind < 0.75)
@@ -180,7 +190,8 @@ static nce_status sweep(nce_context *context, screen *self)
                 set_trial(self, j, v / BY_COLUMN, v < listed ? v % BY_COLUMN : BY_COLUMN,
                           v < listed ? 1 : SHAPES[v - listed]);
             for (size_t e = j; v >= plain && e < end; e++)
-                self->trial[e] = v == plain ? given->start[e] : self->best[e] * FACTORS[v - plain - 1];
+                self->trial[e] =
+                    v == plain ? given->start[e] : self->best[e] * FACTORS[v - plain - 1];
             NCE_TRY(try_guess(context, self));
         }
     }
@@ -209,9 +220,13 @@ nce_status nce_screen(nce_context *context, const nce_screening *task, double *t
 {
     const nce_model *part = &task->problem->density->component;
     const bool has_arrays = nce_has_arrays(&part->definition.parameters);
-    screen self = {task,           &part->definition.parameters,
-                   part->size + 1, has_arrays ? part->cols : nce_min(part->cols, MOST_COLUMNS), task->effort / (1 + part->size / MANY),
-                   .best = theta,  INFINITY};
+    screen self = {task,
+                   &part->definition.parameters,
+                   part->size + 1,
+                   has_arrays ? part->cols : nce_min(part->cols, MOST_COLUMNS),
+                   task->effort / (1 + part->size / MANY),
+                   .best = theta,
+                   INFINITY};
     nce_allocation *mark = nce_memory_mark(context);
     double *from;
     self.charge = part->convex ? 0 : CHARGES[task->stream % NCE_LENGTH(CHARGES)];

@@ -61,7 +61,8 @@ nce_status nce_settle_curvature(nce_context *context, nce_own_samples *self, nce
     if (worst < AIM * M_SQRT2)
         return NCE_OK;
     NCE_TRY(nce_draw_for_curvature(context, &solution->problem, self, solution->minimum.theta,
-                                   fmin(MOST_TIMES, 2 * pow(worst / AIM, 2)), &solution->objective));
+                                   fmin(MOST_TIMES, 2 * pow(worst / AIM, 2)),
+                                   &solution->objective));
     NCE_TRY(nce_measure_curvature(context, solution));
     NCE_TRY(measure_noise(context, solution, &worst));
     solution->is_unsteady = worst > NOISY;

@@ -71,8 +71,8 @@ typedef struct nce_screening {
     /* It may set c. */
     nce_status (*loss)(nce_context *context, const void *arguments, double *theta, double *loss);
     const void *arguments;
-    size_t effort;   /* about the most guesses with a finite loss */
-    uint64_t stream; /* each gives other guesses */
+    size_t effort;    /* about the most guesses with a finite loss */
+    uint64_t stream;  /* each gives other guesses */
     bool only_arrays; /* scalars keep their values */
 } nce_screening;
 
@@ -88,8 +88,10 @@ nce_status nce_tidy(nce_context *context, const nce_problem *problem,
 nce_status nce_check_on_data(nce_context *context, const nce_problem *problem, double *theta);
 nce_status nce_explain_no_likelihood(nce_context *context, const nce_problem *problem,
                                      const nce_objective *objective);
-/* Fails if a matrix that must be positive definite held the fit back; and else returns its status. */
-nce_status nce_check_matrices(nce_context *context, const nce_solution *solution, nce_status status);
+/* Fails if a matrix that must be positive definite held the fit back; and else returns its status.
+ */
+nce_status nce_check_matrices(nce_context *context, const nce_solution *solution,
+                              nce_status status);
 
 /* starts.c: gives each start a rough minimum and its value, or infinity. */
 nce_status nce_explore(nce_context *context, const nce_problem *problem, nce_objective thin,

@@ -92,8 +92,12 @@ void *nce_begin_options(void *options, const char *task)
 
 const char *nce_first_option_set(const nce_fit_options *options, const char *except)
 {
-    static const size_t sizes[] = {[NCE_OPTION_FLAG] = sizeof(bool), sizeof(size_t), sizeof(double),
-                                   sizeof(double), sizeof(nce_range), sizeof(nce_interval)};
+    static const size_t sizes[] = {[NCE_OPTION_FLAG] = sizeof(bool),
+                                   sizeof(size_t),
+                                   sizeof(double),
+                                   sizeof(double),
+                                   sizeof(nce_range),
+                                   sizeof(nce_interval)};
     nce_fit_options usual = {0};
     nce_begin_options(&usual, "fit");
     for (const nce_option *row = usual.table; row->name; row++) {

@@ -1,7 +1,7 @@
 #include "tasks/predict.h"
 
-#include "tasks/network/network.h"
 #include "core/linalg.h"
+#include "tasks/network/network.h"
 
 #include <math.h>
 #include <nce/nce.h>

@@ -138,3 +138,23 @@ test_that("every row of the table of options is an argument, which messages name
   expect_error(nce("gaussian", x, colour = 1), "no argument colour")
   expect_error(nce_cluster(matrix(x, 100), 2, rank = "some"), "`rank` takes")
 })
+
+test_that("a formula takes sums, arrays and named parts", {
+  set.seed(1)
+  i <- 7 # which must not stand in for the index
+  rows <- data.frame(a = rnorm(300, 5), b = rnorm(300))
+  rows$b <- rows$b + rows$a
+  fit <- nce(~ {
+    z[i] <- x[i] - m[i]
+    -sum(i, j, P[i, j] * z[i] * z[j]) / 2
+  }, rows, vector = "x", params = list("m[x]" = 0, "P[x,x]" = "spd"))
+  precision <- solve(cov(rows) * 299 / 300)
+  expect_named(coef(fit), c("m[a]", "m[b]", "P[a,a]", "P[a,b]", "P[b,b]"))
+  expect_equal(unname(coef(fit)), unname(c(colMeans(rows), precision[-2])), tolerance = 1e-4)
+})
+
+test_that("a categorical response has probabilities", {
+  fit <- nce(~ a[cyl] + b[cyl, am], mtcars, params = "a[cyl]=0,b[cyl,am]=0", given = "am")
+  shares <- prop.table(table(mtcars$am, mtcars$cyl), 1)[mtcars$am + 1, ]
+  expect_equal(c(as.matrix(predict(fit))), c(shares), tolerance = 1e-5)
+})

@@ -82,9 +82,8 @@ static nce_status list_used(nce_context *context, const nce_parameters *declared
         expression->nodes[node].a = self->count;
         self->arrays[self->count] = array;
         self->places[self->count] = e;
-        nce_parameters_add(self, name,
-                           array && array->is_spd ? nce_is_on_diagonal(array, e)
-                                                  : declared->start[j]);
+        nce_parameters_add(
+            self, name, array && array->is_spd ? nce_is_on_diagonal(array, e) : declared->start[j]);
     }
     return NCE_OK;
 }
@@ -141,7 +140,8 @@ size_t nce_room_for_matrices(const nce_parameters *self)
 {
     size_t room = 0;
     for (size_t j = 0; j < self->count; j++)
-        room = nce_max(room, self->arrays[j] && self->arrays[j]->is_spd ? self->arrays[j]->size : 0);
+        room =
+            nce_max(room, self->arrays[j] && self->arrays[j]->is_spd ? self->arrays[j]->size : 0);
     return room;
 }
 

@@ -10,7 +10,8 @@ typedef struct nce_column_code {
 } column_code;
 
 typedef struct facts {
-    size_t seen, differenced; /* 1 + the last column that changed it, and that took its difference */
+    size_t seen,
+        differenced; /* 1 + the last column that changed it, and that took its difference */
     nce_place spare, difference;
     bool is_read; /* some column's code reads its stored value */
 } facts;
@@ -54,7 +55,8 @@ static nce_place latest(const compiler *self, size_t node)
 static nce_place emit(compiler *self, bool on_parameters, nce_instruction step)
 {
     column_code *code = &self->changes->columns[self->column];
-    step.out = (nce_place){on_parameters ? NCE_OWN_SPARE : NCE_SHARED_SPARE, (uint32_t)self->slots++};
+    step.out =
+        (nce_place){on_parameters ? NCE_OWN_SPARE : NCE_SHARED_SPARE, (uint32_t)self->slots++};
     code->steps[code->count++] = step;
     self->changes->total += 1 + (double)step.count / 4;
     return step.out;
@@ -64,9 +66,9 @@ static nce_place difference(compiler *self, size_t node)
 {
     facts *own = &self->all[node];
     if (own->differenced != self->column + 1)
-        own->difference = emit(self, node_of(self, node)->on_parameters,
-                               (nce_instruction){NCE_ZERO, NCE_SUBTRACT, .a = latest(self, node),
-                                                 stored(self, node)});
+        own->difference = emit(
+            self, node_of(self, node)->on_parameters,
+            (nce_instruction){NCE_ZERO, NCE_SUBTRACT, .a = latest(self, node), stored(self, node)});
     own->differenced = self->column + 1;
     return own->difference;
 }

@@ -16,7 +16,8 @@ static size_t bell(nce_expression *g, size_t a, double scale, double rate, size_
 {
     const size_t exponent =
         nce_minus(g, nce_times(g, nce_expression_constant(g, rate), nce_times(g, a, a)), shift);
-    return nce_times(g, nce_expression_constant(g, scale), nce_expression_unary(g, NCE_EXP, exponent));
+    return nce_times(g, nce_expression_constant(g, scale),
+                     nce_expression_unary(g, NCE_EXP, exponent));
 }
 
 /* The derivative of node `at` in its first operand. */
@@ -70,7 +71,9 @@ static size_t in_second(nce_expression *g, size_t at)
     case NCE_DIVIDE: return nce_times(g, at, nce_over(g, nce_expression_constant(g, -1), b));
     case NCE_POWER:
         return nce_expression_binary(g, NCE_GUARD, at, nce_expression_unary(g, NCE_LOG, a));
-    case NCE_ATAN2: return nce_over(g, nce_minus(g, NCE_ZERO, a), nce_plus(g, nce_times(g, a, a), nce_times(g, b, b)));
+    case NCE_ATAN2:
+        return nce_over(g, nce_minus(g, NCE_ZERO, a),
+                        nce_plus(g, nce_times(g, a, a), nce_times(g, b, b)));
     case NCE_MIN: return nce_expression_binary(g, NCE_LESS, b, a);
     case NCE_MAX: return nce_expression_binary(g, NCE_LESS, a, b);
     default: return NCE_ZERO;
@@ -82,12 +85,14 @@ size_t nce_partial(nce_expression *expression, size_t node, size_t side)
     return side ? in_second(expression, node) : in_first(expression, node);
 }
 
-nce_sum_term nce_guarded_term(nce_expression *expression, double scale, size_t a, size_t b, size_t c)
+nce_sum_term nce_guarded_term(nce_expression *expression, double scale, size_t a, size_t b,
+                              size_t c)
 {
     const size_t all[] = {a, b, c};
     nce_sum_term term = {scale, NCE_ONE, NCE_ONE, NCE_ONE};
     for (const size_t *one = all; one < all + NCE_LENGTH(all); one++)
-        if (expression->nodes[*one].kind == NCE_CONSTANT && isfinite(expression->nodes[*one].value)) {
+        if (expression->nodes[*one].kind == NCE_CONSTANT &&
+            isfinite(expression->nodes[*one].value)) {
             term.scale *= expression->nodes[*one].value;
         } else if (expression->nodes[*one].on_columns) {
             term.a = nce_expression_binary(expression, NCE_GUARD, term.a, term.b);
@@ -113,8 +118,9 @@ static void pass_back(nce_sweep *self, size_t adjoint, size_t factor, size_t nod
 {
     nce_expression *g = self->expression;
     const nce_node from = g->nodes[adjoint];
-    const bool opens = from.kind == NCE_SUM && from.b <= SHORT_SUM &&
-                       (!g->nodes[factor].on_columns || (from.b == 1 && g->terms[from.a].a == NCE_ONE));
+    const bool opens =
+        from.kind == NCE_SUM && from.b <= SHORT_SUM &&
+        (!g->nodes[factor].on_columns || (from.b == 1 && g->terms[from.a].a == NCE_ONE));
     if (!opens)
         add_share(self, node, nce_guarded_term(g, 1, adjoint, factor, NCE_ONE));
     for (size_t t = 0; opens && t < from.b; t++) {

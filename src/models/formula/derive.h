@@ -21,7 +21,8 @@ void nce_sweep_back(nce_sweep *self, size_t root);
 /* The derivative of an operation in its first operand, or its second. */
 size_t nce_partial(nce_expression *expression, size_t node, size_t side);
 /* scale · a · b · c as a term, which is 0 wherever a factor is. */
-nce_sum_term nce_guarded_term(nce_expression *expression, double scale, size_t a, size_t b, size_t c);
+nce_sum_term nce_guarded_term(nce_expression *expression, double scale, size_t a, size_t b,
+                              size_t c);
 
 /* The derivative of `root` in each of `count` parameters. */
 nce_status nce_expression_gradient(nce_context *context, nce_expression *self, size_t root,

@@ -78,8 +78,9 @@ size_t nce_expression_constant(nce_expression *self, double value)
 
 size_t nce_expression_variable(nce_expression *self, nce_node_kind kind, size_t index)
 {
-    return nce_expression_intern(self, (nce_node){kind, .a = index, .on_parameters = kind == NCE_PARAMETER,
-                                   .on_columns = kind == NCE_COLUMN});
+    return nce_expression_intern(self, (nce_node){kind, .a = index,
+                                                  .on_parameters = kind == NCE_PARAMETER,
+                                                  .on_columns = kind == NCE_COLUMN});
 }
 
 static size_t multiplied_out(nce_expression *self, size_t base, int exponent)
@@ -100,7 +101,8 @@ size_t nce_expression_binary(nce_expression *self, nce_operation operation, size
     const nce_node left = self->nodes[a], right = self->nodes[b];
     const bool product = operation == NCE_MULTIPLY || operation == NCE_GUARD;
     if (left.kind == NCE_CONSTANT && right.kind == NCE_CONSTANT)
-        return nce_expression_constant(self, nce_apply_once(self->kernels, operation, left.value, right.value));
+        return nce_expression_constant(
+            self, nce_apply_once(self->kernels, operation, left.value, right.value));
     if (product && (a == NCE_ZERO || b == NCE_ZERO))
         return NCE_ZERO;
     if ((operation == NCE_ADD && a == NCE_ZERO) || (product && a == NCE_ONE))
@@ -118,8 +120,8 @@ size_t nce_expression_binary(nce_expression *self, nce_operation operation, size
         return nce_expression_binary(self, NCE_MULTIPLY, a,
                                      nce_expression_binary(self, NCE_DIVIDE, NCE_ONE, b));
     return nce_expression_intern(self, (nce_node){NCE_OPERATION, operation, a, b, 0,
-                                   left.on_parameters || right.on_parameters,
-                                   left.on_columns || right.on_columns});
+                                                  left.on_parameters || right.on_parameters,
+                                                  left.on_columns || right.on_columns});
 }
 
 bool nce_is_guard(const nce_expression *self, const nce_node *node)
@@ -133,7 +135,8 @@ bool nce_is_guard(const nce_expression *self, const nce_node *node)
 
 size_t nce_expression_unary(nce_expression *self, nce_operation operation, size_t a)
 {
-    return operation == NCE_LOG ? nce_expression_log(self, a) : nce_expression_binary(self, operation, a, a);
+    return operation == NCE_LOG ? nce_expression_log(self, a)
+                                : nce_expression_binary(self, operation, a, a);
 }
 
 void nce_expression_mark_columns(const nce_expression *self, size_t cols, bool *marks)
@@ -161,8 +164,9 @@ nce_status nce_expression_has_period(nce_context *context, const nce_expression 
         depends[at] = node->kind == NCE_COLUMN && node->a == column;
         for (size_t o = 0; o < nce_count_operands(node); o++)
             depends[at] |= depends[nce_operand_of(self, node, o)];
-        *found |= depends[at] && (nce_is_made_by(self, at, NCE_SIN) || nce_is_made_by(self, at, NCE_COS) ||
-                                  nce_is_made_by(self, at, NCE_TAN));
+        *found |=
+            depends[at] && (nce_is_made_by(self, at, NCE_SIN) ||
+                            nce_is_made_by(self, at, NCE_COS) || nce_is_made_by(self, at, NCE_TAN));
     }
     return NCE_OK;
 }

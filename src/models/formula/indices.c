@@ -114,11 +114,13 @@ static bool take_label(nce_parser *self, const nce_axis *axis, size_t *place)
 
 static nce_status expect_end(nce_parser *self, nce_word name, size_t done, size_t rank)
 {
-    return nce_take(self, !done ? "[" : done < rank ? "," : "]")
+    return nce_take(self, !done         ? "["
+                          : done < rank ? ","
+                                        : "]")
                ? NCE_OK
                : NCE_FAIL_AT(self, self->at, "'%.*s' takes %zu subscript%s, as in %.*s[%.*s]",
-                             (int)name.length, name.at, rank, rank > 1 ? "s" : "",
-                             (int)name.length, name.at, (int)(2 * rank - 1), "i,j,k");
+                             (int)name.length, name.at, rank, rank > 1 ? "s" : "", (int)name.length,
+                             name.at, (int)(2 * rank - 1), "i,j,k");
 }
 
 /* Gives the places along the axes, from 0. */
@@ -156,8 +158,8 @@ static size_t element_of(nce_expression *all, const nce_array *array, size_t *pl
         const size_t column = nce_expression_variable(all, NCE_COLUMN, *axis->columns),
                      began = all->pending_count;
         for (places[r] = 1; places[r] < axis->size; places[r]++) {
-            const size_t value = nce_expression_constant(
-                             all, axis->values ? axis->values[places[r]] : (double)places[r]),
+            const size_t value = nce_expression_constant(all, axis->values ? axis->values[places[r]]
+                                                                           : (double)places[r]),
                          is_own = nce_expression_binary(all, NCE_EQUAL, column, value);
             nce_add_term(all, nce_term_of(all, 1, element_of(all, array, places), is_own));
         }
@@ -206,7 +208,8 @@ nce_status nce_parse_indexed(nce_parser *self, nce_word name, size_t *node)
         *node = part->node;
         return part->rank ? parse_use(self, name, part, node) : NCE_OK;
     }
-    for (size_t j = 0; scope->parameters && scope->parameters->elements && j < scope->parameters->count; j++) {
+    for (size_t j = 0;
+         scope->parameters && scope->parameters->elements && j < scope->parameters->count; j++) {
         const nce_array *array = scope->parameters->arrays[j];
         if (array && nce_is_word(name, array->name)) {
             NCE_TRY(parse_places(self, name, array->axes, array->rank, places));
@@ -214,7 +217,8 @@ nce_status nce_parse_indexed(nce_parser *self, nce_word name, size_t *node)
             return NCE_OK;
         }
     }
-    for (const nce_axis *axis = scope->axes.each; axis < scope->axes.each + scope->axes.count; axis++)
+    for (const nce_axis *axis = scope->axes.each; axis < scope->axes.each + scope->axes.count;
+         axis++)
         if (!axis->is_categorical && nce_is_word(name, axis->name) && *self->at == '[') {
             NCE_TRY(parse_places(self, name, axis, 1, places));
             *node = nce_expression_variable(scope->expression, NCE_COLUMN, axis->columns[*places]);
@@ -239,8 +243,9 @@ static nce_status bind_indices(nce_parser *self, const char **term)
         NCE_TRY(bind(self, (nce_index){word, 1, 1U << self->bound % NCE_MOST_INDICES, true, true}));
     }
     return self->bound > first ? NCE_OK
-                               : NCE_FAIL_AT(self, start, "a sum takes a new index and a term, as "
-                                                          "in sum(i, x[i]) or sum(i<j, x[i]*x[j])");
+                               : NCE_FAIL_AT(self, start,
+                                             "a sum takes a new index and a term, as "
+                                             "in sum(i, x[i]) or sum(i<j, x[i]*x[j])");
 }
 
 /* Reads the conditions that come before the term, and tells whether they all hold. */
@@ -304,7 +309,8 @@ static nce_status try_term(nce_parser *self, size_t first, const char *term, siz
     for (nce_index *index = self->indices + first; index < self->indices + self->bound; index++) {
         index->is_open = false;
         if (!(index->size = index->size ? index->size : index->widest))
-            return NCE_FAIL_AT(self, index->name.at, "'%.*s' is in no subscript, so it has no range",
+            return NCE_FAIL_AT(self, index->name.at,
+                               "'%.*s' is in no subscript, so it has no range",
                                (int)index->name.length, index->name.at);
     }
     return NCE_OK;

@@ -137,7 +137,8 @@ static size_t debye_series(nce_expression *self, size_t t, size_t inverse)
     for (size_t k = DEBYE_TERMS; k-- > 0;) {
         size_t own = NCE_ZERO;
         for (size_t j = k + 1; j-- > 0;)
-            own = nce_plus(self, nce_times(self, own, square), nce_expression_constant(self, u[k][j]));
+            own = nce_plus(self, nce_times(self, own, square),
+                           nce_expression_constant(self, u[k][j]));
         total = nce_plus(self, nce_times(self, total, inverse), own);
     }
     return total;

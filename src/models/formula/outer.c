@@ -83,7 +83,8 @@ static void add_products_of(finder *self, size_t at, size_t adjoint)
             continue;
         const size_t partial = node.kind == NCE_SUM ? NCE_ZERO : nce_partial(all, at, o);
         if (all->nodes[partial].on_parameters)
-            add_product(self, nce_guarded_term(all, 1, adjoint, NCE_ONE, NCE_ONE), partial, operand);
+            add_product(self, nce_guarded_term(all, 1, adjoint, NCE_ONE, NCE_ONE), partial,
+                        operand);
         for (size_t turn = 1; node.kind == NCE_SUM && turn < 3; turn++) {
             const size_t other = nce_operand_of(all, &node, o - o % 3 + (o + turn) % 3),
                          third = nce_operand_of(all, &node, o - o % 3 + (o + 2 * turn) % 3);

@@ -8,8 +8,9 @@
 typedef struct nce_outer_products {
     struct nce_outer *each;
     size_t count;
-    size_t *roots, *parameters, root_count; /* a stage's results, and what each is a derivative in */
-    size_t work;                            /* vectors */
+    size_t *roots, *parameters,
+        root_count; /* a stage's results, and what each is a derivative in */
+    size_t work;    /* vectors */
 } nce_outer_products;
 
 nce_status nce_find_outer_products(nce_context *context, nce_expression *expression, size_t root,

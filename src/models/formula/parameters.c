@@ -39,8 +39,9 @@ void nce_parameters_add(nce_parameters *self, const char *name, double start)
     self->upper[self->count++] = INFINITY;
 }
 
-static nce_status add_parameter(nce_context *context, const nce_scope *scope, const nce_axis_list *axes,
-                                const char *entry, size_t entries, nce_parameters *self)
+static nce_status add_parameter(nce_context *context, const nce_scope *scope,
+                                const nce_axis_list *axes, const char *entry, size_t entries,
+                                nce_parameters *self)
 {
     const size_t length = nce_name_length(entry), j = self->count;
     const char *shape = axes && entry[length] == '[' ? entry + length + 1 : NULL,
@@ -67,7 +68,8 @@ static nce_status add_parameter(nce_context *context, const nce_scope *scope, co
         self->arrays[j] = array;
         self->elements += array->size;
     }
-    NCE_TRY(is_spd ? NCE_OK : nce_parse_formula(context, scope, "a start value", equals + 1, &value));
+    NCE_TRY(is_spd ? NCE_OK
+                   : nce_parse_formula(context, scope, "a start value", equals + 1, &value));
     nce_parameters_add(self, self->names[j], scope->expression->nodes[value].value);
     return NCE_OK;
 }
@@ -91,7 +93,8 @@ static nce_status add_bound(nce_context *context, const nce_expression *expressi
     return NCE_OK;
 }
 
-nce_status nce_parse_parameters(nce_context *context, const char *text, const nce_axis_list *axes, nce_parameters *self)
+nce_status nce_parse_parameters(nce_context *context, const char *text, const nce_axis_list *axes,
+                                nce_parameters *self)
 {
     const char **entries;
     size_t count;
@@ -138,7 +141,7 @@ static nce_status fix(nce_context *context, nce_expression *expression, const ch
 }
 
 static nce_status read_limits(nce_context *context, const char *bounds, const char *fixed,
- nce_parameters *self)
+                              nce_parameters *self)
 {
     nce_expression *expression;
     nce_comparison *comparisons;

@@ -21,14 +21,29 @@ static const struct {
     size_t values;
     size_t (*make)(nce_expression *expression, size_t a, size_t b);
 } functions[] = {
-    {"exp", NCE_EXP, 1},       {"expm1", NCE_EXPM1, 1}, {"log", NCE_LOG, 1},
-    {"log1p", NCE_LOG1P, 1},   {"sqrt", NCE_SQRT, 1},   {"abs", NCE_ABS, 1},
-    {"sin", NCE_SIN, 1},       {"cos", NCE_COS, 1},     {"tan", NCE_TAN, 1},
-    {"atan", NCE_ATAN, 1},     {"atan2", NCE_ATAN2, 2}, {"sinh", NCE_SINH, 1},
-    {"cosh", NCE_COSH, 1},     {"tanh", NCE_TANH, 1},   {"softplus", NCE_SOFTPLUS, 1},
-    {"lgamma", NCE_LGAMMA, 1}, {"erf", NCE_ERF, 1},     {"pnorm", NCE_PNORM, 1},
-    {"min", NCE_MIN, 0},       {"max", NCE_MAX, 0},     {"if", NCE_GUARD, 3},
-    {"floor", NCE_FLOOR, 1},   {"lbeta", .values = 2, nce_expression_log_beta},
+    {"exp", NCE_EXP, 1},
+    {"expm1", NCE_EXPM1, 1},
+    {"log", NCE_LOG, 1},
+    {"log1p", NCE_LOG1P, 1},
+    {"sqrt", NCE_SQRT, 1},
+    {"abs", NCE_ABS, 1},
+    {"sin", NCE_SIN, 1},
+    {"cos", NCE_COS, 1},
+    {"tan", NCE_TAN, 1},
+    {"atan", NCE_ATAN, 1},
+    {"atan2", NCE_ATAN2, 2},
+    {"sinh", NCE_SINH, 1},
+    {"cosh", NCE_COSH, 1},
+    {"tanh", NCE_TANH, 1},
+    {"softplus", NCE_SOFTPLUS, 1},
+    {"lgamma", NCE_LGAMMA, 1},
+    {"erf", NCE_ERF, 1},
+    {"pnorm", NCE_PNORM, 1},
+    {"min", NCE_MIN, 0},
+    {"max", NCE_MAX, 0},
+    {"if", NCE_GUARD, 3},
+    {"floor", NCE_FLOOR, 1},
+    {"lbeta", .values = 2, nce_expression_log_beta},
     {"besseli", .values = 2, nce_expression_bessel},
 };
 
@@ -78,7 +93,7 @@ static nce_status parse_call(nce_parser *self, nce_word word, size_t *node)
         for (f = 0; f < NCE_LENGTH(functions); f++)
             nce_keep_nearest(name, functions[f].name, &nearest);
         return NCE_FAIL_AT(self, word.at, "there is no function '%.60s'; the nearest is '%s'", name,
-                       nearest);
+                           nearest);
     }
     const nce_operation operation = functions[f].operation;
     const size_t wanted = functions[f].values;
@@ -99,7 +114,7 @@ static nce_status parse_call(nce_parser *self, nce_word word, size_t *node)
                                          "three values"};
     if (count < (wanted ? wanted : 2) || !nce_take(self, ")"))
         return NCE_FAIL_AT(self, self->at, "%s takes %s, and then ')'", name,
-                       counts[wanted % NCE_LENGTH(counts)]);
+                           counts[wanted % NCE_LENGTH(counts)]);
     return NCE_OK;
 }
 
@@ -121,13 +136,23 @@ static nce_status refuse_name(const nce_parser *self, const char *name, const ch
     const nce_scope *scope = self->scope;
     const char *nearest = NULL;
     const int length = (int)nce_name_length(name);
-    for (const nce_axis *axis = scope->axes.each; axis < scope->axes.each + scope->axes.count; axis++)
+    for (const nce_axis *axis = scope->axes.each; axis < scope->axes.each + scope->axes.count;
+         axis++)
         if (!axis->is_categorical && strcmp(axis->name, name) == 0)
-            return NCE_FAIL_AT(self, place, "'%s' is a vector, and takes a subscript, as in sum(i, %s[i])", name, name);
+            return NCE_FAIL_AT(self, place,
+                               "'%s' is a vector, and takes a subscript, as in sum(i, %s[i])", name,
+                               name);
     if (name[length] == '[' && self->bound)
-        return NCE_FAIL_AT(self, place, "'%.*s' is neither a --vector nor a parameter with a shape, such as '%.*s[x]=0'", length, name, length, name);
-    if (place > self->text && strchr("[,", place[-1]) && scope->axes.count && !self->bound && length == 1)
-        return NCE_FAIL_AT(self, place, "'%s' is no column or parameter; as an index, it needs a sum(%s, ...) around it", name, name);
+        return NCE_FAIL_AT(
+            self, place,
+            "'%.*s' is neither a --vector nor a parameter with a shape, such as '%.*s[x]=0'",
+            length, name, length, name);
+    if (place > self->text && strchr("[,", place[-1]) && scope->axes.count && !self->bound &&
+        length == 1)
+        return NCE_FAIL_AT(
+            self, place,
+            "'%s' is no column or parameter; as an index, it needs a sum(%s, ...) around it", name,
+            name);
     for (size_t j = 0; j < scope->cols; j++)
         nce_keep_nearest(name, scope->columns[j], &nearest);
     for (size_t j = 0; scope->parameters && j < scope->parameters->count; j++)
@@ -139,7 +164,7 @@ static nce_status refuse_name(const nce_parser *self, const char *name, const ch
                         : scope->cols      ? "a column or a parameter"
                                            : "a parameter";
     return NCE_FAIL_AT(self, place, "'%.60s' is not %s; the nearest name is %s%.60s%s", name, kinds,
-                   quote, nearest, quote);
+                       quote, nearest, quote);
 }
 
 static nce_status resolve(const nce_parser *self, const char *name, const char *place, size_t *node)
@@ -160,10 +185,14 @@ static nce_status resolve(const nce_parser *self, const char *name, const char *
         return refuse_name(self, name, place);
     if (parameters + columns > 1)
         return NCE_FAIL_AT(self, place, "'%.60s' names %s", name,
-                       parameters ? "both a column and a parameter" : "several columns");
-    for (const nce_axis *axis = scope->axes.each; columns && axis < scope->axes.each + scope->axes.count; axis++)
+                           parameters ? "both a column and a parameter" : "several columns");
+    for (const nce_axis *axis = scope->axes.each;
+         columns && axis < scope->axes.each + scope->axes.count; axis++)
         if (axis->is_categorical && axis->labels && !axis->values && *axis->columns == column)
-            return NCE_FAIL_AT(self, place, "'%.60s' holds categories, so it can only be a subscript, as in a[%.60s]", name, name);
+            return NCE_FAIL_AT(
+                self, place,
+                "'%.60s' holds categories, so it can only be a subscript, as in a[%.60s]", name,
+                name);
     *node = parameters ? nce_expression_variable(scope->expression, NCE_PARAMETER, parameter)
                        : nce_expression_variable(scope->expression, NCE_COLUMN, column);
     if (parameters && parameter < scope->predictors)
@@ -205,7 +234,8 @@ static nce_status parse_atom(nce_parser *self, size_t *node)
 {
     if (nce_take(self, "(")) {
         NCE_TRY(nce_parse_value(self, node));
-        return nce_take(self, ")") ? NCE_OK : NCE_FAIL_AT(self, self->at, "expected an operator or ')'");
+        return nce_take(self, ")") ? NCE_OK
+                                   : NCE_FAIL_AT(self, self->at, "expected an operator or ')'");
     }
     if (*self->at == '`' || nce_name_length(self->at))
         return parse_name(self, node);
@@ -271,9 +301,9 @@ static nce_status parse_comparison(nce_parser *self, size_t *left, nce_compariso
     const bool rising = equal || unequal || nce_take(self, "<");
     if (!(*any = rising || nce_take(self, ">")))
         return NCE_OK;
-    const nce_operation operation = equal || unequal  ? NCE_EQUAL
+    const nce_operation operation = equal || unequal      ? NCE_EQUAL
                                     : nce_take(self, "=") ? NCE_AT_MOST
-                                                      : NCE_LESS;
+                                                          : NCE_LESS;
     size_t right;
     NCE_TRY(parse_sum(self, &right));
     *found = (nce_comparison){rising ? *left : right, rising ? right : *left, operation};
@@ -337,8 +367,8 @@ nce_status nce_parse_formula(nce_context *context, const nce_scope *scope, const
     NCE_TRY(nce_parse_value(&self, root));
     if (*self.at)
         return NCE_FAIL_AT(&self, self.at,
-                       *self.at == ')' ? "this closes nothing"
-                                       : "expected an operator, such as * or +");
+                           *self.at == ')' ? "this closes nothing"
+                                           : "expected an operator, such as * or +");
     return check_length(&self);
 }
 

@@ -112,7 +112,8 @@ static nce_status add_results(nce_context *context, const nce_program *self,
     nce_allocation *mark = nce_memory_mark(context);
     NCE_NEW(context, all, total);
     for (size_t r = 0, t = 0; r < wanted->count; r++)
-        for (const nce_sum_term *term = terms_of(self->expression, wanted->roots[r], &single, &count);
+        for (const nce_sum_term *term =
+                 terms_of(self->expression, wanted->roots[r], &single, &count);
              t < results->begins[r + 1]; t++)
             all[t] = (owned){results->terms[t] = nce_summand_of(self, *term++), r, t};
     qsort(all, total, sizeof *all, compare_owned);

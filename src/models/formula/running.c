@@ -87,7 +87,8 @@ void nce_add_results(const nce_results *self, const nce_frame *frame, const doub
                      double *sums)
 {
     double dots[DOTS_AT_ONCE];
-    for (size_t first = 0, total = self->begins[self->count]; first < total; first += DOTS_AT_ONCE) {
+    for (size_t first = 0, total = self->begins[self->count]; first < total;
+         first += DOTS_AT_ONCE) {
         const nce_sum some = {self->sorted + first, nce_min(DOTS_AT_ONCE, total - first),
                               frame->areas, frame->scalars};
         frame->block->kernels->dot_terms(dots, &some, weights, frame->block->padded);

@@ -27,21 +27,36 @@ nce_sum_term nce_term_of(const nce_expression *self, double scale, size_t a, siz
                                      : (nce_sum_term){scale, b, NCE_ONE, a};
 }
 
-static nce_sum_term as_product(nce_expression *self, size_t at, int depth)
+/* A node that is used twice stays whole, since a − a must be 0 however large a is. */
+typedef struct gathering {
+    nce_expression *expression;
+    size_t known;  /* nodes, for each of which the rest has: */
+    size_t *found; /* what it became, or 0 */
+    uint8_t *uses; /* up to 2 */
+} gathering;
+
+static bool is_shared(const gathering *self, size_t at)
 {
+    return at < self->known && self->uses[at] > 1;
+}
+
+static nce_sum_term as_product(const gathering *state, size_t at, int depth)
+{
+    nce_expression *self = state->expression;
     const nce_node node = self->nodes[at];
+    depth *= !is_shared(state, at);
     if (node.kind == NCE_CONSTANT)
         return (nce_sum_term){node.value, NCE_ONE, NCE_ONE, NCE_ONE};
     if (depth && nce_is_made_by(self, at, NCE_SUBTRACT) && node.a == NCE_ZERO) {
-        nce_sum_term negated = as_product(self, node.b, depth - 1);
+        nce_sum_term negated = as_product(state, node.b, depth - 1);
         negated.scale *= -1;
         return negated;
     }
     if (!depth || !nce_is_made_by(self, at, NCE_MULTIPLY))
         return node.on_columns ? (nce_sum_term){1, NCE_ONE, NCE_ONE, at}
                                : (nce_sum_term){1, at, NCE_ONE, NCE_ONE};
-    const nce_sum_term left = as_product(self, node.a, depth - 1),
-                       right = as_product(self, node.b, depth - 1),
+    const nce_sum_term left = as_product(state, node.a, depth - 1),
+                       right = as_product(state, node.b, depth - 1),
                        *only = left.b == NCE_ONE    ? &right
                                : right.b == NCE_ONE ? &left
                                                     : NULL;
@@ -56,19 +71,22 @@ static bool is_addition(const nce_expression *self, size_t at)
            (nce_is_made_by(self, at, NCE_ADD) || nce_is_made_by(self, at, NCE_SUBTRACT));
 }
 
-static void add_parts(nce_expression *self, double sign, size_t at, int depth)
+static void add_parts(const gathering *state, double sign, size_t at, int depth)
 {
-    for (; depth && !self->full && is_addition(self, at); at = self->nodes[at].a)
-        add_parts(self, self->nodes[at].operation == NCE_ADD ? sign : -sign, self->nodes[at].b,
+    nce_expression *self = state->expression;
+    for (bool is_top = depth == DEEPEST;
+         depth && !self->full && is_addition(self, at) && (is_top || !is_shared(state, at));
+         at = self->nodes[at].a, is_top = false)
+        add_parts(state, self->nodes[at].operation == NCE_ADD ? sign : -sign, self->nodes[at].b,
                   depth - 1);
-    const nce_sum_term term = as_product(self, at, DEEPEST_PRODUCT);
+    const nce_sum_term term = as_product(state, at, DEEPEST_PRODUCT);
     nce_add_term(self, (nce_sum_term){sign * term.scale, term.factor, nce_min(term.a, term.b),
                                       nce_max(term.a, term.b)});
 }
 
 void nce_add_parts(nce_expression *self, double sign, size_t node)
 {
-    add_parts(self, sign, node, DEEPEST);
+    add_parts(&(gathering){self}, sign, node, DEEPEST);
 }
 
 static int compare_terms(const void *first, const void *second)
@@ -110,11 +128,6 @@ size_t nce_end_sum(nce_expression *self, size_t began, nce_operation operation)
     return at;
 }
 
-typedef struct gathering {
-    nce_expression *expression;
-    size_t *found, known; /* for each of that many nodes, what it became, or 0 */
-} gathering;
-
 /* Two plain terms are as quick as one operation. */
 static bool is_worth_a_sum(const nce_expression *self, size_t began)
 {
@@ -136,7 +149,7 @@ static size_t gather(const gathering *self, size_t at, int depth)
     if (at < self->known && self->found[at])
         return self->found[at];
     if (is_addition(all, at))
-        nce_add_parts(all, 1, at);
+        add_parts(self, 1, at, DEEPEST);
     for (size_t t = 0; node.kind == NCE_SUM && t < node.b; t++)
         nce_add_term(all, all->terms[node.a + t]);
     size_t result;
@@ -162,6 +175,13 @@ nce_status nce_gather_sums(nce_context *context, nce_expression *self, size_t *r
     nce_allocation *mark = nce_memory_mark(context);
     gathering state = {self, .known = *root + 1};
     NCE_NEW(context, state.found, state.known);
+    NCE_NEW(context, state.uses, state.known);
+    state.uses[*root] = 1;
+    for (size_t at = state.known; at-- > 0;)
+        for (size_t o = 0; state.uses[at] && o < nce_count_operands(&self->nodes[at]); o++) {
+            uint8_t *own = &state.uses[nce_operand_of(self, &self->nodes[at], o)];
+            *own += *own < 2;
+        }
     *root = gather(&state, *root, DEEPEST);
     nce_memory_release(context, mark);
     return nce_expression_check(context, self);

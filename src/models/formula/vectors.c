@@ -44,10 +44,11 @@ static nce_status add_entry(const listing *self, const char *entry)
             last = find_column(self, dots + 2, strlen(dots + 2));
     if (last < self->cols)
         return add_range(self, first, last);
-    return NCE_FAIL(self->context, NCE_ERROR_USAGE,
-                    "the vector '%s' has '%.60s', which is neither a column of the model nor a range "
-                    "of them, such as %.60s..%.60s",
-                    self->vector->name, entry, self->names[0], self->names[self->cols - 1]);
+    return NCE_FAIL(
+        self->context, NCE_ERROR_USAGE,
+        "the vector '%s' has '%.60s', which is neither a column of the model nor a range "
+        "of them, such as %.60s..%.60s",
+        self->vector->name, entry, self->names[0], self->names[self->cols - 1]);
 }
 
 static nce_status parse_vector(listing *self, const char *text, size_t responses)
@@ -84,7 +85,8 @@ nce_status nce_parse_vectors(nce_context *context, const char *text, const char 
         NCE_TRY(parse_vector(&(listing){context, columns, cols, vector}, *texts++, responses));
         for (const nce_axis *other = self->each; other < vector; other++)
             if (strcmp(other->name, vector->name) == 0)
-                return NCE_FAIL(context, NCE_ERROR_USAGE, "the vector '%s' comes twice", other->name);
+                return NCE_FAIL(context, NCE_ERROR_USAGE, "the vector '%s' comes twice",
+                                other->name);
     }
     return NCE_OK;
 }
@@ -101,7 +103,8 @@ nce_status nce_write_vectors(nce_context *context, nce_axis_list self, const cha
     for (const nce_axis *vector = self.each; vector < self.each + self.count; vector++) {
         out = stpcpy(stpcpy(out, vector > self.each ? ";" : ""), vector->name);
         for (size_t i = 0; i < vector->size; i++) {
-            const char *label = vector->labels[i], *quote = label[nce_name_length(label)] ? "`" : "";
+            const char *label = vector->labels[i],
+                       *quote = label[nce_name_length(label)] ? "`" : "";
             out = stpcpy(stpcpy(stpcpy(stpcpy(out, i ? "," : "="), quote), label), quote);
         }
     }

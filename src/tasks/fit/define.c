@@ -4,7 +4,8 @@
 #include <string.h>
 
 nce_status nce_inner_parameters(nce_context *context, const nce_fit_options *options,
-                                const nce_terms *terms, size_t predictors, nce_axis_list axes, nce_parameters *self)
+                                const nce_terms *terms, size_t predictors, nce_axis_list axes,
+                                nce_parameters *self)
 {
     const char *text = options->params ? options->params : "";
     for (size_t l = predictors; l-- > 0;)
@@ -39,8 +40,9 @@ static nce_status find_axes(nce_context *context, const nce_columns *columns, nc
         const nce_categories *own = &columns->categories[j];
         places[j] = j;
         if (own->count)
-            axes->each[axes->count++] = (nce_axis){columns->names[j], own->count, places + j,
-                                                   own->words, true, j < responses ? NULL : own->values};
+            axes->each[axes->count++] =
+                (nce_axis){columns->names[j], own->count, places + j,
+                           own->words,        true,       j < responses ? NULL : own->values};
     }
     return NCE_OK;
 }
@@ -119,9 +121,11 @@ static nce_status define_space(nce_context *context, const nce_family *family, n
     nce_space fixed;
     if (implied && columns.domain)
         NCE_FORMAT(context, &domain, "%s,%s", implied, columns.domain);
-    NCE_TRY(nce_space_parse(context, domain, inside, columns.vectors, columns.names, columns.count, space));
+    NCE_TRY(nce_space_parse(context, domain, inside, columns.vectors, columns.names, columns.count,
+                            space));
     if (implied)
-        NCE_TRY(nce_space_parse(context, implied, NULL, NULL, columns.names, columns.count, &fixed));
+        NCE_TRY(
+            nce_space_parse(context, implied, NULL, NULL, columns.names, columns.count, &fixed));
     for (size_t j = 0; implied && j < columns.count; j++)
         if (space->domains[j].kind != fixed.domains[j].kind ||
             space->domains[j].is_category < fixed.domains[j].is_category)
@@ -131,11 +135,12 @@ static nce_status define_space(nce_context *context, const nce_family *family, n
         nce_domain *own = &space->domains[j];
         if (family == &nce_mixed)
             NCE_TRY(nce_suit_to_mixed(context, columns.names[j], columns.categories[j].count, own));
-        else if (own->is_ordered ||
-                 own->is_category != (columns.categories[j].count && j < columns.count - columns.given))
-            return NCE_FAIL(
-                context, NCE_ERROR_USAGE,
-                "the domain 'ordinal' is for --model=mixed. 'category' is for that and potts; and in a formula, for just those responses that give an array its shape, as y does in 'a[y]=0'");
+        else if (own->is_ordered || own->is_category != (columns.categories[j].count &&
+                                                         j < columns.count - columns.given))
+            return NCE_FAIL(context, NCE_ERROR_USAGE,
+                            "the domain 'ordinal' is for --model=mixed. 'category' is for that and "
+                            "potts; and in a formula, for just those responses that give an array "
+                            "its shape, as y does in 'a[y]=0'");
         if (own->is_category)
             own->high = (double)columns.categories[j].count - 1;
     }
@@ -197,14 +202,15 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
                            .categories = columns.categories,
                            .function = options->function,
                            .gradient = options->gradient,
-.user = options->user,
+                           .user = options->user,
                            .differences = options->differences};
     const char *inside = options->inside;
     if (options->model)
         NCE_TRY(nce_family_named(context, options->model, false, &self.family));
     else
-        NCE_TRY(options->logp ? define_formula(context, options, given, &inside, &self)
-                              : nce_parse_parameters(context, options->params, NULL, &self.parameters));
+        NCE_TRY(options->logp
+                    ? define_formula(context, options, given, &inside, &self)
+                    : nce_parse_parameters(context, options->params, NULL, &self.parameters));
     if (!options->model)
         NCE_TRY(nce_constrain_parameters(context, options->bounds, options->fix, &self.parameters));
     NCE_TRY(choose_sources(context, options, &self.family));

@@ -74,8 +74,8 @@ nce_status nce_settle_kinds(nce_context *context, const nce_table *table, const 
                             nce_columns *columns, bool **has_categories)
 {
     nce_space space;
-    NCE_TRY(
-        nce_space_parse(context, columns->domain, NULL, NULL, columns->names, columns->count, &space));
+    NCE_TRY(nce_space_parse(context, columns->domain, NULL, NULL, columns->names, columns->count,
+                            &space));
     NCE_NEW(context, *has_categories, columns->count);
     columns->domain = "";
     for (size_t j = 0; j < columns->count; j++) {

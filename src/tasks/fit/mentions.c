@@ -145,14 +145,16 @@ nce_status nce_find_mentions(nce_context *context, const nce_fit_options *option
     NCE_TRY(nce_mark_censoring_columns(context, options, table, self->censors));
     NCE_TRY(add_listed(context, options, table, self));
     const bool has_indices = nce_nodes_for(options) == NCE_MOST_NODES;
-    if (!options->logp || (options->columns && !options->linear && !self->given_count && !has_indices))
+    if (!options->logp ||
+        (options->columns && !options->linear && !self->given_count && !has_indices))
         return NCE_OK;
     nce_parameters parameters;
     nce_scope scope;
     nce_comparison *conditions;
     size_t unused;
     NCE_TRY(nce_scope_of_table(context, table, &scope));
-    NCE_TRY(has_indices ? nce_expression_of_size(context, NCE_MOST_NODES, &scope.expression) : NCE_OK);
+    NCE_TRY(has_indices ? nce_expression_of_size(context, NCE_MOST_NODES, &scope.expression)
+                        : NCE_OK);
     NCE_TRY(add_predictors(context, options, &scope, &parameters, self));
     if (self->has_bare_vector) /* so the formula does not choose the columns */
         return add_words(context, table, &scope, self);

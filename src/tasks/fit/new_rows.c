@@ -37,7 +37,8 @@ static nce_status code_categories(nce_context *context, nce_new_rows *self, size
     NCE_TRY(nce_store_categories(context, &self->columns, column, cells, false, &self->rows));
     *foreign += count_first(&self->rows, column);
     for (size_t i = nce_padded(self->rows.rows); i-- > 0;)
-        if (x[i] >= (double)self->columns.categories[column].count && nce_is_built_in(&self->density.component)) {
+        if (x[i] >= (double)self->columns.categories[column].count &&
+            nce_is_built_in(&self->density.component)) {
             x[i] = NAN;
             self->unseen[first = i]++;
         }
@@ -55,7 +56,8 @@ static nce_status find_columns(nce_context *context, const nce_result *fit, cons
 {
     const size_t cols = self->columns.count;
     const bool has_categories = nce_takes_categories(self->density.component.family) ||
-                                (self->density.component.family == &nce_formula && nce_result_rows(fit, nce_key_categories));
+                                (self->density.component.family == &nce_formula &&
+                                 nce_result_rows(fit, nce_key_categories));
     if (has_categories != (nce_result_rows(fit, nce_key_categories) > 0) &&
         self->density.component.family != &nce_mixed)
         return nce_saved_damaged(context, nce_key_categories);

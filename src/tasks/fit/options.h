@@ -31,7 +31,8 @@ static inline const char *nce_weights_column(const nce_fit_options *self)
 
 static inline size_t nce_nodes_for(const nce_fit_options *self)
 {
-    return self->vector || (self->params && strchr(self->params, '[')) ? NCE_MOST_NODES : NCE_USUAL_NODES;
+    return self->vector || (self->params && strchr(self->params, '[')) ? NCE_MOST_NODES
+                                                                       : NCE_USUAL_NODES;
 }
 
 bool nce_drops_gaps(const nce_fit_options *self);
@@ -69,9 +70,9 @@ typedef struct nce_mentions {
     bool *is_named;                       /* in a formula, a linear predictor or the region */
     bool *is_given, *is_factor, *is_term; /* a term has it as it is, with no factor() */
     bool has_bare_vector;
-    bool *censors;                        /* it is in a condition of censoring */
-    const char *vectors;                  /* with every column named, unless a name was bare */
-    size_t *given, given_count;           /* in their order */
+    bool *censors;              /* it is in a condition of censoring */
+    const char *vectors;        /* with every column named, unless a name was bare */
+    size_t *given, given_count; /* in their order */
 } nce_mentions;
 
 /* The names of its columns, and a new expression. */
@@ -98,7 +99,8 @@ nce_status nce_load_categories(nce_context *context, const nce_result *fit, nce_
 
 /* define.c: a formula's own parameters, after one for each linear predictor. */
 nce_status nce_inner_parameters(nce_context *context, const nce_fit_options *options,
-                                const nce_terms *terms, size_t predictors, nce_axis_list axes, nce_parameters *self);
+                                const nce_terms *terms, size_t predictors, nce_axis_list axes,
+                                nce_parameters *self);
 /* The model and its space. The data settle the rest. It counts the knots that the model uses. */
 nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_columns *given,
                       nce_density *density);

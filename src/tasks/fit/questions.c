@@ -1,8 +1,8 @@
 /* Functions of the parameters, by the delta method, and tests of hypotheses about them. */
 #include "core/linalg.h"
+#include "models/formula/derive.h"
 #include "models/predictors.h"
 #include "stats/distributions.h"
-#include "models/formula/derive.h"
 #include "tasks/fit/fit.h"
 
 #include <math.h>

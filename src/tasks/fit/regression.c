@@ -218,8 +218,9 @@ static nce_status predict_categories(nce_context *context, const regression *sel
     const size_t count = self->columns.categories->count, rows = self->rows.rows;
     double *all, *own;
     if (self->responses > 1 || !nce_is_jointly_integrable(&self->density))
-        return NCE_FAIL(context, NCE_ERROR_USAGE,
-                        "categories are predicted for one response alone; draw several with nce sample");
+        return NCE_FAIL(
+            context, NCE_ERROR_USAGE,
+            "categories are predicted for one response alone; draw several with nce sample");
     NCE_NEW(context, all, self->table->rows * count);
     NCE_TRY(self->has_responses ? set_log_density(context, self) : NCE_OK);
     for (size_t c = 0; c < count && rows; c++) {

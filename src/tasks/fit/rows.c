@@ -243,7 +243,9 @@ static nce_status refuse_row(nce_context *context, const nce_fit_input *self, si
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "%s: row %zu, column '%s', is %.15g, outside its domain, %s%s", file,
                         number, self->density.columns[j], value, text ? text : "",
-                        value == 0 && domain->kind == NCE_POSITIVE ? " (0..inf allows zero)" : domain->kind == NCE_SIMPLEX ? ", whose shares are all above 0" : "");
+                        value == 0 && domain->kind == NCE_POSITIVE ? " (0..inf allows zero)"
+                        : domain->kind == NCE_SIMPLEX ? ", whose shares are all above 0"
+                                                      : "");
     }
     if (space->domains->kind == NCE_SPHERE && fabs(size - 1) > 5e-10)
         return NCE_FAIL(context, NCE_ERROR_INPUT,
@@ -252,10 +254,11 @@ static nce_status refuse_row(nce_context *context, const nce_fit_input *self, si
                         "Name its columns with --columns, or divide each row by its length",
                         file, number, size, space->cols);
     if (space->domains->kind == NCE_SIMPLEX && fabs(size - 1) > 1e-9)
-        return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "%s: row %zu adds to %g in the model's %zu columns, and shares on a simplex "
-                        "add to 1. Name its columns with --columns, or divide each row by its total",
-                        file, number, size, space->cols);
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s: row %zu adds to %g in the model's %zu columns, and shares on a simplex "
+            "add to 1. Name its columns with --columns, or divide each row by its total",
+            file, number, size, space->cols);
     return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: row %zu is outside the region '%s'", file,
                     number, self->options->inside);
 }

@@ -178,5 +178,6 @@ static nce_status sample(nce_context *context, const nce_result *fit, size_t row
 nce_status nce_sample(nce_context *context, const nce_result *fit, size_t rows, nce_result **result)
 {
     NCE_TRY(nce_call_begin(context));
-    return nce_call_end(context, (nce_is_network(fit) ? nce_sample_network : sample)(context, fit, rows), result);
+    return nce_call_end(
+        context, (nce_is_network(fit) ? nce_sample_network : sample)(context, fit, rows), result);
 }

@@ -292,7 +292,8 @@ nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_densi
     NCE_TRY(nce_fit_set_like(context, &options, fit));
     NCE_TRY(nce_warn_if_unfinished(context, fit));
     nce_columns columns = {NULL, nce_result_rows(fit, nce_key_columns),
-                           nce_result_rows(fit, nce_key_given), options.domain, .vectors = options.vector};
+                           nce_result_rows(fit, nce_key_given), options.domain,
+                           .vectors = options.vector};
     NCE_NEW(context, columns.names, columns.count);
     for (size_t j = 0; j == 0 || j < columns.count; j++) {
         const char *name;

@@ -42,7 +42,8 @@ static nce_status fit_mixture(nce_context *context, const nce_source *rows, cons
 {
     smoothed family = {.floor = floor};
     nce_em_fits fits;
-    NCE_TRY(nce_model_new(context, &(nce_definition){&nce_gaussian, rows->cols}, 1, &family.normal));
+    NCE_TRY(
+        nce_model_new(context, &(nce_definition){&nce_gaussian, rows->cols}, 1, &family.normal));
     family.normal.sets = 1;
     NCE_NEW(context, family.means, family.normal.size);
     NCE_NEW(context, family.spare, nce_sampler_size(&family.normal));
@@ -134,8 +135,9 @@ static nce_status fit_fold(nce_context *context, ensemble *self, size_t fold)
         NCE_TRY(fit_mixture(context, &seen, groups.labels, k, FLOORS[floor], own));
         nce_allocation *mark = nce_memory_mark(context);
         NCE_TRY(own->k ? nce_open_normals(context, *own, &opened) : NCE_OK);
-        NCE_TRY(own->k ? nce_add_log_density(context, &opened, &unseen, self->scores + m * n + first)
-                       : NCE_OK);
+        NCE_TRY(own->k
+                    ? nce_add_log_density(context, &opened, &unseen, self->scores + m * n + first)
+                    : NCE_OK);
         nce_memory_release(context, mark);
     }
     return NCE_OK;

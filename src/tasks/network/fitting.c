@@ -58,10 +58,11 @@ static nce_status read_rows(nce_context *context, const nce_fit_options *options
     }
     NCE_TRY(nce_store_complete_rows(context, table, places, columns.count, rows, &kept));
     if (rows->rows < FEWEST_ROWS || rows->cols > MOST_COLUMNS)
-        return NCE_FAIL(context, NCE_ERROR_INPUT,
-                        "%s has %zu complete rows of %zu columns. A network needs at least %d rows, "
-                        "and takes at most %d columns",
-                        table->name, rows->rows, rows->cols, FEWEST_ROWS, MOST_COLUMNS);
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "%s has %zu complete rows of %zu columns. A network needs at least %d rows, "
+            "and takes at most %d columns",
+            table->name, rows->rows, rows->cols, FEWEST_ROWS, MOST_COLUMNS);
     for (size_t j = 0; j < columns.count; j++)
         NCE_TRY(check_column(context, table, rows, j, columns.names[j], &has_ties));
     NCE_TRY(nce_coordinates_fit(context, rows, NCE_STANDARDIZED, units));
@@ -112,7 +113,8 @@ static nce_status judge_on_held(nce_context *context, nce_network *network, cons
     NCE_TRY(nce_put_number(context, nce_key_held_out_log_density, mean - log_volume));
     NCE_TRY(nce_put_number(context, nce_key_network_gain, gain));
     NCE_TRY(nce_learn_bulk(context, rows, &bulk));
-    NCE_TRY(nce_put_matrix(context, nce_key_bulk_normal, bulk.theta, 1, nce_normal_width(bulk.cols)));
+    NCE_TRY(
+        nce_put_matrix(context, nce_key_bulk_normal, bulk.theta, 1, nce_normal_width(bulk.cols)));
     NCE_TRY(nce_open_normals(context, bulk, &opened));
     NCE_TRY(nce_add_log_density(context, &opened, held, of_bulk));
     NCE_TRY(put_levels(context, nce_key_bulk_levels, of_bulk, held->rows));
@@ -152,8 +154,10 @@ nce_status nce_fit_network(nce_context *context, const nce_fit_options *options,
     NCE_TRY(nce_source_gather(context, &rows, last, count, &held));
     rows.rows -= count;
     NCE_TRY(nce_network_new(context,
-                            (nce_definition){.cols = rows.cols, .parameters = {options->start_count},
-                                             .function = options->function, options->gradient,
+                            (nce_definition){.cols = rows.cols,
+                                             .parameters = {options->start_count},
+                                             .function = options->function,
+                                             options->gradient,
                                              options->user},
                             &network));
     memcpy(network.theta, options->start, options->start_count * sizeof *network.theta);

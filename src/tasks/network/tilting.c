@@ -48,7 +48,7 @@ nce_status nce_normalize_network(nce_context *context, nce_network *self, double
 {
     double total = 0, squares = 0, count = 0;
     *error = INFINITY;
-    for (size_t batch = 0; batch < MOST_BATCHES && *error > PRECISE; batch++) {
+    for (size_t batch = 0; batch<MOST_BATCHES && * error> PRECISE; batch++) {
         nce_allocation *mark = nce_memory_mark(context);
         nce_source drawn;
         NCE_TRY(nce_propose(context, self, DRAWS, FIRST_STREAM + batch, &drawn));

@@ -6,7 +6,15 @@
 
 #include <string.h>
 
-enum { BATCH = 256, RATIO = 2, POOL = 1 << 15, FIRST_RUN = 600, RUNS = 4, RENEWAL = 200, SHARES = 8 };
+enum {
+    BATCH = 256,
+    RATIO = 2,
+    POOL = 1 << 15,
+    FIRST_RUN = 600,
+    RUNS = 4,
+    RENEWAL = 200,
+    SHARES = 8
+};
 static const double RATE = 5e-3, WORTH_A_RUN = 0.003; /* the second in nats a row */
 static const double MOST_WEIGHT = 500;                /* of a draw, over their mean */
 
@@ -91,7 +99,8 @@ static nce_status renew(nce_context *context, training *self)
     NCE_TRY(nce_propose(context, network, POOL, self->renewals, &drawn));
     set_cap(network, &seen, &drawn);
     if (!isfinite(network->cap))
-        return NCE_FAIL(context, NCE_ERROR_NUMERIC, "the network gives no finite value on the rows");
+        return NCE_FAIL(context, NCE_ERROR_NUMERIC,
+                        "the network gives no finite value on the rows");
     if (!self->renewals++) /* c, with which the untrained network's mean weight is 1 */
         network->theta[network->model.size - 1] = -network->cap - log_mean_weight(network, &drawn);
     network->share = self->renewals > 1;
@@ -138,9 +147,9 @@ static nce_status make_room(nce_context *context, training *self)
         own->weight = 1.0 / BATCH;
     }
     NCE_NEW(context, self->best.theta, self->network->model.size);
-    return nce_descent_new(context,
-                           (nce_objective){&self->network->model, &nce_contrastive, self->batches, 2},
-                           0, &self->descent);
+    return nce_descent_new(
+        context, (nce_objective){&self->network->model, &nce_contrastive, self->batches, 2}, 0,
+        &self->descent);
 }
 
 nce_status nce_train_density(nce_context *context, const nce_source *rows, const nce_source *held,
@@ -160,8 +169,8 @@ nce_status nce_train_density(nce_context *context, const nce_source *rows, const
     descent->user = &state;
     NCE_TRY(renew(context, &state));
     *steps = 0;
-    for (double before = -INFINITY; descent->steps < FIRST_RUN << (RUNS - 1) &&
-                                    state.best_gain > before + WORTH_A_RUN;) {
+    for (double before = -INFINITY;
+         descent->steps < FIRST_RUN << (RUNS - 1) && state.best_gain > before + WORTH_A_RUN;) {
         before = state.best_gain;
         descent->step = 0;
         descent->steps = nce_max(FIRST_RUN, 2 * descent->steps);

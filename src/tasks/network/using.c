@@ -34,7 +34,8 @@ static nce_status load(nce_context *context, const nce_result *fit, nce_coordina
         return nce_saved_damaged(context, nce_key_columns);
     NCE_TRY(nce_coordinates_load(context, fit, cols, units));
     NCE_TRY(nce_network_new(context,
-                            (nce_definition){.cols = cols, .parameters = {count},
+                            (nce_definition){.cols = cols,
+                                             .parameters = {count},
                                              .function = context->function,
                                              .user = context->function_user},
                             self));
@@ -104,10 +105,11 @@ nce_status nce_sample_network(nce_context *context, const nce_result *fit, size_
     double *values;
     size_t count = 0;
     NCE_TRY(load(context, fit, &units, &network));
-    const double most = fmin(MOST_VALUES / (double)units.cols,
-                             exp(network.log_z) * DRAWS * MOST_STREAMS / 2);
+    const double most =
+        fmin(MOST_VALUES / (double)units.cols, exp(network.log_z) * DRAWS * MOST_STREAMS / 2);
     if (rows == 0 || (double)rows > most)
-        return NCE_FAIL(context, NCE_ERROR_USAGE, "a sample of this model has 1 to %.0f rows", most);
+        return NCE_FAIL(context, NCE_ERROR_USAGE, "a sample of this model has 1 to %.0f rows",
+                        most);
     NCE_NEW(context, values, rows * units.cols);
     nce_random random = nce_random_stream(context->seed, NCE_RANDOM_SAMPLE, 0);
     for (size_t batch = 0; count < rows; batch++) {
@@ -126,7 +128,8 @@ nce_status nce_sample_network(nce_context *context, const nce_result *fit, size_
         nce_memory_release(context, mark);
     }
     for (size_t j = 0; j < units.cols; j++)
-        NCE_TRY(nce_append_text(context, nce_key_columns, nce_result_text(fit, nce_key_columns, j)));
+        NCE_TRY(
+            nce_append_text(context, nce_key_columns, nce_result_text(fit, nce_key_columns, j)));
     NCE_TRY(nce_put_text(context, nce_key_sampler, "exact"));
     return nce_put_matrix(context, nce_key_values, values, rows, units.cols);
 }
