@@ -26,7 +26,12 @@ def is_right(trial):
 @pytest.mark.parametrize("name", list(array_families.FAMILIES)[:-1])
 def test_a_part_of_the_calibration_study(name):
     make, widths = array_families.FAMILIES[name]
-    assert is_right(calibration.array_trial(NCE, make(widths[0]), 2000, 1))
+    trial = calibration.array_trial(NCE, make(widths[0]), 2000, 1)
+    assert trial.gap < 0.3
+    assert trial.is_within(1, 3)
+    if trial.lacks_errors and name == "Student experts":
+        pytest.xfail("the samples leave over 10% of noise in an error, so all are withheld")
+    assert trial.is_right
 
 
 @pytest.mark.slow
@@ -74,6 +79,11 @@ def by_enumeration(statistics, x):
             "sum(i, J*(x[i+1] - x[i])^2) + a*x[1]",
             "a=0,J=0",
             lambda x: [x[:, 0], (np.diff(x) ** 2).sum(1)],
+        ),
+        (
+            "sum(i, a*x[i] + J*x[i]*if(i<6, x[i+1], x[1]))",
+            "a=0,J=0",
+            lambda x: [x.sum(1), (x * np.roll(x, 1, 1)).sum(1)],
         ),
         (
             "n = sum(i, x[i]); sum(k, b[k]*(n/6)^k)",
@@ -204,6 +214,21 @@ def test_a_categorical_response_is_a_multinomial_logit(rng):
     assert "'mode' holds" in bare
 
 
+def test_a_given_column_has_an_element_for_each_category(rng):
+    g = rng.choice([10, 20, 35], 300)
+    y = rng.normal(g, g / 10)
+    words = ["--logp=-(y-m[g])^2/(2*s[g]^2) + 0*m[20]", "--params=m[g]=0,s[g]=1", "--given=g"]
+    result = report("fit", save_csv("t.csv", y=y, g=g), *words)
+    assert names(result)[:3] == ["m[g=10]", "m[g=20]", "m[g=35]"]
+    assert estimates(result) == pytest.approx(
+        [f(y[g == k]) for f in (np.mean, np.std) for k in (10, 20, 35)], 1e-4
+    )
+    assert "no category of 'g'" in refusal(
+        "fit", "t.csv", "--logp=y*m[2]+s[g]", *words[1:], status=2
+    )
+    assert "must start at 0" in refusal("fit", "t.csv", *words[:2], status=2)
+
+
 def test_a_joint_density_with_categories(rng):
     kind = rng.choice(["a", "b", "c"], 600, p=[0.5, 0.3, 0.2])
     x = rng.normal(2.0 * (kind == "b"))
@@ -231,7 +256,7 @@ def test_special_functions(formula, function):
     pairs = list(itertools.product((1e-6, 0.3, 7.5, 40, 3000), (-0.9, 0, 0.5, 12, 30)))
     calls = [f"f{n}=0*a+" + formula for n in range(len(pairs))]
     derived = [
-        call.replace("x", f"({x})").replace("y", f"({y})")
+        call.replace("x", f"({x}*a/a)").replace("y", f"({y})")
         for call, (x, y) in zip(calls, pairs, strict=True)
     ]
     words = ["--logp=-a*z^2", "--params=a=1", "--derive=" + ",".join(derived)]

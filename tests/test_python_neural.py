@@ -7,13 +7,15 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from scipy import optimize, stats
 from sklearn.metrics import roc_auc_score
 from support import shared
 
 import nce
-from experiments import neural
+
+torch = pytest.importorskip("torch")
+neural = pytest.importorskip("experiments.neural")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +56,10 @@ def test_a_module_becomes_a_density(rng):
         pickle.loads(pickle.dumps(fit)),
     ):
         assert again.log_density(new[["b", "a"]]) == pytest.approx(fit.log_density(new))
+    other = neural.perceptron(2)
+    other[1] = torch.nn.Tanh()
+    with pytest.raises(nce.InputError, match="not the network that was fitted"):
+        nce.load("net.json", logp=other).log_density(new)
     with pytest.raises(nce.UsageError, match="give one of its shape"):
         nce.load("net.json")
     with pytest.raises(nce.UsageError, match="1185 weights, and this network 1217"):
@@ -65,7 +71,10 @@ def test_a_module_becomes_a_density(rng):
 def test_a_tree_of_jax_parameters(rng):
     sizes, keys = [(2, 32), (32, 32), (32, 1)], jax.random.split(jax.random.key(0), 3)
     tree = [
-        {"w": jax.random.normal(key, size) / size[0] ** 0.5, "b": jax.numpy.zeros(size[1])}
+        {
+            "w": jax.random.normal(key, size) / size[0] ** 0.5,
+            "b": jax.numpy.linspace(-1, 1, size[1]),
+        }
         for key, size in zip(keys, sizes, strict=True)
     ]
 
@@ -81,7 +90,6 @@ def test_a_tree_of_jax_parameters(rng):
     assert neural.integral(fit, rows.to_numpy()) == pytest.approx(1, abs=0.02)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["spiral", "moons", "vowels"])
 def test_a_part_of_the_study(rng, name):
     if name == "vowels":
@@ -163,7 +171,7 @@ def test_a_wrong_gradient_is_named(rng):
     wrong = nce.Function(
         lambda x, a: -a * (x**2).sum(1), gradient=lambda x, w, a: -2 * w @ (x**2).sum(1)
     )
-    with pytest.warns(nce.FitWarning, match="derivative"):
+    with pytest.raises(nce.InputError, match="gradient in 'a' is not its derivative"):
         nce.fit(x, logp=wrong, params={"a": 1})
 
 
@@ -182,7 +190,7 @@ def test_arrays_as_a_mapping(rng):
 
 def test_a_categorical_response_has_probabilities(rng):
     frame = pd.DataFrame({"y": rng.choice(list("abc"), 300), "g": rng.choice(["u", "v"], 300)})
-    fit = nce.fit(frame, logp="a[y] + b[y,g]", params="a[y]=0,b[y,g]=0", given="g")
+    fit = nce.fit(frame, logp="b[y,g]", params="b[y,g]=0", given="g")
     expected = pd.crosstab(frame.g, frame.y, normalize="index").loc[frame.g]
     assert fit.predict().to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-6)
     assert set(fit.sample(given=frame).y) == set("abc")

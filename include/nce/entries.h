@@ -125,6 +125,7 @@
     X(base_normals, NUMBERS, true, "the mixture that the network multiplies: each normal's natural parameters, and its weight") \
     X(network_share, NUMBER, true, "the factor on the network's output") \
     X(network_cap, NUMBER, true, "the most that the output counts as") \
+    X(network_probes, NUMBERS, true, "its outputs on some fixed rows, by which it is known again") \
     X(held_out_rows, COUNT, true, "the rows that chose when to stop") \
     X(held_out_log_density, NUMBER, true, "their mean log density") \
     X(network_gain, NUMBER, true, "what the network adds to that") \

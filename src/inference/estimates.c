@@ -61,6 +61,7 @@ typedef struct jacobian {
     column *columns;
     size_t side;
     nce_covariance_matrix *covariance; /* whose places its rows are */
+    bool is_typed;                     /* its couplings are in the user's units, and not of spins */
 } jacobian;
 
 /* Unless each estimate has its own place, it gets one when a parameter first moves it. */
@@ -238,15 +239,24 @@ static nce_status mark_runaways(nce_context *context, const nce_optimum *at, con
     return NCE_OK;
 }
 
-static void allow_for_few_events(const nce_optimum *at, const double *plain, nce_estimates *out)
+static nce_status allow_for_few_events(nce_context *context, const nce_optimum *at,
+                                       const jacobian *slopes, const double *plain,
+                                       nce_estimates *out)
 {
     const nce_covariance_matrix *all = &out->covariance;
+    double *units;
+    NCE_NEW(context, units, all->side);
+    for (const column *own = slopes->columns; own < slopes->columns + slopes->side; own++)
+        for (size_t e = 0; e < own->count; e++)
+            units[own->rows[e]] += own->values[e] * own->values[e];
     nce_scale(all->values, 1 / (1 - at->crowding), all->side * all->side);
     for (size_t q = at->first_coupling; q && q + 2 < out->width; q++) {
         const size_t place = place_of(all, q), diagonal = place * (all->side + 1);
-        if (place < all->side && at->prior * plain[diagonal] > FEW_EVENTS)
+        if (place < all->side &&
+            at->prior * plain[diagonal] > FEW_EVENTS * (slopes->is_typed ? units[place] : 1))
             all->values[diagonal] = fmax(all->values[diagonal], at->prior * plain[diagonal]);
     }
+    return NCE_OK;
 }
 
 static nce_status find_covariance(nce_context *context, const nce_optimum *at,
@@ -267,7 +277,7 @@ static nce_status find_covariance(nce_context *context, const nce_optimum *at,
         carry_over(slopes, inner.sandwich, all->values);
         carry_over(slopes, inner.inverse, inner.sandwich);
         NCE_TRY(mark_runaways(context, at, slopes, inner.sandwich, out));
-        allow_for_few_events(at, inner.sandwich, out);
+        NCE_TRY(allow_for_few_events(context, at, slopes, inner.sandwich, out));
         out->shrunk = inner.shrunk;
         out->trace = inner.trace;
         out->level = inner.level;
@@ -294,7 +304,9 @@ nce_status nce_find_errors(nce_context *context, const nce_density *self, nce_op
     const size_t count = self->k * out->width;
     const bool is_integrated = objective->normalizer.kind == NCE_INTEGRATED_Z,
                noisy = objective->count > 1 && !objective->sources[1].is_grid;
-    jacobian slopes = {.side = nce_variance_side(objective->model), &out->covariance};
+    jacobian slopes = {.side = nce_variance_side(objective->model),
+                       &out->covariance,
+                       .is_typed = density->component.definition.typed_names != NULL};
     nce_curvature observed;
     NCE_NEW(context, slopes.columns, slopes.side);
     out->covariance.side = at.is_sparse ? 0 : count;

@@ -154,7 +154,7 @@ test_that("a formula takes sums, arrays and named parts", {
 })
 
 test_that("a categorical response has probabilities", {
-  fit <- nce(~ a[cyl] + b[cyl, am], mtcars, params = "a[cyl]=0,b[cyl,am]=0", given = "am")
+  fit <- nce(~ b[cyl, am], mtcars, params = "b[cyl,am]=0", given = "am")
   shares <- prop.table(table(mtcars$am, mtcars$cyl), 1)[mtcars$am + 1, ]
   expect_equal(c(as.matrix(predict(fit))), c(shares), tolerance = 1e-5)
 })

@@ -73,6 +73,13 @@ static nce_status list_used(nce_context *context, const nce_parameters *declared
                             const size_t *nodes, nce_expression *expression, nce_parameters *self)
 {
     const nce_array *array = declared->arrays[j];
+    for (size_t r = 0; array && r < array->rank; r++)
+        if (nce_has_baseline(array->axes + r) && declared->start[j] != 0)
+            return NCE_FAIL(
+                context, NCE_ERROR_USAGE,
+                "'%s' is 0 for the first category of '%s', so it must start at 0. Write "
+                "a scale as exp(a + %s[%s])",
+                array->name, array->axes[r].name, array->name, array->axes[r].name);
     for (size_t e = 0; e < (array ? array->size : 1); e++) {
         const char *name = declared->names[j];
         const size_t node = nodes[array ? array->first + e : j];

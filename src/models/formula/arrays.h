@@ -16,6 +16,12 @@ typedef struct nce_axis {
     const double *values; /* by which rows hold their categories; NULL for 0, 1 and so on */
 } nce_axis;
 
+/* Only a response has one, since its Z would not tell a term that all its categories share. */
+static inline bool nce_has_baseline(const nce_axis *self)
+{
+    return self->is_categorical && self->labels && !self->values;
+}
+
 typedef struct nce_axis_list {
     nce_axis *each;
     size_t count;

@@ -131,21 +131,29 @@ static void pass_back(nce_sweep *self, size_t adjoint, size_t factor, size_t nod
     }
 }
 
+/* An adjoint that is a multiple of one vector goes on as that. */
 static void pass_to_operands(nce_sweep *self, size_t at)
 {
     nce_expression *g = self->expression;
-    const nce_node node = g->nodes[at];
+    const nce_node node = g->nodes[at], adjoint = g->nodes[self->adjoints[at]];
+    const nce_sum_term own =
+        adjoint.kind == NCE_SUM && adjoint.b == 1 && g->terms[adjoint.a].a == NCE_ONE
+            ? g->terms[adjoint.a]
+            : (nce_sum_term){1, NCE_ONE, NCE_ONE, self->adjoints[at]};
     for (size_t o = 0; o < nce_count_operands(&node); o++) {
         const size_t operand = nce_operand_of(g, &node, o), first = o - o % 3;
         if (!g->nodes[operand].on_parameters)
             continue;
-        if (node.kind == NCE_OPERATION)
+        if (node.kind == NCE_OPERATION) {
             pass_back(self, self->adjoints[at], nce_partial(g, at, o), operand);
-        else
-            add_share(self, operand,
-                      nce_guarded_term(g, g->terms[node.a + o / 3].scale, self->adjoints[at],
-                                       nce_operand_of(g, &node, first + (o == first)),
-                                       nce_operand_of(g, &node, first + 2 - (o == first + 2))));
+            continue;
+        }
+        nce_sum_term term =
+            nce_guarded_term(g, own.scale * g->terms[node.a + o / 3].scale, own.b,
+                             nce_operand_of(g, &node, first + (o == first)),
+                             nce_operand_of(g, &node, first + 2 - (o == first + 2)));
+        term.factor = nce_expression_binary(g, NCE_GUARD, own.factor, term.factor);
+        add_share(self, operand, term);
     }
 }
 

@@ -97,7 +97,9 @@ static bool take_label(nce_parser *self, const nce_axis *axis, size_t *place)
 {
     const bool quoted = nce_take(self, "`");
     const char *start = self->at - quoted;
-    const nce_word word = {self->at, quoted ? strcspn(self->at, "`") : nce_name_length(self->at)};
+    const nce_word word = {self->at, quoted                 ? strcspn(self->at, "`")
+                                     : axis->is_categorical ? strcspn(self->at, ",] ")
+                                                            : nce_name_length(self->at)};
     self->at += word.length;
     if (word.length && (quoted ? nce_take(self, "`") : !find_index(self, word)) &&
         (nce_take(self, ""), *self->at == ',' || *self->at == ']')) {
@@ -135,6 +137,9 @@ static nce_status parse_places(nce_parser *self, nce_word name, const nce_axis *
         const char *place = self->at;
         NCE_TRY(parse_subscript(self, &found));
         NCE_TRY(self->is_trying ? learn_range(self, &found, axes + r, place) : NCE_OK);
+        if (axes[r].is_categorical && axes[r].labels && !found.sources)
+            return NCE_FAIL_AT(self, place, "this is no category of '%.60s', such as %.60s",
+                               axes[r].name, axes[r].labels[1]);
         const bool is_within = found.value >= 1 && found.value <= (double)axes[r].size;
         if (!is_within && !found.sources && (axes[r].labels || !axes[r].is_categorical))
             return NCE_FAIL_AT(self, place, "this subscript must be from 1 to %zu", axes[r].size);
@@ -144,20 +149,20 @@ static nce_status parse_places(nce_parser *self, nce_word name, const nce_axis *
     return expect_end(self, name, rank, rank);
 }
 
-/* The first category is the baseline, whose element is 0. */
+/* A response's first category is the baseline, whose element is 0. */
 static size_t element_of(nce_expression *all, const nce_array *array, size_t *places)
 {
     size_t flat = 0;
     for (size_t r = 0; r < array->rank; r++) {
         const nce_axis *axis = &array->axes[r];
-        if (axis->is_categorical && places[r] == 0)
+        if (nce_has_baseline(axis) && places[r] == 0)
             return NCE_ZERO;
         flat = flat * axis->size + places[r];
         if (places[r] < axis->size)
             continue;
         const size_t column = nce_expression_variable(all, NCE_COLUMN, *axis->columns),
                      began = all->pending_count;
-        for (places[r] = 1; places[r] < axis->size; places[r]++) {
+        for (places[r] = 0; places[r] < axis->size; places[r]++) {
             const size_t value = nce_expression_constant(all, axis->values ? axis->values[places[r]]
                                                                            : (double)places[r]),
                          is_own = nce_expression_binary(all, NCE_EQUAL, column, value);

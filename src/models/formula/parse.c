@@ -103,7 +103,11 @@ static nce_status parse_call(nce_parser *self, nce_word word, size_t *node)
     if (wanted == 1)
         *node = nce_expression_unary(expression, operation, *node);
     for (; count != wanted && nce_take(self, ","); count++) {
+        const char *outside = self->outside;
         NCE_TRY(nce_parse_value(self, wanted == 3 && count == 1 ? &yes : &next));
+        if (wanted == 3 && expression->nodes[*node].kind == NCE_CONSTANT &&
+            (*node == NCE_ZERO) == (count == 1))
+            self->outside = outside; /* this branch is not taken */
         if (wanted != 3)
             *node = functions[f].make ? functions[f].make(expression, *node, next)
                                       : nce_expression_binary(expression, operation, *node, next);
@@ -147,8 +151,7 @@ static nce_status refuse_name(const nce_parser *self, const char *name, const ch
             self, place,
             "'%.*s' is neither a --vector nor a parameter with a shape, such as '%.*s[x]=0'",
             length, name, length, name);
-    if (place > self->text && strchr("[,", place[-1]) && scope->axes.count && !self->bound &&
-        length == 1)
+    if (place > self->text && strchr("[,", place[-1]) && scope->axes.count && length == 1)
         return NCE_FAIL_AT(
             self, place,
             "'%s' is no column or parameter; as an index, it needs a sum(%s, ...) around it", name,
@@ -188,7 +191,7 @@ static nce_status resolve(const nce_parser *self, const char *name, const char *
                            parameters ? "both a column and a parameter" : "several columns");
     for (const nce_axis *axis = scope->axes.each;
          columns && axis < scope->axes.each + scope->axes.count; axis++)
-        if (axis->is_categorical && axis->labels && !axis->values && *axis->columns == column)
+        if (nce_has_baseline(axis) && *axis->columns == column)
             return NCE_FAIL_AT(
                 self, place,
                 "'%.60s' holds categories, so it can only be a subscript, as in a[%.60s]", name,

@@ -180,7 +180,7 @@ nce_status nce_gather_sums(nce_context *context, nce_expression *self, size_t *r
     for (size_t at = state.known; at-- > 0;)
         for (size_t o = 0; state.uses[at] && o < nce_count_operands(&self->nodes[at]); o++) {
             uint8_t *own = &state.uses[nce_operand_of(self, &self->nodes[at], o)];
-            *own += *own < 2;
+            *own = *own ? 2 : 1;
         }
     *root = gather(&state, *root, DEEPEST);
     nce_memory_release(context, mark);

@@ -1,4 +1,5 @@
 /* A fit from start to end. */
+#include "models/function.h"
 #include "tasks/fit/aligned.h"
 #include "tasks/fit/edges.h"
 #include "tasks/network/network.h"
@@ -22,6 +23,16 @@ nce_status nce_solve_input(nce_context *context, const nce_fit_input *input,
     const nce_status status = nce_solve(context, problem, solution);
     if (status != NCE_ERROR_INPUT)
         return status;
+    const nce_model *part = &input->density.component;
+    const nce_parameters *given = &part->definition.parameters;
+    size_t wrong = part->size;
+    if (part->definition.gradient)
+        NCE_TRY(nce_find_wrong_score(context, *part, given->start, &input->data, &wrong));
+    if (wrong < part->size)
+        return NCE_FAIL(
+            context, status,
+            "%s: %s. At the start, the function's gradient in '%s' is not its derivative",
+            input->table->name, nce_context_message(context), given->names[wrong]);
     const size_t whole = nce_find_whole_numbers(input);
     const char *remark = "";
     if (whole < input->data.cols)

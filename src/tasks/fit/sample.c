@@ -10,7 +10,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { ORIGINS = 2048, SETTLING = 100, DRAWS_A_CHAIN = 8, MOST_STEPS = 2048, COPIES = 512 };
+enum {
+    ORIGINS = 2048,
+    MOST_ORIGINS = 1 << 15,
+    SETTLING = 100,
+    DRAWS_A_CHAIN = 8,
+    MOST_STEPS = 2048,
+    COPIES = 512
+};
 static const double MOST_VALUES = 5e8, MOST_RELAXATION = 1e5;
 
 /* Each row starts at an annealed chain, drawn by its weight, and goes on until it has forgotten all
@@ -45,6 +52,9 @@ static nce_status draw_by_chains(nce_context *context, const nce_result *fit,
     NCE_TRY(nce_settle_chains(context, &sampler, &origins, most_steps, &steps));
     const double known = fmin(fmax(0, nce_result_number(fit, nce_key_relaxation)), MOST_RELAXATION);
     if (steps) {
+        /* Copies of one chain share what it is slow to forget, such as its mode. */
+        NCE_TRY(nce_start_chains(context, &sampler, &origins,
+                                 nce_max(ORIGINS, nce_min(rows, MOST_ORIGINS)), &origins));
         NCE_TRY(nce_advance(context, &sampler, known > (double)steps ? 3 * (size_t)known : 0,
                             &origins));
         NCE_TRY(nce_start_chains(context, &sampler, &origins, rows, drawn));

@@ -121,9 +121,12 @@ static nce_status judge_on_held(nce_context *context, nce_network *network, cons
     return put_levels(context, nce_key_density_levels, values, held->rows);
 }
 
-static nce_status save(nce_context *context, const nce_network *network, nce_normals_mixed base,
+static nce_status save(nce_context *context, nce_network *network, nce_normals_mixed base,
                        double error)
 {
+    double *outputs;
+    NCE_TRY(nce_probe_network(context, network, &outputs));
+    NCE_TRY(nce_put_vector(context, nce_key_network_probes, outputs, NCE_PROBES));
     NCE_TRY(nce_put_text(context, nce_key_task, "network"));
     NCE_TRY(nce_put_number(context, nce_key_converged, true));
     NCE_TRY(nce_put_vector(context, nce_key_theta, network->theta, network->model.size - 1));

@@ -44,6 +44,9 @@ double nce_tilt_of(const nce_network *self, double output);
 /* Draws from the base, with the outputs as their offsets. Each `stream` gives others. */
 nce_status nce_propose(nce_context *context, nce_network *self, size_t rows, uint64_t stream,
                        nce_source *drawn);
+/* The outputs on a few fixed rows, by which a saved fit knows its network. */
+enum { NCE_PROBES = 16 };
+nce_status nce_probe_network(nce_context *context, nce_network *self, double **outputs);
 /* Sets log Z, and gives its Monte Carlo error. */
 nce_status nce_normalize_network(nce_context *context, nce_network *self, double *error);
 nce_status nce_network_density(nce_context *context, nce_network *self, const nce_source *rows,

@@ -28,6 +28,19 @@ nce_status nce_run_network(nce_context *context, nce_network *self, const nce_so
     return nce_store_outputs(context, &function, rows, &stored);
 }
 
+nce_status nce_probe_network(nce_context *context, nce_network *self, double **outputs)
+{
+    nce_source rows;
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, NCE_PROBES, self->model.cols, &rows));
+    for (size_t j = 0; j < rows.cols; j++)
+        for (size_t i = 0; i < NCE_PROBES; i++)
+            nce_source_column(&rows, j)[i] = 2 * sin((double)((i + 1) * (i + 2 * j + 1)));
+    NCE_TRY(nce_run_network(context, self, &rows, outputs));
+    for (size_t i = 0; i < NCE_PROBES; i++)
+        (*outputs)[i] = isfinite((*outputs)[i]) ? (*outputs)[i] : 0;
+    return NCE_OK;
+}
+
 double nce_tilt_of(const nce_network *self, double output)
 {
     return self->share * (fmax(fmin(output, self->cap), self->cap - DEEPEST) - self->cap);

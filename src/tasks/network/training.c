@@ -10,12 +10,12 @@ enum {
     BATCH = 256,
     RATIO = 2,
     POOL = 1 << 15,
-    FIRST_RUN = 600,
-    RUNS = 4,
+    FIRST_RUN = 2000,
+    RUNS = 2,
     RENEWAL = 200,
     SHARES = 8
 };
-static const double RATE = 5e-3, WORTH_A_RUN = 0.003; /* the second in nats a row */
+static const double RATE = 1e-2, WORTH_A_RUN = 0.003; /* the second in nats a row */
 static const double MOST_WEIGHT = 500;                /* of a draw, over their mean */
 
 typedef struct training {

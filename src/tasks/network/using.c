@@ -22,6 +22,20 @@ static nce_status load_normals(nce_context *context, const nce_result *fit, cons
     return nce_open_normals(context, normals, self);
 }
 
+static nce_status check_network(nce_context *context, const nce_result *fit, nce_network *self)
+{
+    double *saved, *outputs;
+    NCE_TRY(nce_saved_values(context, fit, nce_key_network_probes, NCE_PROBES, 1, &saved));
+    NCE_TRY(nce_probe_network(context, self, &outputs));
+    for (size_t i = 0; i < NCE_PROBES; i++)
+        if (fabs(outputs[i] - saved[i]) > 0.005 + 1e-4 * fabs(saved[i]))
+            return NCE_FAIL(
+                context, NCE_ERROR_INPUT,
+                "this is not the network that was fitted. A fit holds only the weights "
+                "that were trained, so the layers and any frozen weights must be the same");
+    return NCE_OK;
+}
+
 static nce_status load(nce_context *context, const nce_result *fit, nce_coordinates *units,
                        nce_network *self)
 {
@@ -46,6 +60,7 @@ static nce_status load(nce_context *context, const nce_result *fit, nce_coordina
     if (!(self->share >= 0 && self->share <= 1 && isfinite(self->cap) &&
           self->log_z > log(LEAST_ACCEPTED) && self->log_z < 1e-9))
         return nce_saved_damaged(context, nce_key_log_z);
+    NCE_TRY(check_network(context, fit, self));
     return load_normals(context, fit, nce_key_base_normals, cols, &self->base);
 }
 
@@ -116,7 +131,7 @@ nce_status nce_sample_network(nce_context *context, const nce_result *fit, size_
         nce_allocation *mark = nce_memory_mark(context);
         nce_source drawn;
         if ((double)(batch * DRAWS) * exp(network.log_z) > 2 * (double)(count + DRAWS))
-            return NCE_FAIL(context, NCE_ERROR_INPUT, "this is not the network that was fitted");
+            return nce_saved_damaged(context, nce_key_log_z);
         NCE_TRY(nce_context_progress(context, "sampling", (double)count / (double)rows));
         NCE_TRY(nce_propose(context, &network, DRAWS, FIRST_STREAM + batch, &drawn));
         for (size_t i = 0; i < DRAWS && count < rows; i++)
