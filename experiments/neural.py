@@ -144,7 +144,8 @@ def run(folder: Path) -> None:
             scores = fit.anomaly_scores(rows), -fit.log_density(rows)
             auc = "; ".join(f"{roc_auc_score(truth, score):.3f}" for score in scores)
         print(
-            f"| {name} | {found.seconds:.0f} | {found.ours:.2f} | {fit.gain:.2f} | {found.mixture:.2f} "
+            f"| {name} | {found.seconds:.0f} | {found.ours:.2f} | {fit.gain:.2f} "
+            f"| {found.mixture:.2f} "
             f"| {plain_nce(seen, unseen, found.seconds):.2f} | {check} | {auc} |",
             flush=True,
         )

@@ -107,6 +107,13 @@ def test_a_part_of_the_study(rng, name):
         assert roc_auc_score(np.arange(len(scores)) >= len(unseen), scores) > 0.95
 
 
+def test_a_constant_column_still_shows_anomalies(rng):
+    with pytest.warns(nce.FitWarning):
+        fit = nce.fit(box(rng, 1000).assign(c=0.1), logp=neural.perceptron(3))
+    same, other = fit.anomaly_scores({"a": [5500.0] * 2, "b": [0.005] * 2, "c": [0.1, 0.2]})
+    assert same < -np.log(0.02) < other
+
+
 def test_what_a_network_cannot_take(rng):
     rows = box(rng, 300)
     with pytest.raises(nce.UsageError, match="takes no .*domain"):

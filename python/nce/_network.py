@@ -196,7 +196,8 @@ class NeuralFit(Model):
         super().__init__(entries)
         if len(network.start) != len(entries["theta"]):
             raise UsageError(
-                f"the fit has {len(entries['theta'])} weights, and this network {len(network.start)}"
+                f"the fit has {len(entries['theta'])} weights, "
+                f"and this network {len(network.start)}"
             )
         self._network = network
 

@@ -306,7 +306,7 @@ nce_status nce_find_errors(nce_context *context, const nce_density *self, nce_op
                noisy = objective->count > 1 && !objective->sources[1].is_grid;
     jacobian slopes = {.side = nce_variance_side(objective->model),
                        &out->covariance,
-                       .is_typed = density->component.definition.typed_names != NULL};
+                       .is_typed = self->component.definition.typed_names != NULL};
     nce_curvature observed;
     NCE_NEW(context, slopes.columns, slopes.side);
     out->covariance.side = at.is_sparse ? 0 : count;

@@ -51,14 +51,14 @@ NCE_INLINE void sum_strip(double *out, const nce_sum *sum, size_t row, size_t ve
     }
 }
 
-void NCE_IN_VARIANT(nce_sum_terms_)(double *out, const nce_sum *given, size_t n)
+void NCE_IN_VARIANT(nce_sum_terms_)(double *out, const nce_sum *sum, size_t n)
 {
-    const nce_sum sum = *given;
+    const nce_sum own = *sum; /* which no store can change */
     size_t row = 0;
     for (; row + (size_t)STRIP * DOUBLES <= n; row += (size_t)STRIP * DOUBLES)
-        sum_strip(out, &sum, row, STRIP);
+        sum_strip(out, &own, row, STRIP);
     for (; row < n; row += NCE_LANES)
-        sum_strip(out, &sum, row, SHORT_STRIP);
+        sum_strip(out, &own, row, SHORT_STRIP);
 }
 
 static double dot_of_finite(const nce_sum *sum, const nce_summand *term, const double *weights,
@@ -82,7 +82,7 @@ NCE_INLINE void dot_run(double *out, const nce_sum *sum, const nce_summand *term
     doubles totals[STRIP] = {0};
     for (size_t t = 0; t < count; t++)
         b[t] = find(sum, terms[t].b, 0);
-    for (size_t i = 0; i < n; i += ways * DOUBLES)
+    for (size_t i = 0; i < n; i += ways * DOUBLES) {
 #pragma GCC unroll 2
         for (size_t w = 0; w < ways; w++) {
             const size_t row = i + w * DOUBLES;
@@ -91,10 +91,12 @@ NCE_INLINE void dot_run(double *out, const nce_sum *sum, const nce_summand *term
             for (size_t t = 0; t < count; t++)
                 totals[t * ways + w] += weighted * load(b[t] + row);
         }
+    }
 #pragma GCC unroll 8
-    for (size_t t = 0; t < count; t++)
+    for (size_t t = 0; t < count; t++) {
         out[t] = sum_lanes(ways == 1 ? totals[t] : totals[2 * t] + totals[2 * t + 1]) *
                  terms[t].scale * sum->scalars[terms[t].factor];
+    }
 }
 
 static double total_of(const double *weights, size_t n)

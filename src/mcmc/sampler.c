@@ -103,7 +103,8 @@ double nce_sampler_cost(const nce_sampler *self)
         (part->definition.function ? k * FUNCTION_COLUMN * d
          : nce_is_built_in(part)
              ? 2 * (double)model->size + OPERATION * (double)model->work
-             : OPERATION * k * (part->value_cost ? part->value_cost + 3 : (double)part->work / 2));
+             : OPERATION * k *
+                   (part->value_cost > 0 ? part->value_cost + 3 : (double)part->work / 2));
     const double sweep = COLUMN_STEP * d + (model->change_work && !self->transforms
                                                 ? 2 * OPERATION * model->change_cost
                                                 : d * evaluation);

@@ -58,7 +58,8 @@ nce_status nce_settle_curvature(nce_context *context, nce_own_samples *self, nce
 {
     double worst;
     NCE_TRY(measure_noise(context, solution, &worst));
-    if (worst < AIM * M_SQRT2)
+    /* Second differences of a function are too dear to be taken again for less. */
+    if (worst < (solution->density.component.definition.differences ? NOISY : AIM * M_SQRT2))
         return NCE_OK;
     NCE_TRY(nce_draw_for_curvature(context, &solution->problem, self, solution->minimum.theta,
                                    fmin(MOST_TIMES, 2 * pow(worst / AIM, 2)),

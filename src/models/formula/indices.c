@@ -203,7 +203,7 @@ nce_status nce_parse_indexed(nce_parser *self, nce_word name, size_t *node)
     const nce_scope *scope = self->scope;
     const nce_index *index = find_index(self, name);
     const nce_part *part = find_part(self, name);
-    size_t places[NCE_MOST_AXES];
+    size_t places[NCE_MOST_AXES] = {0};
     if (index) {
         self->sources |= index->sources;
         *node = nce_expression_constant(scope->expression, index->value);

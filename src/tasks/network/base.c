@@ -124,7 +124,7 @@ static nce_status fit_fold(nce_context *context, ensemble *self, size_t fold)
     for (size_t m = 0; m < MEMBERS; m++) {
         const size_t k = SIZES[m / NCE_LENGTH(FLOORS)], floor = m % NCE_LENGTH(FLOORS);
         nce_normals_mixed *own = &self->fits[m][fold];
-        nce_noise opened;
+        nce_noise opened = {0};
         if (k > 1 && (floor < WIDE || k * ROWS_A_COMPONENT > n - n / FOLDS ||
                       (double)(k * width * n) > MOST_WORK))
             continue;

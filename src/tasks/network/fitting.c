@@ -29,9 +29,9 @@ static nce_status check_column(nce_context *context, const nce_table *table, con
     double low, high, *sorted;
     size_t count = SORTED_ROWS;
     nce_source_range(rows, column, &low, &high);
-    if (!(high - low > 1e-100) || fmax(-low, high) > 1e100)
-        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: column '%s' runs from %g to %g; %s",
-                        table->name, name, low, high, low == high ? "leave it out" : "rescale it");
+    if ((high > low && high - low < 1e-100) || fmax(-low, high) > 1e100)
+        return NCE_FAIL(context, NCE_ERROR_INPUT, "%s: column '%s' runs from %g to %g; rescale it",
+                        table->name, name, low, high);
     NCE_TRY(nce_sort_column(context, rows, column, &sorted, &count));
     const size_t run = (size_t)(TIED_SHARE * (double)count);
     for (size_t i = run; i < count && !*has_ties; i++)
@@ -40,6 +40,20 @@ static nce_status check_column(nce_context *context, const nce_table *table, con
                             "%s: many rows share the value %g in column '%s'. No density has such "
                             "ties, so the fit puts spikes on them, which raise its log density",
                             table->name, sorted[i], name);
+    return NCE_OK;
+}
+
+/* A constant column keeps its unit, since a new row that differs there is an anomaly. */
+static nce_status standardize(nce_context *context, const nce_source *rows, nce_coordinates *units)
+{
+    NCE_TRY(nce_coordinates_fit(context, rows, NCE_STANDARDIZED, units));
+    for (size_t j = 0; j < rows->cols; j++) {
+        double low, high;
+        nce_source_range(rows, j, &low, &high);
+        if (low == high)
+            units->inverse[j * (rows->cols + 1)] = 1;
+    }
+    nce_coordinates_invert(units, units->inverse, units->matrix);
     return NCE_OK;
 }
 
@@ -65,7 +79,7 @@ static nce_status read_rows(nce_context *context, const nce_fit_options *options
             table->name, rows->rows, rows->cols, FEWEST_ROWS, MOST_COLUMNS);
     for (size_t j = 0; j < columns.count; j++)
         NCE_TRY(check_column(context, table, rows, j, columns.names[j], &has_ties));
-    NCE_TRY(nce_coordinates_fit(context, rows, NCE_STANDARDIZED, units));
+    NCE_TRY(standardize(context, rows, units));
     if (units->dependent < rows->cols)
         NCE_TRY(nce_warn(context,
                          "%s: column '%s' is a linear function of those before it, so the density "

@@ -87,8 +87,8 @@ static nce_status raise_scores(nce_context *context, const nce_result *fit, cons
 
 nce_status nce_predict_network(nce_context *context, const nce_result *fit, const nce_table *data)
 {
-    nce_coordinates units;
-    nce_network network;
+    nce_coordinates units = {0};
+    nce_network network = {0};
     nce_noise bulk;
     nce_table table = *data;
     nce_source rows;
@@ -115,8 +115,8 @@ nce_status nce_predict_network(nce_context *context, const nce_result *fit, cons
 
 nce_status nce_sample_network(nce_context *context, const nce_result *fit, size_t rows)
 {
-    nce_coordinates units;
-    nce_network network;
+    nce_coordinates units = {0};
+    nce_network network = {0};
     double *values;
     size_t count = 0;
     NCE_TRY(load(context, fit, &units, &network));
