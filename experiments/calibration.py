@@ -65,7 +65,7 @@ def exact_fit_of_arrays(family: ArrayFamily, rows: Array, start: Array) -> tuple
         return slopes(likelihoods, np.zeros(len(at)), np.full(len(at), 1e-3))
 
     theta, axes = start, np.diag(1e-3 * (1e-3 + np.abs(start)))
-    for _ in range(100):
+    for _ in range(1000):
         own = scores(theta, axes)
         turn = np.linalg.inv(np.linalg.cholesky(own.T @ own))
         step, axes = turn @ own.sum(0), turn @ axes

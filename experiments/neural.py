@@ -76,10 +76,14 @@ def annealed_log_z(fit: Any, rng: np.random.Generator, chains: int = 4000) -> tu
     return special.logsumexp(weights) - np.log(chains), stats.sem(ratios) / ratios.mean()
 
 
+def spreads(rows: Array) -> Array:
+    return np.where(np.ptp(rows, 0) > 0, rows.std(0), 1)
+
+
 def plain_nce(seen: Array, unseen: Array, seconds: float) -> float:
     """The held-out log density of a like network, trained against one normal for that long. Its Z
     is by importance sampling from that normal, which misses far mass and so flatters it."""
-    centre, scale = seen.mean(0), seen.std(0)
+    centre, scale = seen.mean(0), spreads(seen)
     x, held = (torch.tensor((rows - centre) / scale).float() for rows in (seen, unseen))
     covariance = x.T.cov() + 1e-3 * torch.eye(x.shape[1])
     noise: Any = torch.distributions.MultivariateNormal(torch.zeros(x.shape[1]), covariance)
@@ -100,9 +104,9 @@ def plain_nce(seen: Array, unseen: Array, seconds: float) -> float:
 
 def best_mixture(seen: Array, unseen: Array) -> float:
     """Of one to ten normals on standardized columns, chosen by the very rows that judge it."""
-    x, held = ((rows - seen.mean(0)) / seen.std(0) for rows in (seen, unseen))
+    x, held = ((rows - seen.mean(0)) / spreads(seen) for rows in (seen, unseen))
     best = max(GaussianMixture(k, random_state=0).fit(x).score(held) for k in range(1, 11))
-    return float(best - np.log(seen.std(0)).sum())
+    return float(best - np.log(spreads(seen)).sum())
 
 
 @dataclass

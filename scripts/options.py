@@ -18,8 +18,8 @@ as `sampling_weights="w"`, and C as `nce_set_option(context, options, "sampling_
 Each command's own page lists the options that name files.
 
 A list has commas between its parts, or semicolons for `--linear`, `--vector` and `--test`.
-Repeating such an option adds to the list. In Python and R a list may also be a sequence or a mapping,
-and a range such as `1..6` is `range(1, 7)` or `1:6`.
+Repeating such an option adds to the list. In Python and R a list may also be a sequence or a
+mapping, and a range such as `1..6` is `range(1, 7)` or `1:6`.
 """
 
 
