@@ -48,6 +48,12 @@ def test_experts_of_infinite_variance_get_estimates_and_no_errors():
     assert trial.lacks_errors
 
 
+@pytest.mark.slow
+def test_experts_whose_chains_lag_are_right_or_refused():
+    trial = calibration.array_trial(NCE, array_families.experts(3), 1000, 1)
+    assert "too slow in its heavy tails" in trial.refusal or trial.gap < 0.3
+
+
 @pytest.fixture
 def answers(rng):
     """Six binary answers that go together, between two other columns."""

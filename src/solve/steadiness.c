@@ -9,6 +9,8 @@ enum { GROUPS = 8 };
 /* The noise in an error, as a share: what is aimed for, and what is too much. Heavy tails make the
  * estimate of that noise unsure too, so one error that has too much spoils the others. */
 static const double AIM = 0.04, NOISY = 0.1, MOST_TIMES = 16;
+/* The Monte Carlo error is measured through H, so without that it may be several times as large. */
+static const double MOST_ERROR = 0.08;
 
 static nce_status find_effects(nce_context *context, const nce_solution *solution, size_t group,
                                const double *inverse, double *effects)
@@ -67,5 +69,9 @@ nce_status nce_settle_curvature(nce_context *context, nce_own_samples *self, nce
     NCE_TRY(nce_measure_curvature(context, solution));
     NCE_TRY(measure_noise(context, solution, &worst));
     solution->is_unsteady = worst > NOISY;
+    if (solution->is_unsteady && solution->simulation->error > MOST_ERROR)
+        return NCE_FAIL(context, NCE_ERROR_INPUT,
+                        "the model's Markov chains are too slow in its heavy tails to settle the "
+                        "estimates. The method pl needs no chains");
     return NCE_OK;
 }
