@@ -259,7 +259,7 @@ def test_a_joint_density_with_categories(rng):
     ],
 )
 def test_special_functions(formula, function):
-    pairs = list(itertools.product((1e-6, 0.3, 7.5, 40, 3000), (-0.9, 0, 0.5, 12, 30)))
+    pairs = list(itertools.product((1e-6, 0.3, 7.6, 40.2, 3000.3), (-0.9, 0, 0.5, 12, 30)))
     calls = [f"f{n}=0*a+" + formula for n in range(len(pairs))]
     derived = [
         call.replace("x", f"({x}*a/a)").replace("y", f"({y})")

@@ -22,6 +22,7 @@ typedef struct nce_optimum {
     /* If not 0, the estimates from this one on are couplings of discrete columns. The sandwich
      * misses the events that did not happen, so rare ones have at least the model's variance. */
     size_t first_coupling;
+    bool is_typed;           /* those are in the user's units, and not of spins */
     double crowding;         /* the share of each column's rows that its couplings use up */
     double simulation_error; /* in θ, as a share of the errors that H alone implies */
     double draws;            /* if not 0, H is the covariance of so many, and its inverse biased */

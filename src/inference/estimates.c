@@ -61,7 +61,6 @@ typedef struct jacobian {
     column *columns;
     size_t side;
     nce_covariance_matrix *covariance; /* whose places its rows are */
-    bool is_typed;                     /* its couplings are in the user's units, and not of spins */
 } jacobian;
 
 /* Unless each estimate has its own place, it gets one when a parameter first moves it. */
@@ -253,7 +252,7 @@ static nce_status allow_for_few_events(nce_context *context, const nce_optimum *
     for (size_t q = at->first_coupling; q && q + 2 < out->width; q++) {
         const size_t place = place_of(all, q), diagonal = place * (all->side + 1);
         if (place < all->side &&
-            at->prior * plain[diagonal] > FEW_EVENTS * (slopes->is_typed ? units[place] : 1))
+            at->prior * plain[diagonal] > FEW_EVENTS * (at->is_typed ? units[place] : 1))
             all->values[diagonal] = fmax(all->values[diagonal], at->prior * plain[diagonal]);
     }
     return NCE_OK;
@@ -304,9 +303,7 @@ nce_status nce_find_errors(nce_context *context, const nce_density *self, nce_op
     const size_t count = self->k * out->width;
     const bool is_integrated = objective->normalizer.kind == NCE_INTEGRATED_Z,
                noisy = objective->count > 1 && !objective->sources[1].is_grid;
-    jacobian slopes = {.side = nce_variance_side(objective->model),
-                       &out->covariance,
-                       .is_typed = self->component.definition.typed_names != NULL};
+    jacobian slopes = {.side = nce_variance_side(objective->model), &out->covariance};
     nce_curvature observed;
     NCE_NEW(context, slopes.columns, slopes.side);
     out->covariance.side = at.is_sparse ? 0 : count;

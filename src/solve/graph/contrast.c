@@ -157,6 +157,7 @@ nce_status nce_graph_optimum(nce_context *context, const nce_solution *solution,
     at->is_aliased = nce_has_categories(&self->graph);
     at->prior = self->contrast.model || self->normal ? 1 : 2;
     at->first_coupling = self->graph.is_discrete ? self->graph.width : 0;
+    at->is_typed = solution->density.component.definition.typed_names != NULL;
     at->crowding = nce_crowding(self);
     if (!self->minimum)
         return NCE_OK;
