@@ -62,6 +62,21 @@ by_row <- function(values, rows, names = NULL) {
   if (ncol(values) == 1) stats::setNames(c(values), row.names(rows)) else values
 }
 
+# A categorical response has probabilities in the place of a mean.
+response_entry <- function(found, interval) {
+  if (!"probabilities" %in% names(found)) {
+    return("mean")
+  }
+  if (interval != "none") {
+    fail("a categorical response has probabilities, and no interval")
+  }
+  "probabilities"
+}
+
+response_names <- function(object, found) {
+  if ("probabilities" %in% names(found)) entry(found, "categories") else responses_of(object)
+}
+
 # nolint start: object_name_linter. These names are those of predict.lm and of broom.
 predict.nce_fit <- function(object, newdata = NULL, type = NULL, interval = "none", se.fit = FALSE,
                             level = NULL, ...) {
@@ -82,9 +97,7 @@ predict.nce_fit <- function(object, newdata = NULL, type = NULL, interval = "non
     return(with_errors(object, rows, type, interval, se.fit))
   }
   found <- run_on(object, "predict", data = as_table(rows))
-  if (type == "response" && interval == "none" && "probabilities" %in% names(found)) {
-    return(by_row(entry(found, "probabilities"), rows, entry(found, "categories")))
-  }
+  entries[["response"]] <- response_entry(found, interval)
   values <- entry(found, entries[[type]])
   if (is.null(values)) {
     kinds <- names(entries)[entries %in% names(found)]
@@ -95,7 +108,7 @@ predict.nce_fit <- function(object, newdata = NULL, type = NULL, interval = "non
                      c("fit", "lwr", "upr"), paste))
     return(by_row(cbind(values, entry(found, "lower"), entry(found, "upper")), rows, trimws(names)))
   }
-  names <- if (type %in% c("response", "residuals")) responses_of(object)
+  names <- if (type %in% c("response", "residuals")) response_names(object, found)
   by_row(if (type == "cluster") values + 1 else values, rows, names)
 }
 
