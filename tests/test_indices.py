@@ -23,8 +23,11 @@ def is_right(trial):
     return trial.is_right and trial.gap < 0.3
 
 
-@pytest.mark.parametrize("name", list(array_families.FAMILIES)[:-1])
+@pytest.mark.parametrize(
+    "name", sorted({*array_families.FAMILIES} - {"truncated Gaussian", "heavy experts"})
+)
 def test_a_part_of_the_calibration_study(name):
+    """The other two families have tests of their own."""
     make, widths = array_families.FAMILIES[name]
     trial = calibration.array_trial(NCE, make(widths[0]), 2000, 1)
     assert trial.gap < 0.3
@@ -147,6 +150,7 @@ def test_a_typed_ising_model_is_the_catalogues(rng, low):
     assert scored == pytest.approx(own["log_likelihood"] / 1500)
 
 
+@pytest.mark.slow
 def test_an_offset_is_no_ising_model(rng):
     path = save("x.npy", rng.integers(0, 2, (3000, 17)))
     plain, shifted = (
