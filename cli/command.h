@@ -49,6 +49,7 @@ typedef enum option {
     OPTION_OCCUPANCY,
     OPTION_MUTANTS,
     OPTION_IMPUTE,
+    OPTION_COVARIATES,
     OPTION_OF_TASK, /* and on: the rows of its table in nce/options.h */
     OPTION_COUNT = OPTION_OF_TASK + MOST_OF_TASK
 } option;
@@ -76,7 +77,8 @@ typedef struct run {
     size_t argument_count;
 
     nce_table *data, *truth, *labels, *reference, *reference_labels, *weight, *bias, *class_names,
-        *noise;
+        *noise, *covariates;
+    nce_table *places; /* a window's corners, or a list of neighbours */
     nce_result *fit, *prediction, *confusion;
     nce_result *pictures, *holdout, *checkpoint, *names, *texts;
     nce_recording **recordings;
@@ -96,8 +98,8 @@ typedef struct command {
     nce_status (*execute)(run *self);
 } command;
 
-extern const command cluster_command, fit_command, images_command, states_command, predict_command,
-    sample_command, compare_command, info_command;
+extern const command cluster_command, fit_command, points_command, images_command, states_command,
+    predict_command, sample_command, compare_command, info_command;
 
 /* cluster.c: the options that states has too. */
 extern const struct poptOption clustering_options[];
@@ -112,6 +114,9 @@ nce_status predict_states(run *self);
 /* fit.c: the options that compare has too. */
 extern const struct poptOption fitting_options[];
 nce_status configure_noise(run *self, nce_fit_options *settings);
+
+/* points.c: the option that sample and compare have too. */
+extern const struct poptOption covariate_options[];
 
 /* names.c: each does nothing without --names. */
 extern const struct poptOption naming_options[];
@@ -151,6 +156,8 @@ nce_status set_task_options(const run *self, void *settings);
 /* inputs.c */
 /* A path that begins with @ is a file that lists shards. */
 nce_status read_table(const run *self, const char *path, nce_table **table);
+/* Reads the table that a task's option names, unless its value is a list. */
+nce_status read_if_file(const run *self, const char *name, nce_table **table);
 /* Does nothing if the option was not given. */
 nce_status read_labels(const run *self, option id, size_t rows, nce_table **table);
 /* Reads --truth, if given, and checks it against the rows of `owner`. */

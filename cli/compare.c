@@ -7,6 +7,7 @@
 
 static const struct poptOption options[] = {
     MORE_OPTIONS(fitting_options),
+    MORE_OPTIONS(covariate_options),
     POPT_TABLEEND,
 };
 
@@ -106,6 +107,7 @@ static nce_status configure_model(run *self, size_t index)
     if (!settings)
         return NCE_FAIL(self->context, NCE_ERROR_MEMORY, "out of memory");
     nce_fit_set_model(settings, word);
+    nce_points_set_places(settings, NULL, self->covariates);
     if (strpbrk(word, "./") || access(word, F_OK) == 0) {
         NCE_TRY(nce_read_model(self->context, word, &self->models[index]));
         NCE_TRY(blame_model(self, word,
@@ -120,6 +122,7 @@ static nce_status execute(run *self)
         return NCE_FAIL(self->context, NCE_ERROR_USAGE, "at most %d models can be compared",
                         MOST_MODELS);
     const size_t count = self->argument_count - 1;
+    NCE_TRY(read_table(self, self->options[OPTION_COVARIATES], &self->covariates));
     for (size_t m = 0; m < count; m++)
         NCE_TRY(configure_model(self, m));
     for (size_t m = 1; m < count; m++)

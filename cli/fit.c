@@ -56,6 +56,8 @@ static nce_status execute(run *self)
         return NCE_FAIL(self->context, NCE_ERROR_USAGE,
                         "--edges needs --model mixed, ising, potts, torus or gaussian");
     NCE_TRY(configure_noise(self, settings));
+    NCE_TRY(read_if_file(self, "neighbours", &self->places));
+    nce_fit_set_neighbours(settings, self->places);
     NCE_TRY(read_table(self, self->arguments[0], &self->data));
     NCE_TRY(read_truth(self, nce_table_rows(self->data), nce_table_name(self->data)));
     NCE_TRY(nce_fit(self->context, settings, self->data, &self->fit));

@@ -65,6 +65,16 @@ nce_status read_table(const run *self, const char *path, nce_table **table)
     return path ? compare_ranks(self->context, spot_check(*table)) : NCE_OK;
 }
 
+nce_status read_if_file(const run *self, const char *name, nce_table **table)
+{
+    const char *value = task_option(self, name);
+    if (!value || (access(value, F_OK) != 0 &&
+                   (strchr(value, ',') || strstr(value, "..") || !strpbrk(value, "./"))))
+        return NCE_OK;
+    NCE_TRY(refuse_as_output(self, value));
+    return read_table(self, value, table);
+}
+
 nce_status read_labels(const run *self, option id, size_t rows, nce_table **table)
 {
     const char *rule = self->options[OPTION_LETTER_CASE];

@@ -6,9 +6,9 @@
 
 enum { DONE, FAILED, MISUSED, NOT_CONVERGED };
 
-static const command *const commands[] = {&cluster_command, &fit_command,     &images_command,
-                                          &states_command,  &predict_command, &sample_command,
-                                          &compare_command, &info_command,    NULL};
+static const command *const commands[] = {
+    &cluster_command, &fit_command,    &points_command,  &images_command, &states_command,
+    &predict_command, &sample_command, &compare_command, &info_command,   NULL};
 
 static const struct poptOption shared_options[] = {
     FLAG_OPTION("json", 0, OPTION_JSON, "print the report as one JSON object"),
@@ -126,7 +126,8 @@ static void release(run *self)
 {
     nce_table *tables[] = {
         self->data,   self->truth, self->reference,   self->labels, self->reference_labels,
-        self->weight, self->bias,  self->class_names, self->noise};
+        self->weight, self->bias,  self->class_names, self->noise,  self->covariates,
+        self->places};
     for (size_t t = 0; t < sizeof tables / sizeof(nce_table *); t++)
         nce_table_free(tables[t]);
     nce_result *results[] = {self->fit,     self->prediction, self->confusion, self->pictures,

@@ -10,10 +10,10 @@
 static const option outputs[] = {
     OPTION_OUTPUT,   OPTION_ASSIGNMENTS, OPTION_PLOT,      OPTION_FILTERS, OPTION_CHECKPOINT,
     OPTION_FEATURES, OPTION_ANNOTATIONS, OPTION_OCCUPANCY, OPTION_SHEET,   OPTION_EDGES};
-static const option inputs[] = {OPTION_GIVEN_ROWS,       OPTION_TRUTH, OPTION_REFERENCE,
-                                OPTION_REFERENCE_LABELS, OPTION_HEAD,  OPTION_CLASS_NAMES,
-                                OPTION_NOISE_FILE,       OPTION_NAMES, OPTION_TEXTS,
-                                OPTION_MUTANTS,          OPTION_LABELS};
+static const option inputs[] = {OPTION_GIVEN_ROWS,       OPTION_TRUTH,  OPTION_REFERENCE,
+                                OPTION_REFERENCE_LABELS, OPTION_HEAD,   OPTION_CLASS_NAMES,
+                                OPTION_NOISE_FILE,       OPTION_NAMES,  OPTION_TEXTS,
+                                OPTION_MUTANTS,          OPTION_LABELS, OPTION_COVARIATES};
 
 /* `other` may end in :name. */
 static bool is_same_file(const struct stat *target, const char *other)

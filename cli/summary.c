@@ -128,6 +128,11 @@ json_t *summary_as_json(const run *self)
                 nce_key_ncic2, nce_key_aic, nce_key_bic, nce_key_groups, nce_key_level);
     if (nce_result_rows(fit, nce_key_incomplete_rows))
         ADD_ENTRIES(object, fit, nce_key_incomplete_rows, nce_key_missing_cells);
+    if (nce_result_rows(fit, nce_key_pairs))
+        ADD_ENTRIES(object, fit, nce_key_pairs, nce_key_missing_cells);
+    if (nce_result_rows(fit, nce_key_window))
+        ADD_ENTRIES(object, fit, nce_key_window_area, nce_key_edge, nce_key_margin,
+                    nce_key_margin_points);
     if (nce_result_rows(fit, nce_key_by_groups))
         ADD_ENTRIES(object, fit, nce_key_by_column, nce_key_by_groups, nce_key_by_rows,
                     nce_key_by_p);

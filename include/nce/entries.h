@@ -9,7 +9,7 @@
     /* Any result */ \
     X(warnings, TEXTS, true, "what the user should know") \
     X(unsaved, TEXTS, false, "the warnings and entries that tell of the input, which a model file leaves out") \
-    X(task, TEXT, true, "what made it: fit, network, cluster, images, states or checkpoint") \
+    X(task, TEXT, true, "what made it: fit, lattice, points, network, cluster, images, states or checkpoint") \
     X(model, TEXT, true, "the model's name") \
     X(method, TEXT, true, "the method's name") \
     X(converged, FLAG, true, "whether the fit reached its minimum") \
@@ -132,6 +132,30 @@
     X(bulk_normal, NUMBERS, true, "one wide normal, which measures the distance from the bulk of the rows") \
     X(density_levels, NUMBERS, true, "log densities of standardized rows, each with the share of held-out rows that is as low") \
     X(bulk_levels, NUMBERS, true, "the same under that normal") \
+    /* nce_fit, of a lattice, and nce_fit_points */ \
+    X(pair, TEXT, true, "the term for each pair of neighbours") \
+    X(neighbours, TEXT, true, "the columns of a grid's coordinates") \
+    X(neighbour_rows, COUNTS, true, "or else each pair of rows, from 0") \
+    X(ids, TEXTS, true, "those rows' values in the column `id`") \
+    X(id, TEXT, true, "the column by which neighbours were listed") \
+    X(table_rows, COUNT, true, "the rows of the table that they were listed for") \
+    X(pairs, COUNT, true, "the pairs of neighbours") \
+    X(interaction, TEXT, true, "of points, as it was given") \
+    X(range, NUMBER, true, "the farthest that a pair's formula reaches") \
+    X(marks, TEXT, true, "the column of the points' types") \
+    X(mark_values, TEXTS, true, "those types") \
+    X(has_grid, FLAG, true, "whether the model needs its grid of covariates") \
+    X(by_marks, FLAG, true, "whether each pair of types has a Strauss coefficient") \
+    X(window, NUMBERS, true, "each corner's x and y, and the number of its ring") \
+    X(window_area, NUMBER, true, "the area in which points are modelled") \
+    X(edge, TEXT, true, "border or free") \
+    X(margin, NUMBER, true, "the width of the margin on which the fit conditions") \
+    X(margin_points, COUNT, true, "the points in it, which `rows` leaves out") \
+    X(data_map, NUMBERS, false, "each point's or cell's x and y, and its mark or value; for areas, x is their neighbours' mean") \
+    X(map_axes, TEXTS, false, "the names of those x and y") \
+    X(simulated_map, NUMBERS, false, "the same for one draw from the fit") \
+    X(envelope, NUMBERS, false, "for each distance r: r, the data's L(r), and the lower end, mean and upper end of the simulations'") \
+    X(simulations, COUNT, true, "those among which the check of fit ranks the data") \
     /* nce_compare */ \
     X(criterion, TEXT, false, "the entry by which the models rank") \
     /* nce_sample */ \

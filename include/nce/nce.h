@@ -19,6 +19,7 @@
 
 #include <nce/cluster.h>
 #include <nce/context.h>
+#include <nce/fields.h>
 #include <nce/fit.h>
 #include <nce/images.h>
 #include <nce/options.h>

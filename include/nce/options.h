@@ -14,6 +14,9 @@
     X(vector, LINES, "", "", "x=q1..q20", "a name for some columns, or if it is bare for all that are modelled, as in sum(i, x[i])") \
     X(bounds, LIST, "", "", "a>0", "bounds on parameters") \
     X(fix, LIST, "", "", "a=1", "parameters to hold at values") \
+    X(neighbours, NAMES, "", "", "row,col|FILE", "the rows are cells, and neighbours at distance 1 in these columns; or a file lists pairs of rows") \
+    X(id, TEXT, "", "", "COLUMN", "the column whose values that file lists, or none for row numbers") \
+    X(pair, TEXT, "", "", "'J*y*other(y)'", "a term for each pair of neighbours; the formula is then each cell's own") \
     X(domain, LIST, "", "", "D", "real, positive, LOW..HIGH, circle, degrees, radians, binary, count, count:LOW..HIGH, real:LOW..HIGH, sphere or simplex; for mixed, ordinal or category too; also x=D,y=D") \
     X(inside, LIST, "", "", "CONDITION", "the region where the density lives") \
     X(given, NAMES, "", "", "X,Z", "the covariates of a regression, or none for a joint density") \
@@ -34,12 +37,34 @@
     X(groups, TEXT, "", "", "COLUMN", "groups within which rows may be alike") \
     X(by, TEXT, "", "", "COLUMN", "fit a graph for each of its groups too, and test their differences") \
     X(sampling_weights, TEXT, "", "", "COLUMN", "weights that are no frequencies") \
+    NCE_INFERENCE_OPTIONS(X) \
+    NCE_COMPARE_OPTIONS(X)
+
+#define NCE_INFERENCE_OPTIONS(X) \
     X(derive, LIST, "", "", "mean=a/b", "functions of the parameters to estimate") \
     X(test, LINES, "", "", "b=0,c=0", "hypotheses to test, each of one or more equations") \
     X(level, NUMBER, "0.95", "", "P", "the intervals' level") \
     X(covariance, FLAG, "no", "", "", "report the covariance matrix, however large") \
     X(check, FLAG, "yes", "", "", "test the data against the fit's own samples") \
-    NCE_COMPARE_OPTIONS(X)
+    X(likelihood, FLAG, "yes", "", "", "find the log-likelihood of a lattice or a pattern")
+
+#define NCE_POINTS_OPTIONS(X) \
+    NCE_PATTERN_OPTIONS(X) \
+    X(linear, LINES, "", "", "'eta ~ elev + grad'", "the log intensity, in x, y, the covariates and the marks; by default a constant") \
+    X(pair, TEXT, "", "", "FORMULA", "in the interaction's place, a term for each pair within the range, in the distance d and the marks") \
+    X(params, LIST, "", "", "a=-1", "its parameters, with start values") \
+    X(bounds, LIST, "", "", "a<0", "bounds on parameters") \
+    X(fix, LIST, "", "", "a=1", "parameters to hold at values") \
+    X(letter_case, TEXT, "", "", "RULE", "ignore or keep, for categories that differ only in case") \
+    X(method, TEXT, "auto", "", "NAME", "auto, for maximum likelihood; or pl") \
+    NCE_INFERENCE_OPTIONS(X)
+
+#define NCE_PATTERN_OPTIONS(X) \
+    X(window, LIST, "", "", "0..96,0..100|FILE", "where points were looked for: a rectangle, or a polygon's corners") \
+    X(interaction, LIST, "", "", "KIND", "strauss:R, hardcore:R, geyer:R,S or area:R; by default none") \
+    X(range, POSITIVE, "", "", "R", "the farthest that a pair's formula reaches") \
+    X(marks, TEXT, "", "", "COLUMN", "the points' types: each gets an intercept, and each pair a Strauss coefficient") \
+    X(edge, TEXT, "border", "", "RULE", "border conditions on a margin of the interaction's reach, and a number on one so wide; free takes the pattern to end with its window")
 
 #define NCE_COMPARE_OPTIONS(X) \
     X(columns, NAMES, "", "", "A,B", "the columns to model; by default the formula's, or else all measurements") \
@@ -121,7 +146,7 @@ typedef struct nce_option {
 /**
  * Lists a task's options.
  *
- * @param task "fit", "compare", "cluster", "states" or "images".
+ * @param task "fit", "points", "compare", "cluster", "states" or "images".
  * @return Static rows, up to one whose name is NULL.
  */
 NCE_API const nce_option *nce_options_of(const char *task);

@@ -22,7 +22,8 @@ typedef enum nce_purpose {
     NCE_RANDOM_RESPONSE,
     NCE_RANDOM_CHECK,
     NCE_RANDOM_DONOR,
-    NCE_RANDOM_GAP
+    NCE_RANDOM_GAP,
+    NCE_RANDOM_FIELD
 } nce_purpose;
 
 typedef struct nce_random {
@@ -38,6 +39,12 @@ nce_random nce_random_stream(uint64_t seed, nce_purpose purpose, uint64_t row);
 /* Strictly between 0 and 1. */
 double nce_random_uniform(nce_random *self);
 double nce_random_normal(nce_random *self);
+/* One of the numbers under `count`. */
+static inline size_t nce_random_below(nce_random *self, size_t count)
+{
+    return nce_min(count - 1, (size_t)(nce_random_uniform(self) * (double)count));
+}
+
 /* An index, with chances in proportion to the weights. */
 size_t nce_random_index(nce_random *self, const double *weights, size_t count);
 /* Draws `count` of the numbers under `total` without replacement, in rising order. */

@@ -133,15 +133,16 @@ static nce_status write_responses(nce_context *context, const nce_result *predic
 {
     static const char *const parts[] = {nce_key_mean, nce_key_lower, nce_key_upper};
     const size_t rows = nce_result_rows(prediction, nce_key_mean),
-                 responses = nce_result_columns(prediction, nce_key_mean);
+                 responses = nce_result_columns(prediction, nce_key_mean),
+                 each = nce_result_values(prediction, nce_key_lower) ? 3 : 1;
     const bool files = nce_result_rows(prediction, nce_key_files) > 0;
     fprintf(stream, "%s%s", files ? "file," : "", density ? "log_density," : "");
-    for (size_t c = 0; c < 3 * responses; c++) {
+    for (size_t c = 0; c < each * responses; c++) {
         char *name;
-        if (asprintf(&name, responses > 1 ? "%s[%s]" : "%s%.0s", parts[c % 3],
-                     nce_result_text(prediction, nce_key_columns, c / 3)) < 0)
+        if (asprintf(&name, responses > 1 ? "%s[%s]" : "%s%.0s", parts[c % each],
+                     nce_result_text(prediction, nce_key_columns, c / each)) < 0)
             return nce_out_of_memory(context, "the output");
-        write_name(stream, name, c + 1 < 3 * responses ? ',' : '\n');
+        write_name(stream, name, c + 1 < each * responses ? ',' : '\n');
         free(name);
     }
     for (size_t i = 0; i < rows; i++) {
@@ -149,9 +150,12 @@ static nce_status write_responses(nce_context *context, const nce_result *predic
             write_name(stream, nce_result_text(prediction, nce_key_files, i), ',');
         if (density)
             write_value(stream, density[i], ',');
-        for (size_t c = 0; c < 3 * responses; c++)
-            write_value(stream, nce_result_values(prediction, parts[c % 3])[i * responses + c / 3],
-                        c + 1 < 3 * responses ? ',' : '\n');
+        else if (!files && each == 1 && isnan(nce_result_values(prediction, nce_key_mean)[i]))
+            fputs("\"\"", stream); /* readers skip an empty line */
+        for (size_t c = 0; c < each * responses; c++)
+            write_value(stream,
+                        nce_result_values(prediction, parts[c % each])[i * responses + c / each],
+                        c + 1 < each * responses ? ',' : '\n');
         NCE_TRY(nce_context_progress(context, "writing", (double)i / (double)rows));
     }
     return NCE_OK;

@@ -124,6 +124,7 @@ typedef struct nce_definition {
     nce_parameters parameters;
     nce_expression *expression;
     size_t root;
+    size_t pair_root; /* of a field; the other unit's columns follow the `cols` of the one */
     nce_density_fn function;
     nce_gradient_fn gradient; /* may be NULL */
     void *user;

@@ -19,6 +19,8 @@ nce_status nce_draw(nce_context *context, const nce_result *fit, const nce_table
     if (strcmp(format, "png") != 0 && strcmp(format, "svg") != 0)
         return NCE_FAIL(context, NCE_ERROR_USAGE,
                         "a plot is png or svg, or for clusters html, not '%s'", format);
+    if (is_of(fit, "lattice") || is_of(fit, "points"))
+        return plot_field(&self);
     if (is_of(fit, "images"))
         return plot_filters(&self);
     if (is_of(fit, "fit") && data &&

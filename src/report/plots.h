@@ -19,6 +19,7 @@ typedef struct subject {
 
 nce_status plot_fit(const subject *self);
 nce_status plot_regression(const subject *self);
+nce_status plot_field(const subject *asked);
 nce_status plot_clusters(const subject *self);
 nce_status plot_states(const subject *self);
 /* A part of that, below `top`. */

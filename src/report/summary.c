@@ -17,9 +17,11 @@ static double value_of(const nce_result *fit, const char *name, size_t index)
     return nce_result_values(fit, name)[index];
 }
 
-static bool is_regression(const nce_result *fit)
+/* It has no one log Z to show. */
+static bool is_conditional(const nce_result *fit)
 {
-    return nce_result_rows(fit, nce_key_given) || nce_result_rows(fit, nce_key_linear);
+    return nce_result_rows(fit, nce_key_given) || nce_result_rows(fit, nce_key_linear) ||
+           nce_result_rows(fit, nce_key_pair);
 }
 
 static bool is_graph(const nce_result *fit)
@@ -116,7 +118,7 @@ static void print_component(FILE *out, const nce_result *fit, size_t c)
                         c * count + q);
     if (count > most)
         fprintf(out, "... and %zu more, which the JSON report lists\n", count - most);
-    if (is_regression(fit))
+    if (is_conditional(fit))
         return;
     if (!alone) {
         print_estimate(out, "weight", width, value_of(fit, nce_key_weights, c),
@@ -256,6 +258,32 @@ static void print_kinds(FILE *out, const nce_result *fit)
           out);
 }
 
+static void print_pattern(FILE *out, const nce_result *fit)
+{
+    const bool interacts = nce_result_rows(fit, nce_key_pair);
+    fprintf(out, "Model: a %s process", interacts ? "Gibbs" : "Poisson");
+    print_entry(out, fit, ", with the log intensity ", nce_key_linear);
+    print_entry(out, fit, "\n       and the interaction ", nce_key_interaction);
+    if (nce_result_rows(fit, nce_key_range)) {
+        print_entry(out, fit, "\n       and the term ", nce_key_pair);
+        fprintf(out, " for each pair within %g", nce_result_number(fit, nce_key_range));
+    }
+    print_entry(out, fit, "\n       holding ", nce_key_fix);
+    fprintf(out, "\nData:  %.0f points in an area of %.6g", nce_result_number(fit, nce_key_rows),
+            nce_result_number(fit, nce_key_window_area));
+    for (size_t c = 0; nce_result_text(fit, nce_key_mark_values, c); c++) {
+        c ? (void)fputs(", ", out) : print_entry(out, fit, ", marked by ", nce_key_marks);
+        fputs(c ? "" : ": ", out);
+        print_padded(out, nce_result_text(fit, nce_key_mark_values, c), 0);
+    }
+    if (nce_result_number(fit, nce_key_margin) > 0)
+        fprintf(
+            out,
+            "\n       given %.0f more in a margin of %g. Likelihoods compare only at one margin",
+            nce_result_number(fit, nce_key_margin_points), nce_result_number(fit, nce_key_margin));
+    fputc('\n', out);
+}
+
 static void print_setting(FILE *out, const nce_result *fit)
 {
     const size_t cols = nce_result_rows(fit, nce_key_columns),
@@ -268,6 +296,7 @@ static void print_setting(FILE *out, const nce_result *fit)
     if (components(fit) > 1)
         fprintf(out, "a mixture of %zu, each ", components(fit));
     print_entry(out, fit, "", nce_result_rows(fit, nce_key_logp) ? nce_key_logp : nce_key_model);
+    print_entry(out, fit, " for each cell,\n       and for each pair of neighbours ", nce_key_pair);
     print_entry(out, fit, "\n       with ", nce_key_linear);
     print_entry(out, fit, "\n       holding ", nce_key_fix);
     const bool reweighted = nce_result_rows(fit, nce_key_reweight);
@@ -278,6 +307,11 @@ static void print_setting(FILE *out, const nce_result *fit)
     if (reweighted)
         fprintf(out, "\n       which weigh as %.1f, at an identity of %g",
                 nce_result_number(fit, nce_key_rows), nce_result_number(fit, nce_key_reweight));
+    if (nce_result_rows(fit, nce_key_pairs))
+        fprintf(out, ", with %.0f pairs of neighbours", nce_result_number(fit, nce_key_pairs));
+    if (nce_result_rows(fit, nce_key_pairs) && nce_result_rows(fit, nce_key_missing_cells))
+        fprintf(out, "\n       and %.0f more cells that are taken as missing at random",
+                nce_result_number(fit, nce_key_missing_cells));
     print_entry(out, fit, ", inside ", nce_key_inside);
     if (nce_result_rows(fit, nce_key_censored_rows))
         fprintf(out, ", of which %.0f are censored", nce_result_number(fit, nce_key_censored_rows));
@@ -382,10 +416,13 @@ static void print_check(FILE *out, const nce_result *fit)
     fputs("Check of fit: ", out);
     if (isnan(p))
         fputs("none, as ", out);
+    else if (nce_result_rows(fit, nce_key_simulations))
+        fprintf(out, "among %.0f simulations", nce_result_number(fit, nce_key_simulations));
     else
-        fprintf(out, "χ² = %.1f on %.0f df, p %s %.2g. %s",
-                nce_result_number(fit, nce_key_check_statistic),
-                nce_result_number(fit, nce_key_check_df), p < 2e-16 ? "<" : "=", fmax(p, 2e-16),
+        fprintf(out, "χ² = %.1f on %.0f df", nce_result_number(fit, nce_key_check_statistic),
+                nce_result_number(fit, nce_key_check_df));
+    if (!isnan(p))
+        fprintf(out, ", p %s %.2g. %s", p < 2e-16 ? "<" : "=", fmax(p, 2e-16),
                 p < 0.05 ? "The data differ from the model, above all here:\n  "
                          : "The data look like the model's own samples.");
     print_padded(out, p >= 0.05 ? "" : remark, 0);
@@ -404,7 +441,7 @@ nce_status nce_write_summary(nce_context *context, const nce_result *fit, FILE *
         {nce_key_objective, "Objective"},
         {nce_key_ncic1, "NCIC1"},
         {nce_key_ncic2, "NCIC2"}};
-    print_setting(out, fit);
+    (nce_result_rows(fit, nce_key_window) ? print_pattern : print_setting)(out, fit);
     print_method(out, fit);
     print_choices(out, fit);
     for (size_t c = 0; c < components(fit); c++)

@@ -142,11 +142,6 @@ static bool is_held(const screen *self, size_t j)
     return self->given->is_slope[j] || (self->task->only_arrays && !self->given->arrays[j]);
 }
 
-static size_t pick(nce_random *random, size_t count)
-{
-    return (size_t)(nce_random_uniform(random) * (double)count);
-}
-
 static void guess(const screen *self, nce_random *random)
 {
     const double keeps = 0.15 + 0.6 * nce_random_uniform(random);
@@ -155,22 +150,25 @@ static void guess(const screen *self, nce_random *random)
     for (size_t j = 0; j < self->given->count; j = nce_end_of_array(self->given, j)) {
         if (is_held(self, j) || nce_random_uniform(random) < keeps)
             continue;
-        const size_t column = pick(random, nce_random_uniform(random) < 0.6 ? responses : some);
+        const size_t column =
+            nce_random_below(random, nce_random_uniform(random) < 0.6 ? responses : some);
         const double kind = nce_random_uniform(random),
                      sign = self->given->start[j] < 0 || nce_random_uniform(random) < 0.1 ? -1 : 1;
         const nce_array *array = self->given->arrays[j];
         if (array && column_of(self->given, j, SIZE_MAX) != SIZE_MAX &&
             nce_random_uniform(random) < 0.7)
             set_trial(self, j, column,
-                      array->rank == 1 ? OF_VECTORS[pick(random, NCE_LENGTH(OF_VECTORS))]
-                                       : OF_MATRICES[pick(random, NCE_LENGTH(OF_MATRICES))],
+                      array->rank == 1
+                          ? OF_VECTORS[nce_random_below(random, NCE_LENGTH(OF_VECTORS))]
+                          : OF_MATRICES[nce_random_below(random, NCE_LENGTH(OF_MATRICES))],
                       1);
         else if (kind < 0.35)
-            set_trial(self, j, column, pick(random, LOCATIONS), 1);
+            set_trial(self, j, column, nce_random_below(random, LOCATIONS), 1);
         else if (kind < 0.75)
-            set_trial(self, j, column, LOCATIONS + pick(random, SCALES), sign);
+            set_trial(self, j, column, LOCATIONS + nce_random_below(random, SCALES), sign);
         else
-            set_trial(self, j, column, BY_COLUMN, SHAPES[pick(random, NCE_LENGTH(SHAPES))]);
+            set_trial(self, j, column, BY_COLUMN,
+                      SHAPES[nce_random_below(random, NCE_LENGTH(SHAPES))]);
     }
 }
 

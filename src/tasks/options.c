@@ -19,21 +19,21 @@
 const nce_option *nce_options_of(const char *task)
 {
     static const nce_option fit[] = {NCE_FIT_OPTIONS(FIT){NULL}};
+    static const nce_option points[] = {NCE_POINTS_OPTIONS(FIT){NULL}};
     static const nce_option compare[] = {NCE_COMPARE_OPTIONS(FIT){NULL}};
     static const nce_option cluster[] = {NCE_CLUSTER_OPTIONS(CLUSTER){NULL}};
     static const nce_option images[] = {NCE_IMAGES_OPTIONS(IMAGES){NULL}};
     static const nce_option states[] = {NCE_STATES_CLUSTERING_OPTIONS(CLUSTERING)
                                             NCE_STATES_OPTIONS(STATES){NULL}};
-    static const char *const tasks[] = {"fit", "compare", "cluster", "images", "states"};
-    static const nce_option *const tables[] = {fit, compare, cluster, images, states};
+    static const char *const tasks[] = {"fit", "points", "compare", "cluster", "images", "states"};
+    static const nce_option *const tables[] = {fit, points, compare, cluster, images, states};
     for (size_t t = 0; t < NCE_LENGTH(tasks); t++)
         if (strcmp(task, tasks[t]) == 0)
             return tables[t];
     return fit + NCE_LENGTH(fit) - 1;
 }
 
-/* Reads one number, or two with dots between, which end at a space. Returns how many there are. */
-static size_t read_ends(const char *text, double ends[2])
+size_t nce_read_ends(const char *text, double ends[2])
 {
     char low[64] = "";
     const char *dots = strstr(text, ".."), *rest;
@@ -66,7 +66,7 @@ static void store(void *options, const nce_option *row, const char *text)
 {
     void *field = (char *)options + row->offset;
     double ends[2] = {0};
-    read_ends(look_up(row->words, text) ? look_up(row->words, text) : text, ends);
+    nce_read_ends(look_up(row->words, text) ? look_up(row->words, text) : text, ends);
     switch (row->kind) {
     case NCE_OPTION_FLAG: *(bool *)field = nce_word_truth(text) == 1; break;
     case NCE_OPTION_COUNT: *(size_t *)field = as_count(*ends); break;
@@ -90,6 +90,14 @@ void *nce_begin_options(void *options, const char *task)
     return options;
 }
 
+static bool is_listed(const char *list, const char *name)
+{
+    for (const char *at = list; (at = strstr(at, name)) != NULL; at++)
+        if ((at == list || at[-1] == ' ') && strchr(" ", at[strlen(name)]))
+            return true;
+    return false;
+}
+
 const char *nce_first_option_set(const nce_fit_options *options, const char *except)
 {
     static const size_t sizes[] = {[NCE_OPTION_FLAG] = sizeof(bool),
@@ -103,7 +111,7 @@ const char *nce_first_option_set(const nce_fit_options *options, const char *exc
     for (const nce_option *row = usual.table; row->name; row++) {
         const char *own = (const char *)options + row->offset,
                    *text = row->kind < NCE_OPTION_FLAG ? *(const char *const *)own : NULL;
-        if (strcmp(row->name, except) != 0 &&
+        if (!is_listed(except, row->name) &&
             (text ? strcmp(text, row->initial) != 0
                   : memcmp(own, (const char *)&usual + row->offset, sizes[row->kind]) != 0))
             return row->name;
@@ -115,7 +123,7 @@ const char *nce_first_option_set(const nce_fit_options *options, const char *exc
 static const char *what_is_wanted(nce_option_kind kind, const char *text)
 {
     double ends[2];
-    const size_t count = strchr(text, ' ') ? 0 : read_ends(text, ends),
+    const size_t count = strchr(text, ' ') ? 0 : nce_read_ends(text, ends),
                  digits = strspn(text, count == 2 ? "0123456789." : "0123456789");
     const bool is_whole = count && !text[digits] && ends[0] >= 1 && ends[1] >= ends[0] &&
                           ends[1] < 0x1p64 && ends[0] == floor(ends[0]) &&

@@ -19,9 +19,12 @@ struct nce_fit_options;
 
 #define NCE_OPTION_FIELD(name, kind, ...) nce_##kind##_value name;
 
+/* Reads one number, or two with dots between, which end at a space. Returns how many there are. */
+size_t nce_read_ends(const char *text, double ends[2]);
 /* Gives zeroed options their table and its defaults, and returns them. They may be NULL. */
 void *nce_begin_options(void *options, const char *task);
-/* The name of the first of a fit's options that is not at its default, but for one; or NULL. */
+/* The name of the first of a fit's options that is not at its default, but for those that are
+ * listed with spaces between; or NULL. */
 const char *nce_first_option_set(const struct nce_fit_options *options, const char *except);
 
 #endif

@@ -1,6 +1,7 @@
 #include "tasks/predict.h"
 
 #include "core/linalg.h"
+#include "tasks/field/field.h"
 #include "tasks/network/network.h"
 
 #include <math.h>
@@ -169,6 +170,8 @@ static nce_status predict(nce_context *context, const nce_result *fit, const nce
         return nce_predict_clusters(context, fit, data, false);
     if (strcmp(task, "fit") == 0)
         return nce_predict_density(context, fit, data);
+    if (nce_is_field(fit))
+        return nce_predict_field(context, fit, data);
     if (nce_is_network(fit))
         return nce_predict_network(context, fit, data);
     if (strcmp(task, "images") == 0)

@@ -4,6 +4,7 @@
 #include "tasks/images/imaging.h"
 #include "tasks/states/learning.h"
 
+#include <nce/fields.h>
 #include <stdlib.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names of fields. */
@@ -68,6 +69,18 @@ SET(fit, lasso, double, lasso)
 SET(fit, reweighting, double, reweight)
 SET(fit, check, bool, check)
 SET_3(fit, errors, text, se, double, level, bool, covariance)
+SET(fit, neighbours, table, neighbour_pairs)
+
+nce_fit_options *nce_points_options_new(void)
+{
+    return nce_begin_options(nce_fit_options_new(), "points");
+}
+
+void nce_points_set_places(nce_fit_options *self, table window, table covariates)
+{
+    self->corners = window;
+    self->covariates = covariates;
+}
 
 LIFE_OF(cluster)
 SET_2(cluster, k, size_t, k.least, size_t, k.most)

@@ -170,3 +170,49 @@ nce_status nce_expression_has_period(nce_context *context, const nce_expression 
     }
     return NCE_OK;
 }
+
+static size_t copy_sum(const nce_expression *self, const nce_node *node, const size_t *copies,
+                       nce_expression *into)
+{
+    size_t total = NCE_ZERO;
+    for (const nce_sum_term *term = self->terms + node->a, *end = term + node->b; term < end;
+         term++)
+        total = nce_plus(
+            into, total,
+            nce_times(
+                into,
+                nce_times(into, nce_expression_constant(into, term->scale), copies[term->factor]),
+                nce_expression_binary(into, node->operation == NCE_GUARD ? NCE_GUARD : NCE_MULTIPLY,
+                                      copies[term->a], copies[term->b])));
+    return total;
+}
+
+nce_status nce_expression_copy(nce_context *context, const nce_expression *self, size_t root,
+                               const size_t *parameters, const size_t *columns,
+                               nce_expression *into, size_t *copy)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    size_t *copies;
+    bool *is_used;
+    NCE_NEW(context, copies, self->count);
+    NCE_NEW(context, is_used, self->count);
+    is_used[root] = true;
+    nce_expression_mark_operands(self, is_used);
+    for (size_t at = 0; at <= root; at++) {
+        const nce_node *node = &self->nodes[at];
+        if (!is_used[at])
+            continue;
+        switch (node->kind) {
+        case NCE_CONSTANT: copies[at] = nce_expression_constant(into, node->value); break;
+        case NCE_PARAMETER: copies[at] = parameters ? parameters[node->a] : at; break;
+        case NCE_COLUMN: copies[at] = columns[node->a]; break;
+        case NCE_SUM: copies[at] = copy_sum(self, node, copies, into); break;
+        default:
+            copies[at] =
+                nce_expression_binary(into, node->operation, copies[node->a], copies[node->b]);
+        }
+    }
+    *copy = copies[root];
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}

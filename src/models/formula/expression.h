@@ -107,6 +107,12 @@ void nce_expression_mark_operands(const nce_expression *self, bool *marks);
 nce_status nce_expression_has_period(nce_context *context, const nce_expression *self,
                                      size_t column, bool *found);
 
+/* Gives the copy of a root in an expression, which may be its own. Each parameter and each column
+ * becomes the node that is listed for it; or if the first list is NULL, a parameter stays. */
+nce_status nce_expression_copy(nce_context *context, const nce_expression *self, size_t root,
+                               const size_t *parameters, const size_t *columns,
+                               nce_expression *into, size_t *copy);
+
 /* sums.c. A sum begins at `pending_count`, and others may begin and end before it does. */
 void nce_add_term(nce_expression *self, nce_sum_term term);
 /* Adds sign · node, as the terms that it is made of. */

@@ -79,12 +79,37 @@ static size_t branch(nce_expression *expression, size_t condition, size_t yes, s
         nce_expression_binary(expression, NCE_GUARD, fails, no));
 }
 
+/* A value with the two units' columns exchanged. */
+static nce_status parse_other(nce_parser *self, nce_word word, size_t *node)
+{
+    const nce_scope *scope = self->scope;
+    const size_t cols = scope->cols + scope->predictors;
+    size_t *columns;
+    bool *is_used;
+    if (!scope->is_pair)
+        return NCE_FAIL_AT(self, word.at, "only the term of --pair has a neighbour");
+    NCE_TRY(nce_parse_value(self, node));
+    if (!nce_take(self, ")"))
+        return NCE_FAIL_AT(self, self->at, "other takes one value, and then ')'");
+    NCE_NEW(self->context, columns, 2 * cols);
+    NCE_NEW(self->context, is_used, 2 * cols);
+    nce_expression_mark_columns(scope->expression, 2 * cols, is_used);
+    for (size_t j = 0; j < 2 * cols; j++)
+        if (is_used[j])
+            columns[j] =
+                nce_expression_variable(scope->expression, NCE_COLUMN, (j + cols) % (2 * cols));
+    return nce_expression_copy(self->context, scope->expression, *node, NULL, columns,
+                               scope->expression, node);
+}
+
 static nce_status parse_call(nce_parser *self, nce_word word, size_t *node)
 {
     const char *nearest = "sum";
     size_t f = 0, next = 0;
     if (nce_is_word(word, "sum"))
         return nce_parse_loop(self, node);
+    if (nce_is_word(word, "other"))
+        return parse_other(self, word, node);
     while (f < NCE_LENGTH(functions) && !nce_is_word(word, functions[f].name))
         f++;
     const char *name = f < NCE_LENGTH(functions) ? functions[f].name : NULL;
@@ -190,7 +215,7 @@ static nce_status resolve(const nce_parser *self, const char *name, const char *
         return NCE_FAIL_AT(self, place, "'%.60s' names %s", name,
                            parameters ? "both a column and a parameter" : "several columns");
     for (const nce_axis *axis = scope->axes.each;
-         columns && axis < scope->axes.each + scope->axes.count; axis++)
+         columns && !scope->is_pair && axis < scope->axes.each + scope->axes.count; axis++)
         if (nce_has_baseline(axis) && *axis->columns == column)
             return NCE_FAIL_AT(
                 self, place,

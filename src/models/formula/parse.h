@@ -29,6 +29,7 @@ typedef struct nce_scope {
      * column after the named ones, so the derivative in it is that in the predictor. */
     size_t predictors;
     nce_axis_list axes;
+    bool is_pair; /* other(...) then has as many columns again, after those and the predictors' */
 } nce_scope;
 
 /* left < right, left ≤ right, or left = right. */

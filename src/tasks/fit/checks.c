@@ -1,5 +1,5 @@
 /* The options of a fit that do not go together. */
-#include "tasks/fit/options.h"
+#include "tasks/field/field.h"
 
 #include <string.h>
 
@@ -26,6 +26,8 @@ static const char *model_problem(const nce_fit_options *self)
         return "give either a model, such as --model=gaussian, or a formula with --logp";
     if (isinf(self->ridge) && ((!self->model && !(self->like && self->vector)) || self->k.most > 1))
         return "--ridge=auto is for a built-in model of one component; give a number";
+    if ((self->id || !self->likelihood) && !nce_wants_field(self))
+        return "--id and --no-likelihood are for a lattice, which needs --neighbours and --pair";
     if (self->model && self->params)
         return "parameters are for formulas; a built-in model has its own";
     if (self->vector && !self->logp)

@@ -1,6 +1,6 @@
 /* Several models against one noise sample. The same rows, scope and seed draw the same noise.
  * Regressions need none, and none would do for many columns: those are ranked by likelihood. */
-#include "tasks/fit/fit.h"
+#include "tasks/field/field.h"
 
 #include <math.h>
 #include <string.h>
@@ -97,36 +97,48 @@ static nce_status check_ranking(nce_context *context, const double *errors, size
     return NCE_OK;
 }
 
-static nce_status run(nce_context *context, nce_fit_input *fits, size_t count,
-                      nce_noise_scope scope)
+nce_status nce_rank_fits(nce_context *context, nce_fit_one *fit_one, void *models, size_t count)
 {
     double *table, *errors;
     NCE_NEW(context, errors, count);
     NCE_NEW(context, table, NCE_LENGTH(measures) * count);
-    nce_solution first = {0}, own;
     NCE_TRY(nce_put_number(context, nce_key_converged, 1));
     for (size_t m = 0; m < count; m++) {
-        nce_allocation *mark = nce_memory_mark(context);
         nce_result *outer = context->result, *fit;
         NCE_TRY(nce_result_new(context, &fit));
         context->result = fit;
-        nce_status status =
-            blame(context, m,
-                  nce_run_fit(context, &fits[m], scope, first.simulation ? &first : NULL, &own));
+        nce_status status = blame(context, m, fit_one(context, models, m, errors + m));
         context->result = outer;
         status = status == NCE_OK ? collect(context, fit, m, count, table) : status;
         nce_result_free(fit);
         NCE_TRY(status);
-        errors[m] = hypot(own.gap_error,
-                          own.graph ? nce_total_weight(&fits[m].data, 1) * own.annealed.error : 0);
-        if (own.simulation && !own.graph && !first.simulation)
-            first = own;
-        else
-            nce_memory_release(context, mark);
     }
     for (size_t i = 0; i < NCE_LENGTH(measures); i++)
         NCE_TRY(nce_put_vector(context, measures[i], table + i * count, count));
     return check_ranking(context, errors, count);
+}
+
+typedef struct rivals {
+    const nce_fit_input *fits;
+    nce_noise_scope scope;
+    nce_solution first; /* that ran chains, which is the others' neighbour */
+} rivals;
+
+static nce_status fit_rival(nce_context *context, void *models, size_t model, double *error)
+{
+    rivals *self = models;
+    const nce_fit_input *input = self->fits + model;
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_solution own;
+    NCE_TRY(nce_run_fit(context, input, self->scope, self->first.simulation ? &self->first : NULL,
+                        &own));
+    *error = hypot(own.gap_error,
+                   own.graph ? nce_total_weight(&input->data, 1) * own.annealed.error : 0);
+    if (own.simulation && !own.graph && !self->first.simulation)
+        self->first = own;
+    else
+        nce_memory_release(context, mark);
+    return NCE_OK;
 }
 
 static nce_status needs_likelihood(nce_context *context, const nce_fit_options *model,
@@ -151,6 +163,9 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
 {
     if (count == 0)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "a comparison needs a model");
+    for (size_t m = 0; m < count; m++)
+        if (nce_wants_field(models[m]))
+            return nce_compare_fields(context, models, count, data);
     bool by_likelihood = false, weighted = false;
     for (size_t m = 0; m < count; m++) {
         weighted |= models[m]->groups || models[m]->sampling_weights;
@@ -184,7 +199,7 @@ static nce_status compare(nce_context *context, const nce_fit_options *const *mo
      */
     const bool by_aic = by_likelihood && !(weighted && (regressions || !models[0]->model));
     NCE_TRY(nce_put_text(context, nce_key_criterion, by_aic ? nce_key_aic : nce_key_ncic1));
-    return run(context, fits, count, scope);
+    return nce_rank_fits(context, fit_rival, &(rivals){fits, scope}, count);
 }
 
 nce_status nce_compare(nce_context *context, const nce_fit_options *const *models, size_t count,

@@ -60,7 +60,11 @@ static nce_status parse_inner(nce_context *context, const nce_fit_options *optio
     NCE_TRY(nce_parse_formula(context, &scope, "the formula", options->logp, &self->root));
     if (*inside)
         NCE_TRY(add_moving_region(context, &scope, inside, &self->root));
-    return nce_keep_used(context, &scope, self->root, &self->parameters);
+    if ((scope.is_pair = options->pair != NULL))
+        NCE_TRY(
+            nce_parse_formula(context, &scope, "the pair's term", options->pair, &self->pair_root));
+    return nce_keep_used(context, &scope, nce_plus(self->expression, self->root, self->pair_root),
+                         &self->parameters);
 }
 
 /* The coefficients come first. */
@@ -219,7 +223,8 @@ nce_status nce_define(nce_context *context, const nce_fit_options *options, nce_
     *density = (nce_density){.columns = columns.names};
     NCE_TRY(define_space(context, self.family, columns, inside, &density->space));
     density->space.given = columns.given;
-    NCE_TRY(options->vector ? nce_recognize_ising(context, &density->space, &self) : NCE_OK);
+    NCE_TRY(options->vector && !options->pair ? nce_recognize_ising(context, &density->space, &self)
+                                              : NCE_OK);
     self.domains = density->space.domains;
     NCE_TRY(nce_model_new(context, &self, 1, &density->component));
     if (options->logp)

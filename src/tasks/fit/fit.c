@@ -1,5 +1,6 @@
 /* A fit from start to end. */
 #include "models/function.h"
+#include "tasks/field/field.h"
 #include "tasks/fit/aligned.h"
 #include "tasks/fit/edges.h"
 #include "tasks/network/network.h"
@@ -79,6 +80,25 @@ static nce_status choose_k(nce_context *context, const nce_fit_input *input, nce
     return count > 1 ? nce_put_matrix(context, nce_key_choices, table, count, 2) : NCE_OK;
 }
 
+typedef struct fitted {
+    const nce_fit_input *input;
+    const nce_solution *solution;
+} fitted;
+
+static nce_status refit(nce_context *context, const void *whole, nce_density *held,
+                        double *statistic)
+{
+    const fitted *self = whole;
+    nce_solution found;
+    nce_problem problem = self->solution->problem;
+    problem.density = held;
+    problem.neighbour = self->solution;
+    NCE_TRY(nce_solve_input(context, self->input, &problem, &found));
+    if (found.density.theta && found.converged && found.is_comparable)
+        *statistic = fmax(0, 2 * (found.minimum.loss - self->solution->minimum.loss));
+    return NCE_OK;
+}
+
 nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noise_scope scope,
                        const nce_solution *neighbour, nce_solution *solution)
 {
@@ -109,7 +129,9 @@ nce_status nce_run_fit(nce_context *context, const nce_fit_input *input, nce_noi
     if (scope.shared)
         return NCE_OK;
     NCE_TRY(input->by.groups ? nce_compare_groups(context, input, solution) : NCE_OK);
-    NCE_TRY(nce_answer_questions(context, input, solution));
+    NCE_TRY(nce_answer_questions(
+        context, input,
+        (nce_refitter){refit, &(fitted){input, solution}, solution->certain_rows > 0}));
     return nce_check_fit(context, input, solution);
 }
 
@@ -118,6 +140,8 @@ nce_status nce_fit(nce_context *context, const nce_fit_options *options, const n
 {
     nce_fit_input input;
     NCE_TRY(nce_call_begin(context));
+    if (nce_wants_field(options))
+        return nce_call_end(context, nce_fit_field(context, options, data), fit);
     if (options->start)
         return nce_call_end(context, nce_fit_network(context, options, data), fit);
     nce_status status =

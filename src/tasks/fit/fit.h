@@ -40,8 +40,12 @@ nce_status nce_plan_noise(nce_context *context, const nce_fit_input *self, nce_n
 nce_status nce_decide_on_gaps(nce_context *context, nce_fit_input *self);
 nce_status nce_read_gaps(nce_context *context, nce_fit_input *self);
 nce_status nce_check_pairs(nce_context *context, nce_fit_input *self);
-/* rows.c: reads the data, and checks them against the space. */
+/* input.c: defines the model again, if it has curves whose knots the data settle. */
+nce_status nce_settle_knots(nce_context *context, nce_fit_input *self);
+/* rows.c. The first reads the data. It ends with the second, which settles the space by them, and
+ * checks them against it. */
 nce_status nce_read_data(nce_context *context, nce_fit_input *self);
+nce_status nce_settle_data(nce_context *context, nce_fit_input *self);
 /* The user's noise, with its log density as the offsets. */
 nce_status nce_read_noise(nce_context *context, const nce_fit_input *self, nce_source *source);
 
@@ -87,11 +91,19 @@ nce_status nce_diagnose(nce_context *context, const nce_fit_input *input,
 double nce_error_df(const nce_result *fit, size_t estimate);
 /* Of Wald's statistic. A fit that did not converge has none. */
 double nce_p_value(const nce_result *fit, double statistic, size_t df, double error_df);
+/* Sets the estimates, their errors, intervals and p-values, and perhaps their covariance. */
+nce_status nce_put_estimates(nce_context *context, const nce_fit_options *options,
+                             const nce_density *density, const nce_estimates *all);
 nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
                           const nce_solution *solution);
 
 /* saved.c. The first is for whatever uses a fit. */
 nce_status nce_warn_if_unfinished(nce_context *context, const nce_result *fit);
+/* The first sets what the options and the columns say, and the second what the fit has found. The
+ * third does both, with what sampling needs. */
+nce_status nce_save_definition(nce_context *context, const nce_fit_input *self);
+nce_status nce_save_estimate(nce_context *context, const nce_fit_input *self,
+                             const nce_density *density, bool with_scales);
 nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
                             const nce_solution *solution, bool will_be_sampled);
 
@@ -118,8 +130,25 @@ nce_status nce_find_reaches(nce_context *context, const nce_result *fit, const n
 /* questions.c: reads the options' derived quantities and tests, before any work. The second answers
  * them from the result so far. */
 nce_status nce_check_questions(nce_context *context, const nce_fit_input *input);
+/* Gives twice the log-likelihood that a fit loses as that density, which holds more parameters. It
+ * leaves `statistic` alone if that is not known well enough. */
+typedef struct nce_refitter {
+    nce_status (*refit)(nce_context *context, const void *fitted, nce_density *held,
+                        double *statistic);
+    const void *fitted;
+    bool is_separated; /* so a ratio is of use where Wald's test is not */
+} nce_refitter;
+
 nce_status nce_answer_questions(nce_context *context, const nce_fit_input *input,
-                                const nce_solution *solution);
+                                nce_refitter refitter);
+
+/* compare.c: fits each model into a result of its own, and sets their criteria side by side.
+ * `error` is that of a log-likelihood, as far as it does not cancel between fits. */
+typedef nce_status nce_fit_one(nce_context *context, void *models, size_t model, double *error);
+nce_status nce_rank_fits(nce_context *context, nce_fit_one *fit_one, void *models, size_t count);
+/* impute.c: sets the categories, among which a binary column of words gets those back. */
+nce_status nce_put_words(nce_context *context, const nce_result *fit, nce_columns columns);
+
 /* goodness.c: the check of fit, once the density is saved. */
 nce_status nce_check_fit(nce_context *context, const nce_fit_input *input,
                          const nce_solution *solution);

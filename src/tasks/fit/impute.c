@@ -1,11 +1,11 @@
 /* A table whose gaps are filled from a saved joint density. */
+#include "tasks/field/field.h"
 #include "tasks/fit/new_rows.h"
 #include "tasks/predict.h"
 
 #include <string.h>
 
-/* A binary column of words gets them back. */
-static nce_status put_words(nce_context *context, const nce_result *fit, nce_columns columns)
+nce_status nce_put_words(nce_context *context, const nce_result *fit, nce_columns columns)
 {
     for (size_t j = 0; j < columns.count; j++) {
         const char *zero = nce_result_text(fit, nce_key_levels, 2 * j),
@@ -64,7 +64,7 @@ static nce_status impute(nce_context *context, const nce_result *fit, const nce_
     }
     nce_spread_rows(values, cols, self.kept, self.rows.rows, data->rows);
     NCE_TRY(nce_put_number(context, nce_key_missing_cells, cells));
-    NCE_TRY(put_words(context, fit, self.columns));
+    NCE_TRY(nce_put_words(context, fit, self.columns));
     return nce_put_sample(context, &self.density, values, data->rows);
 }
 
@@ -72,5 +72,6 @@ nce_status nce_impute(nce_context *context, const nce_result *fit, const nce_tab
                       nce_result **filled)
 {
     NCE_TRY(nce_call_begin(context));
-    return nce_call_end(context, impute(context, fit, data), filled);
+    return nce_call_end(
+        context, (nce_is_field(fit) ? nce_impute_cells : impute)(context, fit, data), filled);
 }

@@ -93,8 +93,7 @@ static nce_status reorder(nce_context *context, const nce_density *order, nce_co
     return NCE_OK;
 }
 
-/* A ridge acts on the user's own coefficients, and settles those that repeat each other. */
-static nce_status settle_design(nce_context *context, nce_fit_input *self)
+nce_status nce_settle_knots(nce_context *context, nce_fit_input *self)
 {
     nce_knots *knots = &self->columns.knots;
     if (knots->used) {
@@ -104,6 +103,13 @@ static nce_status settle_design(nce_context *context, nce_fit_input *self)
         NCE_TRY(nce_define(context, self->options, &self->columns, &curved));
         self->density.component = curved.component;
     }
+    return NCE_OK;
+}
+
+/* A ridge acts on the user's own coefficients, and settles those that repeat each other. */
+static nce_status settle_design(nce_context *context, nce_fit_input *self)
+{
+    NCE_TRY(nce_settle_knots(context, self));
     return self->ridge > 0 ? NCE_OK
                            : nce_orthogonalize(context, &self->data, &self->density.component);
 }

@@ -111,7 +111,8 @@ static nce_status add_words(nce_context *context, const nce_table *table, const 
             const nce_node *operand = &scope->expression->nodes[side ? node->b : node->a];
             const size_t j = operand->a;
             if (operand->kind == NCE_COLUMN && j < table->cols && self->is_factor[j] &&
-                !(node->operation == NCE_EQUAL && scope->parameters->elements) &&
+                !(node->operation == NCE_EQUAL &&
+                  (scope->parameters->elements || scope->is_pair)) &&
                 nce_table_is_text(table, j) && !nce_table_is_pair(table, j))
                 return NCE_FAIL(context, NCE_ERROR_INPUT,
                                 "%s: column '%s' holds words, so it can only be a term of a linear "
@@ -145,8 +146,8 @@ nce_status nce_find_mentions(nce_context *context, const nce_fit_options *option
     NCE_TRY(nce_mark_censoring_columns(context, options, table, self->censors));
     NCE_TRY(add_listed(context, options, table, self));
     const bool has_indices = nce_nodes_for(options) == NCE_MOST_NODES;
-    if (!options->logp ||
-        (options->columns && !options->linear && !self->given_count && !has_indices))
+    if (!options->logp || (options->columns && !options->linear && !options->pair &&
+                           !self->given_count && !has_indices))
         return NCE_OK;
     nce_parameters parameters;
     nce_scope scope;
@@ -162,6 +163,8 @@ nce_status nce_find_mentions(nce_context *context, const nce_fit_options *option
     if (options->inside)
         NCE_TRY(nce_parse_conditions(context, &scope, "the region", options->inside, &conditions,
                                      &unused));
+    if ((scope.is_pair = options->pair != NULL))
+        NCE_TRY(nce_parse_formula(context, &scope, "the pair's term", options->pair, &unused));
     nce_expression_mark_columns(scope.expression, table->cols, self->is_named);
     return add_words(context, table, &scope, self);
 }

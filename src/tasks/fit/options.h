@@ -11,6 +11,8 @@
 struct nce_fit_options {
     const nce_option *table;
     NCE_FIT_OPTIONS(NCE_OPTION_FIELD)
+    NCE_PATTERN_OPTIONS(NCE_OPTION_FIELD)
+    const nce_table *neighbour_pairs, *corners, *covariates;
     nce_density_fn function;
     nce_gradient_fn gradient;
     const double *start; /* a network's weights */
@@ -109,5 +111,8 @@ nce_status nce_load_density(nce_context *context, const nce_result *fit, nce_den
 /* The same, with the columns' categories. */
 nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_density *density,
                           nce_columns *loaded);
+/* Likewise, and of a field too. */
+nce_status nce_load_formulas(nce_context *context, const nce_result *fit, nce_density *density,
+                             nce_columns *loaded);
 
 #endif

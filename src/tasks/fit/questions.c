@@ -20,7 +20,7 @@ typedef struct subject {
 
     /* For likelihood ratios, if not NULL. */
     const nce_fit_input *input;
-    const nce_solution *solution;
+    nce_refitter refitter;
 } subject;
 
 /* Gives a node's value and then its gradient. */
@@ -173,13 +173,8 @@ static nce_status find_likelihood_ratio(nce_context *context, const subject *sel
         own->start[left->a] = own->lower[left->a] = own->upper[left->a] = right->value;
     }
     NCE_TRY(nce_orthogonalize(context, &self->input->data, &held.component));
-    nce_solution found;
-    nce_problem problem = self->solution->problem;
-    problem.density = &held;
-    problem.neighbour = self->solution;
-    const nce_status status = nce_solve_input(context, self->input, &problem, &found);
-    if (status == NCE_OK && found.density.theta && found.converged && found.is_comparable)
-        *statistic = fmax(0, 2 * (found.minimum.loss - self->solution->minimum.loss));
+    const nce_status status =
+        self->refitter.refit(context, self->refitter.fitted, &held, statistic);
     return status == NCE_ERROR_INPUT || status == NCE_ERROR_NUMERIC ? NCE_OK : status;
 }
 
@@ -209,7 +204,7 @@ static nce_status test(nce_context *context, const subject *self, const char *te
             context,
             "'%s' has no p by Wald's test: too few rows or groups inform its %zu equations", text,
             count));
-    if (can_refit(self) && (!isnan(wald) || self->solution->certain_rows))
+    if (can_refit(self) && (!isnan(wald) || self->refitter.is_separated))
         NCE_TRY(find_likelihood_ratio(context, self, scope.expression, equations, count, &ratio));
     const double values[] = {df,
                              wald,
@@ -291,9 +286,9 @@ nce_status nce_check_questions(nce_context *context, const nce_fit_input *input)
 }
 
 nce_status nce_answer_questions(nce_context *context, const nce_fit_input *input,
-                                const nce_solution *solution)
+                                nce_refitter refitter)
 {
-    subject self = {.input = input, .solution = solution};
+    subject self = {.input = input, refitter};
     if (!input->options->derive && !input->options->test)
         return NCE_OK;
     NCE_TRY(load_subject(context, context->result, &self));

@@ -89,8 +89,8 @@ static nce_status set_covariance(nce_context *context, const nce_estimates *all,
     return nce_put_matrix(context, nce_key_covariance, part, side, side);
 }
 
-static nce_status set_estimates(nce_context *context, const nce_fit_options *options,
-                                const nce_density *density, const nce_estimates *all)
+nce_status nce_put_estimates(nce_context *context, const nce_fit_options *options,
+                             const nce_density *density, const nce_estimates *all)
 {
     const size_t k = density->k, r = count_listed(density);
     const nce_result *fit = context->result;
@@ -221,5 +221,5 @@ nce_status nce_report_fit(nce_context *context, const nce_fit_input *input,
     NCE_TRY(set_freedom(context, &inference));
     NCE_TRY(density->component.family->sites ? nce_put_edges(context, input, solution, all)
                                              : NCE_OK);
-    return set_estimates(context, options, density, all);
+    return nce_put_estimates(context, options, density, all);
 }

@@ -272,6 +272,11 @@ nce_status nce_read_data(nce_context *context, nce_fit_input *self)
     if (self->data.counts)
         NCE_TRY(check_frequencies(context, self));
     NCE_TRY(nce_read_gaps(context, self));
+    return nce_settle_data(context, self);
+}
+
+nce_status nce_settle_data(nce_context *context, nce_fit_input *self)
+{
     for (size_t j = 0; j < self->data.cols; j++)
         NCE_TRY(settle_domain(context, self, j));
     nce_space_tidy(&self->density.space, &self->data);

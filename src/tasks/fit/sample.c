@@ -3,7 +3,7 @@
  */
 #include "core/linalg.h"
 #include "mcmc/gibbs.h"
-#include "tasks/fit/fit.h"
+#include "tasks/field/field.h"
 #include "tasks/network/network.h"
 #include "tasks/predict.h"
 
@@ -188,6 +188,8 @@ static nce_status sample(nce_context *context, const nce_result *fit, size_t row
 nce_status nce_sample(nce_context *context, const nce_result *fit, size_t rows, nce_result **result)
 {
     NCE_TRY(nce_call_begin(context));
+    if (nce_is_field(fit))
+        return nce_call_end(context, nce_draw_patterns(context, fit, NULL, rows), result);
     return nce_call_end(
         context, (nce_is_network(fit) ? nce_sample_network : sample)(context, fit, rows), result);
 }

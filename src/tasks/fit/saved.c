@@ -1,6 +1,7 @@
 /* A density as entries of a result, and back. */
 #include "models/ica.h"
 #include "quadrature/normalized.h"
+#include "tasks/field/field.h"
 #include "tasks/fit/aligned.h"
 
 #include <math.h>
@@ -20,6 +21,10 @@ static const struct {
     {nce_key_inside, offsetof(nce_fit_options, inside)},
     {nce_key_linear, offsetof(nce_fit_options, linear)},
     {nce_key_fix, offsetof(nce_fit_options, fix)},
+    {nce_key_pair, offsetof(nce_fit_options, pair)},
+    {nce_key_neighbours, offsetof(nce_fit_options, neighbours)},
+    {nce_key_id, offsetof(nce_fit_options, id)},
+    {nce_key_interaction, offsetof(nce_fit_options, interaction)},
     {nce_key_right_censored, offsetof(nce_fit_options, right_censored)},
     {nce_key_left_censored, offsetof(nce_fit_options, left_censored)},
     {nce_key_missing, offsetof(nce_fit_options, missing)},
@@ -169,11 +174,9 @@ static nce_status save_aliases(nce_context *context, const nce_definition *defin
     return nce_put_matrix(context, nce_key_aliases, kept, count, m);
 }
 
-nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
-                            const nce_solution *solution, bool will_be_sampled)
+nce_status nce_save_definition(nce_context *context, const nce_fit_input *self)
 {
-    const nce_density *density = &solution->density;
-    NCE_TRY(nce_put_text(context, nce_key_model, density->component.family->name));
+    NCE_TRY(nce_put_text(context, nce_key_model, self->density.component.family->name));
     for (size_t t = 0; t < NCE_LENGTH(texts); t++)
         if (*text_of(self->options, t))
             NCE_TRY(nce_put_text(context, texts[t].name, *text_of(self->options, t)));
@@ -182,13 +185,18 @@ nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
     if (self->columns.vectors)
         NCE_TRY(nce_put_text(context, nce_key_vector, self->columns.vectors));
     NCE_TRY(nce_put_number(context, nce_key_units, (double)self->options->units));
-    NCE_TRY(nce_put_number(context, nce_key_k, (double)density->k));
     NCE_TRY(nce_put_number(context, nce_key_table_columns, (double)self->table->cols));
     NCE_TRY(nce_put_columns(context, self->columns));
     NCE_TRY(nce_save_categories(context, self->columns));
     NCE_TRY(nce_save_target(context, self));
+    return save_levels(context, self);
+}
+
+nce_status nce_save_estimate(nce_context *context, const nce_fit_input *self,
+                             const nce_density *density, bool with_scales)
+{
+    NCE_TRY(nce_put_number(context, nce_key_k, (double)density->k));
     NCE_TRY(save_space(context, density));
-    NCE_TRY(save_levels(context, self));
     NCE_TRY(nce_put_vector(context, nce_key_weights, density->weights, density->k));
     NCE_TRY(save_theta(context, density));
     NCE_TRY(save_aliases(context, &density->component.definition));
@@ -199,6 +207,15 @@ nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
          density->component.definition.sources && i < density->component.definition.units; i++)
         NCE_TRY(nce_append_text(context, nce_key_source_densities,
                                 density->component.definition.sources->each[i].density->name));
+    return with_scales ? save_scales(context, &density->space) : NCE_OK;
+}
+
+nce_status nce_save_density(nce_context *context, const nce_fit_input *self,
+                            const nce_solution *solution, bool will_be_sampled)
+{
+    const nce_density *density = &solution->density;
+    NCE_TRY(nce_save_definition(context, self));
+    NCE_TRY(nce_save_estimate(context, self, density, false));
     if (solution->base) {
         nce_pairwise graph;
         NCE_TRY(nce_pairwise_of(context, density, &graph));
@@ -211,7 +228,7 @@ nce_status nce_fit_set_like(nce_context *context, nce_fit_options *self, const n
 {
     const char *task, *model;
     NCE_TRY(nce_saved_text(context, fit, nce_key_task, 0, &task));
-    if (strcmp(task, "fit") != 0)
+    if (strcmp(task, "fit") != 0 && !nce_is_field(fit))
         return NCE_FAIL(context, NCE_ERROR_INPUT,
                         "this needs a model from nce fit, not from nce %s", task);
     NCE_TRY(nce_saved_text(context, fit, nce_key_model, 0, &model));
@@ -288,8 +305,20 @@ nce_status nce_warn_if_unfinished(nce_context *context, const nce_result *fit)
 nce_status nce_load_model(nce_context *context, const nce_result *fit, nce_density *density,
                           nce_columns *loaded)
 {
-    nce_fit_options options = {.level = 0.95};
+    if (nce_is_field(fit))
+        return NCE_FAIL(
+            context, NCE_ERROR_INPUT,
+            "this needs a model of independent rows, not one of a lattice or of points");
+    return nce_load_formulas(context, fit, density, loaded);
+}
+
+nce_status nce_load_formulas(nce_context *context, const nce_result *fit, nce_density *density,
+                             nce_columns *loaded)
+{
+    nce_fit_options options = {.level = 0.95, .likelihood = true};
     NCE_TRY(nce_fit_set_like(context, &options, fit));
+    if (options.interaction) /* whose coefficients get their names only as they are fitted */
+        options.bounds = options.fix = NULL;
     NCE_TRY(nce_warn_if_unfinished(context, fit));
     nce_columns columns = {NULL, nce_result_rows(fit, nce_key_columns),
                            nce_result_rows(fit, nce_key_given), options.domain,

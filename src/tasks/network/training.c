@@ -76,11 +76,6 @@ static void copy_row(const nce_source *from, size_t row, const nce_source *to, s
     to->offset[place] = from->offset[row];
 }
 
-static size_t pick(training *self, size_t count)
-{
-    return (size_t)(nce_random_uniform(&self->random) * (double)count);
-}
-
 /* The noise is the base's draws, resampled by their weights. Each row's offset is the log ratio of
  * that noise to the base, since the base is common to both sides. */
 static nce_status renew(nce_context *context, training *self)
@@ -91,7 +86,7 @@ static nce_status renew(nce_context *context, training *self)
     size_t *rows;
     NCE_NEW(context, rows, self->pools->rows);
     for (size_t i = 0; i < self->pools->rows; i++)
-        rows[i] = self->rows->rows > POOL ? pick(self, self->rows->rows) : i;
+        rows[i] = self->rows->rows > POOL ? nce_random_below(&self->random, self->rows->rows) : i;
     NCE_TRY(nce_source_gather(context, self->rows, rows, self->pools->rows, &seen));
     double *outputs;
     NCE_TRY(nce_run_network(context, network, &seen, &outputs));
@@ -126,7 +121,8 @@ static nce_status next_batch(nce_context *context, void *user)
     training *self = user;
     for (size_t s = 0; s < 2; s++)
         for (size_t i = 0; i < self->batches[s].rows; i++)
-            copy_row(self->pools + s, pick(self, self->pools[s].rows), self->batches + s, i);
+            copy_row(self->pools + s, nce_random_below(&self->random, self->pools[s].rows),
+                     self->batches + s, i);
     return NCE_OK;
 }
 
