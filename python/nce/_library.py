@@ -26,7 +26,7 @@ HOME = Path(__file__).parent
 
 
 def _declarations() -> str:
-    first = ["context", "table", "result", "recording", "cluster"]
+    first = ["context", "table", "result", "recording", "cluster", "fit"]
     others = sorted({path.stem for path in (HOME / "include").glob("*.h")} - {*first, "entries"})
     text = "".join((HOME / f"include/{name}.h").read_text("utf8") for name in first + others)
     return re.sub(r"(?m)^#(.*\\\n)*.*|NCE_API|__attribute__\(\(.*\)\)", "", text)
