@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from nce._clustering import DeepClustering
     from nce._compare import compare
     from nce._errors import Error, FileError, FitWarning, InputError, NumericError, UsageError
+    from nce._fields import LatticeFit, PointsFit
     from nce._fit import fit
     from nce._fitted import ChiSquare, Fit
     from nce._function import Function, from_jax, from_torch
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from nce._mixture import Mixture
     from nce._model import Model, Plot
     from nce._network import NeuralFit
+    from nce._points import points
     from nce._states import TimeContrastive
 
 __all__ = [
@@ -25,11 +27,13 @@ __all__ = [
     "FitWarning",
     "Function",
     "InputError",
+    "LatticeFit",
     "Mixture",
     "Model",
     "NeuralFit",
     "NumericError",
     "Plot",
+    "PointsFit",
     "TimeContrastive",
     "UsageError",
     "compare",
@@ -38,6 +42,7 @@ __all__ = [
     "from_torch",
     "info",
     "load",
+    "points",
 ]
 
 # A name is imported when it is first used, so that the command starts without NumPy, and a fit
@@ -46,6 +51,7 @@ _HOMES = {
     "_clustering": ["DeepClustering"],
     "_errors": ["Error", "FileError", "FitWarning", "InputError", "NumericError", "UsageError"],
     "_compare": ["compare"],
+    "_fields": ["LatticeFit", "PointsFit"],
     "_fit": ["fit"],
     "_fitted": ["ChiSquare", "Fit"],
     "_function": ["Function", "from_jax", "from_torch"],
@@ -53,6 +59,7 @@ _HOMES = {
     "_mixture": ["Mixture"],
     "_model": ["Model", "Plot"],
     "_network": ["NeuralFit"],
+    "_points": ["points"],
     "_states": ["TimeContrastive"],
 }
 

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from nce._errors import UsageError
+from nce._fields import LatticeFit
 from nce._fitted import Fit, data_table, named
 from nce._function import Function, Shapes, callbacks_of, flat_names
 from nce._library import Call, Pointer, entries_of, ffi, lib
+from nce._neighbours import set_neighbours, with_grid
 from nce._network import FEW_WEIGHTS, Module, NeuralFit, as_network, bind
 from nce._options import listed, set_options, takes_options
 from nce._tables import as_column, is_path, plain, table_of
@@ -18,7 +20,9 @@ from nce._tables import as_column, is_path, plain, table_of
 LogDensity = str | Callable[..., Any] | Function
 
 
-def _with_column(data: Any, name: str, values: Any, indexed: bool) -> tuple[Any, str | None]:
+def with_column(
+    data: Any, name: str, values: Any, indexed: bool, column: str | None = None
+) -> tuple[Any, str | None]:
     """The data, and the name of their column that holds `values`, which may be that name."""
     if values is None or isinstance(values, str):
         return data, values
@@ -29,7 +33,8 @@ def _with_column(data: Any, name: str, values: Any, indexed: bool) -> tuple[Any,
         raise UsageError(f"{name} has the shape {np.shape(values)}, for {len(frame)} rows")
     if indexed and isinstance(values, pd.Series) and not values.index.equals(frame.index):
         raise UsageError(f"the {name} and the data have different indexes: align them")
-    return frame.assign(**{f"({name})": as_column(values)}), f"({name})"
+    column = column or f"({name})"
+    return frame.assign(**{column: as_column(values)}), column
 
 
 def _starts(params: Any) -> tuple[str | None, Shapes]:
@@ -70,6 +75,7 @@ def fit(
     sampling_weights: Any = None,
     groups: Any = None,
     by: Any = None,
+    neighbours: Any = None,
     noise: str | Fit | Sequence[str | Fit] | None = None,
     noise_rows: Any = None,
     header: bool | str | None = None,
@@ -107,6 +113,12 @@ def fit(
         Likewise, labels of the groups within which rows may be alike.
     by
         Likewise, labels of the groups whose graphs are compared.
+    neighbours
+        Makes the rows the cells of a lattice, with the term `pair` for each two neighbours. It is
+        the columns of a grid's coordinates, such as `["row", "col"]`; or an adjacency matrix, dense
+        or sparse; or pairs x 2 of the rows' positions from 0, or of their values in the column
+        `id`; or the command's file of pairs. With "grid", `data` is a 2-D array, which is `y`, or a
+        dictionary of such arrays.
     noise
         "auto" (the default), "gaussian", "uniform", "gmm", "ica", an earlier fit, or a list of
         these.
@@ -135,6 +147,8 @@ def fit(
     -------
     Fit
         The estimates with their standard errors, and the normalized density.
+    LatticeFit
+        With `neighbours`.
     NeuralFit
         For a tree, or a module of over 100 weights: the normalized density alone. `method` may
         choose this for a smaller module, as "minibatch"; or the other for a larger, as "mcmle".
@@ -167,14 +181,15 @@ def fit(
         raise UsageError("model is the name of a built-in one: give a formula or function as logp")
     starts, shapes = _starts(None if network else params)
     formula = None if function or logp is None else str(logp)
-    spoken = f"{formula} {[options[name] for name in ('columns', 'domain', 'inside')]}"
+    spoken = f"{formula} {[options[name] for name in ('columns', 'domain', 'inside', 'pair')]}"
+    data, neighbours = with_grid(data, neighbours)
     indexed = isinstance(data, pd.Series | pd.DataFrame)
     if not options["vector"]:
         data = named(data, set(re.findall(r"\w+", spoken)) - set(shapes))
     options |= {"model": model, "logp": formula, "params": starts}
     by_row = {"weights": weights, "sampling_weights": sampling_weights, "groups": groups, "by": by}
     for name, values in by_row.items():
-        data, options[name] = _with_column(data, name.replace("_", " "), values, indexed)
+        data, options[name] = with_column(data, name.replace("_", " "), values, indexed)
     layout: dict[str, Any] = {
         "header": header,
         "delimiter": delimiter,
@@ -186,6 +201,7 @@ def fit(
         table = data_table(call, data)
         settings = call.own(lib.nce_fit_options_new(), lib.nce_fit_options_free)
         lib.nce_fit_set_noise_rows(settings, table_of(call, "the noise", noise_rows), ffi.NULL)
+        options |= set_neighbours(call, settings, table, neighbours, options["id"])
         set_options(call, settings, "fit", options)
         set_noise(call, settings, noise)
         if function:
@@ -209,7 +225,7 @@ def fit(
         entries["parameter_shapes"] = [
             " ".join([name, *map(str, shape)]) for name, shape in shapes.items()
         ]
-    result = Fit(entries, function, data)
+    result = (LatticeFit if entries["task"] == "lattice" else Fit)(entries, function, data)
     result._inputs, result._layout = call.inputs, layout
     if given and result.k == 1:
         result.module = given.trained(entries["estimates"].ravel())

@@ -11,7 +11,7 @@ import pandas as pd
 from nce._errors import UsageError
 from nce._function import Function, callbacks_of
 from nce._library import Call, Entries, FilePath, Pointer, entries_of, ffi, io, lib, report, whole
-from nce._model import Model, Plot, written
+from nce._model import Density, Plot, written
 from nce._options import listed
 from nce._tables import as_column, is_path, is_series, plain, table_of
 
@@ -36,7 +36,7 @@ class _Text(str):
         return str(self)
 
 
-class Fit(Model):
+class Fit(Density):
     """The result of `nce.fit`: the estimates, and a density that scores and draws rows.
 
     In a mixture, a parameter's name starts with its component, as "0:a" does. After the fit of a
@@ -70,24 +70,9 @@ class Fit(Model):
         return int(self.entries["k"])
 
     @property
-    def columns(self) -> list[str]:
-        """The names of the columns that were modelled: in a regression, the responses."""
-        return [name for name in self.entries["columns"] if name not in self.given]
-
-    @property
     def given(self) -> list[str]:
         """The names of a regression's given columns."""
         return list(self.entries.get("given", []))
-
-    @property
-    def log_z(self) -> float:
-        """log ∫ p̃ in the data's units: 0 for a mixture, and NaN if there is none."""
-        return float(self.entries["log_z"])
-
-    @property
-    def log_z_se(self) -> float:
-        """The standard error of `log_z`."""
-        return float(self.entries["log_z_se"])
 
     @property
     def llf(self) -> float:
@@ -296,8 +281,7 @@ class Fit(Model):
             call.set_layout(**layout)
             self._bind(call)
             found = call.run(lib.nce_impute, call.result(self.entries), self._table(call, data))
-        rows = pd.DataFrame(found["values"], _index(data), found["columns"])
-        rows = _as_categories(rows, found, self.entries) if "categories" in found else rows
+        rows = drawn_frame(found, self.entries, data)
         for name, kind in data.dtypes.items() if isinstance(data, pd.DataFrame) else ():
             if name in rows and isinstance(kind, pd.CategoricalDtype):
                 rows[name] = rows[name].astype(kind)
@@ -380,8 +364,7 @@ class Fit(Model):
                 drawn = call.run(lib.nce_sample, fit, whole("n", n))
             else:
                 drawn = call.run(lib.nce_sample_given, fit, self._table(call, given))
-        rows = pd.DataFrame(drawn["values"], _index(given), drawn["columns"])
-        return _as_categories(rows, drawn, self.entries) if "categories" in drawn else rows
+        return drawn_frame(drawn, self.entries, given)
 
     def plot(self, path: FilePath | None = None, *, data: Any = None, **layout: Any) -> Plot:
         """Draws the density over the data, and writes it to `path` if that is given.
@@ -429,6 +412,12 @@ def _as_categories(numbers: Any, drawn: Entries, fit: Entries) -> Any:
         if not are_numbers and fit["domains"][fit["columns"].index(name)] == "ordinal":
             columns[name] = columns[name].astype(pd.CategoricalDtype(words, ordered=True))
     return pd.DataFrame(columns)
+
+
+def drawn_frame(drawn: Entries, fit: Entries, data: Any = None) -> Any:
+    """Rows that were drawn or filled, with the index of the `data` that they were drawn for."""
+    rows = pd.DataFrame(drawn["values"], _index(data), drawn["columns"])
+    return _as_categories(rows, drawn, fit) if "categories" in drawn else rows
 
 
 def _derived(entries: Entries) -> Any:

@@ -24,6 +24,10 @@ def _restore(entries: Entries, logp: Any, params: Any, rate: float | None) -> An
         case "fit":
             logp = Module(logp).as_function()[0] if is_module(logp) else logp
             return nce.Fit(entries, Function(logp) if callable(logp) else logp)
+        case "lattice":
+            return nce.LatticeFit(entries)
+        case "points":
+            return nce.PointsFit(entries)
         case "cluster":
             clustering = nce.DeepClustering(int(entries["k"]), method=entries["method"])
             clustering.n_features_in_ = len(entries["centre"])
@@ -54,7 +58,7 @@ def load(path: FilePath, *, logp: Any = None, params: Any = None, rate: float | 
 
     Returns
     -------
-    Fit, NeuralFit, DeepClustering, TimeContrastive or Model
+    Fit, LatticeFit, PointsFit, NeuralFit, DeepClustering, TimeContrastive or Model
         Whichever made the file. A `Mixture` opens as its `Fit`, and a model of images as a `Model`.
 
     Raises

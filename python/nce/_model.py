@@ -47,13 +47,14 @@ class Model:
     """
 
     _inputs: Sequence[str] = ()  # digests of the files that it was fitted to
+    _private: Sequence[str] = ("leverages",)  # entries that always tell of the input
 
     def __init__(self, entries: Entries) -> None:
         self.entries = entries
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle leaves out what a model file does."""
-        private = {"unsaved", "leverages", *self.entries.get("unsaved", [])}
+        private = {"unsaved", *self._private, *self.entries.get("unsaved", [])}
         entries = {name: value for name, value in self.entries.items() if name not in private}
         entries["warnings"] = [text for text in self.warnings if text not in private]
         return self.__dict__ | {"entries": entries}
@@ -92,6 +93,29 @@ class Model:
                 return b""
 
         return Plot(draw, path)
+
+
+class Density(Model):
+    """A fit of named columns."""
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns that were modelled: in a regression, the responses."""
+        given = self.entries.get("given", [])
+        return [name for name in self.entries["columns"] if name not in given]
+
+    @property
+    def log_z(self) -> float:
+        """log ∫ p̃ in the data's units: 0 for a mixture, and NaN if there is none.
+
+        For a network, it is the log of the mean of the network's factor under the mixture.
+        """
+        return float(self.entries["log_z"])
+
+    @property
+    def log_z_se(self) -> float:
+        """The standard error of `log_z`, which every log density shares."""
+        return float(self.entries["log_z_se"])
 
 
 class ImageModel(Model):

@@ -12,7 +12,7 @@ from nce._errors import UsageError
 from nce._fitted import data_table, named
 from nce._function import Function, as_callback, from_torch, rows_of
 from nce._library import Call, Entries, Pointer, doubles, ffi, lib, whole
-from nce._model import Model
+from nce._model import Density
 
 FEW_WEIGHTS = 100  # a module with no more is a log density with standard errors
 LARGEST_BATCH = 512  # rows of which a gradient is likely to follow the value
@@ -185,7 +185,7 @@ def bind(call: Call, network: Weighted, columns: int) -> tuple[Pointer, Pointer]
     )
 
 
-class NeuralFit(Model):
+class NeuralFit(Density):
     """The result of `nce.fit` with a network: a normalized density that scores and draws rows.
 
     The network multiplies a mixture of normals that is learned first, and it sees standardized
@@ -213,21 +213,6 @@ class NeuralFit(Model):
         return self._network.trained(self.entries["theta"])
 
     params = module
-
-    @property
-    def columns(self) -> list[str]:
-        """The names of the columns that were modelled."""
-        return list(self.entries["columns"])
-
-    @property
-    def log_z(self) -> float:
-        """The log of the mean of the network's factor under the mixture."""
-        return float(self.entries["log_z"])
-
-    @property
-    def log_z_se(self) -> float:
-        """Its Monte Carlo error, which every log density shares."""
-        return float(self.entries["log_z_se"])
 
     @property
     def held_out(self) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from os import PathLike
+from os.path import isfile
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,11 @@ _TYPES = {
 
 def is_path(data: Any) -> bool:
     return isinstance(data, str | PathLike)
+
+
+def is_file(value: Any) -> bool:
+    """For an argument whose text may also be something other than a path."""
+    return isinstance(value, PathLike) or (isinstance(value, str) and isfile(value))
 
 
 def is_series(data: Any) -> bool:

@@ -21,6 +21,7 @@ is_complete <- function(object, rows) {
 }
 
 fitted_rows <- function(object) {
+  check_independent(object, "the methods of a regression")
   object$data[is_complete(object, rows_for(object, NULL)), , drop = FALSE]
 }
 
@@ -30,11 +31,13 @@ formula.nce_fit <- function(x, predictor = NULL, ...) {
     return(x$arguments$model)
   }
   formula <- predictor_named(x, predictor)$formula
-  formula[[2]] <- as.name(responses_of(x)[1])
+  formula[[2]] <- if (!inherits(x, "nce_points")) as.name(responses_of(x)[1])
   formula
 }
 
-terms.nce_fit <- function(x, ...) attr(model.frame(x, ...), "terms")
+terms.nce_fit <- function(x, ...) {
+  if (inherits(x, "nce_field")) terms(formula(x, ...)) else attr(model.frame(x, ...), "terms")
+}
 
 model.frame.nce_fit <- function(formula, predictor = NULL, ...) {
   rows <- fitted_rows(formula)

@@ -26,6 +26,9 @@ unshrunk <- function(object) {
 
 vcov.nce_fit <- function(object, ...) {
   covariance <- entry(object$entries, "covariance")
+  if (is.null(covariance) && inherits(object, "nce_field") && object$entries[["method"]] == "pl") {
+    fail("method = \"pl\" gives no covariance, which would ignore the dependence")
+  }
   if (is.null(covariance)) {
     fail("the fit has no covariance matrix. That of over 500 estimates needs covariance = TRUE")
   }
@@ -53,8 +56,12 @@ logLik.nce_fit <- function(object, ...) {
 }
 
 print.nce_fit <- function(x, digits = 4, ...) {
+  print_estimates(x, x$entries[["logp"]] %||% x$entries[["model"]], "rows", digits)
+}
+
+print_estimates <- function(x, model, units, digits) {
   estimates <- coef(x)
-  cat("nce fit of", x$entries[["logp"]] %||% x$entries[["model"]], "to", nobs(x), "rows\n\n")
+  cat("nce fit of ", model, " to ", nobs(x), " ", units, "\n\n", sep = "")
   print(utils::head(estimates, 50), digits = digits)
   if (length(estimates) > 50) {
     cat("and", length(estimates) - 50, "more, which coef() gives\n")
@@ -113,6 +120,9 @@ wald_table <- function(object) {
 
 # Two fits' log-likelihoods must also be exact enough to be subtracted.
 check_ratio <- function(fit) {
+  if (inherits(fit, "nce_field")) {
+    return(check_likelihood(fit))
+  }
   if (!isTRUE(fit$entries[["has_likelihood_ratio"]] == 1) ||
         isTRUE(fit$entries[["log_likelihood_se"]] > 0.05)) {
     fail(
@@ -143,6 +153,7 @@ anova.nce_fit <- function(object, ..., test = "Chisq") {
     return(wald_table(object))
   }
   lapply(fits, check_ratio)
+  check_fields(fits)
   rows_of <- function(fit) list(nobs(fit), responses_of(fit), fit$entries[["censored_rows"]])
   if (length(unique(lapply(fits, rows_of))) > 1) {
     fail("the fits are not of the same responses and rows", kind = "input")
@@ -154,16 +165,20 @@ anova.nce_fit <- function(object, ..., test = "Chisq") {
   p <- mapply(ratio_p, ratio, abs(df), fits[seq_along(fits) - (df < 0) %in% TRUE])
   table <- data.frame(size, unlist(likelihoods), df, ratio, p)
   names(table) <- c("Parameters", "logLik", "Df", "Chisq", "Pr(>Chisq)")
-  as_anova(table, "Likelihood ratio tests of nested models\n")
+  as_anova(table, c("Likelihood ratio tests of nested models\n", noise_remark(fits)))
 }
 
 # The fit of the same rows, without one term of its first linear predictor.
 without_term <- function(object, term) {
   linear <- lapply(object$predictors, `[[`, "formula")
   linear[[1]] <- stats::update(linear[[1]], paste("~ . -", term))
-  changes <- list(data = fitted_rows(object), linear = linear, check = FALSE)
+  changes <- list(linear = linear, check = FALSE)
+  if (!inherits(object, "nce_points")) {
+    changes$data <- if (inherits(object, "nce_lattice")) object$data else fitted_rows(object)
+  }
   kept <- setdiff(names(object$arguments), c(names(changes), "derive", "test"))
-  do.call(nce, c(object$arguments[kept], changes))
+  refit <- if (inherits(object, "nce_points")) nce_points else nce
+  do.call(refit, c(object$arguments[kept], changes))
 }
 
 drop1.nce_fit <- function(object, scope, test = "none", k = 2, ...) {
@@ -185,7 +200,7 @@ drop1.nce_fit <- function(object, scope, test = "none", k = 2, ...) {
     table$LRT <- c(NA, 2 * (likelihoods[[1]] - unlist(likelihoods[-1])))
     table$`Pr(>Chi)` <- mapply(ratio_p, table$LRT, table$Df, list(object))
   }
-  as_anova(table, "Single term deletions\n")
+  as_anova(table, c("Single term deletions\n", noise_remark(fits)))
 }
 
 extractAIC.nce_fit <- function(fit, scale, k = 2, ...) { # nolint: object_name_linter.

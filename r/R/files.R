@@ -2,10 +2,10 @@
 
 write_nce <- function(object, file) {
   if (!inherits(object, c("nce_fit", "nce_clusters"))) {
-    fail("object must come from nce() or nce_cluster()")
+    fail("object must come from nce(), nce_points() or nce_cluster()")
   }
   made <- unlist(lapply(object$predictors, function(predictor) predictor$design$names))
-  if (length(made <- setdiff(made, names(object$data)))) {
+  if (length(made <- setdiff(made, c(names(object$data), names(object$covariates))))) {
     text <- paste("to predict, the file needs columns that R made:", toString(made))
     warning(warningCondition(text, class = "nce_warning"))
   }
@@ -18,7 +18,7 @@ read_nce <- function(file, logp = NULL, params = NULL) {
   if (identical(entries[["task"]], "cluster")) {
     return(as_clusters(entries))
   }
-  if (!identical(entries[["task"]], "fit") || is.null(entries[["estimates"]])) {
+  if (!isTRUE(entries[["task"]] %in% names(fit_classes)) || is.null(entries[["estimates"]])) {
     fail(file, " is no model of a density or of clusters", kind = "input")
   }
   bound <- NULL
@@ -30,7 +30,7 @@ read_nce <- function(file, logp = NULL, params = NULL) {
     }
     bound <- as_callback(logp, params, entries)
   }
-  structure(list(entries = entries, bound = bound), class = "nce_fit")
+  as_fit(list(entries = entries, bound = bound))
 }
 
 show_picture <- function(path) {

@@ -66,10 +66,15 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
                 restarts = NULL, se = "sandwich", level = 0.95, covariance = FALSE, check = TRUE,
                 derive = NULL, test = NULL, seed = NULL, threads = NULL, noise_rows = NULL,
                 device = "cpu", right_censored = NULL, left_censored = NULL, letter_case = NULL,
-                by = NULL, ...) {
+                by = NULL, neighbours = NULL, pair = NULL, id = NULL, ...) {
   call <- match.call()
   roles <- as.list(call)[intersect(names(call), c("weights", "sampling_weights", "groups", "by"))]
   file <- as_alignment(data, identical(model, "potts"))
+  if (is_grid(data, neighbours)) {
+    data <- cells_of(data)
+    neighbours <- c("row", "col")
+  }
+  pair <- frozen_pair(pair)
   rows <- with_row_values(as_frame(data), roles, parent.frame())
   sides <- as.list(call)[intersect(names(call), c("right_censored", "left_censored"))]
   sides <- c(sides, survival <- survival_of(model))
@@ -98,10 +103,12 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
   arguments <- c(list(model = model), values, rows$chosen, conditions)
   values[c("linear", "noise")] <- list(lapply(predictors, `[[`, "text"), noises[!is_fit])
   described <- c(describe_model(model, known), rows$chosen, conditions)
+  links <- neighbours_of(neighbours, id, nrow(data))
+  described <- c(described, links$options, list(pair = pair_text(pair, known)))
   values[names(described)] <- described
   options <- list(
     options = as_options(values, "fit"), data = file %||% as_table(with_designs(data, predictors)),
-    noise_rows = as_table(noise_rows, "the noise"),
+    noise_rows = as_table(noise_rows, "the noise"), neighbours = links$table,
     noise_fits = lapply(noises[is_fit], `[[`, "entries"),
     seed = choose_seed(seed), threads = check_number(threads), device = check_word(device)
   )
@@ -112,13 +119,10 @@ nce <- function(model, data, params = NULL, domain = NULL, linear = NULL, given 
     options[names(bound)] <- bound
   }
   entries <- do.call(run, c("fit", options))
-  structure(
-    list(
-      entries = entries, call = call, data = file %||% data, predictors = predictors,
-      bound = bound, arguments = arguments, censoring = rules
-    ),
-    class = "nce_fit"
-  )
+  as_fit(list(
+    entries = entries, call = call, data = file %||% data, predictors = predictors,
+    bound = bound, arguments = arguments, censoring = rules
+  ))
 }
 
 # A dot in a new linear predictor stands for the terms that it had.

@@ -114,6 +114,7 @@ predict.nce_fit <- function(object, newdata = NULL, type = NULL, interval = "non
 
 augment.nce_fit <- function(x, data = NULL, newdata = NULL, type.predict = NULL, se_fit = FALSE,
                             ...) {
+  check_independent(x, "the fitted values of augment()")
   rows <- as_frame(newdata %||% data %||% fitted_rows(x))
   found <- predict(x, rows, type.predict, se.fit = se_fit)
   rows$.fitted <- unname(if (se_fit) found$fit else found)
@@ -125,10 +126,14 @@ augment.nce_fit <- function(x, data = NULL, newdata = NULL, type.predict = NULL,
 }
 # nolint end
 
-fitted.nce_fit <- function(object, ...) predict(object)
+fitted.nce_fit <- function(object, ...) {
+  check_independent(object, "fitted values")
+  predict(object)
+}
 
 residuals.nce_fit <- function(object, newdata = NULL, type = "quantile", ...) {
   refuse_others(...)
+  check_independent(object, "residuals")
   if (!is_regression(object)) {
     fail("only a regression has residuals; predict() gives each row's log density")
   }
@@ -215,7 +220,10 @@ nce_impute <- function(fit, newdata = NULL) {
   if (!inherits(fit, "nce_fit")) {
     fail("fit must come from nce() or read_nce()")
   }
-  rows <- rows_for(fit, newdata)
+  if (inherits(fit, "nce_points")) {
+    fail("a pattern of points has no gaps to fill")
+  }
+  rows <- (if (inherits(fit, "nce_lattice")) lattice_rows else rows_for)(fit, newdata)
   filled <- drawn_frame(fit, run_on(fit, "impute", data = as_table(rows)))
   if (!is.data.frame(rows) || !all(names(filled) %in% names(rows))) {
     return(filled)

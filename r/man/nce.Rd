@@ -14,7 +14,7 @@ nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
     restarts = NULL, se = "sandwich", level = 0.95, covariance = FALSE, check = TRUE,
     derive = NULL, test = NULL, seed = NULL, threads = NULL, noise_rows = NULL,
     device = "cpu", right_censored = NULL, left_censored = NULL, letter_case = NULL,
-    by = NULL, ...)
+    by = NULL, neighbours = NULL, pair = NULL, id = NULL, ...)
 }
 \arguments{
   \item{model}{The log density as a one-sided formula or a function; or one of \code{"gaussian"},
@@ -71,6 +71,14 @@ nce(model, data, params = NULL, domain = NULL, linear = NULL, given = NULL,
   \item{right_censored, left_censored}{A condition such as \code{died == 0}, where the response is
     only known to be above its value, or below it; or a \code{Surv()}.}
   \item{letter_case}{\code{"ignore"} or \code{"keep"}, for categories that differ only in case.}
+  \item{neighbours}{Makes the rows the cells of a \link[=predict.nce_lattice]{lattice}. It is the
+    columns of a grid's coordinates, as \code{c("row", "col")} or \code{~ row + col}; an adjacency
+    matrix of 0 and 1, which may be sparse; a list of each row's neighbours, such as spdep's
+    \code{nb}; or two columns of pairs, or the path of a file of them. With \code{"grid"},
+    \code{data} is a matrix, which is \code{y}, or a named list of matrices.}
+  \item{pair}{The term for each pair of neighbours, such as \code{~ J * y * other(y)}.
+    \code{model} is then each cell's own term.}
+  \item{id}{The column whose values the pairs list. By default they are row numbers.}
   \item{...}{Any other option of the command \code{nce fit}, with \code{_} for \code{-}, such as
     \code{reweight}, \code{steps} or \code{noise_log_density}.}
 }

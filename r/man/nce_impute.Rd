@@ -3,7 +3,8 @@
 \title{Fill Missing Cells}
 \description{
 Fills each gap in the columns of a joint model with its mean, or its likeliest category, given the
-rest of its row. A row with no value stays empty.
+rest of its row. A row with no value stays empty. In a \link[=predict.nce_lattice]{lattice}, it fills
+the missing cells given the observed ones.
 }
 \usage{
 nce_impute(fit, newdata = NULL)

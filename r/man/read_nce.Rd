@@ -15,7 +15,7 @@ write_nce(object, file)
   \item{file}{The path.}
   \item{logp, params}{The function of a fit that had one; and its \code{params}, if they held
     vectors.}
-  \item{object}{A result of \code{\link{nce}} or \code{\link{nce_cluster}}.}
+  \item{object}{A result of \code{\link{nce}}, \code{\link{nce_points}} or \code{\link{nce_cluster}}.}
 }
 \value{The fit or the clustering.}
 \examples{

@@ -40,6 +40,7 @@ void evaluate_function(void *user, const double *theta, const double *columns, s
 
 /* options.c */
 nce_status set_fit_options(call *self);
+nce_status set_points_options(call *self);
 nce_status set_cluster_options(call *self);
 
 #endif

@@ -1,4 +1,4 @@
-/* The arguments of nce() and nce_cluster() as the library's options. */
+/* The arguments of nce(), nce_points() and nce_cluster() as the library's options. */
 #include "call.h"
 
 /* They come as a named list of texts. */
@@ -17,7 +17,8 @@ nce_status set_fit_options(call *self)
 {
     nce_fit_options *options = self->fit_options = nce_fit_options_new();
     SEXP fits = element(self->arguments, "noise_fits");
-    nce_table *noise;
+    nce_table *noise, *neighbours;
+    NCE_TRY(table_of(self, "neighbours", &neighbours));
     NCE_TRY(table_of(self, "noise_rows", &noise));
     if (options && !Rf_isNull(element(self->arguments, "callback"))) {
         nce_fit_set_function(options, evaluate_function, self, NULL);
@@ -26,11 +27,23 @@ nce_status set_fit_options(call *self)
     if (options)
         nce_fit_set_noise_rows(options, noise, NULL);
     NCE_TRY(set_options(self, options));
+    nce_fit_set_neighbours(options, neighbours);
     self->noise_fits = (nce_result **)S_alloc(Rf_xlength(fits) + 1, sizeof(nce_result *));
     for (R_xlen_t i = 0; i < Rf_xlength(fits); i++)
         NCE_TRY(result_of(self, VECTOR_ELT(fits, i), &self->noise_fits[i]));
     nce_fit_set_noise_fits(options, (const nce_result *const *)self->noise_fits,
                            (size_t)Rf_xlength(fits));
+    return NCE_OK;
+}
+
+nce_status set_points_options(call *self)
+{
+    nce_fit_options *options = self->fit_options = nce_points_options_new();
+    nce_table *window, *covariates;
+    NCE_TRY(set_options(self, options));
+    NCE_TRY(table_of(self, "window", &window));
+    NCE_TRY(table_of(self, "covariates", &covariates));
+    nce_points_set_places(options, window, covariates);
     return NCE_OK;
 }
 

@@ -19,6 +19,12 @@ static nce_status columns(call *self, const nce_table *data)
     return nce_fit_columns(self->context, self->fit_options, data, &self->result);
 }
 
+static nce_status points(call *self, const nce_table *data)
+{
+    NCE_TRY(set_points_options(self));
+    return nce_fit_points(self->context, self->fit_options, data, &self->result);
+}
+
 static nce_status cluster(call *self, const nce_table *data)
 {
     NCE_TRY(set_cluster_options(self));
@@ -50,6 +56,15 @@ static nce_status sample(call *self, const nce_table *data)
 {
     return data ? nce_sample_given(self->context, self->fit, data, &self->result)
                 : nce_sample(self->context, self->fit, (size_t)number_of(self, "n", 1),
+                             &self->result);
+}
+
+static nce_status sample_points(call *self, const nce_table *data)
+{
+    (void)data;
+    nce_table *covariates;
+    NCE_TRY(table_of(self, "covariates", &covariates));
+    return nce_sample_points(self->context, self->fit, covariates, (size_t)number_of(self, "n", 1),
                              &self->result);
 }
 
@@ -156,7 +171,7 @@ static nce_status run_task(call *self)
                  {"ask", ask},         {"examine", examine},  {"categories", categories},
                  {"read", read_model}, {"write", write_file}, {"picture", read_picture},
                  {"kinds", kinds},     {"mutants", mutants},  {"read_mutants", read_mutants},
-                 {"assign", assign}};
+                 {"assign", assign},   {"points", points},    {"sample_points", sample_points}};
     nce_table *data;
     nce_context_set_seed(self->context, (uint64_t)number_of(self, "seed", 1));
     nce_context_set_threads(self->context, (size_t)number_of(self, "threads", 0));
