@@ -50,6 +50,8 @@ nav:
   - Tutorials:
       - tutorials/density.md
       - tutorials/counts.md
+      - tutorials/lattice.md
+      - tutorials/points.md
       - tutorials/symptoms.md
       - tutorials/contacts.md
       - tutorials/anomalies.md
@@ -79,6 +81,8 @@ nav:
       - Commands:
           - reference/commands.md
           - reference/fit.md
+          - reference/lattices.md
+          - reference/points.md
           - reference/compare.md
           - reference/sample.md
           - reference/predict.md
@@ -102,6 +106,7 @@ nav:
           - project/include/nce/entries.h.md
           - project/include/nce/options.h.md
           - project/include/nce/fit.h.md
+          - project/include/nce/fields.h.md
           - project/include/nce/cluster.h.md
           - project/include/nce/images.h.md
           - project/include/nce/recording.h.md
@@ -118,6 +123,7 @@ nav:
       - methods/inference.md
       - methods/estimators.md
       - methods/graphs.md
+      - methods/fields.md
       - methods/missing.md
       - methods/networks.md
       - methods/clustering.md

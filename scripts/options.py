@@ -5,7 +5,8 @@ from pathlib import Path
 
 HEADER = (Path(__file__).parents[1] / "include/nce/options.h").read_text("utf8")
 TABLES = {
-    "fit": ["FIT", "COMPARE"],
+    "fit": ["FIT", "INFERENCE", "COMPARE"],
+    "points": ["PATTERN", "POINTS", "INFERENCE"],
     "compare": ["COMPARE"],
     "cluster": ["CLUSTER"],
     "states": ["STATES_CLUSTERING", "STATES"],
@@ -33,7 +34,9 @@ def line(name: str, kind: str, initial: str, example: str, meaning: str) -> str:
     if kind == "FLAG" and initial == "yes":
         return f"| `--no-{word[2:]}`, or `{name}=False` | | do not {meaning} |"
     default = f"`{initial}`" if initial and kind != "FLAG" else ""
-    return f"| `{word} {example}".rstrip() + f"` | {default} | {meaning} |".replace("*", r"\*")
+    return f"| `{word} {example}".rstrip().replace(
+        "|", "` or `"
+    ) + f"` | {default} | {meaning} |".replace("*", r"\*")
 
 
 if __name__ == "__main__":

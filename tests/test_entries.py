@@ -22,6 +22,7 @@ GATHERED |= {"entropy", "lag1_correlation", "sheet", "states", "check_of_fit"}
 MORE = [
     "fit gaps.npy --model=ising --ridge=auto --by=x3 -o gaps.json",
     "predict gaps.json gaps.npy --impute",
+    "fit cells.csv --neighbours=i --logp=h*y --pair=J*y*other(y) --params=h=0,J=0",
     "fit a.fa --model=potts --lasso=auto",
     "fit t.csv --model=gaussian --method=cd",
     "fit t.csv --model=gaussian --method=mcmle",
@@ -52,6 +53,7 @@ def test_reports_and_model_files_hold_what_is_declared_and_documented():
     cells = np.random.default_rng(0).integers(0, 2, (300, 4)).astype(float)
     cells[:9, 0] = np.nan
     np.save("gaps.npy", cells)
+    Path("cells.csv").write_text("i,y\n" + "".join(f"{i},{y}\n" for i, y in enumerate(cells[:, 1])))
     reports = defaultdict(list)
     for kind, line in released.KINDS.items():
         reports[line.split()[0]].append(released.fit(kind, f"{kind}.json"))

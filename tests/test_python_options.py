@@ -23,7 +23,7 @@ def test_the_manual_is_current():
     assert subprocess.check_output([sys.executable, ROOT / "scripts/options.py"], text=True) == PAGE
 
 
-@pytest.mark.parametrize("task", ["fit", "compare", "cluster", "states", "images"])
+@pytest.mark.parametrize("task", ["fit", "points", "compare", "cluster", "states", "images"])
 def test_the_command_has_every_row(task):
     assert len(listed(task)) > 5
     assert listed(task) <= set(re.findall(r"(?<= )-[\w-]+", run(task, "--help").stdout))
@@ -33,6 +33,7 @@ def test_the_command_has_every_row(task):
     ("task", "function", "renamed"),
     [
         ("fit", nce.fit, set()),
+        ("points", nce.points, set()),
         ("cluster", nce.DeepClustering, {"k"}),
         ("states", nce.TimeContrastive, {"k", "components"}),
     ],

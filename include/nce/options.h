@@ -63,7 +63,7 @@
     X(window, LIST, "", "", "0..96,0..100|FILE", "where points were looked for: a rectangle, or a polygon's corners") \
     X(interaction, LIST, "", "", "KIND", "strauss:R, hardcore:R, geyer:R,S or area:R; by default none") \
     X(range, POSITIVE, "", "", "R", "the farthest that a pair's formula reaches") \
-    X(marks, TEXT, "", "", "COLUMN", "the points' types: each gets an intercept, and each pair a Strauss coefficient") \
+    X(marks, TEXT, "", "", "COLUMN", "the points' types: each pair of them gets a Strauss coefficient, and by default each an intercept") \
     X(edge, TEXT, "border", "", "RULE", "border conditions on a margin of the interaction's reach, and a number on one so wide; free takes the pattern to end with its window")
 
 #define NCE_COMPARE_OPTIONS(X) \

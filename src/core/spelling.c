@@ -7,8 +7,9 @@
 
 #define NAME_OF(name, ...) #name " "
 static const char NAMES[] =
-    " header delimiter decimal encoding rate device " NCE_FIT_OPTIONS(NAME_OF)
-        NCE_CLUSTER_OPTIONS(NAME_OF) NCE_STATES_OPTIONS(NAME_OF) NCE_IMAGES_OPTIONS(NAME_OF);
+    " header delimiter decimal encoding rate device covariates " NCE_FIT_OPTIONS(NAME_OF)
+        NCE_PATTERN_OPTIONS(NAME_OF) NCE_CLUSTER_OPTIONS(NAME_OF) NCE_STATES_OPTIONS(NAME_OF)
+            NCE_IMAGES_OPTIONS(NAME_OF);
 
 void nce_context_set_spelling(nce_context *self, nce_spelling spelling)
 {

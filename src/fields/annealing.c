@@ -7,8 +7,8 @@
 #include <string.h>
 
 enum { FIRST_SWEEPS = 16, LEAST_GROWTH = 3, MOST_GROWTH = 40 };
-static const double AIM = 0.06;                         /* nats */
-static const double USUAL_WORK = 3e9, MOST_WORK = 3e10; /* nanoseconds */
+static const double AIM = 0.06;                           /* nats */
+static const double USUAL_WORK = 1.5e9, MOST_WORK = 1e10; /* nanoseconds */
 static const double FAIR = 0.5; /* an error that is worth the second of those */
 
 static nce_status walk_way(nce_context *context, const nce_field_chains *chains, nce_course course,
@@ -68,7 +68,7 @@ nce_status nce_anneal_field(nce_context *context, const nce_field_chains *settle
                             size_t relaxation, nce_log_z *self)
 {
     nce_field *field = settled->field;
-    const double cost = 2 * field->cost * (double)settled->count;
+    const double cost = 2 * nce_sweep_cost(field) * (double)settled->count;
     double base, sweeps = fmax(FIRST_SWEEPS, 4 * (double)relaxation), ratio = 0;
     NCE_TRY(field->kind->choose_base(context, field, settled, &base));
     *self = (nce_log_z){0};

@@ -40,8 +40,9 @@ nce_status nce_prepare_births(nce_context *context, nce_pattern *self)
         self->mass += pixel->area * intensity;
         self->births += self->thresholds[s] = pixel->size[0] * pixel->size[1] * intensity;
     }
-    const double reach = self->range * (self->interaction == NCE_AREA ? 2 : 1),
-                 near = M_PI * reach * reach * (double)self->expected / self->region.area;
+    double near = (double)self->expected / self->region.area;
+    for (size_t axis = 0; axis < 2; axis++)
+        near *= fmin(1.8 * nce_reach_of(self), self->box.high[axis] - self->box.low[axis]);
     self->field.cost = (double)self->expected / (1 - birth_chance(self, self->births)) *
                            (50 + near * (self->interaction == NCE_AREA ? 100 : 10)) +
                        (double)self->pair_rows;

@@ -5,8 +5,9 @@
 #include <string.h>
 
 enum { AT_ONCE = NCE_TERM_ROWS / 2, PRIOR_CHAINS = 4 };
-static const double ACCEPTED = 0.62, TUNING = 0.25;
-static const double FAR = 1e12; /* times the data's extent */
+static const double ACCEPTED = 0.62, TUNING = 0.25, RELAXED = -0.9;
+static const double RAN_OFF = 1e6; /* spreads */
+static const double FAR = 1e12;    /* times the data's extent */
 
 double nce_free_value(const nce_domain *domain, double value)
 {
@@ -64,37 +65,80 @@ static double base_log_z(const nce_domain *domain, double centre, double spread)
                    expm1(1 / spread));
 }
 
+/* The change in the target's log density of where cells step, if each takes its value. */
+static void weigh_values(const nce_lattice *self, const nce_field_chain *chain,
+                         const uint32_t *cells, const double *values, size_t count, double share,
+                         double *scratch, double *gains)
+{
+    double *changes = scratch + self->field.terms.scratch;
+    nce_weigh_cells(self, chain, cells, values, count, false, scratch, changes);
+    for (size_t t = 0; t < count; t++) {
+        const double now = nce_cell_value(self, chain, cells[t]);
+        gains[t] = log_jacobian(&self->domain, values[t]) - log_jacobian(&self->domain, now) +
+                   (share > 0 ? share * changes[t] : 0);
+        if (share < 1)
+            gains[t] += (1 - share) * (base_density(self, cells[t], values[t]) -
+                                       base_density(self, cells[t], now));
+    }
+}
+
 static void step_cells(const nce_lattice *self, nce_field_chain *chain, const uint32_t *cells,
                        size_t count, double share, bool tunes, double *scratch)
 {
-    double *state = (double *)(chain + 1), *steps = state + self->rows.rows,
-           *changes = scratch + self->field.terms.scratch, values[AT_ONCE] = {0},
-           log_ratios[AT_ONCE];
-    for (size_t t = 0; t < count; t++) {
-        values[t] = nce_step_value(&self->domain, state[cells[t]],
-                                   steps[cells[t]] * (0.4 + 1.2 * nce_chain_uniform(chain)),
-                                   &log_ratios[t]);
-        if (isnan(values[t])) {
-            values[t] = state[cells[t]];
-            log_ratios[t] = -INFINITY;
-        }
-    }
-    nce_weigh_cells(self, chain, cells, values, count, false, scratch, changes);
+    const nce_domain *domain = &self->domain;
+    const double least = nce_is_discrete(domain) ? 0.7 : 0,
+                 most = domain->kind == NCE_CIRCLE ? 2 : INFINITY;
+    double *state = (double *)(chain + 1), *steps = state + self->rows.rows, values[AT_ONCE] = {0},
+           gains[AT_ONCE];
+    for (size_t t = 0; t < count; t++)
+        values[t] = nce_step_value(domain, state[cells[t]],
+                                   steps[cells[t]] * (0.4 + 1.2 * nce_chain_uniform(chain)), gains);
+    weigh_values(self, chain, cells, values, count, share, scratch, gains);
     for (size_t t = 0; t < count; t++) {
         const size_t cell = cells[t];
-        double gain = log_ratios[t] + (share > 0 ? share * changes[t] : 0);
-        if (share < 1)
-            gain += (1 - share) *
-                    (base_density(self, cell, values[t]) - base_density(self, cell, state[cell]));
-        const bool accepted = gain >= 0 || nce_chain_uniform(chain) < exp(gain);
+        const bool accepted =
+            !isnan(values[t]) && (gains[t] >= 0 || nce_chain_uniform(chain) < exp(gains[t]));
         state[cell] = accepted ? values[t] : state[cell];
-        steps[cell] *= (accepted ? 1 : -1) * (1 + tunes * TUNING * (accepted - ACCEPTED));
-        if (nce_is_discrete(&self->domain) || self->domain.kind == NCE_CIRCLE)
-            steps[cell] = copysign(nce_is_discrete(&self->domain) ? fmax(0.7, fabs(steps[cell]))
-                                                                  : fmin(2, fabs(steps[cell])),
-                                   steps[cell]);
-        chain->ran_off |= fabs(state[cell] - self->domain.centre) > FAR * self->domain.extent;
+        steps[cell] *= accepted ? 1 : -1;
+        if (tunes)
+            steps[cell] = copysign(
+                fmax(least, fmin(most, fabs(steps[cell]) * (1 + TUNING * (accepted - ACCEPTED)))),
+                steps[cell]);
+        chain->ran_off |= fabs(nce_free_value(domain, state[cell]) - self->free_centre) >
+                          RAN_OFF * self->free_spread;
     }
+}
+
+/* Adler's (1981) overrelaxation, about the normal that meets a cell's density at three fixed
+ * values. Metropolis's test corrects for the rest. It crosses a smooth field in the square root of
+ * the sweeps.
+ */
+static void overrelax_cells(const nce_lattice *self, nce_field_chain *chain, const uint32_t *cells,
+                            size_t count, double share, double *scratch)
+{
+    const nce_domain *domain = &self->domain;
+    const double middle = self->free_centre, width = self->free_spread;
+    double *state = (double *)(chain + 1), values[AT_ONCE] = {0}, gains[3][AT_ONCE],
+           expected[AT_ONCE];
+    for (size_t node = 0; node < 3; node++) {
+        for (size_t t = 0; t < count; t++)
+            values[t] = bound_value(domain, middle + ((double)node - 1) * width);
+        weigh_values(self, chain, cells, values, count, share, scratch, gains[node]);
+    }
+    for (size_t t = 0; t < count; t++) {
+        const double bend = 2 * gains[1][t] - gains[0][t] - gains[2][t],
+                     spread = width / sqrt(bend),
+                     mean = middle + width * (gains[2][t] - gains[0][t]) / (2 * bend),
+                     now = (nce_free_value(domain, state[cells[t]]) - mean) / spread,
+                     radius = sqrt(-2 * (1 - RELAXED * RELAXED) * log(nce_chain_uniform(chain))),
+                     next = RELAXED * now + radius * cos(2 * M_PI * nce_chain_uniform(chain));
+        values[t] = bound_value(domain, mean + spread * next);
+        expected[t] = (now * now - next * next) / 2;
+    }
+    weigh_values(self, chain, cells, values, count, share, scratch, *gains);
+    for (size_t t = 0; t < count; t++)
+        if (log(nce_chain_uniform(chain)) < gains[0][t] - expected[t])
+            state[cells[t]] = values[t];
 }
 
 /* Under a strong coupling the cells can only move together. This offers them all one step, of any
@@ -134,6 +178,8 @@ void nce_sweep_by_steps(const nce_field *field, nce_field_chain *chain, double s
                self->colours[cells[end]] == self->colours[cells[first]])
             end++;
         step_cells(self, chain, cells + first, end - first, share, tunes, scratch);
+        if (field->is_slow && nce_is_linear(&self->domain))
+            overrelax_cells(self, chain, cells + first, end - first, share, scratch);
     }
     if (field->is_slow && !chain->holds_data && !nce_is_discrete(&self->domain))
         move_together(self, chain, share, scratch);

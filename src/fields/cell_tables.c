@@ -6,7 +6,7 @@
 
 /* What stands for a log density of −∞, so that annealing can come to it by degrees. */
 static const double IMPOSSIBLE = -200, AS_GOOD_AS_IMPOSSIBLE = -1e6;
-enum { MOST_LEVELS = 64 };
+enum { BONDS = 256 };
 
 static void fill_table(const nce_lattice *self, const nce_model *term, size_t total,
                        double *scratch, double *table)
@@ -82,7 +82,7 @@ static inline __attribute__((always_inline)) void draw_cells(const nce_lattice *
 {
     for (size_t t = 0; t < count; t++) {
         const size_t cell = cells[t];
-        double odds[MOST_LEVELS];
+        double odds[NCE_MOST_TABLED];
         size_t best = 0;
         for (size_t v = 0; v < k; v++)
             odds[v] = 0;
@@ -102,6 +102,7 @@ static inline __attribute__((always_inline)) void draw_cells(const nce_lattice *
 
 static uint32_t find_root(uint32_t *parents, uint32_t cell)
 {
+    cell = parents[cell] = parents[parents[cell]];
     while (parents[cell] != cell)
         cell = parents[cell] = parents[parents[cell]];
     return cell;
@@ -117,13 +118,26 @@ typedef struct flipping {
     uint32_t *parents;       /* UINT32_MAX for a cell that takes no part */
     size_t both;             /* the sum of the two levels */
     double coupling, chance; /* of the last bond */
+    size_t bonded;
+    uint32_t bonds[BONDS][2]; /* that wait to be joined */
 } flipping;
 
-static void bond_cell(flipping *self, uint32_t cell)
+/* A parent never comes after its cell. */
+static void join_bonded(flipping *self)
+{
+    for (size_t b = 0; b < self->bonded; b++) {
+        const uint32_t first = find_root(self->parents, self->bonds[b][0]),
+                       second = find_root(self->parents, self->bonds[b][1]);
+        self->parents[first > second ? first : second] = first > second ? second : first;
+    }
+    self->bonded = 0;
+}
+
+static inline __attribute__((always_inline)) void bond_cell(flipping *self, size_t k, uint32_t cell)
 {
     const nce_lattice *lattice = self->lattice;
     const uint8_t *codes = (const uint8_t *)(self->chain + 1);
-    const size_t k = lattice->levels, now = codes[cell], then = self->both - now;
+    const size_t now = codes[cell], then = self->both - now;
     double gain = 0;
     for (size_t e = lattice->starts[cell]; e < lattice->starts[cell + 1]; e++) {
         const uint32_t other = lattice->others[e];
@@ -138,12 +152,15 @@ static void bond_cell(flipping *self, uint32_t cell)
                              pair_term(lattice, k, cell, e, now, self->both - its),
                      coupling = self->share * (after - alone) / 2;
         gain += (alone + after) / 2;
-        if (other > cell || !(coupling > 0))
+        if (other > cell)
             continue;
-        self->chance = coupling == self->coupling ? self->chance : -expm1(-coupling);
-        self->coupling = coupling;
-        if (nce_chain_uniform(self->chain) < self->chance)
-            self->parents[find_root(self->parents, cell)] = find_root(self->parents, other);
+        if (fabs(coupling) != self->coupling)
+            self->chance = -expm1(-(self->coupling = fabs(coupling)));
+        self->bonds[self->bonded][0] = cell;
+        self->bonds[self->bonded][1] = other;
+        self->bonded += (coupling > 0) & (nce_chain_uniform(self->chain) < self->chance);
+        if (self->bonded == BONDS)
+            join_bonded(self);
     }
     self->gains[cell] = self->share * gain + own_term(lattice, cell * k + then, self->share) -
                         own_term(lattice, cell * k + now, self->share);
@@ -165,16 +182,20 @@ static void flip_clusters(const nce_lattice *self, nce_field_chain *chain, doubl
                          : UINT32_MAX;
     for (uint32_t i = 0; i < cells; i++)
         if (parents[i] != UINT32_MAX)
-            bond_cell(&flip, i);
+            k == 2 ? bond_cell(&flip, 2, i) : bond_cell(&flip, k, i);
+    join_bonded(&flip);
     for (uint32_t i = 0; i < cells; i++)
-        if (parents[i] != UINT32_MAX && parents[i] != i)
-            flip.gains[find_root(parents, i)] += flip.gains[i];
-    for (uint32_t i = 0; i < cells; i++)
+        if (parents[i] != UINT32_MAX) {
+            const double own = flip.gains[i];
+            flip.gains[i] = 0;
+            flip.gains[parents[i] = parents[parents[i]]] += own;
+        }
+    for (uint32_t i = 0; i < cells; i++) {
         if (parents[i] == i)
             flip.gains[i] = nce_chain_uniform(chain) * (1 + exp(-flip.gains[i])) < 1;
-    for (uint32_t i = 0; i < cells; i++)
-        if (parents[i] != UINT32_MAX && flip.gains[find_root(parents, i)] > 0)
-            codes[i] = (uint8_t)(flip.both - codes[i]);
+        if (parents[i] != UINT32_MAX)
+            codes[i] = (uint8_t)(flip.gains[parents[i]] > 0 ? flip.both - codes[i] : codes[i]);
+    }
 }
 
 void nce_sweep_by_tables(const nce_field *field, nce_field_chain *chain, double share, bool tunes,
@@ -205,7 +226,7 @@ nce_status nce_choose_tabled_base(nce_context *context, nce_field *field,
     const nce_lattice *self = (const nce_lattice *)field;
     const size_t k = self->levels, cells = self->rows.rows,
                  list = nce_chain_of(chains, 0)->holds_data;
-    double shares[MOST_LEVELS] = {0}, odds[MOST_LEVELS];
+    double shares[NCE_MOST_TABLED] = {0}, odds[NCE_MOST_LEVELS];
     for (size_t t = 0; t < chains->count * cells; t++)
         shares[((const uint8_t *)(nce_chain_of(chains, t / cells) + 1))[t % cells]] +=
             1 / (double)(chains->count * cells);

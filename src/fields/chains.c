@@ -82,7 +82,7 @@ static void run_slice(const void *arguments, const nce_block *block, double *sum
 nce_status nce_walk_field(nce_context *context, const nce_field_chains *self, nce_field_walk walk)
 {
     const size_t total = walk.settling + walk.draws * walk.every,
-                 length = (size_t)fmax(1, SLICE / self->field->cost);
+                 length = (size_t)fmax(1, SLICE / nce_sweep_cost(self->field));
     slice part = {self, walk};
     const nce_job job = {run_slice, &part, .scratch = self->field->scratch / NCE_LANES + 1,
                          .outputs = {nce_into_array(self->states, self->field->chain_bytes),

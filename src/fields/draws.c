@@ -94,10 +94,13 @@ size_t nce_sweeps_to_mix(const nce_field_chains *chains, double relaxation)
     return (size_t)ceil(1.3 * BATCHES * BATCH * relaxation / (double)chains->count);
 }
 
-bool nce_can_sweep_longer(const nce_field_chains *chains, size_t sweeps)
+/* Chains whose relaxation is nearly a whole batch show no sign that they will ever mix. */
+bool nce_can_sweep_longer(const nce_field_chains *chains, size_t sweeps, double relaxation)
 {
-    return chains->field->cost * (double)(chains->count * sweeps) <
-           (sweeps < MANY_SWEEPS ? MOST_WORK : MUCH_WORK);
+    const double total = (double)(chains->count * sweeps);
+    if (sweeps >= MANY_SWEEPS && 1.3 * BATCHES * relaxation > total)
+        return false;
+    return nce_sweep_cost(chains->field) * total < (sweeps < MANY_SWEEPS ? MOST_WORK : MUCH_WORK);
 }
 
 nce_status nce_refuse_unmixed(nce_context *context, const nce_field *field, size_t sweeps)
@@ -121,8 +124,8 @@ nce_status nce_settle_field(nce_context *context, const nce_field_chains *chains
         *relaxation = draws.is_sound ? (size_t)ceil(draws.relaxation) : 0;
         if (!draws.is_sound || draws.is_mixed)
             return NCE_OK;
-        if (!nce_can_sweep_longer(chains, sweeps))
+        if (!nce_can_sweep_longer(chains, sweeps, draws.relaxation))
             return nce_refuse_unmixed(context, chains->field, sweeps);
-        chains->field->is_slow = true;
+        chains->field->is_slow |= draws.relaxation > chains->field->slow_relaxation;
     }
 }

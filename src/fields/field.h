@@ -73,12 +73,18 @@ struct nce_field {
     double *theta;
     size_t units, summaries;
     size_t chain_bytes, scratch; /* the second in doubles */
-    double cost;                 /* of a sweep, in about nanoseconds */
+    double cost, slow_cost;      /* of a sweep and of the costlier moves, in about nanoseconds */
+    double slow_relaxation;      /* beyond which those pay */
     size_t base_sweeps;          /* that bring a chain to the base */
     bool has_gaps;
     bool is_exact; /* the units are independent, so the contrast is the likelihood */
     bool is_slow;  /* its sweeps should add the costlier moves */
 };
+
+static inline double nce_sweep_cost(const nce_field *self)
+{
+    return self->cost + self->is_slow * self->slow_cost;
+}
 
 static inline size_t nce_whole_lines(size_t bytes)
 {
@@ -133,7 +139,7 @@ nce_status nce_draw_field(nce_context *context, const nce_field_chains *chains, 
 nce_status nce_reweigh_draws(nce_context *context, nce_field_draws *self, const double *step);
 /* The sweeps that show whether chains have mixed, and whether more can be afforded than so many. */
 size_t nce_sweeps_to_mix(const nce_field_chains *chains, double relaxation);
-bool nce_can_sweep_longer(const nce_field_chains *chains, size_t sweeps);
+bool nce_can_sweep_longer(const nce_field_chains *chains, size_t sweeps, double relaxation);
 nce_status nce_refuse_unmixed(nce_context *context, const nce_field *field, size_t sweeps);
 /* Runs new chains until they have mixed, or one has run off, which leaves a relaxation of 0. */
 nce_status nce_settle_field(nce_context *context, const nce_field_chains *chains,

@@ -1,62 +1,12 @@
-/* What one point adds to a pattern. Points are listed by the cells of a grid, so that takes a time
- * which does not grow with their number. */
+/* What one point adds to a pattern. */
 #include "fields/pattern.h"
 
 #include <math.h>
 #include <string.h>
 
-static const uint32_t NONE = UINT32_MAX;
-/* A distance that equals the range on paper is within it. */
-static const double TIE = 1 + 1e-10;
 /* Areas are counted on one fixed lattice, so that their changes add up exactly. A disc spans so
  * many of its lines, and the bits of one word along each. */
 enum { LINES_A_RADIUS = 10, BITS_A_RADIUS = 31 };
-
-static uint32_t *lists_of(const nce_pattern *self, const nce_point_chain *chain)
-{
-    return (uint32_t *)(nce_points_of(self, chain) + self->capacity);
-}
-
-static inline size_t cell_along(const nce_pattern *self, size_t axis, double value)
-{
-    const double at = (value - self->box.low[axis]) * self->per_cell[axis];
-    return nce_min((size_t)(int64_t)(at > 0 ? at : 0), self->cells[axis] - 1);
-}
-
-static uint32_t *list_at(const nce_pattern *self, const nce_point_chain *chain, const nce_point *at)
-{
-    return lists_of(self, chain) + cell_along(self, 1, at->y) * self->cells[0] +
-           cell_along(self, 0, at->x);
-}
-
-nce_nearby nce_nearby_in(const nce_pattern *self, double *scratch)
-{
-    return (nce_nearby){0, scratch, (uint32_t *)(scratch + self->capacity)};
-}
-
-void nce_find_nearby(const nce_pattern *self, const nce_point_chain *chain, const nce_point *at,
-                     double reach, nce_nearby *nearby)
-{
-    const nce_point *points = nce_points_of(self, chain);
-    const double x = at->x, y = at->y, far = reach * TIE, limit = far * far;
-    const size_t left = cell_along(self, 0, x - far), right = cell_along(self, 0, x + far),
-                 top = cell_along(self, 1, y + far);
-    double *restrict squares = nearby->squares;
-    uint32_t *restrict found = nearby->found;
-    size_t count = 0;
-    for (size_t row = cell_along(self, 1, y - far); row <= top; row++) {
-        const uint32_t *lists = lists_of(self, chain) + row * self->cells[0];
-        for (size_t column = left; column <= right; column++)
-            for (uint32_t i = lists[column]; i != NONE; i = points[i].next) {
-                const double across = points[i].x - x, up = points[i].y - y,
-                             square = across * across + up * up;
-                squares[count] = square;
-                found[count] = i;
-                count += (square <= limit) & (points + i != at);
-            }
-    }
-    nearby->count = count;
-}
 
 size_t nce_pair_row(const nce_pattern *self, const nce_point *a, const nce_point *b, double square)
 {
@@ -109,8 +59,7 @@ nce_effect nce_weigh_point(const nce_pattern *self, const nce_point_chain *chain
     nce_effect effect = {0};
     if (self->interaction == NCE_POISSON)
         return effect;
-    nce_find_nearby(self, chain, point, self->range * (self->interaction == NCE_AREA ? 2 : 1),
-                    nearby);
+    nce_find_nearby(self, chain, point, nce_reach_of(self), nearby);
     for (size_t t = 0; self->pair_rows > 1 && t < nearby->count; t++) {
         const double *potential = self->potentials[nce_pair_row(
             self, point, points + nearby->found[t], nearby->squares[t])];
@@ -147,46 +96,27 @@ static void tally(const nce_pattern *self, nce_point_chain *chain, const nce_poi
 void nce_add_point(const nce_pattern *self, nce_point_chain *chain, nce_point point,
                    nce_effect effect, const nce_nearby *nearby)
 {
-    uint32_t *list = list_at(self, chain, &point);
     if (chain->count + 1 == self->capacity) {
         chain->head.ran_off = true;
         return;
     }
     tally(self, chain, &point, 1, effect, nearby);
     point.near = (uint32_t)nearby->count;
-    point.next = *list;
-    *list = (uint32_t)chain->count;
-    nce_points_of(self, chain)[chain->count++] = point;
+    nce_file_point(self, chain, point);
 }
 
-static uint32_t *link_to(const nce_pattern *self, const nce_point_chain *chain, size_t which)
-{
-    nce_point *points = nce_points_of(self, chain);
-    uint32_t *link = list_at(self, chain, points + which);
-    while (*link != which)
-        link = &points[*link].next;
-    return link;
-}
-
-/* The last point takes its place. */
 void nce_remove_point(const nce_pattern *self, nce_point_chain *chain, size_t which,
                       nce_effect effect, const nce_nearby *nearby)
 {
-    nce_point *points = nce_points_of(self, chain);
-    tally(self, chain, points + which, -1, effect, nearby);
-    *link_to(self, chain, which) = points[which].next;
-    if (which == --chain->count)
-        return;
-    *link_to(self, chain, chain->count) = (uint32_t)which;
-    points[which] = points[chain->count];
+    tally(self, chain, nce_points_of(self, chain) + which, -1, effect, nearby);
+    nce_unfile_point(self, chain, which);
 }
 
 /* What the margin's points add among themselves is a constant, and is left out. */
 void nce_place_data(const nce_pattern *self, nce_point_chain *chain, size_t count, double *scratch)
 {
     nce_nearby nearby = nce_nearby_in(self, scratch);
-    chain->count = 0;
-    memset(lists_of(self, chain), 0xff, self->cells[0] * self->cells[1] * sizeof(uint32_t));
+    nce_clear_buckets(self, chain);
     for (size_t i = 0; i <= count; i++) {
         if (i == self->fixed)
             memset(nce_tallies_of(chain), 0, self->pair_rows * sizeof(double));

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_LEVELS = 64, MOST_IN_TABLES = 1 << 25, STEPS_TO_BASE = 40 };
+enum { MOST_IN_TABLES = 1 << 25, STEPS_TO_BASE = 40 };
 
 static void put_side(const nce_lattice *self, const nce_term_rows *rows, size_t at, size_t side,
                      size_t cell, double value)
@@ -229,10 +229,11 @@ static void choose_tables(nce_lattice *self)
     for (size_t j = 1; j < self->rows.cols; j++)
         varies |= self->field.terms.in_pair[j];
     if (k == 2 ||
-        (k <= MOST_LEVELS &&
+        (k <= NCE_MOST_TABLED &&
          k * ((double)self->rows.rows + varies * k * (double)self->pairs.count) <= MOST_IN_TABLES))
         self->levels = (size_t)k;
     self->pair_stride = varies * nce_max(1, self->levels * self->levels);
+    self->free_centre = nce_free_value(domain, value_near(domain, 0));
     self->free_spread = (nce_free_value(domain, value_near(domain, 0.5)) -
                          nce_free_value(domain, value_near(domain, -0.5)));
     self->free_spread = domain->kind == NCE_CIRCLE ? 1
@@ -267,5 +268,8 @@ nce_status nce_lattice_complete(nce_context *context, nce_lattice *self)
     field->cost =
         500 + (k ? (double)k * (3 * (double)cells + 2 * pairs) + 8 * pairs * (self->pair_stride > 0)
                  : 30 * (double)cells + 20 * pairs);
+    field->slow_cost =
+        k ? 10 * ((double)cells + pairs) : 5 * field->cost * !nce_is_discrete(&self->domain);
+    field->slow_relaxation = k ? 5 : 20;
     return NCE_OK;
 }

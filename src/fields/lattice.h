@@ -4,6 +4,8 @@
 
 #include "fields/field.h"
 
+enum { NCE_MOST_TABLED = 64 };
+
 typedef struct nce_pair_list {
     size_t count;
     uint32_t (*ends)[2]; /* the lower cell first */
@@ -27,7 +29,7 @@ typedef struct nce_lattice {
     double *own, *base; /* cells × levels; or without levels, the base's centres and spreads */
     double *pair;       /* levels × levels, for each pair or for all */
     size_t pair_stride; /* 0 in the second case */
-    double free_spread; /* of the response, in the coordinate in which it steps */
+    double free_centre, free_spread; /* of the response, in the coordinate in which it steps */
 } nce_lattice;
 
 /* `self` holds the rows, the domain, the pairs, and the field's name and terms. */

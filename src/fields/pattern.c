@@ -140,21 +140,6 @@ static const nce_field_kind kind = {load,
                                     nce_summarize_points,
                                     nce_describe_points};
 
-/* A search meets four cells of twice the reach, or if those are crowded, nine of the reach. */
-static void choose_cells(nce_pattern *self)
-{
-    const double width = self->box.high[0] - self->box.low[0],
-                 height = self->box.high[1] - self->box.low[1],
-                 spacing = sqrt(width * height / (double)(self->expected + self->fixed)),
-                 reach = self->range * (self->interaction == NCE_AREA ? 2 : 1),
-                 side = fmax(spacing, reach < 1.5 * spacing ? 2 * reach : reach);
-    for (size_t axis = 0; axis < 2; axis++) {
-        self->cells[axis] =
-            (size_t)fmin((double)self->capacity, 1 + (axis ? height : width) / side);
-        self->per_cell[axis] = 1 / side;
-    }
-}
-
 nce_status nce_pattern_complete(nce_context *context, nce_pattern *self)
 {
     nce_field *field = &self->field;
@@ -169,7 +154,7 @@ nce_status nce_pattern_complete(nce_context *context, nce_pattern *self)
             : 1;
     self->pair_rows = self->types * self->types * self->bins;
     self->capacity = self->fixed + ROOM * self->expected + SPARE_POINTS;
-    choose_cells(self);
+    nce_choose_buckets(self);
     field->kind = &kind;
     field->advice =
         "its points attract each other so much that they would heap up without end. "
@@ -181,7 +166,7 @@ nce_status nce_pattern_complete(nce_context *context, nce_pattern *self)
     field->scratch = 2 * self->capacity;
     field->chain_bytes = nce_whole_lines(
         sizeof(nce_point_chain) + self->pair_rows * sizeof(double) +
-        self->capacity * sizeof(nce_point) + self->cells[0] * self->cells[1] * sizeof(uint32_t));
+        self->capacity * sizeof(nce_point) + self->cells[0] * self->cells[1] * sizeof(nce_bucket));
     NCE_NEW(context, field->theta, m);
     NCE_NEW(context, self->own, self->rows.rows * (1 + m));
     NCE_NEW(context, self->pair, self->pair_rows * (1 + m));

@@ -13,11 +13,18 @@ typedef enum nce_interaction { NCE_POISSON, NCE_PAIRS, NCE_GEYER, NCE_AREA } nce
 typedef struct nce_point {
     double x, y;
     uint32_t site, mark;
-    uint32_t next; /* in its cell of the lists */
+    uint32_t next; /* among those that its bucket has no slot for */
     uint32_t near; /* its neighbours, for Geyer's statistic */
 } nce_point;
 
-/* After a chain's head come its tallies of the pair's table, its points, and its cells' lists. */
+enum { NCE_SLOTS = 4 };
+
+typedef struct nce_bucket {
+    double x[NCE_SLOTS], y[NCE_SLOTS];
+    uint32_t points[NCE_SLOTS], count, more;
+} nce_bucket;
+
+/* After a chain's head come its tallies of the pair's table, its points, and their buckets. */
 typedef struct nce_point_chain {
     nce_field_chain head;
     size_t count;
@@ -38,7 +45,7 @@ typedef struct nce_pattern {
     size_t expected;        /* about the free points of a draw */
 
     size_t capacity, cells[2];
-    double per_cell[2];
+    double per_cell;
     nce_point_chain *seen; /* the data, and after that chain one of their margin */
 
     /* Each row of a table has a term's value and its gradient. The pair's has a row for each bin of
@@ -65,7 +72,19 @@ static inline nce_point *nce_points_of(const nce_pattern *self, const nce_point_
     return (nce_point *)(nce_tallies_of(chain) + self->pair_rows);
 }
 
-/* interactions.c: the points near a place, with their squared distances. */
+/* The farthest that one point can be from another, and add to it directly. */
+static inline double nce_reach_of(const nce_pattern *self)
+{
+    return self->range * (self->interaction == NCE_AREA ? 2 : 1);
+}
+
+/* buckets.c */
+void nce_choose_buckets(nce_pattern *self);
+void nce_clear_buckets(const nce_pattern *self, nce_point_chain *chain);
+void nce_file_point(const nce_pattern *self, nce_point_chain *chain, nce_point point);
+void nce_unfile_point(const nce_pattern *self, nce_point_chain *chain, size_t which);
+
+/* The points near a place, but for one that is on it, with their squared distances. */
 typedef struct nce_nearby {
     size_t count;
     double *squares;
@@ -76,9 +95,10 @@ typedef struct nce_nearby {
 nce_nearby nce_nearby_in(const nce_pattern *self, double *scratch);
 void nce_find_nearby(const nce_pattern *self, const nce_point_chain *chain, const nce_point *at,
                      double reach, nce_nearby *nearby);
-/* What a point adds to the others: to their log p̃, to the number of impossible pairs, and to the
- * one statistic if there is no more. The point may be the chain's own. It sets `nearby`, for the
- * rest.
+
+/* interactions.c. What a point adds to the others: to their log p̃, to the number of impossible
+ * pairs, and to the one statistic if there is no more. The point may be the chain's own. It sets
+ * `nearby`, for the rest.
  */
 typedef struct nce_effect {
     double value, barred, statistic;

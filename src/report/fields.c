@@ -204,6 +204,7 @@ static void draw_envelope(const view *self, panel frame)
         cairo_set_line_width(picture->pen, column == 1 ? 2 : 1);
         cairo_stroke(picture->pen);
     }
+    cairo_set_line_width(picture->pen, 1);
     panel_axes(picture, &frame, "distance r", "L(r) − r", true);
     canvas_grey(picture, 0);
     canvas_text(picture, frame.left, frame.top - 8, AT_START, 12,

@@ -9,11 +9,13 @@
 
 #include <string.h>
 
-enum { MOST_ROUNDS = 80, FIRST_SWEEPS = 24, GROWTH = 4, MOST_RETREATS = 6, MOST_FLAT = 3 };
+enum { MOST_ROUNDS = 80, FIRST_SWEEPS = 24, GROWTH = 4, MOST_RETREATS = 8, MOST_FLAT = 3 };
 enum { MOST_BLOCKED = 4, HALVINGS = 8, DRAWS_FOR_EACH = 24 };
 /* In standard errors: how far the draws reach; how far a formula that is not linear is so; and the
  * first limit on a step. */
 static const double REACH = 0.8, LINEAR_REACH = 0.25, FIRST_RADIUS = 3;
+/* A squared step for each unit. Chains that ask for so much, and do not mix, are running off. */
+static const double RUNAWAY = 100;
 /* The Monte Carlo errors that are aimed for, and the work that is worth one between them. */
 static const double FINEST = 0.022, COARSEST = 0.1, USUAL_WORK = 1e9, MOST_WORK = 2e12;
 
@@ -23,6 +25,8 @@ typedef struct rounds {
     size_t m, sweeps, settling;
     double *before, *gradient, *newton, *step;
     double slope; /* of the log-likelihood along the last step, at its start; 0 before the first */
+    double *anchor; /* the last θ at which the chains mixed */
+    bool has_anchor;
     double radius, length;
     size_t retreats, flat, blocked;
 } rounds;
@@ -143,7 +147,7 @@ static nce_status take_step(nce_context *context, rounds *self, double share, bo
     return NCE_OK;
 }
 
-/* Before any step, the start's interaction is weakened until the model has a Z. */
+/* Goes back towards where the chains last mixed. If they never did, it weakens the interaction. */
 static nce_status retreat(nce_context *context, rounds *self)
 {
     nce_field_solution *solution = self->solution;
@@ -151,11 +155,25 @@ static nce_status retreat(nce_context *context, rounds *self)
     while (!has_z) {
         if (++self->retreats > MOST_RETREATS)
             return nce_refuse_field_without_z(context, solution->field);
-        if (self->slope > 0)
+        self->slope = 0;
+        for (size_t j = 0; self->has_anchor && j < self->m; j++)
+            self->step[j] = solution->theta[j] - (self->before[j] = self->anchor[j]);
+        if (self->has_anchor)
             return take_step(context, self, 0.4, &has_z);
-        NCE_TRY(nce_weaken_field(context, solution, self->retreats < MOST_RETREATS - 1 ? 0.7 : 0));
+        NCE_TRY(nce_weaken_field(context, solution, self->retreats < MOST_RETREATS - 1 ? 0.8 : 0));
         NCE_TRY(nce_field_load(context, solution->field, solution->theta, &has_z));
     }
+    return NCE_OK;
+}
+
+/* After a step that overshot the maximum, or led to where the chains are of no use. */
+static nce_status start_again(nce_context *context, rounds *self, bool overshot)
+{
+    self->radius = fmax(REACH, fmin(self->radius, self->length) / 2);
+    self->solution->field->is_slow &= overshot;
+    NCE_TRY(overshot ? take_step(context, self, 0.4, &(bool){0}) : retreat(context, self));
+    nce_field_chains_restart(&self->solution->chains);
+    nce_field_chains_restart(&self->solution->data);
     return NCE_OK;
 }
 
@@ -166,8 +184,8 @@ static nce_status judge(nce_context *context, rounds *self, bool is_whole, bool 
     nce_field *field = solution->field;
     const double sweeps = (double)self->sweeps, m = (double)self->m, error = solution->error,
                  relaxation = fmax(self->model.relaxation, self->data.relaxation),
-                 work =
-                     field->cost * sweeps * (double)solution->chains.count * (1 + field->has_gaps),
+                 work = nce_sweep_cost(field) * sweeps * (double)solution->chains.count *
+                        (1 + field->has_gaps),
                  aim = fmin(fmin(COARSEST, 1 / sqrt(DRAWS_FOR_EACH * m)),
                             fmax(FINEST, error * sqrt(work / USUAL_WORK))),
                  reach = field->terms.own.convex && field->terms.pair.convex ? REACH : LINEAR_REACH,
@@ -177,12 +195,16 @@ static nce_status judge(nce_context *context, rounds *self, bool is_whole, bool 
     solution->relaxation = (size_t)ceil(relaxation);
     solution->error *= exp(self->length * self->length / 2);
     solution->draws = 1 / (solution->error * solution->error + 1e-12);
-    *is_settled = is_mixed && is_whole && self->slope > 0 && solution->error < 1.4 * aim &&
-                  self->length < fmax(reach, chance) && (double)self->settling >= relaxation;
-    field->is_slow |= relaxation > 5;
+    *is_settled = is_mixed && is_whole && solution->error < 1.4 * aim &&
+                  self->length < fmax(reach, chance) &&
+                  (double)self->settling >= relaxation * (self->slope > 0 ? 1 : 4);
+    if (is_mixed)
+        memcpy(self->anchor, solution->theta, self->m * sizeof *self->anchor);
+    self->has_anchor |= is_mixed;
+    field->is_slow |= relaxation > field->slow_relaxation;
     if (*is_settled)
         return NCE_OK;
-    if (!is_mixed && !nce_can_sweep_longer(&solution->chains, self->sweeps))
+    if (!is_mixed && !nce_can_sweep_longer(&solution->chains, self->sweeps, relaxation))
         return nce_refuse_unmixed(context, field, self->sweeps);
     if (is_mixed && work * pow(error / aim, 2) > MOST_WORK)
         return NCE_FAIL(
@@ -200,6 +222,28 @@ static nce_status judge(nce_context *context, rounds *self, bool is_whole, bool 
     return NCE_OK;
 }
 
+/* The covariance at the last step's end. It has not settled if that step has changed an error by
+ * much, as each does on the way to an estimate that is infinite. */
+static nce_status conclude(nce_context *context, rounds *self, bool *is_settled)
+{
+    const size_t m = self->m;
+    const double *covariance = self->solution->covariance;
+    double *variances;
+    size_t flat;
+    NCE_NEW(context, variances, m);
+    for (size_t j = 0; j < m; j++) {
+        variances[j] = covariance[j * (m + 1)];
+        self->gradient[j] = 0; /* so that each parameter on a bound is held */
+    }
+    NCE_TRY(nce_reweigh_draws(context, &self->model, self->step));
+    NCE_TRY(nce_reweigh_draws(context, &self->data, self->step));
+    NCE_TRY(invert_information(context, self, is_settled, &flat));
+    for (size_t j = 0; j < m; j++)
+        *is_settled &=
+            flat == m && (is_held(self, j) || covariance[j * (m + 1)] < 2 * variances[j]);
+    return NCE_OK;
+}
+
 static nce_status run_round(nce_context *context, rounds *self, bool *is_settled)
 {
     nce_field_solution *solution = self->solution;
@@ -210,21 +254,19 @@ static nce_status run_round(nce_context *context, rounds *self, bool *is_settled
     NCE_TRY(nce_draw_field(context, &solution->data, self->settling, self->sweeps, &self->data));
     for (size_t j = 0; j < m; j++)
         self->gradient[j] = self->data.mean[j] - self->model.mean[j];
-    const bool is_sound = self->model.is_sound && self->data.is_sound,
-               overshot = self->slope > 1 && nce_dot(self->gradient, self->step, m) < -self->slope;
+    const bool is_sound = self->model.is_sound && self->data.is_sound;
     NCE_TRY(is_sound ? invert_information(context, self, &is_whole, &flat) : NCE_OK);
     if (flat < m && ++self->flat == MOST_FLAT)
         return nce_refuse_unbounded_estimate(context, solution, flat);
-    if (!is_sound || flat < m || overshot) {
-        self->radius = fmax(REACH, fmin(self->radius, self->length) / 2);
-        NCE_TRY(is_sound && flat == m ? take_step(context, self, 0.4, &has_z)
-                                      : retreat(context, self));
-        nce_field_chains_restart(&solution->chains);
-        nce_field_chains_restart(&solution->data);
-        return NCE_OK;
-    }
+    if (!is_sound || flat < m)
+        return start_again(context, self, false);
+    if (self->slope > 1 && nce_dot(self->gradient, self->step, m) < -self->slope)
+        return start_again(context, self, true);
     NCE_TRY(measure_error(context, self, &solution->error));
     NCE_TRY(find_step(context, self));
+    if (!self->model.is_mixed &&
+        self->length * self->length > RUNAWAY * (double)solution->field->units)
+        return start_again(context, self, false);
     NCE_TRY(judge(context, self, is_whole, is_settled));
     self->radius *= self->length > self->radius ? 2 : 1;
     self->slope = fmax(1e-300, nce_dot(self->gradient, self->step, m));
@@ -233,15 +275,7 @@ static nce_status run_round(nce_context *context, rounds *self, bool *is_settled
     self->blocked = has_z ? 0 : self->blocked + 1;
     if (self->blocked == MOST_BLOCKED)
         return nce_refuse_field_without_z(context, solution->field);
-    if (!(*is_settled &= has_z))
-        return NCE_OK;
-    NCE_TRY(nce_reweigh_draws(context, &self->model, self->step));
-    NCE_TRY(nce_reweigh_draws(context, &self->data, self->step));
-    for (size_t j = 0; j < m; j++) /* so that each parameter on a bound is held */
-        self->gradient[j] = 0;
-    NCE_TRY(invert_information(context, self, &is_whole, &flat));
-    *is_settled = is_whole && flat == m;
-    return NCE_OK;
+    return (*is_settled &= has_z) ? conclude(context, self, is_settled) : NCE_OK;
 }
 
 static nce_status follow_own_samples(nce_context *context, nce_field_solution *solution)
@@ -249,12 +283,14 @@ static nce_status follow_own_samples(nce_context *context, nce_field_solution *s
     const size_t m = solution->limits.count;
     rounds self = {solution,
                    .m = m,
-                   nce_max(FIRST_SWEEPS, 8 * m / solution->chains.count),
+                   nce_max(FIRST_SWEEPS, nce_sweeps_to_mix(&solution->chains, 1.8)),
                    FIRST_SWEEPS / 2,
                    .radius = FIRST_RADIUS,
                    FIRST_RADIUS};
+    self.sweeps = nce_max(self.sweeps, 8 * m / solution->chains.count);
     bool has_z, is_settled = false;
     NCE_NEW(context, self.before, m);
+    NCE_NEW(context, self.anchor, m);
     NCE_NEW(context, self.gradient, m);
     NCE_NEW(context, self.newton, m);
     NCE_NEW(context, self.step, m);

@@ -12,7 +12,7 @@ static nce_status check_options(nce_context *context, const nce_fit_options *opt
         !(options->neighbours || options->neighbour_pairs || options->like))
         return NCE_FAIL(
             context, NCE_ERROR_USAGE,
-            "a lattice needs its neighbours, each cell's own term and each pair's, as in "
+            "a lattice needs its neighbours, and formulas for each cell and each pair, as in "
             "--neighbours=row,col --logp='h*y' --pair='J*y*other(y)' --params=h=0,J=0");
     if (other || options->noise_rows || options->noise_fit_count)
         return NCE_FAIL(context, NCE_ERROR_USAGE,

@@ -1,5 +1,5 @@
 /* The check of fit ranks the data among the model's own simulations, by the summary in which each
- * is farthest out (Myllymäki and others 2017). The fit has matched the scores, so what those
+ * is farthest out. The fit has matched the scores, so what those
  * explain of a summary is taken out first. It also leaves what the plot shows. */
 #include "core/linalg.h"
 #include "stats/distributions.h"
@@ -11,7 +11,7 @@
 enum { MOST_SIMULATIONS = 200, FEWEST = 24, FEWEST_IF_SMALL = 100, SMALL = 1000 };
 static const double WORK = 2e8, SUMMARY_COST = 300; /* nanoseconds; the second for each unit */
 
-/* A grid is drawn with its rows down the page, unless its first coordinate runs across. */
+/* A grid's first coordinate runs up the page, unless it may be x, col, east or longitude. */
 static nce_status find_axes(nce_context *context, const nce_field_task *self, size_t columns[2],
                             size_t *count)
 {
@@ -160,7 +160,7 @@ nce_status nce_check_field(nce_context *context, const nce_field_task *self)
     const size_t m = field->terms.own.size, chains = solution->chains.count,
                  every = field->is_exact ? 1 : 2 * solution->relaxation;
     const double affordable =
-        WORK / (field->cost * (double)every + SUMMARY_COST * (double)field->units);
+        WORK / (nce_sweep_cost(field) * (double)every + SUMMARY_COST * (double)field->units);
     const size_t wanted = (size_t)fmax(field->units < SMALL ? FEWEST_IF_SMALL : FEWEST,
                                        fmin(affordable, MOST_SIMULATIONS)),
                  draws = (wanted + chains - 1) / chains;

@@ -96,7 +96,7 @@ static nce_status average_cells(nce_context *context, const nce_field_task *self
     NCE_TRY(settle_cells(context, self, true, &chains, &relaxation));
     const nce_lattice *lattice = (const nce_lattice *)chains.field;
     const double cost =
-        chains.field->cost * (double)(*gaps * relaxation) / (double)chains.field->units;
+        nce_sweep_cost(chains.field) * (double)(*gaps * relaxation) / (double)chains.field->units;
     const size_t draws = (size_t)fmax(FEWEST_DRAWS, fmin(FILLING_DRAWS, FILLING_WORK / cost)) *
                          relaxation / chains.count;
     nce_field_walk walk = {0, draws, 1, add_gaps, NULL, *gaps * each, true};
