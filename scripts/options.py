@@ -34,9 +34,8 @@ def line(name: str, kind: str, initial: str, example: str, meaning: str) -> str:
     if kind == "FLAG" and initial == "yes":
         return f"| `--no-{word[2:]}`, or `{name}=False` | | do not {meaning} |"
     default = f"`{initial}`" if initial and kind != "FLAG" else ""
-    return f"| `{word} {example}".rstrip().replace(
-        "|", "` or `"
-    ) + f"` | {default} | {meaning} |".replace("*", r"\*")
+    example = example.replace("|", "` or `")
+    return f"| `{word} {example}".rstrip() + f"` | {default} | {meaning} |".replace("*", r"\*")
 
 
 if __name__ == "__main__":
