@@ -10,8 +10,10 @@
        python -m experiments BUILD networks
        python -m experiments BUILD labels
        python -m experiments BUILD lasting
+       python -m experiments BUILD fields SCALE
 
-TRIALS is the number of simulated sets in each study: 2 or more."""
+TRIALS is the number of simulated sets in each study: 2 or more.
+SCALE multiplies the sets of lattices and patterns: 1 or more."""
 
 import signal
 import sys
@@ -24,6 +26,7 @@ from experiments import (
     calibration,
     coverage,
     families,
+    fields,
     figure,
     gallery,
     labels,
@@ -89,6 +92,8 @@ match sys.argv[1:]:
         labels.run(Path(folder).resolve(), 40)
     case [folder, "lasting"]:
         states.run(Path(folder).resolve(), 8)
+    case [folder, "fields", scale] if scale.isdecimal() and int(scale) > 0:
+        fields.run(Path(folder).resolve() / "nce", int(scale))
     case [folder, trials, *words] if trials.isdecimal() and int(trials) > 1:
         simulate(Path(folder).resolve(), int(trials), words or poster.DEMO)
     case _:
