@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import signal, special
+from scipy import signal, spatial, special
 from support import estimates, refusal, report, run, save_csv, shared, standard_errors, warns
 from test_lattices import assert_maximum, table
 
@@ -27,6 +27,28 @@ def test_poisson_with_a_trend(rng):
     assert len(drawn) / 100 == pytest.approx(300, abs=7)
     assert drawn.x.mean() == pytest.approx(x.mean(), abs=0.006)
     assert drawn.groupby("pattern").size().var() == pytest.approx(300, rel=0.5)
+
+
+@pytest.mark.parametrize("term", ["x", "log(x)"])
+def test_a_trend_that_is_steep_within_a_pixel(rng, term):
+    x = rng.exponential(0.002, 300) if term == "x" else rng.random(300) ** 4
+    result = report(
+        "points", save_csv("p.csv", x=x, y=rng.random(300)), SQUARE, f"--linear=eta~{term}"
+    )
+    total, mass = (
+        (x.sum(), special.exprel) if term == "x" else (np.log(x).sum(), lambda b: 1 / (1 + b))
+    )
+    assert_maximum(result, lambda t: 300 * t[0] + t[1] * total - np.exp(t[0]) * mass(t[1]))
+
+
+def test_small_plots_far_apart(rng):
+    corners = np.array([[0, 0], [20, 0], [20, 20], [0, 20]])
+    both = np.vstack([corners, corners + 50000])
+    save_csv("w.csv", x=both[:, 0], y=both[:, 1], ring=np.arange(8) // 4)
+    x, y = rng.uniform(0, 20, (2, 100)) + 50000 * (np.arange(100) % 2)
+    words = ["points", save_csv("p.csv", x=x, y=y), "--window=w.csv"]
+    assert report(*words)["window_area"] == pytest.approx(800)
+    assert report(*words, "--edge=1")["window_area"] == pytest.approx(2 * 18**2)
 
 
 def test_a_polygon_with_a_hole_and_its_margin(rng):
@@ -59,6 +81,10 @@ def test_covariates_by_the_nearest_node(rng):
     assert estimates(result) == pytest.approx([clay, sand - clay], abs=1e-6)
     assert "--covariates" in refusal("sample", "m.json", status=2)
     assert len(table("sample", "m.json", "--covariates=grid.csv")) == pytest.approx(200, abs=60)
+    pd.read_csv("points.csv")[x > 0.375].to_csv("sand.csv", index=False)
+    assert "no finite estimate" in refusal("points", "sand.csv", *words)
+    grid.assign(far=gx).to_csv("grid.csv", index=False)
+    assert "not a number at" in refusal("points", "points.csv", *words[:2], "--linear=eta~log(far)")
     grid.assign(soil=grid.soil.where(gx < 0.9)).to_csv("grid.csv", index=False)
     assert "a covariate of grid.csv is missing" in refusal("points", "points.csv", *words)
     pd.read_csv("points.csv")[x < 0.875].to_csv("fewer.csv", index=False)
@@ -84,11 +110,11 @@ def test_marks_where_every_pair_interacts(rng):
 
     def likelihood(theta):
         terms = (
-            (a + b) * theta[0] + b * theta[1] - 0.05 * (a * (a - 1) + b * (b - 1)) + 0.03 * a * b
+            (a + b) * theta[0] + b * theta[1] - 0.05 * (a * (a - 1) + b * (b - 1)) + 0.02 * a * b
         )
         return terms[10, 20] - special.logsumexp(terms - special.gammaln([a + 1, b + 1]).sum(0))
 
-    held = "--fix=interaction[a,a]=-0.1,interaction[a,b]=0.03,interaction[b,b]=-0.1"
+    held = "--fix=interaction[a,a]=-0.1,interaction[a,b]=0.02,interaction[b,b]=-0.1"
     words = [SQUARE, "--interaction=strauss:2", "--edge=free", "--marks=kind", held, "-o", "m.json"]
     result = report("points", "points.csv", *words)
     assert_maximum(result | {"parameters": result["parameters"][:2]}, likelihood)
@@ -240,3 +266,16 @@ def test_amacrine():
     words += ["--interaction=strauss:0.06", "--no-check", "--no-likelihood"]
     gaps = estimates(report(*words, "--method=pl"))[2:] - [-2.64, -0.22, -2.44]
     assert np.abs(gaps / standard_errors(report(*words))[2:]).max() < 0.3
+
+
+def test_slight_attraction_ends_at_a_poisson_process(rng):
+    """Uniform points, with a few more close pairs than a Poisson process has on average."""
+    places = rng.random((100, 2))
+    while not 43 <= np.sum(spatial.distance.pdist(places) < 0.05) <= 46:
+        places = rng.random((100, 2))
+    save_csv("p.csv", x=places[:, 0], y=places[:, 1])
+    result = report("points", "p.csv", SQUARE, "--interaction=strauss:0.05", "--edge=free")
+    assert estimates(result) == pytest.approx([np.log(100), 0], abs=0.01)
+    assert result["log_likelihood"] == pytest.approx(100 * np.log(100) - 100, abs=0.05)
+    assert standard_errors(result)[1] == pytest.approx(37**-0.5, rel=0.1)
+    assert warns(result, "on the edge")

@@ -61,7 +61,7 @@ static bool draw_point(const nce_pattern *self, nce_field_chain *chain, nce_poin
     point->y = pixel->low[1] + pixel->size[1] * nce_chain_uniform(chain);
     point->site = site;
     point->mark = marks > 1 ? site % marks : 0;
-    return self->region.is_box || nce_region_holds(&self->region, point->x, point->y);
+    return nce_is_whole(pixel) || nce_region_holds(&self->region, point->x, point->y);
 }
 
 static void draw_poisson(const nce_pattern *self, nce_point_chain *chain, double births,

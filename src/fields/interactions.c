@@ -15,34 +15,45 @@ size_t nce_pair_row(const nce_pattern *self, const nce_point *a, const nce_point
     return (self->types > 1 ? a->mark * self->types + b->mark : 0) * self->bins + bin;
 }
 
-/* The nodes of one line that a disc covers, as bits from node `first` on. */
-static uint64_t covered(const nce_pattern *self, const nce_point *centre, double line, double first)
+/* The nodes of one line that a disc covers, as bits. Its centre is `up` radii from the line, and at
+ * that bit. */
+static inline uint64_t covered(double up, double middle)
 {
-    const double up = (centre->y - self->box.low[1]) / self->range - line / LINES_A_RADIUS,
-                 middle = (centre->x - self->box.low[0]) / self->range * BITS_A_RADIUS - first;
-    if (up * up >= 1)
-        return 0;
-    const double half = sqrt(1 - up * up) * BITS_A_RADIUS;
+    const double square = 1 - up * up, half = sqrt(square > 0 ? square : 0) * BITS_A_RADIUS;
     const int low = (int)(middle - half + 256) - 255, end = (int)(middle + half + 256) - 255;
-    if (end <= 0 || low >= 63)
-        return 0;
-    return (((uint64_t)1 << (end < 63 ? end : 63)) - 1) &
-           ~(((uint64_t)1 << (low > 0 ? low : 0)) - 1);
+    return ((uint64_t)1 << (end < 0    ? 0
+                            : end < 63 ? end
+                                       : 63)) -
+           ((uint64_t)1 << (low < 0    ? 0
+                            : low < 63 ? low
+                                       : 63));
 }
 
 /* The share of a point's disc that the others' cover. */
 static double covered_share(const nce_pattern *self, const nce_point *points,
                             const nce_point *point, const nce_nearby *nearby)
 {
-    const double lowest = ceil(((point->y - self->box.low[1]) / self->range - 1) * LINES_A_RADIUS),
-                 first = floor(((point->x - self->box.low[0]) / self->range - 1) * BITS_A_RADIUS);
+    const double scale = 1 / self->range, *origin = self->box.low,
+                 lowest =
+                     ceil(((point->y - origin[1]) * scale - 1) * LINES_A_RADIUS) / LINES_A_RADIUS,
+                 first = floor(((point->x - origin[0]) * scale - 1) * BITS_A_RADIUS);
+    uint64_t bare[2 * LINES_A_RADIUS], left = 1;
     int nodes = 0;
-    for (int line = 0; nearby->count && line < 2 * LINES_A_RADIUS; line++) {
-        uint64_t others = 0;
-        for (size_t t = 0; t < nearby->count; t++)
-            others |= covered(self, points + nearby->found[t], lowest + line, first);
-        nodes += __builtin_popcountll(others & covered(self, point, lowest + line, first));
+    for (size_t t = 0; nearby->count && t <= nearby->count && left; t++) {
+        const nce_point *disc = t ? points + nearby->found[t - 1] : point;
+        const double up = (disc->y - origin[1]) * scale - lowest,
+                     middle = (disc->x - origin[0]) * scale * BITS_A_RADIUS - first;
+        left = 0;
+        for (int line = 0; line < 2 * LINES_A_RADIUS; line++) {
+            if (t && !bare[line])
+                continue;
+            const uint64_t own = covered(up - line * (1.0 / LINES_A_RADIUS), middle);
+            left |= bare[line] = t ? bare[line] & ~own : own;
+            nodes += t ? 0 : __builtin_popcountll(own);
+        }
     }
+    for (int line = 0; nearby->count && line < 2 * LINES_A_RADIUS; line++)
+        nodes -= bare[line] ? __builtin_popcountll(bare[line]) : 0;
     return nodes / (M_PI * LINES_A_RADIUS * BITS_A_RADIUS);
 }
 

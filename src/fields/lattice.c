@@ -257,7 +257,7 @@ nce_status nce_lattice_complete(nce_context *context, nce_lattice *self)
     field->kind = k ? &tabled : &stepped;
     field->advice = "its density does not fall as all cells grow together. Bound the response, as "
                     "in --domain=count:0..20, or write a pair's term that cannot grow without end, "
-                    "such as '-J*(y - other(y))^2'";
+                    "such as '-J*(y - other(y))^2' with J above 0";
     field->has_gaps = self->moving_count[1] > 0;
     field->summaries = NCE_CELL_SUMMARIES;
     field->base_sweeps = k ? 1 : STEPS_TO_BASE;

@@ -8,6 +8,7 @@
 /* Every small whole number divides the first, so that a step at such a share of the range is exact.
  */
 enum { BINS = 2520, FEWEST_BINS = 120, MOST_PAIR_ROWS = 1 << 16, SPARE_POINTS = 1000, ROOM = 4 };
+static const double HEAPS_AROUND = 4; /* of another type, that are out of each other's range */
 static const double IMPOSSIBLE = -30; /* a pair's term under this */
 
 static void store_rows(const nce_term_rows *rows, size_t count, double *table)
@@ -56,7 +57,9 @@ static bool is_stable(const nce_pattern *self)
                      second = self->pair[t % types * (types + 1) * bins * width];
         double cloud = 0;
         for (size_t bin = 0; bin < bins; bin++) {
-            holds &= first <= 0 && second <= 0 && !(own[bin * width] > sqrt(first * second));
+            holds &=
+                first <= 0 && second <= 0 &&
+                !(own[bin * width] > sqrt(first * second) / (t % (types + 1) ? HEAPS_AROUND : 1));
             cloud += own[bin * width] * ((double)bin + 0.5);
         }
         holds &= t % (types + 1) || cloud <= 0 || first < IMPOSSIBLE;

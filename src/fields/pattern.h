@@ -17,7 +17,7 @@ typedef struct nce_point {
     uint32_t near; /* its neighbours, for Geyer's statistic */
 } nce_point;
 
-enum { NCE_SLOTS = 4 };
+enum { NCE_SLOTS = 4, NCE_MOST_MARK_TYPES = 20, NCE_MOST_REFINEMENTS = 16 };
 
 typedef struct nce_bucket {
     double x[NCE_SLOTS], y[NCE_SLOTS];
@@ -37,9 +37,9 @@ typedef struct nce_pattern {
     nce_box box;       /* of all points */
     nce_region region; /* where they may be born */
     const nce_pixel *pixels;
-    size_t marks, sites; /* a site is a pixel and a mark, which runs first */
-    nce_source rows;     /* the sites, and then the data's free points */
-    size_t distance;     /* its column, or SIZE_MAX */
+    size_t marks, sites;        /* a site is a pixel and a mark, which runs first */
+    nce_source rows;            /* the sites, and then the data's free points */
+    size_t distance, places[2]; /* the columns of d, x and y; or SIZE_MAX */
     const nce_point *data;
     size_t fixed, observed; /* the first of the data are in the margin, and the others are free */
     size_t expected;        /* about the free points of a draw */
@@ -76,6 +76,16 @@ static inline nce_point *nce_points_of(const nce_pattern *self, const nce_point_
 static inline double nce_reach_of(const nce_pattern *self)
 {
     return self->range * (self->interaction == NCE_AREA ? 2 : 1);
+}
+
+/* pixels.c, before the pattern is completed: suits its pixels to those loaded terms. If they have
+ * changed, it should be called again. */
+nce_status nce_refine_pixels(nce_context *context, nce_pattern *self, const nce_field_terms *terms,
+                             bool *has_changed);
+
+static inline bool nce_has_trend(const nce_pattern *self)
+{
+    return self->places[0] != SIZE_MAX || self->places[1] != SIZE_MAX;
 }
 
 /* buckets.c */

@@ -119,15 +119,39 @@ static size_t cut_line(const nce_window *window, double margin, double y, event 
     return found;
 }
 
-static double strip_height(const nce_region *self)
+/* Those of the corners and their margins, with even steps between them wherever the window is. */
+static nce_status choose_levels(nce_context *context, const nce_window *window, double margin,
+                                event *events, nce_region *self)
 {
-    return (self->box.high[1] - self->box.low[1]) / (double)self->strips;
+    const size_t count = 3 * window->count;
+    double *corners, *spans, total = 0;
+    NCE_NEW(context, corners, count);
+    NCE_NEW(context, spans, count);
+    NCE_NEW(context, self->levels, count + STRIPS + 1);
+    for (size_t t = 0; t < count; t++)
+        corners[t] =
+            fmin(fmax(window->corners[t / 3][1] + ((double)(t % 3) - 1) * margin, self->box.low[1]),
+                 self->box.high[1]);
+    qsort(corners, count, sizeof *corners, nce_compare_doubles);
+    for (size_t t = 0; t + 1 < count; t++)
+        if (corners[t + 1] > corners[t] &&
+            cut_line(window, 0, (corners[t] + corners[t + 1]) / 2, events, NULL))
+            total += spans[t] = corners[t + 1] - corners[t];
+    for (size_t t = 0; t + 1 < count; t++) {
+        const size_t parts = (size_t)(corners[t + 1] > corners[t]) +
+                             (self->is_box || total == 0 ? 0 : (size_t)(spans[t] / total * STRIPS));
+        for (size_t part = 0; part < parts; part++)
+            self->levels[self->strips++] =
+                corners[t] + (corners[t + 1] - corners[t]) * (double)part / (double)parts;
+    }
+    self->levels[self->strips] = corners[count - 1];
+    return NCE_OK;
 }
 
 nce_status nce_region_new(nce_context *context, const nce_window *window, double margin,
                           nce_region *self)
 {
-    *self = (nce_region){window->box, window->is_box, window->is_box ? 1 : STRIPS};
+    *self = (nce_region){window->box, window->is_box};
     event *events;
     for (size_t axis = 0; axis < 2; axis++) {
         self->box.low[axis] += margin;
@@ -135,29 +159,34 @@ nce_status nce_region_new(nce_context *context, const nce_window *window, double
         if (!(self->box.low[axis] < self->box.high[axis]))
             return NCE_OK;
     }
-    NCE_NEW(context, self->starts, self->strips + 1);
     NCE_NEW(context, events, 3 * window->count + 1);
-    for (size_t t = 0, s = 0; t < 2 * self->strips; s = ++t % self->strips) {
-        if (t == self->strips)
-            NCE_NEW(context, self->intervals, self->starts[t]);
-        self->starts[s + 1] =
-            self->starts[s] +
-            cut_line(window, margin, self->box.low[1] + ((double)s + 0.5) * strip_height(self),
-                     events, self->intervals ? self->intervals + self->starts[s] : NULL);
-        NCE_TRY(nce_poll(context, 0));
+    NCE_TRY(choose_levels(context, window, margin, events, self));
+    NCE_NEW(context, self->starts, self->strips + 1);
+    for (size_t pass = 0; pass < 2; pass++) {
+        if (pass)
+            NCE_NEW(context, self->intervals, self->starts[self->strips]);
+        for (size_t s = 0; s < self->strips; s++) {
+            self->starts[s + 1] =
+                self->starts[s] + cut_line(window, margin,
+                                           (self->levels[s] + self->levels[s + 1]) / 2, events,
+                                           pass ? self->intervals + self->starts[s] : NULL);
+            for (size_t i = self->starts[s]; pass && i < self->starts[s + 1]; i++)
+                self->area += (self->intervals[i][1] - self->intervals[i][0]) *
+                              (self->levels[s + 1] - self->levels[s]);
+            NCE_TRY(nce_poll(context, 0));
+        }
     }
-    for (size_t i = 0; i < self->starts[self->strips]; i++)
-        self->area += (self->intervals[i][1] - self->intervals[i][0]) * strip_height(self);
     return NCE_OK;
 }
 
 bool nce_region_holds(const nce_region *self, double x, double y)
 {
-    const double share = (y - self->box.low[1]) / (self->box.high[1] - self->box.low[1]),
-                 near = ROUNDING * (self->box.high[0] - self->box.low[0]);
-    if (!(share >= -ROUNDING && share <= 1 + ROUNDING))
+    const double near = ROUNDING * (self->box.high[0] - self->box.low[0]);
+    size_t s = 0;
+    if (!self->strips || !(y >= *self->levels - near && y <= self->levels[self->strips] + near))
         return false;
-    const size_t s = nce_min((size_t)(fabs(share) * (double)self->strips), self->strips - 1);
+    for (size_t left = self->strips; left > 1; left -= left / 2)
+        s += self->levels[s + left / 2] <= y ? left / 2 : 0;
     for (size_t i = self->starts[s]; i < self->starts[s + 1]; i++)
         if (x >= self->intervals[i][0] - near && x <= self->intervals[i][1] + near)
             return true;
@@ -189,25 +218,34 @@ static size_t place_on(const ruler *self, double value)
     return nce_min(self->count - 1, (size_t)fmax(0, (value - self->low) / self->step));
 }
 
-static double overlap(const ruler *self, size_t place, double low, double high)
+/* Adds the part of a box that lies in one pixel, whose `size` is for now its upper corner. */
+static void add_box(const ruler *axes, const size_t *places, nce_box box, nce_pixel *pixel)
 {
-    const double begin = self->low + (double)place * self->step;
-    return fmax(0, fmin(high, begin + self->step) - fmax(low, begin));
+    double area = 1;
+    for (size_t a = 0; a < 2; a++) {
+        const double begin = axes[a].low + (double)places[a] * axes[a].step;
+        box.low[a] = fmax(box.low[a], begin);
+        box.high[a] = fmin(box.high[a], begin + axes[a].step);
+        area *= box.high[a] - box.low[a] > ROUNDING * axes[a].step ? box.high[a] - box.low[a] : 0;
+    }
+    for (size_t a = 0; area > 0 && a < 2; a++) {
+        pixel->low[a] = pixel->area > 0 ? fmin(pixel->low[a], box.low[a]) : box.low[a];
+        pixel->size[a] = pixel->area > 0 ? fmax(pixel->size[a], box.high[a]) : box.high[a];
+    }
+    pixel->area += area;
 }
 
-static void add_areas(const nce_region *region, const ruler *axes, double *areas)
+static void add_strips(const nce_region *region, const ruler *axes, nce_pixel *pixels)
 {
-    for (size_t s = 0; s < region->strips; s++) {
-        const double low = region->box.low[1] + (double)s * strip_height(region),
-                     high = low + strip_height(region);
-        for (size_t row = place_on(axes + 1, low); row <= place_on(axes + 1, high); row++)
-            for (size_t i = region->starts[s]; i < region->starts[s + 1]; i++) {
-                const double *ends = region->intervals[i],
-                             height = overlap(axes + 1, row, low, high);
-                for (size_t c = place_on(axes, ends[0]); c <= place_on(axes, ends[1]); c++)
-                    areas[row * axes->count + c] += height * overlap(axes, c, ends[0], ends[1]);
-            }
-    }
+    for (size_t s = 0; s < region->strips; s++)
+        for (size_t i = region->starts[s]; i < region->starts[s + 1]; i++) {
+            const nce_box box = {{region->intervals[i][0], region->levels[s]},
+                                 {region->intervals[i][1], region->levels[s + 1]}};
+            for (size_t row = place_on(axes + 1, box.low[1]);
+                 row <= place_on(axes + 1, box.high[1]); row++)
+                for (size_t c = place_on(axes, box.low[0]); c <= place_on(axes, box.high[0]); c++)
+                    add_box(axes, (size_t[]){c, row}, box, pixels + row * axes->count + c);
+        }
 }
 
 nce_status nce_cover_region(nce_context *context, const nce_region *region,
@@ -216,7 +254,7 @@ nce_status nce_cover_region(nce_context *context, const nce_region *region,
 {
     const nce_box *box = &region->box;
     ruler axes[2];
-    double *areas, total = 1;
+    double total = 1;
     for (size_t a = 0; a < 2; a++) {
         const double span = box->high[a] - box->low[a],
                      edge = raster->first[a] - raster->step[a] / 2,
@@ -232,22 +270,15 @@ nce_status nce_cover_region(nce_context *context, const nce_region *region,
         axes[a] = (ruler){low, step, (size_t)needed};
     }
     NCE_NEW(context, *pixels, (size_t)total);
-    nce_allocation *mark = nce_memory_mark(context);
-    NCE_NEW(context, areas, (size_t)total);
-    add_areas(region, axes, areas);
+    add_strips(region, axes, *pixels);
     *count = 0;
     for (size_t p = 0; p < (size_t)total; p++) {
-        nce_pixel own = {.area = areas[p]};
-        for (size_t a = 0; a < 2; a++) {
-            const size_t place = a ? p / axes->count : p % axes->count;
-            own.low[a] = fmax(box->low[a], axes[a].low + (double)place * axes[a].step);
-            own.size[a] = overlap(axes + a, place, box->low[a], box->high[a]);
-        }
+        nce_pixel own = (*pixels)[p];
         own.node =
-            nce_raster_node(raster, own.low[0] + own.size[0] / 2, own.low[1] + own.size[1] / 2);
-        if (own.area > ROUNDING * axes[0].step * axes[1].step)
+            nce_raster_node(raster, (own.low[0] + own.size[0]) / 2, (own.low[1] + own.size[1]) / 2);
+        nce_add_scaled(own.size, -1, own.low, 2);
+        if (own.area > 0)
             (*pixels)[(*count)++] = own;
     }
-    nce_memory_release(context, mark);
     return NCE_OK;
 }

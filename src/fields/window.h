@@ -22,11 +22,13 @@ void nce_window_measure(nce_window *self);
 /* Its edge counts as inside. */
 bool nce_window_holds(const nce_window *self, double x, double y);
 
-/* Level strips, each with the intervals in which its middle line is inside. A box is one strip. */
+/* Level strips, each with the intervals in which its middle line is inside. Each corner ends one,
+ * and a box is one. */
 typedef struct nce_region {
     nce_box box;
     bool is_box;
     size_t strips, *starts;
+    double *levels; /* between which those lie */
     double (*intervals)[2];
     double area;
 } nce_region;
@@ -52,8 +54,13 @@ typedef struct nce_pixel {
     size_t node;
 } nce_pixel;
 
-/* Lists the pixels that meet a region. Each lies within one node's cell, and at least `across` of
- * them span the region's box. */
+static inline bool nce_is_whole(const nce_pixel *self)
+{
+    return self->area > (1 - 1e-9) * self->size[0] * self->size[1];
+}
+
+/* Lists the pixels that meet a region, each cut down to the box of that part. Each lies within one
+ * node's cell, and at least `across` of them span the region's box. */
 nce_status nce_cover_region(nce_context *context, const nce_region *region,
                             const nce_raster *raster, size_t across, nce_pixel **pixels,
                             size_t *count);

@@ -14,6 +14,8 @@ enum { MOST_BLOCKED = 4, HALVINGS = 8, DRAWS_FOR_EACH = 24 };
 /* In standard errors: how far the draws reach; how far a formula that is not linear is so; and the
  * first limit on a step. */
 static const double REACH = 0.8, LINEAR_REACH = 0.25, FIRST_RADIUS = 3;
+/* Data that lie so far beyond the edge of the models with a Z are not those of any. */
+static const double BEYOND = 3;
 /* A squared step for each unit. Chains that ask for so much, and do not mix, are running off. */
 static const double RUNAWAY = 100;
 /* The Monte Carlo errors that are aimed for, and the work that is worth one between them. */
@@ -27,6 +29,7 @@ typedef struct rounds {
     double slope; /* of the log-likelihood along the last step, at its start; 0 before the first */
     double *anchor; /* the last θ at which the chains mixed */
     bool has_anchor;
+    nce_parameters given; /* the limits, to which a round may add an edge */
     double radius, length;
     size_t retreats, flat, blocked;
 } rounds;
@@ -126,6 +129,21 @@ static nce_status find_step(nce_context *context, rounds *self)
     return NCE_OK;
 }
 
+/* Finds the step again, if it would pass such an edge. */
+static nce_status keep_within_edge(nce_context *context, rounds *self, bool *is_whole)
+{
+    nce_field_solution *solution = self->solution;
+    memcpy(self->newton, solution->theta, self->m * sizeof *self->newton);
+    nce_add_scaled(self->newton, 1, self->step, self->m);
+    NCE_TRY(nce_parameters_copy(context, &solution->limits));
+    NCE_TRY(
+        nce_bound_at_edge(context, solution, solution->theta, self->newton, &solution->is_on_edge));
+    if (!solution->is_on_edge)
+        return NCE_OK;
+    NCE_TRY(invert_information(context, self, is_whole, &(size_t){0}));
+    return find_step(context, self);
+}
+
 /* Goes that share of the step, or less if the model has no Z there. */
 static nce_status take_step(nce_context *context, rounds *self, double share, bool *is_whole)
 {
@@ -152,9 +170,16 @@ static nce_status retreat(nce_context *context, rounds *self)
 {
     nce_field_solution *solution = self->solution;
     bool has_z = false;
-    while (!has_z) {
-        if (++self->retreats > MOST_RETREATS)
+    for (size_t tries = 0; !has_z; tries++) {
+        if (++self->retreats > MOST_RETREATS && tries)
             return nce_refuse_field_without_z(context, solution->field);
+        if (self->retreats > MOST_RETREATS)
+            return NCE_FAIL(
+                context, NCE_ERROR_INPUT,
+                "%s: near the maximum the model's samples run off to where they are nothing like "
+                "the data, as at a phase transition. Try an interaction that is weaker or "
+                "saturates",
+                solution->field->name);
         self->slope = 0;
         for (size_t j = 0; self->has_anchor && j < self->m; j++)
             self->step[j] = solution->theta[j] - (self->before[j] = self->anchor[j]);
@@ -231,6 +256,7 @@ static nce_status conclude(nce_context *context, rounds *self, bool *is_settled)
     double *variances;
     size_t flat;
     NCE_NEW(context, variances, m);
+    NCE_TRY(invert_information(context, self, is_settled, &flat));
     for (size_t j = 0; j < m; j++) {
         variances[j] = covariance[j * (m + 1)];
         self->gradient[j] = 0; /* so that each parameter on a bound is held */
@@ -267,13 +293,17 @@ static nce_status run_round(nce_context *context, rounds *self, bool *is_settled
     if (!self->model.is_mixed &&
         self->length * self->length > RUNAWAY * (double)solution->field->units)
         return start_again(context, self, false);
+    const double unbounded = self->length;
+    NCE_TRY(keep_within_edge(context, self, &is_whole));
     NCE_TRY(judge(context, self, is_whole, is_settled));
     self->radius *= self->length > self->radius ? 2 : 1;
     self->slope = fmax(1e-300, nce_dot(self->gradient, self->step, m));
     memcpy(self->before, solution->theta, m * sizeof *self->before);
     NCE_TRY(take_step(context, self, 1, &has_z));
     self->blocked = has_z ? 0 : self->blocked + 1;
-    if (self->blocked == MOST_BLOCKED)
+    solution->limits = self->given;
+    if (self->blocked == MOST_BLOCKED ||
+        (*is_settled && solution->is_on_edge && unbounded > BEYOND))
         return nce_refuse_field_without_z(context, solution->field);
     return (*is_settled &= has_z) ? conclude(context, self, is_settled) : NCE_OK;
 }
@@ -294,6 +324,12 @@ static nce_status follow_own_samples(nce_context *context, nce_field_solution *s
     NCE_NEW(context, self.gradient, m);
     NCE_NEW(context, self.newton, m);
     NCE_NEW(context, self.step, m);
+    self.given = solution->limits;
+    NCE_TRY(nce_parameters_copy(context, &solution->limits));
+    NCE_TRY(nce_bound_at_edge(context, solution, self.given.start, solution->theta,
+                              &solution->is_on_edge));
+    NCE_TRY(solution->is_on_edge ? nce_start_field(context, solution, false) : NCE_OK);
+    solution->limits = self.given;
     NCE_TRY(nce_field_load(context, solution->field, solution->theta, &has_z));
     NCE_TRY(has_z ? NCE_OK : retreat(context, &self));
     for (size_t round = 0; round < MOST_ROUNDS && !is_settled; round++) {

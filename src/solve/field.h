@@ -15,6 +15,7 @@ typedef struct nce_field_solution {
     nce_field_chains chains, data;
     size_t relaxation;
     double draws, error; /* as in nce_simulation */
+    bool is_on_edge;     /* of the values at which there is a Z */
     double log_likelihood, likelihood_error;
 } nce_field_solution;
 
@@ -34,6 +35,11 @@ nce_status nce_step_field(nce_context *context, const nce_field_solution *soluti
 nce_status nce_start_field(nce_context *context, nce_field_solution *self, bool is_final);
 /* Repeats it with the interaction held at that share of the way from its start values. */
 nce_status nce_weaken_field(nce_context *context, nce_field_solution *self, double share);
+/* A model may lose its Z as soon as a coefficient passes its start value, as Strauss's does at 0.
+ * If that is why it has none at `to`, this bounds such coefficients there, and moves `to` back. It
+ * leaves any θ loaded. */
+nce_status nce_bound_at_edge(nce_context *context, nce_field_solution *self, const double *from,
+                             double *to, bool *is_bounded);
 nce_status nce_refuse_field_without_z(nce_context *context, const nce_field *field);
 nce_status nce_refuse_unbounded_estimate(nce_context *context, const nce_field_solution *self,
                                          size_t parameter);

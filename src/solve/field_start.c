@@ -6,7 +6,7 @@
 
 enum { HESSIANS = 80, MOST_ROUNDS = 100 };
 /* Values of gᵀH⁻¹g. A start stops so early that an estimate which runs off stays within reach. */
-static const double ROUGH = 0.1, FINE = 1e-8;
+static const double ROUGH = 0.1, FINE = 1e-8, EXACT = 1e-11;
 static const double ENDLESS = 1e4; /* a standard error, in the log odds of a row */
 
 nce_status nce_step_field(nce_context *context, const nce_field_solution *solution,
@@ -34,7 +34,14 @@ nce_status nce_step_field(nce_context *context, const nce_field_solution *soluti
         contrast->count, .bounds = {lower, upper}, .precision = self->precision};
     self->minimum = (nce_minimum){self->step};
     NCE_TRY(nce_objective_value(context, &objective, self->step, &self->before));
-    return nce_newton(context, &objective, HESSIANS, &self->minimum, &self->curvature, &(bool){0});
+    /* With no precision it goes on where little is left to gain, so that an infinite estimate
+     * shows. */
+    for (size_t call = 0;
+         call == 0 || (self->precision == 0 && self->minimum.decrement > EXACT && call < HESSIANS);
+         call++)
+        NCE_TRY(nce_newton(context, &objective, HESSIANS, &self->minimum, &self->curvature,
+                           &(bool){0}));
+    return NCE_OK;
 }
 
 nce_status nce_refuse_field_without_z(nce_context *context, const nce_field *field)
@@ -117,7 +124,7 @@ nce_status nce_start_field(nce_context *context, nce_field_solution *self, bool 
         if (round == 0 && !isfinite(next.before))
             return NCE_FAIL(context, NCE_ERROR_INPUT,
                             "%s: at the start values the data have no density; see that every term "
-                            "is a number there, or give other values with --params",
+                            "is a number there, and that no pair lies within a hard core",
                             field->name);
         const bool has_fallen = next.before <= lowest + FINE;
         share = has_fallen ? 1 : share / 3;
@@ -153,4 +160,34 @@ nce_status nce_weaken_field(nce_context *context, nce_field_solution *self, doub
             self->theta[j] = held.limits.lower[j] = held.limits.upper[j] =
                 held.limits.start[j] + share * (self->theta[j] - held.limits.start[j]);
     return nce_start_field(context, &held, false);
+}
+
+nce_status nce_bound_at_edge(nce_context *context, nce_field_solution *self, const double *from,
+                             double *to, bool *is_bounded)
+{
+    const nce_parameters *limits = &self->limits;
+    const size_t m = limits->count;
+    double *held;
+    bool has_z = true;
+    NCE_NEW(context, held, m);
+    for (size_t j = 0; j < m; j++) {
+        const double edge = limits->start[j];
+        held[j] = self->field->terms.only_in_pair[j] && (from[j] - edge) * (to[j] - edge) <= 0
+                      ? edge
+                      : to[j];
+    }
+    *is_bounded = false;
+    if (memcmp(held, to, m * sizeof *to) != 0)
+        NCE_TRY(nce_field_load(context, self->field, to, &has_z));
+    NCE_TRY(has_z ? NCE_OK : nce_field_load(context, self->field, held, is_bounded));
+    for (size_t j = 0; *is_bounded && j < m; j++) {
+        if (held[j] == to[j])
+            continue;
+        held[j] = to[j];
+        NCE_TRY(nce_field_load(context, self->field, held, &has_z));
+        if (!has_z)
+            to[j] = held[j] = (to[j] > limits->start[j] ? limits->upper : limits->lower)[j] =
+                limits->start[j];
+    }
+    return NCE_OK;
 }

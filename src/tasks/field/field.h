@@ -30,6 +30,9 @@ bool nce_wants_field(const nce_fit_options *options);
 /* Defines the model of that table's column, given those that are marked, and reads the rows. */
 nce_status nce_define_field(nce_context *context, nce_field_task *self, const nce_table *table,
                             size_t response, const bool *is_given);
+/* Fails for a row in which a linear predictor is not a number. */
+nce_status nce_require_predictors(nce_context *context, const nce_field_task *self,
+                                  const nce_definition *definition);
 nce_status nce_make_field(nce_context *context, const nce_field_task *self,
                           const nce_definition *definition, nce_field **field);
 nce_status nce_fit_field(nce_context *context, const nce_fit_options *options,

@@ -61,6 +61,36 @@ nce_status nce_define_field(nce_context *context, nce_field_task *self, const nc
     return nce_read_given_rows(context, &self->rows);
 }
 
+nce_status nce_require_predictors(nce_context *context, const nce_field_task *self,
+                                  const nce_definition *definition)
+{
+    const nce_source *rows = &self->rows.rows;
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_source values;
+    nce_model part;
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows->rows, 1, &values));
+    for (size_t l = 0; l < definition->predictors; l++) {
+        NCE_TRY(nce_model_new(context, definition->parts + l, 1, &part));
+        nce_model_load(&part, part.definition.parameters.start, 1, part.size);
+        NCE_TRY(nce_store_outputs(context, &part, rows, &values));
+        for (size_t i = 0; i < rows->rows; i++) {
+            if (isfinite(nce_source_column(&values, 0)[i]))
+                continue;
+            const char *place = self->is_pattern
+                                    ? nce_format(context, "(%.6g, %.6g)",
+                                                 nce_table_value(&self->sites, i, NCE_X_COLUMN),
+                                                 nce_table_value(&self->sites, i, NCE_Y_COLUMN))
+                                    : nce_format(context, "row %zu", self->rows.kept[i] + 1);
+            return NCE_FAIL(
+                context, NCE_ERROR_INPUT,
+                "%s: a term of the linear predictor is not a number at %s, as the log of 0 is not",
+                self->rows.table->name, place ? place : "some place");
+        }
+    }
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
 nce_status nce_make_field(nce_context *context, const nce_field_task *self,
                           const nce_definition *definition, nce_field **field)
 {
@@ -82,7 +112,7 @@ static bool stops_at_start(const nce_fit_options *options)
 }
 
 /* A pattern's intercepts start where a Poisson process has as many points. */
-static nce_status solve(nce_context *context, const nce_field_task *self,
+static nce_status begin(nce_context *context, const nce_field_task *self,
                         const nce_definition *definition, nce_field_solution *solution)
 {
     *solution = (nce_field_solution){.limits = definition->parameters};
@@ -99,6 +129,33 @@ static nce_status solve(nce_context *context, const nce_field_task *self,
             limits->start[j] =
                 fmin(fmax(limits->start[j] + shift, limits->lower[j]), limits->upper[j]);
     }
+    return NCE_OK;
+}
+
+/* The pixels follow the first step's estimate, until that no longer moves them. */
+static nce_status suit_pixels(nce_context *context, nce_field_task *self)
+{
+    bool has_changed = self->is_pattern && nce_has_trend(&self->pattern);
+    for (size_t round = 0; has_changed; round++) {
+        nce_field_solution rough;
+        if (round == NCE_MOST_REFINEMENTS)
+            return NCE_FAIL(
+                context, NCE_ERROR_INPUT,
+                "%s: the integral of the intensity does not settle, and may be infinite",
+                self->pattern.field.name);
+        NCE_TRY(begin(context, self, &self->input.density.component.definition, &rough));
+        rough.theta = rough.limits.start;
+        NCE_TRY(nce_start_field(context, &rough, false));
+        nce_field_terms_load(&rough.field->terms, rough.theta);
+        NCE_TRY(nce_refine_pixels(context, &self->pattern, &rough.field->terms, &has_changed));
+    }
+    return NCE_OK;
+}
+
+static nce_status solve(nce_context *context, const nce_field_task *self,
+                        const nce_definition *definition, nce_field_solution *solution)
+{
+    NCE_TRY(begin(context, self, definition, solution));
     NCE_TRY(nce_solve_field(context, stops_at_start(&self->options), solution));
     return solution->covariance && (self->options.likelihood || solution->field->is_exact)
                ? nce_find_field_likelihood(context, solution)
@@ -152,6 +209,10 @@ static nce_status report_estimates(nce_context *context, const nce_field_task *s
         all.errors[j] = solution->covariance && !is_held ? sqrt(covariance[j * (m + 1)]) : NAN;
         NCE_TRY(nce_append_text(context, nce_key_parameters, limits->names[j]));
     }
+    if (solution->is_on_edge)
+        NCE_TRY(nce_warn(context,
+                         "the maximum lies on the edge of the models that have a Z, where an "
+                         "interaction ends, so an interval may reach beyond that edge"));
     NCE_TRY(nce_put_number(context, nce_key_converged, 1));
     NCE_TRY(nce_put_number(context, nce_key_level, self->options.level));
     return nce_put_estimates(context, &self->options, density, &all);
@@ -210,6 +271,7 @@ static nce_status read_input(nce_context *context, const nce_fit_options *option
                         "the method of a lattice or a pattern is auto or pl, not '%.60s'", method);
     NCE_TRY(nce_put_text(context, nce_key_task, self->is_pattern ? "points" : "lattice"));
     NCE_TRY((self->is_pattern ? nce_read_points : nce_read_cells)(context, self, data));
+    NCE_TRY(nce_require_predictors(context, self, &self->input.density.component.definition));
     NCE_TRY(nce_orthogonalize(context, &self->input.data, &self->input.density.component));
     const nce_definition *definition = &self->input.density.component.definition;
     for (size_t j = 0, m = definition->parameters.count; definition->aliases && j < m; j++)
@@ -223,6 +285,7 @@ static nce_status read_input(nce_context *context, const nce_fit_options *option
 
 static nce_status estimate(nce_context *context, nce_field_task *self)
 {
+    NCE_TRY(suit_pixels(context, self));
     NCE_TRY(solve(context, self, &self->input.density.component.definition, &self->solution));
     return report(context, self);
 }

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_MARKS = 20 };
-
 static nce_status choose_margin(nce_context *context, const nce_fit_options *options, double reach,
                                 double *margin)
 {
@@ -115,12 +113,12 @@ static nce_status read_marks(nce_context *context, nce_field_task *self, const n
     for (size_t i = 0; i < table->rows; i++)
         NCE_TRY(nce_table_require_finite(context, table, i, cells.column));
     NCE_TRY(nce_list_categories(context, cells, self->options.letter_case, &self->marks, codes));
-    if (self->marks.count < 2 || self->marks.count > MOST_MARKS)
+    if (self->marks.count < 2 || self->marks.count > NCE_MOST_MARK_TYPES)
         return NCE_FAIL(
             context, NCE_ERROR_INPUT,
             "%s: column '%s' has %zu values, and marks are 2 to %d types. A covariate is needed "
             "all over the window, so it comes from --covariates",
-            table->name, name, self->marks.count, MOST_MARKS);
+            table->name, name, self->marks.count, NCE_MOST_MARK_TYPES);
     for (size_t c = 0; c < self->marks.count; c++)
         NCE_TRY(nce_append_text(context, nce_key_mark_values, self->marks.words[c]));
     return nce_put_text(context, nce_key_marks, name);
@@ -204,10 +202,13 @@ void nce_attach_sites(nce_field_task *self)
 {
     const nce_columns *columns = &self->rows.columns;
     self->pattern.rows = self->rows.rows;
-    self->pattern.distance = SIZE_MAX;
-    for (size_t j = 0; !self->options.interaction && self->options.pair && j < columns->count; j++)
-        if (strcmp(columns->names[j], "d") == 0)
-            self->pattern.distance = j;
+    const char *names[] = {self->options.pair && !self->options.interaction ? "d" : "", "x", "y"};
+    size_t *places[] = {&self->pattern.distance, self->pattern.places, self->pattern.places + 1};
+    for (size_t n = 0; n < NCE_LENGTH(names); n++) {
+        *places[n] = SIZE_MAX;
+        for (size_t j = 0; j < columns->count; j++)
+            *places[n] = strcmp(columns->names[j], names[n]) == 0 ? j : *places[n];
+    }
 }
 
 static nce_status check_terms(nce_context *context, const nce_field_task *self)
@@ -229,6 +230,21 @@ static nce_status check_terms(nce_context *context, const nce_field_task *self)
                             "intensity takes all "
                             "but d; so '%s' is out of place",
                             columns->names[j]);
+    return NCE_OK;
+}
+
+/* The user cannot give a coefficient's start value, so that follows its bounds. */
+static nce_status constrain(nce_context *context, const char *bounds, const char *fix,
+                            nce_field_task *self)
+{
+    nce_definition *definition = &self->input.density.component.definition;
+    nce_parameters *all = &definition->parameters;
+    const size_t count =
+        self->options.interaction ? all->count : definition->parts->parameters.count;
+    nce_scale(all->start, NAN, count);
+    NCE_TRY(nce_constrain_parameters(context, bounds, fix, all));
+    for (size_t j = 0; j < count; j++)
+        all->start[j] = fmin(fmax(0, all->lower[j]), all->upper[j]);
     return NCE_OK;
 }
 
@@ -271,8 +287,7 @@ nce_status nce_read_points(nce_context *context, nce_field_task *self, const nce
     nce_attach_sites(self);
     NCE_TRY(nce_settle_knots(context, &self->input));
     NCE_TRY(nce_name_interaction(context, self));
-    NCE_TRY(nce_constrain_parameters(context, bounds, fix,
-                                     &self->input.density.component.definition.parameters));
+    NCE_TRY(constrain(context, bounds, fix, self));
     NCE_TRY(bounds ? nce_put_text(context, nce_key_bounds, bounds) : NCE_OK);
     NCE_TRY(fix ? nce_put_text(context, nce_key_fix, fix) : NCE_OK);
     NCE_TRY(options->range > 0 ? check_terms(context, self) : NCE_OK);

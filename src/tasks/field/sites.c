@@ -111,6 +111,10 @@ static nce_status keep_columns(nce_context *context, filling *self, const bool *
         self->sources[sites->cols] =
             is_own ? SIZE_MAX : find_named(task->options.covariates, own->name);
         self->has_covariates |= !is_own;
+        for (size_t i = 0; !is_own && i < task->options.covariates->rows; i++)
+            if (isinf(nce_table_value(task->options.covariates, i, self->sources[sites->cols])))
+                return nce_table_require_finite(context, task->options.covariates, i,
+                                                self->sources[sites->cols]);
         if (j == mark) {
             *own = (nce_column){own->name, are_numbers ? NULL : (char **)task->marks.words,
                                 are_numbers ? 0 : task->marks.count};

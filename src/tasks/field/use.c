@@ -30,6 +30,7 @@ static nce_status settle(nce_context *context, const nce_field_task *self, bool 
     nce_field *field;
     bool has_z;
     *relaxation = 0;
+    NCE_TRY(nce_require_predictors(context, self, &self->rows.density.component.definition));
     NCE_TRY(nce_make_field(context, self, &self->rows.density.component.definition, &field));
     NCE_TRY(nce_field_load(context, field, self->rows.density.theta, &has_z));
     NCE_TRY(nce_field_chains_new(context, field, 0, holds_data, chains));
@@ -238,6 +239,8 @@ static nce_status load_sites(nce_context *context, nce_field_task *self,
     self->options.marks = nce_result_text(fit, nce_key_marks, 0);
     NCE_NEW(context, self->marks.words,
             self->marks.count = nce_result_rows(fit, nce_key_mark_values));
+    if (self->marks.count > NCE_MOST_MARK_TYPES)
+        return nce_saved_damaged(context, nce_key_mark_values);
     for (size_t c = 0; c < self->marks.count || (self->options.marks && c == 0); c++)
         NCE_TRY(nce_saved_text(context, fit, nce_key_mark_values, c, self->marks.words + c));
     NCE_TRY(nce_blame_saved(context, nce_read_interaction(context, self, &reach)));
@@ -313,6 +316,7 @@ nce_status nce_draw_patterns(nce_context *context, const nce_result *fit,
 {
     nce_field_task self;
     nce_field_chains chains;
+    nce_field_terms terms;
     size_t relaxation = 0, rows = 0, room = 0;
     double *values;
     if (!nce_is_pattern(fit))
@@ -323,6 +327,11 @@ nce_status nce_draw_patterns(nce_context *context, const nce_result *fit,
                 : "this needs a model from nce points");
     NCE_TRY(load(context, fit, &self));
     NCE_TRY(load_sites(context, &self, covariates));
+    NCE_TRY(nce_field_terms_new(context, &self.rows.density.component.definition, &terms));
+    nce_field_terms_load(&terms, self.rows.density.theta);
+    bool has_changed = nce_has_trend(&self.pattern);
+    for (size_t round = 0; has_changed && round < NCE_MOST_REFINEMENTS; round++)
+        NCE_TRY(nce_refine_pixels(context, &self.pattern, &terms, &has_changed));
     if (!count || (double)count * (double)self.pattern.expected > MOST_POINTS)
         return NCE_FAIL(context, NCE_ERROR_USAGE, "a sample of this model has 1 to %.0f patterns",
                         floor(MOST_POINTS / (double)self.pattern.expected));
