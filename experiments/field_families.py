@@ -26,6 +26,7 @@ class Case:
     truth: dict[str, float]
     likelihoods: Callable[[Array], Array] | None = None
     chain: Callable[[Array], Array] | None = None
+    ceiling: float = np.inf  # of the last parameter, above which the model has no Z
 
 
 Family = Callable[[np.random.Generator], Case]
@@ -149,6 +150,7 @@ def pattern(process: Gibbs, count: int) -> Family:
             ["points", "data.csv", f"--window=0..{side},0..{side}", process.option],
             {"eta[intercept]": process.intercept, "interaction": process.interaction},
             chain=chain,
+            ceiling=np.inf if process.saturation else 0,
         )
 
     return family

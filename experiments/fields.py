@@ -90,7 +90,9 @@ def judge(own: Trial, case: Case, report: dict[str, Any]) -> None:
     covariance = np.linalg.inv(information)
     exact = np.sqrt(np.diag(covariance))
     found, error = np.array([report.get(f"log_likelihood{end}") for end in ("", "_se")], float)
-    own.gap = np.abs(covariance @ gradient / exact).max()
+    step = covariance @ gradient
+    step -= covariance[-1] / covariance[-1, -1] * max(0, theta[-1] + step[-1] - case.ceiling)
+    own.gap = np.abs(step / exact).max()
     own.error_gap = np.fmax.reduce(np.abs(errors / exact - 1))
     own.likelihood_gap, own.likelihood_error = abs(found - height), np.nan_to_num(error)
     own.is_whole = not (np.isnan(errors).any() or (case.likelihoods and np.isnan(found)))
