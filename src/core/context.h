@@ -63,6 +63,8 @@ nce_status nce_check_cost(nce_context *self, double operations, const char *advi
 
 /* Zeroed, aligned to a cache line, and freed when the call ends. NULL sets the message. */
 void *nce_allocate(nce_context *self, size_t count, size_t size);
+/* The same, but not zeroed, so that room which is never used costs nothing. */
+void *nce_reserve(nce_context *self, size_t count, size_t size);
 /* For memory of another kind: sets the message, and returns the status. */
 static inline nce_status nce_no_memory(nce_context *self, const char *name)
 {

@@ -4,27 +4,43 @@
 #include "kernels/kernels.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+
+enum { PAGE = 4096, LARGE = 1 << 22 };
 
 struct nce_allocation {
     nce_allocation *older;
 };
 
-void *nce_allocate(nce_context *self, size_t count, size_t size)
+static void *allocate(nce_context *self, size_t count, size_t size, bool is_zeroed)
 {
     const size_t room = sizeof(nce_allocation) + NCE_CACHE_LINE;
     size_t bytes;
     nce_allocation *allocation = NULL;
     if (!__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX - room)
-        allocation = calloc(1, bytes + room);
+        allocation = is_zeroed ? calloc(1, bytes + room) : malloc(bytes + room);
     if (!allocation) {
         nce_context_set_message(self, "out of memory: could not get %.3g MB",
                                 (double)count * (double)size / 1e6);
         return NULL;
     }
+    if (bytes >= LARGE && is_zeroed) /* which spares most of the faults as it is first written */
+        madvise((char *)allocation + PAGE - (uintptr_t)allocation % PAGE, bytes - PAGE,
+                MADV_HUGEPAGE);
     allocation->older = self->newest;
     self->newest = allocation;
     char *end_of_room = (char *)allocation + room;
     return end_of_room - (uintptr_t)end_of_room % NCE_CACHE_LINE;
+}
+
+void *nce_allocate(nce_context *self, size_t count, size_t size)
+{
+    return allocate(self, count, size, true);
+}
+
+void *nce_reserve(nce_context *self, size_t count, size_t size)
+{
+    return allocate(self, count, size, false);
 }
 
 nce_allocation *nce_memory_mark(const nce_context *self)

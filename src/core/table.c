@@ -276,6 +276,19 @@ double nce_table_value(const nce_table *self, size_t row, size_t column)
     return NAN;
 }
 
+void nce_table_read(const nce_table *self, size_t column, const size_t *rows, size_t first,
+                    size_t count, double *out)
+{
+    const bool is_plain = self->type == NCE_FLOAT64 && !self->swapped && !self->pieces;
+    const char *cells = is_plain ? nce_table_cell(self, 0, column) : NULL;
+    const ptrdiff_t stride = self->row_stride;
+    for (size_t i = 0; is_plain && i < count; i++)
+        memcpy(out + i, cells + (ptrdiff_t)(rows ? rows[first + i] : first + i) * stride,
+               sizeof *out);
+    for (size_t i = 0; !is_plain && i < count; i++)
+        out[i] = nce_table_value(self, rows ? rows[first + i] : first + i, column);
+}
+
 const char *nce_table_text(const nce_table *self, size_t row, size_t column)
 {
     if (!nce_table_is_text(self, column))

@@ -51,6 +51,10 @@ static inline const char *nce_table_cell(const nce_table *self, size_t row, size
     return self->values + (ptrdiff_t)row * self->row_stride + (ptrdiff_t)column * self->col_stride;
 }
 
+/* Gives `count` cells of a column: those of the listed rows, or else from `first` on. */
+void nce_table_read(const nce_table *self, size_t column, const size_t *rows, size_t first,
+                    size_t count, double *out);
+
 static inline bool nce_table_is_text(const nce_table *self, size_t column)
 {
     return self->columns && self->columns[column].levels;

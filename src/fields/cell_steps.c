@@ -9,22 +9,6 @@ static const double ACCEPTED = 0.62, TUNING = 0.25, RELAXED = -0.9;
 static const double RAN_OFF = 1e6; /* spreads */
 static const double FAR = 1e12;    /* times the data's extent */
 
-double nce_free_value(const nce_domain *domain, double value)
-{
-    if (!nce_has_ends(domain))
-        return value;
-    return (isfinite(domain->low) ? log(value - domain->low) : 0) -
-           (isfinite(domain->high) ? log(domain->high - value) : 0);
-}
-
-static double bound_value(const nce_domain *domain, double z)
-{
-    return !nce_has_ends(domain)    ? z
-           : nce_is_bounded(domain) ? domain->low + (domain->high - domain->low) / (1 + exp(-z))
-           : isfinite(domain->low)  ? domain->low + exp(z)
-                                    : domain->high - exp(-z);
-}
-
 static double log_jacobian(const nce_domain *domain, double value)
 {
     if (!nce_has_ends(domain))
@@ -39,7 +23,7 @@ double nce_step_value(const nce_domain *domain, double value, double step, doubl
     const double next = nce_is_discrete(domain) ? value + copysign(floor(fabs(step)) + 1, step)
                         : domain->kind == NCE_CIRCLE
                             ? nce_wrap_angle(domain, value + step)
-                            : bound_value(domain, nce_free_value(domain, value) + step);
+                            : nce_bound_value(domain, nce_free_value(domain, value) + step);
     *log_ratio = log_jacobian(domain, next) - log_jacobian(domain, value);
     return next >= domain->low && next <= domain->high && isfinite(next + *log_ratio) ? next : NAN;
 }
@@ -122,7 +106,7 @@ static void overrelax_cells(const nce_lattice *self, nce_field_chain *chain, con
            expected[AT_ONCE];
     for (size_t node = 0; node < 3; node++) {
         for (size_t t = 0; t < count; t++)
-            values[t] = bound_value(domain, middle + ((double)node - 1) * width);
+            values[t] = nce_bound_value(domain, middle + ((double)node - 1) * width);
         weigh_values(self, chain, cells, values, count, share, scratch, gains[node]);
     }
     for (size_t t = 0; t < count; t++) {
@@ -132,7 +116,7 @@ static void overrelax_cells(const nce_lattice *self, nce_field_chain *chain, con
                      now = (nce_free_value(domain, state[cells[t]]) - mean) / spread,
                      radius = sqrt(-2 * (1 - RELAXED * RELAXED) * log(nce_chain_uniform(chain))),
                      next = RELAXED * now + radius * cos(2 * M_PI * nce_chain_uniform(chain));
-        values[t] = bound_value(domain, mean + spread * next);
+        values[t] = nce_bound_value(domain, mean + spread * next);
         expected[t] = (now * now - next * next) / 2;
     }
     weigh_values(self, chain, cells, values, count, share, scratch, *gains);

@@ -87,10 +87,8 @@ nce_status nce_choose_stepped_base(nce_context *context, nce_field *field,
                                    const nce_field_chains *chains, double *log_z);
 double nce_stepped_gain(const nce_field *field, const nce_field_chain *chain, double from,
                         double to, double *scratch);
-/* A value's logarithm or logit, where its domain has ends. */
-double nce_free_value(const nce_domain *domain, double value);
-/* The value that a step in that coordinate leads to, or NaN if that is outside the domain. It gives
- * the log of the Jacobians' ratio too. */
+/* The value that a step in its free coordinate leads to, or NaN if that is outside the domain. It
+ * gives the log of the Jacobians' ratio too. */
 double nce_step_value(const nce_domain *domain, double value, double step, double *log_ratio);
 
 /* cell_summaries.c */

@@ -180,9 +180,12 @@ static nce_status add_rows(nce_context *context, finding *self, const size_t *ro
     const size_t rank = self->directions.count, *units = self->found->units;
     nce_allocation *mark = nce_memory_mark(context);
     nce_source batch, factors;
+    finding some = *self;
     NCE_TRY(nce_source_gather(context, &self->information.rows, rows, count, &batch));
+    NCE_TRY(nce_source_gather(context, &self->information.factors, rows, count,
+                              &some.information.factors));
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, count, self->information.width * rank, &factors));
-    NCE_TRY(run(context, self, (nce_job){factor_block, .target = &factors}, &batch, NULL));
+    NCE_TRY(run(context, &some, (nce_job){factor_block, .target = &factors}, &batch, NULL));
     for (size_t i = 0; i < count; i++) {
         nce_source_row(&factors, i, self->stack + self->height * rank);
         self->height += self->information.width;

@@ -150,3 +150,19 @@ nce_status nce_space_find(nce_context *context, const nce_space *self, const nce
     nce_memory_keep_newest(context, mark);
     return NCE_OK;
 }
+
+double nce_free_value(const nce_domain *domain, double value)
+{
+    if (!nce_has_ends(domain))
+        return value;
+    return (isfinite(domain->low) ? log(value - domain->low) : 0) -
+           (isfinite(domain->high) ? log(domain->high - value) : 0);
+}
+
+double nce_bound_value(const nce_domain *domain, double z)
+{
+    return !nce_has_ends(domain)    ? z
+           : nce_is_bounded(domain) ? domain->low + (domain->high - domain->low) / (1 + exp(-z))
+           : isfinite(domain->low)  ? domain->low + exp(z)
+                                    : domain->high - exp(-z);
+}

@@ -106,6 +106,9 @@ const char *nce_domain_text(nce_context *context, const nce_domain *self);
 
 /* space.c */
 bool nce_domain_holds(const nce_domain *self, double value);
+/* A value's logarithm or logit, where its domain has ends; and back. */
+double nce_free_value(const nce_domain *domain, double value);
+double nce_bound_value(const nce_domain *domain, double z);
 /* The part in which a response lies, if it was censored so at that value. It may be empty. */
 nce_domain nce_domain_beyond(nce_domain self, double value, nce_censoring censoring);
 /* Brings a stored row's angles into radians and their range, and a row that is nearly on its

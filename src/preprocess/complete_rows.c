@@ -16,14 +16,19 @@ static void inspect_block(const void *arguments, const nce_block *block, double 
 {
     (void)sums;
     const reading *self = arguments;
-    for (size_t i = block->first; i < block->first + block->rows; i++)
-        for (size_t j = 0; j < self->cols; j++) {
-            const double value = nce_table_value(self->table, i, self->columns[j]);
-            const bool is_optional = j < self->optional;
-            self->flaws[i] |= isinf(value)   ? INFINITE
-                              : isnan(value) ? MISSING * !is_optional
-                                             : SEEN * is_optional;
-        }
+    uint8_t *restrict flaws = self->flaws + block->first;
+    const double *values = block->scratch;
+    for (size_t j = 0; j < self->cols; j++) {
+        const uint8_t missing = j < self->optional ? 0 : MISSING,
+                      seen = j < self->optional ? SEEN : 0;
+        nce_table_read(self->table, self->columns[j], NULL, block->first, block->rows,
+                       block->scratch);
+        if (!seen && isfinite(block->kernels->sum(values, block->rows / NCE_LANES * NCE_LANES)) &&
+            block->rows == block->padded)
+            continue;
+        for (size_t i = 0; i < block->rows; i++)
+            flaws[i] |= isinf(values[i]) ? INFINITE : isnan(values[i]) ? missing : seen;
+    }
 }
 
 static nce_status list_complete_rows(nce_context *context, reading *self, size_t *count)
@@ -31,7 +36,7 @@ static nce_status list_complete_rows(nce_context *context, reading *self, size_t
     const nce_table *table = self->table;
     nce_allocation *mark = nce_memory_mark(context);
     NCE_NEW(context, self->flaws, table->rows);
-    const nce_job job = {inspect_block, self,
+    const nce_job job = {inspect_block, self, .scratch = 1,
                          .outputs = {nce_into_array(self->flaws, sizeof *self->flaws)}};
     NCE_TRY(nce_run(context, &job, &(nce_source){table->rows}, 1, NULL));
     for (size_t i = 0; i < table->rows; i++) {
@@ -50,10 +55,12 @@ static void store_block(const void *arguments, const nce_block *block, double *s
 {
     (void)sums;
     const reading *self = arguments;
-    for (size_t i = block->first; i < block->first + block->padded; i++)
-        for (size_t j = 0; j < self->cols; j++)
-            nce_source_column(block->source, j)[i] = nce_table_value(
-                self->table, self->kept[nce_min(i, block->source->rows - 1)], self->columns[j]);
+    for (size_t j = 0; j < self->cols; j++) {
+        double *x = nce_source_column(block->source, j) + block->first;
+        nce_table_read(self->table, self->columns[j], self->kept, block->first, block->rows, x);
+        for (size_t i = block->rows; i < block->padded; i++)
+            x[i] = x[i - 1];
+    }
 }
 
 nce_status nce_store_rows(nce_context *context, const nce_table *table, const size_t *columns,

@@ -1,5 +1,6 @@
 /* The quadratures of a group of rows run side by side, so that the model meets their points in long
  * blocks. */
+#include "quadrature/interpolant.h"
 #include "quadrature/level.h"
 
 #include <string.h>
@@ -77,7 +78,8 @@ nce_status nce_integrator_new(nce_context *context, const nce_density *density, 
                                           &self->rules[j].is_periodic));
     for (size_t r = 0; r < context->threads * self->levels; r++)
         NCE_TRY(new_room(context, self, r % self->levels, &self->rooms[r]));
-    return NCE_OK;
+    NCE_NEW(context, self->highest, context->threads * NCE_LANES);
+    return nce_interpolants_new(context, self, nce_result_vectors(inner->size, 2), &self->series);
 }
 
 static level level_of(const nce_integrator *self, size_t thread, nce_path path)

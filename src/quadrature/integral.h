@@ -35,12 +35,17 @@ typedef struct nce_integrator {
     /* If set, the model's own second derivatives count as zero. What is left of the Hessian of
      * −log p is the expected information. */
     bool expected;
+    bool is_rough; /* the loss will be minimized only roughly, so series may be shorter */
 
     bool *is_read; /* of each of the inner model's columns */
     size_t block, batch,
         group; /* the points that the model, and a level, take together; and its rows */
     size_t levels;
     struct nce_room *rooms; /* for each thread, one for each level */
+    /* If not NULL, each thread's series of log Z; and a cache line apart, its nodes' highest log p.
+     */
+    struct nce_interpolant *series;
+    double *highest;
 } nce_integrator;
 
 /* The responses that are integrated out, from the outermost on. After the last comes the first.
@@ -61,6 +66,10 @@ nce_status nce_integrator_new(nce_context *context, const nce_density *density, 
  * the quadrature has failed. */
 void nce_integrate(const nce_integrator *self, size_t thread, nce_path path, nce_rows rows,
                    int order, double *out, size_t stride);
+
+/* log_z.c: the same for a block of the inner model's rows, of which `own` may give log p̃. */
+void nce_integrate_rows(const nce_integrator *self, const nce_block *rows, nce_path path, int order,
+                        const double *own, double *out);
 
 typedef struct nce_visitor {
     void (*visit)(void *state, size_t row, const nce_quadrature *integral);

@@ -22,7 +22,8 @@ typedef struct normalized {
     /* Else the data's results are kept, since a gradient and a Hessian are often wanted at one θ.
      */
     const void *data;
-    double *kept, *kept_theta; /* the vectors of each block in turn; and after θ, `expected` */
+    double *kept,
+        *kept_theta; /* the vectors of each block in turn; and after θ, the integrator's mode */
     size_t *versions, version; /* of each block's first row, and of that θ */
 } normalized;
 
@@ -58,12 +59,13 @@ static bool are_usable(const double *values, size_t count)
 static void prepare(nce_model *self)
 {
     normalized *state = self->state;
+    const double mode = state->integrator.expected + 2 * state->integrator.is_rough;
     nce_predictors_load(&state->integrator.model, self->theta);
     if (state->kept &&
         (memcmp(state->kept_theta, self->theta, self->size * sizeof *self->theta) != 0 ||
-         state->kept_theta[self->size] != state->integrator.expected)) {
+         state->kept_theta[self->size] != mode)) {
         memcpy(state->kept_theta, self->theta, self->size * sizeof *self->theta);
-        state->kept_theta[self->size] = state->integrator.expected;
+        state->kept_theta[self->size] = mode;
         state->version++;
     }
     if (!state->log_z)
@@ -98,8 +100,8 @@ static void subtract_integrals(const normalized *state, const nce_block *rows, i
     for (size_t v = 0; state->log_z && v < vectors; v++)
         rows->kernels->shift(results + v * n, -state->log_z[v], n);
     for (size_t first = 0; !state->log_z && first < state->integrals; first++) {
-        nce_integrate(&state->integrator, rows->thread, (nce_path){first, state->depth},
-                      nce_rows_of(rows), order, part, n);
+        nce_integrate_rows(&state->integrator, rows, (nce_path){first, state->depth}, order,
+                           results, part);
         rows->kernels->add_scaled(results, -1, part, vectors * n);
     }
 }

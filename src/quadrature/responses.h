@@ -13,9 +13,9 @@ nce_status nce_draw_responses(nce_context *context, const nce_density *density,
 /* Of one response in one row. An angle's interval lies round its mean. */
 typedef struct nce_response_summary {
     double mean, lower, upper;
-    /* The row's own value, with a random part of the mass of a whole number, or of all that a
-     * censored one may be. */
-    double share_below;
+    /* The normal score of the share below the row's own value, with a random part of the mass of a
+     * whole number, or of all that a censored one may be. */
+    double score;
     double variance;
 } nce_response_summary;
 

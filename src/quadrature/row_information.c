@@ -37,13 +37,11 @@ static void factor_block(const void *arguments, const nce_block *block, double *
     const nce_integrator *integrator = &self->integrator;
     const size_t n = block->padded, q = integrator->model.inner->size,
                  vectors = nce_result_vectors(q, 2), most = room_for_factors(self);
-    double *factors = block->scratch + block->cols * n, *total = factors + most * q * n,
-           *part = total + vectors * n;
+    double *factors = block->scratch, *total = factors + most * q * n, *part = total + vectors * n;
     const nce_block rows = nce_predictors_apply(&integrator->model, block, part + vectors * n);
-    nce_block_copy(block, block->scratch);
     memset(factors, 0, (most * q + 2 * vectors) * n * sizeof *factors);
     for (size_t j = 0; j < nce_responses(&integrator->space); j++) {
-        nce_integrate(integrator, block->thread, (nce_path){j, 1}, nce_rows_of(&rows), 2, part, n);
+        nce_integrate_rows(integrator, &rows, (nce_path){j, 1}, 2, NULL, part);
         block->kernels->add_scaled(total, 1, part, vectors * n);
     }
     for (size_t i = 0; i < block->rows; i++)
@@ -54,22 +52,20 @@ static void factor_block(const void *arguments, const nce_block *block, double *
 nce_status nce_find_row_information(nce_context *context, const nce_density *density,
                                     const nce_source *rows, nce_row_information *self)
 {
-    *self = (nce_row_information){0};
+    *self = (nce_row_information){.rows = *rows};
     NCE_TRY(nce_integrator_new(context, density, 1, &self->integrator));
     nce_predictors_load(&self->integrator.model, density->theta);
     self->integrator.expected = true;
     const size_t q = self->integrator.model.inner->size, most = room_for_factors(self);
     double counts[NCE_MOST_FACTORS];
-    NCE_TRY(nce_source_new_like(context, rows, NCE_COLUMNS, rows->cols + most * q, &self->rows));
-    self->rows.counts = rows->counts;
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, rows->rows, most * q, &self->factors));
     const nce_job job = {factor_block, self, most,
-                         self->rows.cols + 2 * nce_result_vectors(q, 2) +
-                             self->integrator.model.work,
-                         .target = &self->rows};
+                         most * q + 2 * nce_result_vectors(q, 2) + self->integrator.model.work,
+                         .target = &self->factors};
     NCE_TRY(nce_run(context, &job, rows, 1, counts));
     while (self->width < most && counts[self->width] > 0)
         self->width++;
-    self->rows.cols = rows->cols + self->width * q;
+    self->factors.cols = self->width * q;
     return NCE_OK;
 }
 
@@ -79,16 +75,14 @@ void nce_row_factors(const nce_row_information *self, const nce_block *block,
     const nce_predictors *model = &self->integrator.model;
     const size_t n = block->padded, q = model->inner->size;
     double *plain = work + model->work * n;
-    nce_block own = *block;
-    own.cols = self->integrator.space.cols;
-    nce_predictors_apply(model, &own, work);
-    const double *design = nce_predictors_design(model, &own, work);
+    nce_predictors_apply(model, block, work);
+    const double *design = nce_predictors_design(model, block, work);
     for (size_t k = 0; k < self->width; k++) {
         double *factor = directions ? plain : out + k * model->size * n;
         for (size_t j = 0; j < model->size; j++)
-            block->kernels->multiply(factor + j * n, design + j * n,
-                                     nce_block_column(block, own.cols + k * q + model->owners[j]),
-                                     n);
+            block->kernels->multiply(
+                factor + j * n, design + j * n,
+                nce_source_column(&self->factors, k * q + model->owners[j]) + block->first, n);
         const nce_block factors = nce_block_of_vectors(block, plain, model->size);
         if (directions)
             nce_block_project(&factors, directions, NULL, out + k * directions->count * n);

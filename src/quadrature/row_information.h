@@ -9,8 +9,8 @@ enum { NCE_MOST_FACTORS = 12 };
 
 typedef struct nce_row_information {
     nce_integrator integrator;
-    nce_source rows; /* their own columns, and then each factor in the inner parameters */
-    size_t width;    /* factors for each row: 1 for a Poisson response, and 2 for a normal one */
+    nce_source rows, factors; /* the second has each factor in the inner parameters */
+    size_t width; /* factors for each row: 1 for a Poisson response, and 2 for a normal one */
 } nce_row_information;
 
 /* At the density's estimate. A row's responses may be NaN. */

@@ -129,6 +129,7 @@ static nce_status add_starts(nce_context *context, search *self, const nce_objec
     few.sources = &rows;
     nce_screening screening = {self->problem, coarse_loss, &few,
                                self->is_shared ? 400 : 240 / nce_responses(&density->space)};
+    NCE_TRY(nce_make_menu(context, self->problem, &screening.menu));
     screening.effort /= part->convex && !self->is_shared && self->starts == 0 ? 4 : 1;
     for (size_t s = 0; s < count; s++) {
         memcpy(theta, part->definition.parameters.start, part->size * sizeof *theta);
@@ -220,6 +221,7 @@ static nce_status run_stages(nce_context *context, search *self)
         objective.sources = &sample;
         objective.precision = last ? self->exact.precision : ROUGH;
         NCE_TRY(nce_context_progress(context, first ? "searching" : "fitting", 0));
+        nce_integrator_of(nce_mixture_component(objective.model))->is_rough = !last;
         NCE_TRY((first ? explore : advance)(context, self, &objective));
     }
     return NCE_OK;

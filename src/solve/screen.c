@@ -32,7 +32,7 @@ typedef struct screen {
     const nce_screening *task;
     const nce_parameters *given;
     size_t width, cols, effort, evaluations;
-    double *menu; /* for each column, its locations and then its scales */
+    const double *menu; /* for each column, its locations and then its scales */
     double *trial, *best;
     double lowest, charge, sign_charge;
 } screen;
@@ -82,6 +82,23 @@ static nce_status fill_menu(nce_context *context, const nce_source *data, size_t
                                       of_logs,
                                       1 / of_logs};
     memcpy(menu, values, sizeof values);
+    return NCE_OK;
+}
+
+static size_t count_columns(const nce_model *part)
+{
+    return nce_has_arrays(&part->definition.parameters) ? part->cols
+                                                        : nce_min(part->cols, MOST_COLUMNS);
+}
+
+nce_status nce_make_menu(nce_context *context, const nce_problem *problem, const double **menu)
+{
+    const size_t cols = count_columns(&problem->density->component);
+    double *values;
+    NCE_NEW(context, values, cols * BY_COLUMN);
+    for (size_t j = 0; j < cols; j++)
+        NCE_TRY(fill_menu(context, problem->data, j, values + j * BY_COLUMN));
+    *menu = values;
     return NCE_OK;
 }
 
@@ -217,11 +234,10 @@ static nce_status make_guesses(nce_context *context, screen *self, const double 
 nce_status nce_screen(nce_context *context, const nce_screening *task, double *theta)
 {
     const nce_model *part = &task->problem->density->component;
-    const bool has_arrays = nce_has_arrays(&part->definition.parameters);
     screen self = {task,
                    &part->definition.parameters,
                    part->size + 1,
-                   has_arrays ? part->cols : nce_min(part->cols, MOST_COLUMNS),
+                   count_columns(part),
                    task->effort / (1 + part->size / MANY),
                    .best = theta,
                    INFINITY};
@@ -229,12 +245,11 @@ nce_status nce_screen(nce_context *context, const nce_screening *task, double *t
     double *from;
     self.charge = part->convex ? 0 : CHARGES[task->stream % NCE_LENGTH(CHARGES)];
     self.sign_charge = part->convex || task->stream % 3 == 2 ? 0 : 30;
-    NCE_NEW(context, self.menu, self.cols * BY_COLUMN);
     NCE_NEW(context, self.trial, self.width);
     NCE_NEW(context, from, self.width);
     memcpy(from, theta, self.width * sizeof *from);
-    for (size_t j = 0; j < self.cols; j++)
-        NCE_TRY(fill_menu(context, task->problem->data, j, self.menu + j * BY_COLUMN));
+    if (!(self.menu = task->menu))
+        NCE_TRY(nce_make_menu(context, task->problem, &self.menu));
     NCE_TRY(make_guesses(context, &self, from));
     for (double before = INFINITY; self.lowest < before - 1 && self.evaluations < self.effort;) {
         before = self.lowest;

@@ -71,10 +71,14 @@ typedef struct nce_screening {
     /* It may set c. */
     nce_status (*loss)(nce_context *context, const void *arguments, double *theta, double *loss);
     const void *arguments;
-    size_t effort;    /* about the most guesses with a finite loss */
-    uint64_t stream;  /* each gives other guesses */
-    bool only_arrays; /* scalars keep their values */
+    size_t effort;      /* about the most guesses with a finite loss */
+    uint64_t stream;    /* each gives other guesses */
+    bool only_arrays;   /* scalars keep their values */
+    const double *menu; /* from nce_make_menu, or NULL */
 } nce_screening;
+
+/* The locations and scales of the columns, from which guesses are taken. */
+nce_status nce_make_menu(nce_context *context, const nce_problem *problem, const double **menu);
 
 /* Replaces θ by the best guess, unless none has a finite loss. */
 nce_status nce_screen(nce_context *context, const nce_screening *task, double *theta);

@@ -46,5 +46,7 @@ double nce_wald_tail(double statistic, double df, double error_df);
 double nce_ratio_tail(double ratio, double df, double residual_df, double rows);
 /* The value that a normal or a t exceeds in magnitude, with that chance. */
 double nce_two_sided_width(double tail, double error_df);
+/* The standard normal's value with that share below it, which is kept 10⁻¹⁵ from 0 and from 1. */
+double nce_normal_score(double share);
 
 #endif

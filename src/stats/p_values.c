@@ -64,3 +64,15 @@ double nce_two_sided_width(double tail, double error_df)
     }
     return isnan(tail) ? NAN : high;
 }
+
+/* Abramowitz and Stegun's 26.2.22, and then two of Halley's steps. */
+double nce_normal_score(double share)
+{
+    const double tail = fmax(1e-15, fmin(share, 1 - share)), t = sqrt(-2 * log(tail));
+    double z = t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t));
+    for (int step = 0; step < 2; step++) {
+        const double move = (erfc(z / M_SQRT2) / 2 - tail) * sqrt(2 * M_PI) * exp(z * z / 2);
+        z += move / (1 - z * move / 2);
+    }
+    return copysign(z, share - 0.5) + 0 * share;
+}

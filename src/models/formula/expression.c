@@ -51,9 +51,11 @@ size_t nce_expression_intern(nce_expression *self, nce_node node)
 nce_status nce_expression_of_size(nce_context *context, size_t capacity, nce_expression **self)
 {
     NCE_NEW(context, *self, 1);
-    NCE_NEW(context, (*self)->nodes, capacity);
-    NCE_NEW(context, (*self)->terms, capacity);
-    NCE_NEW(context, (*self)->pending, capacity);
+    (*self)->nodes = nce_reserve(context, capacity, sizeof(nce_node));
+    (*self)->terms = nce_reserve(context, capacity, sizeof(nce_sum_term));
+    (*self)->pending = nce_reserve(context, capacity, sizeof(nce_sum_term));
+    if (!(*self)->nodes || !(*self)->terms || !(*self)->pending)
+        return NCE_ERROR_MEMORY;
     NCE_NEW(context, (*self)->buckets, 2 * capacity);
     (*self)->capacity = capacity;
     (*self)->kernels = context->kernels;

@@ -3,6 +3,7 @@
 #include "core/linalg.h"
 #include "quadrature/distribution.h"
 #include "quadrature/integral.h"
+#include "stats/distributions.h"
 #include "tasks/fit/fit.h"
 
 #include <stdlib.h>
@@ -103,7 +104,7 @@ static nce_response_summary summarize_draws(const nce_domain *domain, const doub
     qsort(sorted, SUMMARY_DRAWS, sizeof *sorted, nce_compare_doubles);
     const size_t tail = (size_t)fmax(1, floor(erfc(reach / M_SQRT2) / 2 * (SUMMARY_DRAWS + 1)));
     return (nce_response_summary){mean, sorted[tail - 1], sorted[SUMMARY_DRAWS - tail],
-                                  isnan(own) ? NAN : below / (SUMMARY_DRAWS + 1),
+                                  isnan(own) ? NAN : nce_normal_score(below / (SUMMARY_DRAWS + 1)),
                                   round ? NAN : squares / (SUMMARY_DRAWS - 1)};
 }
 

@@ -1,5 +1,6 @@
 #include "tasks/fit/given_rows.h"
 
+#include "core/linalg.h"
 #include "models/predictors.h"
 #include "tasks/predict.h"
 
@@ -73,9 +74,13 @@ static nce_status read_column(nce_context *context, nce_given_rows *self, size_t
         return read_categories(context, self, j, place, x);
     if (place != SIZE_MAX && nce_table_is_text(table, place) && table->columns[place].problem)
         return nce_table_require_numbers(context, table, place);
+    const char *zero = nce_result_text(self->fit, nce_key_levels, 2 * j);
+    const bool has_words =
+        place != SIZE_MAX && (nce_table_is_text(table, place) || (zero && *zero));
+    place == SIZE_MAX ? nce_scale(x, NAN, table->rows)
+                      : nce_table_read(table, place, NULL, 0, table->rows, x);
     for (size_t i = 0; i < table->rows; i++) {
-        x[i] = NAN;
-        if (place != SIZE_MAX)
+        if (has_words)
             NCE_TRY(nce_code_word(context, self->fit, j, table, i, place, x + i));
         if (isinf(x[i]))
             return nce_table_require_finite(context, table, i, place);
@@ -135,7 +140,13 @@ nce_status nce_read_given_rows(nce_context *context, nce_given_rows *self)
         self->rows.rows = 0;
         return NCE_OK;
     }
-    return nce_source_gather(context, &self->rows, self->kept, count, &self->rows);
+    for (size_t j = 0; j < self->rows.cols; j++)
+        for (double *x = nce_source_column(&self->rows, j), *pad = x + table->rows;
+             pad < x + nce_padded(table->rows); pad++)
+            *pad = pad[-1];
+    return count < table->rows
+               ? nce_source_gather(context, &self->rows, self->kept, count, &self->rows)
+               : NCE_OK;
 }
 
 nce_status nce_tidy_given_rows(nce_context *context, const nce_given_rows *self)

@@ -8,6 +8,8 @@
 #include "stats/distributions.h"
 #include "tasks/fit/fit.h"
 
+#include <string.h>
+
 enum { POWER_STEPS = 20, MANY_DF = 200 };
 
 typedef struct pass {
@@ -15,34 +17,47 @@ typedef struct pass {
     nce_directions root;
 } pass;
 
+/* By the power method, unless there are just one or two. */
+static double largest_eigenvalue(const double *square, size_t w, double trace)
+{
+    double largest = 0, axis[2][NCE_MOST_FACTORS];
+    if (w <= 2)
+        return w < 2 ? trace
+                     : trace / 2 + sqrt(pow(square[0] - square[3], 2) / 4 + square[1] * square[1]);
+    for (size_t a = 0; a < w; a++)
+        axis[0][a] = square[a * (w + 1)];
+    for (size_t step = 0; step < POWER_STEPS && trace > 0; step++) {
+        double *from = axis[step % 2], *to = axis[(step + 1) % 2];
+        nce_scale(from, 1 / sqrt(nce_dot(from, from, w)), w);
+        for (size_t a = 0; a < w; a++)
+            to[a] = nce_dot(square + a * w, from, w);
+        largest = nce_dot(from, to, w);
+    }
+    return largest;
+}
+
 /* Leaves the largest eigenvalue and the sum of the others in the first two vectors. */
 static void variance_block(const void *arguments, const nce_block *block, double *sums)
 {
     (void)sums;
     const pass *self = arguments;
     const size_t n = block->padded, w = self->information.width, rank = self->root.count;
-    double *factors = block->scratch + 2 * n, square[NCE_MOST_FACTORS * NCE_MOST_FACTORS];
+    double *squares = block->scratch + 2 * n, *factors = squares + w * w * n,
+           square[NCE_MOST_FACTORS * NCE_MOST_FACTORS];
     nce_row_factors(&self->information, block, &self->root, factors + w * rank * n, factors);
+    memset(squares, 0, w * w * n * sizeof *squares);
+    for (size_t t = 0; t < w * w; t++)
+        for (size_t k = 0; k < rank; k++)
+            block->kernels->multiply_add(squares + t * n, factors + (t / w * rank + k) * n,
+                                         factors + (t % w * rank + k) * n, n);
     for (size_t i = 0; i < block->rows; i++) {
-        double trace = 0, largest = 0, axis[2][NCE_MOST_FACTORS] = {{0}};
-        for (size_t a = 0; a < w; a++) {
-            for (size_t b = 0; b < w; b++) {
-                square[a * w + b] = 0;
-                for (size_t k = 0; k < rank; k++)
-                    square[a * w + b] +=
-                        factors[(a * rank + k) * n + i] * factors[(b * rank + k) * n + i];
-            }
-            trace += axis[0][a] = square[a * (w + 1)];
-        }
-        for (size_t step = 0; step < POWER_STEPS && trace > 0; step++) {
-            double *from = axis[step % 2], *to = axis[(step + 1) % 2];
-            nce_scale(from, 1 / sqrt(nce_dot(from, from, w)), w);
-            for (size_t a = 0; a < w; a++)
-                to[a] = nce_dot(square + a * w, from, w);
-            largest = nce_dot(from, to, w);
-        }
-        block->scratch[i] = largest;
-        block->scratch[n + i] = trace - largest;
+        double trace = 0;
+        for (size_t t = 0; t < w * w; t++)
+            square[t] = squares[t * n + i];
+        for (size_t a = 0; a < w; a++)
+            trace += square[a * (w + 1)];
+        block->scratch[i] = largest_eigenvalue(square, w, trace);
+        block->scratch[n + i] = trace - block->scratch[i];
     }
 }
 
@@ -61,7 +76,7 @@ static nce_status find_variances(nce_context *context, const nce_result *fit,
     self.root = (nce_directions){rank, m, m, turned};
     NCE_TRY(nce_find_row_information(context, density, rows, &self.information));
     const nce_job job = {variance_block, &self,
-                         .scratch = 2 + self.information.width * rank +
+                         .scratch = 2 + self.information.width * (self.information.width + rank) +
                                     nce_row_factor_work(&self.information),
                          .target = variances};
     return nce_run(context, &job, &self.information.rows, 1, NULL);

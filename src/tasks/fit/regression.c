@@ -100,14 +100,6 @@ static nce_status predict_categories(nce_context *context, const regression *sel
     return nce_put_matrix(context, nce_key_probabilities, all, self->table->rows, count);
 }
 
-/* The standard normal's value with that share below it. */
-static double normal_score(double share)
-{
-    return copysign(nce_two_sided_width(2 * fmax(1e-15, fmin(share, 1 - share)), NAN),
-                    share - 0.5) +
-           0 * share;
-}
-
 nce_status nce_predict_responses(nce_context *context, const nce_result *fit, const nce_table *data)
 {
     static const char *const names[] = {nce_key_mean, nce_key_lower, nce_key_upper,
@@ -132,7 +124,7 @@ nce_status nce_predict_responses(nce_context *context, const nce_result *fit, co
         for (size_t i = 0; found && i < self.rows.rows * self.responses; i++) {
             const double unit =
                 self.density.space.domains[i % self.responses].unit == NCE_DEGREES ? 180 / M_PI : 1;
-            values[i] = e >= 4 ? normal_score(found[i].share_below)
+            values[i] = e >= 4 ? found[i].score
                                : unit * (double[]){found[i].mean, found[i].lower, found[i].upper,
                                                    found[i].variance}[e];
         }
