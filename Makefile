@@ -70,6 +70,9 @@ test-r: developer
 	@$(MAKE) --no-print-directory r-archive DIST=$(BUILD)/r
 	cd $(BUILD)/r && R CMD check --no-manual nce_*.tar.gz && ! grep WARNING nce.Rcheck/00check.log
 
+$(BUILD)/r/nce.Rcheck: | developer
+	@$(MAKE) --no-print-directory test-r
+
 test-slow: developer $(VENV)/bench
 	NCE_BUILD=$(BUILD) $(VENV)/bin/pytest $(SIDE_BY_SIDE) -m slow $(PYTEST_FLAGS)
 
@@ -96,12 +99,11 @@ fuzz:
 		-max_total_time=$$((60 * $(MINUTES))) -timeout=30 -malloc_limit_mb=1000 -verbosity=0 \
 		-print_final_stats=1 -artifact_prefix=build-fuzz/%- build-fuzz/corpus/%
 
-lint: developer
+lint: developer $(BUILD)/r/nce.Rcheck
 	@scripts/need clang-format clang-tidy libomp-dev $(R_PACKAGES)
 	@clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter-out r/%,$(filter %.c %.cu %.cpp,$(C_FILES))) | xargs -P $(JOBS) -n 4 clang-tidy -p $(BUILD) --quiet
 	clang-tidy --quiet r/src/*.c -- -Iinclude -isystem $$(Rscript -e 'cat(R.home("include"))')
-	@test -d $(BUILD)/r/nce.Rcheck || $(MAKE) --no-print-directory test-r
 	R_LIBS=$(BUILD)/r/nce.Rcheck LINTR_ERROR_ON_LINT=true Rscript -e 'lintr::lint_package("r")'
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
@@ -117,7 +119,7 @@ docs:
 	@$(MAKE) --no-print-directory $(VENV)/docs
 	@NO_MKDOCS_2_WARNING=1 PATH="$(abspath $(VENV))/bin:$$PATH" mkdocs build --site-dir $(BUILD)/site
 
-bench: developer $(VENV)/bench
+bench: developer $(VENV)/bench $(BUILD)/r/nce.Rcheck
 	@scripts/need time python3-dev dataset-fashion-mnist r-cran-mlbench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python -m bench $(BUILD) $(ONLY)
 

@@ -14,6 +14,7 @@ from bench import (
     gradients,
     graphs,
     images,
+    jobs,
     maps,
     package,
     proteins,
@@ -29,6 +30,7 @@ from bench import (
 from bench.driver import Host
 
 BENCHMARKS = {
+    "jobs": jobs.whole,
     "cluster-gradient": gradients.cluster,
     "ica-gradient": gradients.ica,
     "formula-gradient": gradients.formulas,
