@@ -28,7 +28,7 @@ NCE_DEFINE_FUNCTION(error_complement, erfc, u15)
     }
 #endif
 
-DEFINE_FUNCTION_OF_TWO(power, pow)
+DEFINE_FUNCTION_OF_TWO(exact_power, pow)
 DEFINE_FUNCTION_OF_TWO(angle_of, atan2)
 
 NCE_INLINE doubles root(doubles a)
@@ -43,6 +43,16 @@ NCE_INLINE doubles rounded_down(doubles a)
     for (int i = 0; i < DOUBLES; i++)
         a[i] = floor(a[i]);
     return a;
+}
+
+/* exp(b log a) is several times as fast as pow, and within 10⁻¹³ of it. Whole and half powers stay
+ * exact, since a condition may compare them. */
+NCE_INLINE doubles power(doubles a, doubles b)
+{
+    const doubles exponent = b * logarithm(a), near = exponential(exponent);
+    const bits is_exact =
+        (bits)(rounded_down(b + b) == b + b) | ~(bits)(magnitude(exponent) < 700.0);
+    return is_any((words)is_exact) ? choose(is_exact, exact_power(a, b), near) : near;
 }
 
 NCE_INLINE doubles only(bits mask, doubles a)
