@@ -10,7 +10,7 @@ PARSERS ?= text npy safetensors edf names picture formula model
 MINUTES ?= 20
 JOBS := $(shell nproc)
 PACKAGES := $(shell cat scripts/packages.txt)
-C_FILES = $(shell find include src cli tests bench examples fuzz r/src -name build -prune -o -regex '.*\.\(c\|h\|cu\|cuh\|cpp\)' -print)
+C_FILES = $(shell find include src cli tests bench examples experiments fuzz r/src -name build -prune -o -regex '.*\.\(c\|h\|cu\|cuh\|cpp\)' -print)
 R_PACKAGES := r-base-core $(addprefix r-cran-,clubsandwich emmeans generics knitr lintr markdown mass remotes sandwich survival testthat)
 # These load the library into Python, or into programs that are built without the sanitizers.
 UNSANITIZED := test_python*.py test_embed*.py test_tutorials.py test_install.py test_r.py

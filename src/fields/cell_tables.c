@@ -84,7 +84,7 @@ static inline __attribute__((always_inline)) void draw_cells(const nce_lattice *
         const size_t cell = cells[t];
         double odds[NCE_MOST_TABLED];
         size_t best = 0;
-        for (size_t v = 0; v < k; v++)
+        for (size_t v = 0; v < nce_max(k, 2); v++)
             odds[v] = 0;
         for (size_t e = self->starts[cell]; e < self->starts[cell + 1]; e++)
             for (size_t v = 0; v < k; v++)
@@ -170,7 +170,8 @@ static void flip_clusters(const nce_lattice *self, nce_field_chain *chain, doubl
                           double *scratch)
 {
     const size_t k = self->levels, first = (size_t)(nce_chain_uniform(chain) * (double)k),
-                 second = (first + 1 + (size_t)(nce_chain_uniform(chain) * (double)(k - 1))) % k;
+                 beyond = first + 1 + (size_t)(nce_chain_uniform(chain) * (double)(k - 1)),
+                 second = beyond < k ? beyond : beyond - k;
     const uint32_t cells = (uint32_t)self->rows.rows;
     uint8_t *codes = (uint8_t *)(chain + 1);
     uint32_t *parents = (uint32_t *)(scratch + cells);

@@ -37,9 +37,10 @@ static nce_status measure_noise(nce_context *context, nce_field_draws *self, dou
     double *batches, *mean;
     NCE_NEW(context, batches, BATCHES * (1 + m));
     NCE_NEW(context, mean, m);
-    for (size_t i = 0; i < self->count; i++)
-        nce_add_scaled(batches + i / each * (1 + m), 1 / (double)each, self->values + i * (1 + m),
-                       1 + m);
+    for (size_t b = 0; b < BATCHES; b++)
+        for (size_t i = b * each; i < (b + 1) * each; i++)
+            nce_add_scaled(batches + b * (1 + m), 1 / (double)each, self->values + i * (1 + m),
+                           1 + m);
     NCE_TRY(find_moments(context, batches, NULL, BATCHES, m, mean, self->noise));
     nce_scale(self->noise, 1.0 / (BATCHES - 1), m * m);
     self->relaxation = 1;

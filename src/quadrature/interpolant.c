@@ -135,7 +135,7 @@ bool nce_interpolant_renew(nce_interpolant *self, const nce_block *block, size_t
 /* A node takes the response of the nearest anchor, where its quadrature will begin. */
 static void put_node(const nce_interpolant *self, size_t at, const double *places)
 {
-    const size_t count = self->model->count;
+    const size_t count = nce_min(self->model->count, NCE_MOST_PREDICTORS);
     double least = INFINITY;
     for (size_t a = 0; a < count; a++)
         self->batch[(first_predictor(self) + a) * NCE_AT_ONCE + at] =

@@ -74,7 +74,7 @@ enum { NCE_POINTS_COLUMN, NCE_X_COLUMN, NCE_Y_COLUMN, NCE_FIRST_OTHER };
 nce_status nce_head_sites(nce_context *context, nce_field_task *self, const nce_table *points);
 /* Keeps the columns that are marked, and sets the pattern's pixels and the sites' rows. Rows follow
  * for its free points, which have those numbers in their table. */
-nce_status nce_fill_sites(nce_context *context, nce_field_task *self, const bool *is_used,
+nce_status nce_fill_sites(nce_context *context, nce_field_task *task, const bool *is_used,
                           bool is_endless, const size_t *numbers);
 /* interaction.c. The first sets the pattern's interaction, and gives its reach. The second writes
  * it as a pair's term, once the marks are known; and the third then names its coefficients. */

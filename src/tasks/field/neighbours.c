@@ -279,7 +279,7 @@ nce_status nce_save_neighbours(nce_context *context, const nce_fit_options *opti
     nce_allocation *mark = nce_memory_mark(context);
     NCE_NEW(context, values, nce_max(2 * pairs.count, table->rows));
     for (size_t t = 0; t < 2 * pairs.count; t++)
-        values[t] = pairs.ends[t / 2][t % 2];
+        values[t] = pairs.ends[t >> 1][t & 1];
     NCE_TRY(nce_put_matrix(context, nce_key_neighbour_rows, values, pairs.count, 2));
     if (strcmp(options->id, "none") != 0) {
         NCE_TRY(nce_table_find(context, table, options->id, &cells.column));

@@ -87,7 +87,7 @@ static nce_status read_box(nce_context *context, const char *text, nce_window *w
     bool is_sound = true;
     NCE_TRY(nce_split(context, text, &sides, &count));
     for (size_t axis = 0; axis < 2 && count == 2; axis++) {
-        double ends[2];
+        double ends[2] = {0};
         is_sound = is_sound && nce_read_ends(sides[axis], ends) == 2 &&
                    isfinite(ends[1] - ends[0]) && ends[0] < ends[1];
         box.low[axis] = ends[0];

@@ -167,7 +167,7 @@ static nce_status find_intensity(nce_context *context, nce_field_task *self, con
 nce_status nce_predict_field(nce_context *context, const nce_result *fit, const nce_table *data)
 {
     nce_field_task self;
-    double *values;
+    double *values = NULL;
     size_t gaps, width = 1;
     NCE_TRY(load(context, fit, &self));
     NCE_TRY(self.is_pattern ? find_intensity(context, &self, data, &values)
@@ -315,7 +315,7 @@ nce_status nce_draw_patterns(nce_context *context, const nce_result *fit,
                              const nce_table *covariates, size_t count)
 {
     nce_field_task self;
-    nce_field_chains chains;
+    nce_field_chains chains = {0};
     nce_field_terms terms;
     size_t relaxation = 0, rows = 0, room = 0;
     double *values;
@@ -336,12 +336,12 @@ nce_status nce_draw_patterns(nce_context *context, const nce_result *fit,
         return NCE_FAIL(context, NCE_ERROR_USAGE, "a sample of this model has 1 to %.0f patterns",
                         floor(MOST_POINTS / (double)self.pattern.expected));
     for (size_t tries = 0; !relaxation; tries++, self.pattern.expected *= 3) {
-        if (tries == MOST_ENLARGEMENTS || (double)self.pattern.expected > MOST_POINTS)
+        if (tries && (tries == MOST_ENLARGEMENTS || (double)self.pattern.expected > MOST_POINTS))
             return nce_refuse_field_without_z(context, chains.field);
         NCE_TRY(settle(context, &self, false, &chains, &relaxation));
     }
     const size_t cols = 2u + (self.options.marks != NULL) + (count > 1);
-    chains.count = nce_min(chains.count, count);
+    chains.count = nce_max(nce_min(chains.count, count), 1);
     NCE_NEW(context, values, 1);
     for (size_t number = 0; number < count; number++) {
         if (number % chains.count == 0)
