@@ -7,6 +7,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from time import perf_counter, sleep
@@ -18,8 +19,9 @@ from bench.driver import THREADS, Host, Run
 from bench.job_list import JOBS, Frame, Job
 
 MANUAL = Path(__file__).parents[1] / "docs/reference/benchmarks.md"
-TIMES = "job", "rows × columns", "command", "Python", "R", "peer", "its time", "our speed"
+TIMES = "job", "rows × columns", "command", "Python", "R", "peer", "its time", "our speed", "bare"
 GROWTH = "job", "time", "memory"
+BARE = {"restarts": 1, "check": False}
 R_FORMULAS = {"logp": "~ ", "pair": "~ ", "linear": "", "right_censored": ""}
 
 
@@ -108,11 +110,13 @@ def measure(host: Host, job: Job, count: int, path: Path) -> tuple[Run, str]:
     rows.to_csv(path, index=False, float_format="%.8g")
     command, python = by_command(host, job, path), by_python(job, rows)
     ours = map(seconds, (command.seconds, python, by_r(host, job, path)))
-    theirs = "", "", ""
+    theirs = ["", "", "", ""]
     if job.peer:
         work = job.peer.prepare(rows)
         time = in_r(host, path, work) if isinstance(work, str) else repeated(work)
-        theirs = job.peer.name, seconds(time), f"{seconds(time / python)} ×"
+        theirs[:3] = job.peer.name, seconds(time), f"{seconds(time / python)} ×"
+        if time < python and job.task == "fit":
+            theirs[3] = seconds(by_python(replace(job, options=job.options | BARE), rows))
     return command, line(job.title, f"{len(rows):,} × {rows.shape[1]}", *ours, *theirs)
 
 

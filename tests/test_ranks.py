@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy import ndimage
-from support import BUILD, refusal, run, save
+from support import BUILD, refusal, run, save, save_csv
 
 MPI = BUILD / "nce-mpi"
 pytestmark = pytest.mark.skipif(not MPI.exists(), reason="MPICH is not installed")
@@ -88,6 +88,22 @@ def test_novel_classes_a_learned_head_and_blends(rng):
 def test_fits(rng, ranks, options):
     words = ["fit", save("x.npy", rng.laplace(size=(2051, 2))), *options.split()]
     assert_same_bytes(["-n", ranks, MPI], words, {"output": ".json", "plot": ".png"})
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "points points.csv --window=0..1,0..1 --interaction=geyer:0.04,2 --linear=eta~x",
+        "fit cells.csv --neighbours=row,col --logp=h*y --pair=J*y*other(y) --params=h=0,J=0",
+        "fit cells.csv --logp=-((z-eta)/s)^2 --params=s=1 --linear=eta~row+col",
+    ],
+)
+def test_fields_and_interpolated_regressions(rng, words):
+    row, col = np.indices((30, 40)).reshape(2, -1)
+    y = rng.binomial(1, 0.4, len(row)).astype(float)
+    save_csv("cells.csv", row=row, col=col, y=y, z=rng.normal(row / 9))
+    save_csv("points.csv", x=rng.random(150), y=rng.random(150))
+    assert_same_bytes(["-n", 3, MPI], words.split(), {"output": ".json", "plot": ".png"})
 
 
 @pytest.mark.parametrize(
