@@ -176,13 +176,30 @@ static void the_tightest_quota_holds(void **state)
     assert_close(nce_cpu_quota(root), 2, 0);
 }
 
+static void a_quota_is_found_under_either_order_of_controllers(void **state)
+{
+    (void)state;
+    char root[] = "quota-XXXXXX";
+    assert_non_null(mkdtemp(root));
+    write_below(root, "sys/fs/cgroup/cpu,cpuacct/pod/cpu.cfs_period_us", "100000\n");
+    write_below(root, "sys/fs/cgroup/cpu,cpuacct/pod/cpu.cfs_quota_us", "150000\n");
+    write_below(root, "proc/self/cgroup", "5:cpuset:/pod\n4:cpuacct,cpu:/\n");
+    assert_true(isinf(nce_cpu_quota(root)));
+    write_below(root, "proc/self/cgroup", "5:cpuset:/\n4:cpuacct,cpu:/pod/a\n");
+    assert_close(nce_cpu_quota(root), 1.5, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(every_row_counts_once),        TEST(threads_change_no_byte),
-        TEST(a_callback_cancels),           TEST(a_forked_child_can_work),
-        TEST(float_rows_are_centred_first), TEST(a_team_takes_each_item_once),
+        TEST(every_row_counts_once),
+        TEST(threads_change_no_byte),
+        TEST(a_callback_cancels),
+        TEST(a_forked_child_can_work),
+        TEST(float_rows_are_centred_first),
+        TEST(a_team_takes_each_item_once),
         TEST(the_tightest_quota_holds),
+        TEST(a_quota_is_found_under_either_order_of_controllers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,6 +22,17 @@ static double read_number(const char *folder, const char *name, size_t place)
     return value > 0 ? (double)value : NAN;
 }
 
+/* The folders of version 1. Their controllers need not have the order of a process's own list. */
+static const char *const MOUNTS[] = {"cpu", "cpu,cpuacct", "cpuacct,cpu"};
+
+static bool lists_cpu(const char *controllers)
+{
+    for (const char *at = controllers; (at = strstr(at, "cpu")); at++)
+        if ((at == controllers || at[-1] == ',') && (at[3] == ',' || !at[3]))
+            return true;
+    return false;
+}
+
 /* A group is bound by those above it. In a container, only the top one may be mounted. */
 static double quota_of(const char *root, const char *controllers, const char *group)
 {
@@ -49,8 +60,11 @@ double nce_cpu_quota(const char *root)
         char *rest = line;
         strsep(&rest, ":");
         const char *controllers = strsep(&rest, ":"), *group = strsep(&rest, "\n");
-        if (group && (!*controllers || strstr(controllers, "cpu")))
-            least = fmin(least, quota_of(root, controllers, group));
+        if (!group || (*controllers && !lists_cpu(controllers)))
+            continue;
+        least = fmin(least, quota_of(root, controllers, group));
+        for (size_t m = 0; *controllers && m < NCE_LENGTH(MOUNTS); m++)
+            least = fmin(least, quota_of(root, MOUNTS[m], group));
     }
     if (groups)
         fclose(groups);
