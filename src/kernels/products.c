@@ -165,9 +165,16 @@ NCE_INLINE void inner_tile(const nce_product *p, size_t row, size_t col, const s
                 sums[i][j] += left[i] * right;
         }
     } while ((k += REALS) < depth);
+    four_reals totals[TALL];
+#pragma GCC unroll 8
     for (int i = 0; i < tile.tall; i++)
-        put_four(p->c + (row + (size_t)i) * p->ldc + col, sum_each(sums[i]), p->n - col,
-                 p->add || from > 0);
+        totals[i] = sum_each(sums[i]);
+    double *c = p->c + row * p->ldc + col;
+    const size_t ldc = p->ldc, count = p->n - col;
+    const bool add = p->add || from > 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < tile.tall; i++)
+        put_four(c + (size_t)i * ldc, totals[i], count, add);
 }
 
 NCE_INLINE void inner_strip(const nce_product *p, size_t row, size_t col, const sweep *part,
@@ -186,6 +193,7 @@ NCE_INLINE void inner_strip(const nce_product *p, size_t row, size_t col, const 
 
 NCE_INLINE const real *subtract(reals *out, const real *row, const real *centre, size_t count)
 {
+#pragma GCC unroll 4
     for (size_t i = 0; i * REALS < count; i++)
         out[i] = load_reals(row + i * REALS) - load_reals(centre + i * REALS);
     return (const real *)out;
@@ -211,16 +219,21 @@ static void inner(const nce_product *p)
             }
 }
 
-NCE_INLINE doubles widen(part_reals part)
+/* GCC 12 would convert floats by halves, through memory. */
+NCE_INLINE doubles widen(reals values, size_t half)
 {
-#if NCE_VECTOR_BYTES == 64 /* GCC 12 would convert by halves, through memory */
-    if (sizeof part == sizeof(__m256)) {
-        __m256 narrow;
-        memcpy(&narrow, &part, sizeof narrow);
-        return _mm512_cvtps_pd(narrow);
-    }
+#if NCE_VECTOR_BYTES == 64
+    if (sizeof(real) == sizeof(float))
+        return _mm512_cvtps_pd(half ? _mm512_extractf32x8_ps((__m512)values, 1)
+                                    : _mm512_castps512_ps256((__m512)values));
+#elif NCE_VECTOR_BYTES == 32
+    if (sizeof(real) == sizeof(float))
+        return _mm256_cvtps_pd(half ? _mm256_extractf128_ps((__m256)values, 1)
+                                    : _mm256_castps256_ps128((__m256)values));
 #endif
-    return __builtin_convertvector(part, doubles);
+    part_reals parts[REALS / DOUBLES];
+    memcpy(parts, &values, sizeof parts);
+    return __builtin_convertvector(parts[half], doubles);
 }
 
 NCE_INLINE void put_vector(double *c, reals values, size_t count, bool add)
@@ -234,10 +247,8 @@ NCE_INLINE void put_vector(double *c, reals values, size_t count, bool add)
     }
     /* For AVX-512, GCC 12 compiles `add ? sum : wide` into an addition in the first lane only. */
     const uint64_t kept = -(uint64_t)add;
-    part_reals parts[REALS / DOUBLES];
-    memcpy(parts, &values, sizeof parts);
     for (size_t i = 0; i < REALS / DOUBLES; i++, c += DOUBLES)
-        store(c, (doubles)((bits)load(c) & kept) + widen(parts[i]));
+        store(c, (doubles)((bits)load(c) & kept) + widen(values, i));
 }
 
 /* `b` begins at that column, and has rows `ldb` apart. */
@@ -300,7 +311,8 @@ NCE_INLINE void combine_tiles(const nce_product *p, size_t col, const real *b, s
 {
     const int tall = wide <= NARROW ? TALLER : NARROW == 3 ? TALL : 2;
     size_t row = 0;
-    for (; row + (size_t)tall <= p->m; row += (size_t)tall)
+    /* Two tiles of four are quicker than one of six and one of two, which waits for its sums. */
+    for (; row + (size_t)tall <= p->m && !(tall == 6 && p->m - row == 8); row += (size_t)tall)
         combine_tile(p, row, col, b, ldb, (shape){tall, wide, centred});
     for (; tall > 4 && row + 4 <= p->m; row += 4)
         combine_tile(p, row, col, b, ldb, (shape){4, wide, centred});
@@ -316,8 +328,15 @@ NCE_INLINE void combine_strip(const nce_product *p, size_t col, int wide)
     const real *b = (const real *)p->b + col;
     const size_t width = (size_t)wide * REALS;
     const bool copied = p->centre && p->m > FEW && p->k <= SHALLOW;
-    for (size_t k = 0; copied && k < p->k; k++)
-        subtract(copy + k * (size_t)wide, b + k * p->ldb, (const real *)p->centre + col, width);
+    reals centre[WIDE];
+    const size_t depth = p->k, ldb = p->ldb;
+    for (int j = 0; copied && j < wide; j++)
+        centre[j] = load_reals((const real *)p->centre + col + (size_t)j * REALS);
+    for (size_t k = 0; copied && k < depth; k++) {
+        for (int j = 0; j < wide; j++)
+            copy[k * (size_t)wide + (size_t)j] =
+                load_reals(b + k * ldb + (size_t)j * REALS) - centre[j];
+    }
     if (p->centre && !copied)
         combine_tiles(p, col, b, p->ldb, wide, true);
     else
