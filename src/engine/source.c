@@ -152,8 +152,8 @@ size_t nce_source_block_rows(const nce_source *self)
 size_t nce_source_buffer_bytes(const nce_source *self)
 {
     if (self->maker)
-        return self->maker->block_rows * (nce_float_stride(self->cols) + self->maker->spare) *
-               sizeof(float);
+        return nce_padded(self->maker->block_rows) *
+               (nce_float_stride(self->cols) + self->maker->spare) * sizeof(float);
     if (!self->table)
         return 0;
     return nce_source_block_rows(self) * nce_float_stride(self->cols) * value_size(self->layout);

@@ -226,7 +226,7 @@ static nce_status start(nce_context *context, const nce_model *self, size_t atte
 const nce_family nce_two_layer = {
     .name = "two-layer",
     .for_images = true,
-    .block_rows = 256,
+    .block_rows = 128,
     .create = create,
     .prepare = prepare,
     .forward = forward,

@@ -10,6 +10,9 @@
 
 enum { FILTERS_ALONE, POOLING_ALONE, TOGETHER };
 enum { NETWORK_BATCH = 512, FIELD_BATCH = 32, REPORTS = 50, LEAST_BETWEEN_REPORTS = 100 };
+/* A field works patch by patch, so a step can have many short chunks at no cost. A network's chunk
+ * is its block, since each one clears and adds a whole gradient. */
+enum { FIELD_CHUNK = 2 };
 
 /* Adam's rates, by stage. They are free of the pictures' units, since the patches are whitened. */
 static const double FILTER_RATES[] = {1.6e-2, 0, 4e-3}, POOLING_RATES[] = {0, 1e-2, 1e-2},
@@ -222,10 +225,12 @@ static nce_status set_up(nce_context *context, nce_imaging *imaging, training *s
     double *offsets;
     NCE_NEW(context, self->theta, imaging->model.size);
     NCE_NEW(context, self->values, batch);
-    NCE_NEW(context, offsets, batch);
+    NCE_NEW(context, offsets, batch + NCE_LANES); /* the last chunk reads its padding */
     for (size_t s = 0; s < 2; s++) {
         nce_patches_open(&imaging->patching, s ? NULL : &imaging->training, 0, batch,
                          &self->patches[s]);
+        if (imaging->component.family->convolves)
+            self->patches[s].maker.block_rows = self->patches[s].maker.chunk_rows = FIELD_CHUNK;
         self->sources[s] = self->patches[s].source;
         self->sources[s].offset = offsets;
     }
