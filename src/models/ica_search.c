@@ -3,11 +3,12 @@
 #include "core/linalg.h"
 #include "models/ica.h"
 
+#include <float.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_ROWS = 20000, USUAL_RESTARTS = 3, MOST_STEPS = 150, SCALINGS = 12 };
+enum { BIN_BITS = 6, LEAST_EXPONENT = -24, EXPONENTS = 40, BINS = 2 * EXPONENTS << BIN_BITS };
 static const double SETTLED = 1e-7;
 /* A source's negentropy is about Σ weight · (the mean of G − that for a normal)², where G is
  * log cosh s or s exp(−s² / 2) (Hyvärinen 1998). */
@@ -117,8 +118,75 @@ static nce_status rotate(nce_context *context, const nce_source *rows, rotation 
 /* One source's values on the rows, as one long block. The weights sum to 1. */
 typedef struct sample {
     nce_block block;
+    double rows; /* that it stands for */
     double *weights, *values, *s, *log_p, *slope, *bend, *spare;
 } sample;
+
+static nce_status new_sample(nce_context *context, size_t rows, sample *self)
+{
+    const size_t n = nce_padded(rows);
+    *self = (sample){{.kernels = context->kernels, .rows = rows, n}, (double)rows};
+    NCE_NEW(context, self->weights, 9 * n);
+    self->values = self->weights + n;
+    self->s = self->values + n;
+    self->log_p = self->s + n;
+    self->slope = self->log_p + n;
+    self->bend = self->slope + n;
+    self->spare = self->bend + n;
+    return NCE_OK;
+}
+
+/* By Hoare's selection, which reorders them. */
+static double median_of(double *values, size_t count)
+{
+    const ptrdiff_t middle = (ptrdiff_t)count / 2;
+    for (ptrdiff_t low = 0, high = (ptrdiff_t)count - 1; low < high;) {
+        const double pivot = values[middle];
+        ptrdiff_t i = low, j = high;
+        while (i <= j) {
+            while (values[i] < pivot)
+                i++;
+            while (pivot < values[j])
+                j--;
+            if (i > j)
+                break;
+            const double kept = values[i];
+            values[i++] = values[j];
+            values[j--] = kept;
+        }
+        low = j < middle ? i : low;
+        high = middle < i ? j : high;
+    }
+    return values[middle];
+}
+
+/* Values whose distances from the median share a sign, an exponent and the first bits become one,
+ * at their mean. That moves a mean log density by about 10⁻⁵, at any scale, and keeps the kink. */
+static void condense(const sample *self, double median, sample *bins)
+{
+    const uint64_t lowest = (uint64_t)(DBL_MAX_EXP - 1 + LEAST_EXPONENT) << BIN_BITS;
+    memset(bins->weights, 0, BINS * sizeof *bins->weights);
+    memset(bins->values, 0, BINS * sizeof *bins->values);
+    for (size_t i = 0; i < self->block.rows; i++) {
+        const double gap = fabs(self->values[i] - median);
+        uint64_t bits;
+        memcpy(&bits, &gap, sizeof bits);
+        const size_t step = nce_max(bits >> (DBL_MANT_DIG - 1 - BIN_BITS), lowest) - lowest,
+                     bin = 2 * nce_min(step, BINS / 2 - 1) + (self->values[i] < median);
+        bins->weights[bin] += self->weights[i];
+        bins->values[bin] += self->weights[i] * self->values[i];
+    }
+    size_t count = 0;
+    for (size_t bin = 0; bin < BINS; bin++)
+        if (bins->weights[bin] > 0) {
+            bins->values[count] = bins->values[bin] / bins->weights[bin];
+            bins->weights[count++] = bins->weights[bin];
+        }
+    bins->block.rows = count;
+    bins->block.padded = nce_padded(count);
+    nce_block_pad(&bins->block, bins->weights, 1, 0);
+    nce_block_pad(&bins->block, bins->values, 1, 0);
+}
 
 typedef struct placing {
     nce_ica_source source;
@@ -135,19 +203,20 @@ static double mean_of(const sample *self, const double *a, const double *b)
 /* It is a² under Laplace's own density, and in proportion to the rows that lie near 0. */
 static double bend_of_kink(const sample *self, double a)
 {
-    const double near = pow((double)self->block.rows, -0.2);
-    double share = 1 / (double)self->block.rows;
+    const double near = pow(self->rows, -0.2);
+    double share = 1 / self->rows;
     for (size_t i = 0; i < self->block.rows; i++)
         share += fabs(self->s[i]) < near ? self->weights[i] : 0;
     return a * a * share / -expm1(-a * near);
 }
 
 /* The likeliest gain has a mean of −1 for s times the slope. */
-static placing place(const sample *self, const nce_source_density *density, double centre,
+static placing place(const sample *self, const nce_source_density *density, double median,
                      double sign)
 {
     const nce_block *block = &self->block;
-    placing own = {{density}, centre, sign};
+    const double share = density->a != 0 ? 1 : density->b == 0 && density->tilt == 0 ? 0.5 : 0;
+    placing own = {{density}, share * median, sign};
     for (size_t step = 0; step <= SCALINGS; step++) {
         nce_block_map_with(block, NCE_SUBTRACT, self->s, self->values, own.centre);
         nce_block_map_with(block, NCE_MULTIPLY, self->s, self->s, own.gain);
@@ -188,22 +257,23 @@ static bool is_better(placing own, placing other)
 
 /* `eighth` is the mean eighth power of all rows. If that shows a far row which the sample lacks,
  * thin tails are ruled out. */
-static placing choose(const sample *self, double eighth)
+static placing choose(const sample *self, sample *bins, double eighth)
 {
     const size_t rows = self->block.rows;
-    nce_block_map_with(&self->block, NCE_POWER, self->s, self->values, 8);
+    for (size_t times = 0; times < 3; times++) {
+        const double *base = times ? self->s : self->values;
+        self->block.kernels->multiply(self->s, base, base, self->block.padded);
+    }
     const bool has_far_row = eighth > 2 * mean_of(self, self->s, NULL);
-    qsort(memcpy(self->s, self->values, rows * sizeof *self->s), rows, sizeof *self->s,
-          nce_compare_doubles);
-    const double median = self->s[rows / 2];
-    placing best = place(self, nce_source_densities, median, 1);
+    const double median = median_of(memcpy(self->s, self->values, rows * sizeof *self->s), rows);
+    condense(self, median, bins);
+    placing best = place(bins, nce_source_densities, median, 1);
     for (const nce_source_density *density = nce_source_densities + 1; density->name; density++)
         for (int sign = 1; sign >= (density->tilt == 0 ? 1 : -1); sign -= 2) {
-            const placing own =
-                place(self, density, density->b == 0 && density->tilt == 0 ? median / 2 : 0, sign);
+            const placing own = place(bins, density, median, sign);
             best = is_better(own, best) && !(has_far_row && density->power > 2) ? own : best;
         }
-    return best;
+    return place(self, best.source.density, median, copysign(1, best.gain));
 }
 
 typedef struct unmixing {
@@ -230,21 +300,18 @@ static nce_status choose_all(nce_context *context, const nce_source *rows, const
                              nce_ica_sources *sources)
 {
     const size_t d = rows->cols, n = nce_padded(rows->rows);
-    sample self = {
-        {rows, context->kernels, 0, rows->rows, n, d, .values = rows->values, rows->stride}};
-    NCE_NEW(context, self.weights, 9 * n);
-    self.values = self.weights + n;
-    self.s = self.values + n;
-    self.log_p = self.s + n;
-    self.slope = self.log_p + n;
-    self.bend = self.slope + n;
-    self.spare = self.bend + n;
+    sample self, bins;
+    NCE_TRY(new_sample(context, rows->rows, &self));
+    NCE_TRY(new_sample(context, BINS, &bins));
+    self.block = (nce_block){rows, context->kernels,       0,           rows->rows, n,
+                             d,    .values = rows->values, rows->stride};
+    bins.rows = self.rows;
     nce_block_weights(&self.block, self.weights);
     nce_scale(self.weights, 1 / nce_total_weight(rows, 1), n);
     for (size_t i = 0; i < d; i++) {
         double *row = sources->start + i * d;
         nce_block_project(&self.block, &(nce_directions){1, d, d, row}, NULL, self.values);
-        const placing best = choose(&self, eighths[i]);
+        const placing best = choose(&self, &bins, eighths[i]);
         sources->each[i] = best.source;
         nce_add_scaled(sources->start + d * d, best.centre, row, d);
         nce_scale(row, best.gain, d);
