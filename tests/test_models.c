@@ -335,12 +335,74 @@ static void the_multinomial_loss(void **state)
     check_gradient(&self);
 }
 
+/* A basis, even the identity, has each row's scores written out. */
+static void check_factored(const nce_family *family, size_t cols, size_t k, double spread,
+                           double tolerance)
+{
+    example self;
+    set_up(&self, (nce_definition){family, cols}, k);
+    if (cols != COLS) {
+        self.sources[0] = new_normal_rows(1100, cols);
+        self.sources[0].is_data = true;
+    }
+    self.sources[0].weight = 0.5;
+    self.objective.estimator = &nce_likelihood;
+    self.objective.count = 1;
+    const size_t m = self.model.size, side = nce_variance_side(&self.model),
+                 count = side * side + k * m;
+    nce_scale(self.theta, spread, m);
+    if (k > 1)
+        check_hessian(&self);
+    double *found = new_doubles(2 * count), *identity = new_doubles(m * m);
+    for (size_t j = 0; j < m; j++)
+        identity[j * (m + 1)] = 1;
+    for (double *own = found; own < found + 2 * count; own += count) {
+        assert_ok(nce_row_variance(context, &self.objective, (nce_grouping){0}, self.theta, own,
+                                   own + side * side));
+        self.objective.basis = identity;
+    }
+    for (size_t t = 0; t < count; t++)
+        assert_close(found[t], found[count + t], tolerance);
+}
+
+/* With a wide spread, few rows are shared between components. Many sources take floats. */
+static void factored_scores(void **state)
+{
+    (void)state;
+    check_factored(&nce_gaussian, COLS, 3, 1, 1e-10);
+    check_factored(&nce_gaussian, COLS, 2, 60, 1e-10);
+    check_factored(&nce_adaptive_ica, COLS, 1, 1, 1e-10);
+    check_factored(&nce_adaptive_ica, 16, 1, 1, 1e-3);
+}
+
+static void a_large_curvature_is_inverted(void **state)
+{
+    (void)state;
+    const size_t m = 210;
+    for (size_t rows = m - 1; rows < 3 * m; rows += m) {
+        const double *root = new_normals(m * rows, 1);
+        double *hessian = new_doubles(m * m), *inverse = new_doubles(m * m),
+               *product = new_doubles(m * m);
+        nce_curvature curvature;
+        assert_ok(nce_curvature_new(context, m, &curvature));
+        nce_multiply_bt(hessian, root, root, m, rows, m);
+        memcpy(curvature.matrix, hessian, m * m * sizeof *hessian);
+        assert_ok(nce_curvature_factor_quickly(context, &curvature));
+        assert_int_equal(curvature.rank, nce_min(m, rows));
+        assert_ok(nce_curvature_inverse(context, &curvature, inverse));
+        nce_multiply(product, inverse, hessian, m, m, m);
+        for (size_t t = 0; rows >= m && t < m * m; t++)
+            assert_close(product[t], t % (m + 1) == 0, 1e-12);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(the_catalogue),         TEST(formulas_with_every_operation),
         TEST(formulas_with_indices), TEST(a_function),
         TEST(score_matching),        TEST(masses_in_closed_form),
-        TEST(the_multinomial_loss),  TEST(newton_leaves_nothing_on_the_stack)};
+        TEST(the_multinomial_loss),  TEST(newton_leaves_nothing_on_the_stack),
+        TEST(factored_scores),       TEST(a_large_curvature_is_inverted)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

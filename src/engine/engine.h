@@ -39,6 +39,9 @@ typedef struct nce_job {
     /* If not 0, the rows in each block and each chunk, for a few rows that take much work. Stored
      * rows need a multiple of NCE_LANES. */
     size_t grain;
+    /* If not 0, the rows in a block of stored columns, for products that gain by being deep. It is
+     * a multiple of NCE_LANES. */
+    size_t block_rows;
 } nce_job;
 
 /* Sets `sums` to the total over all sources. Its bytes do not depend on the threads or the ranks.

@@ -9,8 +9,10 @@ size_t nce_plan_block_rows(const nce_plan *self, const nce_source *source)
 {
     if (self->job->grain)
         return self->job->grain;
-    const bool chosen = self->stored_block_rows && source->values && source->layout == NCE_COLUMNS;
-    return chosen ? self->stored_block_rows : nce_source_block_rows(source);
+    const size_t rows = self->stored_block_rows || source->only_for_jobs ? self->stored_block_rows
+                                                                         : self->job->block_rows;
+    return rows && source->values && source->layout == NCE_COLUMNS ? rows
+                                                                   : nce_source_block_rows(source);
 }
 
 size_t nce_plan_chunk_rows(const nce_plan *self, const nce_source *source)

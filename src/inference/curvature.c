@@ -1,9 +1,15 @@
 #include "inference/curvature.h"
 
 #include "core/linalg.h"
+#include "engine/large_product.h"
 
 #include <math.h>
 #include <string.h>
+
+/* From this size on, eigenvectors cost more than the rows; but a damping needs them, unless the
+ * eigenvalues' harmonic mean is over that. */
+enum { LARGE = 200 };
+static const double EVEN = 1e-2;
 
 /* The eigenvalue below which rounding may be all there is. */
 static double flat(const nce_curvature *self)
@@ -26,7 +32,7 @@ static void count_rank(nce_curvature *self)
         self->rank++;
 }
 
-nce_status nce_curvature_factor(nce_context *context, nce_curvature *self)
+static void scale_to_unit_diagonal(nce_curvature *self)
 {
     const size_t size = self->size;
     double *hessian = self->matrix;
@@ -38,7 +44,40 @@ nce_status nce_curvature_factor(nce_context *context, nce_curvature *self)
     for (size_t i = 0; i < size; i++)
         for (size_t j = 0; j < size; j++)
             hessian[i * size + j] *= self->scales[i] * self->scales[j];
-    NCE_TRY(nce_eigen(context, hessian, size, self->values));
+}
+
+nce_status nce_curvature_factor(nce_context *context, nce_curvature *self)
+{
+    scale_to_unit_diagonal(self);
+    NCE_TRY(nce_eigen(context, self->matrix, self->size, self->values));
+    count_rank(self);
+    return NCE_OK;
+}
+
+/* With H = L Lᵀ, the rows of L⁻¹ are conjugate. Each gets the value 1 / trace(H⁻¹), which is under
+ * the least eigenvalue, so that a damping shortens steps no later than it would with eigenvectors.
+ */
+nce_status nce_curvature_factor_quickly(nce_context *context, nce_curvature *self)
+{
+    const size_t n = self->size;
+    if (n < LARGE)
+        return nce_curvature_factor(context, self);
+    nce_allocation *mark = nce_memory_mark(context);
+    double *root, least = 0;
+    NCE_NEW(context, root, n * n);
+    scale_to_unit_diagonal(self);
+    if (nce_cholesky(memcpy(root, self->matrix, n * n * sizeof *root), n, 0) == n) {
+        nce_invert_lower(root, n);
+        least = 1 / nce_dot(root, root, n * n);
+    }
+    const bool is_even = least * (double)n > EVEN;
+    if (is_even) {
+        nce_scale(memcpy(self->matrix, root, n * n * sizeof *root), sqrt(least), n * n);
+        for (size_t i = 0; i < n; i++)
+            self->values[i] = least;
+    }
+    nce_memory_release(context, mark);
+    NCE_TRY(is_even ? NCE_OK : nce_eigen(context, self->matrix, n, self->values));
     count_rank(self);
     return NCE_OK;
 }
@@ -108,14 +147,17 @@ nce_status nce_curvature_inverse(nce_context *context, const nce_curvature *self
     NCE_NEW(context, root, n * n);
     for (size_t i = 0; i < self->rank; i++)
         for (size_t j = 0; j < n; j++)
-            root[i * n + j] = self->matrix[i * n + j] * self->scales[j] / sqrt(self->values[i]);
-    nce_multiply_at(inverse, root, root, n, n, n);
+            root[j * n + i] = self->matrix[i * n + j] * self->scales[j] / sqrt(self->values[i]);
+    NCE_TRY(nce_large_product(context, (nce_product){n, n, n, root, root, inverse, n, n, n}, true));
+    nce_mirror_lower(inverse, n);
     return NCE_OK;
 }
 
 bool nce_curvature_is_unidentified(const nce_curvature *self, const double *weights)
 {
     double flat_part = 0, total = 0;
+    if (self->rank == self->size)
+        return false;
     for (size_t j = 0; j < self->size; j++)
         total += pow(self->is_rescaled ? along(self, j, weights) : self->scales[j] * weights[j], 2);
     for (size_t i = self->rank; i < self->size; i++)

@@ -15,6 +15,9 @@ typedef struct nce_curvature {
 nce_status nce_curvature_new(nce_context *context, size_t size, nce_curvature *self);
 /* Call it after each time that H is written to `matrix`. */
 nce_status nce_curvature_factor(nce_context *context, nce_curvature *self);
+/* The same, but a large H that is well conditioned gets conjugate directions, by Cholesky's method,
+ * whose values only bound the eigenvalues from below. */
+nce_status nce_curvature_factor_quickly(nce_context *context, nce_curvature *self);
 /* Sums of products lose the curvature that is under 10⁻¹⁴ of the largest, as tight data have. For a
  * second pass, the first gives a basis in which H is near the identity, and the second takes that
  * H. */

@@ -2,6 +2,7 @@
 
 #include "core/linalg.h"
 #include "engine/large_product.h"
+#include "inference/factored.h"
 #include "inference/leverages.h"
 
 #include <math.h>
@@ -125,6 +126,27 @@ static void root_block(const void *arguments, const nce_block *block, double *su
         block->kernels->multiply(rows.scores + j * n, rows.scores + j * n, rows.second, n);
 }
 
+/* Each of the likelihood's data has its weight times minus its scores as its gradient. */
+static bool is_factored(const nce_objective *objective, const nce_source *source)
+{
+    return objective->estimator == &nce_likelihood && source->is_data && !objective->basis &&
+           nce_has_factored_scores(objective->model);
+}
+
+/* A posterior sums to 1, so a component's own square of H is minus those between it and the rest.
+ */
+static nce_status find_factored_curvature(nce_context *context, const nce_objective *objective,
+                                          double *hessian)
+{
+    const size_t m = objective->model->size, width = m / nce_mixture_count(objective->model);
+    NCE_TRY(nce_factored_gram(context, objective->model, objective->sources, true, hessian));
+    for (size_t i = 0; i < m; i++)
+        for (size_t at = 0, own = i / width * width; at < m; at += width)
+            if (at != own)
+                nce_add_scaled(hessian + i * m + own, -1, hessian + i * m + at, width);
+    return NCE_OK;
+}
+
 /* The likelihood's data add no curvature to one component that is linear in θ. */
 static nce_status sum_curvatures(nce_context *context, const nce_objective *objective,
                                  double *hessian)
@@ -136,6 +158,8 @@ static nce_status sum_curvatures(nce_context *context, const nce_objective *obje
                                   (is_linear && objective->estimator == &nce_likelihood));
     const nce_source *sources = objective->sources + skips;
     const size_t count = objective->count - skips;
+    if (k > 1 && count == 1 && is_factored(objective, sources))
+        return find_factored_curvature(context, objective, hessian);
     nce_job job = {hessian_block, objective, m * m, scratch_for(model)};
     if (!part->family->information &&
         !(is_linear && count && takes_batches(objective, sources + count - 1)))
@@ -243,6 +267,34 @@ static void variance_block(const void *arguments, const nce_block *block, double
     }
 }
 
+/* What that job gives WITH_PRODUCTS. A component's posterior is the score of its c. */
+static nce_status sum_factored(nce_context *context, const spreading *self,
+                               const nce_source *source, double *sums)
+{
+    const nce_model *model = self->objective->model;
+    const size_t m = model->size, side = self->side, width = m / nce_mixture_count(model);
+    double *gram, *products = sums + count_totals(self);
+    if (side == m)
+        gram = products;
+    else
+        NCE_NEW(context, gram, m * m);
+    NCE_TRY(nce_factored_gram(context, model, source, false, gram));
+    for (size_t c = 0; c < m / width; c++) {
+        const double *own = gram + ((c + 1) * width - 1) * m;
+        nce_add_scaled(sums, -1, own, m);
+        if (side == m)
+            return NCE_OK;
+        double *totals = memcpy(sums + (1 + c) * side, own, m * sizeof *own);
+        for (size_t other = 0; other < side - m; other++)
+            sums[m + c] += totals[m + other] = products[(m + c) * side + m + other] =
+                own[(other + 1) * width - 1];
+        nce_add_scaled(products + (m + c) * side, -1, own, m);
+    }
+    for (size_t j = 0; j < m; j++)
+        memcpy(products + j * side, gram + j * m, m * sizeof *gram);
+    return NCE_OK;
+}
+
 /* With scores s, the posterior r_c has the derivative (s within component c) − r_c s. */
 static void find_slopes(const double *totals, size_t m, size_t k, double mass,
                         double *weight_jacobian)
@@ -287,15 +339,17 @@ static nce_status add_variance(nce_context *context, spreading pass, const nce_s
 {
     const size_t side = pass.side, m = pass.objective->model->size, totals = count_totals(&pass);
     const double mass = nce_total_weight(source, 1);
-    const bool stored = grouping.groups || grouping.is_weighted_sample ||
+    const bool factored = is_factored(pass.objective, source),
+               stored = grouping.groups || grouping.is_weighted_sample ||
                         (grouping.leverages && grouping.leverages->unit_count) ||
-                        takes_batches(pass.objective, source);
+                        (!factored && takes_batches(pass.objective, source));
     const nce_job job = {variance_block, &pass, totals + (stored ? 0 : side * side),
                          scratch_for(pass.objective->model)};
     double *sums;
     NCE_NEW(context, sums, job.sums);
     pass.output = stored ? ONLY_TOTALS : WITH_PRODUCTS;
-    NCE_TRY(nce_run(context, &job, source, 1, sums));
+    NCE_TRY(factored && !stored ? sum_factored(context, &pass, source, sums)
+                                : nce_run(context, &job, source, 1, sums));
     find_slopes(sums + side, m, side - m, mass, weight_jacobian);
     nce_scale(sums, 1 / mass, side);
     pass.mean = sums;

@@ -159,7 +159,8 @@ static nce_status find_curvature(nce_context *context, const descent *self, nce_
     const bool held = hold_at_bounds(self, m, curvature->matrix);
     if (self->held)
         return nce_factor_within(context, self->held, self->theta, self->sums + 1, curvature);
-    NCE_TRY(nce_curvature_factor(context, curvature));
+    NCE_TRY(held ? nce_curvature_factor(context, curvature)
+                 : nce_curvature_factor_quickly(context, curvature));
     if (held || !self->is_convex || (objective.ridge && *objective.ridge > 0) ||
         !nce_curvature_needs_rescaling(curvature))
         return NCE_OK;

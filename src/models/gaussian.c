@@ -71,6 +71,15 @@ static product next_product(product p, size_t d)
     return p.b < p.a ? (product){p.a, p.b + 1} : (product){p.a + 1, 0};
 }
 
+static void list_columns(const nce_model *self, size_t *columns)
+{
+    product p = {0, self->cols};
+    for (size_t i = 0; i < self->size; i++, p = next_product(p, self->cols)) {
+        *columns++ = p.a;
+        *columns++ = p.b;
+    }
+}
+
 static double centre_of(const double *normal, size_t d, size_t a)
 {
     return a < d ? normal[a] : 1;
@@ -153,6 +162,7 @@ const nce_family nce_gaussian = {
     .forward = nce_quadratic_forward,
     .gradient = nce_quadratic_gradient,
     .scores = nce_quadratic_scores,
+    .list_columns = list_columns,
     .exact = exact,
     .draw = draw,
     .moments = moments,

@@ -83,6 +83,27 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
     }
 }
 
+/* They are the slopes and the centred rows. */
+static void factors(const nce_model *self, const nce_block *block, double *work, double *out)
+{
+    const size_t n = block->padded, slopes = self->definition.units * n;
+    forward(self, block, work, out);
+    memcpy(out, work, slopes * sizeof *out);
+    for (size_t i = 0; i < n; i++)
+        out[slopes + i] = 1;
+    memcpy(out + slopes + n, work + slopes, self->cols * n * sizeof *out);
+}
+
+static void combine_factors(const nce_model *self, const double *products, double *scores)
+{
+    const size_t d = self->cols, count = self->definition.units;
+    memset(scores + count * d, 0, d * sizeof *scores);
+    for (size_t i = 0; i < count; i++, products += d + 1) {
+        memcpy(scores + i * d, products, d * sizeof *scores);
+        nce_add_scaled(scores + count * d, -products[d], self->theta + i * d, d);
+    }
+}
+
 static void gradient_in_x(const nce_model *self, const nce_block *block, double *work, double *out)
 {
     forward(self, block, work, out);
@@ -142,13 +163,16 @@ static void add_bend(const nce_model *self, const double *mixing, size_t i, doub
 static void moments(const nce_model *self, double *sampler, double *mean, double *covariance)
 {
     const size_t d = self->cols, m = self->size;
-    for (size_t p = 0; p < m; p++) {
+    for (size_t p = 0; p < m; p++)
         mean[p] = p < d * d ? -sampler[p] : 0;
-        for (size_t q = 0; covariance && q <= p; q++)
-            covariance[p * m + q] =
-                p < d * d ? sampler[q / d * d + p % d] * sampler[p / d * d + q % d] : 0;
-    }
-    for (size_t i = 0; covariance && i < d; i++)
+    if (!covariance)
+        return;
+    memset(covariance, 0, m * m * sizeof *covariance);
+    for (size_t p = 0; p < d * d; p++)
+        for (size_t u = 0; u <= p / d; u++)
+            nce_add_scaled(covariance + p * m + u * d, sampler[u * d + p % d], sampler + p / d * d,
+                           u < p / d ? d : p % d + 1);
+    for (size_t i = 0; i < d; i++)
         add_bend(self, sampler, i, covariance);
 }
 
@@ -179,6 +203,8 @@ const nce_family nce_adaptive_ica = {
     .forward = forward,
     .gradient = gradient,
     .scores = scores,
+    .factors = factors,
+    .combine_factors = combine_factors,
     .gradient_in_x = gradient_in_x,
     .exact = exact,
     .draw = draw,

@@ -66,6 +66,15 @@ typedef struct nce_family {
      * row's second derivatives in θ, as the vectors of a lower triangle. */
     void (*value)(const nce_model *self, const nce_block *block, double *work, double *out);
     void (*second_scores)(const nce_model *self, const nce_block *block, double *work, double *out);
+    /* Optional, for one set whose scores are combinations of products u_i v_a. The first needs no
+     * `forward`. It gives `units` vectors u, a vector of ones, and `cols` vectors v. The second
+     * takes a number for each product, with a last u and a last v of 1, and gives one for each
+     * score. */
+    void (*factors)(const nce_model *self, const nce_block *block, double *work, double *out);
+    void (*combine_factors)(const nce_model *self, const double *products, double *scores);
+    /* Optional, if the scores are the columns and all products of two: gives each score's two
+     * columns, where `cols` stands for 1. */
+    void (*list_columns)(const nce_model *self, size_t *columns);
     /* Optional: gives ∂ log p̃/∂x of one set, as `cols` vectors. It needs no `forward`. */
     void (*gradient_in_x)(const nce_model *self, const nce_block *block, double *work, double *out);
 
