@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import logsumexp
-from support import estimates, read_csv, refusal, report, run, save, save_csv, shared
+from support import (
+    estimates,
+    read_csv,
+    refusal,
+    report,
+    run,
+    save,
+    save_csv,
+    shared,
+    standard_errors,
+)
 
 
 def gaussian(values, rows):
@@ -102,3 +112,44 @@ def test_posteriors_are_the_same_bytes_after_saving(rng):
     assert ours[:, 0] == pytest.approx(logsumexp(terms, 0), abs=0.02)
     assert ours[:, 2] == pytest.approx(np.exp(terms[0] - logsumexp(terms, 0)), abs=0.01)
     assert result["estimated_errors"] == pytest.approx(ours[:, 2:].min(1).sum())
+
+
+def test_the_errors_of_gaussians_are_the_sandwich_by_differences(rng):
+    x = rng.standard_t(12, (750, 2)) + np.repeat([[0, 0], [4, 0], [0, 12]], [350, 250, 150], 0)
+    parts = report("fit", save("x.npy", x), "--model=gaussian", "-k3")["components"]
+    weights = np.array([part["weight"] for part in parts])
+    best = np.concatenate([*map(estimates, parts), weights[:2]])
+
+    def log_densities(values):
+        shares = [*values[15:], 1 - values[15:].sum()]
+        terms = [gaussian(own, x)[0] for own in values[:15].reshape(3, 5)]
+        return logsumexp(np.log(shares)[:, None] + terms, 0)
+
+    def slopes(function, values):
+        return (
+            np.array([function(values + h) - function(values - h) for h in 1e-4 * np.eye(17)])
+            / 2e-4
+        )
+
+    hessian = slopes(lambda values: slopes(log_densities, values).sum(1), best)
+    errors = np.linalg.norm(np.linalg.solve(hessian, slopes(log_densities, best)), axis=1)
+    found = np.concatenate([standard_errors(part) for part in parts])
+    np.testing.assert_allclose(found, errors[:15], rtol=1e-3)
+
+
+def test_starts_that_end_early_leave_the_best_fit(rng):
+    labels = rng.choice(6, 6000, p=[0.4, 0.3, 0.1, 0.1, 0.05, 0.05])
+    x = rng.normal(0, 8, (6, 4))[labels] + rng.normal(size=(6000, 4))
+    terms = [
+        np.log(len(own) / len(x))
+        + stats.multivariate_normal(own.mean(0), np.cov(own.T, ddof=0)).logpdf(x)
+        for own in (x[labels == c] for c in range(6))
+    ]
+    result = report("fit", save("x.npy", x), "--model=gaussian", "-k6")
+    assert result["log_likelihood"] > logsumexp(terms, 0).sum() - 1e-4
+
+
+@pytest.mark.parametrize("shape", [(60, 1), (272, 2), (1000, 15)])
+def test_needless_noise_for_many_components_is_refused_at_once(rng, shape):
+    words = ["fit", save("x.npy", rng.normal(size=shape)), "--model=gaussian", "-k50", "--nu=1e5"]
+    assert "too many for" in run(*words, status=2, timeout=20).stderr

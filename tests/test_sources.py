@@ -106,3 +106,16 @@ def test_mixed_sources_do_as_well_as_picard(rng, kinds):
         theirs.append(leak(rotation @ whitening, mixing))
     print(f"{kinds}: {np.mean(ours) / np.mean(theirs):.2f} times Picard's error")
     assert np.mean(ours) <= np.mean(theirs)
+
+
+@pytest.mark.parametrize("cols", [3, 18])
+def test_the_log_likelihood_is_that_of_the_estimates(rng, cols):
+    x = rng.laplace(size=(3000, cols)) @ rng.normal(size=(cols, cols)) + 3
+    result = report("fit", save("x.npy", x), "--model=ica")
+    assert result["source_densities"] == ["laplace"] * cols
+    values = estimates(result)
+    unmixing = values[:-cols].reshape(cols, cols)
+    densities = stats.laplace.logpdf((x - values[-cols:]) @ unmixing.T, scale=0.5**0.5)
+    assert result["log_likelihood"] == pytest.approx(
+        densities.sum() + len(x) * np.linalg.slogdet(unmixing)[1], abs=1e-4
+    )

@@ -12,6 +12,9 @@
 
 enum { PILOT_ROWS = 4000, PILOT_STREAM = 1000, FAR_ROWS = 5000, FOLDS = 5 };
 static const double LEAST_SHARE = 0.05, MOST_VALUES = 1e9;
+/* Beyond this ratio, good noise moves an estimate by under 1% of its error. It is allowed while one
+ * Hessian takes at most so many operations. */
+static const double AMPLE_RATIO = 1e4, MOST_SPARE_WORK = 1e11;
 
 nce_noise_scope nce_noise_scope_of(const nce_density *density, size_t k)
 {
@@ -52,6 +55,19 @@ static double useful_rows(nce_noise_scope scope, const nce_source *data)
     const double wanted = fmax(1e5, fmax(scope.shared ? 2000 : 500, 20 * parameters) * rows);
     const double cap = fmin(2e6, 2e8 / parameters);
     return fmin(wanted, fmax(fmax(cap, 5 * (double)data->rows), fmin(5 * rows, 10 * cap)));
+}
+
+static nce_status check_ratio(nce_context *context, const nce_noise_plan *plan,
+                              const nce_source *data)
+{
+    const double rows = plan->ratio * nce_total_weight(data, 1), m = (double)plan->scope.parameters;
+    if (plan->ratio <= AMPLE_RATIO || rows * m * m <= MOST_SPARE_WORK)
+        return NCE_OK;
+    return NCE_FAIL(
+        context, NCE_ERROR_USAGE,
+        "that noise ratio gives %.3g rows, which is too many for %.0f parameters. Leave "
+        "out --nu for as many as are useful",
+        rows, m);
 }
 
 /* The paper's second noise: an ICA model from a first fit against Gaussian noise. */
@@ -238,6 +254,7 @@ nce_status nce_contrast_new(nce_context *context, const nce_method *method,
         self->sources[1] = *plan->rows;
         NCE_TRY(use_given_rows(context, &density->space, self->sources));
     } else if (noises) {
+        NCE_TRY(check_ratio(context, plan, data));
         NCE_TRY(nce_context_progress(context, "learning the noise", 0));
         NCE_TRY(draw_noise(context, density, data, plan, folds, self));
         if (density->component.family->hides_modes && !density->space.inside)

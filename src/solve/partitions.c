@@ -6,41 +6,44 @@
 #include "stats/kmeans.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { BY_KMEANS, BY_NEAREST_ROW, BY_DIRECTION, BY_DISTANCE, KINDS };
 
 typedef struct labelling {
     nce_source points;
     size_t k;
-    double *places, *scores, *row; /* k points, a number for each row, and room for one */
+    double *places, *scores, *gaps; /* k points, and two numbers for each row */
     size_t *order;
 } labelling;
 
-static double distance(const labelling *self, size_t row, const double *place)
+static void find_distances(const labelling *self, const double *place, double *restrict squares)
 {
-    nce_source_row(&self->points, row, self->row);
-    nce_add_scaled(self->row, -1, place, self->points.cols);
-    return nce_dot(self->row, self->row, self->points.cols);
+    memset(squares, 0, self->points.rows * sizeof *squares);
+    for (size_t j = 0; j < self->points.cols; j++) {
+        const double *column = nce_source_column(&self->points, j), own = place[j];
+        for (size_t i = 0; i < self->points.rows; i++)
+            squares[i] += (column[i] - own) * (column[i] - own);
+    }
 }
 
 static void label_by_nearest(const labelling *self, size_t *labels)
 {
-    for (size_t c = 0; c < self->k; c++)
-        for (size_t i = 0; i < self->points.rows; i++) {
-            const double gap = distance(self, i, self->places + c * self->points.cols);
-            if (c == 0 || gap < self->scores[i]) {
-                self->scores[i] = gap;
+    for (size_t c = 0; c < self->k; c++) {
+        find_distances(self, self->places + c * self->points.cols, self->gaps);
+        for (size_t i = 0; i < self->points.rows; i++)
+            if (c == 0 || self->gaps[i] < self->scores[i]) {
+                self->scores[i] = self->gaps[i];
                 labels[i] = c;
             }
-        }
+    }
 }
 
 /* Cuts the rows, in order of their distance from the first place, into groups of random sizes. */
 static void label_by_rank(const labelling *self, nce_random *random, size_t *labels)
 {
     const size_t rows = self->points.rows;
-    for (size_t i = 0; i < rows; i++)
-        self->scores[i] = distance(self, i, self->places);
+    find_distances(self, self->places, self->scores);
     nce_order_descending(self->scores, rows, self->order);
     for (size_t c = 0, i = 0; c < self->k; c++) {
         const double cut = ((double)c + 0.6 + 0.8 * nce_random_uniform(random)) / (double)self->k;
@@ -80,7 +83,7 @@ nce_status nce_partition(nce_context *context, const nce_space *space, const nce
 
     NCE_NEW(context, state.places, k * coding.width);
     NCE_NEW(context, state.scores, rows);
-    NCE_NEW(context, state.row, coding.width);
+    NCE_NEW(context, state.gaps, rows);
     NCE_NEW(context, state.order, rows);
     NCE_TRY(
         nce_kmeans_fit(context, &state.points, k, (starts + KINDS - 1) / KINDS, false, &kmeans));

@@ -10,6 +10,10 @@ enum { MOST_FINALISTS = 3, MOST_TRIED = 8, HESSIANS = 4, MOST_ROUNDS = 15 };
 /* In nats: the same minimum, about the same, and too close to call on a little noise. */
 static const double SAME = 0.02, ALIKE = 0.5, CLOSE = 2;
 static const double FAR = 10; /* times a start value */
+/* Steps crawl along kinks. With many parameters they end when the rest is worth about this many
+ * nats for each, which is a few hundredths of a standard error. */
+enum { MANY_KINKED = 300 };
+static const double KINKED_PRECISION = 1e-4;
 static const nce_stopping ROUGH = {0.1, 0.1, 300}, FINE = {1e-3, 1e-3, 3000};
 
 /* What the small components of a mixture cost in the choice among its minima: a few rows that
@@ -92,6 +96,26 @@ static double tolerance(const nce_problem *problem, const nce_model *mixture)
                            : NCE_CONVERGED;
 }
 
+/* Steps along kinks end with the mass a little off. That costs the loss nothing, but it would move
+ * the log-likelihood at first order. */
+static nce_status settle_mass(nce_context *context, const nce_problem *problem,
+                              nce_solution *solution)
+{
+    const nce_objective *objective = &solution->objective;
+    double *theta = solution->minimum.theta, mass = 0;
+    if (objective->model->kinked && objective->normalizer.kind == NCE_EXACT_Z) {
+        const double rows = nce_total_weight(objective->sources, 1);
+        NCE_TRY(nce_add_normalizer(context, objective->normalizer, objective->model, theta, &mass,
+                                   NULL, NULL));
+        if (isfinite(log(mass))) {
+            nce_shift_normalizers(&problem->density->component, theta, problem->k,
+                                  log(rows / mass));
+            solution->minimum.loss += rows - mass - rows * log(rows / mass);
+        }
+    }
+    return nce_add_up(context, problem, solution);
+}
+
 /* A far row that sits on a kink leaves a larger gradient, worth up to about a nat for each column.
  * That is a minimum all the same if L-BFGS, which can follow a kink, gains little. */
 static nce_status judge_convergence(nce_context *context, const nce_problem *problem,
@@ -107,7 +131,7 @@ static nce_status judge_convergence(nce_context *context, const nce_problem *pro
     NCE_TRY(nce_objective_minimize(context, objective, solution->minimum.theta, 1, FINE,
                                    &solution->minimum));
     solution->converged = before - solution->minimum.loss < ALIKE;
-    return nce_add_up(context, problem, solution);
+    return settle_mass(context, problem, solution);
 }
 
 nce_status nce_refine(nce_context *context, const nce_problem *problem, nce_solution *solution)
@@ -129,28 +153,49 @@ nce_status nce_refine(nce_context *context, const nce_problem *problem, nce_solu
             NCE_TRY(nce_objective_minimize(context, objective, solution->minimum.theta, 1,
                                            problem->settings.rough ? ROUGH : FINE,
                                            &solution->minimum));
-        NCE_TRY(nce_add_up(context, problem, solution));
+        NCE_TRY(settle_mass(context, problem, solution));
     }
     return judge_convergence(context, problem, solution);
 }
 
-/* Adds each start's penalty to its value, and negates that, for sorting. Of equal minima, the one
- * with the signs of the user's start comes first. */
-static nce_status score_starts(nce_context *context, const nce_problem *problem,
-                               nce_solution *solution, double *theta, double *values)
+/* A score is minus a start's loss and its penalty. That takes a pass over all rows, so it is found
+ * only for a start that would lead without it, and shared with those at the same minimum. */
+typedef struct ranking {
+    double *theta, *values, *scores;
+    bool *is_scored;
+    size_t *order;
+} ranking;
+
+/* Of equal minima, the one with the signs of the user's start comes first. */
+static void begin_ranking(const nce_problem *problem, const nce_solution *solution, ranking self)
 {
     const nce_parameters *given = &problem->density->component.definition.parameters;
     for (size_t s = 0; s < solution->starts; s++) {
-        solution->minimum.theta = theta + s * solution->objective.model->size;
-        if (problem->k > 1 && isfinite(values[s])) {
-            NCE_TRY(nce_add_up(context, problem, solution));
-            values[s] += smallness_penalty(problem, &solution->totals);
-        }
+        const double *theta = self.theta + s * solution->objective.model->size;
         for (size_t j = 0; problem->k == 1 && j < given->count; j++)
-            values[s] += solution->minimum.theta[j] * given->start[j] < 0 ? ALIKE / 2 : 0;
-        values[s] = isfinite(values[s]) ? -values[s] : -INFINITY;
+            self.values[s] += theta[j] * given->start[j] < 0 ? ALIKE / 2 : 0;
+        self.scores[s] = isfinite(self.values[s]) ? -self.values[s] : -INFINITY;
+        self.is_scored[s] = problem->k == 1 || !isfinite(self.values[s]);
     }
-    solution->minimum.theta = NULL;
+    nce_order_descending(self.scores, solution->starts, self.order);
+}
+
+/* Settles which start has that place in the order, unless its score is under `least`. */
+static nce_status rank(nce_context *context, const nce_problem *problem, nce_solution trial,
+                       ranking self, size_t place, double least)
+{
+    for (size_t own; own = self.order[place], !self.is_scored[own] && self.scores[own] >= least;) {
+        trial.minimum.theta = self.theta + own * trial.objective.model->size;
+        NCE_TRY(nce_add_up(context, problem, &trial));
+        const double penalty = smallness_penalty(problem, &trial.totals);
+        for (size_t s = 0; s < trial.starts; s++)
+            if (!self.is_scored[s] && fabs(self.values[s] - self.values[own]) < SAME &&
+                (s == own || isfinite(penalty))) {
+                self.scores[s] -= penalty;
+                self.is_scored[s] = true;
+            }
+        nce_order_descending(self.scores, trial.starts, self.order);
+    }
     return NCE_OK;
 }
 
@@ -185,8 +230,8 @@ static nce_status return_from_limits(nce_context *context, const nce_problem *pr
     return NCE_OK;
 }
 
-static nce_status refine_best(nce_context *context, const nce_problem *problem, double *theta,
-                              const double *scores, const size_t *order, nce_solution *best)
+static nce_status refine_best(nce_context *context, const nce_problem *problem, ranking starts,
+                              nce_solution *best)
 {
     const nce_model *part = &problem->density->component;
     const bool by_em = part->family->match,
@@ -196,18 +241,22 @@ static nce_status refine_best(nce_context *context, const nce_problem *problem, 
     double lowest = INFINITY, leading = NAN, last = INFINITY;
     for (size_t i = 0, tried = 0, sound = 0;
          i < best->starts && tried < MOST_TRIED && sound < finalists; i++) {
-        const double score = scores[order[i]];
-        if (isinf(score) || (score < leading - CLOSE && !is_cut))
+        const double least = is_cut || isnan(leading) ? -INFINITY : leading - CLOSE;
+        NCE_TRY(rank(context, problem, *best, starts, i, least));
+        const size_t own = starts.order[i];
+        const double score = starts.scores[own];
+        if (isinf(score) || score < least)
             break;
         if (score > last - (best->objective.model->kinked ? ALIKE : SAME))
             continue;
         nce_solution trial = *best;
-        trial.minimum.theta = theta + order[i] * best->objective.model->size;
+        trial.minimum.theta = starts.theta + own * best->objective.model->size;
         trial.curvature = spare;
         if (problem->k == 1 && !part->convex && !nce_is_built_in(part)) {
             NCE_TRY(return_from_limits(context, problem, &trial));
             NCE_TRY(nce_tidy(context, problem, &trial.objective, trial.minimum.theta));
         }
+        NCE_TRY(nce_extend_start(context, problem, trial.minimum.theta));
         NCE_TRY(nce_refine(context, problem, &trial));
         spare = trial.curvature;
         const double value = trial.minimum.loss +
@@ -224,7 +273,8 @@ static nce_status refine_best(nce_context *context, const nce_problem *problem, 
         leading = isnan(leading) ? score : leading;
         best->agreeing = 0;
         for (size_t s = 0; s < best->starts; s++)
-            best->agreeing += fabs(scores[s] - score) < ALIKE;
+            best->agreeing +=
+                isfinite(starts.scores[s]) && fabs(starts.values[s] - starts.values[own]) < ALIKE;
     }
     return NCE_OK;
 }
@@ -241,19 +291,39 @@ static size_t count_starts(const nce_problem *problem)
     return k == 1 ? 5 : component->family->match ? 60 : 12;
 }
 
+static nce_status search(nce_context *context, const nce_problem *problem, nce_solution *solution)
+{
+    const nce_model *model = solution->objective.model;
+    ranking starts;
+    NCE_NEW(context, starts.theta, solution->starts * model->size);
+    NCE_NEW(context, starts.values, solution->starts);
+    NCE_NEW(context, starts.scores, solution->starts);
+    NCE_NEW(context, starts.is_scored, solution->starts);
+    NCE_NEW(context, starts.order, solution->starts);
+    NCE_TRY(nce_explore(context, problem, solution->objective, solution->starts, starts.theta,
+                        starts.values));
+    begin_ranking(problem, solution, starts);
+    solution->minimum.theta = NULL;
+    return refine_best(context, problem, starts, solution);
+}
+
+/* On a badly scaled loss, short steps are no sign of the end. So a fit that they have stopped too
+ * soon begins again. */
 nce_status nce_search(nce_context *context, const nce_problem *problem, nce_solution *solution)
 {
     solution->starts = count_starts(problem);
     NCE_TRY(nce_objective_of(context, problem, problem->k, solution->starts, &solution->objective));
     if (problem->k > problem->data->rows)
         return NCE_OK;
-    double *theta, *values;
-    size_t *order;
-    NCE_NEW(context, theta, solution->starts * solution->objective.model->size);
-    NCE_NEW(context, values, solution->starts);
-    NCE_NEW(context, order, solution->starts);
-    NCE_TRY(nce_explore(context, problem, solution->objective, solution->starts, theta, values));
-    NCE_TRY(score_starts(context, problem, solution, theta, values));
-    nce_order_descending(values, solution->starts, order);
-    return refine_best(context, problem, theta, values, order, solution);
+    const nce_model *model = solution->objective.model;
+    if (model->kinked && model->size > MANY_KINKED && problem->method->normalizer == NCE_EXACT_Z) {
+        nce_solution quick = *solution;
+        quick.objective.precision = KINKED_PRECISION * (double)model->size;
+        NCE_TRY(search(context, problem, &quick));
+        if (quick.converged) {
+            *solution = quick;
+            return NCE_OK;
+        }
+    }
+    return search(context, problem, solution);
 }

@@ -9,7 +9,9 @@
 #include <math.h>
 #include <string.h>
 
-static const double POOLED = 0.01;
+enum { QUORUM = 3, EXTENDING_STEPS = 8 };
+static const double POOLED = 0.01, EXTENDED = 1e-4; /* a share, and nats */
+static const double STEPS_LEFT = 10; /* times L-BFGS's decrement, for what is left along kinks */
 static const nce_stopping ROUGH = {1e-2, 1e-3, 600}, VERY_ROUGH = {0.3, 0.3, 100};
 
 /* Keeping a share of each noise changes ν, which comes to the same as a change in every c. */
@@ -31,23 +33,57 @@ static nce_status thin_noise(nce_context *context, const nce_problem *problem,
 }
 
 typedef struct exponential_family {
-    const nce_model *component;
+    nce_model component;
     double *spare, *blend;
     const double *pooled; /* if not NULL, the means of all rows, which keep a component off ties */
 } exponential_family;
 
 static void statistics(const void *family, const nce_block *block, double *out)
 {
-    const nce_model *component = ((const exponential_family *)family)->component;
+    const nce_model *component = &((const exponential_family *)family)->component;
     component->family->scores(component, block, NULL, out);
 }
 
 static double maximize(const void *family, const double *means, double *theta)
 {
     const exponential_family *self = family;
-    for (size_t j = 0; j < self->component->size; j++)
+    for (size_t j = 0; j < self->component.size; j++)
         self->blend[j] = means[j] + (self->pooled ? POOLED * (self->pooled[j] - means[j]) : 0);
-    return self->component->family->match(self->component, self->blend, theta, self->spare);
+    return self->component.family->match(&self->component, self->blend, theta, self->spare);
+}
+
+/* For one component; `family` is kept, not copied. */
+static nce_status new_em(nce_context *context, const nce_model *part, exponential_family *family,
+                         nce_em *em)
+{
+    *family = (exponential_family){*part};
+    family->component.sets = 1;
+    NCE_NEW(context, family->spare, nce_sampler_size(part));
+    NCE_NEW(context, family->blend, part->size);
+    *em = (nce_em){1, part->size + 1, family, statistics, maximize, 1e-6, 400};
+    return NCE_OK;
+}
+
+/* An iteration costs a tenth of a Hessian, and is all that components which lie apart need. */
+nce_status nce_extend_start(nce_context *context, const nce_problem *problem, double *theta)
+{
+    const nce_density *density = problem->density;
+    const nce_model *part = &density->component;
+    const nce_source *rows = problem->contrast->sources;
+    if (problem->k == 1 || !part->family->match || rows->rows <= NCE_START_ROWS ||
+        problem->method != &nce_methods[NCE_BY_CLOSED_FORM] || problem->ridge > 0 ||
+        density->limits.count)
+        return NCE_OK;
+    exponential_family family;
+    nce_em em;
+    NCE_TRY(new_em(context, part, &family, &em));
+    em.k = problem->k;
+    em.iterations = EXTENDING_STEPS;
+    em.settled = EXTENDED / nce_total_weight(rows, 1);
+    nce_shift_normalizers(part, theta, em.k, -density->coordinates.log_determinant);
+    NCE_TRY(nce_em_improve(context, &em, rows, theta));
+    nce_shift_normalizers(part, theta, em.k, density->coordinates.log_determinant);
+    return NCE_OK;
 }
 
 static nce_status start_by_em(nce_context *context, const nce_problem *problem, size_t starts,
@@ -55,12 +91,9 @@ static nce_status start_by_em(nce_context *context, const nce_problem *problem, 
 {
     const nce_model *part = &problem->density->component;
     const size_t k = problem->k;
-    nce_model component = *part;
-    component.sets = 1;
-    exponential_family family = {&component};
-    NCE_NEW(context, family.spare, nce_sampler_size(&component));
-    NCE_NEW(context, family.blend, part->size);
-    nce_em em = {1, part->size + 1, &family, statistics, maximize, 1e-6, 400};
+    exponential_family family;
+    nce_em em;
+    NCE_TRY(new_em(context, part, &family, &em));
     nce_source rows = *problem->contrast->sources;
     size_t *labels;
     nce_em_fits fits;
@@ -74,6 +107,7 @@ static nce_status start_by_em(nce_context *context, const nce_problem *problem, 
         NCE_TRY(
             nce_partition(context, &problem->density->space, problem->data, k, starts, &labels));
     }
+    em.quorum = QUORUM;
     NCE_TRY(nce_em_fit(context, &em, &rows, labels, starts, &fits));
     memcpy(theta, fits.natural, starts * k * em.width * sizeof *theta);
     nce_shift_normalizers(part, theta, starts * k, problem->density->coordinates.log_determinant);
@@ -159,7 +193,10 @@ nce_status nce_explore(nce_context *context, const nce_problem *problem, nce_obj
         NCE_TRY(start_by_fitting(context, problem, starts, &thin, share, theta));
     }
     nce_minimum minimum;
-    NCE_TRY(nce_objective_minimize(context, &thin, theta, starts, ROUGH, &minimum));
+    const double gain = thin.precision / STEPS_LEFT;
+    const nce_stopping stopping = {fmax(ROUGH.rough, gain), fmax(ROUGH.fine, gain),
+                                   ROUGH.evaluations};
+    NCE_TRY(nce_objective_minimize(context, &thin, theta, starts, stopping, &minimum));
     memcpy(values, minimum.values, starts * sizeof *values);
     nce_shift_normalizers(part, theta, components, log(share));
     return NCE_OK;

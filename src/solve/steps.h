@@ -96,6 +96,8 @@ nce_status nce_check_matrices(nce_context *context, const nce_solution *solution
 /* starts.c: gives each start a rough minimum and its value, or infinity. */
 nce_status nce_explore(nce_context *context, const nce_problem *problem, nce_objective thin,
                        size_t starts, double *theta, double *values);
+/* Takes a mixture that EM found on some of the rows a few iterations further, on all of them. */
+nce_status nce_extend_start(nce_context *context, const nce_problem *problem, double *theta);
 /* refine.c: refines the best of many starts. integrated.c: the same, where Z is integrated. */
 nce_step nce_search, nce_integrated_search;
 /* pilots.c: a quick fit against a noise; and one that is consistent at any width. */

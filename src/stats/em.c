@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+static const double FAR_AHEAD = 100; /* nats */
+
 /* Gives the terms of `starts` mixtures, and returns the statistics, which are kept in `work`. */
 static nce_block expand(const nce_em *self, const double *natural, size_t starts,
                         const nce_block *block, double *work, double *terms)
@@ -74,19 +76,35 @@ static bool maximize(const nce_em *self, const double *totals, double mass, doub
     return true;
 }
 
-static void advance(pass *self, const double *sums, double mass, nce_em_fits *fits)
+/* The highest log-likelihood that a quorum of starts has settled at or above. */
+static double find_lead(const nce_em *self, const nce_em_fits *fits, size_t starts)
+{
+    double lead = -INFINITY;
+    for (size_t s = 0; self->quorum && s < starts; s++) {
+        size_t ahead = 0;
+        for (size_t t = 0; fits->converged[s] && t < starts; t++)
+            ahead += fits->converged[t] && fits->log_likelihood[t] >= fits->log_likelihood[s];
+        lead = ahead >= self->quorum ? fmax(lead, fits->log_likelihood[s]) : lead;
+    }
+    return lead;
+}
+
+static void advance(pass *self, const double *sums, double mass, double lead, size_t steps_left,
+                    nce_em_fits *fits)
 {
     const size_t size = self->em->k * self->em->width;
     size_t active = 0;
     for (size_t a = 0; a < self->active; a++) {
         const size_t s = self->starts[a];
         double *likelihood = &fits->log_likelihood[s], *natural = fits->natural + s * size;
-        fits->converged[s] = !self->labels && sums[a] - *likelihood < self->em->settled * mass;
+        const double gain = self->labels ? INFINITY : sums[a] - *likelihood;
+        const bool is_beaten = sums[a] + (double)steps_left * gain < lead - FAR_AHEAD;
+        fits->converged[s] = gain < self->em->settled * mass;
         *likelihood = self->labels ? -INFINITY : sums[a];
         if (!maximize(self->em, sums + self->active + a * size, mass, fits->means + s * size,
                       natural)) {
             *likelihood = -INFINITY;
-        } else if (!fits->converged[s]) {
+        } else if (!fits->converged[s] && !is_beaten) {
             memcpy(self->natural + active * size, natural, size * sizeof *natural);
             self->starts[active++] = s;
         }
@@ -95,8 +113,10 @@ static void advance(pass *self, const double *sums, double mass, nce_em_fits *fi
     self->labels = NULL;
 }
 
-nce_status nce_em_fit(nce_context *context, const nce_em *self, const nce_source *source,
-                      const size_t *labels, size_t starts, nce_em_fits *fits)
+/* From the labels, or else from `natural`. */
+static nce_status iterate(nce_context *context, const nce_em *self, const nce_source *source,
+                          const size_t *labels, const double *natural, size_t starts,
+                          nce_em_fits *fits)
 {
     const size_t size = self->k * self->width;
     pass run = {self, starts, .labels = labels};
@@ -108,15 +128,38 @@ nce_status nce_em_fit(nce_context *context, const nce_em *self, const nce_source
     NCE_NEW(context, run.starts, starts);
     NCE_NEW(context, run.natural, starts * size);
     NCE_NEW(context, sums, starts * (size + 1));
-    for (size_t s = 0; s < starts; s++)
+    for (size_t s = 0; s < starts; s++) {
         run.starts[s] = s;
+        fits->log_likelihood[s] = -INFINITY;
+    }
+    if (natural)
+        memcpy(run.natural, natural, starts * size * sizeof *natural);
     const double mass = nce_total_weight(source, 1);
     for (size_t iteration = 0; run.active && iteration < self->iterations; iteration++) {
         const nce_job job = {expect_block, &run, .sums = run.active * (size + 1),
                              .scratch = 2 + run.active * self->k + self->width};
         NCE_TRY(nce_run(context, &job, source, 1, sums));
-        advance(&run, sums, mass, fits);
+        advance(&run, sums, mass, find_lead(self, fits, starts), self->iterations - iteration,
+                fits);
     }
     fits->best = nce_argmax(fits->log_likelihood, starts);
+    return NCE_OK;
+}
+
+nce_status nce_em_fit(nce_context *context, const nce_em *self, const nce_source *source,
+                      const size_t *labels, size_t starts, nce_em_fits *fits)
+{
+    return iterate(context, self, source, labels, NULL, starts, fits);
+}
+
+nce_status nce_em_improve(nce_context *context, const nce_em *self, const nce_source *source,
+                          double *natural)
+{
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_em_fits fits;
+    NCE_TRY(iterate(context, self, source, NULL, natural, 1, &fits));
+    if (isfinite(*fits.log_likelihood))
+        memcpy(natural, fits.natural, self->k * self->width * sizeof *natural);
+    nce_memory_release(context, mark);
     return NCE_OK;
 }

@@ -14,6 +14,9 @@ typedef struct nce_em {
     double (*maximize)(const void *family, const double *means, double *natural);
     double settled; /* the gain at which to stop, in nats a row */
     size_t iterations;
+    /* If not 0, a start ends once so many have settled far ahead, where its present gain would not
+     * take it in all the iterations that are left. */
+    size_t quorum;
 } nce_em;
 
 typedef struct nce_em_fits {
@@ -27,6 +30,9 @@ typedef struct nce_em_fits {
 /* Advances all starts together. Each is a label for every row. */
 nce_status nce_em_fit(nce_context *context, const nce_em *self, const nce_source *source,
                       const size_t *labels, size_t starts, nce_em_fits *fits);
+/* Advances one mixture, but leaves it as it was if a component collapses. */
+nce_status nce_em_improve(nce_context *context, const nce_em *self, const nce_source *source,
+                          double *natural);
 /* The posterior (k vectors) and log density of a block. `work` holds `width` vectors. */
 void nce_em_posterior(const nce_em *self, const double *natural, const nce_block *block,
                       double *work, double *posterior, double *log_density);
