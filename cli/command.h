@@ -202,6 +202,7 @@ void end_ranks(void);
 
 /* progress.c: shows progress on a terminal, and turns Ctrl-C into a cancelled call. */
 void start_progress(nce_context *context, bool shown);
+void end_progress(void); /* before the context is freed */
 void clear_progress(void);
 bool was_signalled(void);
 /* Dies of the signal that cancelled the run, if one did. */

@@ -146,6 +146,7 @@ static void release(run *self)
         nce_output_free(self->outputs[id]);
         free(self->options[id]);
     }
+    end_progress();
     nce_context_free(self->context);
 }
 

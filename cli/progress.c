@@ -11,6 +11,7 @@ static const double PATIENCE = 2,
 static const double RECENT = 10;
 
 static volatile sig_atomic_t caught;
+static nce_context *_Atomic running;
 static struct {
     bool enabled, visible;
     double start, due;
@@ -26,7 +27,10 @@ static double now(void)
 
 static void catch_signal(int number)
 {
+    nce_context *context = running;
     caught = number;
+    if (context) /* its threads then stop within a block */
+        nce_context_cancel(context);
 }
 
 static void print_time_left(double done)
@@ -65,6 +69,7 @@ void start_progress(nce_context *context, bool shown)
     line.enabled = shown && isatty(STDERR_FILENO);
     line.start = now();
     line.due = line.start + PATIENCE;
+    running = context;
     nce_context_set_progress(context, show, NULL);
     const struct sigaction action = {.sa_handler = catch_signal, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
@@ -73,6 +78,11 @@ void start_progress(nce_context *context, bool shown)
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* unless nohup has set it */
         sigaction(SIGHUP, &action, NULL);
     signal(SIGXFSZ, SIG_IGN); /* so that a size limit is a failed write */
+}
+
+void end_progress(void)
+{
+    running = NULL;
 }
 
 void clear_progress(void)

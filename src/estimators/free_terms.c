@@ -1,18 +1,15 @@
 #include "estimators/free_terms.h"
 
 #include "core/linalg.h"
+#include "estimators/spin_moments.h"
 #include "models/quadratic.h"
 
+#include <math.h>
 #include <string.h>
-
-/* A parameter multiplies two statistics. The statistic `width` is 1. */
-typedef struct term {
-    size_t index, i, j;
-} term;
 
 typedef struct state {
     nce_graph_terms of;
-    term *terms;
+    nce_pair_term *terms;
     nce_model inner;
     double *plain; /* room for two θ of the graph */
 } state;
@@ -83,7 +80,7 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
     const size_t n = block->padded, d = statistics.cols;
     const nce_block left =
         own->of.sitewise ? nce_block_of_vectors(block, work + d * n, d) : statistics;
-    for (const term *one = own->terms; one < own->terms + self->size; one++, scores += n) {
+    for (const nce_pair_term *one = own->terms; one < own->terms + self->size; one++, scores += n) {
         if (one->j == d)
             memcpy(scores, nce_block_column(&left, one->i), n * sizeof *scores);
         else
@@ -93,6 +90,17 @@ static void scores(const nce_model *self, const nce_block *block, double *work, 
             block->kernels->multiply_add(scores, nce_block_column(&left, one->j),
                                          nce_block_column(&statistics, one->i), n);
     }
+}
+
+static nce_status add_products(nce_context *context, const nce_model *self, const nce_source *rows,
+                               const double *weights, double slack, double *square, bool *done)
+{
+    const state *own = self->state;
+    *done = false;
+    if (own->of.graph->kind != &nce_spin_site)
+        return NCE_OK;
+    return nce_add_spin_products(context, (nce_spin_scores){own->terms, self->size, own->of.means},
+                                 rows, weights, slack, square, done);
 }
 
 static const double *statistic(const nce_block *block, size_t i, const double *ones)
@@ -105,7 +113,7 @@ static const double *statistic(const nce_block *block, size_t i, const double *o
 typedef struct regression {
     const state *model;
     const nce_site *site;
-    term *terms;
+    nce_pair_term *terms;
     size_t count;
 } regression;
 
@@ -143,7 +151,7 @@ static nce_status add_regression(nce_context *context, size_t count, regression 
         for (size_t k = 0, own = self.site->first + t; k < count; k++)
             if (self.model->terms[k].i == own || self.model->terms[k].j == own)
                 self.terms[self.count++] =
-                    (term){k, t, self.model->terms[k].i + self.model->terms[k].j - own};
+                    (nce_pair_term){k, t, self.model->terms[k].i + self.model->terms[k].j - own};
     const size_t m = self.count;
     nce_allocation *mark = nce_memory_mark(context);
     double *sums;
@@ -164,10 +172,10 @@ static nce_status information(nce_context *context, const nce_model *self, const
 {
     const state *own = self->state;
     const nce_pairwise *graph = own->of.graph;
-    term *room;
+    nce_pair_term *room;
     NCE_NEW(context, room, self->size);
     for (size_t a = 0; a < graph->cols; a++) {
-        NCE_TRY(nce_begin_part(context, context->at.stage, a, graph->cols + 2));
+        NCE_TRY(nce_begin_part(context, context->at.stage, a, graph->cols));
         NCE_TRY(add_regression(context, self->size, (regression){own, graph->sites + a, room}, rows,
                                square, side));
     }
@@ -180,7 +188,7 @@ typedef struct factor {
     double mean;
 } factor;
 
-static factor factor_of(const nce_graph_terms *of, term one, size_t which)
+static factor factor_of(const nce_graph_terms *of, nce_pair_term one, size_t which)
 {
     const size_t statistic = which && one.i % 2 == 0 ? one.j : one.i, column = statistic / 2;
     if (statistic == of->graph->width)
@@ -198,12 +206,12 @@ static double covariance_of(const nce_graph_terms *of, factor a, factor b)
 static nce_status normal_information(nce_context *context, const nce_model *self,
                                      const nce_source *rows, double *square, size_t side)
 {
-    (void)context;
     const state *own = self->state;
     const nce_graph_terms *of = &own->of;
     const double total = nce_total_weight(rows, 1);
     for (size_t t = 0; t < self->size; t++) {
         const factor a = factor_of(of, own->terms[t], 0), b = factor_of(of, own->terms[t], 1);
+        NCE_TRY(nce_poll(context, pow((double)t / (double)self->size, 2)));
         for (size_t u = 0; u <= t; u++)
             for (size_t which = 0; which < 2; which++) {
                 const factor c = factor_of(of, own->terms[u], which),
@@ -231,7 +239,7 @@ nce_status nce_free_terms_new(nce_context *context, nce_graph_terms terms, nce_m
 {
     static const nce_family families[] = {
         {"pairwise", .prepare = prepare, .forward = forward, .gradient = gradient, .scores = scores,
-         .to_user = to_user},
+         .add_products = add_products, .to_user = to_user},
         {"site-wise", .prepare = prepare, .forward = forward, .scores = scores,
          .information = information, .to_user = to_user},
         {"normal", .prepare = prepare, .forward = forward, .scores = scores,
@@ -249,8 +257,9 @@ nce_status nce_free_terms_new(nce_context *context, nce_graph_terms terms, nce_m
         while (row < graph->width && index >= graph->begins[row + 1])
             row++;
         if (terms.scales[index] > 0)
-            own->terms[t++] = index < graph->width ? (term){index, index, graph->width}
-                                                   : (term){index, row, index - graph->begins[row]};
+            own->terms[t++] = index < graph->width
+                                  ? (nce_pair_term){index, index, graph->width}
+                                  : (nce_pair_term){index, row, index - graph->begins[row]};
     }
     if (terms.sitewise)
         own->inner = *terms.sitewise;

@@ -23,7 +23,8 @@ typedef struct nce_objective {
     double least_pull;
     nce_normalizer normalizer;
     const double
-        *basis; /* if not NULL, Hessians and variances are along its rows, and not θ's axes */
+        *basis;     /* if not NULL, Hessians and variances are along its rows, and not θ's axes */
+    bool in_floats; /* a large variance of the rows may be multiplied in them */
     bool in_users_units; /* θ may have any scale, and may have to move by factors */
     double precision;    /* a gᵀH⁻¹g that is small enough; 0 for as small as rounding allows */
 

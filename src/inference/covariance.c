@@ -11,21 +11,23 @@ static const double EXACT_FIT = 1e-4; /* V's share of H */
 /* A site's indicators sum to 1, so a large H needs this share of its diagonal. No reported
  * parameter moves in the directions that it lifts. */
 static const double JITTER = 1e-8;
+enum { MOST_IN_DOUBLES = 1000 }; /* parameters, for which floats would save little */
 
-nce_status nce_invert_hessian(nce_context *context, const nce_optimum *at, double *inverse,
-                              bool *exists)
+nce_status nce_invert_hessian(nce_context *context, const nce_optimum *at, nce_covariances *self)
 {
     const size_t m = at->objective->model->size;
-    *exists = true;
+    double *inverse = self->inverse;
+    self->exists = true;
     if (at->curvature->size)
         return nce_curvature_inverse(context, at->curvature, inverse);
+    NCE_TRY(nce_context_progress(context, "finding the curvature", 0));
     NCE_TRY(nce_hessian(context, at->objective, at->theta, inverse));
     for (size_t j = 0; j < m; j++)
         inverse[j * (m + 1)] +=
             (at->is_aliased || j + 1 == m) * JITTER * (inverse[j * (m + 1)] + 1);
-    if ((*exists = nce_cholesky(inverse, m, 0) == m))
-        nce_cholesky_invert(inverse, m);
-    return NCE_OK;
+    self->in_floats = m > MOST_IN_DOUBLES && !at->is_aliased;
+    NCE_TRY(nce_context_progress(context, "inverting the curvature", 0));
+    return nce_large_inverse(context, inverse, m, &self->in_floats, &self->exists);
 }
 
 /* With one component. V is measured again along the curvature's directions, and the influence says
@@ -108,10 +110,16 @@ nce_status nce_find_covariances(nce_context *context, const nce_optimum *at, nce
                  side = nce_variance_side(objective->model);
     double *slopes, *variance = self->sandwich, *influence = self->inverse;
     NCE_NEW(context, slopes, k * m);
-    NCE_TRY(nce_invert_hessian(context, at, self->inverse, &self->exists));
+    NCE_TRY(nce_invert_hessian(context, at, self));
     if (!self->exists)
         return NCE_OK;
-    NCE_TRY(nce_row_variance(context, objective, at->grouping, at->theta, variance, slopes));
+    nce_objective loss = *objective;
+    loss.in_floats = self->in_floats;
+    NCE_TRY(nce_context_progress(context, "summing the rows' scores", 0));
+    NCE_TRY(nce_lower_row_variance(context, &loss, at->grouping, at->theta, variance, slopes));
+    if (!at->only_variances)
+        NCE_TRY(nce_large_mirror(context, variance, side, 1));
+    NCE_TRY(nce_context_progress(context, "finding standard errors", 0));
     for (size_t t = 0; t < k * k; t++)
         self->level += variance[((t / k + 1) * m / k - 1) * side + (t % k + 1) * m / k - 1];
     for (size_t j = 0; at->prior > 0 && j < m; j++)
@@ -127,23 +135,21 @@ nce_status nce_find_covariances(nce_context *context, const nce_optimum *at, nce
         self->shrunk += 2 * objective->ridge[j] * self->inverse[j * (m + 1)];
     for (size_t i = 0; i < m; i++)
         self->trace += !curvature->is_rescaled
-                           ? nce_dot(self->inverse + i * m, variance + i * side, m)
+                           ? 2 * nce_dot(self->inverse + i * m, variance + i * side, i) +
+                                 self->inverse[i * (m + 1)] * variance[i * (side + 1)]
                        : i < curvature->rank ? variance[i * (side + 1)] / curvature->values[i]
                                              : 0;
+    if (at->only_variances)
+        return NCE_OK;
     if (k > 1)
         NCE_TRY(add_weights(context, at, slopes, self, &influence));
     const nce_product half = {side, side, side, influence, variance, self->spare, side, side, side},
                       whole = {side,     side, side, self->spare, influence,
                                variance, side, side, side};
-    NCE_TRY(nce_large_product(context, half, false));
-    NCE_TRY(nce_large_product(context, whole, !at->is_aliased));
-    if (!at->is_aliased)
-        nce_mirror_lower(self->sandwich, side);
-    /* The inverse of a covariance of M draws is too large by 1 / (1 − m/M), and its square by the
-     * cube of that. */
-    const double kept = at->draws > 0 ? 1 - (double)m / at->draws : 1;
-    nce_scale(self->inverse, kept, side * side);
-    nce_scale(self->sandwich, pow(kept, 3), side * side);
-    nce_add_scaled(self->sandwich, pow(at->simulation_error, 2), self->inverse, side * side);
-    return NCE_OK;
+    const unsigned ways = self->in_floats ? NCE_IN_FLOATS : 0;
+    NCE_TRY(nce_begin_part(context, context->at.stage, 0, 2));
+    NCE_TRY(nce_large_product(context, half, ways));
+    NCE_TRY(nce_begin_part(context, context->at.stage, 1, 2));
+    NCE_TRY(nce_large_product(context, whole, ways | (at->is_aliased ? 0 : NCE_ONLY_LOWER)));
+    return at->is_aliased ? NCE_OK : nce_large_mirror(context, self->sandwich, side, 1);
 }

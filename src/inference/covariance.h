@@ -18,7 +18,8 @@ typedef struct nce_optimum {
     /* Some directions of θ change nothing. The sandwich's rounding errors are huge along them, and
      * stay there only if it is not made symmetric. */
     bool is_aliased;
-    double prior; /* if not 0, the ridge adds that many times its own H to V */
+    bool only_variances; /* are wanted, of one component whose H is found here */
+    double prior;        /* if not 0, the ridge adds that many times its own H to V */
     /* If not 0, the estimates from this one on are couplings of discrete columns. The sandwich
      * misses the events that did not happen, so rare ones have at least the model's variance. */
     size_t first_coupling;
@@ -28,10 +29,12 @@ typedef struct nce_optimum {
     double draws;            /* if not 0, H is the covariance of so many, and its inverse biased */
 } nce_optimum;
 
-/* The caller gives the three squares, whose side is nce_variance_side. */
+/* The caller gives the three squares of zeros, whose side is nce_variance_side. For only the
+ * variances, there is no spare, and the sandwich is left as the lower triangle of V. */
 typedef struct nce_covariances {
     double *sandwich, *inverse, *spare; /* H⁻¹ has zeros for the weights */
     bool exists;                        /* H could be inverted */
+    bool in_floats; /* H is large, and so far from singular that they do for products */
     /* H⁻¹ within the directions in which rows are fitted exactly, as the one row of a category is.
      * The sandwich takes those as known. NULL but for a regression of independent rows.
      */
@@ -41,8 +44,8 @@ typedef struct nce_covariances {
     double shrunk; /* the parameters' worth of freedom that the ridge takes */
 } nce_covariances;
 
-nce_status nce_invert_hessian(nce_context *context, const nce_optimum *at, double *inverse,
-                              bool *exists);
+/* Sets `inverse`, `exists` and `in_floats`. */
+nce_status nce_invert_hessian(nce_context *context, const nce_optimum *at, nce_covariances *self);
 nce_status nce_find_covariances(nce_context *context, const nce_optimum *at, nce_covariances *self);
 
 #endif

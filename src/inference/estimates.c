@@ -1,6 +1,7 @@
 #include "inference/estimates.h"
 
 #include "core/linalg.h"
+#include "engine/large_product.h"
 #include "inference/kinks.h"
 
 #include <cblas.h>
@@ -13,15 +14,28 @@
 static const double RUNAWAY = 2000, SUSPECT = 100, PROBE = 0.3;
 /* The variance of a coupling of spins, one of whose four cells holds ten rows. */
 static const double FEW_EVENTS = 1.0 / 160;
+enum { PANEL = 2 * NCE_LARGEST_TILE }; /* estimates whose variances are found together */
 
 static size_t place_of(const nce_covariance_matrix *self, size_t estimate)
 {
     return self->places ? self->places[estimate] : estimate;
 }
 
+static size_t diagonal_at(const nce_covariance_matrix *self, size_t place)
+{
+    return self->is_diagonal ? place : place * (self->side + 1);
+}
+
+static size_t count_values(const nce_covariance_matrix *self)
+{
+    return self->is_diagonal ? self->side : self->side * self->side;
+}
+
 double nce_covariance_of(const nce_covariance_matrix *self, size_t first, size_t second)
 {
     const size_t i = place_of(self, first), j = place_of(self, second);
+    if (self->is_diagonal)
+        return i < self->side && i == j ? self->values[i] : NAN;
     return i < self->side && j < self->side ? self->values[i * self->side + j] : NAN;
 }
 
@@ -138,23 +152,85 @@ static nce_status hold_at_limits(nce_context *context, const nce_density *densit
     return NCE_OK;
 }
 
-/* out = J · in, for a matrix of that width. */
-static void apply(const jacobian *self, const double *in, size_t width, double *out)
+/* Gives `count` rows of J · in, from the `first` on, for a matrix of that width. */
+static nce_status apply(nce_context *context, const jacobian *self, const double *in, size_t width,
+                        size_t first, size_t count, double *out)
 {
-    memset(out, 0, self->covariance->side * width * sizeof *out);
-    for (const column *own = self->columns; own < self->columns + self->side; own++, in += width)
+    for (size_t i = 0; i < count; i++) {
+        NCE_TRY(i % PANEL ? NCE_OK : nce_poll(context, 0));
+        memset(out + i * width, 0, width * sizeof *out);
+    }
+    for (size_t j = 0; j < self->side; j++) {
+        const column *own = self->columns + j;
+        NCE_TRY(j % NCE_LANES ? NCE_OK : nce_poll(context, 0));
         for (size_t e = 0; e < own->count; e++)
-            cblas_daxpy((int)width, own->values[e], in, 1, out + own->rows[e] * width, 1);
+            if (own->rows[e] >= first && own->rows[e] < first + count)
+                cblas_daxpy((int)width, own->values[e], in + j * width, 1,
+                            out + (own->rows[e] - first) * width, 1);
+    }
+    return NCE_OK;
 }
 
 /* out = J · square · Jᵀ. Both have room for either side, and the square is spoiled. */
-static void carry_over(const jacobian *self, double *square, double *out)
+static nce_status carry_over(nce_context *context, const jacobian *self, double *square,
+                             double *out)
 {
-    const size_t count = self->covariance->side;
-    apply(self, square, self->side, out);
-    cblas_domatcopy(CblasRowMajor, CblasTrans, (int)count, (int)self->side, 1, out, (int)self->side,
-                    square, (int)count);
-    apply(self, square, count, out);
+    const size_t count = self->covariance->side, m = self->side;
+    NCE_TRY(apply(context, self, square, m, 0, count, out));
+    for (size_t first = 0; first < count; first += PANEL) {
+        NCE_TRY(nce_poll(context, 0));
+        cblas_domatcopy(CblasRowMajor, CblasTrans, (int)nce_min(PANEL, count - first), (int)m, 1,
+                        out + first * m, (int)m, square + first, (int)count);
+    }
+    return apply(context, self, square, count, 0, count, out);
+}
+
+/* The diagonals of J H⁻¹ V H⁻¹ Jᵀ and J H⁻¹ Jᵀ, in a third of the time of the first square. With a
+ * row u of J H⁻¹, uᵀ V u is twice that of V's lower triangle with half its diagonal. */
+static nce_status carry_variances(nce_context *context, const jacobian *self,
+                                  const nce_covariances *inner, double *plain)
+{
+    const size_t m = self->side, all = self->covariance->side;
+    const unsigned ways = NCE_TRIANGULAR | (inner->in_floats ? NCE_IN_FLOATS : 0);
+    double *moves, *half;
+    NCE_NEW(context, moves, nce_min(PANEL, all) * m);
+    NCE_NEW(context, half, nce_min(PANEL, all) * m);
+    for (size_t j = 0; j < m; j++) {
+        double *own = inner->sandwich + j * (m + 1);
+        *own /= 2;
+        memset(own + 1, 0, nce_min(NCE_LARGEST_TILE, m - 1 - j) * sizeof *own);
+    }
+    for (size_t first = 0; first < all; first += PANEL) {
+        const size_t count = nce_min(PANEL, all - first);
+        NCE_TRY(nce_begin_part(context, context->at.stage, first / PANEL, (all - 1) / PANEL + 1));
+        NCE_TRY(apply(context, self, inner->inverse, m, first, count, moves));
+        NCE_TRY(nce_large_product(
+            context, (nce_product){count, m, m, moves, inner->sandwich, half, m, m, m}, ways));
+        for (size_t i = 0; i < count; i++)
+            self->covariance->values[first + i] = 2 * nce_dot(moves + i * m, half + i * m, m);
+        for (size_t j = 0; j < m; j++)
+            for (size_t e = 0; e < self->columns[j].count; e++) {
+                const size_t row = self->columns[j].rows[e];
+                if (row >= first && row < first + count)
+                    plain[row] += self->columns[j].values[e] * moves[(row - first) * m + j];
+            }
+    }
+    return NCE_OK;
+}
+
+/* The inverse of a covariance of M draws is too large by 1 / (1 − m/M), and its square by the cube
+ * of that. */
+static nce_status allow_for_draws(nce_context *context, const nce_optimum *at,
+                                  const nce_covariance_matrix *all, double *plain)
+{
+    const double kept = at->draws > 0 ? 1 - (double)at->objective->model->size / at->draws : 1;
+    for (size_t first = 0; first < count_values(all); first += all->side) {
+        NCE_TRY(first / all->side % PANEL ? NCE_OK : nce_poll(context, 0));
+        nce_scale(plain + first, kept, all->side);
+        nce_scale(all->values + first, pow(kept, 3), all->side);
+        nce_add_scaled(all->values + first, pow(at->simulation_error, 2), plain + first, all->side);
+    }
+    return NCE_OK;
 }
 
 static nce_status mark_unidentified(nce_context *context, const jacobian *self,
@@ -224,7 +300,7 @@ static nce_status mark_runaways(nce_context *context, const nce_optimum *at, con
     if (at->prior == 0 && *at->objective->ridge > 0)
         return NCE_OK;
     for (size_t q = 0; q < nce_mixture_count(at->objective->model) * out->width; q++) {
-        const size_t place = place_of(all, q), diagonal = place * (all->side + 1);
+        const size_t place = place_of(all, q), diagonal = diagonal_at(all, place);
         if (place >= all->side || q % out->width >= out->width - 2 || out->unidentified[q])
             continue;
         const double ratio = plain[diagonal] / fabs(all->values[diagonal]);
@@ -248,9 +324,9 @@ static nce_status allow_for_few_events(nce_context *context, const nce_optimum *
     for (const column *own = slopes->columns; own < slopes->columns + slopes->side; own++)
         for (size_t e = 0; e < own->count; e++)
             units[own->rows[e]] += own->values[e] * own->values[e];
-    nce_scale(all->values, 1 / (1 - at->crowding), all->side * all->side);
+    nce_scale(all->values, 1 / (1 - at->crowding), count_values(all));
     for (size_t q = at->first_coupling; q && q + 2 < out->width; q++) {
-        const size_t place = place_of(all, q), diagonal = place * (all->side + 1);
+        const size_t place = place_of(all, q), diagonal = diagonal_at(all, place);
         if (place < all->side &&
             at->prior * plain[diagonal] > FEW_EVENTS * (at->is_typed ? units[place] : 1))
             all->values[diagonal] = fmax(all->values[diagonal], at->prior * plain[diagonal]);
@@ -265,18 +341,26 @@ static nce_status find_covariance(nce_context *context, const nce_optimum *at,
     const size_t room = nce_max(all->side, slopes->side),
                  k = nce_mixture_count(at->objective->model);
     nce_covariances inner = {0};
-    NCE_NEW(context, all->values, room * room);
+    all->is_diagonal = at->only_variances;
+    NCE_NEW(context, all->values, all->is_diagonal ? room : room * room);
     nce_allocation *mark = nce_memory_mark(context);
     NCE_NEW(context, inner.sandwich, room * room);
     NCE_NEW(context, inner.inverse, room * room);
-    inner.spare = all->values;
+    inner.spare = all->is_diagonal ? NULL : all->values;
     NCE_TRY(nce_find_covariances(context, at, &inner));
     all->side *= inner.exists;
+    double *plain = inner.sandwich; /* the covariance that H alone implies */
+    if (inner.exists && all->is_diagonal) {
+        NCE_NEW(context, plain, room);
+        NCE_TRY(carry_variances(context, slopes, &inner, plain));
+    } else if (inner.exists) {
+        NCE_TRY(carry_over(context, slopes, inner.sandwich, all->values));
+        NCE_TRY(carry_over(context, slopes, inner.inverse, plain));
+    }
     if (inner.exists) {
-        carry_over(slopes, inner.sandwich, all->values);
-        carry_over(slopes, inner.inverse, inner.sandwich);
-        NCE_TRY(mark_runaways(context, at, slopes, inner.sandwich, out));
-        NCE_TRY(allow_for_few_events(context, at, slopes, inner.sandwich, out));
+        NCE_TRY(allow_for_draws(context, at, all, plain));
+        NCE_TRY(mark_runaways(context, at, slopes, plain, out));
+        NCE_TRY(allow_for_few_events(context, at, slopes, plain, out));
         out->shrunk = inner.shrunk;
         out->trace = inner.trace;
         out->level = inner.level;
@@ -284,14 +368,12 @@ static nce_status find_covariance(nce_context *context, const nce_optimum *at,
     if (inner.unseen) {
         double *unseen;
         NCE_NEW(context, unseen, room * room);
-        carry_over(
-            slopes,
-            memcpy(inner.inverse, inner.unseen, slopes->side * slopes->side * sizeof *unseen),
-            unseen);
+        memcpy(inner.inverse, inner.unseen, slopes->side * slopes->side * sizeof *unseen);
+        NCE_TRY(carry_over(context, slopes, inner.inverse, unseen));
         nce_add_scaled(all->values, 1, unseen, all->side * all->side);
     }
     if (inner.exists && kind == NCE_THEOREM_3)
-        use_theorem_3(k, inner.sandwich, out);
+        use_theorem_3(k, plain, out);
     nce_memory_release(context, mark);
     return NCE_OK;
 }
@@ -331,7 +413,9 @@ nce_status nce_find_errors(nce_context *context, const nce_density *self, nce_op
     const nce_covariance_matrix *all = &out->covariance;
     for (size_t q = 0; q < count; q++) {
         const size_t place = place_of(all, q);
-        for (size_t p = 0; out->unidentified[q] && p < all->side; p++)
+        if (out->unidentified[q] && all->is_diagonal)
+            all->values[place] = NAN;
+        for (size_t p = 0; out->unidentified[q] && !all->is_diagonal && p < all->side; p++)
             all->values[p * all->side + place] = all->values[place * all->side + p] = NAN;
         out->errors[q] = sqrt(nce_covariance_of(all, q, q));
     }

@@ -9,9 +9,12 @@ typedef struct nce_covariance_matrix {
     size_t side;    /* 0 if there is none */
     size_t *places; /* each estimate's row, or SIZE_MAX if it has none; NULL for their own order */
     double *values;
+    bool is_diagonal; /* the values are only the variances */
 } nce_covariance_matrix;
 
-/* NaN if either estimate has no row. */
+enum { NCE_MOST_IN_COVARIANCE = 500 }; /* estimates for which a result has it unasked */
+
+/* NaN if either estimate has no row, or if it was not found. */
 double nce_covariance_of(const nce_covariance_matrix *self, size_t first, size_t second);
 
 /* Each component has `width` of them: its reported parameters, its log Z and its weight. */

@@ -9,6 +9,8 @@
 
 /* Over this many parameters, rows' vectors are stored a batch at a time for one large product. */
 enum { MOST_IN_BLOCKS = 500, BATCH = 1024, GRAIN = 64 };
+/* The share by which a sample's weight may change. H then moves by a thirtieth of its own noise. */
+static const double SLACK = 0.1;
 
 /* What both jobs know of a block's rows. */
 typedef struct derivatives {
@@ -57,13 +59,14 @@ static bool takes_batches(const nce_objective *objective, const nce_source *sour
     return objective->model->size > MOST_IN_BLOCKS && !source->only_for_jobs;
 }
 
-static nce_status add_gram(nce_context *context, const nce_source *vectors, double *square)
+static nce_status add_gram(nce_context *context, const nce_objective *objective,
+                           const nce_source *vectors, double *square)
 {
     const size_t m = vectors->cols;
     return nce_large_product(context,
                              (nce_product){m, m, vectors->rows, vectors->values, vectors->values,
                                            square, vectors->stride, vectors->stride, m, true},
-                             true);
+                             NCE_ONLY_LOWER | (objective->in_floats ? NCE_IN_FLOATS : 0));
 }
 
 /* Moves the vector of each row that has a group into that group's row. Returns whether any is left.
@@ -84,9 +87,9 @@ static bool pool(const nce_source *batch, const size_t *groups, const nce_source
 
 /* The job leaves a vector for each row. This adds their outer products to a lower triangle, but for
  * those that go to their groups' rows of `pooled`. */
-static nce_status run_in_batches(nce_context *context, nce_job job, const nce_source *source,
-                                 size_t side, const size_t *groups, const nce_source *pooled,
-                                 double *square)
+static nce_status run_in_batches(nce_context *context, const nce_objective *objective, nce_job job,
+                                 const nce_source *source, size_t side, const size_t *groups,
+                                 const nce_source *pooled, double *square)
 {
     const size_t most =
         source->only_for_jobs ? source->rows : nce_max(BATCH, (1 << 20) / side / BATCH * BATCH);
@@ -104,10 +107,11 @@ static nce_status run_in_batches(nce_context *context, nce_job job, const nce_so
         part.counts = source->counts ? source->counts + first : NULL;
         part.censored = source->censored ? source->censored + first : NULL;
         part.offset = source->offset ? source->offset + first : NULL;
-        NCE_TRY(nce_begin_part(context, context->at.stage, first, source->rows));
+        NCE_TRY(nce_begin_part(context, context->at.stage, first / most,
+                               (source->rows + most - 1) / most));
         NCE_TRY(nce_run(context, &job, &part, 1, sums));
         if (!groups || pool(&batch, groups + first, pooled))
-            NCE_TRY(add_gram(context, &batch, square));
+            NCE_TRY(add_gram(context, objective, &batch, square));
     }
     nce_memory_release(context, mark);
     return NCE_OK;
@@ -125,6 +129,39 @@ static void root_block(const void *arguments, const nce_block *block, double *su
         block->kernels->multiply(rows.scores + j * n, rows.scores + j * n, rows.second, n);
 }
 
+/* The likelihood's first derivative in log p is also its second on the noise, and minus the row's
+ * weight on the data. */
+static void weight_block(const void *arguments, const nce_block *block, double *sums)
+{
+    (void)sums;
+    const nce_objective *objective = arguments;
+    double *slopes = block->scratch, *work = slopes + block->padded;
+    objective->model->family->forward(objective->model, block, work, slopes);
+    objective->estimator->loss(block, slopes, 1, work);
+    nce_block_map(block, NCE_ABS, slopes, slopes);
+}
+
+/* Adds the outer products of the scores with those weights, if the model has a quicker way. */
+static nce_status add_own_products(nce_context *context, const nce_objective *objective,
+                                   const nce_source *source, double *square, bool *done)
+{
+    const nce_model *part = nce_mixture_component(objective->model);
+    *done = false;
+    if (!part->family->add_products || objective->estimator != &nce_likelihood ||
+        objective->basis || !takes_batches(objective, source))
+        return NCE_OK;
+    nce_allocation *mark = nce_memory_mark(context);
+    nce_source weights;
+    NCE_TRY(nce_source_new(context, NCE_COLUMNS, source->rows, 1, &weights));
+    const nce_job job = {weight_block, objective, 0, 5 + objective->model->work,
+                         .target = &weights};
+    NCE_TRY(nce_run(context, &job, source, 1, NULL));
+    NCE_TRY(part->family->add_products(context, part, source, weights.values,
+                                       source->is_data ? 0 : SLACK, square, done));
+    nce_memory_release(context, mark);
+    return NCE_OK;
+}
+
 /* The likelihood's data add no curvature to one component that is linear in θ. */
 static nce_status sum_curvatures(nce_context *context, const nce_objective *objective,
                                  double *hessian)
@@ -140,12 +177,16 @@ static nce_status sum_curvatures(nce_context *context, const nce_objective *obje
     if (!part->family->information &&
         !(is_linear && count && takes_batches(objective, sources + count - 1)))
         return nce_run(context, &job, sources, count, hessian);
-    memset(hessian, 0, m * m * sizeof *hessian);
+    NCE_TRY(nce_large_clear(context, hessian, m));
     if (part->family->information)
         return part->family->information(context, part, sources, hessian, m);
     job = (nce_job){root_block, objective, 0, job.scratch};
-    for (size_t s = 0; s < count; s++)
-        NCE_TRY(run_in_batches(context, job, sources + s, m, NULL, NULL, hessian));
+    for (size_t s = 0; s < count; s++) {
+        bool done;
+        NCE_TRY(add_own_products(context, objective, sources + s, hessian, &done));
+        if (!done)
+            NCE_TRY(run_in_batches(context, objective, job, sources + s, m, NULL, NULL, hessian));
+    }
     return NCE_OK;
 }
 
@@ -193,7 +234,7 @@ nce_status nce_hessian(nce_context *context, const nce_objective *objective, con
         nce_add_scaled(hessian + j * m, -1, missing + j * nce_variance_side(objective->model),
                        j + 1);
     nce_memory_release(context, mark);
-    nce_mirror_lower(hessian, m);
+    NCE_TRY(nce_large_mirror(context, hessian, m, 1));
     for (size_t j = 0; objective->ridge && j < m; j++)
         hessian[j * m + j] += 2 * objective->ridge[j];
     return NCE_OK;
@@ -265,7 +306,7 @@ static nce_status add_centred(nce_context *context, nce_job job, spreading *pass
     double *shares;
     NCE_TRY(nce_source_new(context, NCE_COLUMNS, count, pass->side, &pooled));
     pass->output = grouping.groups || grouping.is_weighted_sample ? AS_SHARES : AS_ROOTS;
-    NCE_TRY(run_in_batches(context, job, source, pass->side,
+    NCE_TRY(run_in_batches(context, pass->objective, job, source, pass->side,
                            leverages ? leverages->units : grouping.groups, &pooled, variance));
     for (size_t j = 0; source->outside > 0 && j < pass->side; j++)
         nce_add_scaled(variance + j * pass->side, source->outside * source->weight * pass->mean[j],
@@ -279,7 +320,7 @@ static nce_status add_centred(nce_context *context, nce_job job, spreading *pass
     for (size_t j = 0; !leverages && j < pass->side; j++)
         for (size_t g = 0; g < count; g++)
             nce_source_column(&pooled, j)[g] *= shares[g];
-    return add_gram(context, &pooled, variance);
+    return add_gram(context, pass->objective, &pooled, variance);
 }
 
 static nce_status add_variance(nce_context *context, spreading pass, const nce_source *source,
@@ -287,9 +328,18 @@ static nce_status add_variance(nce_context *context, spreading pass, const nce_s
 {
     const size_t side = pass.side, m = pass.objective->model->size, totals = count_totals(&pass);
     const double mass = nce_total_weight(source, 1);
-    const bool stored = grouping.groups || grouping.is_weighted_sample ||
-                        (grouping.leverages && grouping.leverages->unit_count) ||
-                        takes_batches(pass.objective, source);
+    const bool pools = grouping.groups || grouping.is_weighted_sample ||
+                       (grouping.leverages && grouping.leverages->unit_count),
+               stored = pools || takes_batches(pass.objective, source);
+    bool done = false;
+    if (!pools && source->is_data && source == pass.objective->sources)
+        NCE_TRY(add_own_products(context, pass.objective, source, variance, &done));
+    if (done) { /* c's score is 1, so its row has the totals */
+        const double *last = variance + (m - 1) * m;
+        for (size_t j = 0; j < m; j++)
+            nce_add_scaled(variance + j * m, -last[j] / last[m - 1], last, j + 1);
+        return NCE_OK;
+    }
     const nce_job job = {variance_block, &pass, totals + (stored ? 0 : side * side),
                          scratch_for(pass.objective->model)};
     double *sums;
@@ -308,16 +358,15 @@ static nce_status add_variance(nce_context *context, spreading pass, const nce_s
     return NCE_OK;
 }
 
-nce_status nce_row_variance(nce_context *context, const nce_objective *objective,
-                            nce_grouping grouping, const double *theta, double *variance,
-                            double *weight_jacobian)
+nce_status nce_lower_row_variance(nce_context *context, const nce_objective *objective,
+                                  nce_grouping grouping, const double *theta, double *variance,
+                                  double *weight_jacobian)
 {
     const size_t m = objective->model->size, side = nce_variance_side(objective->model);
     nce_model_load(objective->model, theta, 1, m);
     if (objective->completions)
         return nce_variance_of_owners(context, objective, grouping, theta, variance,
                                       weight_jacobian);
-    memset(variance, 0, side * side * sizeof *variance);
     memset(weight_jacobian, 0, (side - m) * m * sizeof *weight_jacobian);
     for (const nce_source *source = objective->sources;
          source < objective->sources + objective->count; source++) {
@@ -327,9 +376,19 @@ nce_status nce_row_variance(nce_context *context, const nce_objective *objective
                                  source->is_data ? grouping : (nce_grouping){0}, variance,
                                  weight_jacobian));
         if (source == objective->sources && !grouping.groups && !grouping.leverages)
-            nce_scale(variance, 1 + 1 / fmax(1, nce_count_units(source) - 1), side * side);
+            for (size_t j = 0; j < side; j++)
+                nce_scale(variance + j * side, 1 + 1 / fmax(1, nce_count_units(source) - 1), j + 1);
         nce_memory_release(context, mark);
     }
-    nce_mirror_lower(variance, side);
     return NCE_OK;
+}
+
+nce_status nce_row_variance(nce_context *context, const nce_objective *objective,
+                            nce_grouping grouping, const double *theta, double *variance,
+                            double *weight_jacobian)
+{
+    const size_t side = nce_variance_side(objective->model);
+    NCE_TRY(nce_large_clear(context, variance, side));
+    NCE_TRY(nce_lower_row_variance(context, objective, grouping, theta, variance, weight_jacobian));
+    return nce_large_mirror(context, variance, side, 1);
 }

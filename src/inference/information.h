@@ -38,6 +38,10 @@ static inline size_t nce_variance_side(const nce_model *mixture)
 nce_status nce_row_variance(nce_context *context, const nce_objective *objective,
                             nce_grouping grouping, const double *theta, double *variance,
                             double *weight_jacobian);
+/* The same from zeros, of which only the lower triangle need be touched. */
+nce_status nce_lower_row_variance(nce_context *context, const nce_objective *objective,
+                                  nce_grouping grouping, const double *theta, double *variance,
+                                  double *weight_jacobian);
 
 /* louis.c, for an objective with completions. The first is V, for their rows' own grouping. The
  * second is the total over the rows of the variance among their completions' vectors. */

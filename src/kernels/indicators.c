@@ -101,5 +101,6 @@ static double cross_entropy(float *logits, const uint16_t *labels, size_t first,
     return loss;
 }
 
-const nce_indicator_loops NCE_IN_VARIANT(nce_indicator_loops_) = {gather, scatter, cross_entropy,
-                                                                  NCE_IN_VARIANT(nce_count_alike_)};
+const nce_indicator_loops NCE_IN_VARIANT(nce_indicator_loops_) = {
+    gather, scatter, cross_entropy, NCE_IN_VARIANT(nce_count_alike_),
+    NCE_IN_VARIANT(nce_weigh_differences_)};

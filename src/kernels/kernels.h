@@ -221,8 +221,14 @@ typedef struct nce_indicator_loops {
      * has a bit for each of them, which is set if it lacks one category of one column. `row` names
      * a line for each column, and `cols` is a multiple of NCE_COMPARED_AT_ONCE. */
     size_t (*count_alike)(const uint32_t *row, size_t cols, const uint64_t *lines, size_t most);
+    /* For each of `count` lines of bits, gives the total weight of those that differ from `own`.
+     * A line has `words`, in sheets of NCE_SHEET_ROWS × NCE_SHEET_COLUMNS. The words in a column of
+     * a sheet share one weight. */
+    void (*weigh_differences)(double *out, const uint64_t *own, const uint64_t *lines, size_t count,
+                              size_t words, const double *weights);
 } nce_indicator_loops;
 
+enum { NCE_SHEET_ROWS = 4, NCE_SHEET_COLUMNS = 8 };
 enum { NCE_COMPARED = 512, NCE_COMPARED_AT_ONCE = 16, NCE_MOST_COMPARED_COLUMNS = 4096 };
 
 typedef struct nce_kernels {

@@ -33,6 +33,8 @@ extern const nce_indicator_loops NCE_IN_VARIANT(nce_indicator_loops_);
 /* alike.c */
 size_t NCE_IN_VARIANT(nce_count_alike_)(const uint32_t *row, size_t cols, const uint64_t *lines,
                                         size_t most);
+void NCE_IN_VARIANT(nce_weigh_differences_)(double *out, const uint64_t *own, const uint64_t *lines,
+                                            size_t count, size_t length, const double *weights);
 /* random.c */
 void NCE_IN_VARIANT(nce_uniforms_)(double *out, uint64_t seed, uint64_t first, uint64_t stream,
                                    size_t n);

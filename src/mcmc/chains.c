@@ -4,6 +4,7 @@
 #include "core/linalg.h"
 #include "mcmc/gibbs.h"
 
+#include <omp.h>
 #include <string.h>
 
 /* The share of each move that should be accepted: Metropolis's, and a Hamiltonian flight's. */
@@ -210,11 +211,29 @@ static void take_step(nce_chains *self, size_t number)
         (number / period % 2 ? nce_stretch : nce_jump_between_modes)(self);
 }
 
+enum { STEPS_A_POLL = 8 };
+static const double LONG_WALK = 1; /* seconds */
+
 typedef struct running {
     const nce_sampler *sampler;
     nce_walk walk;
     uint64_t seed, number;
+    nce_context *context;
+    double began;
 } running;
+
+/* A block's walk can be long, so the calling thread polls within it, and tells the others. */
+static bool goes_on(const running *run, const nce_block *block, size_t step)
+{
+    if (block->thread == 0 && step % STEPS_A_POLL == 0 &&
+        omp_get_wtime() > run->began + LONG_WALK) {
+        const double own = (double)step / (double)(run->walk.settling + run->walk.steps + 1),
+                     done = (double)block->first + own * (double)block->rows;
+        if (nce_poll(run->context, done / (double)block->source->rows) != NCE_OK)
+            nce_context_cancel(run->context);
+    }
+    return !run->context->cancelled;
+}
 
 static size_t count_moves(const nce_sampler *self)
 {
@@ -275,11 +294,12 @@ static double share_at(const nce_chains *self, const nce_walk *walk, size_t step
     return walk->course == NCE_TO_MODEL ? part : 1 - part;
 }
 
-static void anneal(nce_chains *self, const nce_walk *walk, double *weights)
+static void anneal(nce_chains *self, const running *run, double *weights)
 {
+    const nce_walk *walk = &run->walk;
     const size_t n = self->block->padded;
     memset(weights, 0, n * sizeof *weights);
-    for (size_t s = 1; s <= walk->steps; s++) {
+    for (size_t s = 1; s <= walk->steps && goes_on(run, self->block, walk->settling + s); s++) {
         const double rise = share_at(self, walk, s) - self->share;
         for (size_t t = 0; t < NCE_TERMS; t++)
             nce_block_add(self->block, weights, t == NCE_OF_REFERENCE ? -rise : rise,
@@ -305,11 +325,12 @@ static void walk_block(const void *arguments, const nce_block *block, double *su
             nce_reference_draw(&self);
         nce_chains_refresh(&self);
     }
-    for (size_t s = 0; s < walk->settling; s++)
+    for (size_t s = 0; s < walk->settling && goes_on(run, block, s); s++)
         take_step(&self, s + run->number);
     if (walk->course)
-        anneal(&self, walk, own);
-    for (size_t s = 0; !walk->course && s <= walk->steps; s++) {
+        anneal(&self, run, own);
+    for (size_t s = 0; !walk->course && s <= walk->steps && goes_on(run, block, walk->settling + s);
+         s++) {
         if (s)
             take_step(&self, s + run->number);
         if (!observer->see || s % observer->every)
@@ -360,7 +381,7 @@ nce_status nce_run_chains(nce_context *context, nce_sampler *self, nce_walk walk
     nce_allocation *mark = nce_memory_mark(context);
     const nce_job job = {
         walk_block,
-        &(running){self, walk, context->seed, ++context->walks},
+        &(running){self, walk, context->seed, ++context->walks, context, omp_get_wtime()},
         tallies + walk.observer.sums,
         count_scratch(self) + 1 + walk.observer.scratch,
         .outputs = {nce_into_array(walk.log_weights, sizeof(double)), walk.observer.output},
@@ -369,6 +390,7 @@ nce_status nce_run_chains(nce_context *context, nce_sampler *self, nce_walk walk
     double *sums;
     NCE_NEW(context, sums, job.sums);
     NCE_TRY(nce_run(context, &job, chains, 1, sums));
+    NCE_TRY(context->cancelled ? nce_poll(context, 0) : NCE_OK);
     memcpy(self->tallies, sums, tallies * sizeof *sums);
     if (walk.observer.sums)
         memcpy(walk.observer.totals, sums + tallies, walk.observer.sums * sizeof *sums);

@@ -82,6 +82,11 @@ typedef struct nce_family {
      * minus the rows' second derivatives to the lower triangle of a square of that side. */
     nce_status (*information)(nce_context *context, const nce_model *self, const nce_source *rows,
                               double *square, size_t side);
+    /* Optional: adds the weighted outer products of the rows' scores, which end with a 1, to a
+     * lower triangle. It may change a weight by the share `slack`. It leaves it undone if a product
+     * of the stored scores would be quicker. */
+    nce_status (*add_products)(nce_context *context, const nce_model *self, const nce_source *rows,
+                               const double *weights, double slack, double *square, bool *done);
     /* Optional, for a gradient too large to be summed block by block: gives the log loss of one set
      * on rows that the model holds, and then its gradient. */
     nce_status (*sum_losses)(nce_context *context, const nce_model *self, double *sums);

@@ -23,7 +23,8 @@ typedef struct nce_settings {
     bool has_constant; /* binary column */
     bool compares;     /* groups, which needs a graph */
     bool without_z;
-    double rows; /* of the data, once they are read */
+    bool keeps_covariance; /* however large it is */
+    double rows;           /* of the data, once they are read */
     const bool
         *absent;    /* edges, as in nce_graph_fit, that are left out from the start; may be NULL */
     bool has_ridge; /* of the user's */

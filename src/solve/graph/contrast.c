@@ -155,6 +155,9 @@ nce_status nce_graph_optimum(nce_context *context, const nce_solution *solution,
     at->objective = NULL;
     at->is_sparse = true;
     at->is_aliased = nce_has_categories(&self->graph);
+    at->only_variances =
+        self->graph.kind == &nce_spin_site && self->graph.size > NCE_MOST_IN_COVARIANCE &&
+        !solution->problem.settings.keeps_covariance && !solution->problem.settings.by_theorem_3;
     at->prior = self->contrast.model || self->normal ? 1 : 2;
     at->first_coupling = self->graph.is_discrete ? self->graph.width : 0;
     at->is_typed = solution->density.component.definition.typed_names != NULL;

@@ -15,19 +15,18 @@ nce_status nce_count_shrunk(nce_context *context, const nce_solution *solution, 
 {
     nce_allocation *mark = nce_memory_mark(context);
     nce_optimum at = {.curvature = &solution->curvature};
-    double *inverse;
-    bool exists = false;
+    nce_covariances found = {0};
     nce_solution sitewise = *solution;
     nce_graph_fit fit = *solution->graph;
     fit.contrast.model = NULL;
     sitewise.graph = &fit;
     NCE_TRY(nce_graph_optimum(context, &sitewise, &at));
     const size_t m = at.objective ? at.objective->model->size : 0;
-    NCE_NEW(context, inverse, m * m);
-    NCE_TRY(m ? nce_invert_hessian(context, &at, inverse, &exists) : NCE_OK);
-    *shrunk = exists ? 0 : NAN;
-    for (size_t j = 0; exists && j < m; j++)
-        *shrunk += 2 * at.objective->ridge[j] * inverse[j * (m + 1)];
+    NCE_NEW(context, found.inverse, m * m);
+    NCE_TRY(m ? nce_invert_hessian(context, &at, &found) : NCE_OK);
+    *shrunk = found.exists ? 0 : NAN;
+    for (size_t j = 0; found.exists && j < m; j++)
+        *shrunk += 2 * at.objective->ridge[j] * found.inverse[j * (m + 1)];
     nce_memory_release(context, mark);
     return NCE_OK;
 }

@@ -5,6 +5,11 @@
 
 enum { MOST_RESTARTS = 1000, MOST_COMPONENTS = 100, MOST_UNITS = 10000 };
 
+bool nce_wants_covariance(const nce_fit_options *self)
+{
+    return self->covariance || self->derive || self->test;
+}
+
 bool nce_wants_theorem_3(const nce_fit_options *self)
 {
     return self->se && (strcmp(self->se, "theorem3") == 0 || strcmp(self->se, "hessian") == 0);

@@ -32,6 +32,7 @@ static nce_status choose_method(nce_context *context, nce_fit_input *self)
                                     nce_wants_theorem_3(options),
                                     self->columns.alphabet != NULL,
                                     isinf(options->ridge),
+                                    .keeps_covariance = nce_wants_covariance(options),
                                     .compares = options->by != NULL,
                                     .has_ridge = options->ridge > 0,
                                     .monitor = options->k.most == 1 ? options->monitor : NULL,

@@ -40,6 +40,7 @@ static inline size_t nce_nodes_for(const nce_fit_options *self)
 bool nce_drops_gaps(const nce_fit_options *self);
 bool nce_sets_noise(const nce_fit_options *self);
 bool nce_wants_theorem_3(const nce_fit_options *self);
+bool nce_wants_covariance(const nce_fit_options *self); /* however large it is */
 /* checks.c: fails for options that do not go together. */
 nce_status nce_check_fit_options(nce_context *context, const nce_fit_options *options);
 

@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-enum { MOST_IN_COVARIANCE = 500 }; /* unless it is asked for */
 enum { MOST_OF_CATEGORIES = 50000 };
 
 /* Of a large model of categories, only the fields. */
@@ -119,8 +118,7 @@ nce_status nce_put_estimates(nce_context *context, const nce_fit_options *option
         NCE_TRY(set_part(context, nce_key_component_log_z_se, all, all->errors, k, r, 1));
         NCE_TRY(set_part(context, nce_key_weight_se, all, all->errors, k, r + 1, 1));
     }
-    const bool kept =
-        options->covariance || options->derive || options->test || k * r <= MOST_IN_COVARIANCE;
+    const bool kept = nce_wants_covariance(options) || k * r <= NCE_MOST_IN_COVARIANCE;
     return kept && all->covariance.side && k * r <= NCE_MOST_FOR_ERRORS
                ? set_covariance(context, all, k)
                : NCE_OK;
