@@ -14,41 +14,46 @@ typedef struct multiplying {
     nce_product product;
     unsigned ways;
     size_t tile, across;
+    /* In floats, a job takes `depth` of the factors' columns, `from` one on. */
+    float *a, *b;
+    size_t from, depth;
 } multiplying;
 
-static void narrow_rows(const nce_kernels *kernels, float *out, const double *in, size_t rows,
-                        size_t stride, size_t depth)
+/* The job's rows are a's, and then b's. */
+static void narrow_rows(const void *arguments, const nce_block *block, double *sums)
 {
-    const size_t whole = depth / NCE_LANES * NCE_LANES;
-    for (size_t i = 0; i < rows; i++, out += depth, in += stride) {
-        kernels->narrow(out, in, 1, whole);
-        for (size_t t = whole; t < depth; t++)
+    (void)sums;
+    const multiplying *self = arguments;
+    const nce_product *p = &self->product;
+    const size_t whole = self->depth / NCE_LANES * NCE_LANES;
+    for (size_t i = block->first; i < block->first + block->rows; i++) {
+        const double *in = self->from + (i < p->m ? (const double *)p->a + i * p->lda
+                                                  : (const double *)p->b + (i - p->m) * p->ldb);
+        float *out = self->a + i * self->depth;
+        if (i >= p->m && self->ways & NCE_TRIANGULAR && i - p->m + self->tile < self->from)
+            continue;
+        block->kernels->narrow(out, in, 1, whole);
+        for (size_t t = whole; t < self->depth; t++)
             out[t] = (float)in[t];
     }
 }
 
 /* Of a matrix with itself, these write only the lower triangle. */
-static void multiply_floats(const nce_block *block, nce_product p, bool is_gram, double sign)
+static void multiply_floats(nce_product p, bool is_gram, double sign, float *c)
 {
-    float *c = (float *)block->scratch, *a = c + p.m * p.n, *b = a + p.m * nce_min(DEPTH, p.k);
-    for (size_t from = 0; from < p.k; from += DEPTH, p.add = true) {
-        const int depth = (int)nce_min(DEPTH, p.k - from), m = (int)p.m, n = (int)p.n;
-        narrow_rows(block->kernels, a, (const double *)p.a + from, p.m, p.lda, (size_t)depth);
-        if (is_gram) {
-            cblas_ssyrk(CblasRowMajor, CblasLower, CblasNoTrans, m, depth, (float)sign, a, depth, 0,
-                        c, n);
-        } else {
-            narrow_rows(block->kernels, b, (const double *)p.b + from, p.n, p.ldb, (size_t)depth);
-            cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, n, depth, (float)sign, a, depth,
-                        b, depth, 0, c, n);
-        }
-        for (size_t i = 0; i < p.m; i++) {
-            const size_t length = is_gram ? i + 1 : p.n;
-            double *row = p.c + i * p.ldc;
-            memset(row, 0, p.add ? 0 : length * sizeof *row);
-            for (size_t j = 0; j < length; j++)
-                row[j] += c[i * p.n + j];
-        }
+    const int m = (int)p.m, n = (int)p.n, k = (int)p.k, stride = (int)p.lda;
+    if (is_gram)
+        cblas_ssyrk(CblasRowMajor, CblasLower, CblasNoTrans, m, k, (float)sign, p.a, stride, 0, c,
+                    n);
+    else
+        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, n, k, (float)sign, p.a, stride, p.b,
+                    stride, 0, c, n);
+    for (size_t i = 0; i < p.m; i++) {
+        const size_t length = is_gram ? i + 1 : p.n;
+        double *row = p.c + i * p.ldc;
+        memset(row, 0, p.add ? 0 : length * sizeof *row);
+        for (size_t j = 0; j < length; j++)
+            row[j] += c[i * p.n + j];
     }
 }
 
@@ -77,25 +82,56 @@ static void multiply_tile(const void *arguments, const nce_block *block, double 
     p.m = nce_min(self->tile, p.m - row);
     p.n = nce_min(self->tile, p.n - col);
     p.k = self->ways & NCE_TRIANGULAR ? col + p.n : p.k;
-    p.a = (const double *)p.a + row * p.lda;
-    p.b = (const double *)p.b + col * p.ldb;
     p.c += row * p.ldc + col;
-    if (self->ways & NCE_IN_FLOATS)
-        multiply_floats(block, p, symmetric && p.a == p.b, sign);
-    else
-        multiply_doubles(p, symmetric && p.a == p.b, sign);
+    const bool is_gram = symmetric && p.a == p.b && row == col;
+    if (!(self->ways & NCE_IN_FLOATS)) {
+        p.a = (const double *)p.a + row * p.lda;
+        p.b = (const double *)p.b + col * p.ldb;
+        multiply_doubles(p, is_gram, sign);
+    } else if (p.k > self->from) {
+        p.k = nce_min(self->depth, p.k - self->from);
+        p.lda = self->depth;
+        p.a = self->a + row * p.lda;
+        p.b = self->b + col * p.lda;
+        p.add |= self->from > 0;
+        multiply_floats(p, is_gram, sign, (float *)block->scratch);
+    }
+}
+
+static nce_status run_in_floats(nce_context *context, multiplying *self, const nce_job *job,
+                                const nce_source *tiles)
+{
+    const nce_product *p = &self->product;
+    const nce_source rows = {p->m + (p->a == p->b && self->ways & NCE_ONLY_LOWER ? 0 : p->n)};
+    const nce_job narrowing = {narrow_rows, self, .has_side_effects = true, .grain = BAND};
+    const nce_moment whole = context->at;
+    nce_allocation *mark = nce_memory_mark(context);
+    NCE_NEW(context, self->a, rows.rows * nce_min(DEPTH, p->k));
+    for (; self->from < p->k; self->from += DEPTH) {
+        self->depth = nce_min(DEPTH, p->k - self->from);
+        self->b = self->a + (rows.rows > p->m ? p->m * self->depth : 0);
+        context->at.done = whole.done + whole.span * (double)self->from / (double)p->k;
+        context->at.span = whole.span * (double)self->depth / (double)p->k;
+        NCE_TRY(nce_run(context, &narrowing, &rows, 1, NULL));
+        NCE_TRY(nce_run(context, job, tiles, 1, NULL));
+    }
+    context->at = whole;
+    nce_memory_release(context, mark);
+    return NCE_OK;
 }
 
 nce_status nce_large_product(nce_context *context, nce_product product, unsigned ways)
 {
     const size_t wanted = nce_padded(nce_max(product.m, product.n) / TILES_A_SIDE),
                  tile = nce_min(NCE_LARGEST_TILE, nce_max(LEAST_TILE, wanted)),
-                 down = (product.m + tile - 1) / tile, across = (product.n + tile - 1) / tile,
-                 floats = ways & NCE_IN_FLOATS ? tile * (tile + 2 * (size_t)DEPTH) : 0;
-    const nce_job job = {multiply_tile, &(multiplying){product, ways, tile, across},
-                         .scratch = floats / 2 / NCE_LANES, .has_side_effects = true, .grain = 1};
+                 down = (product.m + tile - 1) / tile, across = (product.n + tile - 1) / tile;
+    multiplying self = {product, ways, tile, across};
+    const nce_job job = {multiply_tile, &self,
+                         .scratch = ways & NCE_IN_FLOATS ? tile * tile / 2 / NCE_LANES : 0,
+                         .has_side_effects = true, .grain = 1};
     const nce_source tiles = {ways & NCE_ONLY_LOWER ? down * (down + 1) / 2 : down * across};
-    return nce_run(context, &job, &tiles, 1, NULL);
+    return ways & NCE_IN_FLOATS ? run_in_floats(context, &self, &job, &tiles)
+                                : nce_run(context, &job, &tiles, 1, NULL);
 }
 
 typedef struct square {

@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { PANEL = 12 };
+
 typedef struct state {
     nce_graph_terms of;
     nce_pair_term *terms;
@@ -138,8 +140,10 @@ static void curvature_block(const void *arguments, const nce_block *block, doubl
         for (size_t t = 0; t < end; t++)
             block->kernels->multiply(right + t * n, covariance + (own * q + self->terms[t].i) * n,
                                      statistic(block, self->terms[t].j, ones), n);
-        const nce_block factors = nce_block_of_vectors(block, right, end);
-        nce_block_accumulate(&factors, left + first * n, end - first, sums + first * m, m);
+        for (size_t t = first; t < end; t += PANEL) { /* as far as the lower triangle reaches */
+            const nce_block factors = nce_block_of_vectors(block, right, nce_min(t + PANEL, end));
+            nce_block_accumulate(&factors, left + t * n, factors.cols - t, sums + t * m, m);
+        }
     }
 }
 

@@ -2,14 +2,24 @@
  * while all the rows pass, and no thread needs a whole gradient of its own. */
 #include "estimators/sitewise.h"
 
+#include "core/linalg.h"
+
 #include <string.h>
 
 enum { WAVE = 32, BATCH = 2048 }; /* sites whose strips of the gradient are held; rows */
+enum { CACHED = 6144 };           /* floats that stay in the first cache */
 
 typedef struct sitewise {
     const nce_pairwise *graph;
     const double *means;
-    nce_codes codes;
+    size_t rows;
+    uint16_t *labels, *codes; /* site by site; and for the strips, batch by batch */
+    /* A statistic's slopes are a sum of the rows that have it, which needs no store for each row.
+     * So each `run` of rows has short lists of them, and of the statistic that they
+     * share. A site's `commonest` has none, but for the first site: it has the rows that are left.
+     */
+    nce_codes *lists;
+    size_t run, *commonest;
     float *weights;
     float *strips; /* each is followed by a row for the site's fields */
 } sitewise;
@@ -40,6 +50,13 @@ static void find_biases(const wave *self, const nce_site *site, const float *str
         biases[t] += t < site->count ? (float)self->theta[site->first + t] : -1e9F;
 }
 
+static void add_statistics(const nce_site *site, const float *slopes, size_t width, float *total)
+{
+    for (size_t j = site->first; j < site->first + site->count; j++)
+        for (size_t t = 0; t < width; t++)
+            total[t] += slopes[j * width + t];
+}
+
 static void sum_site(const void *arguments, const nce_block *block, double *sums)
 {
     const wave *self = arguments;
@@ -55,20 +72,28 @@ static void sum_site(const void *arguments, const nce_block *block, double *sums
     nce_fill_strip(graph, self->theta, a, strip);
     find_biases(self, site, strip, biases);
     memset(slopes, 0, strip_size(graph) * sizeof *slopes);
-    for (size_t first = 0; first < state->codes.rows; first += BATCH) {
-        nce_codes batch = state->codes;
-        batch.values += first;
-        batch.rows = nce_min(BATCH, batch.rows - first);
-        for (size_t i = 0; i < batch.rows; i++)
-            memcpy(logits + i * width, biases, width * sizeof *biases);
-        loops->gather(logits, batch, strip, width);
-        *sums += loops->cross_entropy(logits, batch.values + a * batch.stride, site->first,
-                                      state->weights + first, batch.rows, width);
-        loops->scatter(slopes, batch, logits, width);
+    memset(logits + BATCH * width, 0, width * sizeof *logits); /* it fills up short lists */
+    for (size_t first = 0; first < state->rows; first += BATCH) {
+        const size_t rows = nce_min(BATCH, state->rows - first);
+        for (size_t filled = 0; filled < rows; filled = nce_max(1, 2 * filled))
+            memcpy(logits + filled * width, filled ? logits : biases,
+                   nce_min(nce_max(1, filled), rows - filled) * width * sizeof *biases);
+        nce_gather_strip(graph, block->kernels, state->codes + nce_count_codes(graph, first), rows,
+                         strip, logits);
+        for (size_t i = 0; i < rows; i += state->run) {
+            *sums += loops->cross_entropy(
+                logits + i * width, state->labels + a * state->rows + first + i,
+                state->weights + first + i, nce_min(state->run, rows - i), width);
+            loops->gather_into(slopes, state->lists[(first + i) / state->run], logits, width);
+        }
     }
-    for (size_t j = site->first; j < site->first + site->count; j++) /* each row is in one */
+    add_statistics(graph->sites, slopes, width, totals);
+    for (size_t b = 1; b < graph->cols; b++) {
+        float *rest = slopes + state->commonest[b] * width, *others = logits;
+        add_statistics(graph->sites + b, slopes, width, memset(others, 0, width * sizeof *others));
         for (size_t t = 0; t < width; t++)
-            totals[t] += slopes[j * width + t];
+            rest[t] = totals[t] - others[t];
+    }
     for (size_t j = 0; j < graph->width; j++)
         for (size_t t = 0; t < width; t++)
             slopes[j * width + t] -= (float)state->means[j] * totals[t];
@@ -102,7 +127,7 @@ static nce_status sum_losses(nce_context *context, const nce_model *model, doubl
 {
     const sitewise *state = model->state;
     const nce_pairwise *graph = state->graph;
-    const size_t floats = strip_size(graph) + BATCH * nce_strip_width(graph);
+    const size_t floats = strip_size(graph) + (BATCH + 1) * nce_strip_width(graph);
     sums[0] = sums[model->size] = 0;
     for (size_t first = 0; first < graph->cols; first += WAVE) {
         const wave self = {state, model->theta, first, nce_min(WAVE, graph->cols - first),
@@ -125,27 +150,80 @@ static nce_status sum_losses(nce_context *context, const nce_model *model, doubl
 
 static const nce_family family = {.name = "sitewise", .sum_losses = sum_losses};
 
+/* Returns how many lists a run has, and fills them unless `values` is NULL. `ends` has room for
+ * each statistic's next place, which counts NCE_SHORT_LIST for a list. */
+static size_t fill_lists(const sitewise *self, size_t first, size_t *ends, uint16_t *values)
+{
+    const nce_pairwise *graph = self->graph;
+    const size_t end = nce_min(first + self->run, self->rows), width = nce_strip_width(graph);
+    size_t count = 0;
+    memset(ends, 0, graph->width * sizeof *ends);
+    for (size_t a = 0; a < graph->cols; a++)
+        for (size_t i = first; i < end; i++) {
+            const size_t j = graph->sites[a].first + self->labels[a * self->rows + i];
+            if (a && j == self->commonest[a])
+                continue;
+            if (ends[j] % NCE_SHORT_LIST == 0) {
+                for (size_t t = 0; values && t <= NCE_SHORT_LIST; t++)
+                    values[count * (NCE_SHORT_LIST + 1) + t] =
+                        t < NCE_SHORT_LIST ? nce_code(BATCH, width) : (uint16_t)j;
+                ends[j] = NCE_SHORT_LIST * count++;
+            }
+            const size_t place = ends[j]++;
+            if (values)
+                values[place + place / NCE_SHORT_LIST] = nce_code(i % BATCH, width);
+        }
+    return count;
+}
+
+static nce_status make_lists(nce_context *context, sitewise *self)
+{
+    const nce_pairwise *graph = self->graph;
+    size_t *ends;
+    NCE_ASSERT(BATCH * nce_strip_width(graph) / 2 <= UINT16_MAX);
+    for (self->run = BATCH; self->run * nce_strip_width(graph) > CACHED;)
+        self->run /= 2;
+    NCE_NEW(context, ends, graph->width);
+    NCE_NEW(context, self->commonest, graph->cols);
+    NCE_NEW(context, self->lists, self->rows / self->run + 1);
+    for (size_t a = 0; a < graph->cols; a++)
+        self->commonest[a] = graph->sites[a].first +
+                             nce_argmax(self->means + graph->sites[a].first, graph->sites[a].count);
+    for (size_t first = 0; first < self->rows; first += self->run) {
+        const size_t count = fill_lists(self, first, ends, NULL);
+        uint16_t *values;
+        NCE_TRY(nce_poll(context, 0));
+        NCE_NEW(context, values, (NCE_SHORT_LIST + 1) * count);
+        fill_lists(self, first, ends, values);
+        self->lists[first / self->run] = (nce_codes){values, count};
+    }
+    return NCE_OK;
+}
+
 nce_status nce_sitewise_of_categories(nce_context *context, const nce_pairwise *graph,
                                       const nce_source *rows, const double *means,
                                       nce_objective *objective)
 {
-    const size_t stride = nce_float_stride(rows->rows);
     sitewise *state;
     nce_model *model;
-    uint16_t *codes;
     NCE_NEW(context, state, 1);
     NCE_NEW(context, model, 1);
-    NCE_NEW(context, codes, graph->cols * stride);
-    *state = (sitewise){graph, means, {codes, rows->rows, graph->cols, stride}};
+    *state = (sitewise){graph, means, rows->rows};
+    NCE_NEW(context, state->labels, graph->cols * rows->rows);
+    NCE_NEW(context, state->codes, nce_count_codes(graph, rows->rows));
     NCE_NEW(context, state->weights, rows->rows);
     NCE_NEW(context, state->strips, nce_min(WAVE, graph->cols) * strip_size(graph));
     for (size_t i = 0; i < rows->rows; i++)
         state->weights[i] = (float)(rows->weight * (rows->counts ? rows->counts[i] : 1));
-    for (size_t a = 0; a < graph->cols; a++)
+    for (size_t a = 0; a < graph->cols; a++) {
+        const double *x = nce_source_column(rows, a);
         for (size_t i = 0; i < rows->rows; i++)
-            codes[a * stride + i] =
-                (uint16_t)(graph->sites[a].first + (size_t)nce_source_column(rows, a)[i]);
+            state->labels[a * rows->rows + i] = (uint16_t)x[i];
+        for (size_t first = 0; first < rows->rows; first += BATCH)
+            nce_set_codes(graph, a, x + first, nce_min(BATCH, rows->rows - first),
+                          state->codes + nce_count_codes(graph, first));
+    }
     *model = (nce_model){&family, .size = graph->size + 1, .order = 1, .state = state};
     *objective = (nce_objective){model, &nce_log_loss};
-    return NCE_OK;
+    return make_lists(context, state);
 }

@@ -201,22 +201,31 @@ typedef struct nce_float_loops {
     size_t (*first_above)(const float *x, float shift, const float *limits, size_t from, size_t n);
 } nce_float_loops;
 
-/* Rows of categories, stored by column. A code is the number of a row of some table. */
+/* Lists of rows of a table, whose rows have `width` floats. A code is the place of one. */
 typedef struct nce_codes {
     const uint16_t *values;
-    size_t rows, cols, stride;
+    size_t lists;
+    size_t ahead; /* if not 0, the table's floats, as many of which follow and are to be fetched */
 } nce_codes;
+
+static inline uint16_t nce_code(size_t row, size_t width)
+{
+    return (uint16_t)(row * width / 2); /* so that an address needs no multiplication */
+}
+
+enum { NCE_LONG_LIST = 8, NCE_SHORT_LIST = 4 };
 
 /* Products with rows of indicators. The other matrices have rows of `width`, a multiple of 8. */
 typedef struct nce_indicator_loops {
-    /* Adds to each row of `out` the rows of `table` that its codes name. */
-    void (*gather)(float *out, nce_codes codes, const float *table, size_t width);
-    /* Adds each row of `in` to those rows of `table`. */
-    void (*scatter)(float *table, nce_codes codes, const float *in, size_t width);
-    /* Returns Σ weight · −log softmax(logits)[label − first], and replaces the logits by its
+    /* Adds to each row of `out` the rows of `table` that the first `count` codes of a long list
+     * name. */
+    void (*gather)(float *out, nce_codes codes, size_t count, const float *table, size_t width);
+    /* The same for short lists, each of which is followed by the number of its row of `out`. */
+    void (*gather_into)(float *out, nce_codes codes, const float *table, size_t width);
+    /* Returns Σ weight · −log softmax(logits)[label], and replaces the logits by its
      * derivatives. */
-    double (*cross_entropy)(float *logits, const uint16_t *labels, size_t first,
-                            const float *weights, size_t rows, size_t width);
+    double (*cross_entropy)(float *logits, const uint16_t *labels, const float *weights,
+                            size_t rows, size_t width);
     /* Counts those of NCE_COMPARED rows that differ from `row` in at most `most` columns. A line
      * has a bit for each of them, which is set if it lacks one category of one column. `row` names
      * a line for each column, and `cols` is a multiple of NCE_COMPARED_AT_ONCE. */

@@ -6,14 +6,22 @@
 #include <string.h>
 
 enum { GIBBS_CHAINS = 256, CHAINS = 1024, FEWEST_STEPS = 40, GIBBS_STEPS = 400, STEPS = 64 };
+enum { HASTY_STEPS = 24 };
 enum { MOST_CHAINS = 8192, MOST_LENGTHENING = 16, MOST_STEPS = 1 << 17, HALVINGS = 1100 };
 static const double GOOD_ERROR = 0.03, FAIR_ERROR = 0.08, MOST_ERROR = 0.25; /* nats */
 static const double CHEAP_ERROR = 0.006;
 /* In multiplications: little work, that of one way at first, and the most to even out weights. */
 static const double LITTLE_WORK = 4e9, USUAL_WORK = 3e10, MORE_WORK = 6e10;
 
+static bool is_hasty(const nce_sampler *sampler)
+{
+    return sampler->gibbs && sampler->gibbs->is_hasty;
+}
+
 static size_t first_steps(const nce_sampler *sampler, size_t chains)
 {
+    if (is_hasty(sampler))
+        return HASTY_STEPS;
     const double affordable =
         USUAL_WORK / (nce_sampler_cost(sampler) * (double)nce_min(chains, CHAINS));
     return (size_t)fmax(FEWEST_STEPS, fmin(sampler->gibbs ? GIBBS_STEPS : STEPS, affordable));
@@ -45,7 +53,7 @@ nce_status nce_anneal(nce_context *context, nce_sampler *sampler, size_t rows, n
         NCE_TRY(nce_run_chains(context, sampler, walk, &self->rows));
         self->log_mean = normalize(self->rows.counts, chains, &self->effective);
         self->is_even = self->effective > (double)chains / 16;
-        if (self->effective > (double)chains / (sampler->gibbs ? 3 : 6) ||
+        if (is_hasty(sampler) || self->effective > (double)chains / (sampler->gibbs ? 3 : 6) ||
             steps >= (sampler->gibbs ? 1 : 4) * (size_t)MOST_LENGTHENING * first ||
             nce_sampler_cost(sampler) * (double)(CHAINS * steps * 4) > MORE_WORK)
             return NCE_OK;

@@ -3,6 +3,28 @@
 #include <string.h>
 
 enum { BASE_SWEEPS = 30 }; /* of slices, which bring a continuous site to the reference */
+enum { PANEL = 12 };       /* statistics, unless one site has more */
+
+static size_t widest_panel(const nce_gibbs *self)
+{
+    return nce_max(PANEL, self->graph.widest);
+}
+
+static nce_status make_panels(nce_context *context, nce_gibbs *self)
+{
+    const nce_pairwise *graph = &self->graph;
+    NCE_NEW(context, self->square, graph->width * graph->width);
+    NCE_NEW(context, self->near, graph->width * widest_panel(self));
+    NCE_NEW(context, self->panels, graph->cols);
+    for (size_t a = 0, end = 0; a < graph->cols;) {
+        nce_site panel = {graph->sites[a].first};
+        while (end < graph->cols && (end == a || panel.count + graph->sites[end].count <= PANEL))
+            panel.count += graph->sites[end++].count;
+        while (a < end)
+            self->panels[a++] = panel;
+    }
+    return NCE_OK;
+}
 
 nce_status nce_gibbs_new(nce_context *context, const nce_density *density, const double *base,
                          nce_gibbs **self)
@@ -11,10 +33,9 @@ nce_status nce_gibbs_new(nce_context *context, const nce_density *density, const
     nce_pairwise *graph = &(*self)->graph;
     NCE_TRY(nce_pairwise_of(context, density, graph));
     (*self)->base = base;
-    if (nce_has_categories(graph))
-        NCE_NEW(context, (*self)->strips, graph->cols * graph->width * nce_strip_width(graph));
-    else
-        NCE_NEW(context, (*self)->square, graph->width * graph->width);
+    if (!nce_has_categories(graph))
+        return make_panels(context, *self);
+    NCE_NEW(context, (*self)->strips, graph->cols * graph->width * nce_strip_width(graph));
     return NCE_OK;
 }
 
@@ -24,6 +45,14 @@ void nce_gibbs_load(nce_gibbs *self, const double *theta)
     self->fields = theta;
     if (self->square)
         nce_unfold_couplings(graph, theta, self->square);
+    for (size_t a = 0; self->square && a < graph->cols; a++) {
+        const nce_site *site = graph->sites + a, *panel = self->panels + a;
+        for (size_t i = site->first; i < site->first + site->count; i++) {
+            double *own = self->square + i * graph->width + panel->first;
+            memcpy(self->near + i * widest_panel(self), own, panel->count * sizeof *own);
+            memset(own, 0, panel->count * sizeof *own);
+        }
+    }
     for (size_t a = 0; self->strips && a < graph->cols; a++)
         nce_fill_strip(graph, theta, a, self->strips + a * graph->width * nce_strip_width(graph));
 }
@@ -41,12 +70,14 @@ double nce_gibbs_cost(const nce_gibbs *self)
 
 static size_t count_statistics(const nce_gibbs *self)
 {
-    return self->strips ? self->graph.cols : self->graph.width;
+    return self->strips ? nce_count_codes(&self->graph, 1) * sizeof(uint16_t) / sizeof(double)
+                        : self->graph.width;
 }
 
 size_t nce_gibbs_work(const nce_gibbs *self)
 {
-    return count_statistics(self) + 2 * nce_strip_width(&self->graph) + NCE_SITE_SPARE;
+    return count_statistics(self) + 2 * nce_strip_width(&self->graph) + NCE_SITE_SPARE +
+           (self->square ? widest_panel(self) : 0);
 }
 
 /* The chains' work. `pulls` are a site's fields less the base's, and `excess` their total. */
@@ -55,6 +86,8 @@ typedef struct chains {
     const nce_block *block;
     double *x, *excess, *statistics, *pulls, *fields, *spare;
     uint16_t *codes;
+    double *far;           /* the pulls on a panel from all the others */
+    const nce_site *panel; /* whose those are; may be NULL */
 } chains;
 
 static chains lay_out(const nce_chains *all)
@@ -70,10 +103,35 @@ static chains lay_out(const nce_chains *all)
                     pulls,
                     pulls + room,
                     pulls + 2 * room,
-                    (uint16_t *)all->work};
+                    (uint16_t *)all->work,
+                    pulls + 2 * room + NCE_SITE_SPARE * n};
 }
 
-static void find_pulls(const chains *self, size_t a)
+static void project_on_site(chains *self, size_t a)
+{
+    const nce_gibbs *model = self->model;
+    const nce_site *site = model->graph.sites + a, *panel = model->panels + a;
+    const size_t n = self->block->padded, d = model->graph.width, stride = widest_panel(model);
+    if (!self->panel || self->panel->first != panel->first) {
+        const nce_block all = nce_block_of_vectors(self->block, self->statistics, d);
+        nce_block_project(&all,
+                          &(nce_directions){panel->count, d, d, model->square + panel->first * d},
+                          NULL, self->far);
+        self->panel = panel;
+    }
+    const nce_block near =
+        nce_block_of_vectors(self->block, self->statistics + panel->first * n, panel->count);
+    nce_block_project(
+        &near,
+        &(nce_directions){site->coupled, panel->count, stride, model->near + site->first * stride},
+        NULL, self->pulls);
+    self->block->kernels->add_scaled(self->pulls, 1, self->far + (site->first - panel->first) * n,
+                                     site->coupled * n);
+    memset(self->pulls + site->coupled * n, 0, (site->count - site->coupled) * n * sizeof(double));
+}
+
+/* Sites must be visited in order, and no other may change in between. */
+static void find_pulls(chains *self, size_t a)
 {
     const nce_gibbs *model = self->model;
     const nce_pairwise *graph = &model->graph;
@@ -81,19 +139,13 @@ static void find_pulls(const chains *self, size_t a)
     const size_t n = self->block->padded, d = graph->width, width = nce_strip_width(graph);
     if (model->strips) {
         float *sums = memset(self->fields, 0, n * width * sizeof *sums);
-        self->block->kernels->indicator_loops->gather(sums,
-                                                      (nce_codes){self->codes, n, graph->cols, n},
-                                                      model->strips + a * d * width, width);
+        nce_gather_strip(graph, self->block->kernels, self->codes, n, model->strips + a * d * width,
+                         sums);
         for (size_t t = 0; t < site->count; t++)
             for (size_t i = 0; i < n; i++)
                 self->pulls[t * n + i] = sums[i * width + t];
     } else {
-        const nce_block all = nce_block_of_vectors(self->block, self->statistics, d);
-        nce_block_project(&all,
-                          &(nce_directions){site->coupled, d, d, model->square + site->first * d},
-                          NULL, self->pulls);
-        memset(self->pulls + site->coupled * n, 0,
-               (site->count - site->coupled) * n * sizeof(double));
+        project_on_site(self, a);
     }
     for (size_t t = 0, i = site->first; t < site->count; t++, i++)
         self->block->kernels->shift(self->pulls + t * n, model->fields[i] - model->base[i], n);
@@ -105,8 +157,7 @@ static void expand(const chains *self, size_t a)
     const nce_site *site = graph->sites + a;
     const size_t n = self->block->padded;
     if (self->model->strips)
-        for (size_t i = 0; i < n; i++)
-            self->codes[a * n + i] = (uint16_t)(site->first + (size_t)self->x[a * n + i]);
+        nce_set_codes(graph, a, self->x + a * n, n, self->codes);
     else
         site->kind->expand(site, self->block, self->x + a * n, self->statistics + site->first * n);
 }
@@ -120,7 +171,7 @@ static void add_to_excess(const chains *self, size_t a, double share)
         return;
     if (self->model->strips)
         for (size_t i = 0; i < n; i++)
-            self->excess[i] += share * self->pulls[(self->codes[a * n + i] - site->first) * n + i];
+            self->excess[i] += share * self->pulls[(size_t)self->x[a * n + i] * n + i];
     for (size_t t = 0; !self->model->strips && t < site->count; t++) {
         self->block->kernels->multiply(self->spare, self->pulls + t * n,
                                        self->statistics + (site->first + t) * n, n);
@@ -140,7 +191,7 @@ static const double *draw_uniforms(nce_chains *all, const nce_site *site)
 
 void nce_gibbs_sweep(nce_chains *all)
 {
-    const chains self = lay_out(all);
+    chains self = lay_out(all);
     const nce_pairwise *graph = &self.model->graph;
     const size_t n = self.block->padded;
     for (size_t a = 0; a < graph->cols; a++) {
@@ -184,7 +235,7 @@ static void add_base(nce_chains *all, const chains *self, size_t a, double *out)
 /* The pulls hold each coupling twice, so the fields are made to count twice too. */
 void nce_gibbs_begin(nce_chains *all)
 {
-    const chains self = lay_out(all);
+    chains self = lay_out(all);
     const nce_gibbs *model = self.model;
     const nce_pairwise *graph = &model->graph;
     const size_t n = self.block->padded;

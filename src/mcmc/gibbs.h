@@ -9,8 +9,12 @@ typedef struct nce_gibbs {
     nce_pairwise graph;
     const double *base;   /* the reference's fields */
     const double *fields; /* those in θ, which may change */
-    double *square;
-    float *strips; /* in its place, for categories */
+    /* A panel is a run of sites. The couplings within it are `near`, and all others in the square.
+     * So one product gives those others' pulls on all its sites. */
+    double *square, *near;
+    nce_site *panels; /* for each site, the statistics of its own */
+    float *strips;    /* in their place, for categories */
+    bool is_hasty;    /* an annealing has few steps, and only that for log Z may take more */
 } nce_gibbs;
 
 /* `base` is kept, and so is the θ that is loaded. */

@@ -153,6 +153,32 @@ void nce_fill_strip(const nce_pairwise *self, const double *theta, size_t site, 
             strip[j * width + t] = (float)theta[self->begins[j] + first + t];
 }
 
+void nce_set_codes(const nce_pairwise *self, size_t site, const double *x, size_t rows,
+                   uint16_t *codes)
+{
+    const size_t lead = site / NCE_LONG_LIST * NCE_LONG_LIST, width = nce_strip_width(self),
+                 first = self->sites[site].first - self->sites[lead].first;
+    for (size_t i = 0; i < rows; i++)
+        codes[lead * rows + i * NCE_LONG_LIST + site - lead] =
+            nce_code(first + (size_t)x[i], width);
+}
+
+/* Few rows meet most of the strip only once, so it is fetched ahead of them. */
+void nce_gather_strip(const nce_pairwise *self, const nce_kernels *kernels, const uint16_t *codes,
+                      size_t rows, const float *strip, float *out)
+{
+    const size_t width = nce_strip_width(self);
+    for (size_t lead = 0; lead < self->cols; lead += NCE_LONG_LIST) {
+        const size_t count = nce_min(NCE_LONG_LIST, self->cols - lead),
+                     first = self->sites[lead].first,
+                     named =
+                         lead + count < self->cols ? self->sites[lead + count].first - first : 0;
+        kernels->indicator_loops->gather(
+            out, (nce_codes){codes + lead * rows, rows, rows < named ? named * width : 0}, count,
+            strip + first * width, width);
+    }
+}
+
 void nce_expand_block(const nce_pairwise *self, const nce_block *block, const double *means,
                       double *out)
 {

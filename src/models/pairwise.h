@@ -47,6 +47,18 @@ static inline size_t nce_strip_width(const nce_pairwise *self)
     return (self->widest + 7) / 8 * 8;
 }
 void nce_fill_strip(const nce_pairwise *self, const double *theta, size_t site, float *strip);
+/* Rows of categories name a strip's rows in long lists of codes. All `rows` have one for the first
+ * few sites, then one for the next, and so on: so that part of the strip stays in the first cache.
+ */
+static inline size_t nce_count_codes(const nce_pairwise *self, size_t rows)
+{
+    return (self->cols + NCE_LONG_LIST - 1) / NCE_LONG_LIST * NCE_LONG_LIST * rows;
+}
+void nce_set_codes(const nce_pairwise *self, size_t site, const double *x, size_t rows,
+                   uint16_t *codes);
+/* Adds to each row of `out` the strip's rows that it names. */
+void nce_gather_strip(const nce_pairwise *self, const nce_kernels *kernels, const uint16_t *codes,
+                      size_t rows, const float *strip, float *out);
 
 /* The statistics of rows, less `means` unless those are NULL. The second keeps the rows' weights.
  */

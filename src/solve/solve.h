@@ -19,12 +19,12 @@ typedef struct nce_settings {
     size_t most_k, restarts, chain_steps, leapfrogs;
     double lasso; /* NaN lets the fit choose it */
     bool sets_noise, by_theorem_3, without_errors;
-    bool best_ridge;   /* the one that predicts best, however many the rows are */
-    bool has_constant; /* binary column */
-    bool compares;     /* groups, which needs a graph */
-    bool without_z;
-    bool keeps_covariance; /* however large it is */
-    double rows;           /* of the data, once they are read */
+    bool best_ridge;          /* the one that predicts best, however many the rows are */
+    bool has_constant;        /* binary column */
+    bool compares;            /* groups, which needs a graph */
+    bool without_z, is_hasty; /* the second in annealing, as for an alignment's contacts */
+    bool keeps_covariance;    /* however large it is */
+    double rows;              /* of the data, once they are read */
     const bool
         *absent;    /* edges, as in nce_graph_fit, that are left out from the start; may be NULL */
     bool has_ridge; /* of the user's */

@@ -9,8 +9,9 @@
 
 enum { FEW_EM_STEPS = 4, EM_STEPS = 16 };
 enum { MOST_KEPT_WIDTH = 2000 }; /* statistics, for which there may be errors */
-static const double GOOD_ERROR = 0.03, MOST_WORK = 8e11; /* of log Z, and in multiplications */
-static const double MOST_SHORTFALL = 0.5;                /* in nats a row */
+/* Of log Z, and in multiplications. */
+static const double GOOD_ERROR = 0.03, HASTY_ERROR = 0.06, MOST_WORK = 8e11;
+static const double MOST_SHORTFALL = 0.5; /* in nats a row */
 
 nce_status nce_graph_check(nce_context *context, const nce_density *density, const nce_source *data)
 {
@@ -106,10 +107,12 @@ static nce_status anneal(nce_context *context, const nce_graph_fit *self, double
     nce_sampler sampler;
     NCE_TRY(nce_sampler_of_pairs(context, self->density, self->base, &sampler));
     nce_sampler_load(&sampler, theta);
+    sampler.gibbs->is_hasty = solution->problem.settings.is_hasty;
+    const double error = sampler.gibbs->is_hasty ? HASTY_ERROR : GOOD_ERROR;
     NCE_TRY(nce_balance_modes(context, self, &sampler, flat, theta));
     solution->base = sampler.gibbs->base;
     NCE_TRY(nce_anneal_log_z(context, &sampler, &self->rows,
-                             (nce_effort){NCE_GRAPH_SETTLING, GOOD_ERROR, MOST_WORK},
+                             (nce_effort){NCE_GRAPH_SETTLING, error, MOST_WORK},
                              &solution->annealed));
     nce_memory_release(context, mark);
     solution->normalizer = "annealing";

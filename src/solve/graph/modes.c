@@ -193,7 +193,8 @@ nce_status nce_balance_modes(nce_context *context, const nce_graph_fit *fit, nce
         placed_chains chains;
         NCE_TRY(nce_context_progress(context, "weighing the modes", (double)round / MOST_ROUNDS));
         NCE_TRY(run_chains(context, &self, round > 0, &chains));
-        if (chains.beyond > MOST_BEYOND && flat && model->gibbs->base != flat && round < 3)
+        if (chains.beyond > MOST_BEYOND && flat && model->gibbs->base != flat &&
+            round < (model->gibbs->is_hasty ? 1 : 3))
             NCE_TRY(try_flat_base(context, &self, flat, &chains));
         NCE_TRY(tilt(context, &self, &chains, round ? fields : NULL, &needed));
         needed |= round == 0 && is_bimodal(self.rows); /* a few chains miss a small fault */

@@ -37,6 +37,8 @@ static nce_status choose_method(nce_context *context, nce_fit_input *self)
                                     .has_ridge = options->ridge > 0,
                                     .monitor = options->k.most == 1 ? options->monitor : NULL,
                                     options->monitor_user};
+    self->settings.is_hasty =
+        self->columns.alphabet && (!options->method || strcmp(options->method, "auto") == 0);
     return nce_blame_table(
         context, self, nce_choose_method(context, &self->settings, &self->density, &self->method));
 }
