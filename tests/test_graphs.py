@@ -106,6 +106,33 @@ def test_the_pseudo_likelihood_and_its_sandwich(rng, weighting):
         assert numbers == pytest.approx(named[f"J[{a},{b}]"], rel=1e-6)
 
 
+def test_the_sandwich_of_over_a_thousand_parameters(rng):
+    """They are multiplied in floats, and only variances are found unless more is asked for."""
+    rows, cols = 1300, 46
+    spins = graphs.draw_spins(
+        rng, rng.normal(0, 0.4, cols), graphs.sparse_couplings(rng, cols), rows
+    )
+    words = ["fit", save("s.npy", spins), *PL, "--ridge=1e-9"]
+    result = report(*words)
+    fields, couplings = graphs.ising_of(result)
+    means, size = np.tanh(fields + spins @ couplings), len(result["parameters"])
+    places = np.diag(np.arange(cols))
+    places[np.triu_indices(cols, 1)] = np.arange(cols, size)
+    scores, hessian = np.zeros((rows, size)), np.zeros((size, size))
+    for a, own in enumerate(np.maximum(places, places.T)):
+        design = np.where(np.arange(cols) == a, 1, spins)
+        scores[:, own] += design * (spins - means)[:, [a]]
+        hessian[np.ix_(own, own)] += design.T @ (design * (1 - means[:, [a]] ** 2))
+    crowding = 2 * size / (cols * rows)
+    inverse = np.linalg.inv(hessian)
+    variances = ((scores @ inverse) ** 2).sum(0) / ((1 - crowding) * (1 - 1 / rows))
+    own = 2 * np.diag(inverse)  # the least for a coupling whose rarest cell has under ten rows
+    errors = np.sqrt(np.maximum(variances, own * (own > 1 / 160) * (np.arange(size) >= cols)))
+    assert standard_errors(result) == pytest.approx(errors, rel=1e-4)
+    derived = report(*words, "--derive=d=J[x0,x1]")
+    assert standard_errors(derived) == pytest.approx(errors, rel=1e-4)
+
+
 def test_a_ridge_is_on_the_couplings(rng):
     spins = draw(rng, 8, 30)[1]
 
