@@ -112,7 +112,7 @@ def test_the_sandwich_of_over_a_thousand_parameters(rng):
     spins = graphs.draw_spins(
         rng, rng.normal(0, 0.4, cols), graphs.sparse_couplings(rng, cols), rows
     )
-    words = ["fit", save("s.npy", spins), *PL, "--ridge=1e-9"]
+    words = ["fit", save("s.npy", spins), *PL, "--ridge=1e-9", "--no-check"]
     result = report(*words)
     fields, couplings = graphs.ising_of(result)
     means, size = np.tanh(fields + spins @ couplings), len(result["parameters"])

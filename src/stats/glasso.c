@@ -10,8 +10,9 @@ static const double DEPENDENT = 1e-5; /* the share of a column's variance that i
 
 nce_status nce_glasso_new(nce_context *context, const double *sample, size_t cols, nce_glasso *self)
 {
-    *self = (nce_glasso){cols, sample};
-    NCE_NEW(context, self->covariance, cols * cols);
+    *self = (nce_glasso){cols, sample, .kernels = context->kernels};
+    NCE_NEW(context, self->covariance, cols * cols + NCE_LANES);
+    NCE_NEW(context, self->fitted, nce_padded(cols));
     NCE_NEW(context, self->slopes, cols * cols);
     NCE_NEW(context, self->spare, cols * (cols + 2));
     NCE_NEW(context, self->neighbours, cols);
@@ -23,24 +24,33 @@ static bool is_marked(const bool *marks, size_t cols, size_t a, size_t b)
     return a == b || (marks && marks[nce_max(a, b) * cols + nce_min(a, b)]);
 }
 
+/* Its padding takes whatever follows the row. */
+static void add_column(const nce_glasso *self, size_t column, double slope)
+{
+    self->kernels->add_scaled(self->fitted, slope, self->covariance + column * self->cols,
+                              nce_padded(self->cols));
+}
+
 /* The covariances of a column with the others, by its slopes. */
-static void predict(const nce_glasso *self, size_t column, double *out)
+static void predict(const nce_glasso *self, size_t column)
 {
     const size_t d = self->cols;
-    memset(out, 0, d * sizeof *out);
+    memset(self->fitted, 0, nce_padded(d) * sizeof *self->fitted);
     for (size_t b = 0; b < d; b++)
         if (self->slopes[column * d + b] != 0)
-            nce_add_scaled(out, self->slopes[column * d + b], self->covariance + b * d, d);
+            add_column(self, b, self->slopes[column * d + b]);
 }
 
 /* Stores those, and returns their largest change. */
-static double replace(const nce_glasso *self, size_t column, const double *fitted)
+static double replace(const nce_glasso *self, size_t column)
 {
     const size_t d = self->cols;
+    const double *fitted = self->fitted;
     double change = 0;
     for (size_t b = 0; b < d; b++)
         if (b != column) {
-            change = fmax(change, fabs(fitted[b] - self->covariance[column * d + b]));
+            const double step = fabs(fitted[b] - self->covariance[column * d + b]);
+            change = step > change ? step : change;
             self->covariance[column * d + b] = self->covariance[b * d + column] = fitted[b];
         }
     return change;
@@ -49,8 +59,8 @@ static double replace(const nce_glasso *self, size_t column, const double *fitte
 static double descend(const nce_glasso *self, size_t a, double tolerance, const bool *barred)
 {
     const size_t d = self->cols;
-    double *slopes = self->slopes + a * d, *fitted = self->spare, moved = INFINITY;
-    predict(self, a, fitted);
+    double *slopes = self->slopes + a * d, *fitted = self->fitted, moved = INFINITY;
+    predict(self, a);
     for (size_t pass = 0; pass < MOST_PASSES && moved > tolerance; pass++) {
         moved = 0;
         for (size_t b = 0; b < d; b++) {
@@ -61,11 +71,11 @@ static double descend(const nce_glasso *self, size_t a, double tolerance, const 
             if (step == 0 || is_marked(barred, d, a, b))
                 continue;
             slopes[b] += step;
-            nce_add_scaled(fitted, step, self->covariance + b * d, d);
-            moved = fmax(moved, fabs(step));
+            add_column(self, b, step);
+            moved = fabs(step) > moved ? fabs(step) : moved;
         }
     }
-    return replace(self, a, fitted);
+    return replace(self, a);
 }
 
 /* It starts between S and the last fit, or S's diagonal: that is positive definite, and within the
@@ -84,10 +94,11 @@ nce_status nce_glasso_select(nce_context *context, nce_glasso *self, double pena
         self->covariance[t] = self->sample[t] + share * (self->covariance[t] - self->sample[t]);
     self->penalty = penalty;
     for (size_t sweep = 0; sweep < MOST_SWEEPS && change > tolerance; sweep++) {
-        NCE_TRY(nce_poll(context, 0));
         change = 0;
-        for (size_t a = 0; a < d; a++)
+        for (size_t a = 0; a < d; a++) {
+            NCE_TRY(nce_poll(context, 0));
             change = fmax(change, descend(self, a, tolerance, barred));
+        }
     }
     for (size_t a = 0; a < d; a++)
         for (size_t b = 0; b < a; b++)
@@ -146,9 +157,9 @@ nce_status nce_glasso_refit(nce_context *context, nce_glasso *self, const bool *
         return NCE_OK;
     }
     for (size_t sweep = 0; sweep < MOST_SWEEPS && change > tolerance; sweep++) {
-        NCE_TRY(nce_poll(context, 0));
         change = 0;
         for (size_t a = 0, count; a < d; a++) {
+            NCE_TRY(nce_poll(context, 0));
             const double left = regress(self, a, absent, self->covariance, &count);
             double *slopes = memset(self->slopes + a * d, 0, d * sizeof *slopes);
             if (left == 0) {
@@ -159,8 +170,8 @@ nce_status nce_glasso_refit(nce_context *context, nce_glasso *self, const bool *
                 slopes[self->neighbours[t]] = self->spare[t];
             for (size_t b = 0; b < d; b++)
                 precision[a * d + b] = ((a == b) - slopes[b]) / left;
-            predict(self, a, self->spare);
-            change = fmax(change, replace(self, a, self->spare) / left);
+            predict(self, a);
+            change = fmax(change, replace(self, a) / left);
         }
     }
     for (size_t a = 0; a < d; a++)
@@ -170,19 +181,24 @@ nce_status nce_glasso_refit(nce_context *context, nce_glasso *self, const bool *
     return NCE_OK;
 }
 
-bool nce_glasso_weigh_edges(nce_glasso *self, const bool *absent, double *gains)
+bool nce_glasso_weigh_edges(nce_glasso *self, const bool *absent, const bool *stale, double *gains)
 {
     const size_t d = self->cols;
     double *inverse = self->spare + d;
     for (size_t a = 0, n; a < d; a++) {
+        if (!stale[a])
+            continue;
         const double left = regress(self, a, absent, self->sample, &n);
         if (left == 0)
             return false;
         if (n)
-            nce_cholesky_invert(inverse, n);
-        for (size_t t = 0; t < n; t++)
-            gains[a * d + self->neighbours[t]] =
-                pow(self->spare[t], 2) / (left * inverse[t * (n + 1)]);
+            nce_invert_lower(inverse, n);
+        for (size_t t = 0; t < n; t++) {
+            double variance = 0;
+            for (size_t u = t; u < n; u++)
+                variance += inverse[u * n + t] * inverse[u * n + t];
+            gains[a * d + self->neighbours[t]] = pow(self->spare[t], 2) / (left * variance);
+        }
     }
     return true;
 }

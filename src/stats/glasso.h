@@ -4,13 +4,15 @@
 #define NCE_STATS_GLASSO_H
 
 #include "core/context.h"
+#include "kernels/kernels.h"
 
 typedef struct nce_glasso {
     size_t cols;
     const double *sample;
     double *covariance, *slopes; /* the fitted one, and each column's on the others */
     double penalty;              /* that those were for; 0 before the first */
-    double *spare;
+    const nce_kernels *kernels;
+    double *fitted, *spare; /* the first is one row of that covariance, as it is renewed */
     size_t *neighbours;
 } nce_glasso;
 
@@ -26,7 +28,7 @@ nce_status nce_glasso_select(nce_context *context, nce_glasso *self, double pena
 nce_status nce_glasso_refit(nce_context *context, nce_glasso *self, const bool *absent,
                             double tolerance, double *precision, size_t *dependent);
 /* For each edge, at both its places, its t² over the rows in one end's regression on its
- * neighbours. False if some regression has no solution. */
-bool nce_glasso_weigh_edges(nce_glasso *self, const bool *absent, double *gains);
+ * neighbours; but only for ends that are `stale`. False if some regression has no solution. */
+bool nce_glasso_weigh_edges(nce_glasso *self, const bool *absent, const bool *stale, double *gains);
 
 #endif

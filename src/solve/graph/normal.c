@@ -11,9 +11,9 @@ static const double ROUGH = 1e-4, FINE = 1e-9;
 typedef struct search {
     nce_graph_fit *fit;
     const nce_source *gaps;
-    double *sample, *gains;
+    double *sample, *gains, *prices;
     nce_glasso path, refit;
-    bool *barred, *trial;
+    bool *barred, *trial, *stale; /* the last marks columns whose neighbours have changed */
     size_t dependent;
     bool converged;
 } search;
@@ -60,7 +60,7 @@ static size_t find_weakest(const search *self, size_t a)
             continue;
         const double gain =
                          self->fit->total * (self->gains[a * d + b] + self->gains[b * d + a]) / 2,
-                     share = gain / nce_edge_price(self->fit, a, b);
+                     share = gain / self->prices[place];
         weakest = share < least ? place : weakest;
         least = fmin(least, share);
     }
@@ -69,21 +69,25 @@ static size_t find_weakest(const search *self, size_t a)
 
 /* The lasso's edges include many that only stand in for others, above all where columns are close.
  * So each column's weakest edge goes, for as long as it does not gain its price. */
-static bool prune(search *self)
+static nce_status prune(nce_context *context, search *self, bool *solved)
 {
     const size_t d = self->path.cols;
     size_t *weakest = self->path.neighbours;
-    for (bool pruned = true; pruned;) {
-        if (!nce_glasso_weigh_edges(&self->refit, self->trial, self->gains))
-            return false;
-        pruned = false;
+    memset(self->stale, true, d);
+    while (memchr(self->stale, true, d)) {
+        NCE_TRY(nce_poll(context, 0));
+        if (!(*solved =
+                  nce_glasso_weigh_edges(&self->refit, self->trial, self->stale, self->gains)))
+            break;
+        memset(self->stale, false, d);
         for (size_t a = 0; a < d; a++)
             weakest[a] = find_weakest(self, a);
         for (size_t a = 0; a < d; a++)
             if (weakest[a] != SIZE_MAX)
-                pruned = self->trial[weakest[a]] = true;
+                self->trial[weakest[a]] = self->stale[weakest[a] / d] =
+                    self->stale[weakest[a] % d] = true;
     }
-    return true;
+    return NCE_OK;
 }
 
 /* Near 0, the site-wise loss is twice N times that of the graphical lasso. */
@@ -96,13 +100,15 @@ static nce_status try_penalty(nce_context *context, void *state, double lasso, d
     *criterion = INFINITY;
     NCE_TRY(nce_glasso_select(context, &self->path, lasso / (2 * fit->total), ROUGH, self->barred,
                               self->trial));
-    if (!prune(self))
+    bool solved = false;
+    NCE_TRY(prune(context, self, &solved));
+    if (!solved)
         return NCE_OK;
     NCE_TRY(maximize(context, self, self->trial, ROUGH));
     for (size_t a = 0; a < d; a++)
         for (size_t b = 0; b < a; b++) {
             edges += !self->trial[a * d + b];
-            prices += self->trial[a * d + b] ? 0 : nce_edge_price(fit, a, b);
+            prices += self->trial[a * d + b] ? 0 : self->prices[a * d + b];
         }
     const double crowding = 4 * (edges + 2 * (double)d) / ((double)d * fit->total);
     if (self->dependent == d)
@@ -126,14 +132,18 @@ static nce_status choose_edges(nce_context *context, search *self, double *lasso
     NCE_NEW(context, self->barred, d * d);
     NCE_NEW(context, self->trial, d * d);
     NCE_NEW(context, self->gains, d * d);
+    NCE_NEW(context, self->prices, d * d);
+    NCE_NEW(context, self->stale, d);
     NCE_TRY(nce_glasso_new(context, self->sample, d, &self->path));
     memcpy(self->barred, fit->absent, d * d);
     if (!isnan(*lasso))
         return nce_glasso_select(context, &self->path, *lasso / (2 * fit->total), FINE,
                                  self->barred, fit->absent);
     for (size_t a = 0; a < d; a++)
-        for (size_t b = 0; b < a; b++)
+        for (size_t b = 0; b < a; b++) {
             first = fmax(first, 2 * fit->total * fabs(self->sample[a * d + b]));
+            self->prices[a * d + b] = nce_edge_price(fit, a, b);
+        }
     return nce_follow_penalties(context, fit, (nce_edge_search){try_penalty, keep, self}, first,
                                 lasso);
 }
