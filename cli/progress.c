@@ -29,8 +29,8 @@ static void catch_signal(int number)
 {
     nce_context *context = running;
     caught = number;
-    if (context) /* its threads then stop within a block */
-        nce_context_cancel(context);
+    if (context)                     /* its threads then stop within a block */
+        nce_context_cancel(context); /* NOLINT(bugprone-signal-handler): one atomic store */
 }
 
 static void print_time_left(double done)

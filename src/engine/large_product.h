@@ -16,13 +16,13 @@ enum { NCE_LARGEST_TILE = 512 };
 /* c = a bᵀ, of doubles, with any of those `ways`. */
 nce_status nce_large_product(nce_context *context, nce_product product, unsigned ways);
 
-nce_status nce_large_clear(nce_context *context, double *square, size_t side);
+nce_status nce_large_clear(nce_context *context, double *values, size_t side);
 /* Makes a square symmetric, from its lower triangle times `scale`. */
-nce_status nce_large_mirror(nce_context *context, double *square, size_t side, double scale);
+nce_status nce_large_mirror(nce_context *context, double *values, size_t side, double scale);
 
 /* Replaces a symmetric square by its inverse, which `exists` if it is positive definite. Floats are
  * tried if `in_floats` is set. It stays so unless some row is too near a combination of others. */
-nce_status nce_large_inverse(nce_context *context, double *square, size_t side, bool *in_floats,
+nce_status nce_large_inverse(nce_context *context, double *values, size_t side, bool *in_floats,
                              bool *exists);
 
 #endif
