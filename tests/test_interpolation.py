@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy import optimize, special, stats
 from support import estimates, report, run, save_csv, standard_errors
 
@@ -81,6 +82,43 @@ def test_the_fit_and_its_predictions_are_the_closed_forms(rng, name):
     for end, share in ("lower", 0.025), ("upper", 0.975):
         is_right = predicted[end].between(exact.ppf(share - 0.001), exact.ppf(share + 0.001))
         assert is_right[usual].all(), end
+
+
+@pytest.mark.parametrize(("rows", "width"), [(300, 2), (2000, 2), (5000, 0.1)])
+def test_a_narrow_dip_between_the_nodes(rng, rows, width):
+    x = rng.uniform(0, 100, rows)
+    bump = np.exp(-(((x - 67) / width) ** 2) / 2)
+    y = rng.poisson(np.exp(3 - 1.5 * bump))
+    save_csv("t.csv", y=y, x=x)
+    save_csv("x.csv", x=x)
+    formula = f"--logp=y*(b+A*exp(-((eta-67)/{width})^2/2))-lgamma(y+1)"
+    words = [
+        formula,
+        "--params=b=1,A=0",
+        "--linear=eta ~ x - 1",
+        "--fix=eta[x]=1",
+        "--domain=count",
+    ]
+    result = report("fit", "t.csv", *words, "-o", "m.json")
+    peer = sm.Poisson(y, sm.add_constant(bump)).fit(disp=0)
+    assert (np.abs(estimates(result)[1:] - peer.params) < 0.01 * peer.bse).all()
+    assert result["check_of_fit"]["p"] > 1e-3
+    run("predict", "m.json", "x.csv", "-o", "p.csv")
+    assert pd.read_csv("p.csv")["mean"].to_numpy() == pytest.approx(peer.predict(), rel=2e-3)
+    run("predict", "m.json", "t.csv", "-o", "p.csv")
+    exact = stats.poisson.logpmf(y, peer.predict())
+    assert pd.read_csv("p.csv").log_density.to_numpy() == pytest.approx(exact, abs=0.01)
+
+
+def test_a_limit_that_a_sample_favours_is_left_again():
+    """The first 124 rows of the search look normal."""
+    rng = np.random.default_rng(11)
+    x = np.sort(rng.normal(size=5000))
+    y = 10 * x + rng.standard_t(3, 5000) * np.exp(0.5 * x)
+    save_csv("t.csv", x=x, y=y)
+    formula = "--logp=-(v+1)/2*log1p(((y-eta)/exp(tau))^2/v)"
+    result = report("fit", "t.csv", formula, "--params=v=5", BOTH[0], "--linear=tau ~ x")
+    assert result["log_likelihood"] > stats.t.logpdf(y, 3, 10 * x, np.exp(0.5 * x)).sum()
 
 
 def test_threads_give_the_same_bytes(rng):

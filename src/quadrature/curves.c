@@ -20,8 +20,7 @@ static double lowest_of(const nce_domain *domain)
 }
 
 typedef struct visit {
-    const nce_integrator *integrator;
-    size_t thread, count, stride;
+    size_t count, stride;
     double *out;
 } visit;
 
@@ -52,12 +51,11 @@ static void measure_node(void *state, size_t row, const nce_quadrature *integral
     }
 }
 
-static void measure_nodes(const void *arguments, nce_rows nodes, double *out, size_t stride)
+static void measure_nodes(const nce_nodes *self, nce_rows rows, double *out, size_t stride)
 {
-    visit own = *(const visit *)arguments;
+    visit own = {self->count, stride};
     own.out = out;
-    own.stride = stride;
-    nce_visit_quadratures(own.integrator, own.thread, (nce_path){0, 1}, nodes,
+    nce_visit_quadratures(self->integrator, self->thread, (nce_path){0, 1}, rows,
                           (nce_visitor){measure_node, &own, true});
 }
 
@@ -76,9 +74,9 @@ const nce_interpolant *nce_find_curves(const nce_integrator *integrator, nce_int
         nce_is_binary(domain)
             ? 2
             : fmin(domain->high, 2 * (domain->centre + domain->extent)) - domain->low + 1;
-    const visit pass = {
-        integrator, rows->thread,
-        nce_is_discrete(domain) ? (size_t)fmax(2, fmin(most, NCE_MOST_CURVES - FIRST)) : KNOTS};
+    const nce_nodes pass = {
+        measure_nodes, integrator, rows->thread,
+        nce_is_discrete(domain) ? (size_t)fmax(2, fmin(most, NCE_MOST_CURVES - FIRST)) : KNOTS, 10};
     const nce_rows corners = nce_interpolant_corners(series);
     double variance = INFINITY, spread = INFINITY;
     measure_nodes(&pass, corners, series->spare, NCE_AT_ONCE);
@@ -99,7 +97,7 @@ const nce_interpolant *nce_find_curves(const nce_integrator *integrator, nce_int
                 ? OF_SHARES
                 : OF_QUANTILES * spread * (1 + pow(((double)k - MIDDLE) * STEP, 4) / 8);
     if (isfinite(variance + spread))
-        nce_interpolant_fit(series, measure_nodes, &pass);
+        nce_interpolant_fit(series, &pass);
     return series->is_usable ? series : NULL;
 }
 

@@ -6,6 +6,7 @@
 
 enum { FIRST_DEGREE = 4, FINEST = 64, FINEST_OF_TWO = 32, SPARED = 2 };
 enum { STRETCHES = 32, ANCHORS = 256, FEWEST_ROWS = 2 * (FIRST_DEGREE + 1) + 8 };
+enum { SCANNED = 32, STENCIL = 5, ROWS_FOR_A_PROBE = 8, ROUGH_PROBES = 16 };
 static const double NEGLIGIBLE = 1e-3; /* of the tolerance */
 
 static size_t finest(const nce_interpolant *self)
@@ -47,6 +48,7 @@ nce_status nce_interpolants_new(nce_context *context, const nce_integrator *inte
                 (1 + NCE_MOST_PREDICTORS) * (size_t)(ANCHORS + 2 * NCE_MOST_PREDICTORS));
         NCE_NEW(context, self->at_nodes, most_vectors * count_nodes(self));
         NCE_NEW(context, self->coefficients, (most_vectors + 1) * count_nodes(self));
+        NCE_NEW(context, self->probes, 2 * (model->inner->cols + most_vectors) * NCE_AT_ONCE);
         NCE_NEW(context, self->batch, model->inner->cols * NCE_AT_ONCE);
         NCE_NEW(context, self->spare,
                 (nce_max(model->work, 2 * FINEST + 4) + 2 * most_vectors) * NCE_AT_ONCE);
@@ -184,8 +186,7 @@ static size_t step_of(const nce_interpolant *self, size_t degree)
 }
 
 /* Finds the values at the nodes that `before` lacked. False if one is not finite. */
-static bool add_nodes(nce_interpolant *self, const size_t *before, nce_node_fn *find,
-                      const void *arguments)
+static bool add_nodes(nce_interpolant *self, const size_t *before, const nce_nodes *nodes)
 {
     const size_t side = finest(self) + 1, total = count_nodes(self);
     size_t numbers[NCE_AT_ONCE], count = 0;
@@ -203,7 +204,7 @@ static bool add_nodes(nce_interpolant *self, const size_t *before, nce_node_fn *
         }
         if (!count || (count < NCE_AT_ONCE && node + 1 < total))
             continue;
-        find(arguments, close_batch(self, count), self->spare, NCE_AT_ONCE);
+        nodes->find(nodes, close_batch(self, count), self->spare, NCE_AT_ONCE);
         for (size_t v = 0; v < self->vectors; v++)
             for (size_t t = 0; t < count; t++)
                 are_finite = isfinite(self->at_nodes[v * total + numbers[t]] =
@@ -256,21 +257,101 @@ static void expand(nce_interpolant *self, bool *lacks)
     }
 }
 
-void nce_interpolant_fit(nce_interpolant *self, nce_node_fn *find, const void *arguments)
+/* Where log p̃ is roughest in one of so many cells of the predictors' range, by its fourth
+ * differences at the two responses in `ends`. Two predictors move together. */
+static double roughest_place(const nce_interpolant *self, const nce_nodes *nodes,
+                             const double *ends, size_t cell, size_t cells)
 {
-    size_t before[NCE_MOST_PREDICTORS], *degrees = self->degrees;
+    const size_t length = SCANNED + STENCIL - 1;
+    const double step = 2 / (double)(cells * SCANNED),
+                 first = -1 + ((double)(cell * SCANNED) - 1.5) * step;
+    for (size_t i = 0; i < 2 * length; i++) {
+        self->batch[i] = ends[i / length];
+        for (size_t a = 0; a < self->model->count; a++)
+            self->batch[(first_predictor(self) + a) * NCE_AT_ONCE + i] =
+                self->centre[a] + self->half[a] * (first + (double)(i % length) * step);
+    }
+    nce_integrate(nodes->integrator, nodes->thread, (nce_path){0}, close_batch(self, 2 * length), 0,
+                  self->spare, NCE_AT_ONCE);
+    double most = 0;
+    size_t roughest = SCANNED / 2;
+    for (size_t i = 0; i < 2 * (size_t)SCANNED; i++) {
+        const double *f = self->spare + i / SCANNED * length + i % SCANNED,
+                     size = fabs(f[0] - 4 * f[1] + 6 * f[2] - 4 * f[3] + f[4]);
+        if (size > most && isfinite(size)) {
+            most = size;
+            roughest = i % SCANNED;
+        }
+    }
+    return first + (double)(roughest + 2) * step;
+}
+
+static double *probes_of(const nce_interpolant *self, size_t set)
+{
+    return self->probes + set * (self->model->inner->cols + self->vectors) * NCE_AT_ONCE;
+}
+
+/* A peak may lie between the nodes. So the values are also found at two sets of probes: the
+ * roughest place of each cell, and some anchors, which lie where the rows do. */
+static void place_probes(const nce_interpolant *self, const nce_nodes *nodes, size_t count)
+{
+    const size_t width = 1 + self->model->count, size = self->model->inner->cols * NCE_AT_ONCE;
+    double ends[2] = {INFINITY, -INFINITY}, places[NCE_AT_ONCE];
+    for (size_t t = 0; t < self->anchor_count; t++) {
+        ends[0] = fmin(ends[0], self->anchors[t * width]);
+        ends[1] = fmax(ends[1], self->anchors[t * width]);
+    }
+    for (size_t t = 0; t < count; t++)
+        places[t] = roughest_place(self, nodes, ends, t, count);
+    for (size_t set = 0; set < 2; set++) {
+        for (size_t t = 0; set == 0 && t < count; t++)
+            put_node(self, t, (double[]){places[t], places[t]});
+        for (size_t t = 0; set == 1 && t < count; t++) {
+            const double *anchor =
+                self->anchors + (2 * t + 1) * self->anchor_count / (2 * count) * width;
+            for (size_t j = 0; j < width; j++)
+                self->batch[(j ? first_predictor(self) + j - 1 : 0) * NCE_AT_ONCE + t] = anchor[j];
+        }
+        nodes->find(nodes, close_batch(self, count), probes_of(self, set) + size, NCE_AT_ONCE);
+        memcpy(probes_of(self, set), self->batch, size * sizeof *self->batch);
+    }
+}
+
+static bool meets_probes(const nce_interpolant *self, size_t count, double slack)
+{
+    bool meets = true, is_within[NCE_AT_ONCE];
+    for (size_t set = 0; set < 2 && count; set++) {
+        const double *rows = probes_of(self, set),
+                     *exact = rows + self->model->inner->cols * NCE_AT_ONCE,
+                     *found = nce_sum_series(self, (nce_rows){rows, count, NCE_AT_ONCE}, is_within);
+        for (size_t v = 0; v < self->vectors; v++)
+            for (size_t at = v * NCE_AT_ONCE; at < v * NCE_AT_ONCE + count; at++)
+                meets &= fabs(found[at] - exact[at]) <=
+                         slack * self->tolerances[v] + 1e-12 * fabs(exact[at]);
+    }
+    return meets;
+}
+
+void nce_interpolant_fit(nce_interpolant *self, const nce_nodes *nodes)
+{
+    size_t before[NCE_MOST_PREDICTORS], *degrees = self->degrees, probes = 0;
     bool lacks[NCE_MOST_PREDICTORS];
     for (size_t a = 0; a < NCE_MOST_PREDICTORS; a++)
         degrees[a] = a < self->model->count && self->half[a] > 0 ? FIRST_DEGREE : 0;
     for (const size_t *known = NULL; degrees[0] <= finest(self) && degrees[1] <= finest(self) &&
                                      SPARED * (degrees[0] + 1) * (degrees[1] + 1) <= self->rows &&
-                                     add_nodes(self, known, find, arguments);
+                                     add_nodes(self, known, nodes);
          known = before) {
         expand(self, lacks);
-        if ((self->is_usable = !lacks[0] && !lacks[1]))
+        const bool has_converged = !lacks[0] && !lacks[1];
+        if (has_converged && !probes && (degrees[0] || degrees[1]))
+            place_probes(self, nodes,
+                         probes = nce_min(nodes->integrator->is_rough ? ROUGH_PROBES : NCE_AT_ONCE,
+                                          self->rows / ROWS_FOR_A_PROBE));
+        if ((self->is_usable = has_converged && meets_probes(self, probes, nodes->slack)))
             return;
         for (size_t a = 0; a < NCE_MOST_PREDICTORS; a++)
-            degrees[a] += (before[a] = degrees[a]) * lacks[a];
+            degrees[a] += (before[a] = degrees[a]) * (lacks[a] || has_converged);
     }
 }
 

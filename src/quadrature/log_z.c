@@ -12,45 +12,36 @@ static const double FINE = 1e-8, OF_VALUE = 1e-7, OF_FIRST = 1e-6, OF_SECOND = 1
  */
 static const double SPIKE = 3;
 
-typedef struct node_pass {
-    nce_integrator integrator;
-    nce_rule rule;
-    size_t thread;
-    int order;
-} node_pass;
-
-/* After the results comes the log density of each node's own response. */
-static void integrate_nodes(const void *arguments, nce_rows nodes, double *out, size_t stride)
+static void integrate_nodes(const nce_nodes *self, nce_rows rows, double *out, size_t stride)
 {
-    const node_pass *self = arguments;
-    nce_integrate(&self->integrator, self->thread, (nce_path){0}, nodes, 0, out, stride);
-    double own[NCE_AT_ONCE], *highest = self->integrator.highest + self->thread * NCE_LANES;
-    memcpy(own, out, nodes.count * sizeof *out);
-    nce_integrate(&self->integrator, self->thread, (nce_path){0, 1}, nodes, self->order, out,
+    nce_integrate(self->integrator, self->thread, (nce_path){0}, rows, 0, out, stride);
+    double own[NCE_AT_ONCE], *highest = self->integrator->highest + self->thread * NCE_LANES;
+    memcpy(own, out, rows.count * sizeof *out);
+    nce_integrate(self->integrator, self->thread, (nce_path){0, 1}, rows, (int)self->count, out,
                   stride);
-    for (size_t i = 0; i < nodes.count; i++)
+    for (size_t i = 0; i < rows.count; i++)
         *highest = fmax(*highest, own[i] - out[i]);
 }
 
-static void set_tolerances(node_pass pass, nce_interpolant *series)
+static void set_tolerances(nce_integrator integrator, size_t thread, int order,
+                           nce_interpolant *series)
 {
-    const size_t q = pass.integrator.model.inner->size;
-    const double slack = pass.rule.coarse || pass.integrator.is_rough ? ROUGHLY : 1;
+    const size_t q = integrator.model.inner->size;
+    const double slack = integrator.rules->coarse || integrator.is_rough ? ROUGHLY : 1;
     double *tolerances = series->tolerances;
-    series->vectors = nce_result_vectors(q, pass.order);
+    series->vectors = nce_result_vectors(q, order);
     *tolerances = OF_VALUE * slack;
-    if (pass.order == 0)
+    if (order == 0)
         return;
     const nce_rows corners = nce_interpolant_corners(series);
-    pass.integrator.expected = true;
-    nce_integrate(&pass.integrator, pass.thread, (nce_path){0, 1}, corners, 2, series->spare,
-                  NCE_LANES);
+    integrator.expected = true;
+    nce_integrate(&integrator, thread, (nce_path){0, 1}, corners, 2, series->spare, NCE_LANES);
     for (size_t a = 0; a < q; a++) {
         double least = INFINITY;
         for (size_t c = 0; c < corners.count; c++)
             least = fmin(least, fabs(series->spare[(1 + q + a * (a + 3) / 2) * NCE_LANES + c]));
         tolerances[1 + a] = isfinite(least) ? OF_FIRST * slack * sqrt(least) : 0;
-        for (size_t b = 0; pass.order > 1 && b <= a; b++)
+        for (size_t b = 0; order > 1 && b <= a; b++)
             tolerances[1 + q + a * (a + 1) / 2 + b] =
                 OF_SECOND / (OF_FIRST * OF_FIRST * slack) * tolerances[1 + a] * tolerances[1 + b];
     }
@@ -65,14 +56,16 @@ static const nce_interpolant *find_series(const nce_integrator *self, const nce_
     if (nce_interpolant_renew(series, rows,
                               8 * (size_t)order + 4 * (size_t)self->is_rough +
                                   2 * (size_t)self->expected + self->rules->coarse)) {
-        node_pass pass = {*self, *self->rules, rows->thread, order};
-        pass.integrator.rules = &pass.rule;
-        pass.rule.tolerance = rows->source->rows > MANY_ROWS && !pass.rule.coarse && !self->is_rough
-                                  ? FINE
-                                  : pass.rule.tolerance;
+        nce_integrator integrator = *self;
+        nce_rule rule = *self->rules;
+        integrator.rules = &rule;
+        rule.tolerance = rows->source->rows > MANY_ROWS && !rule.coarse && !self->is_rough
+                             ? FINE
+                             : rule.tolerance;
         self->highest[rows->thread * NCE_LANES] = -INFINITY;
-        set_tolerances(pass, series);
-        nce_interpolant_fit(series, integrate_nodes, &pass);
+        set_tolerances(integrator, rows->thread, order, series);
+        nce_interpolant_fit(
+            series, &(nce_nodes){integrate_nodes, &integrator, rows->thread, (size_t)order, 100});
     }
     return series;
 }

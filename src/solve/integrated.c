@@ -189,7 +189,8 @@ static nce_status explore(nce_context *context, search *self, const nce_objectiv
     return NCE_OK;
 }
 
-/* A row that the sample lacked may lie outside the support, and then a guess nearby must serve. */
+/* A row that the sample lacked may lie outside the support, and then a guess nearby must serve.
+ * A sample may also favour a limit of the family, such as the normal among Student's t. */
 static nce_status advance(nce_context *context, search *self, const nce_objective *objective)
 {
     for (nce_candidate *one = self->candidates; one < self->candidates + self->count; one++) {
@@ -199,6 +200,11 @@ static nce_status advance(nce_context *context, search *self, const nce_objectiv
                                         60 * objective->model->size};
             NCE_TRY(nce_screen(context, &near, one->minimum.theta));
             NCE_TRY(nce_improve(context, objective, true, one));
+        } else if (!self->problem->density->component.convex) {
+            bool moved;
+            NCE_TRY(nce_return_from_limits(context, self->problem, objective, one->minimum.theta,
+                                           &moved));
+            NCE_TRY(moved ? nce_improve(context, objective, false, one) : NCE_OK);
         }
         one->is_pole = false;
     }

@@ -201,16 +201,17 @@ static nce_status rank(nce_context *context, const nce_problem *problem, nce_sol
 
 /* From far off, a parameter may run towards a limit of the family, as Student's ν does towards the
  * normal, where it no longer matters. Once the others have arrived, it starts again. */
-static nce_status return_from_limits(nce_context *context, const nce_problem *problem,
-                                     nce_solution *solution)
+nce_status nce_return_from_limits(nce_context *context, const nce_problem *problem,
+                                  const nce_objective *objective, double *theta, bool *moved)
 {
     const nce_parameters *given = &problem->density->component.definition.parameters;
-    const nce_objective *objective = &solution->objective;
     const size_t m = objective->model->size;
-    double *theta = solution->minimum.theta, *trial, here, beyond;
+    double *trial, here, beyond;
     NCE_NEW(context, trial, m);
+    *moved = false;
     for (size_t j = 0; j < given->count; j++) {
-        if (given->arrays[j] || !(fabs(theta[j]) > FAR * fmax(1, fabs(given->start[j]))))
+        if (given->arrays[j] || given->is_slope[j] ||
+            !(fabs(theta[j]) > FAR * fmax(1, fabs(given->start[j]))))
             continue;
         nce_minimum again;
         memcpy(trial, theta, m * sizeof *trial);
@@ -224,8 +225,10 @@ static nce_status return_from_limits(nce_context *context, const nce_problem *pr
                 : NCE_ERROR_NUMERIC;
         if (status != NCE_ERROR_NUMERIC)
             NCE_TRY(status);
-        if (status == NCE_OK && *again.values < here - ALIKE)
+        if (status == NCE_OK && *again.values < here - ALIKE) {
             memcpy(theta, trial, m * sizeof *theta);
+            *moved = true;
+        }
     }
     return NCE_OK;
 }
@@ -253,7 +256,9 @@ static nce_status refine_best(nce_context *context, const nce_problem *problem, 
         trial.minimum.theta = starts.theta + own * best->objective.model->size;
         trial.curvature = spare;
         if (problem->k == 1 && !part->convex && !nce_is_built_in(part)) {
-            NCE_TRY(return_from_limits(context, problem, &trial));
+            bool moved;
+            NCE_TRY(nce_return_from_limits(context, problem, &trial.objective, trial.minimum.theta,
+                                           &moved));
             NCE_TRY(nce_tidy(context, problem, &trial.objective, trial.minimum.theta));
         }
         NCE_TRY(nce_extend_start(context, problem, trial.minimum.theta));

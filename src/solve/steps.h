@@ -115,6 +115,9 @@ nce_status nce_draw_alternatives(nce_context *context, const nce_density *densit
 
 /* refine.c. The first minimizes the solution's objective, by Newton's method if it can. */
 nce_step nce_refine, nce_add_up;
+/* Descends again with each far, flat parameter put back at its start, and keeps what is better. */
+nce_status nce_return_from_limits(nce_context *context, const nce_problem *problem,
+                                  const nce_objective *objective, double *theta, bool *moved);
 nce_status nce_sort_components(nce_context *context, nce_solution *solution, bool *moved);
 bool nce_has_collapsed(const nce_problem *problem, const nce_solution *solution);
 /* Finds the curvature where the solution's θ is. */
