@@ -15,7 +15,7 @@ R_PACKAGES := r-base-core $(addprefix r-cran-,clubsandwich emmeans generics knit
 # These load the library into Python, or into programs that are built without the sanitizers.
 UNSANITIZED := test_python*.py test_embed*.py test_tutorials.py test_install.py test_r.py
 SIDE_BY_SIDE := --numprocesses 2 --dist loadfile
-QUICK_TESTS := PYTEST_FLAGS="$(UNSANITIZED:%=--ignore-glob='*/%')"
+OF_THE_COMMAND := $(UNSANITIZED:%=--ignore-glob='*/%')
 
 .PHONY: all demo install uninstall wheel r-archive test test-code test-r test-slow sanitize fuzz coverage lint format docs bench reproduce clean developer
 
@@ -78,14 +78,14 @@ test-slow: developer $(VENV)/bench
 
 sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 sanitize:
-	@$(MAKE) --no-print-directory test-code BUILD=build-sanitize $(QUICK_TESTS) \
-		CMAKE_FLAGS=-DNCE_SANITIZE=ON
+	@$(MAKE) --no-print-directory test-code BUILD=build-sanitize CMAKE_FLAGS=-DNCE_SANITIZE=ON \
+		PYTEST_FLAGS="$(OF_THE_COMMAND) -m 'not slow$(if $(HEAVY),, and not heavy)' $(PYTEST_FLAGS)"
 
 # Threads share the counters, which slows them, and spoils a few in the tests that ask for threads.
 coverage:
 	@scripts/need gcovr
 	@rm -rf build-coverage
-	@OMP_NUM_THREADS=1 $(MAKE) --no-print-directory test-code BUILD=build-coverage $(QUICK_TESTS) \
+	@OMP_NUM_THREADS=1 $(MAKE) --no-print-directory test-code BUILD=build-coverage PYTEST_FLAGS="$(OF_THE_COMMAND)" \
 		CMAKE_FLAGS="-DNCE_COVERAGE=ON -DNCE_CUDA=OFF"
 	gcovr --gcov-ignore-parse-errors --filter src/ --fail-under-line 90 build-coverage
 

@@ -1,4 +1,4 @@
-"""Wide Ising models against scikit-learn and an independent annealing, and how graphs grow."""
+"""Wide Ising models against scikit-learn and an independent annealing."""
 
 import os
 import tempfile
@@ -7,11 +7,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from bench.commands import fastest
 from bench.driver import Array, Host
-from bench.peers import least_time
-from bench.scaling import grow
-from bench.tables import pseudo_likelihood
 from experiments import graphs
 
 
@@ -38,24 +34,13 @@ def f1(found: Array, truth: Array) -> float:
 def ising(host: Host) -> None:
     rng = np.random.default_rng(0)
     couplings = graphs.sparse_couplings(rng, 60)
-    spins = graphs.draw_spins(rng, rng.normal(0, 0.3, 60), couplings, 50_000)
+    spins = graphs.draw_spins(rng, rng.normal(0, 0.3, 60), couplings, 50_000)[:5000]
     with tempfile.TemporaryDirectory() as name:
-        paths = {n: Path(name) / f"{n}.npy" for n in (1, 10)}
-        for n, path in paths.items():
-            np.save(path, spins[: 5000 * n])
-        ours = fastest(host, "fit", paths[1], "--model=ising").seconds
-        peer, _ = least_time(lambda: pseudo_likelihood(spins[:5000], np.inf))
-        print(
-            f"  60 spins and 5,000 rows, with errors and log Z: {ours:.2f} s, {ours / peer:.1f} x "
-            "the time of scikit-learn's pseudo-likelihood"
-        )
-        grow(host, "ten times the rows", lambda n: ["fit", paths[n], "--model=ising"])
-        _, found = graphs.ising_of(
-            host.run("fit", paths[1], "--model=ising", "--lasso=auto").report
-        )
+        np.save(path := Path(name) / "spins.npy", spins)
+        _, found = graphs.ising_of(host.run("fit", path, "--model=ising", "--lasso=auto").report)
     print(
         f"  F1 of the edges: {f1(found != 0, couplings != 0):.3f}; node-wise L1 regressions "
-        f"{f1(node_wise_lasso(spins[:5000]), couplings != 0):.3f}"
+        f"{f1(node_wise_lasso(spins), couplings != 0):.3f}"
     )
 
 

@@ -109,6 +109,7 @@ def test_conway_maxwell_poisson(rng, theta):
     )
 
 
+@pytest.mark.heavy
 def test_an_rbm(rng):
     states = exact.spins(6)
 

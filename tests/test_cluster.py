@@ -41,6 +41,7 @@ def test_real_features(name, k, most):
     assert (result["novel_classes"] > 0) == ("unseen" in name)
 
 
+@pytest.mark.heavy
 def test_a_vector_added_to_the_whole_head_changes_nothing(rng):
     command, path = real_task("pets/pets", 2)
     head = np.load(path)
@@ -182,6 +183,7 @@ def test_bad_labels(network):
     assert "2999" in refusal(*command)
 
 
+@pytest.mark.heavy
 def test_the_demo():
     """It nearly matches the network's own head, when that is told which four classes occur."""
     demo = [ROOT / "examples/demo.sh", NCE, "demo.png"]

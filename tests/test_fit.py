@@ -30,6 +30,7 @@ def test_gaussian(rng, noise):
     assert result["log_z"] == pytest.approx(log_z, abs=0.02)
 
 
+@pytest.mark.heavy
 def test_the_ica_problem_of_2010(rng):
     ours, best, log_z = [], [], []
     for _ in range(30):

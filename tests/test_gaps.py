@@ -112,6 +112,7 @@ def normal_rows(rng):
 
 
 @pytest.mark.parametrize("words", [[], ["--method=mle"], ["--method=mcmle"], ["--bounds=J<5"]])
+@pytest.mark.heavy
 def test_spins_reach_the_exact_likelihood(rng, words):
     cols = 6 if words else 10
     rows = networks.spins(1500, cols, gaps=True)(rng)[0]
@@ -126,6 +127,7 @@ def test_spins_reach_the_exact_likelihood(rng, words):
     assert (result["rows"], result["missing_cells"]) == (1500, np.isnan(rows).sum())
 
 
+@pytest.mark.heavy
 def test_a_wide_chain_of_spins_is_scored_and_fitted(rng):
     """Its gaps are too many to list, and a transfer matrix sums over them."""
     spins = np.cumprod(rng.choice([1, -1], (1500, 40), p=[0.8, 0.2]), 1).astype(float)
@@ -153,6 +155,7 @@ def test_a_wide_chain_of_spins_is_scored_and_fitted(rng):
     assert np.abs(scored - exact[:100]).max() < 0.1 + 4 * result["log_z_se"]
 
 
+@pytest.mark.heavy
 def test_a_normal_is_that_of_em(normal_rows):
     result = report("fit", save("x.npy", normal_rows), "--model=gaussian", "-o", "m.json")
     mean, covariance = normal_by_em(normal_rows)
@@ -179,6 +182,7 @@ def test_frequencies_count_as_copies_of_incomplete_rows(rng, normal_rows):
     assert standard_errors(weighted) == pytest.approx(standard_errors(copied), rel=0.03)
 
 
+@pytest.mark.heavy
 def test_a_mixture_of_normals_is_at_its_maximum(rng):
     rows = rng.normal(size=(900, 3)) + np.outer(rng.random(900) < 0.3, [2, 3, 3])
     rows[:, 1:][rng.random((900, 2)) < np.where(rows[:, :1] > 1, 0.5, 0.15)] = np.nan
@@ -289,6 +293,7 @@ def test_a_comparison_uses_incomplete_rows(normal_rows):
 
 
 @pytest.mark.parametrize("name", ["at_random", "by_design", "by_skip"])
+@pytest.mark.heavy
 def test_a_chain_is_found_through_its_gaps(name):
     path = shared(f"../cases/graphs/missing_{name}.csv")
     run("fit", path, "--model=ising", "--lasso=auto", "--edges=e.csv")

@@ -136,6 +136,7 @@ def test_pictures_of_noise_are_no_fit(rng):
     assert warns(result, "cannot tell the patches from noise")
 
 
+@pytest.mark.heavy
 def test_every_format_gives_the_same_pixels(rng, folder):
     learn(folder, NETWORK)
     Path("same").mkdir()
@@ -238,6 +239,7 @@ def test_threads_change_no_byte(folder, name):
     assert saved[0] == saved[1]
 
 
+@pytest.mark.heavy
 def test_progress_and_ctrl_c(folder):
     command = ["images", folder, *NETWORK, "--patches=20000000", "-o", "m.json"]
     terminal, end = pty.openpty()

@@ -92,6 +92,7 @@ def test_the_interval_is_that_of_the_saved_rule():
     assert low <= errors <= high
 
 
+@pytest.mark.heavy
 def test_labels_that_are_no_random_draw_give_no_interval(rng):
     values, truth = study.blobs(rng, 2000, 30, np.ones(4))
     asked = report("cluster", save("x.npy", values), "-k4", "--ask=60")["ask"]

@@ -141,6 +141,7 @@ def test_categories(rng):
     assert set(table("sample", "m.json", "--given-rows=cells.csv").y) == set(words.ravel())
 
 
+@pytest.mark.heavy
 def test_counts(rng):
     k = np.arange(30)
 
@@ -166,6 +167,7 @@ def adjacency(rows, cols):
 
 
 @pytest.mark.parametrize("case", ["real", "positive"])
+@pytest.mark.heavy
 def test_a_conditional_autoregression(rng, case):
     x, w = rng.normal(size=100), adjacency(10, 10)
     z = rng.multivariate_normal(1 + x / 2, np.linalg.inv(2 * (np.eye(100) - 0.2 * w)))
@@ -196,6 +198,7 @@ def test_a_conditional_autoregression(rng, case):
     assert result["log_likelihood"] == pytest.approx(-best.fun - jacobian, abs=0.3)
 
 
+@pytest.mark.heavy
 def test_chains_that_do_not_mix_are_refused(rng):
     """Two wells, which are too deep for any cell to leave, and are no mirror images."""
     y = 10 + 0.05 * rng.normal(size=(4, 4))

@@ -114,6 +114,7 @@ def test_a_ferromagnet_with_no_fields(rng):
     assert len(run("sample", "m.json", "-n5").stdout.splitlines()) == 6
 
 
+@pytest.mark.heavy
 def test_twenty_spins_in_a_chain(rng):
     """With no fields, its bonds are independent."""
     bonds = rng.choice([-1, 1], (1000, 20), p=[0.25, 0.75])

@@ -66,6 +66,7 @@ def test_k_for_old_faithful():
     assert len(result["choices"]) == 6
 
 
+@pytest.mark.heavy
 def test_a_mixture_of_a_formula(rng):
     x = np.r_[rng.gamma(4, 1, 600), rng.gamma(40, 0.5, 300), rng.gamma(200, 0.25, 100)]
     formula = ["--logp", "(a-1)*log(x) - b*x", "--params", "a=1,b=1", "--domain", "positive"]

@@ -171,6 +171,7 @@ def test_strays_among_ten_intents():
     assert roc_auc_score(np.arange(len(rows)) >= 300, read_csv("a.csv")[:, -1]) > 0.95
 
 
+@pytest.mark.heavy
 def test_threads_change_no_byte(rng):
     save("x.npy", blobs(rng, [900, 800, 700], gap=0.4)[0])
     for threads in (1, 3):
@@ -201,6 +202,7 @@ def test_rings_are_found_and_predicted_by_a_model_without_rows(rng):
     assert len(json.loads(Path("m.json").read_text())["prototypes"]) <= 1000 / 3
 
 
+@pytest.mark.heavy
 def test_25_distant_blobs(rng):
     truth = np.arange(2500) % 25
     rows = 10 * np.c_[truth // 5, truth % 5] + rng.normal(size=(2500, 2))
@@ -222,6 +224,7 @@ def test_the_tree_joins_blobs_into_their_families(rng):
 
 
 @pytest.mark.parametrize("each", [3, 5, 40])
+@pytest.mark.heavy
 def test_a_small_reference_does_not_hurt(rng, each):
     rows, truth = load("clusters/snips")
     order = rng.permutation(len(truth))

@@ -156,6 +156,7 @@ def mixed_statistics(frame):
     return pd.DataFrame(terms).astype(float)
 
 
+@pytest.mark.heavy
 def test_a_mixed_model_is_near_its_exact_maximum(rng):
     frame = mixed_frame(rng, 1500)
     frame.to_csv("x.csv", index=False)

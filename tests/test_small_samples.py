@@ -193,6 +193,7 @@ def test_two_slopes_of_an_angle_are_found_together_or_refused(rng):
         ["--logp=-abs(y-eta)/s", "--params=s=1"],
     ],
 )
+@pytest.mark.heavy
 def test_a_perfect_fit_of_any_family_is_named(rng, model):
     x = rng.normal(size=40)
     save_csv("t.csv", x=x, y=1 + x, p=np.exp(1 + x))

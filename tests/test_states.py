@@ -407,6 +407,7 @@ def test_a_damaged_model_is_refused(values):
         assert "bad.json" in refusal("predict", "bad.json", "x.npy", "--rate", RATE)
 
 
+@pytest.mark.heavy
 def test_the_experiment_draws_its_plots(values, capsys):
     brain.run(BUILD, [write_edf("x.edf", values), *QUICK[1:]], Path())
     own, surrogate = re.search(r"nce +(\S+) +(\S+)", capsys.readouterr().out).groups()

@@ -31,6 +31,7 @@ def assert_near(result, expected, errors=None, gap=0.3):
 
 
 @pytest.mark.parametrize("name", TUNED_ON)
+@pytest.mark.heavy
 def test_a_part_of_the_calibration_study(name):
     assert calibration.trial(NCE, FAMILIES[name], 20, 500, 7).is_right
 
@@ -65,6 +66,7 @@ def test_few_answers_of_few_levels_are_summed(rng, method):
     assert result["log_z"] == pytest.approx(family.log_z(theta), abs=1e-4)
 
 
+@pytest.mark.heavy
 def test_a_regression_of_many_responses(rng):
     """Each response is normal about the one before it and the covariate."""
     z, y = rng.normal(size=300), rng.normal(size=(300, 8))
@@ -91,6 +93,7 @@ def test_a_regression_of_many_responses(rng):
     assert stats.kstest(drawn[:, 7] - slopes[1] * drawn[:, 6] - slopes[0] * z, "norm").pvalue > 1e-3
 
 
+@pytest.mark.heavy
 def test_an_edge_that_all_columns_share(rng):
     x = 3 + rng.exponential(2, (150, 6))
     inside = ",".join(f"x{j}>m" for j in range(6))
@@ -123,6 +126,7 @@ def test_a_mixture_with_a_small_component(rng):
     assert_near(simulated, estimates(closed), standard_errors(closed))
 
 
+@pytest.mark.heavy
 def test_the_number_of_components_is_chosen_at_any_width(rng):
     x = rng.normal(size=(400, 10)) + 1.5 * (rng.random((400, 1)) < 0.3)
     result = report(
@@ -135,6 +139,7 @@ def test_the_number_of_components_is_chosen_at_any_width(rng):
     assert result["k"] == 2
 
 
+@pytest.mark.heavy
 def test_truncated_gaussians_do_not_depend_on_the_seed():
     words = [
         shared("tables/mix_diabetes.csv"),
@@ -158,6 +163,7 @@ def test_ties_are_named_and_the_advice_works(rng):
     assert np.abs(np.array(weights) - 0.4).min() < 0.02
 
 
+@pytest.mark.heavy
 def test_samples_pass_between_distant_modes(rng):
     family = FAMILIES["two distant modes"]
     x = family.draw(rng, 500, 15, 0.3, 2, 0.8)
@@ -183,6 +189,7 @@ def test_a_wide_density_with_no_z_is_refused(rng, level):
 
 
 @pytest.mark.parametrize("method", ["auto", "nce"])
+@pytest.mark.heavy
 def test_intervals_of_ten_double_wells_cover(method):
     """Against exact intervals in the same sets, which takes the luck of the sets out."""
     ours, exact = calibration.coverage(NCE, 20, f"--method={method}")
@@ -214,6 +221,7 @@ def test_a_mode_that_holds_no_rows_counts(rng):
 
 
 @pytest.mark.parametrize("method", ["auto", "nce"])
+@pytest.mark.heavy
 def test_samples_fill_a_narrow_spike(rng, method):
     x = rng.normal(size=(300, 5)) * np.where(rng.random((300, 5)) < 0.5, 0.01, 1)
     formula = total("log(w*100*exp(-(100*X)^2/2)+(1-w)*exp(-X^2/2))", 5)
@@ -233,6 +241,7 @@ def test_samples_fill_a_narrow_spike(rng, method):
     )
 
 
+@pytest.mark.heavy
 def test_far_starts_for_each_of_many_columns(rng):
     x = rng.normal(rng.normal(0, 100, 8), np.geomspace(0.1, 7, 8), (200, 8))
     formula = "+".join(f"-((x{j}-m{j})/s{j})^2/2" for j in range(8))

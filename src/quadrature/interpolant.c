@@ -6,7 +6,7 @@
 
 enum { FIRST_DEGREE = 4, FINEST = 64, FINEST_OF_TWO = 32, SPARED = 2 };
 enum { STRETCHES = 32, ANCHORS = 256, FEWEST_ROWS = 2 * (FIRST_DEGREE + 1) + 8 };
-enum { SCANNED = 32, STENCIL = 5, ROWS_FOR_A_PROBE = 8, ROUGH_PROBES = 16 };
+enum { SCANNED = 60, STENCIL = 5, ROWS_FOR_A_PROBE = 16, PROBES = 64, ROUGH_PROBES = 8 };
 static const double NEGLIGIBLE = 1e-3; /* of the tolerance */
 
 static size_t finest(const nce_interpolant *self)
@@ -346,7 +346,7 @@ void nce_interpolant_fit(nce_interpolant *self, const nce_nodes *nodes)
         const bool has_converged = !lacks[0] && !lacks[1];
         if (has_converged && !probes && (degrees[0] || degrees[1]))
             place_probes(self, nodes,
-                         probes = nce_min(nodes->integrator->is_rough ? ROUGH_PROBES : NCE_AT_ONCE,
+                         probes = nce_min(nodes->integrator->is_rough ? ROUGH_PROBES : PROBES,
                                           self->rows / ROWS_FOR_A_PROBE));
         if ((self->is_usable = has_converged && meets_probes(self, probes, nodes->slack)))
             return;
