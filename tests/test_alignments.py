@@ -160,6 +160,7 @@ def test_mutants_that_are_not_modelled_are_empty(focus, text):
     assert "no score for 3 of 5 mutants" in messages
 
 
+@pytest.mark.heavy
 def test_bad_mutants(focus):
     for mutant, cause in {
         "H28A": "the first sequence has E at residue 28, and not H",
@@ -219,6 +220,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.heavy
 def test_other_forms_of_an_alignment(rng, form):
     rows = ["ACDEFGHIK", "ACD-FGHI-", *graphs.draw_sequences(rng, 40, 9)]
     saved = FORMS[form](rows)
@@ -263,6 +265,7 @@ def test_a_header_makes_long_words_categories(rng):
     assert report("fit", "t.csv", "--model=potts", "--header=yes")["columns"] == ["H" * 20]
 
 
+@pytest.mark.heavy
 def test_a_few_bare_sequences_are_scored(focus, family):
     for count in (2, 3):
         Path("bare").write_text("\n".join(family[:count]) + "\n")
