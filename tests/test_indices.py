@@ -24,10 +24,14 @@ def is_right(trial):
 
 
 @pytest.mark.parametrize(
-    "name", sorted({*array_families.FAMILIES} - {"truncated Gaussian", "heavy experts"})
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * (name == "truncated Gaussian"))
+        for name in list(array_families.FAMILIES)[:-1]
+    ],
 )
 def test_a_part_of_the_calibration_study(name):
-    """The other two families have tests of their own."""
+    """The last family has a test of its own."""
     make, widths = array_families.FAMILIES[name]
     trial = calibration.array_trial(NCE, make(widths[0]), 2000, 1)
     assert trial.gap < 0.3
